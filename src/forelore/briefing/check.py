@@ -68,8 +68,23 @@ def check(
     check_range("limit", limit, 1, MOST_LISTED)
     checkout = git_checkout(ctx, repo, repo_root)
     change = _change(checkout, staged, check_text("range", range, 1000))
+    paths = None if files is None else asked.relative_paths(checkout, files)
+    return check_change(ctx, checkout, change, paths, workspace=workspace, limit=limit, wait=wait)
+
+
+def check_change(
+    ctx: Context,
+    checkout: Checkout,
+    change: ChangeSet,
+    paths: list[str] | None = None,
+    *,
+    workspace: str | None = None,
+    limit: int = 10,
+    wait: float = WAIT,
+) -> Check:
+    """Look into `paths`, or all of the change. Nothing in the change counts as forgotten."""
     touched = {path: earlier for _, path, earlier in change.changes}
-    paths = list(touched) if files is None else asked.relative_paths(checkout, files)
+    paths = list(touched) if paths is None else paths
     with open_radius(ctx, checkout, change.before, wait) as radius:
         left_out = excluded(checkout, paths)
         # History knows a renamed file by its old name.
@@ -91,7 +106,7 @@ def check(
             warnings.append(f"Only {MOST_ASKED} of the {len(paths):,} files were looked into.")
         if len(tests) > _TEST_FILES:
             warnings.append(f"Only {_TEST_FILES} of {len(tests)} test files are listed.")
-        if staged and partners:
+        if change.after == "" and partners:
             _mark_unstaged(checkout, partners)
         return Check(
             root=str(checkout.root),
