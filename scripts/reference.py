@@ -111,6 +111,7 @@ def pages():
     return {
         ROOT / "docs" / "cli.md": cli_reference(),
         ROOT / "docs" / "operations.md": operation_reference(),
+        **{profiles.listing_file(name): profiles.fresh_listing(name) for name in profiles.NAMES},
     }
 
 

@@ -34,7 +34,7 @@ def pytest_runtest_makereport():
 def home(tmp_path_factory, monkeypatch):
     """FORELORE_HOME. The model is off unless the test asks for `model`."""
     for name in list(os.environ):
-        if name.startswith(("FORELORE_", "GIT_", "XDG_", "CLAUDE_", "CODEX_")):
+        if name.startswith(("FORELORE_", "GIT_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_")):
             monkeypatch.delenv(name)
     user = tmp_path_factory.mktemp("user")
     variables = {

@@ -57,3 +57,32 @@ def run_cli(*args, cwd=None, stdin="", env=None):
         encoding="utf-8",
         timeout=120,
     )
+
+
+_WATCHED = """
+import os, sys
+log = os.open(sys.argv.pop(1), os.O_WRONLY)
+sys.addaudithook(lambda event, args: event == "import" and os.write(log, f"{args[0]} ".encode()))
+from forelore.__main__ import main
+main()
+"""
+
+
+def watched(log):
+    """A command like `forelore` that writes the name of each module that it imports to `log`."""
+    log.write_text("")
+    return [sys.executable, "-c", _WATCHED, str(log)]
+
+
+def imports(arguments, stdin, **variables):
+    """What `forelore ARGUMENTS` prints, and the modules that it imports."""
+    log = Path.home() / "imports"
+    done = subprocess.run(
+        [*watched(log), *arguments],
+        input=stdin,
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    return done.stdout, set(log.read_text().split())

@@ -1,7 +1,5 @@
 """Forelore tells a coding agent what the project already knows, before it edits."""
 
-from typing import TYPE_CHECKING
-
 from forelore.errors import (
     BusyError,
     ForeloreError,
@@ -12,6 +10,7 @@ from forelore.errors import (
 )
 from forelore.version import __version__
 
+TYPE_CHECKING = False  # Importing it from `typing` would add a fifth to a hook's time.
 if TYPE_CHECKING:
     from forelore.service import MemoryService
 

@@ -18,6 +18,11 @@ def main() -> None:
         from forelore.hosts.hook import run
 
         run(sys.argv[2:])
+    if sys.argv[1:2] == ["mcp"]:
+        # Hosts do not wait long for a server, and the other commands' imports would delay it.
+        from forelore.cli.mcp import mcp
+
+        mcp(sys.argv[2:], prog_name="forelore mcp")
     from forelore.cli.main import main as command
 
     command(prog_name="forelore")

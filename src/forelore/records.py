@@ -122,3 +122,5 @@ class View(NamedTuple):
     mtypes: tuple[MemoryType, ...] | None = None
     history: bool = False
     """Also memories that had ended by `valid_at`."""
+    member_ids: tuple[str, ...] = ()
+    """Repositories that are part of `repo_id`'s project, such as its submodules."""

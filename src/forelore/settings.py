@@ -21,7 +21,7 @@ class Settings:
         given.update(
             {name: value for name, value in (overrides or {}).items() if value is not None}
         )
-        self.data_dir, self.cache_dir, self.config_dir = _folders(given.get("HOME"))
+        self.data_dir, self.cache_dir, self.config_dir = folders(given.get("HOME"))
         self.config_file = self.config_dir / "config.toml"
         self._given = given
         self._saved = _read_config(self.config_file)
@@ -87,14 +87,15 @@ def write_private(path: Path, text: str) -> None:
     Path(name).replace(path)
 
 
-def _folders(home: str | None) -> tuple[Path, Path, Path]:
+def folders(home: str | None) -> tuple[Path, Path, Path]:
+    """For data, caches and config."""
     if home:
         root = Path(home).expanduser().absolute()
         return root, root / "cache", root
     from platformdirs import PlatformDirs
 
-    folders = PlatformDirs("forelore", appauthor=False)
-    return folders.user_data_path, folders.user_cache_path, folders.user_config_path
+    usual = PlatformDirs("forelore", appauthor=False)
+    return usual.user_data_path, usual.user_cache_path, usual.user_config_path
 
 
 def _read_config(path: Path) -> dict[str, str]:

@@ -1,23 +1,39 @@
 """What an MCP profile is made of, apart from the SDK that serves it."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from forelore.context import Context
 from forelore.operation import Effect
+from forelore.repo.place import Place
 
 
 class Desk:
     """What a server knows of the agent that it serves."""
 
-    def __init__(self, ctx: Context, root: str | None = None) -> None:
+    def __init__(self, ctx: Context, folder: str | None = None) -> None:
+        """`folder` is where the agent started, if that is known."""
         self.ctx = ctx
-        self.root = root
-        """The checkout that the agent works in, if that is known."""
+        self._last = Place(Path(folder)) if folder else None
         self.session_id: str | None = None
         self.ended_id: str | None = None
         """The session that it ended last, which a second ending amends."""
         self.client = ""
+
+    @property
+    def place(self) -> Place | None:
+        """Where the agent stands now."""
+        last = self._last
+        return (
+            Place(last.cwd if last.cwd.is_dir() else last.start, last.start, last.visited)
+            if last
+            else None
+        )
+
+    def follow(self, place: Place) -> None:
+        """A host tells only its hooks when the agent moves."""
+        self._last = place
 
 
 class Reply(NamedTuple):

@@ -22,13 +22,13 @@ def test_it_never_exceeds_the_budget(service, root):
     result, checked = service.impact(["a.py"], repo_root=root), service.check(repo_root=root)
     for budget in range(0, 700, 13):
         for count in None, count_tokens:
-            assert count_tokens(impact_text(result, budget, count=count)) <= budget
-            assert count_tokens(check_text(checked, budget, count=count)) <= budget
+            assert count_tokens(impact_text(result, budget, count=count).text) <= budget
+            assert count_tokens(check_text(checked, budget, count=count).text) <= budget
 
 
 def test_notes_and_likely_files_are_the_last_to_go(service, root):
     result = service.impact(["a.py"], repo_root=root)
-    full, brief = impact_text(result, 2000), impact_text(result, 230)
+    full, brief = impact_text(result, 2000).text, impact_text(result, 230).text
     assert '  - "keeps order"' in full.split("\n")
     assert "The billing job is slow." in full
     assert "Columns are read by position." in brief
@@ -41,5 +41,5 @@ def test_notes_and_likely_files_are_the_last_to_go(service, root):
 
 def test_it_is_silent_when_there_is_nothing_to_say(service, repo):
     grow(repo, *["a.py"] * 4)
-    assert impact_text(service.impact(["a.py"], repo_root=str(repo.root)), 500) == ""
-    assert check_text(service.check(repo_root=str(repo.root)), 500) == ""
+    assert impact_text(service.impact(["a.py"], repo_root=str(repo.root)), 500).text == ""
+    assert check_text(service.check(repo_root=str(repo.root)), 500).text == ""

@@ -17,7 +17,7 @@ def play(service, profile, steps, *args):
     desk = Desk(service.acting_as(AGENT))
 
     async def run():
-        async with Client(server.build(profiles.load(profile), lambda _: desk)) as client:
+        async with Client(server.build(profile, server.Owner(lambda _: desk))) as client:
 
             async def send(name, arguments):
                 result = await client.call_tool(name, arguments)

@@ -8,7 +8,7 @@ import pytest
 from mcp import Client
 
 from forelore.discovery import discover, offered
-from forelore.mcp import native, server
+from forelore.mcp import server
 from forelore.models.tokens import count_tokens
 from forelore.records import AGENT
 from forelore.tools import Desk
@@ -18,7 +18,7 @@ from forelore.tools import Desk
 def call(service, repo):
     repo.touch("a.py")
     desk = Desk(service.acting_as(AGENT), str(repo.root))
-    built = server.build(native.profile(), lambda _: desk)
+    built = server.build("native", server.Owner(lambda _: desk))
 
     def calling(tool, *, fails=False, **arguments):
         async def run():

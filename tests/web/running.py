@@ -24,7 +24,7 @@ class Server(httpx2.Client):
 
 
 @contextmanager
-def running(ctx, profile=None, **options):
+def running(ctx, profile="native", **options):
     app = create_app(ctx, Config(TOKEN, **options), profile)
     server = uvicorn.Server(
         uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.repo.checkout import Checkout, find_checkout
+from forelore.repo.checkout import Checkout, open_checkout
 from forelore.repo.history.noise import is_noise
 from forelore.repo.history.predictor import MOST_ASKED, Predictor
 from forelore.text import counted
@@ -32,7 +32,8 @@ def innermost(ctx: Context, checkout: Checkout, paths: list[str]) -> tuple[Check
         raise ValidationError(
             f"{inner} is a repository of its own. Ask about its files separately."
         )
-    if (folder := roots.pop()) and (nested := find_checkout(ctx.path(checkout.root / folder))):
+    if folder := roots.pop():
+        nested = open_checkout(ctx.path(checkout.root / folder))
         return nested, [path.removeprefix(f"{folder}/") for path in paths]
     return checkout, paths
 

@@ -40,6 +40,18 @@ class _Line(NamedTuple):
     saving: int = 0
     """How many fewer tokens than bytes it is known to have."""
     shorter: str = ""
+    note: Memory | None = None
+    partner: str = ""
+    test: str = ""
+
+
+class Report(NamedTuple):
+    """Text, and what there was room for in it."""
+
+    text: str
+    notes: list[Memory]
+    partners: list[str]
+    tests: list[str]
 
 
 def impact_text(
@@ -49,7 +61,7 @@ def impact_text(
     least: Level = "Low",
     tests: bool = True,
     count: Count | None = None,
-) -> str:
+) -> Report:
     """Empty if there is nothing to say. Files below the level `least` are left out."""
     paths = [asked["path"] for asked in result["asked"]]
     subject = _clean(paths[0]) if len(paths) == 1 else "these files"
@@ -63,6 +75,11 @@ def impact_text(
     return _fit(lines, budget, count)
 
 
+def notes_text(notes: Sequence[Memory], subject: str, budget: int) -> Report:
+    """For files that have no history to ask."""
+    return _fit(list(_notes(notes, _heading(_clean(f"Notes on {subject}:")))), budget, None)
+
+
 def check_text(
     result: "Check",
     budget: int,
@@ -70,7 +87,7 @@ def check_text(
     least: Level = "Medium",
     tests: bool = True,
     count: Count | None = None,
-) -> str:
+) -> Report:
     """Empty if there is nothing to say. Files below the level `least` are left out."""
     several = len(result["changed"]) > 1
     stale = _heading("May be untrue now (confirm, correct or retire each):")
@@ -110,7 +127,8 @@ def _partners(
         if worth and at_least(partner["level"], least):
             text = f"- {partner['path']}: {partner['level']} {partner['probability']:.0%}"
             full = _clean(f"{text}, {evidence(partner, several)}")
-            line = _Line(_URGENCY[partner["level"]], full, heading, shorter=_clean(text))
+            urgency = _URGENCY[partner["level"]]
+            line = _Line(urgency, full, heading, shorter=_clean(text), partner=partner["path"])
             yield line
             yield from _notes(partner["notes"], line, max(_THEIR_NOTE, line.urgency), "  ")
 
@@ -128,13 +146,13 @@ def _notes(
         excerpt = _clean(shorten(content, _EXCERPT))
         short = f'{indent}- {label} "{excerpt}"' + (end or f" [{note['id']}]")
         if note["tokens"] > _LONGEST_NOTE:
-            yield _Line(urgency, short, under)
+            yield _Line(urgency, short, under, note=note)
             continue
         quoted = _clean(content)
         # A changed character, and each edge, may split the tokens beside it.
         tokens = note["tokens"] + 4 * (len(_CONTROLS.findall(content)) + 2)
         saving = max(len(quoted.encode()) - tokens, 0)
-        yield _Line(urgency, f'{indent}- {label} "{quoted}"{end}', under, saving, short)
+        yield _Line(urgency, f'{indent}- {label} "{quoted}"{end}', under, saving, short, note)
 
 
 def _callers(result: "Impact") -> Iterator[_Line]:
@@ -155,7 +173,7 @@ def _tests(files: Sequence[TestFile], title: str, intents: int) -> Iterator[_Lin
     heading = _heading(title)
     for file in files:
         size = f" ({counted(file['count'], 'test')})" if file["count"] else ""
-        line = _Line(_TESTS, _clean(f"- {file['path']}{size}"), heading)
+        line = _Line(_TESTS, _clean(f"- {file['path']}{size}"), heading, test=file["path"])
         yield line
         for intent in file["intents"][:intents]:
             yield _Line(_INTENT, f'  - "{_clean(shorten(intent, 100))}"', line)
@@ -166,7 +184,7 @@ def _clean(text: str) -> str:
     return _CONTROLS.sub(" ", text)
 
 
-def _fit(lines: Sequence[_Line], budget: int, count: Count | None) -> str:
+def _fit(lines: Sequence[_Line], budget: int, count: Count | None) -> Report:
     def cost(text: str, saving: int = 0) -> int:
         return 1 + (count(text) if count else len(text.encode()) - saving)
 
@@ -182,4 +200,10 @@ def _fit(lines: Sequence[_Line], budget: int, count: Count | None) -> str:
                 chosen |= {id(line): text} | ({id(above): above.text} if above else {})
                 break
     order = dict.fromkeys(id(part) for line in lines for part in (line.under, line))
-    return "\n".join(chosen[key] for key in order if key in chosen)
+    kept = [line for line in lines if id(line) in chosen]
+    return Report(
+        "\n".join(chosen[key] for key in order if key in chosen),
+        [line.note for line in kept if line.note],
+        [line.partner for line in kept if line.partner],
+        [line.test for line in kept if line.test],
+    )

@@ -77,7 +77,9 @@ class Coverage(TypedDict):
     shallow: bool
 
 
-def git_checkout(ctx: Context, repo: str | None, repo_root: str | None) -> Checkout:
+def git_checkout(
+    ctx: Context, repo: str | None, repo_root: str | None, *, need_history: bool = True
+) -> Checkout:
     checkout = checkout_of(ctx, repo, repo_root)
     if checkout is None and repo:
         raise NotFoundError(
@@ -85,8 +87,8 @@ def git_checkout(ctx: Context, repo: str | None, repo_root: str | None) -> Check
         )
     if checkout is None:
         raise ValidationError("Name the repository: give its folder as repo_root.")
-    if checkout.common_dir is None:
-        raise NotFoundError(f"{checkout.root} is not in a git repository, so it has no history.")
+    if need_history and checkout.common_dir is None:
+        raise NotFoundError(checkout.no_history)
     return checkout
 
 
@@ -163,7 +165,7 @@ class Radius:
             together=len(shared),
             of=len(prediction.question.changes),
             via=self.timeline.paths[prediction.question.file],
-            reason=_reason(prediction),
+            reason=_reason(prediction, self.predictor.history.finished),
             examples=[examples[commit] for commit in shared[:_EXAMPLES]],
             weak=not shared,
             hidden=False,
@@ -255,10 +257,11 @@ def date_of(moment: int) -> str:
     return day(min(max(moment, 0), LATEST_TIME))
 
 
-def _reason(prediction: Prediction) -> str:
+def _reason(prediction: Prediction, all_read: bool) -> str:
     together, of = len(prediction.candidate.commits), len(prediction.question.changes)
+    whole = counted(of, "commit") if all_read else f"the {counted(of, 'commit')} read so far"
     return {
-        "commits": f"together in {together} of {counted(of, 'commit')}",
+        "commits": f"together in {together} of {whole}",
         "test": "test and source by their names",
         "name": "similar name",
         "folder": "changes with other files of that folder",

@@ -89,7 +89,7 @@ def _usual_roots(ctx: Context) -> list[str]:
 
     from forelore.memory.workspaces import list_repos
 
-    here = support.current_root()
+    here = support.current_checkout()
     if here:
         support.current_repo(ctx, None, register=True)
     folders = [

@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from forelore import adapters
 from forelore.cli import support
-from forelore.connections.formats import HOSTS, INSTRUCTIONS, HostName
+from forelore.connections.snippets import INSTRUCTIONS
 
 if TYPE_CHECKING:
-    from forelore.hosts.connecting import Registration
-    from forelore.hosts.documents import Document
+    from forelore.hosts.connections import Connection
+    from forelore.hosts.documents import TextFile
 
-host_argument = click.argument("host", type=support.choice(HostName))
+host_argument = click.argument(
+    "host", type=click.Choice(adapters.CONNECTABLE, case_sensitive=False)
+)
 project_option = click.option(
     "--project/--user", help="For the repository you are in, or for all your projects [default]."
 )
@@ -32,21 +35,22 @@ def connect(
     host: str, project: bool, no_hooks: bool, dry_run: bool, yes: bool, as_json: bool
 ) -> None:
     """Add the MCP server and the hooks to an agent host."""
-    from forelore.hosts.connecting import connected
+    from forelore.hosts.connections import Connection
 
     ctx = support.open_context()
-    wanted = connected(host, _project(project), ctx.settings, hooks=not no_hooks)
+    wanted = Connection(host, _project(project))
+    wanted.add(ctx.settings, hooks=not no_hooks)
     result = _apply(wanted, dry_run, yes, as_json)
     notes = list(_notes(host, project, no_hooks, ctx.has_store))
 
     def render(_: object) -> Iterator[str]:
-        title = HOSTS[host].title
+        title = adapters.load(host).title
         if not result["changes"]:
             yield f"{title} is connected already."
         elif not dry_run:
             yield f"Connected. Restart {title} to load the change."
         yield from notes
-        yield f"\nFor the project's {HOSTS[host].rules_file}:\n\n{INSTRUCTIONS}"
+        yield f"\nFor the project's {adapters.load(host).rules_file}:\n\n{INSTRUCTIONS}"
 
     support.emit(result | {"notes": notes, "instructions": INSTRUCTIONS}, as_json, render)
 
@@ -59,12 +63,14 @@ def connect(
 @support.json_option
 def disconnect(host: str, project: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Take out what connect added. Memories are kept."""
-    from forelore.hosts.connecting import disconnected
+    from forelore.hosts.connections import Connection
 
-    result = _apply(disconnected(host, _project(project)), dry_run, yes, as_json)
+    wanted = Connection(host, _project(project))
+    wanted.remove()
+    result = _apply(wanted, dry_run, yes, as_json)
     where = "for this project" if project else "for your user"
     said = "Nothing was changed." if dry_run else "Disconnected."
-    nothing = f"{HOSTS[host].title} is not connected {where}."
+    nothing = f"{adapters.load(host).title} is not connected {where}."
     support.emit(result, as_json, lambda _: said if result["changes"] else nothing)
 
 
@@ -82,10 +88,10 @@ def hook(host: str, home: str | None) -> None:
 
 
 def _project(wanted: bool) -> Path | None:
-    return Path(support.current_root() or Path.cwd()) if wanted else None
+    return Path(support.current_root(new=True) or Path.cwd()) if wanted else None
 
 
-def _apply(wanted: "Registration", dry_run: bool, yes: bool, as_json: bool) -> dict[str, Any]:
+def _apply(wanted: "Connection", dry_run: bool, yes: bool, as_json: bool) -> dict[str, Any]:
     changes = [{"file": str(file.path), "diff": _diff(file)} for file in wanted.changes]
     for change in changes if not as_json or not (yes or dry_run) else ():
         click.echo(support.bold(change["file"]), err=as_json)
@@ -95,10 +101,10 @@ def _apply(wanted: "Registration", dry_run: bool, yes: bool, as_json: bool) -> d
     if changes and not dry_run:
         support.confirm("Make this change?", yes)
         wanted.save()
-    return {"host": wanted.host, "changes": changes, "written": bool(changes) and not dry_run}
+    return {"host": wanted.host.name, "changes": changes, "written": bool(changes) and not dry_run}
 
 
-def _diff(file: "Document") -> str:
+def _diff(file: "TextFile") -> str:
     import difflib
 
     from forelore.memory.secrets import redact
@@ -111,8 +117,8 @@ def _diff(file: "Document") -> str:
 
 
 def _notes(host: str, project: bool, no_hooks: bool, has_store: bool) -> Iterator[str]:
-    if HOSTS[host].next_step and not no_hooks:
-        yield HOSTS[host].next_step
+    if adapters.load(host).next_step and not no_hooks:
+        yield adapters.load(host).next_step
     if project:
         yield "The entries name this machine's paths, so keep them out of commits."
     if not has_store:

@@ -1,7 +1,6 @@
 """Commands about what git history says of a change."""
 
-import os
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
@@ -9,7 +8,15 @@ import click
 
 from forelore.briefing.radius import WAIT
 from forelore.cli import impact_views as views
-from forelore.cli.support import emit, json_option, open_context, repo_option, scope_options
+from forelore.cli.support import (
+    current_place,
+    emit,
+    json_option,
+    open_context,
+    repo_option,
+    scope_options,
+)
+from forelore.errors import ValidationError
 from forelore.repo.history.scoring import LEVELS, Level, at_least
 
 limit_option = click.option(
@@ -51,11 +58,11 @@ def impact(
     """Show what usually changes with FILES, their tests, and the notes on them."""
     from forelore.briefing.impact import impact as operation
 
-    paths = _from_here(files, repo)
+    root, paths = _from_here(files, repo)
     result = operation(
         open_context(),
         paths,
-        repo_root=None if repo else _place(paths[0]),
+        repo_root=root,
         repo=repo,
         workspace=workspace,
         symbol=symbol,
@@ -103,14 +110,15 @@ def check(
     # A gate must not pass or fail by how much history happened to be read in time.
     defaulted = click.get_current_context().get_parameter_source("wait")
     patient = (bar or markdown) and defaulted is click.core.ParameterSource.DEFAULT
+    root, paths = _from_here(files, repo)
     result = operation(
         open_context(),
-        repo_root=_here(repo),
+        repo_root=root,
         repo=repo,
         workspace=workspace,
         staged=staged,
         range=commits,
-        files=_from_here(files, repo) if files else None,
+        files=paths if files else None,
         limit=limit,
         wait=10.0 if patient else wait,
     )
@@ -151,15 +159,17 @@ def _here(repo: str | None) -> str | None:
     return None if repo else str(Path.cwd())
 
 
-def _from_here(files: Iterable[str], repo: str | None) -> list[str]:
-    """With `-r`, paths start from that repository's root instead."""
-    return [file if repo or not file.strip() else str(Path.cwd() / file) for file in files]
-
-
-def _place(path: str) -> str:
-    """The working directory, unless the path leads out of its checkout."""
-    here, target = Path.cwd(), Path(os.path.normpath(path))
-    root = next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), None)
-    if not target.is_absolute() or (root and target.is_relative_to(root)):
-        return str(here)
-    return str(next(place for place in (target, *target.parents) if os.path.isdir(place)))  # noqa: PTH112
+def _from_here(files: Sequence[str], repo: str | None) -> tuple[str | None, list[str]]:
+    """The files' repository, and their paths in it. With `-r`, they start from that one's root."""
+    if repo or not files:
+        return _here(repo), list(files)
+    # Here a path that does not exist is a deleted file, and not one to look for elsewhere.
+    first, *others = current_place().shares(
+        file.strip() and str(Path.cwd() / file) for file in files
+    )
+    if others:
+        inner = max((first, *others), key=lambda share: len(str(share.root)))
+        raise ValidationError(
+            f"{inner.root} is a repository of its own. Ask about its files separately."
+        )
+    return first.root, first.files

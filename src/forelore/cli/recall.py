@@ -136,7 +136,7 @@ def brief(task: tuple[str, ...], repo: str | None, as_json: bool, **options: Any
         support.open_context(),
         task=support.text_argument(" ".join(task)),
         repo=repo,
-        repo_root=support.current_root(repo),
+        repo_root=support.current_root(repo, new=True),
         response_mode="full" if as_json else "compact",
         **options,
     )

@@ -8,7 +8,6 @@ import click
 from forelore.cli import support
 from forelore.cli.mcp import profile_option
 from forelore.cli.support import bold, dim, emit, json_option, one_line, open_context
-from forelore.mcp import profiles
 from forelore.memory import access
 from forelore.records import Role
 from forelore.text import day
@@ -39,7 +38,7 @@ def serve(roots: tuple[str, ...], profile: str, **options: Any) -> None:
 
     ctx = open_context()
     if not roots and not ctx.settings.get("ROOTS"):
-        roots = tuple(filter(None, [support.current_root()]))
+        roots = tuple(filter(None, [support.current_checkout()]))
     chosen = config.configure(ctx.settings, roots=roots, **options)
 
     def announce(url: str) -> None:
@@ -48,7 +47,7 @@ def serve(roots: tuple[str, ...], profile: str, **options: Any) -> None:
         click.echo(f"Serving on {url}\n{dim(f'The token is in {where}')}")
 
     with suppress(KeyboardInterrupt):
-        run(ctx, chosen, announce, profiles.load(profile))
+        run(ctx, chosen, announce, profile)
 
 
 @click.group()

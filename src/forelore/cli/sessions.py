@@ -30,7 +30,7 @@ def start(repo: str | None, as_json: bool, **options: Any) -> None:
             yield bold(f"\nLast handoff, {day(handoff['ended_at'])}")
             yield from _handoff(handoff)
 
-    root = support.current_root(repo)
+    root = support.current_root(repo, new=True)
     support.emit(
         sessions.start_session(support.open_context(), repo=repo, repo_root=root, **options),
         as_json,

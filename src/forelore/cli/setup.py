@@ -10,7 +10,7 @@ from forelore.cli import support
 
 if TYPE_CHECKING:
     from forelore.hosts.doctor import Diagnosis
-    from forelore.hosts.setting_up import SetUp
+    from forelore.hosts.setup import SetUp
 
 _COLOURS = {"ok": "green", "note": "blue", "warning": "yellow", "error": "red"}
 
@@ -20,7 +20,7 @@ _COLOURS = {"ok": "green", "note": "blue", "warning": "yellow", "error": "red"}
 @support.json_option
 def init(no_encryption: bool, as_json: bool) -> None:
     """Make the config and an encrypted store, keeping any that exist."""
-    from forelore.hosts.setting_up import set_up
+    from forelore.hosts.setup import set_up
 
     support.emit(set_up(support.open_context(), encryption=not no_encryption), as_json, _set_up)
 
@@ -62,6 +62,7 @@ def _set_up(result: "SetUp") -> Iterator[str]:
 def _diagnosis(result: "Diagnosis") -> Iterator[str]:
     for found in result["findings"]:
         status = click.style(f"{found['status']:<8}", fg=_COLOURS[found["status"]])
-        yield f"{status}{found['check']:<12}{support.printable(found['detail'])}"
+        detail = support.printable(found["detail"]).replace("\n", f"\n{'':<20}")
+        yield f"{status}{found['check']:<12}{detail}"
         if found["fix"]:
             yield f"{'':<20}{support.dim(found['fix'])}"

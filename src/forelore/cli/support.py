@@ -6,16 +6,17 @@ import re
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import IO, Any, TypeVar, get_args
+from typing import IO, Any, TypeVar, cast, get_args
 
 import click
 
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory.repos import repo_name
+from forelore.memory.repos import is_known, repo_name
 from forelore.memory.scope import DEFAULT_WORKSPACE
 from forelore.records import Memory
 from forelore.repo.checkout import find_checkout
+from forelore.repo.place import Place
 from forelore.text import MAX_CONTENT, day, shorten
 
 Result = TypeVar("Result")
@@ -52,18 +53,37 @@ def time_options(command: Command) -> Command:
 
 def open_context() -> Context:
     """The owner's context, closed when the command ends."""
-    return click.get_current_context().with_resource(Context())
+    command = click.get_current_context()
+    if "forelore" not in command.meta:
+        command.meta["forelore"] = command.find_root().with_resource(Context())
+    return cast("Context", command.meta["forelore"])
 
 
-def current_root(repo: str | None = None) -> str | None:
-    """The root of the checkout that the command runs in, unless `-r` names a repository."""
-    checkout = None if repo else find_checkout(Path.cwd())
+def current_place() -> Place:
+    return Place(Path.cwd())
+
+
+def current_root(repo: str | None = None, *, new: bool = False) -> str | None:
+    """The root of the project that the command runs in, unless `-r` names a repository.
+
+    A folder without git is one from its first note or session on, which `new` allows for.
+    """
+    project = None if repo else current_place().project
+    if not project:
+        return None
+    has_git = project.common_dir or project.closed_dir
+    return str(project.root) if has_git or new or is_known(open_context(), project) else None
+
+
+def current_checkout() -> str | None:
+    """The root of the git checkout that the command runs in."""
+    checkout = find_checkout(Path.cwd())
     return str(checkout.root) if checkout else None
 
 
 def current_repo(ctx: Context, repo: str | None, *, register: bool = False) -> str | None:
     """The repository that `-r` names, or else the one that the command runs in."""
-    return repo_name(ctx, repo, current_root(repo), register=register)
+    return repo_name(ctx, repo, current_root(repo, new=register), register=register)
 
 
 def current_workspace(ctx: Context, workspace: str | None) -> str:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import IO, Any, get_args
 
 import click
@@ -17,6 +16,7 @@ from forelore.memory import remember as remembering
 from forelore.memory.retention import RetentionClass
 from forelore.memory.written import Written
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
+from forelore.repo.place import Share
 from forelore.text import counted, day
 
 _MAX_FACTS_BYTES = 64 * 2**20
@@ -76,18 +76,19 @@ def remember(
     text: str, files: tuple[str, ...], repo: str | None, as_json: bool, **options: Any
 ) -> None:
     """Save a fact, decision or note. With - as TEXT, read it from standard input."""
-    root = support.current_root(None if files or options["symbols"] else repo)
-    if files and not (root or repo):
-        raise ValidationError("--file needs a repository. Run this inside one, or name it with -r.")
-    result = remembering.remember(
-        support.open_context(),
-        support.text_argument(text),
-        files=[str(Path.cwd() / name) if root else name for name in files],
-        repo=repo,
-        repo_root=root,
-        **options,
-    )
-    support.emit(result, as_json, _written)
+    ctx, content = support.open_context(), support.text_argument(text)
+    symbols = list(options.pop("symbols"))
+    here, shares = support.current_place(), [Share(None, list(files), symbols)]
+    # With -r, a folder without git is only where the command happens to run.
+    if not repo or ((files or symbols) and support.current_root()):
+        shares = here.shares(files, symbols)
+    if len(shares) > 1 and (repo or options["replaces"]):
+        raise ValidationError("These files are in several repositories, each with its own notes.")
+    for root, paths, names in shares:
+        result = remembering.remember(
+            ctx, content, files=paths, symbols=names, repo=repo, repo_root=root, **options
+        )
+        support.emit(result, as_json, _written)
 
 
 @click.command()
@@ -104,7 +105,7 @@ def remember_many(file: IO[bytes], workspace: str | None, repo: str | None, as_j
         _facts(support.read_text(file, _MAX_FACTS_BYTES)),
         workspace=workspace,
         repo=repo,
-        repo_root=support.current_root(repo),
+        repo_root=support.current_root(repo, new=True),
         source="user",
     )
     support.emit(

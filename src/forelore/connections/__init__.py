@@ -1,1 +1,1 @@
-"""What each agent host needs in its settings. `hosts` puts it there; the dashboard shows it."""
+"""How hosts run this installation. `hosts` puts it into their settings; the dashboard shows it."""

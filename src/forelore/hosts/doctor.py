@@ -1,4 +1,4 @@
-"""Checking an installation. Nothing here changes, creates or downloads anything."""
+"""Checking an installation. Nothing here changes a memory or a setting, or downloads anything."""
 
 import re
 import shutil
@@ -10,22 +10,31 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from forelore.connections.formats import HOSTS
+from forelore import adapters
+from forelore.adapters.adapter import Adapter
+from forelore.connections.snippets import server_launch
 from forelore.context import Context
-from forelore.errors import ForeloreError, missing_extra
-from forelore.hosts import connecting, hook
-from forelore.hosts.setting_up import is_installed, store_label
+from forelore.errors import ForeloreError, UnavailableError, missing_extra
+from forelore.hosts import activity
+from forelore.hosts.connections import Connection
+from forelore.hosts.setup import is_installed, store_label
+from forelore.hosts.trials import Trial, run_trial
 from forelore.index import writing
 from forelore.installation import EXTRAS, installed_extras
 from forelore.memory.access import whoami
 from forelore.repo import git
 from forelore.repo.checkout import find_checkout
+from forelore.repo.place import Place
 from forelore.settings import Settings
 from forelore.store.sqlite import SQLite
+from forelore.text import counted
 
 Status = Literal["ok", "note", "warning", "error"]
 
 _OLDEST_GIT = (2, 30)
+_FAILURES = 5
+_IDLE_START = 3 * 86_400
+"""A host may be opened, and its server started, for days without a prompt."""
 
 
 class Finding(TypedDict):
@@ -110,6 +119,8 @@ def _git(folder: Path) -> Iterator[Finding]:
         yield _found("git", "error", version or "Git does not run.", fix)
     elif not (checkout := find_checkout(folder)):
         yield _found("git", "ok", f"{version}; this folder is not in a repository")
+    elif not checkout.common_dir:
+        yield _found("git", "warning", checkout.no_history)
     elif git.text(checkout.root, "rev-parse", "--is-shallow-repository") == "true":
         detail = f"{checkout.root} is a shallow clone, so little of its history is known."
         yield _found("git", "warning", detail, "Run: git fetch --unshallow")
@@ -130,37 +141,79 @@ def _extras() -> Iterator[Finding]:
 
 
 def _hosts(settings: Settings, folder: Path) -> Iterator[Finding]:
-    checkout = find_checkout(folder) if shutil.which("git") else None
-    projects = [None, checkout.root] if checkout and checkout.root != Path.home() else [None]
+    project = Place(folder).project if shutil.which("git") else None
+    scopes = [None, project.root] if project and project.root != Path.home() else [None]
     findings = []
-    for name in HOSTS:
-        own = [found for project in projects if (found := _host(name, project, settings))]
+    for name in adapters.CONNECTABLE:
+        own = [found for scope in scopes for found in _host(name, scope, settings, folder)]
         if not own and is_installed(name):
             own = [_found(name, "note", "Not connected.", f"Run: forelore connect {name}")]
         findings += own
-    fix = f"Run: forelore connect {'|'.join(HOSTS)}"
+    fix = f"Run: forelore connect {'|'.join(adapters.CONNECTABLE)}"
     yield from findings or [_found("hosts", "note", "None is connected.", fix)]
-    failure = hook.failure_file(settings)
-    if failure.is_file() and (age := time.time() - failure.stat().st_mtime) < 86_400:
-        cause = failure.read_text(encoding="utf-8", errors="replace")
-        detail = f"One gave no answer {age / 60:.0f} min ago: {cause}"
-        yield _found("hooks", "warning", detail, "If it recurs, fix the lines above or report it.")
+    for at, cause in activity.failures(activity.folder(), 86_400)[:_FAILURES]:
+        yield _found("hooks", "warning", f"{_ago(at).capitalize()}, {cause}")
 
 
-def _host(name: str, project: Path | None, settings: Settings) -> Finding | None:
-    where = "for this project" if project else "for your user"
+def _host(name: str, project: Path | None, settings: Settings, folder: Path) -> Iterator[Finding]:
+    connected = f"Connected {'for this project' if project else 'for your user'}"
     fix = f"Run: forelore connect {name}{' --project' if project else ''}"
     try:
-        found = connecting.read(name, project)
-        if not found.has_hooks and (not found.server or connecting.is_shared(found)):
-            return None
-        wanted = connecting.connected(name, project, settings, hooks=found.has_hooks)
+        found, wanted = Connection(name, project), Connection(name, project)
+        hook = found.first_hook
+        if not hook and (not found.server or found.is_shared):
+            return
+        wanted.add(settings, hooks=bool(hook))
     except ForeloreError as error:
-        return _found(name, "warning", str(error))
-    if (program := found.server.get("command")) and not shutil.which(str(program)):
-        return _found(name, "error", f"Connected {where} to {program}, which is gone.", fix)
-    if wanted.changes:
-        detail = f"Connected {where}, but incompletely or to another installation."
-        return _found(name, "warning", detail, fix)
-    hooks = "" if found.has_hooks else ", without hooks"
-    return _found(name, "ok", f"Connected {where}{hooks}.")
+        yield _found(name, "warning", str(error))
+        return
+    host, fix = found.host, fix if hook else f"{fix} --no-hooks"
+    server = host.launch_of(found.server) if found.server else None
+    plain = host.launch_of(host.server_entry(server_launch(settings)))
+    is_ours = hook == wanted.first_hook and server in (None, host.launch_of(wanted.server))
+    if server and not shutil.which(program := "".join(server.command[:1])):
+        yield _found(name, "error", f"{connected} to {program}, which is gone.", fix)
+    elif project and not (is_ours and server in (None, plain)):
+        # A cloned repository must not choose what `doctor` runs.
+        detail = f"{connected}, but not as this installation would be, so it was not started."
+        yield _found(name, "warning", detail, fix)
+    else:
+        try:
+            yield _tried(host, connected, run_trial(host, server, hook, folder))
+        except UnavailableError as error:
+            yield _found(name, "error", f"{connected}, but {str(error).rstrip('.')}.", fix)
+            return
+        if not is_ours:
+            yield _found(name, "warning", "It runs another installation, or another store.", fix)
+        elif wanted.changes:
+            gains = "; ".join(dict.fromkeys(wanted.gains))
+            yield _found(name, "note", f"Connecting again would improve it: {gains}.", fix)
+
+
+def _tried(host: Adapter, connected: str, trial: Trial) -> Finding:
+    started, ran = (activity.last_run(host.name, part) for part in ("server", "hook"))
+    parts = [f"{connected}{', without hooks' if trial.hook_seconds is None else ''}."]
+    if trial.server_seconds is not None:
+        listing = f"The server lists {trial.tools} tools in {trial.server_seconds:.1f} s"
+        last = f"last started it {_ago(started)}" if started else "has never started it"
+        parts.append(f"{listing}; {host.title} {last}.")
+    if trial.hook_seconds is not None:
+        last = f"last ran one {_ago(ran)}" if ran else "has never run one"
+        parts.append(f"A hook takes {trial.hook_seconds * 1000:.0f} ms; {host.title} {last}.")
+    # A host that starts the server but runs no hook has them turned off, or does not trust them.
+    if (
+        trial.hook_seconds is not None
+        and started
+        and started > (ran or 0) + _IDLE_START * bool(ran)
+    ):
+        fix = host.next_step or f"See that hooks are turned on in {host.title}."
+        return _found(host.name, "warning", "\n".join(parts), fix)
+    return _found(host.name, "ok", "\n".join(parts))
+
+
+def _ago(moment: float) -> str:
+    seconds = time.time() - moment
+    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return f"{counted(int(seconds // size), unit)} ago"
+    return "just now"

@@ -4,24 +4,24 @@ import json
 import os
 import shutil
 import tempfile
+import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from forelore.errors import BusyError, UnavailableError, ValidationError
-from forelore.hosts import jsonc
+from forelore.hosts import jsonc, toml
 
 MAX_BYTES = 50_000_000
 _BOM = "\ufeff"
 
 
-class Document:
+class TextFile:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.before = _read(path)
         self._mark = _BOM if self.before.startswith(_BOM) else ""
         self._text = self.before.removeprefix(_BOM)
-        self._toml = path.suffix == ".toml"
-        self._data = self._parsed()
 
     @property
     def after(self) -> str:
@@ -31,6 +31,33 @@ class Document:
     @property
     def changed(self) -> bool:
         return self.after != self.before
+
+    def replace(self, text: str) -> None:
+        self._text = text
+
+    def check_unchanged(self) -> None:
+        if _read(self.path) != self.before:
+            raise BusyError(f"{self.path} has just changed, so nothing was written. Try again.")
+
+    def save(self) -> None:
+        # A link into a folder of dotfiles stays a link.
+        target, blank = self.path.resolve(), "{}\n" if ".json" in self.path.suffix else ""
+        try:
+            if self.after or self.path.is_symlink():
+                _replace(target, self.after or blank)
+            else:
+                target.unlink()
+        except OSError as error:
+            raise UnavailableError(f"Cannot write {self.path}: {error.strerror}.") from error
+
+
+class Document(TextFile):
+    """JSON, which may have comments, or TOML."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._toml = path.suffix == ".toml"
+        self._data = self._parsed()
 
     def get(self, kind: type, *keys: str) -> Any:
         """The object or list at `keys`; an empty one if there is none."""
@@ -44,7 +71,7 @@ class Document:
 
     def put(self, keys: jsonc.Keys, value: Any) -> None:
         if self._toml:
-            self._edit_toml(keys, value)
+            self._edit_toml(lambda text: toml.put(text, list(map(str, keys)), value))
         else:
             blank = not self._text.strip()
             self._text = jsonc.put("{}\n" if blank else self._text, keys, value)
@@ -52,51 +79,18 @@ class Document:
 
     def remove(self, keys: jsonc.Keys) -> None:
         if self._toml:
-            self._edit_toml(keys, None)
+            self._edit_toml(lambda text: toml.remove(text, list(map(str, keys))))
         else:
             self._text = jsonc.remove(self._text, keys)
         if self._text.strip() in ("", "{}"):
             self._text = ""
         self._data = self._parsed()
 
-    def check_unchanged(self) -> None:
-        if _read(self.path) != self.before:
-            raise BusyError(f"{self.path} has just changed, so nothing was written. Try again.")
-
-    def save(self) -> None:
-        # A link into a folder of dotfiles stays a link.
-        target = self.path.resolve()
-        try:
-            if self.after or self.path.is_symlink():
-                _replace(target, self.after or ("" if self._toml else "{}\n"))
-            else:
-                target.unlink()
-        except OSError as error:
-            raise UnavailableError(f"Cannot write {self.path}: {error.strerror}.") from error
-
-    def _edit_toml(self, keys: jsonc.Keys, value: Any) -> None:
-        import tomlkit
-
-        section, name = map(str, keys)
-        document = tomlkit.parse(self._text)
-        servers = document.setdefault(section, tomlkit.table(is_super_table=True))
-        if value is None:
-            del servers[name]
-        elif name in servers:
-            servers[name].update({k: v for k, v in value.items() if servers[name].get(k) != v})
-            for key in set(servers[name]) - set(value):
-                del servers[name][key]
-        else:
-            servers[name] = value
-        text = tomlkit.dumps(document)
-        if value is None:
-            text = text.rstrip() + "\n"
-        crlf = "\r\n" in self.before
-        self._text = text.replace("\r\n", "\n").replace("\n", "\r\n") if crlf else text
+    def _edit_toml(self, edit: Callable[[str], str]) -> None:
+        text = edit(self._text.replace("\r\n", "\n"))
+        self._text = text.replace("\n", "\r\n") if "\r\n" in self.before else text
 
     def _parsed(self) -> Any:
-        import tomllib
-
         try:
             if self._toml or not self._text.strip():
                 return tomllib.loads(self._text.strip())

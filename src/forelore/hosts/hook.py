@@ -1,94 +1,130 @@
 """`forelore hook HOST`: one event in, at most one answer out, and exit code 0 whatever happens.
 
-Most events need no answer, so nothing more is imported until one does.
+It hands the event to a running server, and does the work itself only if there is none. Until then
+it imports only what the interpreter has built in, because a host waits for it after every tool.
 """
 
-import json
+import _socket
+import _thread
 import os
 import sys
-import threading
-from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import NoReturn
+import time
 
-from forelore.connections.formats import HOSTS
-from forelore.errors import ForeloreError, ValidationError
-from forelore.hosts import events
-from forelore.hosts.journal import Journal
-from forelore.settings import Settings
+from forelore.errors import ValidationError
+from forelore.hosts import relay
 
-MAX_PAYLOAD = 64_000_000
-"""A payload carries the tool's result, which may be a whole file."""
-DEADLINE = 4.0
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+_GREETING_SECONDS = 0.4
+_MOST_ASKED = 2
 
 
-def run(arguments: Sequence[str]) -> NoReturn:
+def run(arguments: list[str]) -> "NoReturn":
     """Ends the process. `arguments` are the host, and optionally `--home FOLDER`."""
-    wire, sys.stdout = sys.stdout, sys.stderr  # A library's stray print would spoil the answer.
-    answers: list[str] = []
-    with suppress(BaseException):
+    hook = _Hook(arguments[0] if arguments else "")
+    try:
         if len(arguments) == 3 and arguments[1] == "--home":
             os.environ["FORELORE_HOME"] = arguments[2]
-        worker = threading.Thread(target=_work, args=(arguments, answers), daemon=True)
-        worker.start()
-        worker.join(float(os.environ.get("FORELORE_HOOK_SECONDS") or DEADLINE))
-        wire.write("".join(answers))
-        wire.flush()
-        if worker.is_alive():
-            _report("it ran out of time")
-    # Every write is atomic, so a worker that is still waiting for something can be left.
-    os._exit(0)
+        hook.run(float(os.environ.get("FORELORE_HOOK_SECONDS") or relay.DEADLINE))
+    except BaseException as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
+        hook.report(error)
+    finally:
+        # Every write is atomic, so a thread that is still waiting for something can be left.
+        os._exit(0)
 
 
-def folder(settings: Settings) -> Path:
-    return settings.cache_dir / "hooks"
+class _Hook:
+    def __init__(self, host: str) -> None:
+        self._host, self._began = host, time.time()
+        self._answered = False
+        self._writing = _thread.allocate_lock()
+        # A library's stray print would spoil the answer, and some hosts show standard error.
+        self._wire = open(os.dup(1), "wb")  # noqa: PTH123, SIM115
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, 1)
+        os.dup2(nowhere, 2)
 
+    def run(self, seconds: float) -> None:
+        _thread.start_new_thread(self._give_up, (seconds,))
+        payload = sys.stdin.buffer.read(relay.MAX_PAYLOAD + 1)
+        if len(payload) > relay.MAX_PAYLOAD:
+            raise ValidationError(f"The event is over the limit of {relay.MAX_PAYLOAD:,} bytes.")
+        ancestors, times = relay.ancestors(), (self._began, self._began + seconds)
+        request = self._host, payload, dict(os.environ), ancestors, *times
+        if not self._hand_over(request, ancestors):
+            from forelore.context import Context
+            from forelore.hosts.answers import Request, answer
+            from forelore.records import AGENT
 
-def failure_file(settings: Settings) -> Path:
-    """Hooks fail in silence, so `doctor` reads the last cause here."""
-    return folder(settings) / "last-failure"
+            with Context(caller=AGENT) as ctx:
+                found = answer(ctx, Request(*request))
+                self._say(found.output)
+                found.settle(delivered=True)
 
+    def report(self, cause: BaseException | str) -> None:
+        from forelore.hosts.activity import note_failure
 
-def _work(arguments: Sequence[str], answers: list[str]) -> None:
-    try:
-        event = _event(arguments[0] if arguments else "")
-        if event and (text := _answer(event)):
-            answers.append(json.dumps(events.reply(event, text)) + "\n")
-    except Exception as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
-        # Another error's text might quote a prompt or a memory.
-        _report(str(error) if isinstance(error, ForeloreError) else type(error).__name__)
+        note_failure(self._host, cause)
 
+    def _hand_over(self, request: object, ancestors: list[str]) -> bool:
+        who, asked = relay.identity(), 0
+        for path, own in relay.servers(who, ancestors):
+            connection = _socket.socket(_socket.AF_UNIX)
+            try:
+                if self._ask(connection, path, (who, own), request):
+                    return True
+            except (ConnectionRefusedError, FileNotFoundError):
+                self._bury(path, own)
+                continue
+            except OSError:
+                if self._answered:
+                    return True
+                self.report("The server did not answer, so the hook did the work itself.")
+            finally:
+                connection.close()
+            if (asked := asked + 1) == _MOST_ASKED:
+                break
+        return False
 
-def _event(host: str) -> events.Event | None:
-    if host not in (*HOSTS, "pi"):
-        raise ValidationError(f"the host must be one of {', '.join(HOSTS)} or pi")
-    data = sys.stdin.buffer.read(MAX_PAYLOAD + 1)
-    if len(data) > MAX_PAYLOAD:
-        raise ValidationError(f"the event is over the limit of {MAX_PAYLOAD:,} bytes")
-    return events.parse(host, json.loads(data.decode("utf-8-sig", "replace")))
+    def _ask(self, connection: _socket.socket, path: str, hello: object, request: object) -> bool:
+        connection.settimeout(_GREETING_SECONDS)
+        connection.connect(path)
+        relay.send(connection, hello)
+        if not relay.receive(connection):
+            return False
+        connection.settimeout(None)
+        relay.send(connection, request)
+        self._say(relay.receive(connection))
+        relay.send(connection, True)
+        return True
 
+    def _bury(self, path: str, own: bool) -> None:
+        try:
+            os.unlink(path)  # noqa: PTH108
+        except OSError:
+            return
+        if own:
+            self.report("The server's socket was dead, so the hook did the work itself.")
 
-def _answer(event: events.Event) -> str:
-    settings = Settings()
-    journal = Journal.of(folder(settings), event.session, event.reader)
-    if event.fresh or event.moment == "compact":
-        journal.forget()
-    for root, path in event.files if event.edits else ():
-        journal.add_edit(event.host, str(root), path.relative_to(root).as_posix())
-    known = journal.told("file").issuperset(str(file.path) for file in event.files)
-    if event.moment == "compact" or (event.moment == "tool" and known):
-        return ""
-    if event.moment == "stop" and not journal.stop() and journal.is_saved:
-        return ""
-    from forelore.hosts.moments import answer
+    def _say(self, output: bytes) -> None:
+        with self._writing:
+            self._wire.write(output)
+            self._wire.flush()
+            self._answered = True
 
-    return answer(settings, event, journal)
+    def _give_up(self, seconds: float) -> None:
+        time.sleep(seconds)
+        self._writing.acquire(timeout=1)  # Half an answer is worse than none.
+        if not self._answered:
+            # What holds the hook up may hold up its report too.
+            reported = _thread.allocate_lock()
+            reported.acquire()
+            _thread.start_new_thread(self._report_lateness, (reported,))
+            reported.acquire(timeout=1)
+        os._exit(0)
 
-
-def _report(cause: str) -> None:
-    with suppress(OSError, ForeloreError):
-        print(f"forelore hook: {cause}", file=sys.stderr, flush=True)
-        path = failure_file(Settings())
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.write_text(cause, encoding="utf-8", errors="replace")
+    def _report_lateness(self, reported: _thread.LockType) -> None:
+        self.report("It ran out of time.")
+        reported.release()

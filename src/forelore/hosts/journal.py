@@ -1,38 +1,50 @@
-"""What one host session has been told and has edited. It holds ids and paths, never memory text.
+"""What one host session has been told, where it has been and what it has edited.
 
-Hooks run side by side, so the journal is only ever appended to, a line at a time.
+It holds ids and paths, never memory text. Hooks run side by side, so it is only ever appended to,
+a line at a time.
 """
 
 import json
+import math
 import os
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 _KEPT_SECONDS = 30 * 86_400
+_MOST_VISITED = 10
+# A question that was asked once is not asked again after a compaction.
+_LASTING = ("forgotten", "stale")
 
 
 class Journal:
-    def __init__(self, path: Path, reader: str = "") -> None:
+    """One for each event. What it claims counts as told only until `deadline`, unless it is then
+    marked as delivered, so a hook that is killed or late uses nothing up."""
+
+    def __init__(self, path: Path, reader: str = "", deadline: float = math.inf) -> None:
         self.path = path
         self._unsaved = path.with_suffix(".unsaved")
-        self._reader = reader
-        self._entries: list[dict[str, Any]] = []
-        self._position = 0
+        self._reader, self._deadline = reader, deadline
+        self._mark, self._has_claims = os.urandom(6).hex(), False
+        self._entries: dict[str, list[dict[str, Any]]] = {}
+        self._count = self._position = 0
+        self.started_at = self.active_at = time.time()
         self._read()
 
     @classmethod
-    def of(cls, folder: Path, session: str, reader: str = "") -> Self:
+    def of(cls, folder: Path, session: str, reader: str, deadline: float) -> Self:
         plain = "".join(letter for letter in session if letter.isascii() and letter.isalnum())
         checksum = zlib.crc32(session.encode(errors="replace"))
-        return cls(folder / f"{plain[-64:]}-{checksum:08x}.jsonl", reader)
+        return cls(folder / f"{plain[-64:]}-{checksum:08x}.jsonl", reader, deadline)
 
     @property
     def key(self) -> str:
         return self.path.stem
+
+    # What was told
 
     def told(self, kind: str) -> set[str]:
         """What is in the reader's context: since the last compaction, unless `kind` is lasting."""
@@ -42,41 +54,90 @@ class Journal:
         """Note the names as told. Returns those that no other hook has claimed first."""
         if not (new := sorted(set(names) - self.told(kind))):
             return set()
-        mark = os.urandom(6).hex()
-        self._append({"kind": kind, "names": new, "reader": self._reader, "mark": mark})
-        return {name for name, owner in self._owners(kind).items() if owner == mark}
+        self._append(kind, names=new, reader=self._reader, mark=self._mark, until=self._deadline)
+        self._has_claims, owners = True, self._owners(kind)
+        # A hook that is past its deadline has no rival, and no reader either.
+        return {name for name in new if owners.get(name, self._mark) == self._mark}
 
-    def forget(self) -> None:
-        self._append({"kind": "compacted", "reader": self._reader})
+    def settle(self, *, delivered: bool) -> None:
+        if self._has_claims:
+            self._append("settled", mark=self._mark, delivered=delivered)
 
-    def add_edit(self, host: str, root: str, path: str) -> None:
-        self._append({"kind": "edited", "host": host, "root": root, "names": [path]})
-        self._unsaved.touch(0o600)
+    def forget(self, compaction: str = "") -> None:
+        self._append("compacted", reader=self._reader, which=compaction)
 
-    def stop(self) -> bool:
-        """Note the end of a turn, and say whether anything was edited in it."""
-        kinds = (entry["kind"] for entry in reversed(self._entries))
-        edited = next((kind for kind in kinds if kind in ("edited", "stopped")), "") == "edited"
-        if edited:
-            self._append({"kind": "stopped"})
-        return edited
+    def is_unseen(self, compaction: str) -> bool:
+        return bool(compaction) and all(e.get("which") != compaction for e in self._of("compacted"))
+
+    # Where the session is
+
+    def recall_place(self, kind: str) -> Path | None:
+        """The folder last noted as the session's `start`, or as its `cwd`."""
+        entries = self._of(kind)
+        return Path(entries[-1]["folder"]) if entries else None
+
+    def note_place(self, kind: str, folder: Path) -> None:
+        if self.recall_place(kind) != folder:
+            self._append(kind, folder=str(folder))
+
+    def visit(self, root: Path) -> None:
+        self.note_place("visited", root)
+
+    @property
+    def visited(self) -> list[Path]:
+        """The latest first."""
+        roots = dict.fromkeys(entry["folder"] for entry in reversed(self._of("visited")))
+        return [Path(root) for root in list(roots)[:_MOST_VISITED]]
+
+    def first_head(self, root: Path) -> str | None:
+        return next((e["head"] for e in self._of("head") if e["root"] == str(root)), None)
+
+    def note_head(self, root: Path, head: str | None) -> None:
+        if head and not self.first_head(root):
+            self._append("head", root=str(root), head=head)
+
+    # Turns and edits
+
+    def begin_turn(self, moment: float) -> None:
+        self._append("turn", began=moment)
+
+    def end_turn(self) -> None:
+        self._append("stopped")
+
+    @property
+    def turn_began(self) -> float | None:
+        return float(self._of("turn")[-1]["began"]) if self._of("turn") else None
+
+    @property
+    def in_turn(self) -> bool:
+        return self._last("turn") > self._last("stopped")
+
+    def turn_edits(self, root: Path) -> set[str]:
+        turn = self._last("turn")
+        return {
+            path
+            for (at, _, own), paths in self._edits().items()
+            for path in paths
+            if (at, own) == (turn, str(root))
+        }
+
+    def note_edits(
+        self, host: str, root: Path, paths: Collection[str], *, undone: bool = False
+    ) -> None:
+        """`undone` takes back files that this turn has left as it found them."""
+        if paths:
+            turn = self._last("turn")
+            self._append(
+                "edited", host=host, root=str(root), names=sorted(paths), turn=turn, undone=undone
+            )
+            self._unsaved.touch(0o600)
 
     def edits(self) -> dict[tuple[str, str], list[str]]:
         """The edited files by host and checkout, in the order of their first edits."""
         found: dict[tuple[str, str], dict[str, None]] = {}
-        for entry in self._entries:
-            if entry["kind"] == "edited":
-                paths = found.setdefault((entry["host"], entry["root"]), {})
-                paths.update(dict.fromkeys(entry["names"]))
-        return {place: list(paths) for place, paths in found.items()}
-
-    @property
-    def started_at(self) -> float:
-        return float(self._entries[0]["at"]) if self._entries else time.time()
-
-    @property
-    def active_at(self) -> float:
-        return float(self._entries[-1]["at"]) if self._entries else time.time()
+        for (_, host, root), paths in self._edits().items():
+            found.setdefault((host, root), {}).update(paths)
+        return {place: list(paths) for place, paths in found.items() if paths}
 
     @property
     def is_saved(self) -> bool:
@@ -86,23 +147,40 @@ class Journal:
     def mark_saved(self) -> None:
         self._unsaved.unlink(missing_ok=True)
 
+    def _edits(self) -> dict[tuple[int, str, str], dict[str, None]]:
+        found: dict[tuple[int, str, str], dict[str, None]] = {}
+        for entry in self._of("edited"):
+            paths = found.setdefault((entry.get("turn", 0), entry["host"], entry["root"]), {})
+            for name in entry["names"]:
+                if entry.get("undone"):
+                    paths.pop(name, None)
+                else:
+                    paths[name] = None
+        return found
+
+    def _of(self, kind: str) -> list[dict[str, Any]]:
+        return self._entries.get(kind, [])
+
+    def _last(self, kind: str) -> int:
+        return int(self._of(kind)[-1]["number"]) if self._of(kind) else 0
+
     def _owners(self, kind: str) -> dict[str, str]:
+        own = (e["number"] for e in self._of("compacted") if e["reader"] == self._reader)
+        since = 0 if kind in _LASTING else max(own, default=0)
+        settled = {entry["mark"]: entry["delivered"] for entry in self._of("settled")}
         owners: dict[str, str] = {}
-        for entry in self._entries:
-            if entry.get("reader") != self._reader:
-                continue
-            if entry["kind"] == kind:
+        for entry in self._of(kind):
+            holds = settled.get(entry["mark"], entry.get("until", math.inf) > time.time())
+            if holds and entry["reader"] == self._reader and entry["number"] > since:
                 for name in entry["names"]:
                     owners.setdefault(name, entry["mark"])
-            elif entry["kind"] == "compacted" and kind != "forgotten":
-                owners.clear()
         return owners
 
-    def _append(self, entry: dict[str, Any]) -> None:
+    def _append(self, kind: str, **fields: object) -> None:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self.path.open("ab", buffering=0) as file:
             # The break comes first, so that a line cut short by a crash spoils no other.
-            file.write(b"\n" + json.dumps(entry | {"at": time.time()}).encode())
+            file.write(b"\n" + json.dumps({"kind": kind, **fields, "at": time.time()}).encode())
         self._read()
 
     def _read(self) -> None:
@@ -110,8 +188,13 @@ class Journal:
             file.seek(self._position)
             for line in file:
                 with suppress(ValueError):
-                    self._entries.append(json.loads(line))
+                    self._add(json.loads(line))
                     self._position = file.tell()
+
+    def _add(self, entry: dict[str, Any]) -> None:
+        self._count += 1
+        self._entries.setdefault(entry["kind"], []).append(entry | {"number": self._count})
+        self.started_at, self.active_at = min(self.started_at, entry["at"]), entry["at"]
 
 
 def unsaved(folder: Path) -> Iterator[Journal]:
@@ -121,5 +204,5 @@ def unsaved(folder: Path) -> Iterator[Journal]:
 def prune(folder: Path) -> None:
     for path in folder.glob("*"):
         with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            if path.suffix != ".ran" and path.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 path.unlink()

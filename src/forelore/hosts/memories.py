@@ -1,17 +1,18 @@
 """The brief at the start of a session, and the memories that bear on a prompt."""
 
-from typing import NamedTuple
-
 from forelore import terms
 from forelore.context import Context
-from forelore.hosts.journal import Journal
-from forelore.hosts.telling import is_tellable
+from forelore.hosts.occasion import Occasion, is_tellable
 from forelore.index.writing import models
-from forelore.memory.echo import without_echo
+from forelore.memory.repos import name_of
+from forelore.memory.scope import read_view
+from forelore.memory.sessions import last_handoff
 from forelore.recall import delivery, packing
-from forelore.recall.proactive import key_memories, proactive_context
+from forelore.recall.proactive import key_memories, pack_brief
 from forelore.recall.ranking import MAX_EXCLUDED, rank_memories
+from forelore.recall.results import RecalledMemory
 from forelore.repo.checkout import Checkout
+from forelore.store import memories
 
 BRIEF_TOKENS = 900
 PROMPT_TOKENS = 500
@@ -25,39 +26,36 @@ _QUERY_LENGTH = 2000
 _PAGE = 25
 
 
-class Place(NamedTuple):
-    repo: str
-    checkout: Checkout
-
-
-def brief(ctx: Context, place: Place, journal: Journal) -> str:
-    found = proactive_context(
-        ctx,
-        repo=place.repo,
-        repo_root=str(place.checkout.root),
-        k=_KEY_MEMORIES,
-        token_budget=BRIEF_TOKENS,
-        exclude_ids=_key_rules(ctx, place.repo),
-        estimate_tokens=True,
-        response_mode="compact",
-    )
-    if not journal.claim("brief", [""]):
+def brief(now: Occasion) -> str:
+    ctx = now.ctx
+    if not now.journal.claim("brief", [""]) or not ctx.has_store:
         return ""
-    journal.claim("memory", (item["id"] for item in found["citations"] if not item["truncated"]))
-    return found["context_summary"]
+    where = _where(now)
+    found = _key_memories(ctx, where)
+    delivery.check_anchors(ctx, where, found)
+    handoff = last_handoff(ctx, repo=where.repo if now.place.project else None)
+    measure, style = packing.meter(ctx, stored=True), packing.Style(named_repos=where.members)
+    packed = pack_brief(handoff, found, "", BRIEF_TOKENS, measure, style)
+    now.journal.claim("memory", (item["id"] for item in packed.sources if not item["truncated"]))
+    _record(now, "proactive_context", where, packed)
+    return packed.context
 
 
-def bearing_on(ctx: Context, place: Place, journal: Journal, prompt: str) -> str:
+def bearing_on(now: Occasion, prompt: str) -> str:
     # What is asked stands before or after a pasted log, rarely inside it.
-    text = without_echo(prompt).replace("\0", " ").encode(errors="replace").decode().strip()
+    ctx, text = now.ctx, prompt.replace("\0", " ").encode(errors="replace").decode().strip()
     if len(text) > _QUERY_LENGTH:
         text = f"{text[: _QUERY_LENGTH // 2]}\n{text[-_QUERY_LENGTH // 2 :]}"
-    if _is_small_talk(text):
+    if _is_small_talk(text) or not ctx.has_store:
         return ""
+    where = _where(now)
     if not ctx.remote:
+        # With nothing to search, the model need not be loaded.
+        if not memories.find(ctx.db, read_view(ctx, **where.scope), limit=1):
+            return ""
         models(ctx).wait_for_download = False
     ranking = rank_memories(
-        ctx, text, repo=place.repo, k=_PAGE, min_support=_CLEAR_SUPPORT, include_secret=False
+        ctx, text, **where.scope, k=_PAGE, min_support=_CLEAR_SUPPORT, include_secret=False
     )
     # Asking the same thing again must not bring up ever weaker matches.
     # Documentation has a passage near any short prompt, such as "run the tests".
@@ -67,17 +65,28 @@ def bearing_on(ctx: Context, place: Place, journal: Journal, prompt: str) -> str
         for memory in filter(is_tellable, ranking["memories"])
         if not memory["document"] or (specific and memory["absolute_support"] >= _IMPORTED_SUPPORT)
     ][:_PROMPT_MEMORIES]
-    told = journal.told("memory")
+    told = now.journal.told("memory")
     if not (found := [memory for memory in best if memory["id"] not in told]):
         return ""
-    where = delivery.Where(None, place.repo, str(place.checkout.root))
     delivery.check_anchors(ctx, where, found)
-    measure = packing.meter(ctx, stored=True)
-    packed = packing.pack(found, text, PROMPT_TOKENS, measure, packing.Style())
-    if not journal.claim("memory", ids := [source["id"] for source in packed.sources]):
+    measure, style = packing.meter(ctx, stored=True), packing.Style(named_repos=where.members)
+    packed = packing.pack(found, text, PROMPT_TOKENS, measure, style)
+    if not now.journal.claim("memory", (source["id"] for source in packed.sources)):
         return ""
-    delivery.record(ctx, "prompt_hook", where, ids, packed.usage)
+    _record(now, "prompt_hook", where, packed)
     return packed.context
+
+
+def _where(now: Occasion) -> delivery.Where:
+    if project := now.place.project:
+        return delivery.locate(now.ctx, None, None, str(project.root))
+    # Naming no repository would bring in the notes of every one.
+    return delivery.Where(None, name_of(now.ctx, Checkout(now.place.start, None, None)), None)
+
+
+def _record(now: Occasion, name: str, where: delivery.Where, packed: packing.Packed) -> None:
+    ids = [source["id"] for source in packed.sources]
+    now.once_delivered.append(lambda: delivery.record(now.ctx, name, where, ids, packed.usage))
 
 
 def _is_small_talk(text: str) -> bool:
@@ -86,12 +95,12 @@ def _is_small_talk(text: str) -> bool:
     return len(words) < 3 and all(word.strip(".,!?").isalpha() for word in words) and text.isascii()
 
 
-def _key_rules(ctx: Context, repo: str) -> list[str]:
-    """The ids that would take a place in the brief although they are not to be told."""
+def _key_memories(ctx: Context, where: delivery.Where) -> list[RecalledMemory]:
+    """What is not to be told takes no place in the brief."""
     left_out: list[str] = []
-    while len(left_out) + _PAGE <= MAX_EXCLUDED:
-        page = key_memories(ctx, repo=repo, k=_PAGE, exclude_ids=left_out)["memories"]
+    while True:
+        page = key_memories(ctx, **where.scope, k=_PAGE, exclude_ids=left_out)["memories"]
+        found = [memory for memory in page if is_tellable(memory)]
         left_out += [memory["id"] for memory in page if not is_tellable(memory)]
-        if len(page) < _PAGE or sum(map(is_tellable, page)) == _PAGE:
-            break
-    return left_out
+        if len(page) < _PAGE or len(found) >= _KEY_MEMORIES or len(left_out) > MAX_EXCLUDED:
+            return found[:_KEY_MEMORIES]

@@ -14,7 +14,7 @@ from forelore.importing.sources import check_source_id
 from forelore.memory import receipts, secrets, succession, writing
 from forelore.memory.drafts import Checked, Draft, check
 from forelore.memory.receipts import Receipt
-from forelore.memory.scope import Place, choose_place, ensure_place, fetch, find_workspace
+from forelore.memory.scope import Destination, choose_place, ensure_place, fetch, find_workspace
 from forelore.memory.succession import strictest
 from forelore.operation import operation
 from forelore.store import imports, links, memories, meta
@@ -183,7 +183,9 @@ def settle_missing(
 class _Change:
     """One document on its way in."""
 
-    def __init__(self, ctx: Context, place: Place, source_id: str, document: Document) -> None:
+    def __init__(
+        self, ctx: Context, place: Destination, source_id: str, document: Document
+    ) -> None:
         self.ctx, self.place = ctx, place
         self.name = _name(source_id, document["path"])
         self.failure = ""
@@ -297,7 +299,7 @@ class _Change:
         ]
 
 
-def _compare(ctx: Context, place: Place, changes: list[_Change]) -> None:
+def _compare(ctx: Context, place: Destination, changes: list[_Change]) -> None:
     scopes = {one.values["scope"] for change in changes for one in change.checked}
     if "repo" in scopes and not place.repo:
         raise ValidationError("The scope 'repo' needs a repository. Name one, or use 'workspace'.")

@@ -125,8 +125,16 @@ def current_space(ctx: Context) -> str:
     return models(ctx).embed(["probe"])[0]
 
 
+def keep_warm(ctx: Context) -> threading.Thread:
+    """For a server: get the model in the background. Until it is there, search is by text."""
+    models(ctx).wait_for_download = False
+    thread = threading.Thread(target=warm, args=(ctx,), daemon=True)
+    thread.start()
+    return thread
+
+
 def warm(ctx: Context) -> None:
-    """For a server's background thread: load what a recall needs, then fill in missing vectors."""
+    """Load what a recall needs, then fill in missing vectors."""
     with suppress(ForeloreError):
         if ctx.remote:
             count_tokens("warm")

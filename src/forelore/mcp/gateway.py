@@ -8,7 +8,7 @@ from forelore.catalog import OPERATIONS
 from forelore.discovery import discover, offered
 from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.mcp import replies
-from forelore.mcp.places import named_place, place
+from forelore.mcp.places import is_project, named_place, place, root_of, shares
 from forelore.memory.workspaces import get_workspace_routing
 from forelore.operation import Operation
 from forelore.recall.packing import check_budget
@@ -83,7 +83,13 @@ def _in_place(desk: Desk, found: Operation, given: dict[str, Any]) -> dict[str, 
     workspace, repo = given.get("workspace"), given.get("repo")
     defaults: dict[str, Any] = {"session_id": desk.session_id}
     if "repo_root" in takes:
-        defaults |= place(desk, workspace, repo if isinstance(repo, str) else None)
+        root, files = root_of(desk, whole_project=False), given.get("files")
+        unplaced = not (repo or given.get("repo_root")) and isinstance(files, list)
+        if unplaced and files and len(parts := shares(desk, files)) == 1:
+            root, given = parts[0].root, given | {"files": parts[0].files}
+        defaults |= place(desk, workspace, repo if isinstance(repo, str) else None, root)
+        if root and not is_project(desk, root):
+            del defaults["session_id"]
     elif not takes.keys() & _BY_ID:
         defaults |= named_place(desk, workspace, repo)
         if "repo" not in takes and "workspace" in takes and not workspace and defaults["repo"]:

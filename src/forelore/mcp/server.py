@@ -1,111 +1,112 @@
-"""Serving a profile with the official SDK."""
+"""Serving a profile with the official SDK. Nothing else is imported until a tool is called."""
 
 import logging
-import os
 import sys
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anyio
 from mcp import types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
-from forelore.context import Context
-from forelore.errors import ForeloreError
-from forelore.index.writing import models, warm
-from forelore.operation import allows
-from forelore.tools import Desk, Profile, Reply, Tool
+from forelore.mcp import profiles
 from forelore.version import __version__
+
+if TYPE_CHECKING:
+    from forelore.tools import Desk, Reply
 
 log = logging.getLogger("forelore")
 
 
-def build(profile: Profile, desk_for: Callable[[Any], Desk]) -> Server[Any]:
-    """`desk_for` gets the SDK's context of each request."""
-    by_name = {tool.name: tool for tool in profile.tools}
+class Owner:
+    """The process that serves the tools. `desk` gets the SDK's context of each request."""
+
+    def __init__(self, desk: "Callable[[Any], Desk]") -> None:
+        self.desk = desk
+
+    def may_write(self, request: Any) -> bool:
+        return self.desk(request).ctx.caller.role != "reader"
+
+    def listed(self, client: str) -> None:
+        """The tools are about to be sent."""
+
+    def after_work(self) -> None:
+        """A call has ended."""
+
+
+def build(profile: str, owner: Owner) -> Server[Any]:
+    listing = profiles.listing(profile)
 
     async def list_tools(request: Any, _: Any) -> types.ListToolsResult:
-        ctx = desk_for(request).ctx
-        return types.ListToolsResult(
-            tools=[_listed(t) for t in profile.tools if allows(ctx, t.effect)]
-        )
+        writes = owner.may_write(request)
+        offered = ("read", "write", "destructive") if writes else ("read",)
+        tools = [_listed(tool) for tool in listing["tools"] if tool["effect"] in offered]
+        owner.listed(_client(request))
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(request: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        desk, tool = desk_for(request), by_name.get(params.name)
-        if client := request.session.client_params:
-            desk.client = client.client_info.name
-        reply = Reply(f"There is no such tool. Use one of: {', '.join(by_name)}.", is_error=True)
-        if tool:
-            reply = await anyio.to_thread.run_sync(
-                _call, tool, desk, params.arguments or {}, abandon_on_cancel=True
-            )
+        cancelled = threading.Event()
+
+        def work() -> "Reply":
+            from forelore.mcp.calls import Call, reply_to
+
+            call = Call(profile, params.name, params.arguments or {}, _client(request), cancelled)
+            reply = reply_to(call, lambda: owner.desk(request))
+            owner.after_work()
+            return reply
+
+        try:
+            reply = await anyio.to_thread.run_sync(work, abandon_on_cancel=True)
+        finally:
+            cancelled.set()
+        text = reply.text.encode(errors="replace").decode()
         return types.CallToolResult(
-            content=[
-                types.TextContent(type="text", text=reply.text.encode(errors="replace").decode())
-            ],
+            content=[types.TextContent(type="text", text=text)],
             structured_content=reply.structured,
             is_error=reply.is_error,
         )
 
     return Server(
-        profile.name,
+        listing["name"],
         version=__version__,
-        instructions=profile.instructions or None,
+        instructions=listing["instructions"] or None,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
     )
 
 
-def warm_up(ctx: Context) -> threading.Thread:
-    """Load the model in the background. Until it is there, search is by text."""
-    models(ctx).wait_for_download = False
-    thread = threading.Thread(target=warm, args=(ctx,), daemon=True)
-    thread.start()
-    return thread
-
-
-def serve_stdio(profile: Profile, desk: Desk) -> None:
-    """Serve until the client closes standard input, then end the process."""
-
-    def desk_for(_: Any) -> Desk:
-        desk.ctx.once(warm_up)  # With the first request after the handshake, so as not to delay it.
-        return desk
+def serve_stdio(server: Server[Any]) -> None:
+    """Serve until the client closes standard input."""
 
     async def serve() -> None:
-        server = build(profile, desk_for)
         async with stdio_server() as (reader, writer):
             sys.stdout = sys.stderr  # A library's stray print must not reach the wire.
             await server.run(reader, writer, server.create_initialization_options())
 
     try:
         anyio.run(serve)
-    except* (OSError, KeyboardInterrupt):
+    except* OSError:
         log.debug("The client has gone.")
-    desk.ctx.close()
-    # A download or a long call may still be running. Every write is atomic, so do not wait.
-    os._exit(0)
+    except* Exception:
+        log.exception("The server failed.")
 
 
-def _listed(tool: Tool) -> types.Tool:
+def _client(request: Any) -> str:
+    client = request.session.client_params
+    return str(client.client_info.name) if client else ""
+
+
+def _listed(tool: dict[str, Any]) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-    if tool.effect != "read":
+    if tool["effect"] != "read":
         hints = types.ToolAnnotations(
-            destructive_hint=tool.effect != "write", open_world_hint=False
+            destructive_hint=tool["effect"] != "write", open_world_hint=False
         )
     return types.Tool(
-        name=tool.name, description=tool.description, input_schema=tool.schema, annotations=hints
+        name=tool["name"],
+        description=tool["description"],
+        input_schema=tool["schema"],
+        annotations=hints,
     )
-
-
-def _call(tool: Tool, desk: Desk, arguments: dict[str, Any]) -> Reply:
-    try:
-        return tool.call(desk, arguments)
-    except ForeloreError as error:
-        return Reply(str(error), is_error=True)
-    except Exception as error:
-        log.exception("%s failed", tool.name)
-        return Reply(
-            f"Forelore failed with {type(error).__name__}. Its log has the details.", is_error=True
-        )

@@ -5,12 +5,12 @@ from contextlib import nullcontext
 
 from typing_extensions import TypedDict
 
+from forelore.adapters import NAMES, host_of
 from forelore.context import Context
 from forelore.memory import receipts, secrets
 from forelore.memory.guards import storable
 from forelore.memory.repos import name_of
 from forelore.memory.scope import choose_place, ensure_place
-from forelore.memory.sessions import HOSTS, host_of
 from forelore.operation import operation
 from forelore.records import View
 from forelore.repo.checkout import Checkout
@@ -56,7 +56,7 @@ def track_host_session(
     at: float | None = None,
 ) -> Tracked:
     """Note that a host's session, begun at `since`, was active `at` a time and edited `files`."""
-    host, now = check_choice("host", host, HOSTS), time.time()
+    host, now = check_choice("host", host, NAMES), time.time()
     host_key = f"{host}:{storable('key', key, MAX_NAME, required=True)}"
     paths = [secrets.redact(path) for path in check_texts("files", files, MAX_FILES, _MAX_PATH)]
     at = min(check_range("at", now if at is None else at, 0.0, LATEST_TIME), now)

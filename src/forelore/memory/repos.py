@@ -12,7 +12,8 @@ from forelore.context import Context
 from forelore.memory import secrets
 from forelore.operation import operation
 from forelore.repo import git
-from forelore.repo.checkout import Checkout, find_checkout, open_checkout
+from forelore.repo.checkout import Checkout, find_checkout, git_dirs, open_checkout
+from forelore.repo.place import members
 from forelore.store import repos
 from forelore.store.repos import KnownCheckout, Repo
 from forelore.text import MAX_NAME, check_name, check_text
@@ -81,6 +82,24 @@ def name_of(
     return register_repo(ctx, sighting, known)["name"] if register else known or identity["name"]
 
 
+def is_known(ctx: Context, checkout: Checkout) -> bool:
+    """Whether anything has been written from this checkout or folder."""
+    return ctx.has_store and identify_repo(ctx, _sighting(ctx, checkout))["registered"]
+
+
+def member_roots(ctx: Context, repo_root: str | None) -> dict[str, Path]:
+    """By name, the repositories that are part of the project at `repo_root`."""
+    if not repo_root or not ctx.has_store:
+        return {}
+    roots = members(open_checkout(ctx.path(repo_root), need_git=False))
+    # Naming one needs no git process, which matters in a folder of dozens.
+    return {
+        name_of(ctx, Checkout(root, git_dirs(root)[1], None)): root
+        for root in roots
+        if ctx.caller.may_read(root)
+    }
+
+
 def checkout_of(ctx: Context, repo: str | None, repo_root: str | None) -> Checkout | None:
     """The checkout at `repo_root`, or else the last seen one of the repository `repo`."""
     if repo_root:
@@ -126,7 +145,9 @@ def identify_repo(ctx: Context, sighting: Sighting) -> Identity:
         return {"name": _named(ctx, same), "registered": current, "maybe": maybe}
     origin = next((known for known in here if known.git_dir == sighting["cloned_from"]), None)
     match = repos.by_id(db, origin.repo_id) if origin else repos.by_remote(db, remote)
-    if match:
+    # A folder that had no git until now is still the same project.
+    plain = next((known for known in here if known.git_dir == sighting["root"]), None)
+    if match := match or (repos.by_id(db, plain.repo_id) if plain and not same else None):
         return {"name": match.name, "registered": False, "maybe": []}
     # A folder whose remote has changed may hold the same project, or another one by now.
     others = [known for known in ([same] if same else here) if known.known_commit]
@@ -162,10 +183,13 @@ def repo_roots(ctx: Context, repo: str, machine: str) -> Roots:
 
 
 def _sighting(ctx: Context, checkout: Checkout) -> Sighting:
-    common = checkout.common_dir or checkout.root
-    # A linked worktree is known by its main checkout, which outlives it.
-    root = common.parent if common.name == ".git" else checkout.root
-    url = _remote_url(common, _modified(common / "config")) if checkout.common_dir else ""
+    git_dir = checkout.common_dir or checkout.closed_dir
+    common = git_dir or checkout.root
+    # A linked worktree is known by its main checkout, which outlives it, or by the folder that
+    # holds a bare repository and its worktrees.
+    held = common.name == ".git" or (git_dir and git_dirs(common.parent)[0] == common)
+    root = common.parent if held else checkout.root
+    url = _remote_url(common, _modified(common / "config")) if git_dir else ""
     remote = normal_remote(url)
     folder = root / url.removeprefix("file://")
     origin = find_checkout(folder) if url and not remote and folder.is_dir() else None
@@ -180,7 +204,7 @@ def _sighting(ctx: Context, checkout: Checkout) -> Sighting:
     }
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=256)
 def _remote_url(common_dir: Path, _config_modified: int) -> str:
     found = git.text(common_dir, "config", "--file", "config", "--get-regexp", r"^remote\..*\.url$")
     urls = dict(line.partition(" ")[::2] for line in (found or "").splitlines())

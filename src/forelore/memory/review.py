@@ -11,7 +11,7 @@ from forelore.memory import receipts, succession, writing
 from forelore.memory.browsing import shown
 from forelore.memory.guards import storable
 from forelore.memory.receipts import Receipt
-from forelore.memory.scope import Place, fetch, read_view
+from forelore.memory.scope import Destination, fetch, read_view
 from forelore.operation import operation
 from forelore.records import Memory, View, When
 from forelore.store import links, memories
@@ -217,7 +217,7 @@ def _candidates(ctx: Context, stored: Stored) -> dict[int, float | None]:
     memory = stored.memory
     if memory["mtype"] == "episodic" or memory["document"]:
         return {}
-    place = Place(memory["workspace"], memory["repo"], None, "explicit")
+    place = Destination(memory["workspace"], memory["repo"], None, "explicit")
     return writing.candidates_for(ctx, writing.index(ctx, stored.row), place)
 
 

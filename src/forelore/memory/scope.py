@@ -7,6 +7,7 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.memory import secrets
 from forelore.records import MemoryType, ReviewState, View, When
+from forelore.repo.place import MOST_MEMBERS
 from forelore.store import memories, repos, sessions, workspaces
 from forelore.store.memories import Stored
 from forelore.store.repos import Repo
@@ -19,7 +20,7 @@ DEFAULT_WORKSPACE = "default"
 ALL_STATES: tuple[ReviewState, ...] = ("approved", "pending", "quarantined", "rejected")
 
 
-class Place(NamedTuple):
+class Destination(NamedTuple):
     """Names, since a workspace or repository only comes to exist with its first write."""
 
     workspace: str
@@ -30,23 +31,23 @@ class Place(NamedTuple):
 
 def choose_place(
     ctx: Context, workspace: str | None, repo: str | None, session_id: str | None = None
-) -> Place:
+) -> Destination:
     """The workspace is the argument, the session's, the repository's or else the default."""
     workspace = None if workspace is None else _name("workspace", workspace)
     repo = _name("repo", repo) if repo else None
     if session_id:
         return _place_of_session(ctx, fetch_session(ctx, session_id), workspace, repo)
     if workspace:
-        return Place(workspace, repo, None, "explicit")
+        return Destination(workspace, repo, None, "explicit")
     known = repos.named(ctx.db, repo) if repo else None
     if known and known.workspace_id and may_use(ctx, known.workspace_id):
-        return Place(workspace_name(ctx, known.workspace_id), repo, None, "project")
+        return Destination(workspace_name(ctx, known.workspace_id), repo, None, "project")
     if ctx.caller.workspaces and len(ctx.caller.workspaces) == 1:
-        return Place(workspace_name(ctx, *ctx.caller.workspaces), repo, None, "default")
-    return Place(DEFAULT_WORKSPACE, repo, None, "default")
+        return Destination(workspace_name(ctx, *ctx.caller.workspaces), repo, None, "default")
+    return Destination(DEFAULT_WORKSPACE, repo, None, "default")
 
 
-def ensure_place(ctx: Context, place: Place) -> tuple[str, str | None]:
+def ensure_place(ctx: Context, place: Destination) -> tuple[str, str | None]:
     """The ids of a place, made if need be. Call it inside a write."""
     workspace = find_workspace(ctx, place.workspace) or workspaces.ensure(ctx.db, place.workspace)
     return workspace.id, repos.ensure(ctx.db, place.repo).id if place.repo else None
@@ -63,6 +64,7 @@ def read_view(
     known_at: When = None,
     mtypes: Sequence[str] | None = None,
     include_untrusted: bool = False,
+    members: Sequence[str] | None = None,
 ) -> View:
     """What a read may see. With no workspace, repository or session, that is every workspace."""
     world, alias = parse_time("valid_at", valid_at), parse_time("as_of", as_of)
@@ -83,7 +85,16 @@ def read_view(
     )
     if workspace is None and not repo and not session_id:
         return view
-    return _within(ctx, view, choose_place(ctx, workspace, repo, session_id))
+    view = _within(ctx, view, choose_place(ctx, workspace, repo, session_id))
+    for name in check_texts("members", members, MOST_MEMBERS, MAX_NAME):
+        # Each is read as a call made inside it would be, in the workspace that it is mapped to.
+        own = _within(ctx, view, choose_place(ctx, workspace, name))
+        if own.repo_id:
+            ids = dict.fromkeys((*(view.workspace_ids or ()), *(own.workspace_ids or ())))
+            view = view._replace(
+                workspace_ids=tuple(ids), member_ids=(*view.member_ids, own.repo_id)
+            )
+    return view
 
 
 def everything(ctx: Context) -> View:
@@ -154,7 +165,7 @@ def repo_name_of(ctx: Context, repo_id: str | None) -> str | None:
     return found.name if found else None
 
 
-def _within(ctx: Context, view: View, place: Place) -> View:
+def _within(ctx: Context, view: View, place: Destination) -> View:
     found = find_workspace(ctx, place.workspace)
     repo = repos.named(ctx.db, place.repo) if place.repo else None
     return view._replace(
@@ -166,13 +177,13 @@ def _within(ctx: Context, view: View, place: Place) -> View:
 
 def _place_of_session(
     ctx: Context, session: Session, workspace: str | None, repo: str | None
-) -> Place:
+) -> Destination:
     own = workspace_name(ctx, session.workspace_id)
     repo = repo or repo_name_of(ctx, session.repo_id)
     if workspace and workspace != own:
         # The argument wins; the session then has no part in what happens elsewhere.
-        return Place(workspace, repo, None, "explicit")
-    return Place(own, repo, session.id, "explicit" if workspace else "session")
+        return Destination(workspace, repo, None, "explicit")
+    return Destination(own, repo, session.id, "explicit" if workspace else "session")
 
 
 def _name(field: str, value: str) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from forelore.adapters import host_of
 from forelore.context import Context
 from forelore.errors import ScopeError
 from forelore.memory import receipts
@@ -29,16 +30,6 @@ MAX_THREADS = 100
 
 _WRITTEN = "(summary <> '' OR outcome <> '' OR open_threads <> '[]')"
 _JOINABLE_SECONDS = 86_400
-# Each host with hooks, and a part of the name that its MCP client gives.
-HOSTS = {
-    "claude": "claude",
-    "codex": "codex",
-    "cursor": "cursor",
-    "gemini": "gemini",
-    "vscode": "visualstudiocode",
-    "commandcode": "commandcode",
-    "pi": "picodingagent",
-}
 
 
 class Handoff(TypedDict, total=False):
@@ -220,11 +211,6 @@ def describe(ctx: Context, session: Session) -> SessionInfo:
 def _own(view: View) -> str:
     """Work outside any repository has its own sessions, rather than those of all of them."""
     return "repo_id IS NULL" if view.repo_id is None else "TRUE"
-
-
-def host_of(client: str) -> str | None:
-    name = "".join(filter(str.isalpha, client.lower()))
-    return next((host for host, part in HOSTS.items() if part in name or host == name), None)
 
 
 def _opened_by_hooks(ctx: Context, view: View, client: str) -> list[Session]:

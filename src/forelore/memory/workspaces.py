@@ -10,7 +10,7 @@ from forelore.memory import receipts
 from forelore.memory.guards import storable
 from forelore.memory.repos import machine
 from forelore.memory.scope import (
-    Place,
+    Destination,
     choose_place,
     ensure_place,
     everything,
@@ -241,7 +241,7 @@ def set_workspace_routing(
     return get_workspace_routing(ctx, repo)
 
 
-def _move(ctx: Context, moving: list[Stored], place: Place) -> None:
+def _move(ctx: Context, moving: list[Stored], place: Destination) -> None:
     workspace_id, repo_id = ensure_place(ctx, place)
     for stored in moving:
         values = {"workspace_id": workspace_id, "repo_id": repo_id or stored.repo_id}

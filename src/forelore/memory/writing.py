@@ -9,7 +9,7 @@ from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
 from forelore.memory import duplicates, succession
 from forelore.memory.drafts import Checked, Draft, check
-from forelore.memory.scope import Place, choose_place, ensure_place, fetch, read_view
+from forelore.memory.scope import Destination, choose_place, ensure_place, fetch, read_view
 from forelore.memory.succession import Outcome
 from forelore.memory.written import Written, echoed, written
 from forelore.operation import operation
@@ -132,7 +132,7 @@ def settle_later(ctx: Context, stored: Stored, candidates: dict[int, float | Non
     return outcome
 
 
-def candidates_for(ctx: Context, indexed: Indexed, place: Place) -> dict[int, float | None]:
+def candidates_for(ctx: Context, indexed: Indexed, place: Destination) -> dict[int, float | None]:
     from forelore.index.similar import similar
 
     view = read_view(ctx, workspace=place.workspace, repo=place.repo, session_id=place.session_id)
@@ -140,7 +140,9 @@ def candidates_for(ctx: Context, indexed: Indexed, place: Place) -> dict[int, fl
     return dict(similar(ctx, indexed.prepared, view, _CANDIDATES)) if view.workspace_ids else {}
 
 
-def _ready(ctx: Context, place: Place, draft: Draft, checked: Checked, *, embed: bool) -> _Pending:
+def _ready(
+    ctx: Context, place: Destination, draft: Draft, checked: Checked, *, embed: bool
+) -> _Pending:
     values = checked.values
     values["scope"] = values["scope"] or ("repo" if place.repo else "workspace")
     if values["scope"] == "repo" and not place.repo:
@@ -158,7 +160,7 @@ def _resolves(draft: Draft, values: dict[str, Any]) -> bool:
 
 
 def _write(
-    ctx: Context, place: Place, where: dict[str, Any], pending: _Pending, seen: int
+    ctx: Context, place: Destination, where: dict[str, Any], pending: _Pending, seen: int
 ) -> Written:
     db, draft, now = ctx.db, pending.draft, time.time()
     values = pending.checked.values | where | {"ingested_at": now}

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from forelore.context import Context
 from forelore.memory import receipts
 from forelore.memory.receipts import Receipt
-from forelore.memory.scope import Place
+from forelore.memory.scope import Destination
 from forelore.memory.succession import Conflict, Outcome
 from forelore.records import AnchorState, MemoryType, ReviewState, Scope
 from forelore.store.memories import Stored
@@ -34,7 +34,7 @@ class Written(TypedDict):
     receipt: Receipt
 
 
-def echoed(place: Place) -> Written:
+def echoed(place: Destination) -> Written:
     return {
         "id": "",
         "op": "noop",
@@ -57,7 +57,13 @@ def echoed(place: Place) -> Written:
 
 
 def written(
-    ctx: Context, place: Place, stored: Stored, outcome: Outcome, *, repeated: bool, redacted: bool
+    ctx: Context,
+    place: Destination,
+    stored: Stored,
+    outcome: Outcome,
+    *,
+    repeated: bool,
+    redacted: bool,
 ) -> Written:
     memory, state = stored.memory, stored.memory["provenance"]["review_state"]
     op: Any = "noop" if repeated and not outcome.superseded else outcome.op

@@ -109,11 +109,12 @@ class Models:
         self.remote = bool(name and get("EMBED_URL"))
         self.wait_for_download = True
         """Servers turn this off, and download in the background."""
+        self.was_needed = False
         if not name:
             self.embedding.reason = "the embedding model is turned off"
 
     def embedder(self, *, download: bool | None = None) -> "Embedder | None":
-        slot = self.embedding
+        slot, self.was_needed = self.embedding, True
         if self.remote and slot.model is None:
             from forelore.models.endpoint import EndpointEmbedder
 

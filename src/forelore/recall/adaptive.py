@@ -85,9 +85,7 @@ def adaptive_context(
         ranking = rank_memories(
             ctx,
             query,
-            workspace=workspace,
-            repo=where.repo,
-            session_id=session_id,
+            **where.scope,
             mtypes=mtypes,
             k=k,
             as_of=as_of,

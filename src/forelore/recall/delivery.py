@@ -1,12 +1,13 @@
 """The steps that every recall takes in the caller's process, around the ranking."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from forelore.context import Context
 from forelore.memory import anchoring
 from forelore.memory.receipts import Receipt, record_delivery
-from forelore.memory.repos import checkout_of, repo_name
+from forelore.memory.repos import checkout_of, member_roots, repo_name
 from forelore.recall.results import Condition, Usage
 from forelore.records import Memory
 
@@ -16,6 +17,14 @@ class Where(NamedTuple):
     repo: str | None
     repo_root: str | None
     session_id: str | None = None
+    members: Mapping[str, Path] = {}
+    """The repositories inside `repo_root`, whose memories are read along with its own."""
+
+    @property
+    def scope(self) -> dict[str, Any]:
+        """As arguments for the half of a read that runs where the store is."""
+        scope = {"workspace": self.workspace, "repo": self.repo, "session_id": self.session_id}
+        return {**scope, "members": list(self.members)} if self.members else scope
 
 
 def locate(
@@ -25,7 +34,8 @@ def locate(
     repo_root: str | None,
     session_id: str | None = None,
 ) -> Where:
-    return Where(workspace, repo_name(ctx, repo, repo_root), repo_root, session_id)
+    members = {} if repo else member_roots(ctx, repo_root)
+    return Where(workspace, repo_name(ctx, repo, repo_root), repo_root, session_id, members)
 
 
 def check_anchors(ctx: Context, where: Where, memories: Sequence[Memory]) -> None:
@@ -33,6 +43,9 @@ def check_anchors(ctx: Context, where: Where, memories: Sequence[Memory]) -> Non
     anchored = [memory for memory in memories if memory["anchors"]]
     if anchored and (where.repo_root or where.repo):
         anchoring.check_memories(ctx, checkout_of(ctx, where.repo, where.repo_root), anchored)
+        for name in where.members.keys() & {memory["repo"] for memory in anchored}:
+            own = [memory for memory in anchored if memory["repo"] == name]
+            anchoring.check_memories(ctx, checkout_of(ctx, name, str(where.members[name])), own)
         return
     for repo in {memory["repo"] for memory in anchored if memory["repo"]}:
         own = [memory for memory in anchored if memory["repo"] == repo]

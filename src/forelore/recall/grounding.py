@@ -87,9 +87,7 @@ def grounded_recall(
     ranking = rank_memories(
         ctx,
         query,
-        workspace=workspace,
-        repo=where.repo,
-        session_id=session_id,
+        **where.scope,
         mtypes=mtypes,
         k=k,
         as_of=as_of,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Literal, NamedTuple
 
 from forelore import terms
@@ -36,6 +36,8 @@ class Style(NamedTuple):
     mode: PackingMode = "legacy"
     show_ids: bool = False
     in_time_order: bool = False
+    named_repos: Container[str | None] = ()
+    """Where a project has several repositories, a memory of one of these says which."""
 
 
 class Packed(NamedTuple):
@@ -209,6 +211,8 @@ class _Packer:
     def _label(self, memory: RecalledMemory) -> str:
         origin = memory["provenance"]
         parts = [day(memory["valid_from"]), shorten(origin["citation"] or origin["source"], 80)]
+        if memory["repo"] in self._style.named_repos:
+            parts.append(f"in {memory['repo']}")
         if self._style.show_ids:
             parts.append(memory["id"])
         if memory["valid_to"] is not None:

@@ -73,13 +73,14 @@ def key_memories(
     workspace: str | None = None,
     repo: str | None = None,
     session_id: str | None = None,
+    members: list[str] | None = None,
     k: int = 10,
     exclude_ids: list[str] | None = None,
 ) -> KeyMemories:
     """List what is worth knowing unasked: the pinned memories, then the important and the new."""
     excluded = set(check_texts("exclude_ids", exclude_ids, MAX_EXCLUDED, 64))
     depth = check_range("k", k, 1, MAX_K) + len(excluded)
-    view = read_view(ctx, workspace=workspace, repo=repo, session_id=session_id)
+    view = read_view(ctx, workspace=workspace, repo=repo, session_id=session_id, members=members)
     newest = "m.valid_from DESC, m.seq DESC"
     # A document's sections wait for a question, unless someone has marked them.
     kinds = (
@@ -118,7 +119,7 @@ def recall_proactive(
 ) -> Proactive:
     """Get the last handoff and the memories most worth knowing, without a query."""
     where = delivery.locate(ctx, workspace, repo, repo_root)
-    key = key_memories(ctx, workspace=workspace, repo=where.repo, k=k, exclude_ids=exclude_ids)
+    key = key_memories(ctx, **where.scope, k=k, exclude_ids=exclude_ids)
     found = key["memories"]
     delivery.check_anchors(ctx, where, found)
     measure = packing.meter(ctx, stored=True)
@@ -161,11 +162,8 @@ def proactive_context(
     delivery.check_anchors(ctx, where, found)
     handoff = last_handoff(ctx, workspace=workspace, repo=where.repo)
     measure = packing.meter(ctx, stored=estimate_tokens)
-    # By bytes, a share holds a quarter of the text that it would by tokens.
-    share = budget if not found else budget * 2 // 3 if measure.stored else budget // 2
-    opening = _handoff_text(handoff, lambda text: measure.counter.count(text) < share)
-    style = packing.Style(show_ids=show_ids)
-    packed = packing.pack(found, query, budget, measure, style, opening=opening)
+    style = packing.Style(show_ids=show_ids, named_repos=where.members)
+    packed = pack_brief(handoff, found, query, budget, measure, style)
     whole = full and not show_ids
     return {
         "workspace": workspace,
@@ -191,6 +189,20 @@ def proactive_context(
     }
 
 
+def pack_brief(
+    handoff: Handoff,
+    found: list[RecalledMemory],
+    query: str,
+    budget: int,
+    measure: packing.Meter,
+    style: packing.Style,
+) -> packing.Packed:
+    # By bytes, a share holds a quarter of the text that it would by tokens.
+    share = budget if not found else budget * 2 // 3 if measure.stored else budget // 2
+    opening = _handoff_text(handoff, lambda text: measure.counter.count(text) < share)
+    return packing.pack(found, query, budget, measure, style, opening=opening)
+
+
 def _key(memory: Memory, now: float) -> RecalledMemory:
     lasting, fresh = _WORTH[memory["mtype"]]
     newness = math.exp(-max(now - memory["valid_from"], 0) / (30 * 86_400))
@@ -204,22 +216,13 @@ def _key(memory: Memory, now: float) -> RecalledMemory:
 def _worth_knowing(
     ctx: Context, where: delivery.Where, query: str, k: int, exclude_ids: list[str] | None
 ) -> list[RecalledMemory]:
-    key = key_memories(
-        ctx,
-        workspace=where.workspace,
-        repo=where.repo,
-        session_id=where.session_id,
-        k=k,
-        exclude_ids=exclude_ids,
-    )["memories"]
+    key = key_memories(ctx, **where.scope, k=k, exclude_ids=exclude_ids)["memories"]
     if not query:
         return key
     matches = rank_memories(
         ctx,
         query,
-        workspace=where.workspace,
-        repo=where.repo,
-        session_id=where.session_id,
+        **where.scope,
         k=k,
         exclude_ids=exclude_ids,
         include_secret=False,

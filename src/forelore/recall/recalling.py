@@ -108,9 +108,7 @@ def recall(
     ranking = rank_memories(
         ctx,
         query,
-        workspace=workspace,
-        repo=where.repo,
-        session_id=session_id,
+        **where.scope,
         mtypes=mtypes,
         k=k,
         as_of=as_of,
@@ -132,7 +130,7 @@ def recall(
         query,
         budget,
         packing.meter(ctx, stored=estimate_tokens),
-        packing.Style(packing_mode, show_ids, recipe.in_time_order),
+        packing.Style(packing_mode, show_ids, recipe.in_time_order, where.members),
         notices=notices if show_ids else None,
     )
     condition = ranking["condition"]

@@ -3,7 +3,7 @@
 import os
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
@@ -47,8 +47,15 @@ class GitError(UnavailableError):
     """Git ran, and failed."""
 
 
-def run(root: Path, *args: str, stdin: bytes = b"", timeout: float = TIME_LIMIT) -> bytes:
-    with _start(root, args, subprocess.PIPE, subprocess.PIPE) as process:
+def run(
+    root: Path,
+    *args: str,
+    stdin: bytes = b"",
+    timeout: float = TIME_LIMIT,
+    blanked: Sequence[str] = (),
+) -> bytes:
+    """`blanked` are settings that git is to treat as empty."""
+    with _start(root, args, subprocess.PIPE, subprocess.PIPE, blanked) as process:
         try:
             output, errors = process.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
@@ -104,8 +111,14 @@ def _failure(root: Path, args: tuple[str, ...], errors: bytes) -> GitError:
     return GitError(f"git {args[0]} failed in {root}: {cause.removeprefix('fatal: ')}")
 
 
-def _start(root: Path, args: tuple[str, ...], stdin: int, stderr: int) -> subprocess.Popen[bytes]:
+def _start(
+    root: Path, args: tuple[str, ...], stdin: int, stderr: int, blanked: Sequence[str] = ()
+) -> subprocess.Popen[bytes]:
     environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    # Not with -c, which would cut a name at an equals sign.
+    for at, name in enumerate(blanked, int(environment.get("GIT_CONFIG_COUNT") or 0)):
+        environment |= {f"GIT_CONFIG_KEY_{at}": name, f"GIT_CONFIG_VALUE_{at}": ""}
+        environment["GIT_CONFIG_COUNT"] = str(at + 1)
     if args[0] == "diff-tree":
         # It would load the whole index, which comparing two commits does not need.
         environment["GIT_INDEX_FILE"] = str(root / ".forelore-no-index")

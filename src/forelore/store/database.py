@@ -4,6 +4,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import Any, Literal
 
 from forelore.errors import ForeloreError
@@ -12,6 +13,9 @@ Row = tuple[Any, ...]
 Params = Sequence[Any]
 _IDLE_CONNECTIONS = 16
 _BATCH = 5_000
+
+before_commit: ContextVar[Callable[[], None] | None] = ContextVar("before_commit", default=None)
+"""A server sets this for a call. If it raises, the write is rolled back."""
 
 
 class Transaction:
@@ -113,6 +117,8 @@ class Database(ABC):
             self._thread.transaction = transaction = Transaction(connection, writing=writing)
             try:
                 yield transaction
+                if writing and (check := before_commit.get()):
+                    check()
                 self._execute(connection, "COMMIT", ())
             finally:
                 self._thread.transaction = outer

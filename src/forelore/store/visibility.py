@@ -26,7 +26,8 @@ def visible(view: View) -> tuple[str, list[Any]]:
     if view.workspace_ids is not None:
         terms.append((f"m.workspace_id IN ({marks(view.workspace_ids)})", view.workspace_ids))
     if view.repo_id is not None:
-        terms.append(("(m.scope <> 'repo' OR m.repo_id = ?)", (view.repo_id,)))
+        repo_ids = (view.repo_id, *view.member_ids)
+        terms.append((f"(m.scope <> 'repo' OR m.repo_id IN ({marks(repo_ids)}))", repo_ids))
     if view.session_id != ANY_SESSION:
         terms.append(("(m.scope <> 'session' OR m.session_id = ?)", (view.session_id or "",)))
     if view.mtypes is not None:

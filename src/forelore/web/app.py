@@ -14,12 +14,12 @@ from starlette.exceptions import HTTPException
 from forelore import arguments
 from forelore.context import Context
 from forelore.errors import ForeloreError
-from forelore.mcp import native
+from forelore.index.writing import keep_warm
 from forelore.mcp import server as mcp_server
 from forelore.memory.consolidating import file_proposals
 from forelore.records import AGENT, OWNER
 from forelore.store import meta
-from forelore.tools import Desk, Profile
+from forelore.tools import Desk
 from forelore.version import __version__
 from forelore.web import dashboard, engraphis_api, rest
 from forelore.web.config import Config
@@ -29,9 +29,9 @@ from forelore.web.responses import as_json, for_error, refusal
 log = logging.getLogger("forelore")
 
 
-def create_app(ctx: Context, config: Config, profile: Profile | None = None) -> FastAPI:
+def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI:
     """`profile` is the set of tools at `/mcp`."""
-    mcp = mcp_server.build(profile or native.profile(), _desk)
+    mcp = mcp_server.build(profile, mcp_server.Owner(_desk))
     mcp_app = mcp.streamable_http_app(
         stateless_http=True,
         json_response=True,
@@ -42,7 +42,7 @@ def create_app(ctx: Context, config: Config, profile: Profile | None = None) -> 
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        ctx.once(mcp_server.warm_up)
+        ctx.once(keep_warm)
         async with mcp.session_manager.run(), anyio.create_task_group() as tasks:
             if config.consolidate_every and not config.read_only:
                 tasks.start_soon(_propose_regularly, ctx, config.consolidate_every)

@@ -7,7 +7,6 @@ import uvicorn
 
 from forelore.context import Context
 from forelore.errors import UnavailableError
-from forelore.tools import Profile
 from forelore.web.app import create_app
 from forelore.web.config import Config
 
@@ -15,7 +14,7 @@ MOST_CONNECTIONS = 512
 
 
 def serve(
-    ctx: Context, config: Config, announce: Callable[[str], None], profile: Profile | None = None
+    ctx: Context, config: Config, announce: Callable[[str], None], profile: str = "native"
 ) -> None:
     """Serve until interrupted. `announce` gets the URL once connections are accepted."""
     _ = ctx.db  # A store that cannot be opened should stop the server now, not fail each request.

@@ -3,7 +3,10 @@
 import hashlib
 import os
 import stat
+from collections import deque
+from collections.abc import Container, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 
 from forelore.errors import ValidationError
@@ -38,23 +41,29 @@ def _is_unicode(path: str) -> bool:
 
 
 def _walk(root: Path) -> list[str]:
+    found = list(islice(walk(root), MAX_FILES + 1))
+    if len(found) > MAX_FILES:
+        raise ValidationError(f"{root} has over {MAX_FILES:,} files. Name a project's folder.")
+    return found
+
+
+def walk(root: Path, *, without: Container[Path] = ()) -> Iterator[str]:
+    """The files of a folder without git that are not ignored, the nearest first."""
     rules = IgnoreRules(root, ".gitignore")
-    found: list[str] = []
-    pending = [""]
+    pending = deque([""])
     while pending:
-        prefix = pending.pop()
+        prefix = pending.popleft()
+        if without and root / prefix in without:
+            continue
         with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:
             for entry in entries:
                 path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
                 if rules.ignores(path, is_folder=is_folder):
                     continue
                 if not is_folder:
-                    found.append(path)
+                    yield path
                 elif not entry.name.startswith(".") and entry.name not in _NEVER:
                     pending.append(f"{path}/")
-        if len(found) + len(pending) > MAX_FILES:
-            raise ValidationError(f"{root} has over {MAX_FILES:,} files. Name a project's folder.")
-    return found
 
 
 class WorkTree:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from typing_extensions import TypedDict
 
-from forelore.connections.formats import HOSTS
-from forelore.connections.snippets import user_file
+from forelore import adapters
 from forelore.context import Context
 from forelore.memory.backups import new_key_file
 from forelore.settings import write_private
@@ -15,7 +14,6 @@ from forelore.store.opening import is_postgres, is_remote
 _CONFIG = """\
 # Forelore's settings. A variable in the environment, such as FORELORE_DB for db, comes first.
 """
-_PROGRAMS = {"vscode": "code", "commandcode": "command-code"}
 
 
 class SetUp(TypedDict):
@@ -47,14 +45,13 @@ def set_up(ctx: Context, *, encryption: bool) -> SetUp:
         "store_created": new_store,
         "encrypted": encrypted,
         "key_file": settings.get("DB_KEY_FILE") if from_file else "",
-        "hosts": list(filter(is_installed, HOSTS)),
+        "hosts": list(filter(is_installed, adapters.CONNECTABLE)),
     }
 
 
 def is_installed(host: str) -> bool:
-    files = HOSTS[host].user
-    folder = user_file(host, files.servers if host == "vscode" else files.hooks).parent
-    return folder.is_dir() or shutil.which(_PROGRAMS.get(host, host)) is not None
+    adapter = adapters.load(host)
+    return adapter.own_folder().is_dir() or shutil.which(adapter.program or host) is not None
 
 
 def store_label(target: str) -> str:

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from forelore.connections.formats import HOSTS
-from forelore.hosts import connecting, jsonc
+from forelore import adapters
+from forelore.hosts import jsonc
+from forelore.hosts.connections import Connection
+from forelore.mcp import profiles
 
 THEIRS = """\
 {
@@ -29,13 +31,14 @@ def contents(folder):
     return {path: path.read_bytes() for path in files if path.is_file()}
 
 
-@pytest.mark.parametrize("host", HOSTS)
+@pytest.mark.parametrize("host", adapters.CONNECTABLE)
 @pytest.mark.parametrize("scope", ["--user", "--project"])
 @pytest.mark.parametrize("saved", [None, "plain", "windows"])
 def test_connecting_twice_and_disconnecting_leaves_every_byte(cli, repo, host, scope, saved):
     project = repo.root if scope == "--project" else None
-    found = connecting.read(host, project)
-    for path in {found.servers.path, found.hooks.path} if saved else ():
+    found = Connection(host, project)
+    paths = {path for path in (found.servers.path, found.hooks.path) if path.suffix != ".js"}
+    for path in paths if saved else ():
         text = THEIR_TOML if path.suffix == ".toml" else THEIRS
         path.parent.mkdir(parents=True, exist_ok=True)
         windows = "\ufeff" + text.replace("\n", "\r\n")
@@ -43,10 +46,10 @@ def test_connecting_twice_and_disconnecting_leaves_every_byte(cli, repo, host, s
     before = contents(project or Path.home())
 
     shown = cli("connect", host, scope, "--yes", cwd=repo.root).output
-    assert "-m forelore hook" in shown and "## Project memory" in shown
-    found = connecting.read(host, project)
-    assert found.server["command"] == sys.executable and found.has_hooks
-    assert set(found.hooks.get(dict, "hooks")) >= {hook.event for hook in HOSTS[host].hooks}
+    assert sys.executable in shown and "## Project memory" in shown
+    found = Connection(host, project)
+    assert found.host.launch_of(found.server).command[0] == sys.executable and found.first_hook
+    assert all(hook.event in found.hooks.before for hook in found.host.hooks)
     once = contents(project or Path.home())
 
     assert "connected already" in cli("connect", host, scope).output
@@ -97,7 +100,7 @@ def test_a_server_that_two_hosts_share_goes_with_the_last(cli, repo):
     for host in ("claude", "commandcode"):
         cli("connect", host, "--project", "--yes", cwd=repo.root)
     cli("disconnect", "claude", "--project", "--yes")
-    assert connecting.read("commandcode", repo.root).server
+    assert Connection("commandcode", repo.root).server
     cli("disconnect", "commandcode", "--project", "--yes")
     assert contents(repo.root) == {}
 
@@ -119,7 +122,7 @@ def test_the_registered_hook_needs_no_path_and_ignores_the_projects_modules(cli,
     repo.commit({"json.py": "raise SystemExit(2)", "forelore.py": "raise SystemExit(2)"})
     cli("remember", "Deploys happen on Tuesdays.", cwd=repo.root)
     cli("connect", "claude", "--yes")
-    (group,) = connecting.read("claude", None).hooks.get(list, "hooks", "SessionStart")
+    (group,) = Connection("claude", None).hooks.get(list, "hooks", "SessionStart")
     done = subprocess.run(
         group["hooks"][0]["command"],
         shell=True,
@@ -135,4 +138,66 @@ def test_the_registered_hook_needs_no_path_and_ignores_the_projects_modules(cli,
 def test_snippets_are_what_connect_writes(cli, service):
     for snippet in service.connection_snippets()["hosts"]:
         cli("connect", snippet["name"], "--yes", "--no-hooks")
-        assert Path(snippet["file"]).read_text().strip() == snippet["snippet"].strip()
+        load = tomllib.loads if snippet["file"].endswith(".toml") else json.loads
+        assert load(Path(snippet["file"]).read_text()) == load(snippet["snippet"])
+
+
+@pytest.mark.parametrize("moved", [False, True])
+@pytest.mark.parametrize("own_home", [False, True])
+def test_comments_around_our_table_stay(cli, monkeypatch, moved, own_home):
+    if not own_home:
+        monkeypatch.delenv("FORELORE_HOME")
+    config = Path.home() / ".codex/config.toml"
+    cli("connect", "codex", "--yes")
+    theirs = (
+        '# Off until spring:\n# [mcp_servers.old]\n\n# My search.\n[mcp_servers.b]\nurl = "x"\n'
+    )
+    config.write_text(config.read_text() + "\n" + theirs)
+    if moved:
+        monkeypatch.setenv("FORELORE_HOME", str(Path.home() / "elsewhere"))
+        cli("connect", "codex", "--yes")
+        assert (
+            "elsewhere"
+            in tomllib.loads(config.read_text())["mcp_servers"]["forelore"]["env"]["FORELORE_HOME"]
+        )
+    cli("disconnect", "codex", "--yes")
+    assert config.read_text().split() == theirs.split()
+
+
+@pytest.mark.parametrize(
+    "ours",
+    [
+        '[mcp_servers]\nforelore = { command = "x" }\n',
+        'mcp_servers.forelore.command = "x"\n',
+        'mcp_servers = { other = { command = "y" } }\n',
+        'motto = """\n[mcp_servers.other]\n"""\n',
+        '[ mcp_servers."forelore" ]\ncommand = "x"\nargs = [\n  "a",\n]\n',
+    ],
+)
+def test_our_table_is_found_however_it_is_spelled(cli, ours):
+    config = Path.home() / ".codex/config.toml"
+    config.parent.mkdir()
+    config.write_text(f"mcp_optional_startup_grace_ms = 0\n{ours}# Mine.\n")
+    cli("connect", "codex", "--yes")
+    assert Connection("codex", None).server["command"] == sys.executable
+    cli("disconnect", "codex", "--yes")
+    text = config.read_text()
+    assert "forelore" not in text and "# Mine." in text and "grace_ms = 0" in text
+
+
+@pytest.mark.parametrize(
+    ("host", "variable"),
+    [("claude", "CLAUDE_CONFIG_DIR"), ("codex", "CODEX_HOME"), ("gemini", "GEMINI_CLI_HOME")],
+)
+def test_a_hosts_own_variable_moves_all_its_files(cli, monkeypatch, tmp_path, host, variable):
+    monkeypatch.setenv(variable, str(tmp_path))
+    cli("connect", host, "--yes")
+    assert contents(Path.home()) == {} and len(contents(tmp_path)) == 2
+
+
+def test_only_the_reading_tools_are_allowed_and_the_diff_shows_it(cli):
+    shown = cli("connect", "claude", "--yes").output
+    allowed = Connection("claude", None).hooks.get(list, "permissions", "allow")
+    reading = [tool.name for tool in profiles.load("native").tools if tool.effect == "read"]
+    assert allowed == [f"mcp__forelore__{name}" for name in reading]
+    assert all(name in shown for name in allowed)

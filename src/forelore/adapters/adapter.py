@@ -1,0 +1,246 @@
+"""The interface to a host. Its defaults are the conventions that most hosts share."""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from forelore.adapters.event import Event, Moment, ToolUse
+from forelore.errors import ValidationError
+from forelore.memory.echo import without_echo
+
+SERVER = "forelore"
+"""The name under which hosts know the MCP server."""
+READING_TOOLS = ("recall_context", "impact", "get_memory", "discover_actions", "execute_read")
+HOOK_SECONDS = 10
+"""A host's limit for a hook, which gives up by itself well before."""
+MOST_FILES = 200
+MOST_RESULT = 20_000
+
+Payload = Mapping[str, Any]
+_PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
+
+
+class Origin(NamedTuple):
+    """The hook's process, in which hosts give away more than in their payloads."""
+
+    variables: Mapping[str, str]
+    ancestors: Sequence[str] = ()
+    """Their ids, the nearest first."""
+
+
+class Hook(NamedTuple):
+    event: str
+    moment: Moment
+    matcher: str = ""
+    heard: bool = True
+
+
+class Files(NamedTuple):
+    servers: Path
+    hooks: Path
+
+
+class Setting(NamedTuple):
+    """Something else that `connect` puts into one of the two files."""
+
+    file: Literal["servers", "hooks"]
+    keys: tuple[str, ...]
+    value: Any
+    """A list's items are added to the user's list. Another value is set only if there is none."""
+    gain: str
+    """What `doctor` says is missing without it."""
+
+
+class Launch(NamedTuple):
+    command: list[str]
+    variables: dict[str, str]
+
+
+class Adapter:
+    name: str
+    title: str
+    client: str
+    """A part of the name that its MCP client gives, in lower-case letters."""
+    hooks: tuple[Hook, ...]
+    rules_file = "AGENTS.md"
+    next_step = ""
+    program = ""
+    """Its command, if that is not its name."""
+    servers_key: tuple[str, ...] = ("mcpServers",)
+    settings: tuple[Setting, ...] = ()
+    hooks_header: Mapping[str, Any] = {}
+    """What a file of hooks must hold besides them."""
+    uses_powershell = False
+    project_variable = ""
+    """Names the session's folder to hooks and servers."""
+    added_arguments: tuple[str, ...] = ()
+    """What it adds to the arguments of every MCP tool."""
+    reads: frozenset[str] = frozenset({"read"})
+    edits: frozenset[str] = frozenset({"edit", "write"})
+    shells: frozenset[str] = frozenset({"bash"})
+    """Its tools by name, in lower case."""
+    path_fields: tuple[str, ...] = ("file_path", "filePath", "path")
+
+    # Connecting
+
+    def files(self, project: Path | None) -> Files:
+        """Its settings files, which may be one: a project's, or else the user's."""
+        raise ValidationError(f"{self.title} is connected by its own extension, not by a file.")
+
+    def own_folder(self) -> Path:
+        """A folder that is there once the host has been used."""
+        return self.files(None).hooks.parent
+
+    def server_entry(self, launch: Launch) -> dict[str, Any]:
+        variables = {"env": launch.variables} if launch.variables else {}
+        return {"command": launch.command[0], "args": launch.command[1:], **variables}
+
+    def launch_of(self, entry: Payload) -> Launch:
+        """How the host would start the server of an entry."""
+        words = [entry.get("command", ""), *listed(entry.get("args"))]
+        return Launch(list(map(str, words)), texts(entry.get("env")))
+
+    def hook_entry(self, hook: Hook, command: Sequence[str]) -> dict[str, Any]:
+        matcher = {"matcher": hook.matcher} if hook.matcher else {}
+        return {**matcher, "hooks": [self.handler(command)]}
+
+    def handler(self, command: Sequence[str]) -> dict[str, Any]:
+        return {"type": "command", "command": self.command_line(command), "timeout": HOOK_SECONDS}
+
+    def command_line(self, words: Sequence[str]) -> str:
+        if os.name != "nt":
+            return shlex.join(words)
+        line = " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
+        return f"& {line}" if self.uses_powershell and line.startswith('"') else line
+
+    def plugin(self, command: Sequence[str]) -> str | None:
+        """For a host whose hooks are a program: the whole of that file."""
+        return None
+
+    def plugin_command(self, source: str) -> list[str]:
+        """The command in a file that `plugin` made; none if it is someone else's."""
+        return []
+
+    def policies(self, project: Path | None) -> dict[Path, str]:
+        """Files of our own that let the reading tools run, where a host keeps that apart."""
+        return {}
+
+    # Events
+
+    def recognises(self, payload: Payload) -> bool:
+        """Whether an event is certainly this host's, although it ran another host's hook."""
+        return False
+
+    def parse(self, payload: Payload, origin: Origin) -> Event:
+        name = text(payload, "hook_event_name", "hookEventName")
+        hook = next((hook for hook in self.hooks if hook.event == name), None)
+        if hook is None:
+            shown = name if re.fullmatch(r"[\w.]{1,60}", name) else "without a name"
+            raise ValidationError(f"The event {shown} is not one that Forelore answers.")
+        moment, source = hook.moment, payload.get("source")
+        cwd, transcript = self.folder(payload), text(payload, "transcript_path")
+        if not cwd or "\0" in cwd + transcript:
+            raise ValidationError(f"The event {name} names no usable folder.")
+        session = text(payload, "conversation_id", "session_id", "sessionId") or transcript
+        project = origin.variables.get(self.project_variable)
+        attended = self.is_attended(payload, origin)
+        return Event(
+            self.name,
+            name,
+            moment,
+            session or cwd,
+            Path(cwd).absolute(),
+            project=Path(project) if project else None,
+            transcript=Path(transcript) if transcript else None,
+            reader=text(payload, "agent_id"),
+            fresh=moment == "start" and (source in ("compact", "clear") or not session),
+            compaction=self.last_compaction(Path(transcript)) if transcript else "",
+            midway=moment == "start" and source == "compact",
+            prompt=self.own_words(text(payload, "prompt")) if moment == "prompt" else "",
+            tool=self.tool_use(payload) if moment == "tool" else None,
+            answer=self.answer(payload) if moment == "stop" else "",
+            attended=attended,
+            may_prolong=moment == "stop" and attended and self.ended_well(payload),
+            heard=hook.heard and moment not in ("turn", "compact"),
+        )
+
+    def reply(self, event: Event, said: str) -> dict[str, Any]:
+        """Adds to the conversation. It never allows, denies or alters a tool call."""
+        if event.moment == "stop":
+            return {"decision": "block", "reason": said}
+        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": said}}
+
+    def first_event(self, session: str, folder: Path) -> dict[str, Any]:
+        """A payload like the one that starts a session, for `doctor`."""
+        name = self.hooks[0].event
+        return {"hook_event_name": name, "session_id": session, "cwd": str(folder)}
+
+    def folder(self, payload: Payload) -> str:
+        return text(payload, "cwd")
+
+    def is_attended(self, payload: Payload, origin: Origin) -> bool:
+        """Without a sign it is not: a turn that is prolonged spoils a script's answer."""
+        return False
+
+    def last_compaction(self, transcript: Path) -> str:
+        return ""
+
+    def ended_well(self, payload: Payload) -> bool:
+        prolonged = payload.get("stop_hook_active") or payload.get("loop_count")
+        return not prolonged and payload.get("status") not in ("aborted", "error")
+
+    def own_words(self, prompt: str) -> str:
+        return without_echo(prompt).strip()
+
+    def answer(self, payload: Payload) -> str:
+        return text(payload, "last_assistant_message")
+
+    def tool_use(self, payload: Payload) -> ToolUse:
+        name, given = text(payload, "tool_name"), payload.get("tool_input")
+        if not isinstance(given, dict):
+            raise ValidationError("A tool's event has no tool_input.")
+        result, failed = self.outcome(payload)
+        use, kind = ToolUse(name, result=result[-MOST_RESULT:], failed=failed), name.lower()
+        if kind in self.shells:
+            # A command that failed may have read and changed files all the same.
+            folder = text(given, "workdir", "dir_path", "working_directory", "cwd")
+            return use._replace(command=text(given, "command", "cmd"), folder=folder)
+        if failed or kind not in self.reads | self.edits:
+            return use
+        paths = tuple(self.paths(given)[:MOST_FILES])
+        return use._replace(edited=paths) if kind in self.edits else use._replace(read=paths)
+
+    def paths(self, given: Payload) -> list[str]:
+        if path := text(given, *self.path_fields):
+            return [path]
+        return re.findall(_PATCHED, text(given, "command", "input", "patch", "patchText"))
+
+    def outcome(self, payload: Payload) -> tuple[str, bool | None]:
+        """A tool's result, and whether it failed."""
+        result = payload.get("tool_response")
+        return as_text(result), isinstance(result, dict) and bool(result.get("error"))
+
+
+def text(payload: Payload, *fields: str) -> str:
+    return next((v for v in map(payload.get, fields) if v and isinstance(v, str)), "")
+
+
+def as_text(value: object) -> str:
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def texts(value: object) -> dict[str, str]:
+    return {name: str(item) for name, item in value.items()} if isinstance(value, dict) else {}
+
+
+def user_folder(variable: str, default: Path) -> Path:
+    moved = os.environ.get(variable)
+    return Path(moved).expanduser() if moved else default

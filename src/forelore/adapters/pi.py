@@ -1,0 +1,19 @@
+"""Pi, through the extension in `integrations/pi`, which chooses what the payloads hold."""
+
+from forelore.adapters.adapter import Adapter, Hook, Origin, Payload
+
+
+class Pi(Adapter):
+    name, title, client = "pi", "Pi", "picodingagent"
+    hooks = (
+        Hook("SessionStart", "start"),
+        Hook("UserPromptSubmit", "prompt"),
+        Hook("PostToolUse", "tool"),
+        Hook("Stop", "stop"),
+    )
+
+    def is_attended(self, payload: Payload, origin: Origin) -> bool:
+        return payload.get("attended") is True
+
+
+ADAPTER = Pi()

@@ -1,0 +1,61 @@
+"""When hooks and servers last ran, and why a hook failed. `doctor` reads it here."""
+
+import os
+import time
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from forelore import adapters
+from forelore.errors import ForeloreError
+from forelore.settings import folders
+
+PROBE = "FORELORE_PROBE"
+"""Set by `doctor` to a scratch folder, so that its trial is not taken for a session."""
+
+Part = Literal["hook", "server"]
+
+
+class Failure(NamedTuple):
+    at: float
+    cause: str
+
+
+def folder() -> Path:
+    """It needs no config, so that a broken one can be reported."""
+    return Path(os.environ.get(PROBE) or folders(os.environ.get("FORELORE_HOME"))[1] / "hooks")
+
+
+def note_run(host: str, part: Part) -> None:
+    with suppress(OSError):
+        _file(f"{host}-{part}.ran").touch(0o600)
+
+
+def last_run(host: str, part: Part) -> float | None:
+    try:
+        return (folder() / f"{host}-{part}.ran").stat().st_mtime
+    except OSError:
+        return None
+
+
+def note_failure(host: str, cause: BaseException | str) -> None:
+    # Another error's text might quote a prompt or a memory.
+    said = str(cause) if isinstance(cause, str | ForeloreError) else f"{type(cause).__name__}."
+    data = f"{host if host in adapters.NAMES else 'hook'}: {said}".encode(errors="replace")[:1000]
+    with suppress(OSError):
+        _file(f"{zlib.crc32(data):08x}.failure").write_bytes(data)
+
+
+def failures(within: Path, seconds: float) -> list[Failure]:
+    """Each cause once, the latest first."""
+    found = []
+    for path in within.glob("*.failure"):
+        with suppress(OSError):
+            found.append(Failure(path.stat().st_mtime, path.read_bytes().decode(errors="replace")))
+    return sorted((one for one in found if one.at > time.time() - seconds), reverse=True)
+
+
+def _file(name: str) -> Path:
+    (within := folder()).mkdir(mode=0o700, parents=True, exist_ok=True)
+    return within / name

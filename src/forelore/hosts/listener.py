@@ -1,0 +1,89 @@
+"""The server's end of the relay: it answers hooks from the process in which everything is warm."""
+
+import os
+import socket
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from forelore.hosts import relay
+
+if TYPE_CHECKING:
+    from forelore.hosts.answers import Answer, Request
+
+_PATIENCE = 10.0
+_MOST_AT_ONCE = 16
+"""More hooks than this do the work themselves."""
+
+
+class Answerer(Protocol):
+    def is_current(self) -> bool:
+        """Whether a process started now would open the same store in the same way."""
+
+    def answer(self, request: "Request", own: bool) -> "Answer": ...
+
+    def after_work(self) -> None: ...
+
+
+def listen(answerer: Answerer) -> Path | None:
+    """Returns the socket. Where none can be had, hooks work by themselves."""
+    if not (relay.IS_POSSIBLE and (folder := relay.folder(make=True))):
+        return None
+    server = socket.socket(socket.AF_UNIX)
+    try:
+        path = Path(folder, relay.own_name())
+        # A hook takes a socket that is not listening yet for a dead one.
+        server.bind(unready := f"{folder}/{os.getpid()}")
+        os.chmod(unready, 0o600)  # noqa: PTH101
+        server.listen()
+        Path(unready).replace(path)
+    except OSError:
+        server.close()
+        return None
+    threading.Thread(target=_accept, args=(server, answerer), daemon=True).start()
+    return path
+
+
+def sweep() -> None:
+    """Remove the sockets of servers that were killed."""
+    folder = relay.folder() if relay.IS_POSSIBLE else None
+    for path in Path(folder).glob("*-*") if folder else ():
+        with suppress(OSError), socket.socket(socket.AF_UNIX) as trial:
+            trial.settimeout(0.1)
+            try:
+                trial.connect(str(path))
+            except ConnectionRefusedError:
+                path.unlink()
+
+
+def _accept(server: socket.socket, answerer: Answerer) -> None:
+    who, room = relay.identity(), threading.Semaphore(_MOST_AT_ONCE)
+
+    def serve(connection: socket.socket) -> None:
+        with closing(connection), suppress(OSError, EOFError, ValueError, TypeError):
+            connection.settimeout(_PATIENCE)
+            theirs, own = relay.receive(connection)
+            if not (theirs == who and answerer.is_current() and room.acquire(blocking=False)):
+                relay.send(connection, False)
+                return
+            try:
+                relay.send(connection, True)
+                _answer(connection, answerer, own)
+            finally:
+                room.release()
+
+    with closing(server), suppress(OSError):
+        while True:
+            threading.Thread(target=serve, args=(server.accept()[0],), daemon=True).start()
+
+
+def _answer(connection: socket.socket, answerer: Answerer, own: bool) -> None:
+    from forelore.hosts.answers import Request
+
+    found, delivered = answerer.answer(Request(*relay.receive(connection)), own), False
+    with suppress(OSError):
+        relay.send(connection, found.output)
+        delivered = relay.receive(connection)
+    found.settle(delivered=delivered)
+    answerer.after_work()

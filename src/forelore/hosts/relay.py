@@ -1,0 +1,109 @@
+"""How a hook finds the MCP server that its host keeps running, and what the two say.
+
+    hook:   who it is          server: whether it takes the event
+    hook:   the event          server: the answer
+    hook:   that the answer is out
+
+The event is sent only once the server has agreed, so one that wakes up late repeats no work.
+Every hook imports this module, so it imports only what the interpreter has built in.
+"""
+
+import marshal
+import os
+import stat
+import zlib
+
+from forelore.version import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from _socket import socket
+    from typing import Any
+
+DEADLINE = 4.0
+MAX_PAYLOAD = 64_000_000
+"""A payload carries the tool's result, which may be a whole file."""
+IS_POSSIBLE = os.name == "posix"
+_ANCESTORS = 6
+_FOLDER_VARIABLES = ("HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
+
+
+def folder(*, make: bool = False) -> str | None:
+    """Only if it is this user's alone. Hosts give servers and hooks different variables, and a
+    socket's path is limited to about 100 bytes, so it is a fixed one."""
+    path = f"/tmp/forelore-{os.getuid()}"
+    try:
+        if make:
+            os.makedirs(path, 0o700, exist_ok=True)
+        status = os.lstat(path)
+    except OSError:
+        return None
+    private = status.st_uid == os.getuid() and not status.st_mode & 0o077
+    return path if private and stat.S_ISDIR(status.st_mode) else None
+
+
+def identity() -> str:
+    """What a hook and a server must share for one to answer as the other would."""
+    given = {name: value for name, value in os.environ.items() if name.startswith("FORELORE_")}
+    given.pop("FORELORE_HOOK_SECONDS", None)
+    for name in ("FORELORE_HOME", "FORELORE_DB", "FORELORE_DB_KEY_FILE"):
+        if given.get(name) and "://" not in given[name]:
+            given[name] = os.path.abspath(os.path.expanduser(given[name]))
+    if not given.get("FORELORE_HOME"):
+        given |= {name: os.environ.get(name, "") for name in _FOLDER_VARIABLES}
+    # The time tells apart two builds of one version, as after an update from git.
+    return ascii((__version__, __file__, os.stat(__file__).st_mtime, sorted(given.items())))
+
+
+def own_name() -> str:
+    """A server's socket is named for its identity, its host's process, its folder and itself."""
+    return f"{_mark(identity())}-{os.getppid()}-{_mark(os.getcwd())}-{os.getpid()}"
+
+
+def servers(who: str, hosts: list[str]) -> list[tuple[str, bool]]:
+    """The sockets to try, each with whether it belongs to this hook's own host."""
+    if not (IS_POSSIBLE and (sockets := folder())):
+        return []
+    wanted, here = _mark(who), _mark(os.getcwd())
+    names = [name.split("-") for name in os.listdir(sockets)]
+    names = [name for name in names if name[0] == wanted and len(name) == 4]
+    names.sort(key=lambda name: ([*hosts, name[1]].index(name[1]), name[2] != here))
+    return [(f"{sockets}/{'-'.join(name)}", name[1] in hosts) for name in names]
+
+
+def send(connection: "socket", message: object) -> None:
+    data = marshal.dumps(message)  # type: ignore[arg-type]
+    connection.sendall(len(data).to_bytes(4) + data)
+
+
+def receive(connection: "socket") -> "Any":
+    """Both ends are this user's, and run the same code."""
+    return marshal.loads(_read(connection, int.from_bytes(_read(connection, 4))))
+
+
+def _read(connection: "socket", size: int) -> bytearray:
+    if size > 2 * MAX_PAYLOAD:
+        raise ConnectionError("The message is too long.")
+    data = bytearray()
+    while len(data) < size:
+        if not (part := connection.recv(min(size - len(data), 1 << 20))):
+            raise ConnectionError("The other end has gone.")
+        data += part
+    return data
+
+
+def ancestors() -> list[str]:
+    """Nearest first. Without /proc there is only the parent, which is the host wherever the shell
+    has replaced itself with the hook."""
+    found = [str(os.getppid())]
+    while len(found) < _ANCESTORS:
+        try:
+            with open(f"/proc/{found[-1]}/stat", "rb") as file:
+                found.append(file.read().rpartition(b")")[2].split()[1].decode())
+        except (OSError, IndexError):
+            break
+    return found
+
+
+def _mark(text: str) -> str:
+    return f"{zlib.crc32(os.fsencode(text)):08x}"

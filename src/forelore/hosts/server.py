@@ -1,0 +1,134 @@
+"""The one process that a host keeps running: MCP on standard input and output, and warm hooks.
+
+Until the tools are listed, it imports nothing but the MCP SDK and opens no file of the user's.
+"""
+
+import importlib
+import os
+import signal
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
+
+from forelore import adapters
+from forelore.errors import ForeloreError
+from forelore.hosts import listener
+from forelore.mcp import server as mcp_server
+
+if TYPE_CHECKING:
+    from forelore.hosts.answers import Answer, Request
+    from forelore.tools import Desk
+
+_PRELOADED = ("hosts.answers", "hosts.handoffs", "hosts.memories", "hosts.verdicts", "mcp.calls")
+_AFTER_LISTING = 0.02
+
+
+def run(profile: str, root: str | None, *, read_only: bool) -> NoReturn:
+    """Serve until the host closes standard input or ends the process."""
+    companion = _Companion(root, read_only)
+    socket = None if read_only else listener.listen(companion)
+
+    def end(*_: object) -> NoReturn:
+        if socket:
+            with suppress(OSError):
+                socket.unlink()
+        # A download or a long call may still be running. Every write is atomic, so do not wait.
+        os._exit(0)
+
+    for name in {"SIGINT", "SIGTERM", "SIGHUP"}.intersection(signal.Signals.__members__):
+        signal.signal(signal.Signals[name], end)
+    try:
+        mcp_server.serve_stdio(mcp_server.build(profile, companion))
+        companion.close()
+    finally:
+        end()
+
+
+class _Companion(mcp_server.Owner):
+    def __init__(self, root: str | None, read_only: bool) -> None:
+        super().__init__(lambda _: self._open_desk())
+        self._root, self._read_only = root, read_only
+        self._desk: Desk | None = None
+        self._opening = threading.Lock()
+        self._files: dict[Path, tuple[int, int] | None] = {}
+
+    def may_write(self, request: object) -> bool:
+        return not self._read_only
+
+    def listed(self, client: str) -> None:
+        timer = threading.Timer(_AFTER_LISTING, self._prepare, [client])
+        timer.daemon = True
+        timer.start()
+
+    def after_work(self) -> None:
+        from forelore.index.writing import keep_warm, models
+
+        if self._desk and models(self._desk.ctx).was_needed:
+            self._desk.ctx.once(keep_warm)
+
+    def is_current(self) -> bool:
+        if self._desk is None:
+            return True
+        config, store = self._files
+        now = {path: _stamp(path) for path in self._files}
+        # The store is written all the time, but it is another one only if it was replaced.
+        self._files[store] = first = self._files[store] or now[store]
+        same_store = first is None or first[0] == (now[store] or (0,))[0]
+        return same_store and now[config] == self._files[config]
+
+    def answer(self, request: "Request", own: bool) -> "Answer":
+        from forelore.hosts.answers import Answer, answer
+
+        try:
+            desk = self._open_desk()
+        except ForeloreError as error:
+            return Answer.failure(request, error)
+        found = answer(desk.ctx, request)
+        # One host process can run several sessions, each with a server of its own.
+        if own and found.place and desk.place and found.place.is_like(desk.place):
+            desk.follow(found.place)
+        return found
+
+    def close(self) -> None:
+        if self._desk:
+            self._desk.ctx.close()
+
+    def _open_desk(self) -> "Desk":
+        with self._opening:
+            if self._desk is None:
+                self._desk = self._new_desk()
+            return self._desk
+
+    def _new_desk(self) -> "Desk":
+        from forelore.context import Context
+        from forelore.index.writing import models
+        from forelore.records import AGENT
+        from forelore.tools import Desk
+
+        ctx = Context(caller=AGENT._replace(role="reader") if self._read_only else AGENT)
+        models(ctx).wait_for_download = False
+        watched = ctx.settings.config_file, Path(ctx.settings.db).expanduser()
+        self._files = {path: _stamp(path) for path in watched}
+        # Hosts that start a server outside the project name the project in a variable.
+        named = (self._root, *(os.environ.get(one.project_variable) for one in adapters.every()))
+        # One that does not expand its own variables leaves a path that does not exist.
+        folder = next((name for name in named if name and Path(name).is_dir()), None)
+        return Desk(ctx, folder or str(Path.cwd()))
+
+    def _prepare(self, client: str) -> None:
+        from forelore.hosts import activity
+
+        if host := adapters.host_of(client):
+            activity.note_run(host, "server")
+        for name in _PRELOADED:
+            importlib.import_module(f"forelore.{name}")
+        listener.sweep()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_ino, status.st_mtime_ns

@@ -1,0 +1,131 @@
+"""Following what each turn reads and changes, by file tool or by shell."""
+
+import json
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from forelore.adapters.event import ToolUse
+from forelore.errors import ForeloreError
+from forelore.hosts.journal import Journal
+from forelore.hosts.occasion import Occasion
+from forelore.hosts.shell import Command
+from forelore.repo import drift
+from forelore.repo.checkout import Checkout, find_checkout, holder
+from forelore.repo.place import File
+
+_VIEWED = 8
+"""Checkouts whose tree is noted at a turn's start. In further ones, files' times have to do."""
+_QUICK, _BEARABLE = 0.08, 1.0
+"""Where git takes longer than the first, new files are looked for only at the stop. Past the
+second, so is every change."""
+_AT_STOP = 1.5
+_SWEEP = 10
+"""A command that changes more files is a formatter or a generator, and brings no notes."""
+
+
+def begin(now: Occasion, *, viewed: bool) -> threading.Thread:
+    """Start a turn. The returned thread notes the trees, while the prompt is being answered."""
+    journal, moment = now.journal, now.began
+    journal.begin_turn(moment)
+    roots = now.place.roots[:_VIEWED]
+    checkouts = [one for one in map(find_checkout, roots) if one and one.common_dir]
+    for checkout in checkouts:
+        journal.note_head(checkout.root, checkout.head)
+
+    def note_trees() -> None:
+        with suppress(ForeloreError, OSError):
+            trees = {str(one.root): drift.view(one, moment) for one in checkouts}
+            _trees_file(journal).write_text(json.dumps([moment, trees]), encoding="utf-8")
+
+    thread = threading.Thread(target=note_trees if viewed else None, daemon=True)
+    thread.start()
+    return thread
+
+
+def after_tool(now: Occasion, use: ToolUse) -> list[File]:
+    """The files that the call has read or changed."""
+    read, edited = (_files(now, [Path(name) for name in names]) for names in (use.read, use.edited))
+    for checkout, path in edited:
+        _enter(now, checkout)
+        if path not in now.journal.turn_edits(checkout.root):
+            now.journal.note_edits(now.event.host, checkout.root, [path])
+    if use.command:
+        command = _command(now, use)
+        read += _files(now, command.read)
+        for checkout in _reached(now, command):
+            _enter(now, checkout)
+            edited += [] if command.only_reads else _newly_changed(now, checkout)
+    return list(dict.fromkeys([*edited, *read]))
+
+
+def at_stop(now: Occasion) -> list[Checkout]:
+    """Settle what the turn has changed, and say where it has changed anything."""
+    journal, host, changed = now.journal, now.event.host, []
+    trees, deadline = _trees(journal), time.monotonic() + min(_AT_STOP, now.seconds_left / 2)
+    for place, root in enumerate(now.place.roots):
+        noted = journal.turn_edits(root)
+        if place and not noted and time.monotonic() > deadline:
+            continue
+        checkout, before = find_checkout(root) or Checkout(root, None, None), trees.get(str(root))
+        found = set(drift.changed(checkout, before, journal.turn_began or now.began, named=noted))
+        journal.note_edits(host, root, found - noted)
+        journal.note_edits(host, root, noted - found, undone=True)
+        changed += [checkout] if found else []
+    journal.end_turn()
+    return changed
+
+
+def _files(now: Occasion, paths: list[Path]) -> list[File]:
+    return [file for path in paths if "\0" not in str(path) and (file := now.place.file(path))]
+
+
+def _command(now: Occasion, use: ToolUse) -> Command:
+    cwd = now.event.cwd
+    # Where a `cd` lasts, the event has the folder that the command ended in.
+    if now.earlier_cwd and now.earlier_cwd != cwd and not use.folder:
+        from_before = Command(use.command, now.earlier_cwd)
+        if from_before.folder == cwd:
+            return from_before
+    return Command(use.command, cwd / use.folder)
+
+
+def _reached(now: Occasion, command: Command) -> list[Checkout]:
+    """The checkout that it ran in, then others that it names, unless it only read from them."""
+    named = [] if command.only_reads else command.named[:50]
+    *others, own = (holder(path.resolve()) for path in (*named, command.folder))
+    roots = [root for root in dict.fromkeys(others) if root and root != own][:_VIEWED]
+    first = find_checkout(own) if own else now.place.project
+    found = list(filter(None, map(find_checkout, roots)))
+    return [first, *found] if first else found
+
+
+def _enter(now: Occasion, checkout: Checkout) -> None:
+    now.visit(checkout.root)
+    now.journal.note_head(checkout.root, checkout.head)
+
+
+def _newly_changed(now: Occasion, checkout: Checkout) -> list[File]:
+    journal = now.journal
+    before, noted = _trees(journal).get(str(checkout.root)), journal.turn_edits(checkout.root)
+    seconds = before.seconds if before else 0.0
+    if seconds > _BEARABLE:
+        return []
+    began = journal.turn_began or now.began
+    new = set(drift.changed(checkout, before, began, untracked=seconds < _QUICK)) - noted
+    journal.note_edits(now.event.host, checkout.root, new)
+    return [File(checkout, path) for path in sorted(new)] if len(new) <= _SWEEP else []
+
+
+def _trees(journal: Journal) -> dict[str, drift.Tree]:
+    """None while they are still being noted."""
+    with suppress(OSError, ValueError):
+        moment, trees = json.loads(_trees_file(journal).read_bytes())
+        if moment == journal.turn_began:
+            return {root: drift.Tree(*tree) for root, tree in trees.items()}
+    return {}
+
+
+def _trees_file(journal: Journal) -> Path:
+    return journal.path.with_suffix(".trees")

@@ -1,0 +1,99 @@
+"""An agent's session as hooks and tools see it, with real edits and real shell commands."""
+
+import json
+import subprocess
+import time
+from pathlib import Path
+
+import anyio
+from mcp import Client, types
+
+from forelore.context import Context
+from forelore.hosts.answers import Request, answer
+from forelore.mcp import server
+from forelore.records import AGENT
+from forelore.tools import Desk
+from tests.support import run_cli
+
+NOTE = "Prices are whole cents, never floats."
+
+
+class Session:
+    """Claude Code's payloads, unless `host` is given. With `spawn`, each hook is a process."""
+
+    def __init__(self, cwd, name="one", *, host="claude", attended=True, spawn=False):
+        self.cwd, self.name, self.host, self.spawn = Path(cwd), name, host, spawn
+        self.variables = {"CLAUDE_CODE_SESSION_ATTENDED": str(int(attended))}
+
+    def reply(self, event, *, delivered=True, **fields):
+        """The whole answer, or `None` for silence."""
+        where = {"session_id": self.name, "cwd": str(self.cwd)}
+        if self.host == "cursor":
+            where = {"conversation_id": self.name, "workspace_roots": [str(self.cwd)]}
+        payload = json.dumps({"hook_event_name": event, **where, **fields})
+        if self.spawn:
+            done = run_cli("hook", self.host, stdin=payload, env=self.variables)
+            assert (done.returncode, done.stderr) == (0, "")
+            return json.loads(done.stdout or "null")
+        # A file's time is coarser than the clock, and a real hook takes longer than this to start.
+        time.sleep(0.011)
+        now = time.time()
+        with Context(caller=AGENT) as ctx:
+            found = answer(
+                ctx, Request(self.host, payload.encode(), self.variables, [], now, now + 60)
+            )
+            found.settle(delivered=delivered)
+        assert not found.failed, [p.read_text() for p in ctx.settings.cache_dir.rglob("*.failure")]
+        time.sleep(0.011)
+        return json.loads(found.output or "null")
+
+    def said(self, event, **fields):
+        reply = self.reply(event, **fields) or {}
+        return reply.get("reason") or reply.get("hookSpecificOutput", {}).get(
+            "additionalContext", ""
+        )
+
+    def start(self, source="startup"):
+        return self.said("SessionStart", source=source)
+
+    def prompt(self, text="go on", **fields):
+        return self.said("UserPromptSubmit", prompt=text, **fields)
+
+    def read(self, path, **fields):
+        return self._file_tool("Read", path, **fields)
+
+    def edit(self, path, text=None, **fields):
+        file = self.cwd / path
+        before = file.read_text() if file.exists() else ""
+        file.write_text(f"{before}# edited\n" if text is None else text)
+        return self._file_tool("Edit", path, **fields)
+
+    def shell(self, command, **fields):
+        done = subprocess.run(["bash", "-c", command], cwd=self.cwd, capture_output=True)
+        event = "PostToolUseFailure" if done.returncode else "PostToolUse"
+        return self.said(event, tool_name="Bash", tool_input={"command": command}, **fields)
+
+    def stop(self, **fields):
+        return self.said("Stop", **{"stop_hook_active": False} | fields)
+
+    def _file_tool(self, tool, path, **fields):
+        given = {"file_path": str(self.cwd / path)}
+        return self.said("PostToolUse", tool_name=tool, tool_input=given, **fields)
+
+
+def tools(service, folder):
+    """`call(tool, **arguments)` of a server that was started in `folder`."""
+    desk = Desk(service.acting_as(AGENT), str(folder))
+    built = server.build("native", server.Owner(lambda _: desk))
+    name = types.Implementation(name="claude-code", version="2")
+
+    def call(tool, **arguments):
+        async def run():
+            async with Client(built, client_info=name) as client:
+                return await client.call_tool(tool, arguments)
+
+        result = anyio.run(run)
+        assert not result.is_error, result.content[0].text
+        return result.content[0].text
+
+    return call
