@@ -14,6 +14,7 @@ from forelore.memory.anchoring import open_checker, open_snapshot
 from forelore.memory.notes import notes_in
 from forelore.records import Anchor, AnchorState, AnchorStatus, When
 from forelore.repo.anchors.checker import Checker
+from forelore.repo.anchors.matches import covers, pattern_of
 from forelore.repo.checkout import Checkout
 from forelore.repo.code import changes, lookup
 from forelore.repo.code.grammars import graph_language
@@ -142,7 +143,8 @@ class Reading:
 
     def notes_on(self, nodes: Iterable[Node]) -> dict[Node, list[LinkedMemory]]:
         wanted = set(nodes)
-        found = [each for each in self._anchored if each[0] in wanted]
+        paths = sorted(node.path for node in wanted if not node.qualname)
+        found = [each for each in self._spread(paths) if each[0] in wanted]
         ids = dict.fromkeys(memory_id for _, memory_id, _, _ in found)
         memories = {memory["id"]: memory for memory in self._notes.checked(self.checker, ids)}
         linked: dict[Node, list[LinkedMemory]] = {}
@@ -169,7 +171,7 @@ class Reading:
                 relation=_relation(anchor),
                 state=state["state"],
             )
-            for node, memory_id, anchor, state in self._anchored
+            for node, memory_id, anchor, state in self._spread(sorted(self.snapshot.paths))
         ]
 
     def anchored_nodes(self, memory_ids: Iterable[str]) -> list[Node]:
@@ -177,6 +179,15 @@ class Reading:
         order = {memory_id: position for position, memory_id in enumerate(memory_ids)}
         found = sorted((order[i], node) for node, i, _, _ in self._anchored if i in order)
         return [node for _, node in found if self.graph.symbol(node)]
+
+    def _spread(self, paths: list[str]) -> Iterator[tuple[Node, str, Anchor, AnchorState]]:
+        """Every anchor, with one on a pattern or folder on each of `paths` that it covers."""
+        for node, memory_id, anchor, state in self._anchored:
+            now = anchor | {"path": node.path}
+            wide = pattern_of(now) or self.snapshot.work_tree.is_folder(node.path)
+            covered = [Node(path) for path in paths if covers(now, path)] if wide else []
+            for each in covered or [node]:
+                yield each, memory_id, anchor, state
 
     @functools.cached_property
     def _anchored(self) -> list[tuple[Node, str, Anchor, AnchorState]]:

@@ -22,6 +22,7 @@ from forelore.memory.workspaces import create_workspace, list_workspaces
 from forelore.memory.writing import check_all, write_memories
 from forelore.operation import Effect
 from forelore.records import Memory
+from forelore.repo import patterns
 from forelore.text import ID_LETTERS, counted
 from forelore.tools import Desk, Profile, Reply, Tool
 
@@ -121,8 +122,13 @@ def read_project_notes(
     wanted = checkout.relative(file_path) if checkout and file_path else None
     return {
         "file_path": file_path,
-        "memories": [n for n in notes if wanted in (None, n["file_path"])],
+        "memories": [n for n in notes if wanted is None or _is_on(n["file_path"], wanted)],
     }
+
+
+def _is_on(anchored: str, path: str) -> bool:
+    pattern = patterns.parse(anchored)
+    return anchored == path or (pattern is not None and pattern.covers(path))
 
 
 def get_usage_metrics(ctx: Context, repo_root: str) -> Result:

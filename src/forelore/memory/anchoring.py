@@ -10,6 +10,7 @@ from forelore.memory.anchor_access import anchors_of
 from forelore.memory.repos import name_of
 from forelore.records import Anchor, AnchorState, Memory
 from forelore.repo.checkout import Checkout
+from forelore.repo.patterns import is_pattern
 from forelore.text import check_texts
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def make_anchors(
     files: Sequence[str] | None = None,
     symbols: Sequence[str] | None = None,
 ) -> list[Anchor]:
-    """Anchors for the named files and symbols, and for those that the text names unambiguously."""
+    """Anchors for the named files, patterns and symbols, and for what the text clearly names."""
     paths = check_texts("files", files or [], MAX_ANCHORS, 4096)
     specs = check_texts("symbols", symbols or [], MAX_ANCHORS, 4096)
     if checkout is None:
@@ -58,11 +59,14 @@ def make_anchors(
     from forelore.repo.code import lookup
 
     with open_snapshot(ctx, checkout) as snapshot, open_checker(ctx, checkout) as checker:
-        named = [lookup.find_file(snapshot, path) for path in paths]
+        on_patterns = {path: _on_pattern(snapshot, checker, path) for path in paths}
+        wide = [anchor for anchor in on_patterns.values() if anchor]
+        named = [lookup.find_file(snapshot, path) for path in paths if not on_patterns[path]]
         if "." in named:
             raise ValidationError("'files' names the whole repository. Name a file or a folder.")
         mentioned = mentions.named_files(snapshot, text)
-        nodes = [lookup.find_symbol(snapshot, spec, named or mentioned) for spec in specs]
+        homes = [*named, *_holders(snapshot, wide, specs)] or mentioned
+        nodes = [lookup.find_symbol(snapshot, spec, homes) for spec in specs]
         # A file that is named only to say where a symbol is needs no anchor of its own.
         whole = [path for path in named if all(node.path != path for node in nodes)]
         snapshot.budget = _MENTION_BUDGET
@@ -70,26 +74,58 @@ def make_anchors(
         nodes += mentions.named_symbols(snapshot, text, near)
         whole += [path for path in mentioned if all(node.path != path for node in nodes)]
         places = dict.fromkeys([*nodes, *map(lookup.Node, whole)])
-        return [anchor_to(checker.versions, *place) for place in places]
+        return _distinct([*wide, *(anchor_to(checker.versions, *place) for place in places)])
+
+
+def _on_pattern(snapshot: "Snapshot", checker: "Checker", given: str) -> Anchor | None:
+    """`None` if it names one file or folder, as `app/[id]/page.tsx` may."""
+    from forelore.repo.anchors.matches import spelled
+    from forelore.repo.code.lookup import files_ending
+
+    path = snapshot.checkout.relative(given)
+    if not is_pattern(path) or snapshot.work_tree.status(path):
+        return None
+    if "*" not in path and files_ending(snapshot, path):
+        return None
+    return checker.matches.anchor(spelled(given, path))
+
+
+def _holders(snapshot: "Snapshot", wide: list[Anchor], specs: list[str]) -> list[str]:
+    """The files that some patterns match and that may define the symbols."""
+    from forelore.repo.anchors.matches import covers
+    from forelore.repo.code import files, lookup
+
+    names = [lookup.split_spec(spec)[1].rpartition(".")[2] for spec in specs]
+    found = files.grep(snapshot.checkout, list(filter(None, names))) if wide and names else []
+    return [path for path in found if any(covers(anchor, path) for anchor in wide)]
+
+
+def _distinct(anchors: Iterable[Anchor]) -> list[Anchor]:
+    return list({(anchor["path"], anchor["symbol"]): anchor for anchor in anchors}.values())
 
 
 def _as_given(paths: list[str], specs: list[str]) -> list[Anchor]:
     from posixpath import normpath
 
+    from forelore.repo.anchors.matches import spelled
     from forelore.repo.code.lookup import split_spec
 
     places = []
     for spec in specs:
         path, name = split_spec(spec)
-        if not path and len(paths) != 1:
+        if not path and (len(paths) != 1 or "*" in paths[0]):
             raise ValidationError(
                 f"The symbol '{name}' cannot be looked up without a checkout. "
                 f"Give repo_root, or write it as path::{name}."
             )
         places.append((path or paths[0], name))
     places += [(path, "") for path in paths if all(path != taken for taken, _ in places)]
-    tidy = dict.fromkeys((normpath(path.replace("\\", "/")), name) for path, name in places)
-    return [Anchor(path=path, symbol=name, baseline={}) for path, name in tidy]
+    anchors = []
+    for given, name in places:
+        path = normpath(given.replace("\\", "/"))
+        path = spelled(given, path) if "*" in path else path
+        anchors.append(Anchor(path=path, symbol=name, baseline={}))
+    return _distinct(anchors)
 
 
 def renew_anchors(
@@ -102,6 +138,7 @@ def renew_anchors(
     if checkout is None:
         return list(anchors)
     from forelore.repo.anchors.baseline import anchor_to
+    from forelore.repo.anchors.matches import pattern_of
 
     renewed = make_anchors(ctx, checkout, text) if text else []
     with open_checker(ctx, checkout) as checker:
@@ -109,11 +146,15 @@ def renew_anchors(
             state = checker.check(anchor)
             if state["state"] == "unchecked" and state["detail"]:
                 renewed.append(anchor)
-            elif state["state"] != "gone":
+            elif state["state"] == "gone":
+                continue
+            elif pattern_of(anchor) and not checker.versions.work_tree.status(anchor["path"]):
+                renewed.append(checker.matches.anchor(state["path"]))
+            else:
                 renewed.append(anchor_to(checker.versions, state["path"], state["symbol"]))
                 if "link" in anchor["baseline"]:
                     renewed[-1]["baseline"]["link"] = anchor["baseline"]["link"]
-    return list({(anchor["path"], anchor["symbol"]): anchor for anchor in renewed}.values())
+    return _distinct(renewed)
 
 
 def check_memories(ctx: Context, checkout: Checkout | None, memories: Iterable[Memory]) -> None:

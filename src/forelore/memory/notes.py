@@ -63,8 +63,9 @@ def notes_for(
 ) -> dict[str, list[Memory]]:
     """The live notes on each path that has any: pinned, written, important and new ones first.
 
-    A note on a folder is on every file in it. With `symbol`, only the notes on that symbol, on
-    its members and on the class that holds it. `imported_on` limits imported ones to some paths.
+    A note on a folder or a pattern is on every file that it covers. With `symbol`, only the notes
+    on that symbol, on its members and on the class that holds it. `imported_on` limits imported
+    ones to some paths.
     """
     notes = notes_in(ctx, checkout, workspace, imported_on=imported_on)
     if not notes.anchors:
@@ -107,7 +108,9 @@ def _nearby(
 
 
 def _is_on(anchor: Anchor, state: AnchorState, path: str, symbol: str | None) -> bool:
-    if not f"{path}/".startswith(f"{state['path']}/"):
+    from forelore.repo.anchors.matches import covers
+
+    if not covers(anchor | {"path": state["path"]}, path):
         return False
     if not symbol:
         return True

@@ -5,9 +5,10 @@ import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from forelore.records import Anchor, AnchorState, AnchorStatus
-from forelore.repo import git
+from forelore.repo import git, patterns
 from forelore.repo.anchors.baseline import numbers, usable
 from forelore.repo.anchors.blame import UNCOMMITTED, Blame
+from forelore.repo.anchors.matches import Matches, covers, pattern_of
 from forelore.repo.anchors.versions import Versions, word_mark, word_marks
 from forelore.repo.code import files
 from forelore.repo.code.grammars import family_of
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from forelore.repo.anchors.moves import Moves
 
 MAX_DIFF_LINES = 40
+NO_MATCH = "no file matches it"
 
 
 class _Verdict(NamedTuple):
@@ -33,6 +35,7 @@ class Checker:
 
     def __init__(self, versions: Versions) -> None:
         self.versions = versions
+        self.matches = Matches(versions)
         self._checkout = versions.checkout
         self._blame = Blame(versions)
         self._touched: dict[str, set[str] | None] = {}
@@ -43,6 +46,8 @@ class Checker:
         was = Node(anchor["path"], anchor["symbol"])
         if self._is_untouched(anchor):
             return state_of(was, "fresh")
+        if pattern := pattern_of(anchor):
+            return self._judge_pattern(anchor, pattern)
         baseline = usable(anchor["baseline"])
         key = f"verdict {(str(self._checkout.root), was, baseline)!a}"
         stored = self.versions.load(key)
@@ -58,11 +63,13 @@ class Checker:
         return state
 
     def is_lost(self, anchor: Anchor) -> bool:
-        return self.versions.work_tree.status(anchor["path"]) is None
+        pattern = pattern_of(anchor)
+        path = pattern.folder if pattern else anchor["path"]
+        return self.versions.work_tree.status(path) is None
 
     def is_near(self, anchor: Anchor, paths: list[str]) -> bool:
         """Whether its code is in one of the files, or looks as if it went there. It parses none."""
-        if any(f"{path}/".startswith(f"{anchor['path']}/") for path in paths):
+        if any(covers(anchor, path) for path in paths):
             return True
         if anchor["symbol"]:
             hinted = any(self._hints_at(anchor, path) for path in paths)
@@ -83,11 +90,17 @@ class Checker:
         """For a memory that names no repository: whether it was written in this one."""
         commit = usable(anchors[0]["baseline"]).get("commit")
         if commit is None:
-            return any(self.versions.work_tree.status(anchor["path"]) for anchor in anchors)
+            return any(map(self._exists, anchors))
         if commit not in self._commits:
             asked = self._checkout.head and git.text(self._checkout.root, "cat-file", "-t", commit)
             self._commits[commit] = bool(asked)
         return self._commits[commit]
+
+    def _exists(self, anchor: Anchor) -> bool:
+        if self.versions.work_tree.status(anchor["path"]):
+            return True
+        pattern = pattern_of(anchor)
+        return pattern is not None and self.matches.any(pattern)
 
     def diff(self, anchor: Anchor, state: AnchorState) -> str:
         """How a symbol differs from what the note was written on, if that can still be had."""
@@ -140,6 +153,16 @@ class Checker:
             cause = self._blame.cause(Node(trail.last_path), baseline.get("commit"))
             state = state_of(was, "gone", cause)
         return state, trail.path or trail.last_path
+
+    def _judge_pattern(self, anchor: Anchor, pattern: patterns.Pattern) -> AnchorState:
+        was = Node(anchor["path"])
+        if self.matches.any(pattern):
+            return state_of(was, "fresh")
+        if self.is_lost(anchor) and (folder := self._moves.follow(pattern.folder, {}).path):
+            moved = patterns.parse(pattern.text.replace(pattern.folder, folder, 1), pattern.plain)
+            if moved and self.matches.any(moved):
+                return state_of(Node(moved.text), "moved", was=was)
+        return state_of(was, "gone", NO_MATCH)
 
     def _judge_symbol(
         self, was: Node, baseline: dict[str, Any], path: str | None, last_path: str

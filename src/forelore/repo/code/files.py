@@ -71,7 +71,7 @@ class WorkTree:
         return self._seen[path]
 
     def _status(self, path: str) -> os.stat_result | None:
-        if not self._is_real(path.rpartition("/")[0]) or not _stays_inside(path):
+        if not self.is_folder(path.rpartition("/")[0]) or not _stays_inside(path):
             return None
         try:
             return os.lstat(f"{self._root}/{path}")
@@ -90,7 +90,7 @@ class WorkTree:
             return None
         return data if len(data) > MAX_BYTES else _with_newlines(data)
 
-    def _is_real(self, folder: str) -> bool:
+    def is_folder(self, folder: str) -> bool:
         if folder not in self._real:
             status = self.status(folder)
             # Windows reports a junction as a folder, with a reparse tag.
