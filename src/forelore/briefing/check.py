@@ -150,5 +150,11 @@ def _stale(
 
     names = list(dict.fromkeys(paths))
     return affected_by(
-        ctx, checkout, names, before=change.before, after=change.after, workspace=workspace
+        ctx,
+        checkout,
+        names,
+        before=change.before,
+        after=change.after,
+        renames={earlier: path for kind, path, earlier in change.changes if kind == "R"},
+        workspace=workspace,
     )

@@ -1,6 +1,6 @@
 """Notes that their code has outgrown: listing them, and confirming those that still hold."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from typing_extensions import TypedDict
 
@@ -64,6 +64,8 @@ def stale(
     Nothing is retired automatically. Settle each with `confirm`, `correct` or `retire`. `paths`
     narrows the list to some files or folders.
     """
+    from forelore.repo.anchors.matches import covers
+
     check_range("limit", limit, 1, 10_000)
     checkout = require_checkout(ctx, repo, repo_root)
     wanted = [checkout.relative(path) for path in check_texts("paths", paths or [], 1_000, 4096)]
@@ -75,7 +77,10 @@ def stale(
             for memory_id, anchors in notes.anchors.items()
             if any(
                 (is_stale(state) or (include_moved and state["state"] == "moved"))
-                and any(f"{each['path']}/".startswith(prefixes) for each in (anchor, state))
+                and (
+                    any(f"{each['path']}/".startswith(prefixes) for each in (anchor, state))
+                    or any(covers(anchor, path) for path in wanted)
+                )
                 for anchor, state in zip(anchors, map(checker.check, anchors), strict=True)
             )
         ]
@@ -134,12 +139,14 @@ def affected_by(
     *,
     before: str = "HEAD",
     after: str | None = None,
+    renames: Mapping[str, str] | None = None,
     workspace: str | None = None,
 ) -> list[Memory]:
     """The memories that a change to `paths` may have made untrue, with the anchors that it hit.
 
     `after` is a commit, `""` for what is staged, or `None` for the work tree. Give both names of
-    a renamed file. Code that only moved makes nothing untrue.
+    a renamed file, and in `renames` the new name by the old one. Code that only moved makes
+    nothing untrue.
     """
     notes = notes_in(ctx, checkout, workspace)
     if not notes.anchors:
@@ -147,7 +154,7 @@ def affected_by(
     from forelore.repo.anchors.effects import Change
 
     with open_checker(ctx, checkout) as checker:
-        change = Change(checker, paths, before, after)
+        change = Change(checker, paths, before, after, renames or {})
         effects = {
             memory_id: [state for state in map(change.effect, anchors) if state and is_stale(state)]
             for memory_id, anchors in notes.anchors.items()
