@@ -10,6 +10,9 @@ from forelore.errors import ScopeError
 Effect = Literal["read", "write", "destructive", "owner"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+DESCRIPTIONS: set[str] = set()
+"""Those of the operations that are loaded, each on one line, as agents are shown them."""
+
 
 class Operation(NamedTuple):
     name: str
@@ -46,6 +49,7 @@ def operation(
             return ctx.remote.call(function.__name__, arguments, ctx.caller)
 
         vars(call)["operation"] = Operation(function.__name__, effect, call, local, internal, words)
+        DESCRIPTIONS.add(" ".join((function.__doc__ or "").split()))
         return cast("Function", call)
 
     return declare
