@@ -23,7 +23,8 @@ from forelore.repo import changes
 from forelore.repo.changes import ChangeSet
 from forelore.repo.checkout import Checkout
 from forelore.repo.history.index import is_partial
-from forelore.repo.history.predictor import MOST_ASKED
+from forelore.repo.history.predictor import MOST_ASKED, Forecast
+from forelore.repo.history.releases import Sorted, by_kind
 from forelore.repo.ignore import excluded
 from forelore.repo.intents.finding import may_hold_tests
 from forelore.text import check_range, check_text
@@ -91,8 +92,12 @@ def check_change(
         known_as = [touched.get(path) or path for path in paths if path not in left_out]
         forecast = radius.predictor.forecast(known_as)
         done = {*touched, *touched.values()}
+        forecast, remarks = _by_kind(radius, forecast, change, done)
         missed = [p for p in forecast.predictions if radius.predictor.path_of(p) not in done]
         partners = radius.partners(missed[:limit])
+        for partner in partners:
+            if partner["together"] and partner["via"] in remarks:
+                partner["reason"] += f", {remarks[partner['via']]}"
         joining.mark_hidden(ctx, checkout, partners)
         kept = [path for path in paths if path not in left_out][:MOST_ASKED]
         tests = _changed_tests(radius, kept)
@@ -127,6 +132,11 @@ def _change(checkout: Checkout, staged: bool, spelled: str) -> ChangeSet:
     if spelled:
         return changes.in_range(checkout, spelled, partial=partial)
     return (changes.staged if staged else changes.uncommitted)(checkout, partial=partial)
+
+
+def _by_kind(radius: Radius, forecast: Forecast, change: ChangeSet, done: set[str]) -> Sorted:
+    names = {earlier or path: path for kind, path, earlier in change.changes if kind in "MR"}
+    return by_kind(radius.predictor, forecast, done, names, change.after)
 
 
 def _changed_tests(radius: Radius, paths: list[str]) -> dict[str, FoundBy]:

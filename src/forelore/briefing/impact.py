@@ -28,7 +28,7 @@ _THIN = 3
 class Asked(TypedDict):
     path: str
     commits: int
-    """How many of its commits the answer rests on."""
+    """How many of its commits have been read. The answer rests on the last 200 at most."""
 
 
 class Impact(TypedDict):

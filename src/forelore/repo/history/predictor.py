@@ -22,10 +22,11 @@ _PATIENT = 5.0
 class Forecast(NamedTuple):
     predictions: list[Prediction]
     commits: dict[str, int]
-    """How many commits of each asked file the answer rests on."""
+    """How many commits of each asked file have been read."""
     unsearched: list[str]
     """Asked files that may have more commits further back than there was time to look."""
     scene: Scene
+    questions: list[Question]
 
 
 class Predictor:
@@ -48,15 +49,20 @@ class Predictor:
         }
         scene = Scene(timeline)
         changes = {file: scene.changes(file, older[file][0]) for file in asked}
-        found = predict([Question(scene, file, changes[file]) for file in asked]) if asked else []
-        named = {self.path_of(p): p for p in found if p.candidate.file not in files}
-        kept = self.present(named) - excluded(self.index.checkout, named)
+        questions = [Question(scene, file, changes[file]) for file in asked]
+        found = predict(questions) if asked else []
         return Forecast(
-            [prediction for path, prediction in named.items() if path in kept],
-            {files[file]: len(changes[file]) for file in asked},
+            self.listable(p for p in found if p.candidate.file not in files),
+            {files[file]: timeline.counts[file] + len(older[file][0]) for file in asked},
             [files[file] for file in asked if not older[file][1]],
             scene,
+            questions,
         )
+
+    def listable(self, predictions: Iterable[Prediction]) -> list[Prediction]:
+        named = {self.path_of(prediction): prediction for prediction in predictions}
+        kept = self.present(named) - excluded(self.index.checkout, named)
+        return [prediction for path, prediction in named.items() if path in kept]
 
     def path_of(self, prediction: Prediction) -> str:
         return self.timeline.paths[prediction.candidate.file]
