@@ -1,5 +1,6 @@
 """learn."""
 
+import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,9 +9,10 @@ import click
 from forelore.cli import import_views, support
 from forelore.cli.support import bold, printable
 from forelore.errors import NotFoundError
-from forelore.importing.learning import DEFAULT_DEPTH, Learned, learn_from
+from forelore.importing.learning import DEFAULT_DEPTH, Learned, finish_history, learn_from
 from forelore.importing.run import Options, Report
 from forelore.importing.storing import OnConflict
+from forelore.memory.repos import checkout_of
 from forelore.text import counted
 
 _FILES = {"rules": "rules file", "decision": "decision record", "document": "page"}
@@ -49,13 +51,16 @@ def learn(
         with import_views.watching() as watch:
             return learn_from(ctx, root, options, depth, watch, retire_missing=retire_missing)
 
+    lines = functools.partial(_lines, depth=depth)
     result = run(dry_run or not yes)
     stopped = any(report["state"] == "cancelled" for report in _reports(result))
     if not (dry_run or yes or stopped) and any(map(import_views.has_changes, _reports(result))):
-        click.echo("\n".join(_lines(result)), err=True)
+        click.echo("\n".join(lines(result)), err=True)
         support.confirm("Import it?", yes)
         result = run(False)
-    support.emit(result, as_json, _lines)
+    elif not (dry_run or yes or stopped) and (checkout := checkout_of(ctx, repo, root)):
+        finish_history(ctx, checkout)  # The preview found nothing to import, and was all that ran.
+    support.emit(result, as_json, lines)
     reports = _reports(result)
     if not (no_vectors or any(r["dry_run"] or r["state"] == "cancelled" for r in reports)):
         import_views.embed(ctx)
@@ -67,14 +72,15 @@ def _reports(result: Learned) -> list[Report]:
     return [report for report in (result["documents"], result["commits"]) if report]
 
 
-def _lines(result: Learned) -> Iterator[str]:
+def _lines(result: Learned, depth: int) -> Iterator[str]:
     found = result["found"]
     files = ", ".join(counted(found[kind], noun) for kind, noun in _FILES.items() if kind in found)
     yield bold(f"Documents of {printable(result['repo'])}: {files or 'none'}")
     yield from import_views.report_lines(result["documents"])
     if commits := result["commits"]:
         explaining = sum(count for kind, count in found.items() if kind not in _FILES)
-        yield bold(f"\nCommits that explain: {explaining:,} of {result['commits_read']:,}")
+        read = f"{'the last ' * (result['commits_read'] >= depth)}{result['commits_read']:,}"
+        yield bold(f"\nCommits that explain: {explaining:,} of {read}")
         yield from import_views.report_lines(commits)
     if any(report["counts"]["added"] and not report["dry_run"] for report in _reports(result)):
         yield '\nTry: forelore ask "why did we ...?"'

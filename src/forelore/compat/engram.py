@@ -227,7 +227,7 @@ def _coupled(partner: Partner) -> Result:
 
 def _formatted(partner: Partner) -> Result:
     together, of = partner["together"], partner["of"]
-    counts = f"Changed together in {together} of {of} commits ({together / max(1, of):.0%})"
+    counts = f"Changed {partner['reason']} ({together / max(1, of):.0%})"
     return {
         "path": partner["path"],
         "risk_level": partner["level"],

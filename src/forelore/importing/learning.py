@@ -4,14 +4,14 @@ import functools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from typing_extensions import TypedDict
 
 from forelore.context import Context
-from forelore.errors import ValidationError
+from forelore.errors import UnavailableError, ValidationError
 from forelore.importing import files, formats, walking
 from forelore.importing.passages import Parsed, Passage, Section, cut, storable
 from forelore.importing.run import Options, Report, Run, Watch
@@ -19,6 +19,7 @@ from forelore.importing.sources import Origin, source_id_of
 from forelore.importing.storing import Link, OnConflict
 from forelore.memory import anchoring, secrets
 from forelore.memory.drafts import Draft
+from forelore.memory.git_history import read_history
 from forelore.memory.repos import checkout_of, machine, name_of
 from forelore.operation import operation
 from forelore.repo import git, ignore
@@ -30,6 +31,7 @@ DEFAULT_DEPTH = 5_000
 _MOST_ANCHORS = 8
 """A commit that touches more files than this is not about any one of them."""
 _MOST_PASSAGES = 3
+_HISTORY_SECONDS = 600.0
 _DECISIONS = re.compile(
     r"(?:^|/)(?:adrs?|decisions?|decision[-_]records?|rfcs?|design|proposals)/"
     r"|(?:^|/)(?:adr[-_ ]?\d|architecture\.|design\.|decisions\.)",
@@ -117,6 +119,8 @@ def learn_from(
             with run.running():
                 read = _learn_commits(run, checkout, depth, found)
             commits = run.report("commit")
+    if not (options.dry_run or run.cancelled):
+        finish_history(ctx, checkout)
     return {
         "repo": name,
         "found": dict(found),
@@ -124,6 +128,12 @@ def learn_from(
         "documents": documents,
         "commits": commits,
     }
+
+
+def finish_history(ctx: Context, checkout: Checkout) -> None:
+    """So that the first `impact` rests on all of it. If git cannot give it, `impact` says why."""
+    with suppress(UnavailableError):
+        read_history(ctx, checkout, seconds=_HISTORY_SECONDS)
 
 
 def kind_of(path: str) -> str | None:
