@@ -101,7 +101,7 @@ def _shared(question: Question, prediction: Prediction) -> int:
 
 @functools.lru_cache(maxsize=4)  # One commit's old content is the new content of the one before.
 def _versions(path: str, data: bytes) -> dict[str, str]:
-    text = data.decode(errors="replace")
+    text = data.decode("utf-8-sig", errors="replace")
     is_prose = path.lower().endswith(_PROSE) or "." not in path.rpartition("/")[2]
     return (is_prose and declarations.newest_entry(text)) or declarations.declared(text)
 
