@@ -44,7 +44,7 @@ for (let n = 0; n < 24; n++) {
 }
 
 /** All that the model had been given by its last reply. */
-async function converse(prompt: string, replies: ReturnType<typeof fauxAssistantMessage>[]) {
+async function converse(prompt: string, replies: ReturnType<typeof fauxAssistantMessage>[], mode: "tui" | "print" = "print") {
   const model = fauxProvider();
   let seen = "";
   model.setResponses(
@@ -64,7 +64,7 @@ async function converse(prompt: string, replies: ReturnType<typeof fauxAssistant
   const sessionManager = SessionManager.inMemory(cwd);
   const { session } = await createAgentSession({ cwd, agentDir, resourceLoader, sessionManager, model: model.getModel() });
   try {
-    await session.bindExtensions({});
+    await session.bindExtensions({ mode });
     await session.prompt(prompt);
     assert.equal(model.getPendingResponseCount(), 0);
     assert.equal(model.state.callCount, replies.length);
@@ -82,7 +82,7 @@ test("an agent is told of partners, reminded once, and leaves a handoff for the 
     fauxAssistantMessage("Done."),
     calling("mcp__forelore__session", { action: "end", summary: "Rounding is half done." }),
     fauxAssistantMessage("The schema needs no change."),
-  ]);
+  ], "tui");
   assert.match(first, /Notes on price\.py.*whole cents/);
   assert.match(first, /Changes with price\.py:\\n- schema\.sql/);
   assert.equal(first.match(/Not changed, but often goes with this/g)?.length, 1);
@@ -92,6 +92,13 @@ test("an agent is told of partners, reminded once, and leaves a handoff for the 
   assert.deepEqual([sessions[0].summary, sessions[0].files], ["Rounding is half done.", ["price.py"]]);
 
   assert.match(await converse("Carry on", [fauxAssistantMessage("Fine.")]), /Rounding is half done/);
+});
+
+test("a script keeps its answer, and the next session hears what its command left open", async () => {
+  run("git", "checkout", "--quiet", ".");
+  const change = calling("bash", { command: "sed -i 's/^#/##/' pri*.py; false" });
+  assert.match(await converse("Mark it", [change, fauxAssistantMessage("Marked.")]), /Changes with price\.py/);
+  assert.match(await converse("Carry on", [fauxAssistantMessage("Fine.")]), /Left open.*schema\.sql/);
 });
 
 test("without Forelore, the agent works on", async () => {

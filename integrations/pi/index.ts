@@ -1,9 +1,9 @@
-/** Forelore for Pi: its MCP tools, and its hooks at the start, on prompts and files, and at the end. */
+/** Forelore for Pi: its MCP tools, and its hooks at the start, on prompts and tools, and at the end. */
 
 import { execFile } from "node:child_process";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 
-const FILE_TOOLS = new Set(["read", "edit", "write"]);
+const FOLLOWED_TOOLS = new Set(["read", "edit", "write", "bash", "powershell"]);
 const TIMEOUT_MS = 10_000;
 
 interface Answer {
@@ -18,7 +18,14 @@ export default function forelore(pi: ExtensionAPI): void {
 
   /** What Forelore has to add, if anything. A failure never stops the agent. */
   function hook(ctx: ExtensionContext, name: string, fields: object = {}): Promise<string> {
-    const event = { hook_event_name: name, session_id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd };
+    const event = {
+      hook_event_name: name,
+      session_id: ctx.sessionManager.getSessionId(),
+      transcript_path: ctx.sessionManager.getSessionFile(),
+      cwd: ctx.cwd,
+      // In every other mode a program may be waiting for the answer.
+      attended: ctx.mode === "tui",
+    };
     return new Promise((resolve) => {
       const options = { timeout: TIMEOUT_MS, windowsHide: true };
       const child = execFile(command, ["hook", "pi"], options, (error, output) => {
@@ -48,14 +55,23 @@ export default function forelore(pi: ExtensionAPI): void {
   });
 
   pi.on("tool_result", async (event, ctx) => {
-    if (event.isError || !FILE_TOOLS.has(event.toolName)) return undefined;
-    const call = { tool_name: event.toolName, tool_input: { path: event.input.path } };
-    const text = await hook(ctx, "PostToolUse", call);
+    if (!FOLLOWED_TOOLS.has(event.toolName)) return undefined;
+    const text = await hook(ctx, "PostToolUse", {
+      tool_name: event.toolName,
+      tool_input: { path: event.input.path, command: event.input.command },
+      tool_response: wordsOf(event.content),
+      failed: event.isError,
+    });
     return text ? { content: [...event.content, { type: "text", text }] } : undefined;
   });
 
   pi.on("agent_before_settle", async (event, ctx) => {
-    const content = await hook(ctx, "Stop", { stop_hook_active: prolonged, status: event.outcome });
+    const last = event.context.llmMessages.at(-1);
+    const content = await hook(ctx, "Stop", {
+      stop_hook_active: prolonged,
+      status: event.outcome,
+      last_assistant_message: last?.role === "assistant" ? wordsOf(last.content) : "",
+    });
     if (!content) return undefined;
     prolonged = true;
     return { entries: [...event.entries, { type: "custom_message", ...message(content) }], continue: true };
@@ -64,6 +80,10 @@ export default function forelore(pi: ExtensionAPI): void {
 
 function message(content: string) {
   return { customType: "forelore", content, display: false };
+}
+
+function wordsOf(parts: readonly { type: string; text?: string }[]): string {
+  return parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 }
 
 function textOf(output: string): string {
