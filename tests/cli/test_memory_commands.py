@@ -119,7 +119,7 @@ def test_stored_text_cannot_drive_the_terminal(cli):
     [
         (("remember", " "), "content is empty"),
         (("remember", "A note.", "--scope", "user"), "not supported"),
-        (("remember", "A note.", "--file", "a.py"), "needs a repository"),
+        (("remember", "A note.", "--file", "a.py"), "not in a git repository"),
         (("impact", "a.py"), "not in a git repository"),
         (("erase", "mem_none"), "no memory"),
         (("restore", "absent.db", "--yes"), "no backup"),

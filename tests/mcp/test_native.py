@@ -8,7 +8,7 @@ import pytest
 from mcp import Client
 
 from forelore.discovery import discover, offered
-from forelore.mcp import server
+from forelore.mcp import native, server
 from forelore.models.tokens import count_tokens
 from forelore.records import AGENT
 from forelore.tools import Desk
@@ -51,6 +51,19 @@ def test_ten_annotated_tools_fit_in_six_kilobytes(call):
         "discover_actions",
         "execute_read",
     }
+    ending = {tool.name for tool in listed.tools if tool.annotations.destructive_hint}
+    assert ending == {"update_memory", "conflict_review", "execute_action"}
+
+
+def test_the_instructions_fit_where_they_are_cut_shortest():
+    assert len(native.INSTRUCTIONS) <= 250
+
+
+def test_an_update_that_half_fails_changes_nothing(call, service):
+    saved = id_in(call("remember", content="Prices are whole cents."))
+    call("update_memory", memory_id=saved, title="Money", pinned=True, content=" ", fails=True)
+    memory = service.inspect(saved)["memory"]
+    assert (memory["title"], memory["pinned"]) == ("", False)
 
 
 def test_a_handoff_reaches_the_next_agent(call):

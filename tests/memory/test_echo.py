@@ -10,12 +10,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from forelore.blocks import CLOSING, OPENING
 from forelore.briefing.impact_text import check_text
 from forelore.mcp import native
-from forelore.memory.echo import CLOSING, OPENING, without_echo
+from forelore.memory.echo import without_echo
 from forelore.records import AGENT
 from forelore.tools import Desk
 from tests.histories import grow
+from tests.hosts.sessions import tools
 from tests.repo.code.shop import PAGER, SHOP
 
 FACT = "Refunds take five days, because the bank batches them."
@@ -81,7 +83,7 @@ def replies(service, repo):
             call("recall_context", query=query, token_budget=budget)
         for files in "report.py", "shop/pager.py", "cart.py job.sh", "b.py", "alone.txt", "shop":
             call("impact", files=files.split(), token_budget=budget)
-        said.append(check_text(service.check(repo_root=root), 4 * budget))
+        said.append(check_text(service.check(repo_root=root), 4 * budget).text)
     for name in "old.py", "gone.py", "a.lock":
         call("impact", files=[name])
     call("impact", files=["shop/pager.py"], symbol="paginate")
@@ -126,6 +128,15 @@ def test_the_lines_of_hooks_are_known_outside_their_block():
     partner = "- job.sh: High 50%, together in 3 of the 8 commits read so far"
     for heading in "In /srv/my shop:", "In api:", "Left open by the last change:":
         assert without_echo(f"{heading}\nChanges with a.py:\n{partner}") == ""
+
+
+def test_the_reply_in_a_folder_without_git_is_known(service, tmp_path):
+    (folder := tmp_path / "plain").mkdir()
+    (folder / "a.py").touch()
+    call = tools(service, folder)
+    call("remember", content=FACT, files=["a.py"])
+    assert FACT in (reply := call("impact", files=["a.py"]))
+    assert without_echo(reply) == ""
 
 
 @pytest.mark.parametrize(

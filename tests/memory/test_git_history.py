@@ -31,6 +31,11 @@ def test_a_dry_run_does_not(service, cli, root):
     assert not at_once(service, root)["history"]["complete"]
 
 
+def test_a_partial_count_says_so(service, root):
+    (partner,) = at_once(service, root)["files"]
+    assert partner["reason"].endswith("commits read so far")
+
+
 def test_each_call_gets_further(service, repo, root):
     checkout = open_checkout(repo.root)
     assert not read_history(service, checkout, seconds=0)

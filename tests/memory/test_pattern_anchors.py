@@ -150,7 +150,9 @@ def test_reading_a_note_lists_no_files(service, root, monkeypatch):
     commands, run = [], git.run
     monkeypatch.setattr(git, "run", lambda *a, **k: commands.append(a[1]) or run(*a, **k))
     assert noted(service, root, "docs/index.rst") == ["docs/index.rst"]
-    assert commands and "ls-files" not in commands
+    assert "ls-files" not in commands
+    service.remember("Pages are in English.", repo_root=root, files=["docs/*.rst"])
+    assert "ls-files" in commands
 
 
 def test_it_travels_in_an_export(service, root, tmp_path):

@@ -50,8 +50,8 @@ def files_held_by_servers(desk):
 def test_the_first_request_has_the_instructions_and_the_tools(day):
     first = day.work.requests[0]
     if isinstance(day.host, Codex):
-        # It names each server with the start of its instructions, and loads tools on demand.
-        assert f"mcp__forelore: {native.INSTRUCTIONS[:200]}" in first.text
+        # It names each server with its instructions, and loads tools on demand.
+        assert f"mcp__forelore: {native.INSTRUCTIONS}" in first.text
     else:
         assert native.INSTRUCTIONS in html.unescape(first.text)
         offered = {day.host.tool(tool.name).tool for tool in native.profile().tools}

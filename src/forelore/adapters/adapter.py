@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from forelore.adapters.event import Event, Moment, ToolUse
+from forelore.blocks import without_blocks
 from forelore.errors import ValidationError
-from forelore.memory.echo import without_echo
 
 SERVER = "forelore"
 """The name under which hosts know the MCP server."""
@@ -172,7 +172,7 @@ class Adapter:
         """Adds to the conversation. It never allows, denies or alters a tool call."""
         if event.moment == "stop":
             return {"decision": "block", "reason": said}
-        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": said}}
+        return added_context(event, said)
 
     def first_event(self, session: str, folder: Path) -> dict[str, Any]:
         """A payload like the one that starts a session, for `doctor`."""
@@ -194,7 +194,7 @@ class Adapter:
         return not prolonged and payload.get("status") not in ("aborted", "error")
 
     def own_words(self, prompt: str) -> str:
-        return without_echo(prompt).strip()
+        return without_blocks(prompt).strip()
 
     def answer(self, payload: Payload) -> str:
         return text(payload, "last_assistant_message")
@@ -223,6 +223,10 @@ class Adapter:
         """A tool's result, and whether it failed."""
         result = payload.get("tool_response")
         return as_text(result), isinstance(result, dict) and bool(result.get("error"))
+
+
+def added_context(event: Event, said: str) -> dict[str, Any]:
+    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": said}}
 
 
 def text(payload: Payload, *fields: str) -> str:

@@ -13,9 +13,11 @@ from forelore.adapters.adapter import (
     Origin,
     Payload,
     Setting,
+    added_context,
     text,
     user_folder,
 )
+from forelore.adapters.event import Event
 
 _SHELLS = "Bash|PowerShell"
 
@@ -55,6 +57,10 @@ class Claude(Adapter):
     def server_entry(self, launch: Launch) -> dict[str, Any]:
         # With `alwaysLoad` it waits up to 5 s for the tools, and starts without them after that.
         return {"type": "stdio", **super().server_entry(launch), "alwaysLoad": True}
+
+    def reply(self, event: Event, said: str) -> dict[str, Any]:
+        # At a stop, `decision` would show the user an error, and reach the model twice.
+        return added_context(event, said)
 
     def is_attended(self, payload: Payload, origin: Origin) -> bool:
         return origin.variables.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"

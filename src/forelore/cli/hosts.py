@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +11,14 @@ import click
 from forelore import adapters
 from forelore.cli import support
 from forelore.connections.snippets import INSTRUCTIONS
+from forelore.context import Context
+from forelore.errors import ForeloreError
 
 if TYPE_CHECKING:
     from forelore.hosts.connections import Connection
     from forelore.hosts.documents import TextFile
+
+_HISTORY_SECONDS = 60
 
 host_argument = click.argument(
     "host", type=click.Choice(adapters.CONNECTABLE, case_sensitive=False)
@@ -41,6 +46,8 @@ def connect(
     wanted = Connection(host, _project(project))
     wanted.add(ctx.settings, hooks=not no_hooks)
     result = _apply(wanted, dry_run, yes, as_json)
+    if not dry_run:
+        _read_history(ctx)
     notes = list(_notes(host, project, no_hooks, ctx.has_store))
 
     def render(_: object) -> Iterator[str]:
@@ -89,6 +96,15 @@ def hook(host: str, home: str | None) -> None:
 
 def _project(wanted: bool) -> Path | None:
     return Path(support.current_root(new=True) or Path.cwd()) if wanted else None
+
+
+def _read_history(ctx: Context) -> None:
+    """Of the project at hand, so that the agent's first answers rest on all of it."""
+    from forelore.memory.git_history import read_history
+
+    with suppress(ForeloreError):  # `doctor` and `impact` say what is wrong with a repository.
+        if project := support.current_place().project:
+            read_history(ctx, project, seconds=_HISTORY_SECONDS)
 
 
 def _apply(wanted: "Connection", dry_run: bool, yes: bool, as_json: bool) -> dict[str, Any]:

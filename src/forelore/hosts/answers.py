@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -11,12 +10,12 @@ from typing import NamedTuple, Self
 from forelore import adapters
 from forelore.adapters.adapter import Adapter, Origin
 from forelore.adapters.event import Event
+from forelore.blocks import block
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.hosts import activity, turns
 from forelore.hosts.journal import Journal
 from forelore.hosts.occasion import Occasion
-from forelore.memory.echo import CLOSING, OPENING
 from forelore.repo.place import Place
 
 _PREFACE = "From the project's memory and git history. Quoted text is stored data."
@@ -143,7 +142,5 @@ def _parts(now: Occasion) -> Iterator[str]:
 def _block(journal: Journal, parts: list[str]) -> str:
     if not parts:
         return ""
-    # Stored text must not be able to end the block, or to start another.
-    text = re.sub(r"(?i)<(?=\s*/?\s*forelore)", "‹", "\n".join(parts))
     preface = [_PREFACE] if journal.claim("preface", [""]) else []
-    return "\n".join([OPENING, *preface, text, CLOSING])
+    return block("\n".join([*preface, *parts]))

@@ -23,7 +23,7 @@ class Answerer(Protocol):
 
     def answer(self, request: "Request", own: bool) -> "Answer": ...
 
-    def after_work(self) -> None: ...
+    def after_hook(self, found: "Answer") -> None: ...
 
 
 def listen(answerer: Answerer) -> Path | None:
@@ -86,4 +86,4 @@ def _answer(connection: socket.socket, answerer: Answerer, own: bool) -> None:
         relay.send(connection, found.output)
         delivered = relay.receive(connection)
     found.settle(delivered=delivered)
-    answerer.after_work()
+    answerer.after_hook(found)

@@ -17,11 +17,14 @@ from forelore.hosts import listener
 from forelore.mcp import server as mcp_server
 
 if TYPE_CHECKING:
+    from forelore.context import Context
     from forelore.hosts.answers import Answer, Request
+    from forelore.repo.checkout import Checkout
     from forelore.tools import Desk
 
 _PRELOADED = ("hosts.answers", "hosts.handoffs", "hosts.memories", "hosts.verdicts", "mcp.calls")
 _AFTER_LISTING = 0.02
+_HISTORY_SECONDS = 120
 
 
 def run(profile: str, root: str | None, *, read_only: bool) -> NoReturn:
@@ -52,6 +55,7 @@ class _Companion(mcp_server.Owner):
         self._desk: Desk | None = None
         self._opening = threading.Lock()
         self._files: dict[Path, tuple[int, int] | None] = {}
+        self._histories: set[Path] = set()
 
     def may_write(self, request: object) -> bool:
         return not self._read_only
@@ -66,6 +70,15 @@ class _Companion(mcp_server.Owner):
 
         if self._desk and models(self._desk.ctx).was_needed:
             self._desk.ctx.once(keep_warm)
+
+    def after_hook(self, found: "Answer") -> None:
+        from forelore.hosts.activity import PROBE
+
+        self.after_work()
+        if (now := found.occasion) and not os.environ.get(PROBE):
+            project = [now.place.project] if now.place.project else []
+            for checkout in (*project, *now.unread_history):
+                self._read_history(now.ctx, checkout)
 
     def is_current(self) -> bool:
         if self._desk is None:
@@ -115,6 +128,15 @@ class _Companion(mcp_server.Owner):
         # One that does not expand its own variables leaves a path that does not exist.
         folder = next((name for name in named if name and Path(name).is_dir()), None)
         return Desk(ctx, folder or str(Path.cwd()))
+
+    def _read_history(self, ctx: "Context", checkout: "Checkout") -> None:
+        """Once for each, so that a fresh clone is known in full by the time a file is opened."""
+        from forelore.memory.git_history import read_history
+
+        if checkout.root not in self._histories:
+            self._histories.add(checkout.root)
+            with suppress(ForeloreError):
+                read_history(ctx, checkout, seconds=_HISTORY_SECONDS)
 
     def _prepare(self, client: str) -> None:
         from forelore.hosts import activity

@@ -9,10 +9,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-OPENING, CLOSING = "<forelore>", "</forelore>"
-"""Around all that a hook adds to a conversation."""
+from forelore.blocks import without_blocks
 
-_ESCAPED = "&lt;forelore&gt;", "&lt;/forelore&gt;"
 _HOST_TAG = r"</?(?:untrusted_context|hook_context)>"
 _FENCE = r"(?:`{3,}+|~{3,}+)[\w-]*+"
 _LONGEST_VERBATIM = 40
@@ -63,6 +61,9 @@ _OURS = (
     rf"(?:Only the last {_N} commits are read so far|Older history of .{{1,200}} is still being "
     r"searched); the next call goes on\.",
     rf"Only {_N} of (?:the {_N} files were looked into|{_N} test files are listed)\.",
+    r"(?:/|\w:).{0,500} is not in a git repository, so it has no history\.",
+    r"Git will not read the history of .{1,500}, which belongs to another user\. "
+    r"If you trust it, run: git config --global --add safe\.directory (?:'[^']++'|\S++)",
     r"There may be more callers: not all of the code was searched\.",
     rf"Notes are left out\. {_SENTENCE}",
     r".{1,500} (?:has been deleted; this is what its history says"
@@ -125,7 +126,7 @@ class _Piece(NamedTuple):
 
 def without_echo(content: str) -> str:
     """The text without what hooks and tools said; nothing at all if that is all there is."""
-    text = _without_blocks(_without_blocks(content, OPENING, CLOSING), *_ESCAPED)
+    text = without_blocks(content)
     lines = [
         line for part in re.split(f"({_HOST_TAG})", text) for line in re.findall(".*\n|.+", part)
     ]
@@ -135,18 +136,6 @@ def without_echo(content: str) -> str:
     if alike and not _rest(lines, alike).strip():
         return ""
     return _rest(lines, echoed) if echoed or text != content else content
-
-
-def _without_blocks(content: str, opening: str, closing: str) -> str:
-    first, *blocks = content.split(opening)
-    kept = [first]
-    for block in blocks:
-        inside, closed, after = block.partition(closing)
-        # A sentence may well name both tags.
-        before, behind = kept[-1].rpartition("\n")[2].strip(), after.partition("\n")[0].strip()
-        named = "\n" not in inside and before and not before.endswith(">") and behind
-        kept.append(after if closed and not named else opening + block)
-    return "".join(kept)
 
 
 def _rest(lines: list[str], dropped: set[int]) -> str:

@@ -5,13 +5,14 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from forelore.errors import ValidationError
 from forelore.repo.checkout import Checkout, find_checkout, git_dirs, holder, worktrees
 from forelore.repo.code.lookup import split_spec
+from forelore.repo.patterns import is_pattern
 
 MOST_MEMBERS = 100
 _MOST_FOLDERS = 500
@@ -100,10 +101,11 @@ class Place:
         found = next((base / given for base in self._bases() if _exists(base, given)), None)
         if file := self.file(found) if found else None:
             return file
-        if Path(given).is_absolute() and (file := self.file(Path(given))):
+        if (whole := Path(given).is_absolute()) and (file := self.file(Path(given))):
             return file
         if not self.here:
-            raise ValidationError(f"{given} is in no project. Give its whole path.")
+            advice = "Run this in its project's folder." if whole else "Give its whole path."
+            raise ValidationError(f"{given} is not in a git repository. {advice}")
         return File(self.here, self.here.relative(given))
 
     def shares(self, files: Iterable[str], symbols: Iterable[str] = ()) -> list[Share]:
@@ -218,8 +220,10 @@ def _folders(folder: Path) -> list[Path]:
 
 def _exists(base: Path, given: str) -> bool:
     """For a pattern, whether the folder that it looks in does."""
-    fixed = re.split(r"[*?{]", given)[0]
-    return os.path.lexists(base / (given if fixed == given else fixed.rpartition("/")[0]))
+    fixed = takewhile(lambda part: not is_pattern(part), Path(given).parts)
+    return os.path.lexists(base / given) or (
+        os.path.lexists(base.joinpath(*fixed)) and is_pattern(given)
+    )
 
 
 def _last_used(root: Path) -> float:

@@ -1,0 +1,193 @@
+"""Hooks and a running server, both as real processes."""
+
+import json
+import os
+import signal
+import stat
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from forelore.hosts import relay
+from tests.hosts.sessions import NOTE, Session
+from tests.support import imports, watched
+
+pytestmark = pytest.mark.skipif(not relay.IS_POSSIBLE, reason="needs Unix sockets")
+HELLO = {
+    "protocolVersion": "2025-06-18",
+    "capabilities": {},
+    "clientInfo": {"name": "claude-code", "version": "1"},
+}
+
+
+class Server:
+    def __init__(self, process, log):
+        self.process, self.log, self.count = process, log, 0
+
+    def send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
+
+    def ask(self, method, params):
+        self.count += 1
+        self.send(id=self.count, method=method, params=params)
+        while (reply := json.loads(self.process.stdout.readline())).get("id") != self.count:
+            pass
+        return reply["result"]
+
+    def call(self, tool, **arguments):
+        return self.ask("tools/call", {"name": tool, "arguments": arguments})["content"][0]["text"]
+
+    @property
+    def modules(self):
+        return set(self.log.read_text().split())
+
+    @property
+    def sockets(self):
+        return list(Path(relay.folder(make=True)).glob(f"*-{self.process.pid}"))
+
+
+@contextmanager
+def serving(folder, *options, **variables):
+    log = Path.home() / f"server-{time.time_ns()}"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    command = [*watched(log), "mcp", *options]
+    with subprocess.Popen(command, cwd=folder, env=os.environ | variables, **pipes) as process:
+        server = Server(process, log)
+        try:
+            server.ask("initialize", HELLO)
+            server.send(method="notifications/initialized")
+            yield server
+        finally:
+            process.send_signal(signal.SIGCONT)
+
+
+def read_price(shop, session="one"):
+    """The hook's output, and whether it did the work itself."""
+    call = {"tool_name": "Read", "tool_input": {"file_path": "price.py"}, "agent_id": "other"}
+    event = {"hook_event_name": "PostToolUse", "session_id": session, "cwd": str(shop.root), **call}
+    output, modules = imports(["hook", "claude"], json.dumps(event))
+    return output, modules
+
+
+@pytest.fixture(autouse=True)
+def noted(service, shop):
+    service.remember(NOTE, files=["price.py"], repo_root=str(shop.root))
+
+
+def test_the_server_answers_as_the_hook_would_and_the_hook_imports_next_to_nothing(shop):
+    cold, modules = read_price(shop)
+    assert NOTE in cold and "apsw" in modules
+    with serving(shop.root) as server:
+        warm, modules = read_price(shop, "two")
+        (socket,) = server.sockets
+        assert [stat.S_IMODE(p.stat().st_mode) for p in (socket, socket.parent)] == [0o600, 0o700]
+        assert read_price(shop, "two")[0] == ""
+    assert warm == cold and not modules & {"apsw", "json", "pathlib", "re", "typing", "socket"}
+    assert server.sockets == []
+
+
+def test_the_tools_are_listed_with_only_the_sdk_even_if_the_config_is_broken(shop, home):
+    (home / "config.toml").write_text("db = ")
+    with serving(shop.root) as server:
+        before = server.modules
+        assert len(server.ask("tools/list", {})["tools"]) == 10
+        assert "config.toml" in server.call("recall_context", query="cents")
+        assert read_price(shop)[0] == ""
+    assert "mcp.server" in before and not before & {"apsw", "forelore.context", "numpy"}
+
+
+def test_the_model_is_loaded_only_once_something_needs_it(model, shop):
+    agent = Session(shop.root, spawn=True)
+    with serving(shop.root) as server:
+        server.ask("tools/list", {})
+        assert NOTE in agent.start() and "schema.sql" in agent.edit("price.py")
+        assert "schema.sql" in server.call("impact", files=["price.py"]) + agent.stop()
+        assert "onnxruntime" not in server.modules
+        agent.prompt("How is money represented here?")
+        assert "onnxruntime" in server.modules
+
+
+@pytest.mark.parametrize("other", ["store", "config", "read-only"])
+def test_a_server_that_would_answer_otherwise_is_not_used(shop, home, tmp_path, other):
+    variables = {"FORELORE_DB": str(tmp_path / "other.db")} if other == "store" else {}
+    with serving(shop.root, *["--read-only"] * (other == "read-only"), **variables) as server:
+        server.call("recall_context", query="cents")
+        if other == "config":
+            (home / "config.toml").touch(0o600)
+        output, modules = read_price(shop)
+    assert NOTE in output and "apsw" in modules
+
+
+def test_a_server_of_another_version_is_not_used(shop, monkeypatch):
+    with serving(shop.root):
+        assert len(relay.servers(relay.identity(), [])) == 1
+        monkeypatch.setattr(relay, "__version__", "0.0.0")
+        assert relay.servers(relay.identity(), []) == []
+
+
+@pytest.mark.parametrize(("fate", "cause"), [("SIGSTOP", "did not answer"), ("SIGKILL", "dead")])
+def test_a_stuck_or_dead_server_costs_the_agent_nothing(cli, shop, fate, cause):
+    with serving(shop.root) as server:
+        server.process.send_signal(signal.Signals[fate])
+        if fate == "SIGKILL":
+            server.process.wait()
+        assert NOTE in read_price(shop)[0]
+    assert cause in cli("doctor").output and server.sockets == []
+
+
+def test_a_server_that_sticks_in_mid_answer_holds_no_hook_and_uses_nothing_up(shop, monkeypatch):
+    with serving(shop.root):
+        assert read_price(shop, "warm-up")[0]
+        os.mkfifo(journal := next(Path.home().rglob("warmup*.jsonl")).with_suffix(".trees.new"))
+        journal.replace(trees := journal.with_suffix(""))
+        monkeypatch.setenv("FORELORE_HOOK_SECONDS", "0.5")
+        agent = Session(shop.root, "warm-up", spawn=True)
+        assert agent.shell("echo x >> price.py") == ""
+        trees.write_text("")
+        trees.unlink()
+        monkeypatch.setenv("FORELORE_HOOK_SECONDS", "60")
+        time.sleep(0.5)
+        assert NOTE in agent.read("price.py")
+
+
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
+def test_a_server_that_is_told_to_end_leaves_nothing(shop, ending):
+    with serving(shop.root) as server:
+        server.process.send_signal(signal.Signals[ending])
+        assert server.process.wait(30) == 0 and server.sockets == []
+
+
+def test_tools_follow_the_agent_into_a_worktree(service, shop, tmp_path):
+    shop.git("worktree", "add", "-q", tree := tmp_path / "feature")
+    agent = Session(shop.root, spawn=True)
+    with serving(shop.root) as server:
+        agent.start()
+        agent.cwd = tree
+        agent.edit("price.py", "def only_here():\n    return 1\n")
+        assert "on only_here" in server.call(
+            "remember", content="It is one.", symbols=["only_here"]
+        )
+
+
+def test_gemini_clis_own_argument_is_ignored(shop):
+    with serving(shop.root) as server:
+        assert "Saved" in server.call("remember", content="Use uv.", wait_for_previous=True)
+        assert "not an argument" in server.call("remember", content="Use uv.", wait=True)
+
+
+def test_a_cancelled_call_writes_nothing(service, shop):
+    with serving(shop.root) as server:
+        server.call("session")
+        with service.db.write():
+            call = {"name": "remember", "arguments": {"content": "Use uv."}}
+            server.send(id="late", method="tools/call", params=call)
+            time.sleep(0.5)
+            server.send(method="notifications/cancelled", params={"requestId": "late"})
+            server.ask("ping", {})
+            time.sleep(0.2)
+        time.sleep(0.5)
+        assert "Saved" in server.call("remember", content="Deploys are on Tuesdays.")
+    assert len(service.list_memories()["memories"]) == 2
