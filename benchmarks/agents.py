@@ -1,4 +1,4 @@
-"""What Forelore costs an agent: bytes, tokens and waiting, over MCP and in hooks.
+"""What Forelore costs an agent: bytes, tokens and waiting, over MCP.
 
     python -m benchmarks.agents REPOSITORY [--peer PATH/TO/engraphis-mcp]
 
@@ -15,10 +15,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from types import SimpleNamespace
 
 from benchmarks.impact_speed import git
 from benchmarks.recall_data import cases
@@ -26,7 +26,7 @@ from forelore.models.tokens import count_tokens
 
 FORELORE = [sys.executable, "-P", "-m", "forelore"]
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-RUNS, SPAWNS, BUDGET = 15, 3, 512
+SPAWNS, BUDGET = 3, 512
 HELLO = {
     "protocolVersion": "2025-06-18",
     "capabilities": {},
@@ -41,7 +41,7 @@ def children_cpu():
 
 @contextmanager
 def server(command, root):
-    """Yields `ask(method, params)`, which returns a reply's result and its size on the wire."""
+    """Yields its `pid`, and `ask(method, params)`, which returns a result and its size in bytes."""
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     numbers = itertools.count()
     with subprocess.Popen(command, cwd=root, **pipes) as process:
@@ -60,26 +60,26 @@ def server(command, root):
 
         ask("initialize", HELLO)
         send(method="notifications/initialized")
-        yield ask
+        yield SimpleNamespace(ask=ask, pid=process.pid)
 
 
 def measure_mcp(command, prefix, root, facts, questions):
-    def call(ask, tool, **arguments):
+    def call(client, tool, **arguments):
         arguments |= {"workspace": "default"}
-        result, size = ask("tools/call", {"name": prefix + tool, "arguments": arguments})
+        result, size = client.ask("tools/call", {"name": prefix + tool, "arguments": arguments})
         return "".join(part["text"] for part in result["content"]), size
 
-    with server(command, root) as ask:
-        listed = ask("tools/list", {})[1]
+    with server(command, root) as client:
+        listed = client.ask("tools/list", {})[1]
         for fact in facts:
-            call(ask, "remember", content=fact)
-        replies = [call(ask, "recall_context", query=q, token_budget=BUDGET) for q in questions]
+            call(client, "remember", content=fact)
+        replies = [call(client, "recall_context", query=q, token_budget=BUDGET) for q in questions]
     spawns = []
     for _ in range(SPAWNS):
         start, used = time.perf_counter(), children_cpu()
-        with server(command, root) as ask:
+        with server(command, root) as client:
             greeted = time.perf_counter()
-            text, _ = call(ask, "recall_context", query=questions[0])
+            text, _ = call(client, "recall_context", query=questions[0])
             answered = time.perf_counter()
         if "text search only" in text or '"degraded_mode":true' in text.replace(" ", ""):
             raise SystemExit(f"{command[0]} ran without its model")
@@ -95,56 +95,6 @@ def measure_mcp(command, prefix, root, facts, questions):
         "Spawn to handshake": f"{handshake:.2f} s",
         "Spawn to first recall (CPU to exit)": f"{first:.2f} s ({cpu:.2f} s)",
     }
-
-
-def timed(command, root, event=None):
-    start, used = time.perf_counter(), children_cpu()
-    stdin = json.dumps(event).encode() if event else b""
-    done = subprocess.run(command, cwd=root, input=stdin, capture_output=True, check=True)
-    if done.stderr:
-        raise SystemExit(done.stderr.decode())
-    return time.perf_counter() - start, children_cpu() - used, done.stdout.decode()
-
-
-def one_session(root, path, question, session):
-    def hook(name, **fields):
-        event = {"hook_event_name": name, "session_id": session, "cwd": str(root), **fields}
-        *cost, output = timed([*FORELORE, "hook", "claude"], root, event)
-        answer = json.loads(output or "{}")
-        added = answer.get("hookSpecificOutput", {}).get("additionalContext")
-        return *cost, added or answer.get("reason", "")
-
-    file = {"tool_input": {"file_path": str(root / path)}}
-    return {
-        "Python alone": timed([sys.executable, "-c", ""], root),
-        "Python importing click and apsw": timed(
-            [sys.executable, "-c", "import click, apsw"], root
-        ),
-        "`forelore impact`": timed([*FORELORE, "impact", path], root),
-        "Start hook": hook("SessionStart", source="startup"),
-        "Prompt hook": hook("UserPromptSubmit", prompt=question),
-        "File hook, first read": hook("PostToolUse", tool_name="Read", **file),
-        "File hook, read again": hook("PostToolUse", tool_name="Read", **file),
-        "File hook, later edit": hook("PostToolUse", tool_name="Edit", **file),
-        "Stop hook, after edits": hook("Stop"),
-        "Stop hook, no new edits": hook("Stop"),
-    }
-
-
-def measure_hooks(root, question):
-    changed = git(root, "log", "-300", "--format=", "--name-only").split("\n")
-    sources = (name for name in changed if Path(name).suffix in (".py", ".js", ".ts", ".c", ".go"))
-    path = Counter(name for name in sources if (root / name).is_file()).most_common(1)[0][0]
-    timed([*FORELORE, "impact", path, "--wait", "600"], root)
-    note = "Keep the public names in this file stable: plug-ins import them."
-    timed([*FORELORE, "remember", note, "--file", path], root)
-    # The first fills the caches. Cases take turns, so that a change of load affects all alike.
-    sessions = [one_session(root, path, question, f"s{n}") for n in range(RUNS + 1)][1:]
-    print(f"\n{path}\n\n| Process | Wall | CPU | Tokens added |\n|---|---|---|---|")
-    for name in sessions[0]:
-        wall, cpu = (median(session[name][n] for session in sessions) * 1000 for n in (0, 1))
-        added = count_tokens(sessions[-1][name][2]) if "hook" in name else ""
-        print(f"| {name} | {wall:.0f} ms | {cpu:.0f} ms | {added} |")
 
 
 def main():
@@ -167,9 +117,8 @@ def main():
             ENGRAPHIS_UPDATE_CHECK="0",
             HF_HUB_OFFLINE="1",
         )
-        timed([*FORELORE, "init"], root)
+        subprocess.run([*FORELORE, "init"], cwd=root, capture_output=True, check=True)
         columns = {"Forelore": measure_mcp([*FORELORE, "mcp"], "", root, facts, questions)}
-        measure_hooks(root, questions[0])
         if given.peer:
             columns["Engraphis"] = measure_mcp([given.peer], "engraphis_", root, facts, questions)
     print(f"\n{len(facts)} memories\n\n| | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")

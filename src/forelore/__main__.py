@@ -18,8 +18,12 @@ def main() -> None:
         from forelore.hosts.hook import run
 
         run(sys.argv[2:])
+    # Hosts do not wait long for a server, and the command line's imports would delay it.
+    if sys.argv[1:] == ["mcp"]:
+        from forelore.hosts import server
+
+        server.run("native", None, read_only=False)
     if sys.argv[1:2] == ["mcp"]:
-        # Hosts do not wait long for a server, and the other commands' imports would delay it.
         from forelore.cli.mcp import mcp
 
         mcp(sys.argv[2:], prog_name="forelore mcp")
