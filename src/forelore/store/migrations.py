@@ -20,7 +20,13 @@ def _first_schema(db: Database) -> None:
     meta.put(db, "cache_key", os.urandom(32).hex())
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_first_schema]
+def _second_schema(db: Database) -> None:
+    from forelore.store import format2
+
+    format2.upgrade(db)
+
+
+MIGRATIONS: list[Callable[[Database], None]] = [_first_schema, _second_schema]
 
 
 def migrate(db: Database) -> None:
