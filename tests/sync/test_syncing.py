@@ -231,7 +231,7 @@ def act(device, chance, step):
 def comparable(device):
     """Each store has its own id for the repository, and its own time for an erasure."""
     return [
-        {k: v for k, v in r.items() if k not in ("repo", "erased_at")}
+        r["id"] if r["type"] == "tombstone" else {k: v for k, v in r.items() if k != "repo"}
         for r in everything_in(device)
     ]
 

@@ -1,5 +1,6 @@
 from forelore.context import Context
-from forelore.memory import consolidating, erasing, governing, review, rewriting, workspaces
+from forelore.memory import consolidating, governing, review, rewriting, workspaces
+from forelore.sync import erasing
 
 
 class GovernanceOperations(Context):

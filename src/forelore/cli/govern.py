@@ -8,8 +8,9 @@ import click
 from forelore.cli import support
 from forelore.cli.support import dim, emit, one_line, open_context, printable
 from forelore.cli.write import TextCommand
-from forelore.memory import consolidating, erasing, governing, rewriting
+from forelore.memory import consolidating, governing, rewriting
 from forelore.records import ExactType, MemoryType, Scope
+from forelore.sync import erasing
 from forelore.text import counted
 
 _id = click.argument("memory_id", metavar="ID")
@@ -135,7 +136,7 @@ def edit(memory_id: str, as_json: bool, **options: Any) -> None:
 @support.yes_option
 @support.scope_options
 def erase(memory_id: str, dry_run: bool, yes: bool, as_json: bool, **place: Any) -> None:
-    """Erase a memory and its copies for good, from backups too."""
+    """Erase a memory, handoff or event for good, with its copies."""
     ctx = open_context()
     result = erasing.secure_erase(ctx, memory_id, dry_run=True, **place)
     if not dry_run:
@@ -167,7 +168,7 @@ def _erased(result: erasing.Erased) -> Iterator[str]:
     verb = "Would erase" if result["status"] == "preview" else "Erased"
     lists = {
         verb: result["erased"],
-        "Also erased from": result["backups_erased"],
+        "Also erased from": result["backups_erased"] + result["folders_erased"],
         "Another version stays:": result["other_versions"],
         "The text is also in": result["also_quoted_in"],
         "Not reached:": result["not_reached"],

@@ -24,6 +24,8 @@ def sync(dry_run: bool, as_json: bool) -> None:
         emit(
             result, as_json, lambda done: [line for one in done["folders"] for line in _round(one)]
         )
+        if any(one["failed"] for one in result["folders"]):
+            raise SystemExit(support.PARTIAL)
 
 
 @sync.command()
@@ -85,6 +87,7 @@ def leave(folder: str, as_json: bool) -> None:
 def _round(done: Round) -> Iterator[str]:
     verbs = ("would receive", "send") if done["dry_run"] else ("received", "sent")
     changes = f"{verbs[0]} {counted(done['received'], 'change')}, {verbs[1]} {done['sent']:,}"
+    changes = "not synced" if done["failed"] else changes
     yield printable(
         f"{', '.join(done['workspaces']) or 'Nothing'} through {done['folder']}: {changes}."
     )

@@ -120,6 +120,10 @@ def plain_memory(moment: float) -> Row:
     }
 
 
+def _is_erased(ctx: Context, record: Any) -> bool:
+    return erasure.covering(ctx.db, None, record) is not None
+
+
 def migrate(ctx: Context, source: Path, rows: Iterable[Row], *, dry_run: bool) -> Migration:
     records: list[Record] = []
     redacted, skipped = [], []
@@ -134,7 +138,11 @@ def migrate(ctx: Context, source: Path, rows: Iterable[Row], *, dry_run: bool) -
             redacted.append(record["id"])
     ids = {record["id"] for record in records if record["type"] == "memory"}
     if ctx.has_store:
+        # A note has another id in each workspace and repository that it is imported into.
+        erased = {r["id"] for r in records if r["type"] == "memory" and _is_erased(ctx, r)}
+        records = [record for record in records if record.get("id") not in erased]
         ids -= {
+            *erased,
             *memories.by_ids(ctx.db, ids),
             *(t.id for t in erasure.tombstones_among(ctx.db, ids)),
         }

@@ -13,9 +13,10 @@ from forelore.memory.scope import DEFAULT_WORKSPACE
 from forelore.memory.workspaces import get_workspace_routing
 from forelore.records import Anchor
 from forelore.repo.checkout import Checkout
+from forelore.store import marks
 from forelore.text import id_at, new_id, parse_time
 
-ORIGINAL_ID = "engram_id"
+ORIGINAL_ID = marks.ENGRAM_ID
 
 
 def import_engram(

@@ -158,4 +158,5 @@ def _store(
             review_state=stored[memory_id].row["review_state"],
         )
         for at, memory_id in enumerate(outcome["ids"])
+        if memory_id
     ], done["receipt"]

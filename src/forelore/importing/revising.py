@@ -4,10 +4,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from forelore.memory.governing import standing
 from forelore.store import memories
 from forelore.store.database import Database
-from forelore.store.memories import Stored
+from forelore.store.memories import Stored, standing
 
 CHANGED, REMOVED, MOVED = "its source changed", "left its source", "its source was moved"
 """The reasons that an import gives for ending a passage. Any other ending was someone's choice."""

@@ -8,18 +8,19 @@ from typing_extensions import TypedDict
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
 from forelore.importing import revising
+from forelore.importing.erased import Erased
 from forelore.importing.passages import MAX_PASSAGES
 from forelore.importing.revising import CHANGED, MOVED, REMOVED, Revision
 from forelore.importing.sources import check_source_id
 from forelore.memory import receipts, secrets, succession, writing
-from forelore.memory.drafts import Checked, Draft, check
+from forelore.memory.drafts import Checked, Draft, check, content_key
 from forelore.memory.receipts import Receipt
 from forelore.memory.scope import Destination, choose_place, ensure_place, fetch, find_workspace
 from forelore.memory.succession import strictest
 from forelore.operation import operation
 from forelore.store import imports, links, memories, meta
 from forelore.store.memories import Stored
-from forelore.text import check_choice, check_text, check_texts
+from forelore.text import check_choice, check_text, check_texts, counted
 
 OnConflict = Literal["error", "replace", "new"]
 Status = Literal["imported", "updated", "unchanged", "conflict", "failed"]
@@ -45,7 +46,7 @@ class Outcome(TypedDict):
     added: list[int]
     """The positions of the new passages."""
     ids: list[str]
-    """Of all passages, in order. Empty in a dry run."""
+    """Of all passages, in order, with "" for one that was erased. Empty in a dry run."""
     replaced: int
     removed: int
     approved: int
@@ -194,12 +195,14 @@ class _Change:
         self._ids: dict[int, str] = {}
         self._drafts = document["drafts"]
         self.checked: list[Checked] = []
+        self._remains: dict[int, str] = {}
+        """What is left of the passages that hold erased text."""
         # Only the owner's word may end an approved passage.
         self.vouched = ctx.caller.role == "owner" and all(
             draft.get("trusted") for draft in document["drafts"]
         )
 
-    def compare(self, had: list[Stored]) -> None:
+    def compare(self, had: list[Stored], erased: Erased) -> None:
         # The guards take most of an import's time, and what is stored has passed them.
         if not self.checked and (same := revising.untouched(had, self._drafts)):
             self.revision = Revision(dict(enumerate(same)), [], {}, [], {})
@@ -214,8 +217,25 @@ class _Change:
         for one in self.checked:
             one.values["sensitivity"] = strictest([one.values["sensitivity"], *marks])
         revision = revising.revise(self.ctx.db, had, [one.values for one in self.checked])
+        new = {at: text for at in revision.added if (text := self.checked[at].values["content"])}
+        self._remains |= erased.remains(self.name, new, had)
+        if self._remains:
+            revision = self._revise_remains(had)
         removed = [old for old in revision.removed if self._may_end(old)]
         self.revision = revision._replace(removed=removed)
+
+    def _revise_remains(self, had: list[Stored]) -> Revision:
+        for at, text in self._remains.items():
+            left = {"content": text, "content_key": content_key(text), "exact_value": None}
+            self.checked[at].values.update(left)
+        self._indexed.clear()
+        places = [at for at, one in enumerate(self.checked) if one.values["content"]]
+        found = revising.revise(self.ctx.db, had, [self.checked[at].values for at in places])
+        kept, follows, overruled = (
+            {places[at]: stored for at, stored in part.items()}
+            for part in (found.kept, found.follows, found.overruled)
+        )
+        return Revision(kept, [places[at] for at in found.added], follows, found.removed, overruled)
 
     def is_due(self, on_conflict: str) -> bool:
         if self.revision.overruled and on_conflict == "error":
@@ -256,7 +276,8 @@ class _Change:
             status = "imported" if not any([revision.kept, *revision[2:]]) else "updated"
         added = revision.added if due else []
         states = [self.checked[at].values["review_state"] for at in added]
-        ids = self._ids | {at: stored.id for at, stored in revision.kept.items()}
+        ids = dict.fromkeys((at for at, left in self._remains.items() if not left), "")
+        ids |= self._ids | {at: stored.id for at, stored in revision.kept.items()}
         return {
             "status": "failed" if self.failure else status,
             "reason": self.failure or (_CONFLICT if status == "conflict" else self._held(added)),
@@ -282,7 +303,10 @@ class _Change:
     def _held(self, added: list[int]) -> str:
         held = (self.checked[at].values for at in added)
         first = next((v for v in held if v["review_state"] == "quarantined"), None)
-        return f"Held for review: {first['citation']} {first['review_reason']}." if first else ""
+        notes = [f"Held for review: {first['citation']} {first['review_reason']}."] if first else []
+        if self._remains:
+            notes.append(f"Erased text was left out of {counted(len(self._remains), 'passage')}.")
+        return " ".join(notes)
 
     def _may_end(self, old: Stored) -> bool:
         return self.vouched or old.memory["provenance"]["review_state"] != "approved"
@@ -307,8 +331,9 @@ def _compare(ctx: Context, place: Destination, changes: list[_Change]) -> None:
         raise ValidationError("The scope 'session' needs the session_id of a session here.")
     found = find_workspace(ctx, place.workspace)
     had = imports.passages(ctx.db, found.id, [change.name for change in changes]) if found else {}
+    erased = Erased(ctx.db, found.id if found else "")
     for change in changes:
-        change.compare(had.get(change.name, []))
+        change.compare(had.get(change.name, []), erased)
 
 
 def _name(source_id: str, path: str) -> str:

@@ -28,7 +28,7 @@ def find_twin(db: Database, values: Mapping[str, Any], besides: str = "") -> Sto
     found = memories.find(
         db, view, "m.content_key = ? AND m.id <> ?", (values["content_key"], besides)
     )
-    return next((twin for twin in found if _is_twin(twin.row, values)), None)
+    return next((twin for twin in found if is_twin(twin.row, values)), None)
 
 
 def adds_to(twin: Stored, values: Mapping[str, Any]) -> bool:
@@ -70,7 +70,7 @@ def reinforce(db: Database, twin: Stored, values: Mapping[str, Any], added: list
         memories.change(db, twin.id, {}, "anchors")
 
 
-def _is_twin(row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
+def is_twin(row: Mapping[str, Any], values: Mapping[str, Any]) -> bool:
     start = values["valid_from"]
     if not same_place(row, values) or (row["valid_to"] is not None and row["valid_to"] <= start):
         return False

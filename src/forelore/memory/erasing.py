@@ -1,157 +1,139 @@
-"""Erasure: the one change that keeps no history."""
+"""Erasure within the store and its backups: the one change that keeps no history."""
 
-from contextlib import closing
-from typing import Literal
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from typing_extensions import TypedDict
-
+from forelore import atomic
 from forelore.context import Context
-from forelore.errors import ForeloreError, ValidationError
+from forelore.errors import ForeloreError
 from forelore.memory import receipts
 from forelore.memory.backups import known_backups
-from forelore.memory.scope import everything, fetch, may_use
-from forelore.operation import operation
 from forelore.store import erasure, links, memories
-from forelore.store.memories import Stored
-from forelore.store.opening import open_database
-from forelore.text import MAX_NAME, check_text
-
-OUT_OF_REACH = (
-    "exports, copies made by other programs, what agents were already sent, "
-    "and other devices until they sync"
-)
+from forelore.store.database import Database
+from forelore.store.erasure import Held, Tombstone
+from forelore.store.sqlite import SQLite
 
 
-class Erased(TypedDict):
-    id: str
-    status: Literal["preview", "erased", "incomplete"]
-    """`incomplete`: the memory is gone, but bytes of it may remain in the store's files."""
-    erased: list[str]
-    """The memory and its copies: promotions, merges, digests and versions with the same text."""
+@dataclass
+class Plan:
+    erased: list[Tombstone]
     other_versions: list[str]
-    """Versions with another text. They stay, and the other sources of a merge are live again."""
-    also_quoted_in: list[str]
-    """Other memories, sessions and events that hold the whole text. They stay."""
-    backups_erased: list[str]
-    not_reached: list[str]
+    quoting: list[str]
+    sources: list[str]
+    """The files and commits that the passages among them were read from."""
 
 
-@operation("destructive", words="permanently delete wipe purge destroy leaked secret personal data")
-def secure_erase(
-    ctx: Context,
-    memory_id: str,
-    *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    confirmed: bool = False,
-    dry_run: bool = False,
-) -> Erased:
-    """Erase a memory and its copies for good, from the store, its indexes and its backups.
-
-    It needs `confirmed`; `dry_run` lists what would go. Repeat it to finish an incomplete one.
-    """
-    if not (confirmed or dry_run):
-        raise ValidationError("Erasure cannot be undone. Preview it with dry_run, then confirm it.")
-    db = ctx.db
-    with db.snapshot() if dry_run else db.write():
-        earlier = erasure.tombstone(db, check_text("memory_id", memory_id, MAX_NAME))
-        if earlier and may_use(ctx, earlier.workspace_id):
-            result = _result(earlier.id, [earlier.id], [], [])
-        else:
-            result = _plan(ctx, fetch(ctx, memory_id, workspace, repo))
-            if not dry_run:
-                _erase(ctx, result["erased"])
-    if dry_run:
-        return result
-    erased, lingering, missed = scrub(ctx)
-    result |= {
-        "backups_erased": erased,
-        "not_reached": [*lingering, *missed, *result["not_reached"]],
-    }
-    result["status"] = "incomplete" if missed else "erased"
-    return result
+@dataclass
+class Reach:
+    backups: list[str] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)
+    missed: list[str] = field(default_factory=list)
+    """What another try may yet reach."""
+    beyond: list[str] = field(default_factory=list)
 
 
-def scrub(ctx: Context) -> tuple[list[str], list[str], list[str]]:
-    """Clear erased text from the files.
+def held_anywhere(ctx: Context, record_id: str) -> Held | None:
+    """After a restore, or the deletion of its workspace, only a backup may have it."""
+    for db in _stores(ctx):
+        with suppress(ForeloreError):
+            if found := erasure.held(db, record_id):
+                return found
+    return None
 
-    Returns the backups done, what is beyond reach, and what another try may yet reach.
-    """
+
+def plan(ctx: Context, first: Tombstone, texts: list[str]) -> Plan:
+    """A backup may hold copies that the store does not, and a copy may have copies elsewhere."""
+    within, erased, count = ctx.caller.workspaces, [first], 0
+    while count < len(erased):
+        count = len(erased)
+        for db in _stores(ctx):
+            with _skipped_if_unreadable(ctx, db):
+                erased = erasure.with_copies(db, erased, within)
+    ids = {one.id for one in erased}
+    quoting: set[str] = set()
+    for db in _stores(ctx):
+        with _skipped_if_unreadable(ctx, db):
+            # What is erased already, and only waits to be cleared from a backup, is not named.
+            found = erasure.quoting(db, texts, within) if texts else set()
+            quoting |= found - {one.id for one in erasure.tombstones_among(ctx.db, found)}
+    versions = memories.by_ids(ctx.db, links.chain_of(ctx.db, ids) - ids).values()
+    passages = memories.by_ids(ctx.db, [one.id for one in erased if one.origin]).values()
+    return Plan(
+        erased,
+        sorted(s.id for s in versions if within is None or s.workspace_id in within),
+        sorted(quoting - ids),
+        sorted({stored.row["citation"] or "another program's database" for stored in passages}),
+    )
+
+
+def carry_out(ctx: Context, planned: Plan) -> list[str]:
+    """Returns the ids, with those of copies that were made since the plan."""
+    with ctx.db.write():
+        erased = erasure.with_copies(ctx.db, planned.erased, ctx.caller.workspaces)
+        known = set(erasure.tombstones_among(ctx.db, [one.id for one in erased]))
+        new = [one for one in erased if one not in known]
+        here = {one.id: found for one in new if (found := erasure.held(ctx.db, one.id))}
+        erasure.bury(ctx.db, new)
+        for workspace_id in sorted({found.workspace_id for found in here.values()}):
+            targets = [one for one, found in here.items() if found.workspace_id == workspace_id]
+            receipts.record(ctx, "secure_erase", workspace_id, targets=targets)
+    return [one.id for one in erased]
+
+
+def scrub(ctx: Context, reach: Reach) -> None:
+    """Clear erased text from the store's files and its backups."""
     try:
         left = ctx.db.scrub()
     except ForeloreError as error:
         left = [f"the store's free space: {error}"]
-    done: list[str] = []
-    missed, lingering = (left, []) if ctx.db.engine == "sqlite" else ([], left)
+    (reach.missed if ctx.db.engine == "sqlite" else reach.beyond).extend(left)
     tombstones = erasure.tombstones(ctx.db)
+    if isinstance(ctx.db, SQLite):
+        for folder in (ctx.db.path.parent, ctx.db.backup_dir):
+            pattern = "*" if folder == ctx.db.backup_dir else ctx.db.path.name
+            reach.missed += remove_drafts(folder, pattern)
     for path in known_backups(ctx):
+        reach.missed += remove_drafts(path.parent, path.name)
         try:
             if not path.is_file():
-                lingering.append(f"the backup {path}, if it was moved rather than deleted")
+                reach.beyond.append(f"the backup {path}, if it was moved rather than deleted")
                 continue
-            with closing(open_database(str(path), ctx.settings.db_key)) as backup:
-                missed += erasure.carry_over(backup, tombstones)
-            done.append(str(path))
+            with closing(SQLite(path, ctx.settings.db_key)) as backup:
+                # A backup that was cut short, by a release that allowed it, has no tables.
+                if backup.tables():
+                    reach.missed += erasure.carry_over(backup, tombstones)
+            reach.backups.append(str(path))
         except ForeloreError as error:
-            missed.append(f"the backup {path}: {error}")
-    if ctx.caller.workspaces is not None:
-        return (
-            [],
-            lingering and ["the server's own files"],
-            missed and ["the server's files: erase again later"],
-        )
-    return done, lingering, missed
+            reach.missed.append(f"the backup {path}: {error}")
 
 
-def copies_of(ctx: Context, first: Stored) -> list[Stored]:
-    found, frontier = {first.id: first}, [first]
-    while frontier:
-        stored = frontier.pop()
-        made = [
-            k.a
-            for k in links.around(ctx.db, [stored.id], removed=True)
-            if k.b == stored.id and k.relation in links.COPIES
-        ]
-        view = everything(ctx)._replace(workspace_ids=(stored.workspace_id,))
-        same = memories.find(ctx.db, view, "m.content_key = ?", (stored.row["content_key"],))
-        for copy in (*memories.by_ids(ctx.db, made).values(), *same):
-            if copy.id not in found and may_use(ctx, copy.workspace_id):
-                found[copy.id] = copy
-                frontier.append(copy)
-    return list(found.values())
+def remove_drafts(folder: Path, name: str) -> list[str]:
+    """Delete what a killed writer left of a file, or with `*` of any. Returns what is left."""
+    left = []
+    for path in folder.glob(f"{atomic.DRAFTS}*"):
+        if name == "*" or path.name.startswith(f".{name[:40]}."):
+            try:
+                path.unlink(missing_ok=True)
+            except OSError as error:
+                left.append(f"the unfinished file {path}: {error.strerror}")
+    return left
 
 
-def _plan(ctx: Context, stored: Stored) -> Erased:
-    ids = [copy.id for copy in copies_of(ctx, stored)]
-    versions = sorted(links.chain_of(ctx.db, ids) - set(ids))
-    quoting = erasure.quoting(ctx.db, stored.workspace_id, stored.memory["content"])
-    result = _result(stored.id, ids, versions, [found for found in quoting if found not in ids])
-    if stored.memory["document"]:
-        source = stored.memory["provenance"]["citation"]
-        result["not_reached"].insert(
-            0, f"its source, {source}: remove it there, or it may be imported again"
-        )
-    return result
+def _stores(ctx: Context) -> Iterator[Database]:
+    yield ctx.db
+    for path in (path for path in known_backups(ctx) if path.is_file()):
+        with closing(SQLite(path, ctx.settings.db_key)) as backup:
+            if backup.is_readable() and "tombstones" in backup.tables():
+                yield backup
 
 
-def _result(memory_id: str, ids: list[str], versions: list[str], quoting: list[str]) -> Erased:
-    return {
-        "id": memory_id,
-        "status": "preview",
-        "erased": ids,
-        "other_versions": versions,
-        "also_quoted_in": quoting,
-        "backups_erased": [],
-        "not_reached": [OUT_OF_REACH],
-    }
-
-
-def _erase(ctx: Context, ids: list[str]) -> None:
-    doomed = memories.by_ids(ctx.db, ids).values()
-    erasure.spare_bystanders(ctx.db, ids)
-    erasure.drop_reasons(ctx.db, ids)
-    for stored in doomed:
-        erasure.bury(ctx.db, stored.id, stored.workspace_id)
-    for workspace_id in sorted({stored.workspace_id for stored in doomed}):
-        targets = [stored.id for stored in doomed if stored.workspace_id == workspace_id]
-        receipts.record(ctx, "secure_erase", workspace_id, targets=targets)
+@contextmanager
+def _skipped_if_unreadable(ctx: Context, db: Database) -> Iterator[None]:
+    """The scrub reports such a backup."""
+    try:
+        yield
+    except ForeloreError:
+        if db is ctx.db:
+            raise

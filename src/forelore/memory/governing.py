@@ -15,7 +15,7 @@ from forelore.operation import operation
 from forelore.records import MemoryType, When
 from forelore.store import links, memories
 from forelore.store.database import Database
-from forelore.store.memories import RESTORED, Ending, Stored
+from forelore.store.memories import RESTORED, Ending, Stored, standing
 from forelore.text import MAX_NAME, MAX_TITLE, check_choice, check_range, parse_time
 
 Layer = Literal["temporal", "entity", "causal", "semantic"]
@@ -200,14 +200,6 @@ def link(
     ends: Any = {"a": first.id, "b": second.id, "relation": relation, "layer": chosen}
     result: Linked = ends | {"reason": reason, "linked": bool(linked), "receipt": receipt}
     return result
-
-
-def standing(endings: list[Ending]) -> list[Ending]:
-    """One memory's endings that have not been taken back, oldest first."""
-    stack: list[Ending] = []
-    for ending in endings:
-        stack = stack[:-1] if ending.cause == RESTORED else [*stack, ending]
-    return stack
 
 
 def _record(ctx: Context, action: str, stored: Stored, *more: str, detail: str = "") -> Receipt:

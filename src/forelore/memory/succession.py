@@ -87,12 +87,18 @@ def replace(
     end = max(new.memory["valid_from"], old.memory["valid_from"])
     memories.end(db, old.id, end, cause, now=now, successor=new.id, reason=reason)
     links.add(db, new.id, old.id, "replaces", "temporal", reason)
+    carry_on(db, old, new)
+    if new.memory["sensitivity"] == "secret" and old.row["content_key"] == new.row["content_key"]:
+        # It is the text that was made secret, so sync takes back the versions that it has sent.
+        for version in memories.by_ids(db, links.chain_of(db, [new.id])).values():
+            if version.row["content_key"] == new.row["content_key"]:
+                _restrict(db, version, "secret")
+
+
+def carry_on(db: Database, old: Stored, new: Stored) -> None:
     if old.memory["pinned"] and not new.memory["pinned"]:
         memories.change(db, new.id, {"pinned": True})
-    if (kept := strictest([old.memory["sensitivity"], new.memory["sensitivity"]])) != new.memory[
-        "sensitivity"
-    ]:
-        memories.overwrite(db, new.id, {"sensitivity": kept})
+    _restrict(db, new, old.memory["sensitivity"])
     if old.memory["subject_key"] and not new.memory["subject_key"]:
         memories.change(db, new.id, {key: old.row[key] for key in ("subject_key", "claim_kind")})
     if old.memory["anchors"] and not new.memory["anchors"] and old.repo_id == new.repo_id:
@@ -125,6 +131,12 @@ def quoted(stored: Stored, reason: str) -> Conflict:
         "content": shorten(stored.memory["content"], _QUOTED),
         "reason": reason,
     }
+
+
+def _restrict(db: Database, stored: Stored, sensitivity: str) -> None:
+    if strictest([stored.row["sensitivity"], sensitivity]) != stored.row["sensitivity"]:
+        also = [memories.HIDDEN] if sensitivity == "secret" else []
+        memories.change(db, stored.id, {"sensitivity": sensitivity}, *also)
 
 
 def _take_place_in_chain(

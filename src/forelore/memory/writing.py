@@ -98,7 +98,8 @@ def insert(ctx: Context, values: dict[str, Any], indexed: Indexed, tied: list[An
     from forelore.index.writing import add
 
     memory_id, now = new_id("mem"), values["ingested_at"]
-    fresh = {"id": memory_id, "author": ctx.caller.name, "tokens": indexed.tokens, "clocks": {}}
+    fresh: dict[str, Any] = {"id": memory_id, "author": ctx.caller.name, "tokens": indexed.tokens}
+    fresh["clocks"] = {memories.WRITTEN: meta.tick(ctx.db)}
     add(
         ctx,
         memories.insert(ctx.db, values | fresh | {"access_count": 0, "last_access": now}),

@@ -21,6 +21,8 @@ COLUMNS = (
 )
 RESTORED = "restored"
 """The cause of an ending that takes the one before it back."""
+WRITTEN, HIDDEN = "written", "hidden"
+"""The clocks of the write itself, and of its being made secret afterwards."""
 JSON_COLUMNS = ("clocks", "keywords", "exact_value", "metadata")
 # Each group of mutable columns has one clock; between devices its latest change wins.
 MUTABLE = {
@@ -30,6 +32,7 @@ MUTABLE = {
     "pinned": ("pinned",),
     "key": ("subject_key", "claim_kind"),
     "review": ("review_state", "review_reason"),
+    "document": ("document",),
     "place": ("workspace_id", "repo_id", "scope"),
 }
 _READ = (*COLUMNS, "seq", "workspace_id", "repo_id", "valid_to", "valid_to_recorded_at")
@@ -111,6 +114,52 @@ def endings(db: Database, ids: Iterable[str]) -> list[Ending]:
     """Oldest first."""
     sql = f"SELECT {', '.join(Ending._fields)} FROM endings WHERE memory_id IN ({{}})"
     return sorted(Ending(*row) for row in db.rows_in(sql, ids))
+
+
+def standing(found: list[Ending]) -> list[Ending]:
+    """One memory's endings that have not been taken back, oldest first."""
+    stack: list[Ending] = []
+    for ending in found:
+        stack = stack[:-1] if ending.cause == RESTORED else [*stack, ending]
+    return stack
+
+
+def in_force(db: Database, ids: Iterable[str]) -> dict[str, Ending]:
+    """For those of these memories that have an end, the ending that gave it."""
+    every: dict[str, list[Ending]] = {}
+    for ending in endings(db, ids):
+        every.setdefault(ending.memory_id, []).append(ending)
+    return {
+        memory_id: left[-1]
+        for memory_id, found in every.items()
+        if found[-1].valid_to is not None and (left := standing(found))
+    }
+
+
+def is_last_word(db: Database, ending: Ending) -> bool:
+    """Whether nothing but a rule has followed it."""
+    return endings(db, [ending.memory_id])[-1].clock <= meta.after(ending.clock, meta.ENDED_AGAIN)
+
+
+def take_back(db: Database, ending: Ending, now: float) -> None:
+    """Undo an ending by rule. Devices that each do so write the same row."""
+    every, clock = endings(db, [ending.memory_id]), meta.after(ending.clock, meta.TAKEN_BACK)
+    if is_last_word(db, ending) and all(one.clock != clock for one in every):
+        before = standing([one for one in every if one.clock < ending.clock])
+        until = before[-1].valid_to if before else None
+        add_endings(db, [Ending(ending.memory_id, clock, until, now, RESTORED, "", "")])
+        meta.observe(db, clock)
+
+
+def written(row: Mapping[str, Any]) -> str:
+    """When it was written, in an order that respects what its writer had seen."""
+    return str(row["clocks"].get(WRITTEN) or meta.reading(row["ingested_at"]))
+
+
+def hidden(db: Database) -> dict[str, str]:
+    """The memories that were made secret after they were written, and when."""
+    rows = db.rows("SELECT id, clocks FROM memories WHERE sensitivity = 'secret'")
+    return {one: found for one, clocks in rows if (found := json.loads(clocks).get(HIDDEN))}
 
 
 def load(db: Database, seqs: Iterable[int], known_at: float | None = None) -> dict[int, Memory]:

@@ -5,6 +5,9 @@ import time
 
 from forelore.store.database import Database
 
+TAKEN_BACK, ENDED_AGAIN, SAME = "--a", "--b", "--same"
+"""What stands in place of a device in a derived reading. Each sorts before any device."""
+
 
 def get(db: Database, name: str) -> str | None:
     value: str | None = db.value("SELECT value FROM meta WHERE name = ?", (name,))
@@ -53,6 +56,19 @@ def advance(db: Database, name: str = "changes", *, at_least: int = 1) -> int:
 def tick(db: Database) -> str:
     """A hybrid logical clock reading: microseconds, but later than any this store has seen."""
     return f"{advance(db, 'clock', at_least=time.time_ns() // 1000):017d}-{identity(db)}"
+
+
+def reading(moment: float) -> str:
+    """A reading for something that has only a time."""
+    return f"{max(0, int(moment * 1e6)):017d}-time"
+
+
+def after(clock: str, tag: str) -> str:
+    """The reading for what follows from a change by rule, and so is the same on every device.
+
+    It comes before anything that was done in knowledge of that change.
+    """
+    return f"{int(clock.partition('-')[0]) + 1:017d}{tag}"
 
 
 def observe(db: Database, clock: str) -> None:

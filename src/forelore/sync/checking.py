@@ -38,6 +38,11 @@ def checked(given: Any) -> Record:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "the record"
         raise ValidationError(secrets.redact(f"{where}: {first['msg']}.")) from None
+    if record["type"] == "tombstone":
+        if not re.fullmatch(r"(?:[0-9a-f]{4}:\d{1,9})?", record.get("origin", "")):
+            raise ValidationError("origin does not name a passage.")
+        if not record.get("clock"):
+            record.pop("clock", None)  # The first format had none.
     _check_values(record)
     if "workspace" in record:
         record["workspace"] = check_name("workspace", record["workspace"])

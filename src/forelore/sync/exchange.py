@@ -1,34 +1,37 @@
-"""One round with a folder: read what is new, clean up after erasures, then write what changed."""
+"""One round with a folder: read what is new, clean up after erasures, write what changed."""
 
 import hashlib
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from typing_extensions import TypedDict
 
 from forelore.context import Context
-from forelore.errors import UnavailableError, ValidationError
+from forelore.errors import ForeloreError, UnavailableError, ValidationError
 from forelore.store import erasure, memories, meta, workspaces
 from forelore.store.workspaces import Workspace
-from forelore.sync import disputes, folder
+from forelore.sync import compaction, disputes, folder
 from forelore.sync.checking import checked
-from forelore.sync.exporting import finish
+from forelore.sync.cleaning import Cleaner, mentioned_in, without_mention
+from forelore.sync.exporting import embed, finish
 from forelore.sync.merging import Merger
 from forelore.sync.reading import Reader
 from forelore.sync.sealing import UnreadableError
 from forelore.sync.state import State
 
 _SKEW_SECONDS = 600
-_FILE_BYTES = 4 * 2**20
 
 
 class Round(TypedDict):
     folder: str
     workspaces: list[str]
     dry_run: bool
+    failed: bool
+    """The folder could not be used; `problems` says why."""
     received: int
     """Records that changed something here; in a dry run, all those in unread files."""
     sent: int
@@ -42,19 +45,58 @@ class Exchange:
         self._ctx, self._db, self._state, self._dry_run = ctx, ctx.db, state, dry_run
         self._merger = Merger(ctx, "sync")
         self._in_folder: set[bytes] = set()
-        self._suspect: list[str] = []
+        self._read: list[str] = []
+        self._lost: list[str] = []
         self._problems: list[str] = []
         self._ahead: dict[str, float] = {}
-        self._unread = 0
+        self._unread = self._conflicts = 0
 
     def run(self) -> Round:
+        state = self._state
+        self._receive()
+        left = [] if self._dry_run else self._clean()
+        sent = self._send()
+        if not self._dry_run:
+            try:
+                compaction.compact(state)
+            except ForeloreError as error:
+                self._problems.append(f"This device's files were not compacted: {error}")
+            left += finish(self._ctx, self._merger)
+        self._problems += [f"An erasure did not reach everything: {place}" for place in left]
+        state.synced_at, state.problems = time.time(), self._problems
+        return {
+            "folder": state.folder,
+            "workspaces": [workspace.name for workspace in shared(self._ctx, state).values()],
+            "dry_run": self._dry_run,
+            "failed": False,
+            "received": self._unread if self._dry_run else self._merger.changed.total(),
+            "sent": sent,
+            "erased": self._merger.changed["tombstone"],
+            "conflicts": self._conflicts,
+            "problems": self._problems,
+        }
+
+    def erase(self) -> list[str]:
+        """A round that sends nothing but erasures. Returns what may still hold erased text.
+
+        It receives first, since another device may have made a copy.
+        """
+        self._receive()
+        self._state.swept = ""
+        left = self._clean()
+        self._send(only_erasures=True)
+        embed(self._ctx, self._merger)
+        return left
+
+    def _receive(self) -> None:
         state = self._state
         present = folder.listing(Path(state.folder))
         if state.files and not present:
             raise UnavailableError(
                 f"{state.folder} is empty. Mount it, or run 'forelore sync init' again."
             )
-        if state.store != meta.identity(self._db):
+        # A clock that was set back leaves this device's own records dated in the future.
+        if state.store != meta.identity(self._db) or (state.synced_at or 0) > time.time() + 1:
             state.start_over()
             state.store = meta.identity(self._db)
         self._problems += [
@@ -62,71 +104,69 @@ class Exchange:
             for name, own in state.workspaces.items()
             if own and name not in shared(self._ctx, state)
         ]
-        self._receive(present)
-        conflicts, cleaned = 0, []
-        if not self._dry_run:
-            conflicts = disputes.mark(self._db, self._merger.touched)
-            cleaned = self._clean_own_files(present)
-        sent = self._send(cleaned)
-        if not self._dry_run:
-            self._problems += [
-                f"An erasure did not reach {place}" for place in finish(self._ctx, self._merger)
-            ]
-        state.synced_at, state.problems = time.time(), self._problems
-        return {
-            "folder": state.folder,
-            "workspaces": [workspace.name for workspace in shared(self._ctx, state).values()],
-            "dry_run": self._dry_run,
-            "received": self._unread if self._dry_run else self._merger.changed.total(),
-            "sent": sent,
-            "erased": self._merger.changed["tombstone"],
-            "conflicts": conflicts,
-            "problems": self._problems,
-        }
-
-    def _receive(self, present: dict[str, list[int]]) -> None:
-        state = self._state
-        self._suspect = [
-            name for name in state.files if folder.is_own(state, name) and name not in present
-        ]
         for name, stamp in present.items():
             if state.files.get(name) == stamp:
                 continue
-            if folder.is_own(state, name):
-                self._suspect.append(name)
             try:
                 self._take(name, folder.read(state, name))
                 state.files[name] = stamp
+                self._read.append(name)
             except UnreadableError as error:
                 self._problems.append(f"{name} {error}. It was left out.")
+                self._lost += [name] if folder.is_own(state, name) and error.damaged else []
         self._problems += [
-            f"The clock of {device} is {seconds / 3600:.1f} hours ahead "
-            "of this one, so its changes "
-            "take effect here that much later."
+            f"The clock of {device} is {seconds / 3600:.1f} hours ahead of this one. "
+            "Its changes are dated by their arrival."
             for device, seconds in self._ahead.items()
         ]
-        for device, found in folder.numbers([*present, *state.files]).items():
-            if missing := max(found) - len(found):
+        self._count_files(present)
+        if not self._dry_run:
+            self._conflicts = disputes.settle(self._db, self._merger.touched)
+
+    def _count_files(self, present: dict[str, list[int]]) -> None:
+        state = self._state
+        state.spans = {name: span for name, span in state.spans.items() if name in present}
+        folded = folder.numbers(state, state.spans)
+        for name in [name for name in state.files if name not in present]:
+            number = folder.number(name)
+            if not number or (number in folded.get(folder.device_of(name), ())):
+                del state.files[name]
+            elif folder.is_own(state, name):
+                self._lost.append(name)
+        for device, found in folder.numbers(state, [*present, *state.files]).items():
+            parts = (span[2] for n, span in state.spans.items() if folder.device_of(n) == device)
+            if missing := max([*found, *parts]) - len(found):
                 self._problems.append(
                     f"{missing} of the files of "
                     f"{state.devices.get(device, device)} have not arrived yet."
                 )
 
     def _take(self, name: str, body: dict[str, Any]) -> None:
-        state = self._state
+        state, given = self._state, body["records"]
+        if "span" in body and all(replaced in state.files for replaced in body["of"]):
+            # It holds nothing new, unless a file was cleaned before this device saw that.
+            given = [record for record in given if record["type"] in ("tombstone", "secret")]
         try:
-            records = [checked(record) for record in body["records"]]
+            records = [checked(record) for record in given]
         except ValidationError as error:
             raise UnreadableError(f"holds a record that cannot be used ({error})") from None
         device = body["device"]
         state.devices[device] = f"{body['device_name']} ({device})"
-        state.cleaned[device] = sorted({*state.cleaned.get(device, ()), *body["cleaned"]})
+        if body["cleaned"]:
+            state.cleaned[device] = sorted({*state.cleaned.get(device, ()), *body["cleaned"]})
         if body["name"] != name:
             self._problems.append(f"{name} is a copy of {body['name']}. It can be deleted.")
-        if (ahead := body["written_at"] - time.time()) > _SKEW_SECONDS:
+        elif "span" in body:
+            state.spans[name] = body["span"]
+        if (ahead := body["written_at"] - time.time()) > _SKEW_SECONDS and device != state.device:
             self._ahead[state.devices[device]] = ahead
         workspace = self._workspace_for(body["workspace"])
         if workspace is None:
+            # A backup may hold what was deleted here, and another workspace what was moved.
+            deleted = state.workspaces.get(body["workspace"])
+            erased = [r for r in records if r["type"] == "tombstone" and not self._dry_run]
+            erased = [r for r in erased if deleted or erasure.held(self._db, r["id"])]
+            self._merger.merge(erased, into=deleted or "none")
             return
         # The description and the mapping are only starting values; later they are local.
         is_new = body["workspace"] not in state.sent
@@ -165,46 +205,49 @@ class Exchange:
         found = shared(self._ctx, state).get(name)
         return found.id if found else None
 
-    def _clean_own_files(self, present: dict[str, list[int]]) -> list[str]:
-        """Rewrite them without erased text, and replace damaged ones. Returns the newly cleaned."""
+    def _clean(self) -> list[str]:
+        """Replace this device's lost files, and take out of all files what must not be there."""
         state = self._state
-        erased = _erased_ids(self._ctx)
-        new = sorted(erased - set(state.cleaned.get(state.device, ())))
-        own = [name for name in present if folder.is_own(state, name)] if new else []
-        for name in sorted({*own, *self._suspect}):
-            try:
-                body = folder.read(state, name)
-            except UnreadableError:
-                folder.write(state, name, folder.content(state, name, "", []))
-                state.sent = dict.fromkeys(state.sent, 0)
-                self._in_folder.clear()
-                self._problems.append(
-                    f"This device's {name} was lost, so everything is sent again."
-                )
-                continue
-            kept = list(_without(body["records"], erased))
-            if kept != body["records"]:
-                folder.write(state, name, body | {"records": kept})
-        state.cleaned[state.device] = sorted({*state.cleaned.get(state.device, ()), *erased})
-        return new
+        folder.remove_own_drafts(state)
+        for name in self._lost:
+            folder.write(state, name, folder.content(state, name, "", []))
+            state.sent = dict.fromkeys(state.sent, 0)
+            state.cleaned[state.device] = []
+            self._in_folder.clear()
+            self._problems.append(f"This device's {name} was lost, so everything is sent again.")
+        cleaner = Cleaner(self._db, state)
+        if not cleaner.has_work:
+            return []
+        if state.swept == cleaner.digest and not cleaner.finds_any(self._read):
+            return []
+        self._merger.changed["tombstone"] += cleaner.bury_unmerged_copies()
+        left = cleaner.clean()
+        state.swept = "" if left else cleaner.digest
+        return left
 
-    def _send(self, cleaned: list[str]) -> int:
+    def _send(self, *, only_erasures: bool = False) -> int:
         state, sent = self._state, 0
+        done = {*state.cleaned.get(state.device, ())}
+        cleaned = sorted({one.id for one in erasure.tombstones(self._db)} - done)
         for name, workspace in shared(self._ctx, state).items():
             with self._db.snapshot():
-                counter, reader = (
-                    meta.counter(self._db),
-                    Reader(self._db, workspace, state.sent.get(name, 0)),
+                counter = meta.counter(self._db)
+                reader = Reader(self._db, workspace, state.sent.get(name, 0))
+                changes = reader.erasures() if only_erasures else outgoing(self._ctx, reader)
+                batches = folder.batches(
+                    r for r in changes if _fingerprint(r) not in self._in_folder
                 )
-                new = (
-                    r for r in outgoing(self._ctx, reader) if _fingerprint(r) not in self._in_folder
-                )
-                for batch in _batches(new, always=name not in state.sent or bool(cleaned)):
+                first = next(batches, [])
+                due = first or cleaned or name not in state.sent
+                for batch in chain([first], batches) if due else ():
                     sent += len(batch)
                     if not self._dry_run:
-                        folder.append(state, name, [reader.about(), *batch], cleaned)
+                        folder.append(state, name, [reader.about(), *batch], cleaned=cleaned)
+                    done.update(cleaned)
                     cleaned = []
-            state.sent[name] = counter
+            if not only_erasures:
+                state.sent[name] = counter
+        state.cleaned[state.device] = sorted(done)
         return sent
 
 
@@ -213,51 +256,16 @@ def shared(ctx: Context, state: State) -> dict[str, Workspace]:
     return {name: workspace for name, workspace in found.items() if workspace}
 
 
-def _erased_ids(ctx: Context) -> set[str]:
-    """All of them: a memory may have left a shared workspace before its erasure."""
-    return {tombstone.id for tombstone in erasure.tombstones(ctx.db)}
-
-
 def outgoing(ctx: Context, reader: Reader) -> Iterator[Any]:
     """The changes, without what stays at home and what other records say of that."""
     for record in reader.changes():
-        named = _named_in(record)
+        named = mentioned_in(record)
         private = memories.private_among(ctx.db, named, reader.workspace.id) if named else set()
         if not (
             record["type"] == "memory"
             and (record["scope"] == "session" or record["sensitivity"] == "secret")
         ):
-            yield from _without([record], private)
-
-
-def _named_in(record: Any) -> list[str]:
-    if record["type"] == "link":
-        return [record["a"], record["b"]]
-    return [ending["successor"] for ending in record.get("endings", ()) if ending["successor"]]
-
-
-def _without(records: Iterable[Any], gone: set[str]) -> Iterator[Any]:
-    for record in records:
-        if record["type"] == "memory" and record["id"] not in gone:
-            endings = [
-                e | {"reason": ""} if e["successor"] in gone else e for e in record["endings"]
-            ]
-            yield record | {"endings": endings}
-        elif record["type"] != "memory" and gone.isdisjoint(_named_in(record)):
-            yield record
-
-
-def _batches(records: Iterable[Any], *, always: bool) -> Iterator[list[Any]]:
-    batch: list[Any] = []
-    size = 0
-    for record in records:
-        batch.append(record)
-        size += 1000 + len(record.get("content", "")) + len(record.get("summary", ""))
-        if size > _FILE_BYTES:
-            yield batch
-            batch, size, always = [], 0, False
-    if batch or always:
-        yield batch
+            yield from without_mention([record], private)
 
 
 def _fingerprint(record: Any) -> bytes:

@@ -5,25 +5,30 @@ import os
 import time
 from collections import Counter
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 from typing_extensions import TypedDict
 
+from forelore import atomic
 from forelore.context import Context
 from forelore.errors import UnavailableError, ValidationError
 from forelore.index.writing import backfill, models
-from forelore.memory.erasing import scrub
+from forelore.memory.erasing import Reach, remove_drafts, scrub
 from forelore.memory.scope import everything, fetch_workspace, require_whole_store, workspaces_in
 from forelore.operation import operation
+from forelore.store import meta
 from forelore.sync.checking import checked
 from forelore.sync.merging import Merger
 from forelore.sync.reading import Reader
 from forelore.sync.records import Record
 
 FORMAT = "forelore-export"
-VERSION = 1
+VERSION = 2
 LONGEST_LINE = 4 * 2**20
+
+_MADE = "export:"
 
 
 class Exported(TypedDict):
@@ -50,17 +55,34 @@ class Imported(TypedDict):
 def export(ctx: Context, path: str, *, workspace: str | None = None) -> Exported:
     """Write memories, history, sessions and the audit trail to a new file, in clear."""
     target, counts = ctx.path(path), Counter[str]()
-    chosen = lines(ctx, workspace, counts)
-    header = next(chosen)  # An unknown workspace is refused before there is a file.
-    try:
-        with os.fdopen(os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(header)
-            file.writelines(chosen)
-    except OSError as error:
-        raise UnavailableError(f"Cannot write {target}: {error.strerror}.") from error
-    finally:
-        chosen.close()
+    if workspace:
+        fetch_workspace(ctx, workspace)
+    if not os.path.lexists(target):
+        # Remembered, so that a later erasure can name it. A full store can still be exported.
+        with suppress(UnavailableError):
+            meta.put(ctx.db, f"{_MADE}{target.as_uri()}", str(target))
+        remove_drafts(target.parent, target.name)
+    with (
+        atomic.draft(target, replace=False) as draft,
+        draft.open("wb") as file,
+        closing(lines(ctx, workspace, counts)) as chosen,
+    ):
+        file.writelines(chosen)
     return {"path": str(target), "counts": dict(counts)}
+
+
+def find_in_exports(ctx: Context, ids: list[str], reach: Reach, *, dry_run: bool) -> None:
+    """Name the exports that hold these records. They are their owner's files, and stay whole."""
+    wanted = {f'"id": "{one}"'.encode() for one in ids}
+    for path in map(Path, meta.with_prefix(ctx.db, _MADE).values()):
+        reach.missed += [] if dry_run else remove_drafts(path.parent, path.name)
+        try:
+            with path.open("rb") as file:
+                held = (line for line in file if not line.startswith(b'{"type": "tombstone"'))
+                if any(one in line for line in held for one in wanted):
+                    reach.beyond.append(f"the export {path}: delete it, or make it again")
+        except OSError:
+            reach.beyond.append(f"the export {path}, if it was moved rather than deleted")
 
 
 def lines(
@@ -117,10 +139,16 @@ def import_records(ctx: Context, checked_records: Iterable[Record]) -> Imported:
 
 def finish(ctx: Context, merger: Merger) -> list[str]:
     """Scrub what was erased and embed what was added. Returns what an erasure has yet to reach."""
-    missed = scrub(ctx)[2] if merger.changed["tombstone"] else []
+    reach = Reach()
+    if merger.changed["tombstone"]:
+        scrub(ctx, reach)
+    embed(ctx, merger)
+    return reach.missed
+
+
+def embed(ctx: Context, merger: Merger) -> None:
     if merger.changed["memory"] and models(ctx).embedder(download=False):
         backfill(ctx)
-    return missed
 
 
 def is_export(path: Path) -> bool:
@@ -137,7 +165,7 @@ def _read(path: Path) -> Iterator[Record]:
     _, header = next(lines, (0, {}))
     if header.get("format") != FORMAT:
         raise ValidationError(f"{path} is not a Forelore export.")
-    if str(header.get("version")) != str(VERSION):
+    if str(header.get("version")) not in map(str, range(1, VERSION + 1)):
         raise ValidationError(f"{path} was exported by a newer Forelore. Run: forelore update")
     for count, (number, given) in enumerate(lines):
         if given.get("type") == "end":

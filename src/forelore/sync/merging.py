@@ -2,6 +2,7 @@
 
 import functools
 import json
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import islice
@@ -10,29 +11,30 @@ from typing import Any
 from forelore.context import Context
 from forelore.memory import receipts, writing
 from forelore.memory.drafts import content_key
-from forelore.memory.scope import everything
+from forelore.memory.succession import strictest
 from forelore.records import View
 from forelore.store import anchors, erasure, links, memories, meta, repos, sessions, workspaces
 from forelore.store import receipts as receipt_rows
+from forelore.store.erasure import Tombstone
 from forelore.store.links import Link
 from forelore.store.memories import MUTABLE, Ending, Stored
-from forelore.sync import records
-from forelore.sync.records import Record, RepoRef, fields
+from forelore.sync import records, times
+from forelore.sync.records import GROWING, Record, RepoRef, fields
 
 _BATCH = 250
-_GROWING = ("stability", "access_count", "last_access")
 
 
 class Merger:
     def __init__(self, ctx: Context, action: str) -> None:
         self._ctx, self._db, self._action = ctx, ctx.db, action
         self._into: str | None = None
+        self._now = time.time()
         self.changed: Counter[str] = Counter()
         self.unchanged = 0
         self.erased = 0
-        """Records of memories that had been erased here, and so were left out."""
+        """Records that had been erased here, and so were left out."""
         self.touched: set[str] = set()
-        """Ids of the memories that were added or changed."""
+        """Ids of the memories that arrived, even unchanged: a killed sync may have merged them."""
         self._indexed: dict[str, writing.Indexed] = {}
         self._targets: dict[str, list[str]] = {}
         self._repo_id = functools.cache(self._find_repo)
@@ -46,8 +48,10 @@ class Merger:
         while batch := list(islice(stream, _BATCH)):
             self._prepare([record for record in batch if record["type"] == "memory"])
             with self._db.write():
+                self._now = time.time()
                 for record in batch:
-                    changed = getattr(self, f"_{record['type']}")(record)
+                    merge = getattr(self, f"_{record['type']}")
+                    changed = merge(times.arrived(record, self._now))
                     self.changed[record["type"]] += bool(changed)
                     self.unchanged += changed is False
                 for workspace_id, ids in self._targets.items():
@@ -78,56 +82,59 @@ class Merger:
         return is_new
 
     def _tombstone(self, record: records.TombstoneRecord) -> bool:
-        if erasure.tombstone(self._db, record["id"]):
+        own = erasure.tombstone(self._db, record["id"])
+        if own and (own.copied or not record.get("copied")):
             return False
-        workspace_id = self._place(record)["workspace_id"]
-        for memory_id in (record["id"], *self._twins(record["id"], record["erased_at"])):
-            self._bury(memory_id, workspace_id, record["erased_at"])
+        place = {"workspace_id": self._place(record)["workspace_id"]}
+        self._bury(
+            own._replace(copied=True) if own else Tombstone(**fields(Tombstone, record) | place)
+        )
         return True
 
-    def _twins(self, memory_id: str, erased_at: float) -> list[str]:
-        """The same words, written elsewhere before the erasure. Later ones were meant to stay."""
-        where = "m.content_key = ? AND m.ingested_at <= ? AND m.id <> ?"
-        return [
-            twin.id
-            for stored in memories.by_ids(self._db, [memory_id]).values()
-            for twin in memories.find(
-                self._db,
-                everything(self._ctx)._replace(workspace_ids=(stored.workspace_id,)),
-                where,
-                (stored.row["content_key"], erased_at, memory_id),
-            )
-        ]
-
-    def _bury(self, memory_id: str, workspace_id: str, erased_at: float) -> None:
+    def _bury(self, first: Tombstone) -> None:
         """Copies that were made here before the erasure arrived go with it."""
-        around = links.around(self._db, [memory_id], removed=True)
-        stored = memories.by_ids(self._db, [memory_id]).get(memory_id)
-        erasure.spare_bystanders(self._db, [memory_id])
-        erasure.drop_reasons(self._db, [memory_id])
-        erasure.bury(self._db, memory_id, workspace_id, erased_at)
-        self._note(stored.workspace_id if stored else workspace_id, memory_id)
-        for link in around:
-            if link.b == memory_id and link.relation in links.COPIES:
-                self._bury(link.a, workspace_id, erased_at)
+        erased = erasure.with_copies(self._db, [first])
+        erasure.bury(self._db, erased)
+        for one in erased:
+            if workspaces.by_id(self._db, one.workspace_id):
+                self._note(one.workspace_id, one.id)
+
+    def _secret(self, record: records.SecretRecord) -> bool:
+        stored = memories.by_ids(self._db, [record["id"]]).get(record["id"])
+        if stored is None or stored.row["sensitivity"] == "secret":
+            return False
+        clocks = stored.row["clocks"] | {memories.HIDDEN: record["clock"]}
+        memories.overwrite(self._db, stored.id, {"sensitivity": "secret", "clocks": clocks})
+        self._add_endings(record)
+        self._note(stored.workspace_id, stored.id)
+        return True
 
     def _memory(self, record: records.MemoryRecord) -> bool | None:
         db, memory_id = self._db, record["id"]
-        if erasure.tombstone(db, memory_id):
-            self.erased += 1
+        if self._is_erased(memory_id):
             return None
         values: dict[str, Any] = {
             name: value for name, value in record.items() if name in memories.COLUMNS
         } | self._place(record)
         stored = memories.by_ids(db, [memory_id]).get(memory_id)
+        if not stored and (same := erasure.covering(db, values["workspace_id"], record)):
+            self._bury(same._replace(id=memory_id, workspace_id=values["workspace_id"]))
+            self.changed["tombstone"] += 1
+            self.erased += 1
+            return None
+        self.touched.add(memory_id)
         changed = self._update(stored, values, record) if stored else self._insert(values, record)
         if self._add_endings(record) or changed:
             self._note(values["workspace_id"], memory_id)
-            self.touched.add(memory_id)
-            for clock in (*record["clocks"].values(), *(e["clock"] for e in record["endings"])):
-                meta.observe(db, clock)
+            if record["clocks"]:
+                meta.observe(db, max(record["clocks"].values()))
             return True
         return False
+
+    def _is_erased(self, record_id: str) -> bool:
+        erased = erasure.tombstone(self._db, record_id) is not None
+        self.erased += erased
+        return erased
 
     def _insert(self, values: dict[str, Any], record: records.MemoryRecord) -> bool:
         indexed = self._indexed.get(record["id"]) or writing.index(self._ctx, values, embed=False)
@@ -142,7 +149,11 @@ class Merger:
             group: clock for group, clock in record["clocks"].items() if clock > own.get(group, "")
         }
         changes = {name: values[name] for group in newer for name in MUTABLE.get(group, ())}
-        changes |= {name: values[name] for name in _GROWING if values[name] > stored.row[name]}
+        changes |= {name: values[name] for name in GROWING if values[name] > stored.row[name]}
+        changes |= times.earlier(stored.row, values, self._now)
+        sensitivity = strictest([stored.row["sensitivity"], values["sensitivity"]])
+        if sensitivity != stored.row["sensitivity"]:
+            changes["sensitivity"] = sensitivity
         if not (newer or changes):
             return False
         memories.overwrite(self._db, stored.id, changes | {"clocks": own | newer})
@@ -154,50 +165,67 @@ class Merger:
             )
         return True
 
-    def _add_endings(self, record: records.MemoryRecord) -> bool:
+    def _add_endings(self, record: records.MemoryRecord | records.SecretRecord) -> bool:
         if not record["endings"]:
             return False
-        known = {ending.clock for ending in memories.endings(self._db, [record["id"]])}
-        new = [
-            Ending(record["id"], **ending)
-            for ending in record["endings"]
-            if ending["clock"] not in known
-        ]
-        erased = {
-            found.id for found in erasure.tombstones_among(self._db, [e.successor for e in new])
-        }
+        db = self._db
+        known = {ending.clock: ending for ending in memories.endings(db, [record["id"]])}
+        erased = erasure.tombstones_among(db, [ending["successor"] for ending in record["endings"]])
+        new = []
+        for given in record["endings"]:
+            ending = Ending(record["id"], **given)
+            if any(ending.successor == one.id for one in erased):
+                ending = ending._replace(reason="")
+            if own := known.get(ending.clock):
+                # A rule may have derived it on two devices, from what each of them knew.
+                first, second = sorted((own, ending), key=_outcome)
+                dates: Any = times.earlier(first._asdict(), second._asdict(), self._now)
+                ending = first._replace(**dates)
+            if ending != own:
+                new.append(ending)
         if new:
-            memories.add_endings(
-                self._db, [e._replace(reason="") if e.successor in erased else e for e in new]
-            )
+            memories.add_endings(db, new)
+            meta.observe(db, max(ending.clock for ending in new))
+            erasure.spare_bystanders(db, erased)
         return bool(new)
 
     def _link(self, record: records.LinkRecord) -> bool:
         link = Link(**fields(Link, record))
         if erased := erasure.tombstones_among(self._db, [link.a, link.b]):
-            copied = link.relation in links.COPIES and [found.id for found in erased] == [link.b]
-            if copied:
-                self._bury(link.a, erased[0].workspace_id, erased[0].erased_at)
+            if link.relation in links.COPIES and erased[0].id == link.b and len(erased) == 1:
+                self._bury(Tombstone(link.a, *erased[0][1:4], copied=True))
                 self.changed["tombstone"] += 1
             return False
+        if link.relation in links.SUCCESSION:
+            self.touched.add(link.a)
         own = links.get(self._db, link.a, link.b, link.relation)
-        if own and (own.clock, repr(own)) >= (link.clock, repr(link)):
-            return False
+        if own and own.clock >= link.clock:
+            dates: Any = times.earlier(own._asdict(), record, self._now)
+            if own.clock > link.clock or not dates:
+                return False
+            link = own._replace(**dates)
         links.put(self._db, link)
         meta.observe(self._db, link.clock)
         return True
 
-    def _session(self, record: records.SessionRecord) -> bool:
+    def _session(self, record: records.SessionRecord) -> bool | None:
+        if self._is_erased(record["id"]):
+            return None
         own = sessions.get(self._db, record["id"])
-        if own and own.clock >= record["clock"]:
-            return False
         session = sessions.Session(**fields(sessions.Session, record) | self._place(record))
+        if own and own.clock >= session.clock:
+            dates: Any = times.earlier(own._asdict(), record, self._now)
+            if own.clock > session.clock or not dates:
+                return False
+            session = own._replace(**dates)
         sessions.put(self._db, session._replace(host_key=own.host_key if own else ""))
         meta.observe(self._db, session.clock)
         self._note(session.workspace_id, session.id)
         return True
 
-    def _event(self, record: records.EventRecord) -> bool:
+    def _event(self, record: records.EventRecord) -> bool | None:
+        if self._is_erased(record["id"]):
+            return None
         if sessions.events(self._db, View(None), "id = ?", (record["id"],)):
             return False
         event = sessions.Event(**fields(sessions.Event, record) | self._place(record))
@@ -243,3 +271,7 @@ class Merger:
         for url in reference["remotes"]:
             repos.add_remote(db, repo.id, url)
         return repo.id
+
+
+def _outcome(ending: Ending) -> tuple[bool, str, str]:
+    return ending.valid_to is None, ending.cause, ending.successor

@@ -25,9 +25,7 @@ class Reader:
     def changes(self) -> Iterator[Record]:
         """Erasures first, so that a reader never stores what it would have to erase."""
         db, since = self._db, self._since
-        for tombstone in erasure.tombstones(db, since):
-            if tombstone.workspace_id == self.workspace.id:
-                yield self._record("tombstone", records.TombstoneRecord, tombstone._asdict())
+        yield from self.erasures()
         yield from self._memories()
         for link in links.changed_since(db, self.workspace.id, since):
             yield self._record("link", records.LinkRecord, link._asdict())
@@ -35,6 +33,11 @@ class Reader:
             yield self._record("session", records.SessionRecord, session._asdict())
         for event in sessions.events(db, self._view, "changed > ?", (since,)):
             yield self._record("event", records.EventRecord, event._asdict())
+
+    def erasures(self) -> Iterator[Record]:
+        for tombstone in erasure.tombstones(self._db, self._since):
+            if tombstone.workspace_id == self.workspace.id:
+                yield self._record("tombstone", records.TombstoneRecord, tombstone._asdict())
 
     def about(self) -> Record:
         mapped = [

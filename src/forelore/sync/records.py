@@ -1,10 +1,13 @@
 """The portable form of what a store holds. Exports and sync files are lists of these records."""
 
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 from forelore.records import Anchor, ExactValue, MemoryType, ReviewState, Scope, Sensitivity
+
+GROWING = ("stability", "access_count", "last_access")
+"""Of these fields of a memory, the greater value wins."""
 
 
 class RepoRef(TypedDict):
@@ -114,6 +117,20 @@ class TombstoneRecord(TypedDict):
     id: str
     workspace: str
     erased_at: float
+    clock: NotRequired[str]
+    copied: NotRequired[bool]
+    origin: NotRequired[str]
+    marks: NotRequired[str]
+
+
+class SecretRecord(TypedDict):
+    """In a sync file, what is left of a memory that was made secret after it was sent."""
+
+    type: Literal["secret"]
+    id: str
+    workspace: str
+    clock: str
+    endings: list[EndingRecord]
 
 
 class AuditRecord(TypedDict):
@@ -134,6 +151,7 @@ Record = (
     | SessionRecord
     | EventRecord
     | TombstoneRecord
+    | SecretRecord
     | AuditRecord
 )
 

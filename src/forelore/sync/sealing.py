@@ -16,7 +16,7 @@ from typing import Any
 
 from forelore.errors import ValidationError
 
-VERSION = 1
+VERSION = 2
 LARGEST_FILE = 64 * 2**20
 
 _MAGIC = b"FLSYNC"
@@ -26,6 +26,14 @@ _NONCE = 12
 
 class UnreadableError(ValidationError):
     """A file cannot be used. The message continues a sentence that starts with its name."""
+
+    damaged = True
+
+
+class UntriedError(UnreadableError):
+    """A file may be whole, and so must not be replaced."""
+
+    damaged = False
 
 
 def new_key() -> str:
@@ -44,8 +52,11 @@ def check_key(key: str) -> str:
 def seal(key: str, content: dict[str, Any]) -> bytes:
     from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
+    content = dict(content)
+    # A file that is only cleaned keeps its version, so that the device that wrote it can read it.
+    version = content.pop("version", VERSION)
     packed = zlib.compress(json.dumps(content, separators=(",", ":")).encode(), 3)
-    header = _HEADER.pack(_MAGIC, VERSION, _derived(key, b"id")[:8], _NONCE + len(packed) + 16)
+    header = _HEADER.pack(_MAGIC, version, _derived(key, b"id")[:8], _NONCE + len(packed) + 16)
     nonce = os.urandom(_NONCE)
     return header + nonce + ChaCha20Poly1305(_derived(key, b"files")).encrypt(nonce, packed, header)
 
@@ -60,7 +71,8 @@ def unseal(key: str, data: bytes) -> dict[str, Any]:
         packed = ChaCha20Poly1305(_derived(key, b"files")).decrypt(
             rest[:_NONCE], rest[_NONCE:], header
         )
-        return dict(json.loads(zlib.decompressobj().decompress(packed, 4 * LARGEST_FILE)))
+        content = dict(json.loads(zlib.decompressobj().decompress(packed, 4 * LARGEST_FILE)))
+        return content | {"version": _HEADER.unpack(header)[1]}
     except (InvalidTag, ValueError, zlib.error):
         raise UnreadableError("is damaged or was tampered with") from None
 
@@ -74,7 +86,7 @@ def _check_header(key: str, header: bytes, rest: int) -> None:
     if key_id != _derived(key, b"id")[:8]:
         raise UnreadableError("was written with another key")
     if version > VERSION:
-        raise UnreadableError("was written by a newer Forelore; run: forelore update")
+        raise UntriedError("was written by a newer Forelore; run: forelore update")
     if rest < length:
         raise UnreadableError("is only partly copied")
 

@@ -1,14 +1,19 @@
 """What this device knows of a sync folder. It is not in the store, which can be restored."""
 
 import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from forelore.context import Context
-from forelore.errors import UnavailableError
+from forelore.errors import BusyError, ForeloreError, UnavailableError
 from forelore.memory.receipts import digest
 from forelore.settings import read_private, write_private
 from forelore.store import meta
+from forelore.store.sqlite import SQLite
+
+VERSION = 2
 
 
 @dataclass
@@ -24,41 +29,68 @@ class State:
     """The change counter up to which each of them has been written to the folder."""
     files: dict[str, list[int]] = field(default_factory=dict)
     """The size and time of each file when it was read or written."""
+    spans: dict[str, list[int]] = field(default_factory=dict)
+    """For a compacted file: the first and last number that it replaces, and its last part's."""
     devices: dict[str, str] = field(default_factory=dict)
     """Each device's name."""
     cleaned: dict[str, list[str]] = field(default_factory=dict)
-    """The erased memories that each device has taken out of its files."""
+    """The erasures that each device has carried out."""
+    swept: str = ""
+    """A digest of all that had to leave the folder when its files were last searched for it."""
     synced_at: float | None = None
     problems: list[str] = field(default_factory=list)
-    version: int = 1
+    version: int = VERSION
 
     def start_over(self) -> None:
         """Read and send everything again. Merging is idempotent, so that only costs time."""
         self.files, self.sent = {}, {}
 
 
-def load_all(ctx: Context) -> list[State]:
-    states = []
+def load_all(ctx: Context) -> tuple[list[State], list[str]]:
+    """The joined folders, and what is wrong with those whose state cannot be read."""
+    states, damaged = [], []
     for path in sorted(_folder(ctx).glob("*.json")):
         try:
-            states.append(State(**json.loads(read_private(path))))
-        except (json.JSONDecodeError, TypeError) as error:
-            raise UnavailableError(
-                f"{path} is damaged. Delete it, and join the folder again."
-            ) from error
-    return states
+            states.append(_read(path))
+        except ForeloreError as error:
+            damaged.append(str(error))
+    return states, damaged
 
 
-def load(ctx: Context, folder: Path) -> State | None:
-    return next((state for state in load_all(ctx) if state.folder == str(folder)), None)
+def load(ctx: Context, folder: Path | str) -> State | None:
+    path = _path(ctx, str(folder))
+    return _read(path) if path.exists() else None
 
 
 def save(ctx: Context, state: State) -> None:
-    write_private(_path(ctx, state), json.dumps(asdict(state)))
+    write_private(_path(ctx, state.folder), json.dumps(asdict(state) | {"version": VERSION}))
 
 
 def forget(ctx: Context, state: State) -> None:
-    _path(ctx, state).unlink()
+    _path(ctx, state.folder).unlink()
+
+
+@contextmanager
+def using(ctx: Context, known: State) -> Iterator[State]:
+    """The state as it is now, for this process alone. It is saved if the block ends well."""
+    # SQLite's lock works on every platform, and goes with a process that is killed.
+    with closing(SQLite(_path(ctx, known.folder).with_suffix(".lock"), None)) as lock:
+        try:
+            with lock.write():
+                state = load(ctx, known.folder) or known
+                yield state
+                save(ctx, state)
+        except BusyError as error:
+            raise BusyError(f"Another sync or write is still running. {error}") from error
+
+
+def _read(path: Path) -> State:
+    try:
+        return State(**json.loads(read_private(path)))
+    except (json.JSONDecodeError, TypeError) as error:
+        raise UnavailableError(
+            f"{path} is damaged. Delete it, and join the folder again."
+        ) from error
 
 
 def _folder(ctx: Context) -> Path:
@@ -66,5 +98,5 @@ def _folder(ctx: Context) -> Path:
     return ctx.settings.data_dir / "sync" / digest(f"sync {meta.get(ctx.db, 'cache_key')}", 16)
 
 
-def _path(ctx: Context, state: State) -> Path:
-    return _folder(ctx) / f"{digest(ascii(state.folder), 16)}.json"
+def _path(ctx: Context, folder: str) -> Path:
+    return _folder(ctx) / f"{digest(ascii(folder), 16)}.json"

@@ -1,11 +1,12 @@
 """Sharing workspaces between one owner's devices through any shared folder."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from typing_extensions import TypedDict
 
 from forelore.context import Context
-from forelore.errors import NotFoundError, UnavailableError, ValidationError
+from forelore.errors import ForeloreError, NotFoundError, UnavailableError, ValidationError
 from forelore.memory.scope import choose_place, ensure_place, require_whole_store
 from forelore.operation import operation
 from forelore.store import erasure, meta
@@ -31,7 +32,7 @@ class DeviceStatus(TypedDict):
     device: str
     name: str
     pending_erasures: int
-    """Erased memories that its files may still hold."""
+    """Erased memories that it may still hold."""
 
 
 class FolderStatus(TypedDict):
@@ -87,19 +88,35 @@ def sync_join(ctx: Context, folder: str, key: str, *, workspace: str | None = No
 
 @operation("owner", local=True)
 def sync(ctx: Context, *, dry_run: bool = False) -> Synced:
-    """Exchange changes with every joined folder. A file that cannot be used is only reported."""
+    """Exchange changes with every joined folder.
+
+    A file or folder that cannot be used is only reported, unless no folder can.
+    """
     require_whole_store(ctx, "sync")
-    if not (joined := states.load_all(ctx)):
+    joined, damaged = states.load_all(ctx)
+    if not (joined or damaged):
         raise NotFoundError("Nothing is shared yet. Begin with: forelore sync init FOLDER")
-    return {"folders": [_exchange(ctx, state, dry_run=dry_run) for state in joined]}
+    rounds = []
+    for state in joined:
+        try:
+            rounds.append(_exchange(ctx, state, dry_run=dry_run))
+        except ForeloreError as error:
+            names = [workspace.name for workspace in shared(ctx, state).values()]
+            rounds.append(_failed(state.folder, names, str(error), dry_run=dry_run))
+    rounds += [_failed("", [], problem, dry_run=dry_run) for problem in damaged]
+    if all(one["failed"] for one in rounds):
+        raise UnavailableError(" ".join(one["problems"][0] for one in rounds))
+    return {"folders": rounds}
 
 
 @operation("owner", local=True)
 def sync_status(ctx: Context) -> SyncStatus:
     """Say what is unsent, and which devices have erasures to carry out. No folder is read."""
     require_whole_store(ctx, "see the state of sync")
+    joined, damaged = states.load_all(ctx)
+    joined += [State("", "", "", problems=[problem]) for problem in damaged]
     with ctx.db.snapshot():
-        return {"folders": [_status(ctx, state) for state in states.load_all(ctx)]}
+        return {"folders": [_status(ctx, state) for state in joined]}
 
 
 @operation("owner", local=True)
@@ -141,11 +158,30 @@ def _share(ctx: Context, state: State, names: list[str]) -> None:
     states.save(ctx, state)
 
 
-def _exchange(ctx: Context, state: State, *, dry_run: bool = False) -> Round:
-    done = Exchange(ctx, state, dry_run=dry_run).run()
-    if not dry_run:
-        states.save(ctx, state)
-    return done
+def _exchange(ctx: Context, known: State, *, dry_run: bool = False) -> Round:
+    if dry_run:
+        return Exchange(ctx, known, dry_run=True).run()
+    try:
+        with states.using(ctx, known) as state:
+            return Exchange(ctx, state).run()
+    except UnavailableError as error:
+        with suppress(ForeloreError), states.using(ctx, known) as state:
+            state.problems = [str(error)]
+        raise
+
+
+def _failed(folder: str, workspaces: list[str], problem: str, *, dry_run: bool) -> Round:
+    return {
+        "folder": folder,
+        "workspaces": workspaces,
+        "dry_run": dry_run,
+        "failed": True,
+        "received": 0,
+        "sent": 0,
+        "erased": 0,
+        "conflicts": 0,
+        "problems": [problem],
+    }
 
 
 def _status(ctx: Context, state: State) -> FolderStatus:
