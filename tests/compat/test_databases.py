@@ -94,3 +94,15 @@ def test_engrams_notes_are_anchored_in_their_repository(service, cli, recorded, 
 def test_the_wrong_file_is_refused_by_name(cli, recorded, product, name):
     result = cli("import", product, recorded / name, "--yes")
     assert (result.exit_code, f"{name} is not a" in result.output) == (1, True)
+
+
+@pytest.mark.parametrize("product", ["engram", "engraphis"])
+def test_what_was_erased_is_not_imported_again(service, cli, recorded, tmp_path, product):
+    database = shutil.copyfile(recorded / f"{product}-sample.db", tmp_path / "theirs.db")
+    cli("import", product, database, "--yes")
+    note = service.list_memories()["memories"][0]
+    service.secure_erase(note["id"], confirmed=True)
+    assert "Imported 0 new" in cli("import", product, database, "--yes").output
+    if product == "engram":
+        assert "Imported 4 new" in cli("import", product, database, "-w", "other", "--yes").output
+    assert note["content"] not in [m["content"] for m in service.list_memories()["memories"]]

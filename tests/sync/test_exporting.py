@@ -1,8 +1,12 @@
 import json
+import os
+import subprocess
+import sys
+from unittest import mock
 
 import pytest
 
-from forelore import MemoryService, ValidationError
+from forelore import MemoryService, UnavailableError, ValidationError
 from tests.sample import everything_in, fill
 
 
@@ -70,3 +74,29 @@ def test_a_store_is_copied_to_postgresql_and_back_whole(model, service, postgres
             assert copy.remember("One more.")["op"] == "add"
     with pytest.raises(ValidationError, match="holds data"):
         service.copy_store(postgres_url)
+
+
+def test_an_export_that_fills_the_disk_leaves_nothing_and_can_be_repeated(service, tmp_path):
+    fill(service)
+    path = tmp_path / "all.jsonl"
+    with (
+        mock.patch.object(os, "fsync", side_effect=OSError(28, "No space left on device")),
+        pytest.raises(UnavailableError, match="No space"),
+    ):
+        service.export(str(path))
+    assert list(tmp_path.iterdir()) == []
+    service.export(str(path))
+    with pytest.raises(ValidationError, match="exists already"):
+        service.export(str(path))
+
+
+@pytest.mark.parametrize("then", ["export", "erase"])
+def test_what_a_killed_export_left_goes_with_the_next_export_or_erasure(service, tmp_path, then):
+    note, path = service.remember("Quokkafruit.")["id"], tmp_path / "all.jsonl"
+    killed = (
+        "import os; os.fsync = lambda _: os._exit(9); from forelore.__main__ import main; main()"
+    )
+    assert subprocess.run([sys.executable, "-c", killed, "export", str(path)]).returncode == 9
+    assert not path.exists()
+    service.export(str(path)) if then == "export" else service.secure_erase(note, confirmed=True)
+    assert list(tmp_path.iterdir()) == [path] * (then == "export")

@@ -83,6 +83,11 @@ class History:
             self.check_nothing_is_lost(self.device)
         self.check_devices_converge()
 
+    def each_device(self):
+        for device in self.devices:
+            self.device = device
+            yield device
+
     def text(self):
         self.words += 1
         return f"Note zq{self.words:04d}x stands."
@@ -248,28 +253,28 @@ class History:
     def check_devices_converge(self):
         for _ in range(8):
             rounds = []
-            for self.device in self.devices:
+            for device in self.each_device():
                 self.carry()
-                rounds += self.device.service.sync()["folders"]
+                rounds += device.service.sync()["folders"]
             if not any(one["sent"] or one["received"] for one in rounds):
                 break
         else:
             raise AssertionError("the devices never stop sending")
         self.carry()
-        for self.device in self.devices:
-            self.device.service.sync()
-            self.check_nothing_is_lost(self.device)
+        for device in self.each_device():
+            device.service.sync()
+            self.check_nothing_is_lost(device)
         seen, must_go = [], self.copies(same_words=False)
-        for self.device in self.devices:
-            held, live = self.device.records(), self.device.live()
+        for device in self.each_device():
+            held, live = device.records(), device.live()
             wanted = self.texts.keys() - self.copies(same_words=True)
             assert wanted - self.rolled_back - self.secret <= held.keys(), "a fact never arrived"
             assert not self.erased & held.keys(), "an erased memory is back"
             # A copy that a restore took away is known to nobody, and its own copies with it.
             assert not must_go & held.keys() or self.rolled_back | self.secret, "a copy stays"
             assert not live.keys() & self.outdated - self.revived, "outdated text is live"
-            self.check_text_is_gone(self.device, self.erased)
-            seen.append((sorted(live.keys() - self.secret), self.shared(self.device)))
+            self.check_text_is_gone(device, self.erased)
+            seen.append((sorted(live.keys() - self.secret), self.shared(device)))
         assert seen[0][0] == seen[1][0], "the devices hold different memories live"
         apart = [r for one, other in (seen, seen[::-1]) for r in one[1] if r not in other[1]]
         assert not apart, "\n".join(map(str, apart))

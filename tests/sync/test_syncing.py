@@ -1,4 +1,4 @@
-import json
+import os
 import random
 import shutil
 import time
@@ -6,60 +6,10 @@ from unittest import mock
 
 import pytest
 
-from forelore import MemoryService, UnavailableError, ValidationError
-from forelore.sync import sealing
+from forelore import UnavailableError, ValidationError
+from forelore.sync import compaction, folder, sealing
 from tests.sample import everything_in, fill
-
-
-class Device:
-    """A store with its own copy of the shared folder, as with Syncthing."""
-
-    def __init__(self, root, monkeypatch):
-        monkeypatch.setenv("FORELORE_HOME", str(root))
-        self.service, self.folder = MemoryService.create(root / "store.db"), root / "shared"
-
-    def __getattr__(self, name):
-        return getattr(self.service, name)
-
-    def round(self, **options):
-        return self.service.sync(**options)["folders"][0]
-
-    def own_files(self):
-        return sorted((self.folder / self.sync_status()["folders"][0]["device"]).glob("*.sync"))
-
-    def deliver(self, other, files=None):
-        for path in self.own_files() if files is None else files:
-            (other.folder / path.parent.name).mkdir(parents=True, exist_ok=True)
-            shutil.copy2(path, other.folder / path.parent.name / path.name)
-
-    def live(self):
-        return sorted(memory["content"] for memory in self.list_memories()["memories"])
-
-
-@pytest.fixture
-def devices(tmp_path, monkeypatch):
-    made = [Device(tmp_path / name, monkeypatch) for name in "abc"]
-    Device.key = made[0].sync_init(str(made[0].folder), workspace="acme")["key"]
-    for device in made[1:]:
-        made[0].deliver(device)
-        device.sync_join(str(device.folder), Device.key.upper())
-    yield made
-    for device in made:
-        device.close()
-
-
-def settle(devices, rounds=2):
-    for _ in range(rounds):
-        for device in devices:
-            device.round()
-            for other in devices:
-                device.deliver(other, [] if other is device else None)
-    return [device.round() for device in devices]
-
-
-def plain_text(devices):
-    files = [path for device in devices for path in device.folder.rglob("*.sync")]
-    return json.dumps([sealing.unseal(Device.key, path.read_bytes()) for path in files])
+from tests.sync.devices import Device, clock_off_by, plain_text, settle
 
 
 def test_a_second_device_gets_the_workspace_but_not_what_stays_home(devices, tmp_path, monkeypatch):
@@ -156,11 +106,7 @@ def test_reordered_and_duplicated_files_and_a_skewed_clock_are_reported(devices)
     a, b, _ = devices
     note = a.remember("First.", workspace="acme")["id"]
     a.round()
-    ahead, real_ns = time.time() + 7200, time.time_ns
-    with (
-        mock.patch("time.time", lambda: ahead),
-        mock.patch("time.time_ns", lambda: real_ns() + 7200 * 10**9),
-    ):
+    with clock_off_by(7200):
         a.pin(note)
         a.round()
     a.deliver(b, a.own_files()[-1:])
@@ -277,3 +223,205 @@ def test_a_memory_that_was_moved_out_is_left_alone(devices):
     b.delete_workspace("acme", confirmed=True)
     assert (a.round()["problems"], a.live()) == ([], ["Mine now."])
     assert "was deleted here" in b.round()["problems"][0]
+
+
+@pytest.mark.parametrize("skew", [-120, -7200, -30 * 86_400, 120])
+@pytest.mark.parametrize("key", ["limit", ""])
+def test_a_write_made_after_seeing_another_comes_after_it(devices, skew, key):
+    a, b, _ = devices
+    a.remember("The rate limit is 100.", subject_key=key, workspace="acme")
+    a.round()
+    a.deliver(b)
+    with clock_off_by(skew):
+        b.round()
+        assert b.live() == ["The rate limit is 100."]
+        b.remember("The rate limit is 500.", subject_key=key, workspace="acme")
+        assert b.live() == ["The rate limit is 500."]
+        b.round()
+    settle(devices)
+    assert [device.live() for device in devices] == [["The rate limit is 500."]] * 3
+
+
+def test_a_slow_device_that_had_not_seen_the_other_write_makes_a_conflict(devices):
+    a, b, _ = devices
+    a.remember("The rate limit is 100.", subject_key="limit", workspace="acme")
+    with clock_off_by(-120):
+        b.remember("The rate limit is 500.", subject_key="limit", workspace="acme")
+    settle(devices)
+    assert [(len(d.live()), d.review_inbox()["conflict_count"]) for d in devices] == [(2, 1)] * 3
+
+
+def test_a_clock_far_ahead_delays_nothing_but_what_was_planned(devices):
+    a, b, _ = devices
+    old = a.remember("Standup is at nine.", workspace="acme")["id"]
+    settle(devices, 1)
+    with clock_off_by(365 * 86_400):
+        a.correct(old, "Standup is at ten.")
+        a.remember("The office closes.", valid_from=time.time() + 60, workspace="acme")
+        a.round()
+    a.deliver(b)
+    b.round()
+    a.round()
+    assert a.live() == b.live() == ["Standup is at ten."]
+
+
+def test_a_device_that_lost_its_clock_does_not_redate_the_others(devices):
+    a, b, _ = devices
+    note = a.remember("Standup is at nine.", workspace="acme")["id"]
+    before = a.get_memory(note)["valid_from"]
+    a.round()
+    a.deliver(b)
+    with clock_off_by(-20 * 365 * 86_400):
+        b.round()
+    settle(devices)
+    assert a.get_memory(note)["valid_from"] == before
+
+
+def test_the_handoff_written_last_is_the_latest_whatever_its_clock(devices):
+    a, b, _ = devices
+    for device, skew, summary in ((a, 0, "First."), (b, -120, "Second.")):
+        with clock_off_by(skew):
+            device.round()
+            session = device.start_session(workspace="acme", goal=summary)["session_id"]
+            device.end_session(session, summary=summary)
+            device.round()
+        device.deliver(b if device is a else a)
+    settle(devices)
+    for device in devices:
+        ended = {r["ended_at"]: r["summary"] for r in everything_in(device) if "summary" in r}
+        assert ended[max(ended)] == "Second."
+
+
+def test_the_same_sentence_on_three_devices_becomes_one_with_what_each_added(devices):
+    a, b, c = devices
+    first = a.remember("Money is cents.", workspace="acme", repo="api", files=["a.py"], pinned=True)
+    b.remember("money is cents", workspace="acme", repo="api", files=["b.py"], title="Money")
+    c.remember("Money is cents.", workspace="acme", repo="api", importance=0.7)
+    c.remember("Money is cents.", workspace="acme", repo="web")
+    assert [one["sent"] for one in settle(devices, 3)] == [0, 0, 0]
+    for device in devices:
+        (one,) = device.list_memories(workspace="acme", repo="api")["memories"]
+        assert (one["title"], one["pinned"], one["importance"]) == ("Money", True, 0.7)
+        assert [anchor["path"] for anchor in one["anchors"]] == ["a.py", "b.py"]
+        assert (len(device.live()), device.review_inbox()["conflict_count"]) == (2, 0)
+    a.undo(first["id"])
+    settle(devices)
+    assert [len(device.live()) for device in devices] == [3] * 3
+
+
+def test_a_sentence_said_again_outlives_the_ending_or_erasure_of_the_first(devices):
+    a, b, _ = devices
+    for end, text in ((a.retire, "Use uv."), (lambda x: a.secure_erase(x, confirmed=True), "Go.")):
+        first = b.remember(text, workspace="acme")["id"]
+        settle(devices)
+        end(first)
+        a.round()
+        a.remember(text, workspace="acme")
+        a.round()
+        a.deliver(b, a.own_files()[-1:])
+        b.round()
+    settle(devices)
+    assert [device.live() for device in devices] == [["Go.", "Use uv."]] * 3
+
+
+def test_a_conflict_settled_in_opposite_ways_is_open_again(devices):
+    a, b, _ = devices
+    ids = [
+        device.remember(text, subject_key="day", workspace="acme")["id"]
+        for device, text in ((a, "Deploy on Monday."), (b, "Deploy on Friday."))
+    ]
+    settle(devices)
+    a.resolve_conflict(ids[0], "this")
+    b.resolve_conflict(ids[1], "this")
+    settle(devices)
+    assert [(len(d.live()), d.review_inbox()["conflict_count"]) for d in devices] == [(2, 1)] * 3
+
+
+@pytest.mark.parametrize("broken", [0, 1])
+def test_one_bad_folder_stops_only_itself(service, cli, tmp_path, broken):
+    folders = [tmp_path / name for name in ("usb", "nas")]
+    for path in folders:
+        service.sync_init(str(path), workspace=path.name)
+        service.remember("Use uv.", workspace=path.name)
+    folders[broken].rename(tmp_path / "away")
+    rounds = {one["folder"]: one for one in service.sync()["folders"]}
+    assert rounds[str(folders[broken])]["failed"]
+    assert rounds[str(folders[1 - broken])]["sent"] == 1
+    done = cli("sync")
+    assert (done.exit_code, "not synced" in done.output) == (3, True)
+    assert "Cannot use the sync folder" in cli("sync", "status").output
+
+
+def test_a_damaged_state_stops_only_its_folder(service, home, tmp_path):
+    for name in ("usb", "nas"):
+        service.sync_init(str(tmp_path / name), workspace=name)
+    min(home.glob("sync/*/*.json")).write_text("{")
+    assert [one["failed"] for one in service.sync()["folders"]] == [False, True]
+
+
+def test_a_full_disk_leaves_no_part_of_a_file_and_loses_no_change(devices):
+    a, b, _ = devices
+    a.remember("First.", workspace="acme")
+    before = set(a.folder.rglob("*"))
+    with (
+        mock.patch.object(os, "fsync", side_effect=OSError(28, "No space left on device")),
+        pytest.raises(UnavailableError, match="No space"),
+    ):
+        a.round()
+    assert set(a.folder.rglob("*")) == before
+    settle(devices, 1)
+    assert b.live() == ["First."]
+
+
+def test_compaction_keeps_the_folder_small_and_everything_in_it(devices, tmp_path, monkeypatch):
+    monkeypatch.setattr(compaction, "LOOSE_FILES", 5)
+    a, b, c = devices
+    note = a.remember("Often changed.", workspace="acme")["id"]
+    for step in range(30):
+        a.remember(f"Fact {step}.", mtype="episodic", workspace="acme")
+        a.update_memory(note, title=f"Title {step}")
+        assert a.round()["problems"] == []
+        for reader in [b, c][: 1 + (step % 13 == 0)]:
+            shutil.rmtree(reader.folder / a.own_files()[0].parent.name)
+            a.deliver(reader)
+            assert reader.round()["problems"] == []
+    assert len(a.own_files()) < 8
+    assert plain_text([a]).count("Often changed.") < 8
+    late = Device(tmp_path / "late", monkeypatch)
+    a.deliver(late)
+    assert late.sync_join(str(late.folder), Device.key)["problems"] == []
+    settle(devices, 1)
+    assert comparable(late) == comparable(a) == comparable(b) == comparable(c)
+    a.own_files()[0].unlink()
+    assert "sent again" in a.round()["problems"][-1]
+    assert a.round()["problems"] == []
+
+
+@pytest.mark.parametrize("step", ["append", "remove"])
+def test_a_compaction_that_is_cut_short_loses_nothing(devices, monkeypatch, step):
+    a, b, _ = devices
+    for number in range(4):
+        a.remember(f"Fact {number}.", mtype="episodic", workspace="acme")
+        a.round()
+    monkeypatch.setattr(compaction, "LOOSE_FILES", 3)
+    real = getattr(folder, step)
+
+    def once(*args, **options):
+        real(*args, **options)
+        raise KeyboardInterrupt
+
+    with mock.patch.object(folder, step, once), pytest.raises(KeyboardInterrupt):
+        a.round()
+    assert a.round()["problems"] == []
+    shutil.rmtree(b.folder / a.own_files()[0].parent.name)
+    a.deliver(b)
+    assert (b.round()["problems"], len(b.live())) == ([], 4)
+
+
+def test_a_file_of_a_later_format_is_named_and_left_as_it_is(devices):
+    a = devices[0]
+    path = a.own_files()[0]
+    newer = sealing.seal(Device.key, {"version": sealing.VERSION + 1})
+    path.write_bytes(newer)
+    assert "newer Forelore; run: forelore update" in a.round()["problems"][0]
+    assert path.read_bytes() == newer

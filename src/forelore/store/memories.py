@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from forelore.records import Memory, View
 from forelore.store import links, meta
-from forelore.store.database import Database
+from forelore.store.database import Database, marks
 from forelore.store.visibility import visible
 
 # What a write decides, and what an export carries besides the memory's place.
@@ -207,13 +207,13 @@ def changed_since(db: Database, workspace_id: str, since: int) -> list[str]:
     return [memory_id for _, memory_id, place in sorted(rows) if place == workspace_id]
 
 
-def private_among(db: Database, ids: Iterable[str], workspace_id: str) -> set[str]:
-    """Those that never leave the device with this workspace."""
+def private_among(db: Database, ids: Iterable[str], workspace_ids: Sequence[str]) -> set[str]:
+    """Those that never leave the device with these workspaces."""
     sql = (
-        "SELECT id FROM memories WHERE id IN ({})"
-        " AND (scope = 'session' OR sensitivity = 'secret' OR workspace_id <> ?)"
+        "SELECT id FROM memories WHERE id IN ({}) AND (scope = 'session'"
+        f" OR sensitivity = 'secret' OR workspace_id NOT IN ({marks(workspace_ids)}))"
     )
-    return {memory_id for (memory_id,) in db.rows_in(sql, ids, (workspace_id,))}
+    return {memory_id for (memory_id,) in db.rows_in(sql, ids, workspace_ids)}
 
 
 def count(db: Database, view: View, where: str = "TRUE", params: Sequence[Any] = ()) -> int:

@@ -125,14 +125,14 @@ class Exchange:
 
     def _count_files(self, present: dict[str, list[int]]) -> None:
         state = self._state
-        state.spans = {name: span for name, span in state.spans.items() if name in present}
-        folded = folder.numbers(state, state.spans)
+        folded = folder.numbers(state, state.spans.keys() & present.keys())
         for name in [name for name in state.files if name not in present]:
             number = folder.number(name)
             if not number or (number in folded.get(folder.device_of(name), ())):
                 del state.files[name]
             elif folder.is_own(state, name):
                 self._lost.append(name)
+        state.spans = {name: span for name, span in state.spans.items() if name in state.files}
         for device, found in folder.numbers(state, [*present, *state.files]).items():
             parts = (span[2] for n, span in state.spans.items() if folder.device_of(n) == device)
             if missing := max([*found, *parts]) - len(found):
@@ -210,7 +210,8 @@ class Exchange:
         state = self._state
         folder.remove_own_drafts(state)
         for name in self._lost:
-            folder.write(state, name, folder.content(state, name, "", []))
+            span = {"span": state.spans[name], "of": []} if name in state.spans else {}
+            folder.write(state, name, folder.content(state, name, "", []) | span)
             state.sent = dict.fromkeys(state.sent, 0)
             state.cleaned[state.device] = []
             self._in_folder.clear()
@@ -233,7 +234,7 @@ class Exchange:
             with self._db.snapshot():
                 counter = meta.counter(self._db)
                 reader = Reader(self._db, workspace, state.sent.get(name, 0))
-                changes = reader.erasures() if only_erasures else outgoing(self._ctx, reader)
+                changes = reader.erasures() if only_erasures else outgoing(self._ctx, state, reader)
                 batches = folder.batches(
                     r for r in changes if _fingerprint(r) not in self._in_folder
                 )
@@ -256,11 +257,12 @@ def shared(ctx: Context, state: State) -> dict[str, Workspace]:
     return {name: workspace for name, workspace in found.items() if workspace}
 
 
-def outgoing(ctx: Context, reader: Reader) -> Iterator[Any]:
+def outgoing(ctx: Context, state: State, reader: Reader) -> Iterator[Any]:
     """The changes, without what stays at home and what other records say of that."""
+    travelling = [workspace.id for workspace in shared(ctx, state).values()]
     for record in reader.changes():
         named = mentioned_in(record)
-        private = memories.private_among(ctx.db, named, reader.workspace.id) if named else set()
+        private = memories.private_among(ctx.db, named, travelling) if named else set()
         if not (
             record["type"] == "memory"
             and (record["scope"] == "session" or record["sensitivity"] == "secret")

@@ -195,7 +195,7 @@ def _status(ctx: Context, state: State) -> FolderStatus:
         "device": state.device,
         "workspaces": [workspace.name for workspace in spaces.values()],
         "synced_at": state.synced_at,
-        "unsent": sum(1 for reader in readers for _ in outgoing(ctx, reader)),
+        "unsent": sum(1 for reader in readers for _ in outgoing(ctx, state, reader)),
         "devices": [
             {
                 "device": device,
