@@ -29,13 +29,13 @@ def held(service):
 
 def test_a_commits_passage_is_not_learned_again_even_after_a_rebase(store, repo):
     repo.commit({"cache.py": "x = 1\n"}, WHY)
-    store.learn(str(repo.root))
+    store.learn(repo_root=str(repo.root), confirmed=True)
     (passage,) = store.list_memories()["memories"]
     result = store.secure_erase(passage["id"], confirmed=True)
     assert any(passage["provenance"]["citation"] in place for place in result["not_reached"])
-    store.learn(str(repo.root))
+    store.learn(repo_root=str(repo.root), confirmed=True)
     repo.git("commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00")
-    store.learn(str(repo.root))
+    store.learn(repo_root=str(repo.root), confirmed=True)
     assert held(store) == []
 
 

@@ -170,3 +170,24 @@ def test_an_export_from_a_store_that_imported_the_same_page_brings_nothing_back(
 def test_an_unknown_id_is_refused(service):
     with pytest.raises(NotFoundError, match="no memory, handoff or event"):
         service.secure_erase("mem_0", confirmed=True)
+
+
+def test_a_folder_that_was_left_is_named(devices):
+    a = devices[0]
+    note = a.remember(TEXT, workspace="acme")["id"]
+    a.round()
+    a.sync_leave(str(a.folder))
+    assert str(a.folder) in a.secure_erase(note, confirmed=True)["not_reached"][0]
+
+
+def test_an_erasure_that_arrives_while_another_process_reads_is_finished_later(devices):
+    a, b, _ = devices
+    note = a.remember(TEXT, workspace="acme")["id"]
+    settle(devices, 1)
+    a.secure_erase(note, confirmed=True)
+    a.deliver(b)
+    with MemoryService.create(b.db.path) as reader, reader.db.snapshot():
+        reader.stats()
+        assert "another process is reading" in b.round()["problems"][0]
+    assert b.round()["problems"] == []
+    assert not any(b"uokkafruit" in path.read_bytes() for path in b.db.path.parent.glob("*.db*"))

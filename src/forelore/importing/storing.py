@@ -266,7 +266,7 @@ class _Change:
             writing.settle_later(ctx, fetch(ctx, stored.id), {})
         for at, stored in revision.kept.items():
             if stored.memory["position"] != at:
-                memories.overwrite(ctx.db, stored.id, {"position": at})
+                memories.change(ctx.db, stored.id, {"position": at})
         return [*self._ids.values(), *(s.id for s in (*revision.removed, *self._to_approve()))]
 
     def outcome(self, on_conflict: str) -> Outcome:

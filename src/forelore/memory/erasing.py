@@ -10,10 +10,12 @@ from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.memory import receipts
 from forelore.memory.backups import known_backups
-from forelore.store import erasure, links, memories
+from forelore.store import erasure, links, memories, meta
 from forelore.store.database import Database
 from forelore.store.erasure import Held, Tombstone
 from forelore.store.sqlite import SQLite
+
+_SCRUBBED = "scrubbed"
 
 
 @dataclass
@@ -82,8 +84,14 @@ def carry_out(ctx: Context, planned: Plan) -> list[str]:
     return [one.id for one in erased]
 
 
+def scrub_is_due(ctx: Context) -> bool:
+    """Also when an earlier one was killed, or did not reach everything."""
+    return bool(erasure.tombstones(ctx.db, int(meta.get(ctx.db, _SCRUBBED) or 0)))
+
+
 def scrub(ctx: Context, reach: Reach) -> None:
     """Clear erased text from the store's files and its backups."""
+    counter, missed = meta.counter(ctx.db), len(reach.missed)
     try:
         left = ctx.db.scrub()
     except ForeloreError as error:
@@ -107,6 +115,9 @@ def scrub(ctx: Context, reach: Reach) -> None:
             reach.backups.append(str(path))
         except ForeloreError as error:
             reach.missed.append(f"the backup {path}: {error}")
+    if len(reach.missed) == missed:
+        with suppress(ForeloreError):
+            meta.put(ctx.db, _SCRUBBED, str(counter))
 
 
 def remove_drafts(folder: Path, name: str) -> list[str]:

@@ -33,6 +33,7 @@ MUTABLE = {
     "key": ("subject_key", "claim_kind"),
     "review": ("review_state", "review_reason"),
     "document": ("document",),
+    "position": ("position",),
     "place": ("workspace_id", "repo_id", "scope"),
 }
 _READ = (*COLUMNS, "seq", "workspace_id", "repo_id", "valid_to", "valid_to_recorded_at")

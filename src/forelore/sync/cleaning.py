@@ -44,10 +44,7 @@ class Cleaner:
                 if folder.is_draft(name):
                     folder.remove(self._state, name)
                 elif self._is_dirty(body := folder.read(self._state, name)):
-                    kept = list(self._cleaned(body))
-                    if any(record["type"] == "secret" for record in kept):
-                        body.pop("version", None)  # The first format has no such record.
-                    folder.write(self._state, name, body | {"records": kept}, known=name in merged)
+                    self._rewrite(name, body, known=name in merged)
             except UnreadableError as error:
                 if Path(self._state.folder, name).exists():
                     left.append(f"{name} {error}, so it was not cleaned")
@@ -73,6 +70,14 @@ class Cleaner:
                 erasure.bury(self._db, erasure.with_copies(self._db, copies))
             self._load()
         return len(self.erased) - count
+
+    def _rewrite(self, name: str, body: dict[str, Any], *, known: bool) -> None:
+        kept = list(self._cleaned(body))
+        if body["version"] == 1 and (news := [r for r in kept if r["type"] == "secret"]):
+            # The first format has no such record, and the file's device may know no other.
+            folder.append(self._state, body["workspace"], news)
+            kept = [record for record in kept if record["type"] != "secret"]
+        folder.write(self._state, name, body | {"records": kept}, known=known)
 
     def _is_dirty(self, body: dict[str, Any]) -> bool:
         return bool(list(self._cleaned(body)) != body["records"])

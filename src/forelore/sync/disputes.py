@@ -38,7 +38,7 @@ def settle(db: Database, touched: Collection[str]) -> int:
 
 def _same_words(db: Database, ids: list[str]) -> list[list[str]]:
     sql = (
-        "SELECT DISTINCT o.content_key, o.workspace_id, o.document, o.position, o.id"
+        "SELECT DISTINCT o.content_key, o.workspace_id, o.document, o.id"
         " FROM memories m JOIN memories o ON o.content_key = m.content_key WHERE m.id IN ({})"
         " AND o.valid_to IS NULL AND o.sensitivity <> 'secret' AND o.scope <> 'session'"
     )

@@ -6,20 +6,20 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from forelore.context import Context
-from forelore.errors import ForeloreError, NotFoundError, ValidationError
+from forelore.errors import ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.memory import erasing, secrets
 from forelore.memory.erasing import Reach
-from forelore.memory.scope import fetch, may_use
+from forelore.memory.scope import fetch, find_workspace, may_use
 from forelore.operation import operation
 from forelore.records import OWNER
-from forelore.store import erasure, memories, meta
+from forelore.store import erasure, memories, meta, workspaces
 from forelore.store.erasure import Held, Tombstone
 from forelore.sync import exporting, folder
 from forelore.sync import state as states
 from forelore.sync.exchange import Exchange
 from forelore.text import MAX_NAME, check_text
 
-OUT_OF_REACH = "copies made by other programs, and what agents were already sent"
+OUT_OF_REACH = "exports and copies that Forelore cannot find, and what agents were already sent"
 
 
 class Erased(TypedDict):
@@ -94,6 +94,9 @@ def _find(
     found = erasing.held_anywhere(ctx, record_id) or _held_in_folders(ctx, record_id)
     if found is None or not may_use(ctx, found.workspace_id):
         raise NotFoundError(f"There is no memory, handoff or event {secrets.redact(record_id)}.")
+    place = workspaces.by_id(db, found.workspace_id)
+    if workspace and place and place != find_workspace(ctx, workspace):
+        raise ScopeError(f"{record_id} is not in the workspace '{workspace}'.")
     clock = meta.reading(max(time.time(), meta.counter(db, "clock") / 1e6 + 1))
     if not dry_run:
         with db.write():
@@ -114,6 +117,7 @@ def _held_in_folders(ctx: Context, record_id: str) -> Held | None:
 def _clean_folders(ctx: Context, reach: Reach, ids: list[str]) -> None:
     joined, damaged = states.load_all(ctx)
     reach.missed += [f"a sync folder: {problem}" for problem in damaged]
+    reach.beyond += [f"the sync folder {one}, which this device left" for one in states.left(ctx)]
     for known in joined:
         try:
             with states.using(ctx, known) as state:

@@ -15,7 +15,7 @@ from forelore import atomic
 from forelore.context import Context
 from forelore.errors import UnavailableError, ValidationError
 from forelore.index.writing import backfill, models
-from forelore.memory.erasing import Reach, remove_drafts, scrub
+from forelore.memory.erasing import Reach, remove_drafts, scrub, scrub_is_due
 from forelore.memory.scope import everything, fetch_workspace, require_whole_store, workspaces_in
 from forelore.operation import operation
 from forelore.store import meta
@@ -140,7 +140,7 @@ def import_records(ctx: Context, checked_records: Iterable[Record]) -> Imported:
 def finish(ctx: Context, merger: Merger) -> list[str]:
     """Scrub what was erased and embed what was added. Returns what an erasure has yet to reach."""
     reach = Reach()
-    if merger.changed["tombstone"]:
+    if scrub_is_due(ctx):
         scrub(ctx, reach)
     embed(ctx, merger)
     return reach.missed

@@ -15,6 +15,8 @@ from forelore.store.sqlite import SQLite
 
 VERSION = 2
 
+_LEFT = "left:"
+
 
 @dataclass
 class State:
@@ -66,7 +68,13 @@ def save(ctx: Context, state: State) -> None:
     write_private(_path(ctx, state.folder), json.dumps(asdict(state) | {"version": VERSION}))
 
 
+def left(ctx: Context) -> list[str]:
+    """The folders that this device synced with once."""
+    return [one for one in meta.with_prefix(ctx.db, _LEFT).values() if not _path(ctx, one).exists()]
+
+
 def forget(ctx: Context, state: State) -> None:
+    meta.put(ctx.db, f"{_LEFT}{Path(state.folder).as_uri()}", state.folder)
     _path(ctx, state.folder).unlink()
 
 
