@@ -154,7 +154,7 @@ def test_an_export_that_holds_the_text_is_named_and_brings_nothing_back(store, t
     store.export(str(tmp_path / "before.jsonl"))
     event = store.record_event("deploy", TEXT)["id"]
     path = store.export(str(tmp_path / "after.jsonl"))["path"]
-    named = [p for p in store.secure_erase(event, confirmed=True)["not_reached"] if "export" in p]
+    named = [p for p in store.secure_erase(event, confirmed=True)["not_reached"] if ".jsonl" in p]
     assert named == [f"the export {path}: delete it, or make it again"]
     assert (store.import_export(path)["erased"], store.list_events()["events"]) == (1, [])
 

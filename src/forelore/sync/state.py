@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
+from forelore import atomic
 from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, UnavailableError
 from forelore.memory.receipts import digest
-from forelore.settings import read_private, write_private
+from forelore.settings import read_private
 from forelore.store import meta
 from forelore.store.sqlite import SQLite
 
@@ -65,7 +66,10 @@ def load(ctx: Context, folder: Path | str) -> State | None:
 
 
 def save(ctx: Context, state: State) -> None:
-    write_private(_path(ctx, state.folder), json.dumps(asdict(state) | {"version": VERSION}))
+    path = _path(ctx, state.folder)
+    with suppress(OSError):  # The write says what is wrong.
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    atomic.write(path, json.dumps(asdict(state) | {"version": VERSION}))
 
 
 def left(ctx: Context) -> list[str]:
