@@ -10,7 +10,7 @@ from forelore.errors import ScopeError, ValidationError
 from forelore.records import OWNER, Caller
 from forelore.settings import Settings
 from forelore.store import meta
-from forelore.store.database import Database
+from forelore.store.database import Database, Store
 from forelore.store.opening import is_remote, open_database, store_exists
 from forelore.store.remote import Remote
 
@@ -42,7 +42,32 @@ class Context:
 
     @property
     def db(self) -> Database:
-        return self.once(_open_database)
+        """The store as far as the caller's workspaces reach."""
+        store = self.once(_open_database)
+        if self.caller.workspaces is None:
+            return store
+        from forelore.store.limited import Limited
+
+        return Limited(store, self.caller.workspaces)
+
+    @property
+    def whole_store(self) -> Store:
+        """For work on the store as such. A token that is limited to workspaces has none."""
+        self.require_whole_store()
+        return self.db.unlimited
+
+    def require_whole_store(self) -> None:
+        if self.caller.workspaces is not None:
+            raise ScopeError("A token that is limited to workspaces may not do this.")
+
+    @property
+    def machine(self) -> str:
+        """Paths mean something on one machine only. A SQLite file never serves another one."""
+        if "://" not in self.settings.db:
+            return ""
+        import socket
+
+        return socket.gethostname()
 
     @property
     def has_store(self) -> bool:
@@ -66,12 +91,29 @@ class Context:
             path.exists()
         except (OSError, RuntimeError, ValueError) as error:
             raise ValidationError(f"{str(given)[:200]!r} is not a usable path.") from error
-        if not self.caller.may_read(path):
+        if not self.caller.is_in_roots(path):
             raise ScopeError(
                 f"{given} is outside the folders that this server may read. "
                 "Add it with --root or FORELORE_ROOTS."
             )
+        if not self.may_read(path):
+            raise ScopeError(
+                f"{given} is, or holds, a project of another workspace. If it is not, the store's "
+                "owner can run there: forelore workspace map NAME"
+            )
         return path
+
+    def may_read(self, path: Path) -> bool:
+        """A project's files belong to the workspace that it is routed to."""
+        if not self.caller.is_in_roots(path):
+            return False
+        if self.caller.workspaces is None:
+            return True
+        from forelore.ownership import owners_of
+        from forelore.store.repos import is_within
+
+        db = self.db
+        return all(is_within(db, repo) for repo in owners_of(db.unlimited, path, self.machine))
 
     def close(self) -> None:
         while self._resources:
@@ -86,7 +128,7 @@ class Context:
         self.close()
 
 
-def _open_database(ctx: Context) -> Database:
+def _open_database(ctx: Context) -> Store:
     return open_database(ctx.settings.db, ctx.settings.db_key)
 
 

@@ -26,7 +26,7 @@ class Caller(NamedTuple):
     roots: tuple[Path, ...] | None = None
     """The folders that a caller over HTTP may have the server read."""
 
-    def may_read(self, path: Path) -> bool:
+    def is_in_roots(self, path: Path) -> bool:
         return self.roots is None or any(path.is_relative_to(root) for root in self.roots)
 
 

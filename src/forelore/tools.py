@@ -18,7 +18,7 @@ class Desk:
         self._last = Place(Path(folder)) if folder else None
         self.session_id: str | None = None
         self.ended_id: str | None = None
-        """The session that it ended last, which a second ending amends."""
+        """The session that it ended last, which an ending without a summary adds to."""
         self.client = ""
 
     @property

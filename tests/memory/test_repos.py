@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 
-from forelore.memory.repos import normal_remote
+from forelore.repo.sighting import normal_remote
 from tests.support import Repo
 
 

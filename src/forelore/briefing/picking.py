@@ -64,14 +64,15 @@ def list_folder(ctx: Context, path: str | None = None) -> Folder:
     """List a folder, without its hidden entries; with no path, the folders that may be read."""
     if not path:
         roots = (Path.home(),) if ctx.caller.roots is None else ctx.caller.roots
-        return {"path": "", "parent": "", "entries": list(map(_entry, roots)), "truncated": False}
+        entries = [_entry(root) for root in roots if ctx.may_read(root)]
+        return {"path": "", "parent": "", "entries": entries, "truncated": False}
     folder = ctx.path(path)
     try:
         entries = [_entry(one) for one in folder.iterdir() if not one.name.startswith(".")]
     except OSError as error:
         raise NotFoundError(f"Cannot list {path}: {error.strerror}.") from error
     entries.sort(key=lambda entry: (not entry["is_folder"], entry["name"].casefold()))
-    higher = folder.parent != folder and ctx.caller.may_read(folder.parent)
+    higher = folder.parent != folder and ctx.may_read(folder.parent)
     return {
         "path": str(folder),
         "parent": str(folder.parent) if higher else "",

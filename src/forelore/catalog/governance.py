@@ -1,5 +1,13 @@
 from forelore.context import Context
-from forelore.memory import consolidating, erasing, governing, review, rewriting, workspaces
+from forelore.memory import (
+    consolidating,
+    erasing,
+    governing,
+    projects,
+    review,
+    rewriting,
+    workspaces,
+)
 
 
 class GovernanceOperations(Context):
@@ -32,5 +40,8 @@ class GovernanceOperations(Context):
     move_memories = workspaces.move_memories
     get_workspace_routing = workspaces.get_workspace_routing
     set_workspace_routing = workspaces.set_workspace_routing
+    join_repos = projects.join_repos
+    split_repo = projects.split_repo
 
+    _part_checkout = projects.part_checkout
     _write_correction = rewriting.write_correction

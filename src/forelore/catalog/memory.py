@@ -1,6 +1,6 @@
 from forelore.briefing.deciding import decide
 from forelore.context import Context
-from forelore.memory import browsing, events, receipts, repos, sessions, writing
+from forelore.memory import bindings, browsing, events, receipts, sessions, writing
 from forelore.memory.remember import remember, remember_many
 from forelore.recall import history
 
@@ -25,8 +25,8 @@ class MemoryOperations(Context):
     _write_memories = writing.write_memories
     _open_session = sessions.open_session
     _last_handoff = sessions.last_handoff
-    _identify_repo = repos.identify_repo
-    _register_repo = repos.register_repo
-    _repo_roots = repos.repo_roots
+    _identify_repo = bindings.identify_repo
+    _register_repo = bindings.register_repo
+    _repo_roots = bindings.repo_roots
     _record_delivery = receipts.record_delivery
     _deliveries = receipts.deliveries

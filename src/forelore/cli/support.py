@@ -13,7 +13,6 @@ import click
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.memory.repos import is_known, repo_name
-from forelore.memory.scope import DEFAULT_WORKSPACE
 from forelore.records import Memory
 from forelore.repo.checkout import find_checkout
 from forelore.repo.place import Place
@@ -90,10 +89,7 @@ def current_workspace(ctx: Context, workspace: str | None) -> str:
     """The workspace that `-w` names, or else the one that this repository uses."""
     from forelore.memory.workspaces import get_workspace_routing
 
-    repo = None if workspace else current_repo(ctx, None)
-    return workspace or (
-        get_workspace_routing(ctx, repo)["workspace"] if repo else DEFAULT_WORKSPACE
-    )
+    return workspace or get_workspace_routing(ctx, current_repo(ctx, None))["workspace"]
 
 
 def text_argument(given: str) -> str:

@@ -1,5 +1,6 @@
 """workspace and its subcommands."""
 
+import shlex
 from collections.abc import Iterator
 
 import click
@@ -7,7 +8,7 @@ import click
 from forelore.cli import support
 from forelore.cli.support import bold, dim, emit, json_option, one_line, open_context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.memory import workspaces
+from forelore.memory import projects, workspaces
 from forelore.memory.workspaces import Moved, WorkspaceInfo
 from forelore.text import counted
 
@@ -39,6 +40,11 @@ def repos(as_json: bool) -> None:
             (
                 f"{bold(one_line(repo['name']))}  in {one_line(repo['workspace'])}  "
                 f"{dim(one_line(' '.join(repo['roots'] or repo['remotes'])))}"
+                + (
+                    f"  kept apart from {one_line(repo['apart_from'])}"
+                    if repo["apart_from"]
+                    else ""
+                )
             )
             for repo in result["repos"]
         ] or ["No repositories yet."]
@@ -71,7 +77,12 @@ def rename(name: str, new_name: str, as_json: bool) -> None:
 @json_option
 def merge(source: str, target: str, yes: bool, as_json: bool) -> None:
     """Move all of SOURCE into TARGET, and remove SOURCE."""
-    support.confirm(f"Merge '{source}' into '{target}'?", yes)
+    found = _find(source)
+    held = workspaces.describe_contents(found["holds"])
+    reach = f" These tokens will reach all of it: {', '.join(found['tokens'])}." * bool(
+        found["tokens"]
+    )
+    support.confirm(f"Merge '{source}', with {held}, into '{target}'?{reach}", yes)
     emit(workspaces.merge_workspaces(open_context(), source, target), as_json, _line)
 
 
@@ -81,22 +92,15 @@ def merge(source: str, target: str, yes: bool, as_json: bool) -> None:
 @json_option
 def delete(name: str, yes: bool, as_json: bool) -> None:
     """Delete a workspace with all that is in it."""
-    ctx = open_context()
-    found = next(
-        (one for one in workspaces.list_workspaces(ctx)["workspaces"] if one["name"] == name), None
-    )
-    if found is None:
-        raise NotFoundError(f"There is no workspace '{name}'. See: forelore workspace list")
-    support.confirm(
-        (
-            f"Delete '{name}', its "
-            f"{counted(found['memories'], 'memory', 'memories')} and their "
-            "history?"
-        ),
-        yes,
-    )
-    result = workspaces.delete_workspace(ctx, name, confirmed=True)
-    emit(result, as_json, lambda done: f"Deleted '{one_line(done['workspace'])}'.")
+    held = workspaces.describe_contents(_find(name)["holds"])
+    support.confirm(f"Delete '{name}', with {held}?", yes)
+
+    def render(done: workspaces.Deleted) -> Iterator[str]:
+        yield f"Deleted '{one_line(done['workspace'])}'."
+        if done["backup"]:
+            yield f"The store as it was: {done['backup']}"
+
+    emit(workspaces.delete_workspace(open_context(), name, confirmed=True), as_json, render)
 
 
 @workspace.command()
@@ -136,6 +140,55 @@ def map_(name: str | None, remove: bool, repo: str | None, as_json: bool) -> Non
         routing,
         as_json,
         lambda found: one_line(f"{found['repo']} uses the workspace '{found['workspace']}'."),
+    )
+
+
+@workspace.command()
+@click.argument("target", metavar="REPOSITORY")
+@support.repo_option
+@support.yes_option
+@json_option
+def join(target: str, repo: str | None, yes: bool, as_json: bool) -> None:
+    """Say that this repository is the same project as REPOSITORY, and share their memories."""
+    ctx = open_context()
+    if not (repo := support.current_repo(ctx, repo, register=True)):
+        raise ValidationError("Run this inside a repository, or name one with -r.")
+    support.confirm(f"Make '{repo}' part of '{target}'? Each will see the other's memories.", yes)
+    emit(projects.join_repos(ctx, repo, target, confirmed=True), as_json, _regrouped)
+
+
+@workspace.command()
+@click.argument("ids", metavar="[ID]...", nargs=-1)
+@click.option("--name", help="Of the new repository [default: the folder's].")
+@json_option
+def split(ids: tuple[str, ...], name: str | None, as_json: bool) -> None:
+    """Make this checkout a project of its own, which takes the named memories and sessions."""
+    if not (root := support.current_root()):
+        raise ValidationError("Run this inside the checkout that is to be split off.")
+    done = projects.split_repo(open_context(), root, name=name, ids=list(ids))
+    emit(done, as_json, lambda result: [*_regrouped(result), _more_to_move(result)])
+
+
+def _find(name: str) -> WorkspaceInfo:
+    for found in workspaces.list_workspaces(open_context())["workspaces"]:
+        if found["name"] == name:
+            return found
+    raise NotFoundError(f"There is no workspace '{name}'. See: forelore workspace list")
+
+
+def _regrouped(done: projects.Regrouped) -> list[str]:
+    moved = counted(done["memories"], "memory", "memories"), counted(done["sessions"], "session")
+    return [
+        f"This is now '{one_line(done['repo'])}'. "
+        f"It took {' and '.join(moved)} from '{one_line(done['former'])}'."
+    ]
+
+
+def _more_to_move(done: projects.Regrouped) -> str:
+    former, new = (shlex.quote(one_line(done[key])) for key in ("former", "repo"))
+    return dim(
+        f"See what stayed with 'forelore list -r {former}', and bring more with "
+        f"'forelore workspace move ID... --to WORKSPACE --to-repo {new}'."
     )
 
 

@@ -47,7 +47,7 @@ def import_engram(
             raise ValidationError(f"{file} is not an Engram database.")
         notes = list(source.rows("memories"))
     name = repo_name(ctx, repo, repo_root, register=not dry_run)
-    routed = get_workspace_routing(ctx, name)["workspace"] if name and ctx.has_store else None
+    routed = get_workspace_routing(ctx, name)["workspace"] if ctx.has_store else None
     place = {
         "workspace": workspace or routed or DEFAULT_WORKSPACE,
         "repo": name and {"id": new_id("repo"), "name": name, "remotes": []},

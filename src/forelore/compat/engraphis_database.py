@@ -18,8 +18,8 @@ from forelore.compat.databases import (
 )
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory.repos import normal_remote
 from forelore.memory.retention import MAX_STABILITY, STABILITY
+from forelore.repo.sighting import normal_remote
 from forelore.settings import read_private
 from forelore.store import links
 

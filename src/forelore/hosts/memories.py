@@ -1,10 +1,12 @@
 """The brief at the start of a session, and the memories that bear on a prompt."""
 
+import json
+
 from forelore import terms
 from forelore.context import Context
 from forelore.hosts.occasion import Occasion, is_tellable
 from forelore.index.writing import models
-from forelore.memory.repos import name_of
+from forelore.memory.repos import kept_apart, name_of
 from forelore.memory.scope import read_view
 from forelore.memory.sessions import last_handoff
 from forelore.recall import delivery, packing
@@ -33,12 +35,24 @@ def brief(now: Occasion) -> str:
     where = _where(now)
     found = _key_memories(ctx, where)
     delivery.check_anchors(ctx, where, found)
-    handoff = last_handoff(ctx, repo=where.repo if now.place.project else None)
+    handoff = last_handoff(ctx, repo=where.repo)
     measure, style = packing.meter(ctx, stored=True), packing.Style(named_repos=where.members)
     packed = pack_brief(handoff, found, "", BRIEF_TOKENS, measure, style)
     now.journal.claim("memory", (item["id"] for item in packed.sources if not item["truncated"]))
     _record(now, "proactive_context", where, packed)
-    return packed.context
+    return "\n".join(filter(None, (packed.context, _offer(now))))
+
+
+def _offer(now: Occasion) -> str:
+    """Memories that have gone out of sight must not go unnoticed."""
+    project = now.place.project
+    if not (project and (other := kept_apart(now.ctx, project, lately=True))):
+        return ""
+    return (
+        "This folder's remote or history has changed, so it no longer shares memories with "
+        f"{json.dumps(other)}. Tell the user: if it is the same project, they can run "
+        "'forelore workspace join' with that name."
+    )
 
 
 def bearing_on(now: Occasion, prompt: str) -> str:

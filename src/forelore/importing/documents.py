@@ -11,7 +11,7 @@ from forelore.importing.run import Options, Report, Run, Watch
 from forelore.importing.sources import Origin, Source, check_source_id, list_sources, source_id_of
 from forelore.importing.storing import OnConflict
 from forelore.memory import secrets
-from forelore.memory.repos import checkout_of, machine, name_of
+from forelore.memory.repos import checkout_of, name_of
 from forelore.operation import operation
 from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.repo.checkout import Checkout
@@ -184,7 +184,7 @@ def _locate(
         id=source_id,
         kind=kind,
         label=secrets.redact(label),
-        machine=machine(ctx),
+        machine=ctx.machine,
         root=storable(str(root)),
         options={name: again[name] for name in _REMEMBERED} | {"source_id": source_id},
     ), root
@@ -192,5 +192,5 @@ def _locate(
 
 def _holds(ctx: Context, source: Source, start: Path) -> bool:
     root = Path(source["root"])
-    here = source["machine"] == machine(ctx) and bool(source["root"]) and ctx.caller.may_read(root)
+    here = source["machine"] == ctx.machine and bool(source["root"]) and ctx.may_read(root)
     return here and start.is_relative_to(root)

@@ -14,7 +14,6 @@ from forelore.importing.run import Report, Watch
 from forelore.importing.sources import State, list_sources
 from forelore.importing.storing import OnConflict
 from forelore.importing.vectors import fill_vectors
-from forelore.memory.repos import machine
 from forelore.operation import operation
 from forelore.records import Caller, MemoryType, Scope, Sensitivity
 from forelore.text import new_id
@@ -104,7 +103,7 @@ def resume_import(
     source = next((one for one in sources if one["id"] == source_id), None)
     if not source:
         raise NotFoundError("There is no such source. See: forelore import sources")
-    if "path" not in source["options"] or source["machine"] != machine(ctx):
+    if "path" not in source["options"] or source["machine"] != ctx.machine:
         raise ValidationError("This source has no folder on this machine. Import it by its path.")
     names = ("path", "kind", "repo", "scope", "memory_type", "sensitivity", "encoding")
     return start_import(

@@ -20,7 +20,7 @@ from forelore.importing.storing import Link, OnConflict
 from forelore.memory import anchoring, secrets
 from forelore.memory.drafts import Draft
 from forelore.memory.git_history import read_history
-from forelore.memory.repos import checkout_of, machine, name_of
+from forelore.memory.repos import checkout_of, name_of
 from forelore.operation import operation
 from forelore.repo import git, ignore
 from forelore.repo.checkout import Checkout
@@ -152,7 +152,7 @@ def _origin(ctx: Context, checkout: Checkout, name: str, kind: Any) -> Origin:
         id=source_id_of(kind, name, None, ""),
         kind=kind,
         label=name,
-        machine=machine(ctx),
+        machine=ctx.machine,
         root=storable(str(checkout.root)),
         options={},
     )

@@ -1,7 +1,8 @@
 """What a process keeps in memory of the index: about 100 bytes a passage, and no text.
 
 A mirror holds some workspaces' passages and follows the store by its change counter. For each
-view it remembers which rows the store's visibility rule lets through.
+view it remembers which rows the store's visibility rule lets through. Callers share mirrors, so
+they are filled from the whole store; what they point to is then loaded as the caller.
 """
 
 import threading
@@ -18,7 +19,7 @@ from forelore.index import encoding
 from forelore.models.embedding import Floats
 from forelore.records import View
 from forelore.store import index_search
-from forelore.store.database import Database, Row, Transaction
+from forelore.store.database import Database, Row, Store, Transaction
 from forelore.store.index_schema import PER_MEMORY
 
 Rows = NDArray[np.int64]
@@ -83,7 +84,7 @@ class Mirror:
 
     def visible(self, db: Database, view: View) -> Flags:
         """For each row, whether the view sees it."""
-        now = time.time()
+        now, db = time.time(), db.unlimited
         sight = self._sights.pop(view, None)
         if sight is not None and view.valid_at is None and view.known_at is None:
             sight.stale.update(self._crossed(*sorted((sight.moment, now))))
@@ -124,7 +125,7 @@ class Mirror:
     def signs(self, rows: Rows) -> NDArray[np.uint8]:
         return np.ascontiguousarray(self._signs[:, rows].T).view(np.uint8)
 
-    def catch_up(self, db: Database) -> None:
+    def catch_up(self, db: Store) -> None:
         generation, counter, last_seq = index_search.version(db)
         transaction = db._transaction if db._transaction and db._transaction.writing else None
         changed: set[int] = set()
@@ -232,7 +233,7 @@ def current(ctx: Context, view: View, space: str) -> Iterator[Mirror]:
     mirror = ctx.once(_Mirrors).get(view.workspace_ids, space)
     # A snapshot begins at its first read, so each holder of the lock sees a later one.
     with ctx.db.snapshot(), mirror.lock:
-        mirror.catch_up(ctx.db)
+        mirror.catch_up(ctx.db.unlimited)
         yield mirror
 
 

@@ -58,15 +58,16 @@ def session(
         ending = (
             session_id
             or desk.session_id
-            or desk.ended_id
+            # A new summary is of new work, as after the context was cleared.
+            or (None if summary else desk.ended_id)
             or sessions.start_session(desk.ctx, agent=agent, client=desk.client, **where)[
                 "session_id"
             ]
         )
-        sessions.end_session(
+        ended = sessions.end_session(
             desk.ctx, ending, summary=summary, outcome=outcome, open_threads=open_threads
         )
-        desk.session_id, desk.ended_id = None, ending
+        desk.session_id, desk.ended_id = None, ended["session_id"]
         return (
             "Session ended; the next one here gets your handoff."
             if summary or outcome or open_threads

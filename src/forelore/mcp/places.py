@@ -12,9 +12,11 @@ from forelore.tools import Desk
 
 def root_of(desk: Desk, *, whole_project: bool = True) -> str | None:
     """Of the project or else, in a folder of repositories, of the one that the agent is in."""
-    at = desk.place
-    checkout = (at.project if whole_project else at.here) if at else None
-    return str(checkout.root) if checkout else None
+    if not (at := desk.place):
+        return None
+    checkout = at.project if whole_project else at.here
+    # In no project, naming no repository would write to all of them and read from all of them.
+    return str(checkout.root if checkout else at.start)
 
 
 def place(

@@ -10,7 +10,7 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.memory import receipts
 from forelore.memory.guards import storable
-from forelore.memory.scope import choose_place, ensure_place, require_whole_store
+from forelore.memory.scope import choose_place, ensure_place
 from forelore.operation import operation
 from forelore.records import AGENT, OWNER, Caller, Role
 from forelore.store import tokens
@@ -43,12 +43,11 @@ class Access(TypedDict):
     whole_store: bool
 
 
-@operation("owner")
+@operation("owner", whole_store=True)
 def create_token(
     ctx: Context, name: str, *, role: Role = "writer", workspaces: list[str] | None = None
 ) -> NewToken:
     """Issue a token for the server, limited to a role and, if any are named, to workspaces."""
-    require_whole_store(ctx, "issue tokens")
     name, role = storable("name", check_name("name", name)), check_choice("role", role, Role)
     names, secret = check_texts("workspaces", workspaces, 200, MAX_NAME), new_secret()
     if workspaces is not None and not names:
@@ -64,17 +63,15 @@ def create_token(
     return {**_info(ctx, token), "token": secret}
 
 
-@operation("owner")
+@operation("owner", whole_store=True)
 def list_tokens(ctx: Context) -> Tokens:
     """List the tokens that were issued, without their secrets."""
-    require_whole_store(ctx, "list tokens")
     return {"tokens": [_info(ctx, token) for token in tokens.find(ctx.db)]}
 
 
-@operation("owner")
+@operation("owner", whole_store=True)
 def revoke_token(ctx: Context, name: str) -> TokenInfo:
     """Stop a token from working, on every server at once."""
-    require_whole_store(ctx, "revoke tokens")
     with ctx.db.write():
         if not (found := tokens.find(ctx.db, name=storable("name", name, MAX_NAME))):
             raise NotFoundError(f"There is no token '{name}'. See: forelore token list")
@@ -99,7 +96,7 @@ def new_secret() -> str:
 
 
 def caller_for(ctx: Context, secret: str) -> Caller | None:
-    for token in tokens.find(ctx.db, hash=_hash(secret)):
+    for token in tokens.find(ctx.whole_store, hash=_hash(secret)):
         if token.revoked_at is None:
             allowed = None if token.workspace_ids is None else frozenset(token.workspace_ids)
             return Caller(token.name, token.role, allowed)

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
 from forelore.memory import receipts, secrets
-from forelore.memory.scope import fetch, may_use, read_view
+from forelore.memory.scope import fetch, read_view
 from forelore.operation import operation
 from forelore.records import Anchor, Memory, When
 from forelore.store import anchors as stored_anchors
@@ -37,9 +37,6 @@ class Reanchored(TypedDict):
 @operation("read", internal=True)
 def anchors_of(ctx: Context, memory_ids: list[str]) -> AnchorsByMemory:
     """The stored anchors of some memories."""
-    if ctx.caller.workspaces is not None:
-        found = memories.by_ids(ctx.db, memory_ids).values()
-        memory_ids = [stored.id for stored in found if may_use(ctx, stored.workspace_id)]
     return {"anchors": stored_anchors.of(ctx.db, memory_ids)}
 
 

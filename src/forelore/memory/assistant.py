@@ -8,7 +8,6 @@ from typing_extensions import TypedDict
 from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.memory import secrets
-from forelore.memory.scope import require_whole_store
 from forelore.models import llm, llm_log
 from forelore.models.llm_providers import PROVIDERS, endpoint
 from forelore.operation import operation
@@ -84,10 +83,9 @@ def consult(
     return consulted
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def llm_status(ctx: Context) -> LlmStatus:
     """Show which LLM provider is set, and whether its settings are complete. Nothing is sent."""
-    require_whole_store(ctx, "read the LLM's settings")
     name = ctx.settings.get("LLM_PROVIDER").strip().lower()
     try:
         url, problem = endpoint(ctx.settings).url, ""
@@ -107,10 +105,9 @@ def llm_status(ctx: Context) -> LlmStatus:
     }
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def test_llm(ctx: Context) -> LlmTest:
     """Send the LLM provider one small request that holds no memory."""
-    require_whole_store(ctx, "test the LLM provider")
     started, schema = time.monotonic(), llm.record(status=llm.one_of("ok"))
     reply = consult(ctx, "test", "Report the status ok.", {"status": "unknown"}, schema)
     return {
@@ -121,8 +118,7 @@ def test_llm(ctx: Context) -> LlmTest:
     }
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def llm_activity(ctx: Context, *, limit: int = 100) -> LlmActivity:
     """List the outcomes of the latest calls to the LLM. No key, prompt or reply is kept."""
-    require_whole_store(ctx, "read the LLM's activity")
     return {"entries": llm_log.entries(ctx.settings)[: check_range("limit", limit, 1, 1_000)]}

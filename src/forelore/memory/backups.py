@@ -138,6 +138,13 @@ def known_backups(ctx: Context) -> list[Path]:
     return _backups_of(db) if isinstance(db, SQLite) and ctx.settings.db != ":memory:" else []
 
 
+def back_up_first(ctx: Context) -> str:
+    """Before something is destroyed. Returns where the copy is, if the store is a file."""
+    store = ctx.db.unlimited
+    is_file = isinstance(store, SQLite) and ctx.settings.db != ":memory:"
+    return str(store.back_up()) if is_file and isinstance(store, SQLite) else ""
+
+
 def _backups_of(db: SQLite) -> list[Path]:
     return [
         *sorted(db.backup_dir.glob("*.db")),

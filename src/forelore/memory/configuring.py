@@ -7,7 +7,6 @@ from typing_extensions import TypedDict
 
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory.scope import require_whole_store
 from forelore.operation import operation
 from forelore.settings import PREFIX
 from forelore.text import check_text
@@ -34,20 +33,18 @@ class Configuration(TypedDict):
     config_file: str
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def get_settings(ctx: Context) -> Configuration:
     """Get the settings of the models and the LLM provider. Keys are never returned."""
-    require_whole_store(ctx, "read the settings")
     return {
         "settings": {name: _setting(ctx, name) for name in NAMES},
         "config_file": str(ctx.settings.config_file),
     }
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def save_settings(ctx: Context, values: dict[str, str | None]) -> Configuration:
     """Save settings that `get_settings` lists in the config file. A null removes one."""
-    require_whole_store(ctx, "change the settings")
     ctx.settings.save({name: _checked(name, value) for name, value in values.items()})
     return get_settings(ctx)
 

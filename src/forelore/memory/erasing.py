@@ -78,7 +78,7 @@ def scrub(ctx: Context) -> tuple[list[str], list[str], list[str]]:
     Returns the backups done, what is beyond reach, and what another try may yet reach.
     """
     try:
-        left = ctx.db.scrub()
+        left = ctx.db.unlimited.scrub()
     except ForeloreError as error:
         left = [f"the store's free space: {error}"]
     done: list[str] = []

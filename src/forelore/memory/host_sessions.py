@@ -9,7 +9,7 @@ from forelore.adapters import NAMES, host_of
 from forelore.context import Context
 from forelore.memory import receipts, secrets
 from forelore.memory.guards import storable
-from forelore.memory.repos import name_of
+from forelore.memory.repos import name_of, note_origin
 from forelore.memory.scope import choose_place, ensure_place
 from forelore.operation import operation
 from forelore.records import View
@@ -41,7 +41,8 @@ def track_checkout(
     name_of(ctx, checkout)  # Whatever git has to be asked is asked before the lock is taken.
     with nullcontext() if ctx.remote else ctx.db.write(wait=False):
         repo = name_of(ctx, checkout, register=True)
-        track_host_session(ctx, host, key, repo=repo, files=paths, since=since, at=at)
+        tracked = track_host_session(ctx, host, key, repo=repo, files=paths, since=since, at=at)
+        note_origin(ctx, checkout, [tracked["session_id"]])
 
 
 @operation("write", internal=True)

@@ -6,7 +6,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from forelore.context import Context
-from forelore.memory.scope import may_use, read_view
+from forelore.memory.scope import read_view
 from forelore.operation import operation
 from forelore.store import memories, meta, overview
 from forelore.text import check_range, shorten
@@ -41,7 +41,7 @@ class KnowledgeGraph(TypedDict):
 def store_revision(ctx: Context) -> Revision:
     """Get a value that differs after any change that the caller can see. It is cheap to poll."""
     with ctx.db.snapshot():
-        heads = [head for place, head in overview.chain_heads(ctx.db) if may_use(ctx, place)]
+        heads = overview.chain_heads(ctx.db)
         # The counter would tell a limited token when other workspaces are busy.
         counter = meta.counter(ctx.db) if ctx.caller.workspaces is None else 0
         state = repr((meta.identity(ctx.db), counter, heads))

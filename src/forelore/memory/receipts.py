@@ -14,10 +14,11 @@ from typing_extensions import TypedDict
 from forelore.context import Context
 from forelore.errors import BusyError, UnavailableError, ValidationError
 from forelore.memory import retention
-from forelore.memory.scope import may_use, read_view, repo_name_of, workspaces_in
+from forelore.memory.scope import read_view, repo_name_of, workspaces_in
 from forelore.operation import operation
 from forelore.records import When
 from forelore.store import memories, receipts, workspaces
+from forelore.store.database import Database
 from forelore.store.receipts import AuditRow, ReceiptRow
 from forelore.text import LATEST_TIME, check_texts, new_id, parse_time
 from forelore.version import __version__
@@ -70,7 +71,7 @@ def record(
         ]
         receipts.add_audit(ctx.db, rows)
         return _chain(
-            ctx, workspace_id, _payload(ctx, action, workspace_id, repo_id, targets, status)
+            ctx.db, workspace_id, _payload(ctx, action, workspace_id, repo_id, targets, status)
         )
 
 
@@ -92,7 +93,7 @@ def record_delivery(
     candidates = [found.id for found in workspaces_in(ctx, view)]
     if len(candidates) > 1:
         first = memories.by_ids(ctx.db, ids[:1]).values()
-        candidates = [s.workspace_id for s in first if may_use(ctx, s.workspace_id)] or candidates
+        candidates = [s.workspace_id for s in first] or candidates
     if not candidates:
         return {"id": "", "operation": operation, "hash": ""}
     payload = _payload(ctx, _label(operation), candidates[0], view.repo_id, ids, "delivered")
@@ -103,7 +104,7 @@ def record_delivery(
         "payload": payload,
         "reinforce": ids if reinforce and ctx.caller.role != "reader" else [],
     }
-    ctx.db.spool(payload["id"], json.dumps(entry))
+    ctx.db.unlimited.spool(payload["id"], json.dumps(entry))
     # Where nobody writes for a long time, readers keep the spool short between them.
     if entry["reinforce"] or random.randrange(_SPOOL_LENGTH) == 0:
         flush(ctx, wait=False)
@@ -152,26 +153,27 @@ def chain_spooled(ctx: Context) -> None:
         if transaction.spool_taken:
             return
         transaction.spool_taken = True
-        for text in ctx.db.take_spooled():
+        # Whoever writes next chains the deliveries of every workspace.
+        for text in ctx.db.unlimited.take_spooled():
             # The spool is not synced to disk, so a power cut can leave an empty entry.
             with suppress(json.JSONDecodeError):
-                _chain_delivery(ctx, json.loads(text))
+                _chain_delivery(ctx.db.unlimited, json.loads(text))
 
 
 def digest(text: str, length: int = 64) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:length]
 
 
-def _chain_delivery(ctx: Context, entry: dict[str, Any]) -> None:
+def _chain_delivery(db: Database, entry: dict[str, Any]) -> None:
     payload, workspace_id = entry["payload"], entry["workspace_id"]
-    if receipts.exists(ctx.db, payload["id"]) or not workspaces.by_id(ctx.db, workspace_id):
+    if receipts.exists(db, payload["id"]) or not workspaces.by_id(db, workspace_id):
         return
     moment = payload["ts_ms"] / 1000
-    _chain(ctx, workspace_id, payload)
-    receipts.mark_delivery(ctx.db, payload["id"], workspace_id, entry["repo_id"], moment)
-    for stored in memories.by_ids(ctx.db, entry["reinforce"]).values():
+    _chain(db, workspace_id, payload)
+    receipts.mark_delivery(db, payload["id"], workspace_id, entry["repo_id"], moment)
+    for stored in memories.by_ids(db, entry["reinforce"]).values():
         if stored.workspace_id == workspace_id:
-            retention.reinforce(ctx.db, stored, retention.CITED, moment)
+            retention.reinforce(db, stored, retention.CITED, moment)
 
 
 def _payload(
@@ -195,11 +197,11 @@ def _payload(
     }
 
 
-def _chain(ctx: Context, workspace_id: str, payload: dict[str, Any]) -> Receipt:
-    length, head = receipts.head(ctx.db, workspace_id)
+def _chain(db: Database, workspace_id: str, payload: dict[str, Any]) -> Receipt:
+    length, head = receipts.head(db, workspace_id)
     text = json.dumps(payload | {"prev_hash": head}, sort_keys=True, separators=(",", ":"))
     row = ReceiptRow(workspace_id, length + 1, payload["id"], text, digest(text))
-    receipts.append(ctx.db, row)
+    receipts.append(db, row)
     return {"id": row.id, "operation": payload["operation"], "hash": row.hash}
 
 

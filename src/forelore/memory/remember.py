@@ -10,7 +10,7 @@ from forelore.errors import ValidationError
 from forelore.memory import secrets
 from forelore.memory.anchoring import make_anchors
 from forelore.memory.drafts import MAX_ANCHORS, Draft, Fact
-from forelore.memory.repos import checkout_of, name_of
+from forelore.memory.repos import checkout_of, name_of, note_origin
 from forelore.memory.retention import RetentionClass
 from forelore.memory.writing import check_all, write_memories
 from forelore.memory.written import Written
@@ -150,6 +150,7 @@ def _write(
                 ctx, checkout, checked.values["content"], files, symbols
             )
     name = name_of(ctx, checkout, repo, register=True) if checkout and repo_root else repo
-    return write_memories(ctx, drafts, workspace=workspace, repo=name, session_id=session_id)[
-        "results"
-    ]
+    batch = write_memories(ctx, drafts, workspace=workspace, repo=name, session_id=session_id)
+    if checkout and repo_root:
+        note_origin(ctx, checkout, [one["id"] for one in batch["results"] if one["op"] != "noop"])
+    return batch["results"]

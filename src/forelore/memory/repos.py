@@ -1,60 +1,28 @@
-"""Recognising a repository from a checkout, so that worktrees and clones share memories."""
+"""Recognising a repository from a checkout. Clones of one project share memories; projects that
+merely began alike do not, and where that is unsure they are kept apart."""
 
-import functools
-import os
-import re
 import time
+from contextlib import nullcontext, suppress
 from pathlib import Path
-
-from typing_extensions import TypedDict
+from typing import NamedTuple
 
 from forelore.context import Context
+from forelore.errors import BusyError, ScopeError, UnavailableError
 from forelore.memory import secrets
-from forelore.operation import operation
-from forelore.repo import git
+from forelore.memory.bindings import Binding, Identity, identify_repo, register_repo, repo_roots
 from forelore.repo.checkout import Checkout, find_checkout, git_dirs, open_checkout
 from forelore.repo.place import members
+from forelore.repo.sighting import Sighting, birth_of, has_commit, sight
 from forelore.store import repos
-from forelore.store.repos import KnownCheckout, Repo
-from forelore.text import MAX_NAME, check_name, check_text
 
-_MAX_PATH = 4096
-_URL = re.compile(
-    r"(?:[a-z+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+)?|(?:[^/]*@)?(?P<scp>[^/:\\]{2,}):)"
-    r"/*(?P<path>[^?#]+)",
-    re.IGNORECASE,
-)
+_OFFER_SECONDS = 86_400
 
 
-class Sighting(TypedDict):
-    """A checkout as its own machine describes it."""
-
-    machine: str
-    git_dir: str
-    root: str
+class _Verdict(NamedTuple):
     name: str
-    remote: str
-    cloned_from: str
-    """The git directory of a remote that is a folder."""
-    commit: str
-
-
-class Candidate(TypedDict):
-    name: str
-    git_dir: str
-    commit: str
-
-
-class Identity(TypedDict):
-    name: str
-    """The repository's name or, if it is new, the name that it would get."""
-    registered: bool
-    maybe: list[Candidate]
-    """Repositories that it is after all, if one's folder is gone and its commit is here."""
-
-
-class Roots(TypedDict):
-    roots: list[str]
+    former: Binding | None = None
+    """What the store knew this checkout as."""
+    apart_from: str = ""
 
 
 def repo_name(
@@ -72,19 +40,58 @@ def name_of(
     """Like `repo_name`, for a caller that has the checkout already."""
     if repo and not register:
         return repo
-    sighting = _sighting(ctx, checkout)
+    seen = sighting_of(ctx, checkout)
     if not register and not ctx.has_store:
-        return sighting["name"]
-    identity = identify_repo(ctx, sighting)
+        return seen["name"]
+    identity = identify_repo(ctx, seen)
     if identity["registered"]:
+        if register and seen["commit"] not in ("", identity["commit"]):
+            # Its latest commit is the one that a project which began alike is sure to lack.
+            register_repo(ctx, seen, identity["name"], seen["git_dir"])
         return repo or identity["name"]
-    known = repo or next((c["name"] for c in identity["maybe"] if _is_same(checkout, c)), None)
-    return register_repo(ctx, sighting, known)["name"] if register else known or identity["name"]
+    verdict, changed = _judge(checkout, seen, identity), _changed(ctx, identity)
+    if not (register or verdict.former or changed):
+        return verdict.name
+    # A read records a change too, since notes may have to follow it, but does not wait to.
+    unable = () if register else (BusyError, ScopeError, UnavailableError)
+    with suppress(*unable), nullcontext() if ctx.remote else ctx.db.write(wait=register):
+        if changed and not verdict.former:
+            for other in changed:
+                _record(ctx, other)
+        name = _record(ctx, checkout, repo, always=register)
+        return repo or name
+    return identity["free_name"] if changed and not verdict.former else verdict.name
+
+
+def note_origin(ctx: Context, checkout: Checkout, ids: list[str]) -> None:
+    """What a second clone writes goes with it, should it turn out to be another project."""
+    if ctx.remote:
+        return
+    seen = sighting_of(ctx, checkout)
+    for own in repos.checkouts(ctx.db, machine=seen["machine"], git_dir=seen["git_dir"])[:1]:
+        if any(one.since < own.since for one in repos.checkouts(ctx.db, repo_id=own.repo_id)):
+            with ctx.db.write():
+                repos.set_origin(ctx.db, ids, own.git_dir)
+
+
+def kept_apart(ctx: Context, checkout: Checkout, *, lately: bool = False) -> str:
+    """A repository with memories that this checkout may or may not belong to."""
+    if not ctx.has_store:
+        return ""
+    identity = identify_repo(ctx, seen := sighting_of(ctx, checkout))
+    if not identity["registered"]:
+        other = _judge(checkout, seen, identity).apart_from
+        return next((b["name"] for b in identity["here"] if b["name"] == other and b["used"]), "")
+    is_old = identity["since"] < time.time() - _OFFER_SECONDS
+    return "" if lately and is_old else identity["apart_from"]
 
 
 def is_known(ctx: Context, checkout: Checkout) -> bool:
     """Whether anything has been written from this checkout or folder."""
-    return ctx.has_store and identify_repo(ctx, _sighting(ctx, checkout))["registered"]
+    if not ctx.has_store:
+        return False
+    identity = identify_repo(ctx, seen := sighting_of(ctx, checkout))
+    return identity["registered"] or _judge(checkout, seen, identity).former is not None
 
 
 def member_roots(ctx: Context, repo_root: str | None) -> dict[str, Path]:
@@ -96,7 +103,7 @@ def member_roots(ctx: Context, repo_root: str | None) -> dict[str, Path]:
     return {
         name_of(ctx, Checkout(root, git_dirs(root)[1], None)): root
         for root in roots
-        if ctx.caller.may_read(root)
+        if ctx.may_read(root)
     }
 
 
@@ -108,145 +115,116 @@ def checkout_of(ctx: Context, repo: str | None, repo_root: str | None) -> Checko
         return checkout
     if not repo or not ctx.has_store:
         return None
-    for root in map(Path, repo_roots(ctx, repo, machine(ctx))["roots"]):
-        if root.is_dir() and ctx.caller.may_read(root):
-            return open_checkout(root, need_git=False)
+    for root in map(Path, repo_roots(ctx, repo, ctx.machine)["roots"]):
+        # Another project may have taken the folder since.
+        if root.is_dir() and ctx.may_read(root):
+            checkout = open_checkout(root, need_git=False)
+            if name_of(ctx, checkout) == repo:
+                return checkout
     return None
 
 
-def machine(ctx: Context) -> str:
-    """Paths mean something on one machine only. A SQLite file never serves another one."""
-    if "://" not in ctx.settings.db:
-        return ""
-    import socket
-
-    return socket.gethostname()
+def sighting_of(ctx: Context, checkout: Checkout) -> Sighting:
+    seen = sight(checkout, ctx.machine)
+    seen["remote"] = secrets.redact(seen["remote"])
+    return seen
 
 
-def normal_remote(url: str) -> str:
-    """`host/path` for every spelling of a remote, without credentials; empty for a folder."""
-    found = _URL.match(url.strip())
-    if not found or url.startswith("file:"):
-        return ""
-    path = found["path"].rstrip("/").removesuffix(".git")
-    return secrets.redact(f"{found['host'] or found['scp']}/{path}").lower()
-
-
-@operation("read", internal=True)
-def identify_repo(ctx: Context, sighting: Sighting) -> Identity:
-    """Say which repository a checkout belongs to."""
-    _check(sighting)
-    db, remote = ctx.db, sighting["remote"]
-    here = repos.checkouts(db, machine=sighting["machine"])
-    same = next((known for known in here if known.git_dir == sighting["git_dir"]), None)
-    if same and (same.remote == remote or not remote or not same.remote):
-        current = remote in ("", same.remote) and bool(same.known_commit or not sighting["commit"])
-        maybe = [] if current else [Candidate(name=_named(ctx, same), git_dir="", commit="")]
-        return {"name": _named(ctx, same), "registered": current, "maybe": maybe}
-    origin = next((known for known in here if known.git_dir == sighting["cloned_from"]), None)
-    match = repos.by_id(db, origin.repo_id) if origin else repos.by_remote(db, remote)
-    # A folder that had no git until now is still the same project.
-    plain = next((known for known in here if known.git_dir == sighting["root"]), None)
-    if match := match or (repos.by_id(db, plain.repo_id) if plain and not same else None):
-        return {"name": match.name, "registered": False, "maybe": []}
-    # A folder whose remote has changed may hold the same project, or another one by now.
-    others = [known for known in ([same] if same else here) if known.known_commit]
-    maybe = [
-        Candidate(name=_named(ctx, k), git_dir="" if same else k.git_dir, commit=k.known_commit)
-        for k in others
-    ]
-    return {"name": _free_name(ctx, sighting), "registered": False, "maybe": maybe}
-
-
-@operation("write", internal=True)
-def register_repo(ctx: Context, sighting: Sighting, name: str | None = None) -> Identity:
-    """Record a checkout, as one of the repository `name` if that is given."""
-    with ctx.db.write():
-        chosen = name or identify_repo(ctx, sighting)["name"]
-        _check(sighting)
-        repo = repos.ensure(ctx.db, secrets.screen("repo", check_name("repo", chosen)))
-        if sighting["remote"]:
-            repos.add_remote(ctx.db, repo.id, sighting["remote"])
-        place = sighting["machine"], sighting["git_dir"], repo.id, sighting["root"]
-        seen = sighting["remote"], sighting["commit"], time.time()
-        repos.put_checkout(ctx.db, KnownCheckout(*place, *seen))
-    return {"name": repo.name, "registered": True, "maybe": []}
-
-
-@operation("read", internal=True)
-def repo_roots(ctx: Context, repo: str, machine: str) -> Roots:
-    """List a repository's checkouts on one machine, last seen first."""
-    check_text("machine", machine, _MAX_PATH)
-    found = repos.named(ctx.db, check_name("repo", repo))
-    known = repos.checkouts(ctx.db, repo_id=found.id, machine=machine) if found else []
-    return {"roots": [checkout.root for checkout in known]}
-
-
-def _sighting(ctx: Context, checkout: Checkout) -> Sighting:
-    git_dir = checkout.common_dir or checkout.closed_dir
-    common = git_dir or checkout.root
-    # A linked worktree is known by its main checkout, which outlives it, or by the folder that
-    # holds a bare repository and its worktrees.
-    held = common.name == ".git" or (git_dir and git_dirs(common.parent)[0] == common)
-    root = common.parent if held else checkout.root
-    url = _remote_url(common, _modified(common / "config")) if git_dir else ""
-    remote = normal_remote(url)
-    folder = root / url.removeprefix("file://")
-    origin = find_checkout(folder) if url and not remote and folder.is_dir() else None
-    return {
-        "machine": machine(ctx),
-        "git_dir": _storable(common),
-        "root": _storable(root),
-        "name": " ".join(_storable(root.name).split())[: MAX_NAME - 10] or "repository",
-        "remote": remote,
-        "cloned_from": _storable(origin.common_dir) if origin and origin.common_dir else "",
-        "commit": checkout.head or "",
-    }
-
-
-@functools.lru_cache(maxsize=256)
-def _remote_url(common_dir: Path, _config_modified: int) -> str:
-    found = git.text(common_dir, "config", "--file", "config", "--get-regexp", r"^remote\..*\.url$")
-    urls = dict(line.partition(" ")[::2] for line in (found or "").splitlines())
-    return urls.get("remote.origin.url") or next(iter(urls.values()), "")
-
-
-def _modified(path: Path) -> int:
-    return path.stat().st_mtime_ns if path.exists() else 0
-
-
-def _storable(path: Path | str) -> str:
-    return os.fsencode(path).decode(errors="backslashreplace")
-
-
-def _is_same(checkout: Checkout, candidate: Candidate) -> bool:
-    if candidate["git_dir"] and Path(candidate["git_dir"]).exists():
-        return False
-    if not candidate["commit"]:
-        return True
-    commit = f"{candidate['commit']}^{{commit}}"
-    return git.text(checkout.root, "cat-file", "-e", "--end-of-options", commit) is not None
-
-
-def _free_name(ctx: Context, sighting: Sighting) -> str:
-    name, number = sighting["name"], 1
-    while (holder := repos.named(ctx.db, name)) and _is_taken(ctx, holder, sighting):
-        number += 1
-        name = f"{sighting['name']}-{number}"
+def _record(
+    ctx: Context, checkout: Checkout, repo: str | None = None, *, always: bool = True
+) -> str:
+    identity = identify_repo(ctx, seen := sighting_of(ctx, checkout))
+    if identity["registered"]:
+        return identity["name"]
+    name, former, apart_from = _judge(checkout, seen, identity)
+    if not former:
+        return register_repo(ctx, seen, repo or name, None, apart_from)["name"] if always else name
+    register_repo(ctx, seen, name, former["git_dir"], apart_from)
+    if name == former["name"] and any(_source(former)) and _source(former) != _source(seen):
+        _part_clones(ctx, former, seen, identity)
     return name
 
 
-def _is_taken(ctx: Context, holder: Repo, sighting: Sighting) -> bool:
-    """A repository known only by name, or only on other machines, adopts the checkout."""
-    here = repos.checkouts(ctx.db, repo_id=holder.id, machine=sighting["machine"])
-    return bool(here or repos.remotes(ctx.db, holder.id))
+def _part_clones(ctx: Context, first: Binding, seen: Sighting, identity: Identity) -> None:
+    """A repository's first checkout has turned to another remote. The clones that shared the old
+    one with it, and have not turned the same way, are other projects now."""
+    if identity["bound_to"] == first["name"]:
+        return
+    for other in identity["here"]:
+        shared = other != first and other["name"] == first["name"]
+        if shared and _source(other) == _source(first) and (checkout := _at(other)):
+            theirs = sighting_of(ctx, checkout)
+            if _source(theirs) != _source(seen) or not any(_source(seen)):
+                found = identify_repo(ctx, theirs)
+                # Clones that are still on one remote stay together.
+                mate = found["bound_to"] if found["bound_to"] != first["name"] else ""
+                name = mate or found["free_name"]
+                register_repo(ctx, theirs, name, other["git_dir"], first["name"])
 
 
-def _named(ctx: Context, known: KnownCheckout) -> str:
-    repo = repos.by_id(ctx.db, known.repo_id)
-    return repo.name if repo else ""
+def _judge(checkout: Checkout, seen: Sighting, identity: Identity) -> _Verdict:
+    here, bound_to = identity["here"], identity["bound_to"]
+    by_birth = (one for one in here if one["birth"] and one["birth"] == seen.get("birth"))
+    own = next(by_birth, None) or next((one for one in here if _is_same(checkout, seen, one)), None)
+    if not own:
+        alike = (one["name"] for one in here if _may_be(checkout, seen, one))
+        return _Verdict(
+            bound_to or identity["free_name"], None, "" if bound_to else next(alike, "")
+        )
+    if _source(own, seen) == _source(seen) or bound_to == own["name"]:
+        return _Verdict(own["name"], own)
+    if bound_to and bound_to == own["apart_from"]:
+        return _Verdict(bound_to, own)
+    # Its remote has changed: the project has moved, or one has begun from a template.
+    others = [one for one in here if one["name"] == own["name"] and one != own and _at(one)]
+    if not own["elsewhere"] and all(own["since"] < one["since"] for one in others):
+        return _Verdict(own["name"], own, bound_to)
+    # A first remote takes nothing away that others share.
+    if not any(_source(own)):
+        return _Verdict(own["name"], own, bound_to)
+    return _Verdict(identity["free_name"], own, own["name"])
 
 
-def _check(sighting: Sighting) -> None:
-    for field, value in sighting.items():
-        secrets.screen(field, check_text(field, value, _MAX_PATH))
+def _is_same(checkout: Checkout, seen: Sighting, known: Binding) -> bool:
+    """Whether it is that checkout, in a folder that was copied, restored or given git."""
+    if known["git_dir"] == seen["root"] != seen["git_dir"]:
+        return known["birth"] in ("", birth_of(checkout.root))
+    agree = _source(known, seen) == _source(seen)
+    if known["git_dir"] != seen["git_dir"]:
+        namesake = Path(known["root"]).name == Path(seen["root"]).name
+        return namesake and agree and not _at(known) and has_commit(checkout, known["commit"])
+    if agree and seen["remote"]:
+        return True
+    if known["birth"] and seen.get("birth"):
+        return agree and has_commit(checkout, known["commit"])
+    return not (known["commit"] and checkout.common_dir) or has_commit(checkout, known["commit"])
+
+
+def _may_be(checkout: Checkout, seen: Sighting, known: Binding) -> bool:
+    if known["git_dir"] == seen["git_dir"]:
+        return not known["commit"] or has_commit(checkout, known["commit"])
+    return known["used"] and not _at(known) and has_commit(checkout, known["commit"])
+
+
+def _changed(ctx: Context, identity: Identity) -> list[Checkout]:
+    """The checkouts of the repository that a remote points to, which have left that remote."""
+    return [
+        checkout
+        for known in identity["here"]
+        if known["name"] == identity["bound_to"] and (checkout := _at(known))
+        if _source(known, seen := sighting_of(ctx, checkout)) != _source(seen)
+    ]
+
+
+def _at(known: Binding) -> Checkout | None:
+    """The checkout, if it is still where it was."""
+    folder = Path(known["git_dir"])
+    if not folder.is_dir() or known["birth"] not in ("", birth_of(folder)):
+        return None
+    return find_checkout(Path(known["root"])) or Checkout(Path(known["root"]), None, None)
+
+
+def _source(one: Binding | Sighting, now: Sighting | None = None) -> tuple[str, str]:
+    """Where it fetches from. The store's first format did not keep a remote that is a folder."""
+    unknown = now["cloned_from"] if now else ""
+    return one["remote"], unknown if one["cloned_from"] is None else one["cloned_from"]

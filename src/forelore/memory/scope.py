@@ -16,7 +16,7 @@ from forelore.store.visibility import ANY_SESSION
 from forelore.store.workspaces import Workspace
 from forelore.text import MAX_NAME, check_choice, check_name, check_text, check_texts, parse_time
 
-DEFAULT_WORKSPACE = "default"
+DEFAULT_WORKSPACE = workspaces.DEFAULT_NAME
 ALL_STATES: tuple[ReviewState, ...] = ("approved", "pending", "quarantined", "rejected")
 
 
@@ -40,11 +40,11 @@ def choose_place(
     if workspace:
         return Destination(workspace, repo, None, "explicit")
     known = repos.named(ctx.db, repo) if repo else None
-    if known and known.workspace_id and may_use(ctx, known.workspace_id):
-        return Destination(workspace_name(ctx, known.workspace_id), repo, None, "project")
-    if ctx.caller.workspaces and len(ctx.caller.workspaces) == 1:
-        return Destination(workspace_name(ctx, *ctx.caller.workspaces), repo, None, "default")
-    return Destination(DEFAULT_WORKSPACE, repo, None, "default")
+    if known and (routed := repos.route(ctx.db, known)):
+        return Destination(workspace_name(ctx, routed), repo, None, "project")
+    own = workspaces.every(ctx.db) if ctx.db.holder else []
+    default = own[0] if len(own) == 1 else workspaces.default(ctx.db)
+    return Destination(default.name if default else DEFAULT_WORKSPACE, repo, None, "default")
 
 
 def ensure_place(ctx: Context, place: Destination) -> tuple[str, str | None]:
@@ -115,7 +115,7 @@ def fetch(
     """A memory by its id alone. A workspace or repository, if given, must be its own."""
     memory_id = check_text("memory_id", memory_id, MAX_NAME, required=True)
     stored = memories.by_ids(ctx.db, [memory_id]).get(memory_id)
-    if stored is None or not may_use(ctx, stored.workspace_id):
+    if stored is None:
         raise NotFoundError(f"There is no memory {secrets.redact(memory_id)}.")
     memory = stored.memory
     if workspace and _name("workspace", workspace) != memory["workspace"]:
@@ -127,7 +127,7 @@ def fetch(
 
 def fetch_session(ctx: Context, session_id: str) -> Session:
     session = sessions.get(ctx.db, check_text("session_id", session_id, MAX_NAME, required=True))
-    if session is None or not may_use(ctx, session.workspace_id):
+    if session is None:
         raise NotFoundError(f"There is no session {secrets.redact(session_id)}. Start one first.")
     return session
 
@@ -135,7 +135,7 @@ def fetch_session(ctx: Context, session_id: str) -> Session:
 def find_workspace(ctx: Context, name: str) -> Workspace | None:
     found = workspaces.named(ctx.db, _name("workspace", name))
     # The same answer whether or not it exists, so that a token learns nothing of other names.
-    if ctx.caller.workspaces is not None and not (found and may_use(ctx, found.id)):
+    if ctx.db.holder and not found:
         raise ScopeError(f"This token has no access to a workspace '{name}'. Name one that it has.")
     return found
 
@@ -146,13 +146,12 @@ def fetch_workspace(ctx: Context, name: str) -> Workspace:
     raise NotFoundError(f"There is no workspace '{name}'. See: forelore workspace list")
 
 
-def may_use(ctx: Context, workspace_id: str) -> bool:
+def may_use(ctx: Context, workspace_id: str) -> bool:  # MERGE
     return ctx.caller.workspaces is None or workspace_id in ctx.caller.workspaces
 
 
 def require_whole_store(ctx: Context, action: str) -> None:
-    if ctx.caller.workspaces is not None:
-        raise ScopeError(f"A token that is limited to workspaces may not {action}.")
+    ctx.require_whole_store()  # MERGE
 
 
 def workspace_name(ctx: Context, workspace_id: str) -> str:

@@ -10,7 +10,7 @@ from forelore.context import Context
 from forelore.errors import ScopeError
 from forelore.memory import receipts
 from forelore.memory.guards import promptable, storable
-from forelore.memory.repos import repo_name
+from forelore.memory.repos import checkout_of, note_origin, repo_name
 from forelore.memory.scope import (
     choose_place,
     ensure_place,
@@ -21,7 +21,7 @@ from forelore.memory.scope import (
 )
 from forelore.operation import operation
 from forelore.records import View
-from forelore.store import sessions
+from forelore.store import repos, sessions
 from forelore.store.sessions import Session
 from forelore.text import MAX_NAME, MAX_REASON, check_range, check_text, check_texts, new_id
 
@@ -89,7 +89,7 @@ def start_session(
     An open session of the same agent with the same goal is reused, unless `force_new` is set.
     `client` is an MCP client's name: the session that its hooks have opened is taken over.
     """
-    return open_session(
+    started = open_session(
         ctx,
         workspace,
         repo=repo_name(ctx, repo, repo_root, register=True),
@@ -99,6 +99,9 @@ def start_session(
         resume_from_session_id=resume_from_session_id,
         client=client,
     )
+    if repo_root and (checkout := checkout_of(ctx, None, repo_root)):
+        note_origin(ctx, checkout, [started["session_id"]])
+    return started
 
 
 @operation("write", internal=True)
@@ -153,7 +156,8 @@ def end_session(
 ) -> SessionInfo:
     """End a session with a handoff for whichever agent comes next.
 
-    Ending it again changes only the parts that are given.
+    A handoff is never overwritten. Ending a session again leaves another, under a new id, with the
+    parts that are not given taken from the first.
     """
     summary = promptable("summary", summary, MAX_SUMMARY)
     outcome = promptable("outcome", outcome, MAX_REASON)
@@ -168,7 +172,12 @@ def end_session(
             outcome=outcome or before.outcome,
             open_threads=before.open_threads if open_threads is None else threads,
         )
+        if before.handoff == session.handoff and before.ended_at:
+            return describe(ctx, before)
+        if any(before.handoff):
+            session = session._replace(id=new_id("ses"), started_at=before.ended_at or now)
         sessions.save(ctx.db, session)
+        repos.copy_origin(ctx.db, before.id, session.id)
         receipts.record(
             ctx, "end_session", session.workspace_id, repo_id=session.repo_id, targets=[session.id]
         )

@@ -7,8 +7,8 @@ from typing_extensions import TypedDict
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
 from forelore.memory import receipts
+from forelore.memory.backups import back_up_first
 from forelore.memory.guards import storable
-from forelore.memory.repos import machine
 from forelore.memory.scope import (
     Destination,
     choose_place,
@@ -17,13 +17,12 @@ from forelore.memory.scope import (
     fetch,
     fetch_workspace,
     find_workspace,
-    may_use,
     read_view,
-    require_whole_store,
+    repo_name_of,
     workspaces_in,
 )
-from forelore.operation import operation
-from forelore.store import erasure, links, memories, meta, repos, workspaces
+from forelore.operation import check_effect, operation
+from forelore.store import erasure, links, memories, meta, repos, tokens, workspaces
 from forelore.store.memories import Stored
 from forelore.store.visibility import ANY_SESSION
 from forelore.store.workspaces import Workspace
@@ -32,11 +31,24 @@ from forelore.text import MAX_NAME, check_name, check_texts, counted, shorten
 MAX_MOVED = 10_000
 
 
+class Contents(TypedDict):
+    """All that is in a workspace."""
+
+    memories: int
+    """With history, and those that await review."""
+    sessions: int
+    events: int
+
+
 class WorkspaceInfo(TypedDict):
     name: str
     description: str
     memories: int
+    """Live and approved."""
     repos: list[str]
+    holds: Contents
+    tokens: list[str]
+    """Those that name it, for the store's owner."""
 
 
 class Workspaces(TypedDict):
@@ -48,6 +60,8 @@ class RepoInfo(TypedDict):
     workspace: str
     configured: bool
     """Whether the workspace comes from a saved mapping."""
+    apart_from: str
+    """A repository that it was kept apart from, although the two may be one project."""
     remotes: list[str]
     roots: list[str]
     """Its checkouts on the store's machine, within what the caller may read."""
@@ -58,7 +72,7 @@ class Repos(TypedDict):
 
 
 class Routing(TypedDict):
-    repo: str
+    repo: str | None
     workspace: str
     configured: bool
     source: str
@@ -81,6 +95,8 @@ class Moved(TypedDict):
 class Deleted(TypedDict):
     workspace: str
     deleted: int
+    backup: str
+    """The copy of the store that was made first, for the store's owner."""
 
 
 @operation("read", words="which workspaces exist namespaces projects")
@@ -101,9 +117,15 @@ def list_repos(ctx: Context, *, workspace: str | None = None) -> Repos:
 
 
 @operation("write", words="new workspace describe")
-def create_workspace(ctx: Context, name: str, *, description: str | None = None) -> WorkspaceInfo:
-    """Make a workspace, or set the description of one that exists."""
+def create_workspace(
+    ctx: Context, name: str, *, description: str | None = None, exist_ok: bool = True
+) -> WorkspaceInfo:
+    """Make a workspace or, with `exist_ok`, set the description of one that exists."""
+    if ctx.db.holder:
+        check_effect(ctx, "create_workspace", "owner")
     with ctx.db.write():
+        if not exist_ok and find_workspace(ctx, name):
+            raise ValidationError(f"A workspace '{name}' exists. Pick another name.")
         ensure_place(ctx, choose_place(ctx, name, None))
         workspace = fetch_workspace(ctx, name)
         if description is not None:
@@ -113,10 +135,11 @@ def create_workspace(ctx: Context, name: str, *, description: str | None = None)
     return _info(ctx, workspace)
 
 
-@operation("owner")
-def rename_workspace(ctx: Context, workspace: str, new_name: str) -> WorkspaceInfo:
-    """Rename a workspace."""
-    require_whole_store(ctx, "rename a workspace")
+@operation("owner", whole_store=True)
+def rename_workspace(
+    ctx: Context, workspace: str, new_name: str, *, description: str | None = None
+) -> WorkspaceInfo:
+    """Rename a workspace, and describe it anew if asked. Routes and tokens follow it."""
     with ctx.db.write():
         found = fetch_workspace(ctx, workspace)
         if find_workspace(ctx, new_name):
@@ -124,6 +147,9 @@ def rename_workspace(ctx: Context, workspace: str, new_name: str) -> WorkspaceIn
                 f"A workspace '{new_name}' exists. Merge them, or pick another name."
             )
         renamed = found._replace(name=check_name("new_name", new_name))
+        if description is not None:
+            renamed = renamed._replace(description=storable("description", description))
+        _pass_on_default(ctx, found, found)
         workspaces.save(ctx.db, renamed)
         receipts.record(ctx, "rename_workspace", found.id, detail=f"was {found.name}")
     return _info(ctx, renamed)
@@ -131,11 +157,16 @@ def rename_workspace(ctx: Context, workspace: str, new_name: str) -> WorkspaceIn
 
 @operation("owner")
 def merge_workspaces(ctx: Context, source: str, target: str) -> WorkspaceInfo:
-    """Move everything from one workspace into another, and remove the first."""
+    """Move everything from one workspace into another, and remove the first, after a backup.
+
+    Its routes and tokens follow, so those tokens then reach all of the other workspace.
+    """
     with ctx.db.write():
         old, new = fetch_workspace(ctx, source), fetch_workspace(ctx, target)
         if old.id == new.id:
             raise ValidationError("A workspace cannot be merged into itself.")
+        back_up_first(ctx)
+        _pass_on_default(ctx, old, new)
         ids = workspaces.memory_ids(ctx.db, old.id)
         for memory_id in ids:
             memories.change(ctx.db, memory_id, {"workspace_id": new.id})
@@ -144,26 +175,27 @@ def merge_workspaces(ctx: Context, source: str, target: str) -> WorkspaceInfo:
             receipts.record(
                 ctx, "merge_workspaces", workspace.id, detail=f"{old.name} into {new.name}"
             )
-        workspaces.hand_over(ctx.db, old.id, new.id)
+        workspaces.hand_over(ctx.db.unlimited, old.id, new.id)
         workspaces.delete(ctx.db, old.id)
     return _info(ctx, new)
 
 
 @operation("owner")
 def delete_workspace(ctx: Context, workspace: str, *, confirmed: bool = False) -> Deleted:
-    """Delete a workspace with all that is in it. Backups and other devices keep their copies."""
+    """Delete a workspace with all that is in it, after a backup. Other devices keep theirs."""
     with ctx.db.write():
         found = fetch_workspace(ctx, workspace)
         ids = workspaces.memory_ids(ctx.db, found.id)
         if not confirmed:
-            held = counted(len(ids), "memory", "memories")
-            raise ValidationError(f"This would delete '{found.name}' and its {held}. Confirm it.")
+            held = describe_contents(_info(ctx, found)["holds"])
+            raise ValidationError(f"This would delete '{found.name}', with {held}. Confirm it.")
+        backup = back_up_first(ctx)
         receipts.record(ctx, "delete_workspace", found.id)
         for memory_id in ids:
             erasure.delete(ctx.db, memory_id)
         workspaces.delete(ctx.db, found.id)
         meta.new_identity(ctx.db)
-    return {"workspace": found.name, "deleted": len(ids)}
+    return {"workspace": found.name, "deleted": len(ids), "backup": "" if ctx.db.holder else backup}
 
 
 @operation("write", words="transfer relocate memories to another workspace or repository")
@@ -181,7 +213,7 @@ def move_memories(
     find_workspace(ctx, place.workspace)
     with ctx.db.snapshot() if dry_run else ctx.db.write():
         ids = links.chain_of(ctx.db, [fetch(ctx, memory_id).id for memory_id in asked])
-        moving = [s for s in memories.by_ids(ctx.db, ids).values() if may_use(ctx, s.workspace_id)]
+        moving = list(memories.by_ids(ctx.db, ids).values())
         if bound := [
             stored.id
             for stored in moving
@@ -209,9 +241,9 @@ def move_memories(
 
 
 @operation("read", words="which workspace does this repository use mapping")
-def get_workspace_routing(ctx: Context, repo: str) -> Routing:
-    """Say which workspace a repository uses when a call names none."""
-    place = choose_place(ctx, None, check_name("repo", repo))
+def get_workspace_routing(ctx: Context, repo: str | None = None) -> Routing:
+    """Say which workspace a call uses when it names none: in a repository, or outside any."""
+    place = choose_place(ctx, None, None if repo is None else check_name("repo", repo))
     source = place.workspace_source
     return {
         "repo": repo,
@@ -225,20 +257,34 @@ def get_workspace_routing(ctx: Context, repo: str) -> Routing:
 def set_workspace_routing(
     ctx: Context, workspace: str, repo: str, *, enabled: bool = True
 ) -> Routing:
-    """Save which workspace a repository uses, or forget that with `enabled=false`."""
+    """Save which workspace a repository uses, or forget that with `enabled=false`.
+
+    A token that is limited to workspaces chooses only for tokens with the same workspaces.
+    """
     with ctx.db.write():
         workspace_id, repo_id = ensure_place(
             ctx, choose_place(ctx, workspace, check_name("repo", repo))
         )
-        known = repos.by_id(ctx.db, repo_id or "")
-        if known is None or (known.workspace_id and not may_use(ctx, known.workspace_id)):
-            raise ScopeError(f"'{repo}' is mapped to a workspace that this token has no access to.")
-        if enabled or known.workspace_id == workspace_id:
+        known = repos.by_id(ctx.db.unlimited, repo_id or "")
+        if known is None or repos.is_foreign(ctx.db, known):
+            raise ScopeError(f"'{repo}' belongs to a workspace that this token has no access to.")
+        if enabled or repos.route(ctx.db, known) == workspace_id:
             repos.map_to(ctx.db, known.id, workspace_id if enabled else None)
         receipts.record(
             ctx, "set_workspace_routing", workspace_id, repo_id=known.id, detail=known.name
         )
     return get_workspace_routing(ctx, repo)
+
+
+def describe_contents(held: Contents) -> str:
+    memories = counted(held["memories"], "memory", "memories")
+    others = f"{counted(held['sessions'], 'session')} and {counted(held['events'], 'event')}"
+    return f"{memories} (counting history and those that await review), {others}"
+
+
+def _pass_on_default(ctx: Context, workspace: Workspace, successor: Workspace) -> None:
+    if workspaces.default(ctx.db) == workspace:
+        workspaces.make_default(ctx.db, successor.id)
 
 
 def _move(ctx: Context, moving: list[Stored], place: Destination) -> None:
@@ -254,24 +300,33 @@ def _move(ctx: Context, moving: list[Stored], place: Destination) -> None:
 
 def _info(ctx: Context, workspace: Workspace) -> WorkspaceInfo:
     view = read_view(ctx, workspace=workspace.name)._replace(session_id=ANY_SESSION)
-    used = repos.used_in(ctx.db, [workspace.id])
+    used, rows = (
+        repos.used_in(ctx.db, [workspace.id]),
+        workspaces.row_counts(ctx.db, [workspace.id]),
+    )
+    issued = tokens.find(ctx.db) if ctx.caller.role == "owner" else []
     return {
         "name": workspace.name,
         "description": workspace.description,
         "memories": memories.count(ctx.db, view),
         "repos": [repo.name for repo in repos.every(ctx.db) if repo.id in used],
+        "holds": Contents(
+            memories=rows["memories"], sessions=rows["sessions"], events=rows["events"]
+        ),
+        "tokens": [
+            t.name for t in issued if workspace.id in (t.workspace_ids or ()) and not t.revoked_at
+        ],
     }
 
 
 def _repo_info(ctx: Context, repo: repos.Repo) -> RepoInfo:
     routing = get_workspace_routing(ctx, repo.name)
-    roots = [known.root for known in repos.checkouts(ctx.db, repo_id=repo.id, machine=machine(ctx))]
+    roots = [known.root for known in repos.checkouts(ctx.db, repo_id=repo.id, machine=ctx.machine)]
     return {
         "name": repo.name,
         "workspace": routing["workspace"],
         "configured": routing["configured"],
+        "apart_from": repo_name_of(ctx, repo.apart_from) or "",
         "remotes": repos.remotes(ctx.db, repo.id),
-        "roots": [
-            root for root in roots if ctx.caller.may_read(Path(root)) and Path(root).is_dir()
-        ],
+        "roots": [root for root in roots if ctx.may_read(Path(root)) and Path(root).is_dir()],
     }

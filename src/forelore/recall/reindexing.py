@@ -4,7 +4,6 @@ from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.index import writing
 from forelore.index.writing import IndexStatus
-from forelore.memory.scope import require_whole_store
 from forelore.operation import operation
 from forelore.store import index_rows
 from forelore.text import check_range
@@ -16,10 +15,9 @@ class Reindexed(IndexStatus):
     """Vectors of other models, which are deleted once none is awaited."""
 
 
-@operation("owner")
+@operation("owner", whole_store=True)
 def reindex(ctx: Context, *, limit: int | None = None) -> Reindexed:
     """Embed the passages that lack a vector of the configured model. This is resumable."""
-    require_whole_store(ctx, "rebuild the index")
     if limit is not None:
         check_range("limit", limit, 0, 1_000_000_000)
     models = writing.models(ctx)

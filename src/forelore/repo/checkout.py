@@ -57,7 +57,7 @@ def find_checkout(start: Path) -> Checkout | None:
     The folder of a bare repository stands for its main worktree.
     """
     # Looking first spares a git process outside repositories, and works where git is missing.
-    if not (top := holder(start.resolve())):
+    if not (top := holder(start := start.resolve())) or _is_beside_dotfiles(start, top):
         return None
     own, common = git_dirs(top)
     stamp = tuple(map(_stamp, (own / "config.worktree", common / "config")))
@@ -85,6 +85,15 @@ def worktrees(common_dir: Path) -> list[Path]:
     listed.sort(key=lambda entry: _line(entry / "HEAD") != _line(common_dir / "HEAD"))
     links = (entry / link for entry in listed if (link := _line(entry / "gitdir")))
     return [link.parent.resolve() for link in links if link.exists()]
+
+
+def _is_beside_dotfiles(path: Path, top: Path) -> bool:
+    """A repository of the home folder ignores the projects that lie in it."""
+    if path == top or top != Path.home().resolve():
+        return False
+    folder = path.relative_to(top).parts[0]
+    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return git.text(top, *ignored, "--", folder) == f"{folder}/\0"
 
 
 def _ask_git(top: Path) -> Checkout:

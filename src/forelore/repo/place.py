@@ -18,7 +18,7 @@ MOST_MEMBERS = 100
 _MOST_FOLDERS = 500
 # Without git, one of these marks the top of a project that someone stands further down in.
 _MARKERS = (
-    *(".hg", ".jj", ".svn", ".sl", "AGENTS.md", "CLAUDE.md", "GEMINI.md", "pyproject.toml"),
+    *(".hg", ".jj", ".svn", ".sl", "pyproject.toml"),
     *("package.json", "Cargo.toml", "go.mod", "pom.xml", "settings.gradle", "Gemfile"),
 )
 
@@ -154,6 +154,8 @@ class Place:
 def members(project: Checkout) -> list[Path]:
     """The roots of a checkout's submodules, or of the repositories in a folder without git."""
     plain = not (project.common_dir or project.closed_dir)
+    if plain and project.root in _shared():
+        return []
     found = _repositories(project.root) if plain else _submodules(project.root, 4)
     return list(islice(found, MOST_MEMBERS))
 
@@ -170,16 +172,22 @@ def outermost(folder: Path) -> Path:
 def _project_at(folder: Path) -> Checkout | None:
     if checkout := find_checkout(folder):
         return checkout
-    home = Path.home().resolve()
-    shared = {home, *home.parents, Path(folder.anchor), Path(tempfile.gettempdir()).resolve()}
+    shared = {*_shared(), Path(folder.anchor)}
     if folder in shared or not folder.is_dir():
         return None
     for above in (folder, *folder.parents):
         if above in shared:
             break
         if any(os.path.lexists(f"{above}/{marker}") for marker in _MARKERS):
-            return Checkout(above, None, None)
+            # A folder of repositories holds separate projects, whatever else lies in it.
+            return Checkout(folder if any(_repositories(above)) else above, None, None)
     return Checkout(folder, None, None)
+
+
+def _shared() -> set[Path]:
+    """Folders that hold everything, and so are no project."""
+    home = Path.home().resolve()
+    return {home, *home.parents, Path(tempfile.gettempdir()).resolve()}
 
 
 def _submodules(root: Path, depth: int) -> Iterator[Path]:

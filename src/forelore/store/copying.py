@@ -1,20 +1,20 @@
 """Copying every row from one store to another."""
 
 from forelore.store import index_rows, meta
-from forelore.store.database import Database, marks
+from forelore.store.database import Store, marks
 from forelore.store.index_schema import PER_MEMORY
 from forelore.store.schema import TABLES
 
 _PAGE = 2000
 
 
-def holds_anything(db: Database) -> bool:
+def holds_anything(db: Store) -> bool:
     return any(
         db.one(f"SELECT 1 FROM {table} LIMIT 1") for table in ("workspaces", "repos", "tokens")
     )
 
 
-def copy_all(source: Database, target: Database) -> dict[str, int]:
+def copy_all(source: Store, target: Store) -> dict[str, int]:
     """From one snapshot into one transaction. Returns the rows in each table."""
     with source.snapshot(), target.write():
         target.run("DELETE FROM meta")
@@ -31,7 +31,7 @@ def copy_all(source: Database, target: Database) -> dict[str, int]:
     return counts
 
 
-def _copy_table(source: Database, target: Database, table: str, key: str) -> int:
+def _copy_table(source: Store, target: Store, table: str, key: str) -> int:
     """Rows go in pages, by their key. Both stores have the same columns in the same order."""
     width, copied = key.count(",") + 1, 0
     places = ", ".join(str(place + 1) for place in range(width))

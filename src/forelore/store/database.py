@@ -3,7 +3,7 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, Literal
 
@@ -30,16 +30,20 @@ class Database(ABC):
     """Queries use `?` for parameters. Any thread may call any method."""
 
     engine: Literal["sqlite", "postgresql"]
+    workspace_ids: frozenset[str] | None = None
+    """Those that it is limited to."""
+    unlimited: "Store"
+    """The whole store, for upkeep that shows a limited caller nothing."""
 
-    def __init__(self) -> None:
-        self._idle: list[Any] = []
-        self._thread = threading.local()
+    @property
+    def holder(self) -> str:
+        return holder_of(self.workspace_ids)
 
-    def rows(self, sql: str, params: Params = ()) -> list[Row]:
-        if transaction := self._transaction:
-            return self._execute(transaction.connection, sql, params)
-        with self._started(sql, params) as (_, rows):
-            return rows
+    @abstractmethod
+    def rows(self, sql: str, params: Params = ()) -> list[Row]: ...
+
+    @abstractmethod
+    def run_many(self, sql: str, rows: Iterable[Params]) -> None: ...
 
     def one(self, sql: str, params: Params = ()) -> Row | None:
         return next(iter(self.rows(sql, params)), None)
@@ -64,11 +68,6 @@ class Database(ABC):
     def run(self, sql: str, params: Params = ()) -> None:
         self.rows(sql, params)
 
-    def run_many(self, sql: str, rows: Iterable[Params]) -> None:
-        if rows := list(rows):
-            with self.write() as transaction:
-                self._execute_many(transaction.connection, sql, rows)
-
     def insert(self, table: str, values: Mapping[str, Any], *, key: str = "") -> None:
         """Add a row or, given the columns of its `key`, replace the one that is there."""
         sql = f"INSERT INTO {table} ({', '.join(values)}) VALUES ({marks(values)})"
@@ -81,9 +80,36 @@ class Database(ABC):
         assignments = ", ".join(f"{name} = ?" for name in values)
         self.run(f"UPDATE {table} SET {assignments} WHERE id = ?", [*values.values(), row_id])
 
-    @contextmanager
-    def write(self, *, wait: bool = True) -> Iterator[Transaction]:
+    def write(self, *, wait: bool = True) -> AbstractContextManager[Transaction]:
         """Commit all or nothing, as the only writer. A nested use joins the outer one."""
+        return self.unlimited._writing(wait=wait)
+
+    def snapshot(self) -> AbstractContextManager[None]:
+        """Read one state of the store, whatever others commit meanwhile."""
+        return self.unlimited.snapshot()
+
+
+class Store(Database):
+    """A whole store, on one of the engines."""
+
+    def __init__(self) -> None:
+        self.unlimited = self
+        self._idle: list[Any] = []
+        self._thread = threading.local()
+
+    def rows(self, sql: str, params: Params = ()) -> list[Row]:
+        if transaction := self._transaction:
+            return self._execute(transaction.connection, sql, params)
+        with self._started(sql, params) as (_, rows):
+            return rows
+
+    def run_many(self, sql: str, rows: Iterable[Params]) -> None:
+        if rows := list(rows):
+            with self.write() as transaction:
+                self._execute_many(transaction.connection, sql, rows)
+
+    @contextmanager
+    def _writing(self, *, wait: bool) -> Iterator[Transaction]:
         if self._transaction and self._transaction.writing:
             yield self._transaction
             return
@@ -94,7 +120,6 @@ class Database(ABC):
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
-        """Read one state of the store, whatever others commit meanwhile."""
         if self._transaction:
             yield
             return
@@ -186,6 +211,11 @@ class Database(ABC):
     @abstractmethod
     def _reset(self, connection: Any) -> bool:
         """Roll back what is left open, and say whether the connection can be used again."""
+
+
+def holder_of(workspace_ids: Iterable[str] | None) -> str:
+    """Callers with the same workspaces hold repositories' bindings together."""
+    return "" if workspace_ids is None else ",".join(sorted(workspace_ids)) or "none"
 
 
 def marks(values: Iterable[Any]) -> str:

@@ -33,7 +33,7 @@ def carry_over(db: Database, erased: list[Tombstone]) -> list[str]:
         drop_reasons(db, [found.id for found in new])
         for found in new:
             bury(db, *found)
-    return db.scrub()
+    return db.unlimited.scrub()
 
 
 def delete(db: Database, memory_id: str) -> int | None:

@@ -4,7 +4,7 @@ A passage's id is its memory's `seq` times `PER_MEMORY`, plus its place in that 
 `signs` is apart from `vectors` so that a process can read all of it quickly.
 """
 
-from forelore.store.database import Database
+from forelore.store.database import Store
 
 PER_MEMORY = 1024
 
@@ -54,7 +54,7 @@ ALTER TABLE vectors SET (toast_tuple_target = 8160);
 TABLES = ("passages", "passage_terms", "signs", "vectors")
 
 
-def create(db: Database) -> None:
+def create(db: Store) -> None:
     if db.engine == "sqlite":
         db.create(_SHARED.format(vector="BLOB") + _SQLITE)
     else:

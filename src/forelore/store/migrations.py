@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from forelore.errors import UnavailableError
 from forelore.store import meta
-from forelore.store.database import Database
+from forelore.store.database import Store
 from forelore.store.sqlite import SQLite
 
 
-def _first_schema(db: Database) -> None:
+def _first_schema(db: Store) -> None:
     from forelore.store import index_schema
     from forelore.store.schema import SCHEMA
 
@@ -20,16 +20,16 @@ def _first_schema(db: Database) -> None:
     meta.put(db, "cache_key", os.urandom(32).hex())
 
 
-def _second_schema(db: Database) -> None:
+def _second_schema(db: Store) -> None:
     from forelore.store import format2
 
     format2.upgrade(db)
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_first_schema, _second_schema]
+MIGRATIONS: list[Callable[[Store], None]] = [_first_schema, _second_schema]
 
 
-def migrate(db: Database) -> None:
+def migrate(db: Store) -> None:
     found = _version(db)
     if found == len(MIGRATIONS):
         return
@@ -49,7 +49,7 @@ def migrate(db: Database) -> None:
             db.insert("forelore_migrations", {"version": version, "applied_at": time.time()})
 
 
-def _version(db: Database) -> int:
+def _version(db: Store) -> int:
     tables = db.tables()
     if "forelore_migrations" not in tables:
         if "memories" in tables or (tables and db.engine == "sqlite"):

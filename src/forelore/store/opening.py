@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from forelore.errors import UnavailableError, ValidationError, missing_extra
-from forelore.store.database import Database
+from forelore.store.database import Store
 from forelore.store.migrations import migrate
 from forelore.store.sqlite import InMemory, SQLite
 
@@ -20,7 +20,7 @@ def store_exists(target: str) -> bool:
     return "://" in target or target == ":memory:" or Path(target).expanduser().exists()
 
 
-def open_database(target: str, key: str | None) -> Database:
+def open_database(target: str, key: str | None) -> Store:
     db = _database(target, key)
     try:
         migrate(db)
@@ -30,7 +30,7 @@ def open_database(target: str, key: str | None) -> Database:
     return db
 
 
-def _database(target: str, key: str | None) -> Database:
+def _database(target: str, key: str | None) -> Store:
     if is_postgres(target):
         try:
             from forelore.store.postgres import Postgres

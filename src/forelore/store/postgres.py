@@ -11,7 +11,7 @@ from psycopg import errors
 from psycopg.pq import TransactionStatus
 
 from forelore.errors import BusyError, StoreError, ValidationError
-from forelore.store.database import Database, Params, Row
+from forelore.store.database import Params, Row, Store
 
 Connection = psycopg.Connection[Row]
 
@@ -20,7 +20,7 @@ _WRITE_LOCK = int.from_bytes(b"forelor")
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"', " WITHOUT ROWID": ""}
 
 
-class Postgres(Database):
+class Postgres(Store):
     engine = "postgresql"
 
     def __init__(self, url: str) -> None:

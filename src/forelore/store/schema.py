@@ -4,14 +4,15 @@
 `clock` is a hybrid logical clock, which orders changes made on different devices.
 """
 
-# Each table with its key, in an order that satisfies their references.
+# Each table of the latest format with its key, in an order that satisfies their references.
 TABLES = {
     "meta": "name",
     "counters": "name",
     "workspaces": "id",
     "repos": "id",
-    "repo_remotes": "url",
-    "checkouts": "machine, git_dir",
+    "repo_remotes": "holder, url",
+    "checkouts": "holder, machine, git_dir",
+    "routes": "holder, repo_id",
     "sessions": "id",
     "memories": "seq",
     "endings": "memory_id, clock",

@@ -26,6 +26,10 @@ class Session(NamedTuple):
     open_threads: Sequence[str] = ()
     files: Sequence[str] = ()
 
+    @property
+    def handoff(self) -> tuple[str, str, list[str]]:
+        return self.summary, self.outcome, list(self.open_threads)
+
 
 class Event(NamedTuple):
     id: str

@@ -10,13 +10,13 @@ import apsw
 
 from forelore import sqlite_file
 from forelore.errors import BusyError, UnavailableError
-from forelore.store.database import Database, Params, Row
+from forelore.store.database import Params, Row, Store
 from forelore.text import new_id
 
 _TRY_WRITE = "PRAGMA busy_timeout = 0; BEGIN IMMEDIATE"
 
 
-class SQLite(Database):
+class SQLite(Store):
     engine = "sqlite"
 
     def __init__(self, path: Path, key: str | None) -> None:

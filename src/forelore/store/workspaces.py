@@ -3,8 +3,9 @@
 import time
 from typing import NamedTuple
 
-from forelore.store import imports, meta
-from forelore.store.database import Database
+from forelore.store import imports, meta, tokens
+from forelore.store.database import Database, holder_of
+from forelore.store.schema import TABLES
 from forelore.text import new_id
 
 
@@ -14,6 +15,9 @@ class Workspace(NamedTuple):
     description: str
 
 
+DEFAULT_NAME = "default"
+
+_DEFAULT = "default_workspace"
 _SELECT = "SELECT id, name, description FROM workspaces"
 
 
@@ -25,6 +29,16 @@ def named(db: Database, name: str) -> Workspace | None:
 def by_id(db: Database, workspace_id: str) -> Workspace | None:
     row = db.one(f"{_SELECT} WHERE id = ?", (workspace_id,))
     return Workspace(*row) if row else None
+
+
+def default(db: Database) -> Workspace | None:
+    """It stays the default under another name, and passes that on when it is merged."""
+    chosen = meta.get(db, _DEFAULT)
+    return by_id(db, chosen) if chosen else named(db, DEFAULT_NAME)
+
+
+def make_default(db: Database, workspace_id: str) -> None:
+    meta.put(db, _DEFAULT, workspace_id)
 
 
 def every(db: Database) -> list[Workspace]:
@@ -54,15 +68,33 @@ def hand_over(db: Database, source_id: str, target_id: str) -> None:
             f"UPDATE {table} SET workspace_id = ?, changed = ? WHERE workspace_id = ?",
             (target_id, meta.advance(db), source_id),
         )
-    for table in ("repos", "audit", "deliveries"):
+    for table in ("repos", "routes", "audit", "deliveries"):
         db.run(
             f"UPDATE {table} SET workspace_id = ? WHERE workspace_id = ?", (target_id, source_id)
         )
     imports.hand_over(db, source_id, target_id)
+    for token in tokens.find(db):
+        if token.workspace_ids and source_id in token.workspace_ids:
+            ids = sorted({target_id if one == source_id else one for one in token.workspace_ids})
+            tokens.put(db, token._replace(workspace_ids=ids))
+            _change_holder(db, holder_of(token.workspace_ids), holder_of(ids))
+
+
+def _change_holder(db: Database, holder: str, new: str) -> None:
+    """Where both have a binding, the new holder's stands."""
+    for table in ("repo_remotes", "checkouts", "routes"):
+        key = TABLES[table].removeprefix("holder, ")
+        taken = f"({key}) IN (SELECT {key} FROM {table} WHERE holder = ?)"
+        db.run(
+            f"UPDATE {table} SET holder = ? WHERE holder = ? AND NOT {taken}", (new, holder, new)
+        )
+        db.run(f"DELETE FROM {table} WHERE holder = ?", (holder,))
 
 
 def delete(db: Database, workspace_id: str) -> None:
     db.run("DELETE FROM workspaces WHERE id = ?", (workspace_id,))
+    if meta.get(db, _DEFAULT) == workspace_id:
+        meta.remove(db, _DEFAULT)
 
 
 def row_counts(db: Database, workspace_ids: list[str]) -> dict[str, int]:

@@ -40,4 +40,4 @@ def copy_store(ctx: Context, target: str, *, source: str | None = None) -> Copie
             raise ValidationError(
                 "The target holds data already. Copy into a new file or database."
             )
-        return {"rows": copying.copy_all(origin.db, new)}
+        return {"rows": copying.copy_all(origin.whole_store, new)}

@@ -89,7 +89,7 @@ def _desk(request: Any) -> Desk:
     caller = caller._replace(name=AGENT.name) if caller.name == OWNER.name else caller
     roots = caller.roots or ()
     # With one repository to serve, the agent need not name it.
-    single = len(roots) == 1 and (roots[0] / ".git").exists()
+    single = len(roots) == 1 and (roots[0] / ".git").exists() and ctx.may_read(roots[0])
     return Desk(ctx.acting_as(caller), str(roots[0]) if single else None)
 
 
