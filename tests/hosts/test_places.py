@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -189,3 +190,32 @@ def test_a_checkout_of_another_owner_has_memory_and_says_how_to_get_history(
     assert all(
         advice in cli(*words.split()).output for words in ("impact price.py", "check", "doctor")
     )
+
+
+def test_an_agent_in_the_home_folder_shares_nothing_with_projects(service, shop):
+    service.remember(FACT, repo_root=str(shop.root))
+    Repo(Path.home() / "inner").touch("a.py")
+    service.remember(NOTE, repo_root=str(Path.home() / "inner"))
+    call = tools(service, Path.home())
+    call("remember", content="The landlord's letters are in Documents.")
+    call("session", action="end", summary="Sorted the letters.")
+    assert "landlord" not in Session(shop.root).start()
+    for brief in (Session(Path.home(), "two").start(), call("session")):
+        assert "landlord" in brief and "Sorted" in brief
+        assert FACT not in brief and NOTE not in brief
+
+
+@pytest.mark.parametrize("above", ["CLAUDE.md", "package.json", "dotfiles"])
+def test_a_file_above_separate_projects_does_not_join_them(service, above):
+    code = Path.home() if above == "dotfiles" else Path.home() / "code"
+    Repo(code / "client").touch("a.py")
+    if above == "dotfiles":
+        Repo(code).write({".gitignore": "*\n"})
+    else:
+        (code / above).touch()
+    for name in ("one", "two"):
+        (code / name).mkdir()
+    tools(service, code / "client")("remember", content=FACT)
+    tools(service, code / "one")("remember", content=NOTE)
+    assert NOTE in Session(code / "one").start()
+    assert Session(code / "two", "other").start() == ""

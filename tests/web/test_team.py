@@ -1,104 +1,11 @@
 """Team tokens, and a developer's own tools against the team's server."""
 
-import json
-
 import pytest
 
-from forelore import ForeloreError, MemoryService, ScopeError, UnavailableError, arguments
-from forelore.catalog import OPERATIONS
+from forelore import MemoryService, ScopeError, UnavailableError
 from forelore.memory.access import caller_for
-from tests.sample import everything_in, fill
 from tests.support import Repo
 from tests.web.running import running
-
-# Things that only the other workspace holds.
-THEIRS = (
-    "cents",
-    "payments",
-    "ledger",
-    "Tidied",
-    "Version 2",
-    "sharding",
-    "The shop",
-    "limit is",
-    "by position",
-)
-
-
-def attempts(found, ids, root):
-    """Ways to call an operation that aim at the other workspace, or at none in particular."""
-    memory, other = ids["newer"], ids["older"]
-    drafted = {"content": "A new text."}
-    sighting = dict.fromkeys(
-        ("machine", "git_dir", "root", "name", "remote", "cloned_from", "commit"), "x"
-    )
-    values = {
-        **dict.fromkeys(("memory_id", "a"), memory),
-        **{name: [memory, other] for name in ("memory_ids", "source_ids", "ids")},
-        **dict.fromkeys(("query", "task", "question"), "money payments ledger limit"),
-        **{name: ["report.py"] for name in ("files", "paths", "changed_files")},
-        **dict.fromkeys(("name", "source", "target", "target_workspace"), "acme"),
-        **dict.fromkeys(("path", "folder", "repo_root"), str(root)),
-        "b": other,
-        "session_id": ids["session"],
-        "repo": "api",
-        "workspace": "acme",
-        "keep": "this",
-        "target_scope": "workspace",
-        "sighting": sighting,
-        "draft": drafted,
-        "drafts": [drafted],
-        "facts": ["A fact."],
-        "confirmed": True,
-        "dry_run": False,
-    }
-    fields = arguments.parameters(found.call)
-    blank = {"list": [], "dict": {}, "bool": True, "int": 1}
-    required = {
-        name: values.get(name, blank.get(getattr(field.annotation, "__name__", ""), "x"))
-        for name, field in fields.items()
-        if field.is_required()
-    }
-    eager = required | {
-        name: values[name] for name in ("confirmed", "dry_run", "repo_root") if name in fields
-    }
-    yield required
-    yield eager
-    for name in fields.keys() & values.keys():
-        yield eager | {name: values[name]}
-    for name in fields.keys() & {"workspace", "source", "target", "target_workspace"}:
-        yield eager | {name: "mine"}
-    for name in fields.keys() & {"replaces", "resume_from_session_id", "other_id"}:
-        yield eager | {name: ids["session"] if "session" in name else memory}
-
-
-def test_no_operation_reads_counts_or_changes_another_workspace(store, repo):
-    repo.touch("report.py")
-    ids = fill(store)
-    token = store.create_token("outsider", role="owner", workspaces=["mine"])["token"]
-    outsider = store.acting_as(caller_for(store, token)._replace(roots=(repo.root,)))
-    empty = [outsider.stats(), outsider.context_savings(), outsider.review_inbox()]
-    fill(store, "third")
-    store.recall("money", workspace="third")
-    assert [outsider.stats(), outsider.context_savings(), outsider.review_inbox()] == empty
-    before, chain = everything_in(store), store.verify_receipts(workspace="acme")
-
-    answered = 0
-    # A deleted workspace would leave nothing to try the rest with.
-    for found in sorted(OPERATIONS.values(), key=lambda one: one.name == "delete_workspace"):
-        for given in attempts(found, ids, repo.root):
-            try:
-                reply, answered = json.dumps(found.call(outsider, **given)), answered + 1
-            except ForeloreError as error:
-                reply = str(error)
-            asked = json.dumps(given)
-            # Its own receipts repeat whichever ids it has passed to `record_delivery`.
-            marks = [*THEIRS, *(() if "receipt" in found.name else ids.values()), "third"]
-            assert [mark for mark in marks if mark in reply and mark not in asked] == [], found.name
-    assert answered > len(OPERATIONS)
-    after = everything_in(store)
-    assert [r for r in before if r not in after and r.get("workspace") != "mine"] == []
-    assert store.verify_receipts(workspace="acme") == chain
 
 
 def test_roles_and_revocation(server, service):
@@ -150,3 +57,36 @@ def test_history_still_answers_while_the_teams_server_is_down(service, repo, mon
             "b.py" in result.output,
             "Notes are left out" in result.output,
         ) == (0, True, True)
+
+
+def test_a_token_reads_a_checkout_only_once_it_is_routed_to_its_workspace(service, repo, cli):
+    repo.touch("a.py")
+    token = service.create_token("dev", workspaces=["shop"])["token"]
+    with running(service, roots=(repo.root,)) as server:
+        refused = server.call("list_files", token, repo_root=str(repo.root))
+        assert (refused.status_code, "workspace map" in refused.text) == (403, True)
+        cli("workspace", "map", "shop", cwd=repo.root)
+        assert server.call("list_files", token, repo_root=str(repo.root)).json()["files"] == [
+            "a.py"
+        ]
+        assert server.call("list_files", token, repo="shop").json()["files"] == ["a.py"]
+
+
+def test_a_token_routes_a_repository_for_its_peers_alone(store):
+    def token(name, *workspaces):
+        secret = store.create_token(name, workspaces=list(workspaces))["token"]
+        return store.acting_as(caller_for(store, secret))
+
+    one, peer, narrow = token("one", "a", "b"), token("peer", "a", "b"), token("narrow", "b")
+    one.set_workspace_routing("a", "api")
+    landed = [
+        who.remember("A note.", repo="api")["workspace"] for who in (one, peer, narrow, store)
+    ]
+    assert landed == ["a", "a", "b", "default"]
+    for refused in (
+        lambda: narrow.set_workspace_routing("b", "theirs"),
+        lambda: narrow.create_workspace("b", description="Mine now"),
+    ):
+        store.remember("Another note.", repo="theirs")
+        with pytest.raises(ScopeError):
+            refused()

@@ -1,0 +1,38 @@
+"""A handoff is never overwritten."""
+
+from tests.hosts.sessions import Session, tools
+
+
+def handoffs(service):
+    return sorted(
+        (one["summary"], one["open_threads"])
+        for one in service.list_sessions()["sessions"]
+        if one["summary"]
+    )
+
+
+def test_work_after_a_cleared_context_leaves_its_own(service, repo):
+    call = tools(service, repo.root)
+    call("session", action="end", summary="First.", open_threads=["Docs"])
+    Session(repo.root).start("clear")
+    call("session", action="end", summary="Second.")
+    assert handoffs(service) == [("First.", ["Docs"]), ("Second.", [])]
+    assert "Second." in call("session")
+
+
+def test_two_windows_without_a_goal_each_leave_one(service, repo):
+    windows = [tools(service, repo.root) for _ in range(2)]
+    for call in windows:
+        call("session")
+    for call, summary in zip(windows, ("One.", "Two."), strict=True):
+        call("session", action="end", summary=summary)
+    assert [summary for summary, _ in handoffs(service)] == ["One.", "Two."]
+
+
+def test_ending_again_adds_a_record_unless_it_says_the_same(store):
+    first = store.start_session()["session_id"]
+    for _ in range(2):
+        assert store.end_session(first, summary="Half.")["session_id"] == first
+    assert store.end_session(first, open_threads=["Docs"])["session_id"] != first
+    assert handoffs(store) == [("Half.", []), ("Half.", ["Docs"])]
+    assert store.start_session()["bootstrap"]["open_threads"] == ["Docs"]
