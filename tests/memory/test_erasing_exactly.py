@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from forelore import NotFoundError
+from forelore.memory.access import caller_for
 from forelore.store.sqlite import SQLite
 from tests.memory.test_erasing import TEXT, traces_in
 
@@ -115,3 +117,20 @@ def test_the_other_source_of_an_erased_merge_shares_the_merges_fate(store, then,
     then(store, store.merge(ids, f"{TEXT} Deploy on Monday.")["id"])
     store.secure_erase(ids[0], confirmed=True)
     assert live(store) == left
+
+
+def test_a_token_erases_from_backups_only_what_is_still_its_own(service, home):
+    own, moved = (service.remember(text, workspace="shop")["id"] for text in (TEXT, "Use uv."))
+    foreign = service.remember(f"See: {TEXT}", workspace="hr")["id"]
+    service.backup()
+    service.move_memories([moved], "hr", dry_run=False)
+    token = service.create_token("ci", role="writer", workspaces=["shop"])["token"]
+    limited = service.acting_as(caller_for(service, token))
+    for one in (moved, foreign):
+        with pytest.raises(NotFoundError):
+            limited.secure_erase(one, confirmed=True)
+    result = limited.secure_erase(own, confirmed=True)
+    assert (result["status"], result["also_quoted_in"]) == ("erased", [])
+    assert str(home) not in str(result)
+    service.secure_erase(foreign, confirmed=True)
+    assert (live(service), traces_in(home)) == (["Use uv."], [])

@@ -10,9 +10,11 @@ from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.memory import receipts
 from forelore.memory.backups import known_backups
+from forelore.records import OWNER
 from forelore.store import erasure, links, memories, meta
 from forelore.store.database import Database
 from forelore.store.erasure import Held, Tombstone
+from forelore.store.limited import Limited
 from forelore.store.sqlite import SQLite
 
 _SCRUBBED = "scrubbed"
@@ -45,27 +47,37 @@ def held_anywhere(ctx: Context, record_id: str) -> Held | None:
     return None
 
 
+def is_foreign(ctx: Context, record_id: str) -> bool:
+    """A backup may show it in the caller's workspace, though it has since moved out of reach."""
+    own, anywhere = (
+        bool(erasure.held(db, record_id) or erasure.tombstone(db, record_id))
+        for db in (ctx.db, ctx.db.unlimited)
+    )
+    return anywhere and not own
+
+
 def plan(ctx: Context, first: Tombstone, texts: list[str]) -> Plan:
     """A backup may hold copies that the store does not, and a copy may have copies elsewhere."""
-    within, erased, count = ctx.caller.workspaces, [first], 0
+    erased, count = [first], 0
     while count < len(erased):
         count = len(erased)
         for db in _stores(ctx):
             with _skipped_if_unreadable(ctx, db):
-                erased = erasure.with_copies(db, erased, within)
+                erased = erasure.with_copies(db, erased)
+    erased = [one for one in erased if not is_foreign(ctx, one.id)]
     ids = {one.id for one in erased}
     quoting: set[str] = set()
     for db in _stores(ctx):
         with _skipped_if_unreadable(ctx, db):
             # What is erased already, and only waits to be cleared from a backup, is not named.
-            found = erasure.quoting(db, texts, within) if texts else set()
+            found = erasure.quoting(db, texts) if texts else set()
             quoting |= found - {one.id for one in erasure.tombstones_among(ctx.db, found)}
     versions = memories.by_ids(ctx.db, links.chain_of(ctx.db, ids) - ids).values()
     passages = memories.by_ids(ctx.db, [one.id for one in erased if one.origin]).values()
     return Plan(
         erased,
-        sorted(s.id for s in versions if within is None or s.workspace_id in within),
-        sorted(quoting - ids),
+        sorted(stored.id for stored in versions),
+        sorted(one for one in quoting - ids if not is_foreign(ctx, one)),
         sorted({stored.row["citation"] or "another program's database" for stored in passages}),
     )
 
@@ -73,11 +85,12 @@ def plan(ctx: Context, first: Tombstone, texts: list[str]) -> Plan:
 def carry_out(ctx: Context, planned: Plan) -> list[str]:
     """Returns the ids, with those of copies that were made since the plan."""
     with ctx.db.write():
-        erased = erasure.with_copies(ctx.db, planned.erased, ctx.caller.workspaces)
+        erased = erasure.with_copies(ctx.db, planned.erased)
         known = set(erasure.tombstones_among(ctx.db, [one.id for one in erased]))
         new = [one for one in erased if one not in known]
         here = {one.id: found for one in new if (found := erasure.held(ctx.db, one.id))}
-        erasure.bury(ctx.db, new)
+        # A link that quotes it may lead out of the caller's workspaces.
+        erasure.bury(ctx.db.unlimited, new)
         for workspace_id in sorted({found.workspace_id for found in here.values()}):
             targets = [one for one, found in here.items() if found.workspace_id == workspace_id]
             receipts.record(ctx, "secure_erase", workspace_id, targets=targets)
@@ -93,7 +106,7 @@ def scrub(ctx: Context, reach: Reach) -> None:
     """Clear erased text from the store's files and its backups."""
     counter, missed = meta.counter(ctx.db), len(reach.missed)
     try:
-        left = ctx.db.scrub()
+        left = ctx.whole_store.scrub()
     except ForeloreError as error:
         left = [f"the store's free space: {error}"]
     (reach.missed if ctx.db.engine == "sqlite" else reach.beyond).extend(left)
@@ -134,10 +147,11 @@ def remove_drafts(folder: Path, name: str) -> list[str]:
 
 def _stores(ctx: Context) -> Iterator[Database]:
     yield ctx.db
-    for path in (path for path in known_backups(ctx) if path.is_file()):
+    for path in (path for path in known_backups(ctx.acting_as(OWNER)) if path.is_file()):
         with closing(SQLite(path, ctx.settings.db_key)) as backup:
             if backup.is_readable() and "tombstones" in backup.tables():
-                yield backup
+                within = ctx.db.workspace_ids
+                yield backup if within is None else Limited(backup, within)
 
 
 @contextmanager

@@ -7,24 +7,22 @@ the erasing one never saw go too.
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from forelore.store import index_rows, links, marks, memories, meta
 from forelore.store.database import Database
 from forelore.store.memories import Ending, Stored
 
-# What may quote a text: the id that erases it, its workspace, then plain and JSON columns.
+# What may quote a text: the id that erases it, then plain and JSON columns.
 _TEXTS = (
-    "SELECT id, workspace_id, title, content, citation, keywords, metadata FROM memories",
-    "SELECT id, workspace_id, goal, summary, outcome, open_threads FROM sessions",
-    "SELECT id, workspace_id, content FROM events",
-    "SELECT m.id, m.workspace_id, e.reason FROM endings e"
+    "SELECT id, title, content, citation, keywords, metadata FROM memories",
+    "SELECT id, goal, summary, outcome, open_threads FROM sessions",
+    "SELECT id, content FROM events",
+    "SELECT m.id, e.reason FROM endings e"
     " JOIN memories m ON m.id = e.memory_id WHERE e.reason <> ''",
-    "SELECT m.id, m.workspace_id, l.reason FROM links l"
-    " JOIN memories m ON m.id = l.a WHERE l.reason <> ''",
-    "SELECT m.id, m.workspace_id, a.detail FROM audit a"
-    " JOIN memories m ON m.id = a.target WHERE a.detail <> ''",
+    "SELECT m.id, l.reason FROM links l JOIN memories m ON m.id = l.a WHERE l.reason <> ''",
+    "SELECT m.id, a.detail FROM audit a JOIN memories m ON m.id = a.target WHERE a.detail <> ''",
 )
 
 
@@ -57,16 +55,14 @@ def held(db: Database, record_id: str) -> Held | None:
     return Held(row[0], [text for text in (*json.loads(row[1]), *row[2:]) if text]) if row else None
 
 
-def with_copies(
-    db: Database, erased: Iterable[Tombstone], within: Collection[str] | None = None
-) -> list[Tombstone]:
-    """These, and one for each copy that the workspaces `within` hold. Nothing is changed."""
+def with_copies(db: Database, erased: Iterable[Tombstone]) -> list[Tombstone]:
+    """These, and one for each of their copies. Nothing is changed."""
     found = {one.id: one for one in erased}
     frontier = list(found.values())
     while frontier:
         one = frontier.pop()
         for copy in _copies(db, one):
-            if copy.id not in found and (within is None or copy.workspace_id in within):
+            if copy.id not in found:
                 found[copy.id] = Tombstone(copy.id, copy.workspace_id, one.erased_at, one.clock)
                 frontier.append(found[copy.id])
     around = links.around(db, found, removed=True)
@@ -74,8 +70,8 @@ def with_copies(
     corrections = {link.a for link in around if link.relation == "corrects"}
     for stored in memories.by_ids(db, found.keys() - corrections).values():
         if origin := marks.origin(stored.row):
-            known = {"origin": origin, "marks": marks.of(stored.row["content"])}
-            found[stored.id] = found[stored.id]._replace(**known)  # type: ignore[arg-type]
+            text = stored.row["content"]
+            found[stored.id] = found[stored.id]._replace(origin=origin, marks=marks.of(text))
     return [one._replace(copied=one.copied or one.id in copied) for one in found.values()]
 
 
@@ -105,7 +101,7 @@ def carry_over(db: Database, erased: list[Tombstone]) -> list[str]:
     with db.write():
         known = {found.id for found in tombstones(db)}
         bury(db, with_copies(db, [found for found in erased if found.id not in known]))
-    return db.scrub()
+    return db.unlimited.scrub()
 
 
 def delete(db: Database, memory_id: str) -> int | None:
@@ -174,15 +170,15 @@ def covering(db: Database, workspace_id: str | None, row: Mapping[str, Any]) -> 
     return next((one for one in found if one.marks == marks.of(row["content"])), None)
 
 
-def quoting(db: Database, texts: list[str], within: Collection[str] | None) -> set[str]:
+def quoting(db: Database, texts: list[str]) -> set[str]:
     """The memories, sessions and events that hold one of these texts, in any case or spacing."""
     wanted = {folded for text in texts if (folded := _folded(text).rstrip(".。! "))}
     # In a JSON column, quotes and backslashes are escaped.
     wanted |= {json.dumps(text, ensure_ascii=False)[1:-1] for text in wanted}
     whole = [re.compile(rf"(?<![a-z0-9]){re.escape(text)}(?![a-z0-9])") for text in wanted]
     found = set()
-    for record_id, workspace_id, *columns in (row for sql in _TEXTS for row in db.rows(sql)):
-        said = _folded("\n".join(columns)) if within is None or workspace_id in within else ""
+    for record_id, *columns in (row for sql in _TEXTS for row in db.rows(sql)):
+        said = _folded("\n".join(columns))
         if any(text in said for text in wanted) and any(one.search(said) for one in whole):
             found.add(record_id)
     return found

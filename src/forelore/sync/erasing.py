@@ -9,7 +9,7 @@ from forelore.context import Context
 from forelore.errors import ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.memory import erasing, secrets
 from forelore.memory.erasing import Reach
-from forelore.memory.scope import fetch, find_workspace, may_use
+from forelore.memory.scope import fetch, find_workspace
 from forelore.operation import operation
 from forelore.records import OWNER
 from forelore.store import erasure, memories, meta, workspaces
@@ -86,13 +86,12 @@ def _find(
     ctx: Context, record_id: str, workspace: str | None, repo: str | None, *, dry_run: bool
 ) -> tuple[Tombstone, list[str]]:
     db = ctx.db
-    earlier = erasure.tombstone(db, record_id)
-    if earlier and may_use(ctx, earlier.workspace_id):
+    if earlier := erasure.tombstone(db, record_id):
         return earlier, []
     if memories.by_ids(db, [record_id]):
         fetch(ctx, record_id, workspace, repo)
     found = erasing.held_anywhere(ctx, record_id) or _held_in_folders(ctx, record_id)
-    if found is None or not may_use(ctx, found.workspace_id):
+    if found is None or erasing.is_foreign(ctx, record_id):
         raise NotFoundError(f"There is no memory, handoff or event {secrets.redact(record_id)}.")
     place = workspaces.by_id(db, found.workspace_id)
     if workspace and place and place != find_workspace(ctx, workspace):

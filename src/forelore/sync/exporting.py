@@ -16,7 +16,7 @@ from forelore.context import Context
 from forelore.errors import UnavailableError, ValidationError
 from forelore.index.writing import backfill, models
 from forelore.memory.erasing import Reach, remove_drafts, scrub, scrub_is_due
-from forelore.memory.scope import everything, fetch_workspace, require_whole_store, workspaces_in
+from forelore.memory.scope import everything, fetch_workspace, workspaces_in
 from forelore.operation import operation
 from forelore.store import meta
 from forelore.sync.checking import checked
@@ -130,7 +130,7 @@ def import_export(ctx: Context, path: str) -> Imported:
 
 
 def import_records(ctx: Context, checked_records: Iterable[Record]) -> Imported:
-    require_whole_store(ctx, "import whole records")
+    ctx.require_whole_store()
     merger = Merger(ctx, "import")
     merger.merge(checked_records)
     finish(ctx, merger)

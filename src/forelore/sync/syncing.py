@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from forelore.context import Context
 from forelore.errors import ForeloreError, NotFoundError, UnavailableError, ValidationError
-from forelore.memory.scope import choose_place, ensure_place, require_whole_store
+from forelore.memory.scope import choose_place, ensure_place
 from forelore.operation import operation
 from forelore.store import erasure, meta
 from forelore.sync import folder as files
@@ -49,10 +49,10 @@ class SyncStatus(TypedDict):
     folders: list[FolderStatus]
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync_init(ctx: Context, folder: str, *, workspace: str) -> Begun:
     """Start sharing a workspace through a folder, and get the key that other devices join with."""
-    path = _folder(ctx, folder)
+    path = ctx.path(folder)
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -67,13 +67,13 @@ def sync_init(ctx: Context, folder: str, *, workspace: str) -> Begun:
     return {**_exchange(ctx, state), "key": state.key}
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync_join(ctx: Context, folder: str, key: str, *, workspace: str | None = None) -> Round:
     """Join a folder that another device began: all its workspaces, or the one named.
 
     A workspace here with the same name is combined with the shared one.
     """
-    path = _folder(ctx, folder)
+    path = ctx.path(folder)
     state = states.load(ctx, path) or State(str(path), "", files.new_device())
     state.key = sealing.check_key(key)
     offered = _offered(state)
@@ -86,13 +86,12 @@ def sync_join(ctx: Context, folder: str, key: str, *, workspace: str | None = No
     return _exchange(ctx, state)
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync(ctx: Context, *, dry_run: bool = False) -> Synced:
     """Exchange changes with every joined folder.
 
     A file or folder that cannot be used is only reported, unless no folder can.
     """
-    require_whole_store(ctx, "sync")
     joined, damaged = states.load_all(ctx)
     if not (joined or damaged):
         raise NotFoundError("Nothing is shared yet. Begin with: forelore sync init FOLDER")
@@ -109,28 +108,22 @@ def sync(ctx: Context, *, dry_run: bool = False) -> Synced:
     return {"folders": rounds}
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync_status(ctx: Context) -> SyncStatus:
     """Say what is unsent, and which devices have erasures to carry out. No folder is read."""
-    require_whole_store(ctx, "see the state of sync")
     joined, damaged = states.load_all(ctx)
     joined += [State("", "", "", problems=[problem]) for problem in damaged]
     with ctx.db.snapshot():
         return {"folders": [_status(ctx, state) for state in joined]}
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync_leave(ctx: Context, folder: str) -> SyncStatus:
     """Stop syncing with a folder. The memories stay, here and there."""
-    if not (state := states.load(ctx, _folder(ctx, folder))):
+    if not (state := states.load(ctx, ctx.path(folder))):
         raise NotFoundError(f"This device does not sync with {folder}.")
     states.forget(ctx, state)
     return sync_status(ctx)
-
-
-def _folder(ctx: Context, given: str) -> Path:
-    require_whole_store(ctx, "sync")
-    return ctx.path(given)
 
 
 def _offered(state: State) -> list[str]:
