@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from forelore.errors import UnavailableError, ValidationError
 
@@ -44,6 +45,34 @@ def draft(
 def write(path: Path, content: str | bytes, *, mode: int = PRIVATE, durable: bool = True) -> None:
     with draft(path, mode=mode, durable=durable) as unfinished:
         unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def create(path: Path) -> Iterator[BinaryIO]:
+    """A new private file to stream into. On Linux it has no name until it is whole, so that not
+    even a kill leaves a draft."""
+    with ExitStack() as stack:
+        try:
+            folder = os.open(path.parent, os.O_RDONLY)
+            stack.callback(os.close, folder)
+            Path("/proc/self/fd").stat()
+            handle = os.open(".", os.O_TMPFILE | os.O_WRONLY, PRIVATE, dir_fd=folder)
+        except (AttributeError, OSError):
+            with draft(path, replace=False) as unfinished, unfinished.open("wb") as file:
+                yield file
+            return
+        try:
+            with os.fdopen(handle, "wb") as file:
+                if os.path.lexists(path):
+                    raise ValidationError(f"{path} exists already. Choose another name.")
+                yield file
+                file.flush()
+                os.fsync(handle)
+                os.link(f"/proc/self/fd/{handle}", path.name, dst_dir_fd=folder)
+        except OSError as error:
+            raise UnavailableError(f"Cannot write {path}: {error.strerror or error}.") from error
+        with suppress(OSError):
+            os.fsync(folder)
 
 
 def _flush(path: Path, flags: int) -> None:

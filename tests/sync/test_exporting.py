@@ -90,13 +90,23 @@ def test_an_export_that_fills_the_disk_leaves_nothing_and_can_be_repeated(servic
         service.export(str(path))
 
 
+def kill_export(path, first="pass"):
+    program = f"import os; {first}; os.fsync = lambda _: os._exit(9); import forelore.__main__ as m"
+    done = subprocess.run([sys.executable, "-c", f"{program}; m.main()", "export", str(path)])
+    assert (done.returncode, path.exists()) == (9, False)
+
+
+@pytest.mark.skipif(not hasattr(os, "O_TMPFILE"), reason="needs files without a name")
+def test_a_killed_export_leaves_nothing(service, tmp_path):
+    service.remember("Quokkafruit.")
+    kill_export(tmp_path / "all.jsonl")
+    assert list(tmp_path.iterdir()) == []
+
+
 @pytest.mark.parametrize("then", ["export", "erase"])
-def test_what_a_killed_export_left_goes_with_the_next_export_or_erasure(service, tmp_path, then):
+def test_elsewhere_its_draft_goes_with_the_next_export_or_erasure(service, tmp_path, then):
     note, path = service.remember("Quokkafruit.")["id"], tmp_path / "all.jsonl"
-    killed = (
-        "import os; os.fsync = lambda _: os._exit(9); from forelore.__main__ import main; main()"
-    )
-    assert subprocess.run([sys.executable, "-c", killed, "export", str(path)]).returncode == 9
-    assert not path.exists()
+    kill_export(path, "vars(os).pop('O_TMPFILE', None)")
+    assert len(list(tmp_path.iterdir())) == 1
     service.export(str(path)) if then == "export" else service.secure_erase(note, confirmed=True)
     assert list(tmp_path.iterdir()) == [path] * (then == "export")

@@ -62,11 +62,7 @@ def export(ctx: Context, path: str, *, workspace: str | None = None) -> Exported
         with suppress(UnavailableError):
             meta.put(ctx.db, f"{_MADE}{target.as_uri()}", str(target))
         remove_drafts(target.parent, target.name)
-    with (
-        atomic.draft(target, replace=False) as draft,
-        draft.open("wb") as file,
-        closing(lines(ctx, workspace, counts)) as chosen,
-    ):
+    with atomic.create(target) as file, closing(lines(ctx, workspace, counts)) as chosen:
         file.writelines(chosen)
     return {"path": str(target), "counts": dict(counts)}
 
