@@ -6,6 +6,9 @@ import { store } from "./store";
 
 const POLL_MS = 1500;
 const changes = store(0);
+/** Even a screen that does not follow the store must drop what has been erased. */
+export const erasures = store(0);
+export const noteErasure = () => erasures.set(erasures.get() + 1);
 export const online = store(true);
 
 export const refresh = () => changes.set(changes.get() + 1);
@@ -17,9 +20,10 @@ export function watchStore() {
   async function poll() {
     try {
       if (!document.hidden) {
-        const { revision } = await call("store_revision", {});
-        if (revision !== known || !online.get()) refresh();
-        known = revision;
+        const now = await call("store_revision", {});
+        if (now.erasures !== known.erasures) noteErasure();
+        if (now.revision !== known.revision || !online.get()) refresh();
+        known = now;
         online.set(true);
       }
     } catch (error) {
@@ -84,10 +88,10 @@ export function useLoad<T>(
     }
     reload.current = run;
     run();
-    const unsubscribe = live ? changes.subscribe(run) : undefined;
+    const unsubscribe = (live ? changes : erasures).subscribe(run);
     return () => {
       control.abort();
-      unsubscribe?.();
+      unsubscribe();
     };
   }, [id]);
   const current = state.id === id;

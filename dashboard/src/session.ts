@@ -3,13 +3,16 @@ import { post, token, type Result } from "./api";
 import { store } from "./store";
 
 const KEY = "forelore-token";
+// A tab that is on another site when the person signs out hears nothing of it, and keeps its token.
+const SIGNED_IN = "forelore-signed-in";
+const SIGNED_OUT = "forelore-signed-out";
 const tabs = new BroadcastChannel("forelore");
 
 /** Undefined until it is known whether there is a token. */
 export const access = store<Result<"whoami"> | null | undefined>(undefined);
 export const signInProblem = store("");
 /** Read before any screen loads, so that no write can fall between a screen and the first poll. */
-export const revisionAtSignIn = store("");
+export const revisionAtSignIn = store<Result<"store_revision">>({ revision: "", erasures: 0 });
 
 export const canWrite = () => access.get()?.role !== "reader";
 export const isOwner = () => access.get()?.role === "owner";
@@ -17,12 +20,13 @@ export const ownsStore = () => isOwner() && !!access.get()?.whole_store;
 
 export async function signIn(secret: string, stay = false) {
   if (!/^[\x20-\x7e]+$/.test(secret)) throw new Error("That is not a token. Copy it again.");
-  const [found, { revision }] = await Promise.all([
+  const [found, revision] = await Promise.all([
     post<Result<"whoami">>("/v1/whoami", {}, secret),
     post<Result<"store_revision">>("/v1/store_revision", {}, secret),
   ]);
   revisionAtSignIn.set(revision);
   sessionStorage.setItem(KEY, secret);
+  sessionStorage.setItem(SIGNED_IN, lastSignOut());
   if (stay) localStorage.setItem(KEY, secret);
   token.set(secret);
   signInProblem.set("");
@@ -37,7 +41,11 @@ export function forget(problem = "") {
   access.set(null);
 }
 
+const lastSignOut = () => localStorage.getItem(SIGNED_OUT) ?? "";
+const missedSignOut = () => (sessionStorage.getItem(SIGNED_IN) ?? lastSignOut()) !== lastSignOut();
+
 export function signOut() {
+  localStorage.setItem(SIGNED_OUT, String(Date.now()));
   tabs.postMessage({ signOut: true });
   forget();
 }
@@ -45,6 +53,7 @@ export function signOut() {
 export async function resume() {
   const code = /^#code=(.+)/.exec(location.hash)?.[1];
   if (code) history.replaceState(null, "", "#/");
+  if (missedSignOut()) sessionStorage.removeItem(KEY);
   try {
     const secret = code
       ? (await post<{ token: string }>("/dashboard/sign-in", { code }, "")).token
@@ -57,6 +66,9 @@ export async function resume() {
   // A link opened in a new tab borrows the token of one that is signed in.
   tabs.postMessage({ wanted: true });
 }
+
+// The Back button can bring back a page just as it was left.
+addEventListener("pageshow", ({ persisted }) => persisted && missedSignOut() && location.reload());
 
 tabs.onmessage = ({ data }) => {
   if (data.signOut) forget();

@@ -14,6 +14,7 @@ def test_the_default_stays_the_default_under_any_name(store, cli, repo):
     store.remember("Deploys need a tag.", repo_root=str(repo.root))
     store.rename_workspace("default", "home")
     assert "need a tag" in cli("recall", "deploys", cwd=repo.root).output
+    assert contents(store, workspace="default") == ["Deploys need a tag."]
     store.create_workspace("work")
     store.merge_workspaces("home", "work")
     assert "need a tag" in cli("recall", "deploys").output

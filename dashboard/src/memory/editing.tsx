@@ -1,7 +1,7 @@
 /** The dialogs that write, change and remove memories. */
 import { useState } from "preact/hooks";
 import { call, type Memory } from "../api";
-import { useQuery } from "../data";
+import { noteErasure, useQuery } from "../data";
 import { count, KINDS, memories, type Kind } from "../format";
 import { usePlace } from "../place";
 import { change, route } from "../route";
@@ -255,6 +255,7 @@ export function Erase({ memory }: { memory: Memory }) {
       confirmed: true,
     });
     change({ m: null }, true);
+    noteErasure();
     if (status === "erased") toast("Erased for good");
     else toast(`Erased, but copies may remain: ${not_reached.join(" ")}`, { failed: true });
   }

@@ -97,6 +97,8 @@ const DEEDS: Record<string, string> = {
   rename_workspace: "renamed a workspace",
   merge_workspaces: "merged two workspaces",
   delete_workspace: "deleted a workspace",
+  join_repos: "joined two repositories",
+  split_repo: "split a repository",
   set_workspace_routing: "changed a repository’s workspace",
   restore: "restored a backup",
 };

@@ -25,6 +25,7 @@ export function LlmSettings() {
                 {
                   name: "LLM_PROVIDER",
                   label: "Provider",
+                  clears: ["LLM_URL", "LLM_API_KEY"],
                   options: {
                     "": "None",
                     ...Object.fromEntries(providers.map(({ name, label }) => [name, label])),

@@ -9,9 +9,9 @@ import {
   SearchX,
   X,
 } from "lucide-preact";
-import { useRef, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { call, type Args, type Memory } from "../api";
-import { useLoad } from "../data";
+import { erasures, useLoad } from "../data";
 import { date, endOf, KINDS, memories, type Kind } from "../format";
 import { useKeys } from "../keys";
 import { Link, Merge, Move, NewMemory } from "../memory/editing";
@@ -92,6 +92,7 @@ export function Memories() {
     ...times,
   });
   const [chosen, setChosen] = useState<Memory[]>([]);
+  useEffect(() => erasures.subscribe(() => setChosen([])), []);
   const editable = canWrite() && !then;
   const isChosen = (memory: Memory) => chosen.some(({ id }) => id === memory.id);
   const toggle = (memory: Memory) =>

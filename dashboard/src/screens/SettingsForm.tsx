@@ -13,6 +13,8 @@ interface Setting {
   options?: Record<string, string>;
   /** The label of a box that saves an empty value, where that differs from no value. */
   off?: string;
+  /** Fields that are emptied when another option is picked. */
+  clears?: string[];
 }
 
 export function SettingsForm({ fields, extra }: { fields: Setting[]; extra?: ComponentChildren }) {
@@ -32,11 +34,18 @@ export function SettingsForm({ fields, extra }: { fields: Setting[]; extra?: Com
         }
         return (
           <Form key={JSON.stringify(settings)} submit="Save" onSubmit={save} extra={extra}>
-            {fields.map(({ name, label, hint, options, off }) => {
+            {fields.map(({ name, label, hint, options, off, clears }) => {
               const { value, is_set, from_environment } = settings[name];
               const secret = name.endsWith("_KEY");
               return (
-                <fieldset key={name} class="stack tight" disabled={from_environment}>
+                <fieldset
+                  key={name}
+                  class="stack tight"
+                  disabled={from_environment}
+                  onChange={({ currentTarget: { form } }) =>
+                    clears?.forEach((other) => (form![other].value = ""))
+                  }
+                >
                   <Field
                     label={label}
                     hint={from_environment ? `Set by FORELORE_${name} in the environment.` : hint}

@@ -1,16 +1,22 @@
 import { FolderGit2, Layers, Merge as Join, Pencil, Plus, Trash2 } from "lucide-preact";
 import { call, type Repo, type Result } from "../api";
-import { memories, number } from "../format";
+import { count, memories, number } from "../format";
 import { usePlace } from "../place";
 import { change, route, to } from "../route";
-import { access, canWrite, isOwner } from "../session";
+import { access, canWrite, isOwner, ownsStore } from "../session";
 import { Button, Select } from "../ui/controls";
 import { attempt, FormDialog, show, toast } from "../ui/dialogs";
 import { Field } from "../ui/forms";
 import { Card, Table } from "../ui/layout";
-import { Empty, Loaded } from "../ui/states";
+import { Empty, Loaded, Notice } from "../ui/states";
 
 type Workspace = Result<"list_workspaces">["workspaces"][number];
+
+const mayManage = () => isOwner() || (canWrite() && !!access.get()?.whole_store);
+
+const contents = ({ holds }: Workspace) =>
+  `${memories(holds.memories)} (counting history and those that await review), ` +
+  `${count(holds.sessions, "session")} and ${count(holds.events, "event")}`;
 
 /** The page must not stay on a workspace whose name is gone. */
 function leave(name: string, next: string | null) {
@@ -22,7 +28,7 @@ export function Workspaces() {
   const names = workspaces.data?.workspaces.map(({ name }) => name) ?? [];
   const actions = (one: Workspace) => (
     <span class="row end">
-      {canWrite() && (
+      {mayManage() && (
         <Button
           quiet
           icon={Pencil}
@@ -115,7 +121,7 @@ export function Workspaces() {
                     ))}
                     {!repo.roots.length && "–"}
                   </span>,
-                  canWrite() ? (
+                  canWrite() && access.get()?.whole_store ? (
                     <Select
                       label={`Workspace of ${repo.name}`}
                       value={repo.configured ? repo.workspace : ""}
@@ -143,12 +149,9 @@ export function Workspaces() {
 function Edit({ workspace }: { workspace?: Workspace }) {
   async function save({ name, description }: Record<string, string>) {
     if (workspace && name !== workspace.name) {
-      leave(
-        workspace.name,
-        (await call("rename_workspace", { workspace: workspace.name, new_name: name })).name,
-      );
-    }
-    await call("create_workspace", { name, description });
+      const renaming = { workspace: workspace.name, new_name: name, description };
+      leave(workspace.name, (await call("rename_workspace", renaming)).name);
+    } else await call("create_workspace", { name, description, exist_ok: !!workspace });
     toast("Saved");
   }
   return (
@@ -162,7 +165,7 @@ function Edit({ workspace }: { workspace?: Workspace }) {
           name="name"
           required
           defaultValue={workspace?.name}
-          readOnly={workspace && !isOwner()}
+          readOnly={workspace && !ownsStore()}
         />
       </Field>
       <Field label="Description (optional)">
@@ -172,13 +175,8 @@ function Edit({ workspace }: { workspace?: Workspace }) {
   );
 }
 
-function Merge({
-  workspace: { name, memories: size },
-  names,
-}: {
-  workspace: Workspace;
-  names: string[];
-}) {
+function Merge({ workspace, names }: { workspace: Workspace; names: string[] }) {
+  const { name, tokens } = workspace;
   async function merge({ target }: Record<string, string>) {
     await call("merge_workspaces", { source: name, target });
     leave(name, target);
@@ -188,15 +186,19 @@ function Merge({
     <FormDialog title={`Merge ${name}`} submit="Merge" danger onSubmit={merge}>
       <Field
         label="Into"
-        hint={`Its ${memories(size)} will move there, and ${name} will be removed. This cannot be undone.`}
+        hint={`Its ${contents(workspace)} will move there, and ${name} will be removed. A backup is made first.`}
       >
         <Select name="target" options={names.filter((other) => other !== name)} />
       </Field>
+      {tokens.length > 0 && (
+        <Notice tone="warn">These tokens will reach all of it: {tokens.join(", ")}.</Notice>
+      )}
     </FormDialog>
   );
 }
 
-function Delete({ workspace: { name, memories: size } }: { workspace: Workspace }) {
+function Delete({ workspace }: { workspace: Workspace }) {
+  const { name } = workspace;
   async function remove({ typed }: Record<string, string>) {
     if (typed.trim() !== name) throw new Error("That is not its name, so nothing was deleted.");
     await call("delete_workspace", { workspace: name, confirmed: true });
@@ -206,8 +208,8 @@ function Delete({ workspace: { name, memories: size } }: { workspace: Workspace 
   return (
     <FormDialog title={`Delete ${name}?`} submit="Delete" danger onSubmit={remove}>
       <p>
-        Its {memories(size)}, their history and its sessions will be deleted. Backups and other
-        devices keep their copies.
+        Its {contents(workspace)} will be deleted. A backup is made first, and other devices keep
+        their copies.
       </p>
       <Field label="Type its name to confirm">
         <input name="typed" required autocomplete="off" />

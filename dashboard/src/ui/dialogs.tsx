@@ -3,6 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import { refresh } from "../data";
 import { route } from "../route";
+import { access } from "../session";
 import { store } from "../store";
 import { Button } from "./controls";
 import { Form, type FormProps } from "./forms";
@@ -79,6 +80,12 @@ interface Toast {
 }
 
 const latest = store<Toast | null>(null);
+
+// What one person was shown, such as a new token, must not wait for the next.
+access.subscribe(() => {
+  close();
+  latest.set(null);
+});
 
 export function toast(text: string, more: Omit<Toast, "text"> = {}) {
   const made = { text, ...more };

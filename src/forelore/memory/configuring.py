@@ -16,6 +16,11 @@ NAMES = (
     *("EMBED_MODEL", "EMBED_URL", "EMBED_API_KEY", "RERANK_MODEL"),
     *("LLM_PROVIDER", "LLM_MODEL", "LLM_URL", "LLM_API_KEY"),
 )
+_DEPENDENTS = {
+    "LLM_PROVIDER": ("LLM_URL", "LLM_API_KEY"),
+    "LLM_URL": ("LLM_API_KEY",),
+    "EMBED_URL": ("EMBED_API_KEY",),
+}
 _LONGEST = 2_000
 _UNSET = "\0"
 
@@ -44,9 +49,28 @@ def get_settings(ctx: Context) -> Configuration:
 
 @operation("owner", local=True, whole_store=True)
 def save_settings(ctx: Context, values: dict[str, str | None]) -> Configuration:
-    """Save settings that `get_settings` lists in the config file. A null removes one."""
-    ctx.settings.save({name: _checked(name, value) for name, value in values.items()})
+    """Save settings that `get_settings` lists in the config file. A null removes one.
+
+    A new provider or address clears the key, and a new provider the address, unless they are given.
+    """
+    checked = {name: _checked(name, value) for name, value in values.items()}
+    ctx.settings.save(_outdated(ctx, checked) | checked)
     return get_settings(ctx)
+
+
+def _outdated(ctx: Context, values: dict[str, str | None]) -> dict[str, str | None]:
+    """One service must never be sent another's key."""
+    get, outdated = ctx.settings.get, set[str]()
+    for name, dependents in _DEPENDENTS.items():
+        # A key that was saved ahead of its service is meant for it.
+        was_in_use = get(name) or (name == "LLM_URL" and get("LLM_PROVIDER"))
+        if name in values and was_in_use and _service(values[name] or "") != _service(get(name)):
+            outdated.update(one for one in dependents if get(one) and one not in values)
+    return {name: _checked(name, None) for name in sorted(outdated)}
+
+
+def _service(value: str) -> str:
+    return urlsplit(value).netloc if _is_plain_url(value) else value
 
 
 def _setting(ctx: Context, name: str) -> Setting:

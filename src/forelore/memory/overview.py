@@ -19,6 +19,8 @@ NodeKind = Literal["memory", "entity", "file", "symbol"]
 
 class Revision(TypedDict):
     revision: str
+    erasures: int
+    """How many there have been, so that a page can drop text that it still shows."""
 
 
 class KnowledgeNode(TypedDict):
@@ -45,7 +47,8 @@ def store_revision(ctx: Context) -> Revision:
         # The counter would tell a limited token when other workspaces are busy.
         counter = meta.counter(ctx.db) if ctx.caller.workspaces is None else 0
         state = repr((meta.identity(ctx.db), counter, heads))
-    return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16]}
+        erasures = overview.erasures(ctx.db)
+    return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16], "erasures": erasures}
 
 
 @operation("read", words="knowledge graph entities nodes edges network map")

@@ -35,6 +35,9 @@ def choose_place(
     """The workspace is the argument, the session's, the repository's or else the default."""
     workspace = None if workspace is None else _name("workspace", workspace)
     repo = _name("repo", repo) if repo else None
+    # Engraphis's tools pass this name when they are given none.
+    if workspace == DEFAULT_WORKSPACE and not workspaces.named(ctx.db, workspace):
+        workspace = default.name if (default := workspaces.default(ctx.db)) else workspace
     if session_id:
         return _place_of_session(ctx, fetch_session(ctx, session_id), workspace, repo)
     if workspace:

@@ -126,7 +126,7 @@ def create_workspace(
     with ctx.db.write():
         if not exist_ok and find_workspace(ctx, name):
             raise ValidationError(f"A workspace '{name}' exists. Pick another name.")
-        ensure_place(ctx, choose_place(ctx, name, None))
+        ensure_place(ctx, Destination(check_name("name", name), None, None, "explicit"))
         workspace = fetch_workspace(ctx, name)
         if description is not None:
             workspace = workspace._replace(description=storable("description", description))

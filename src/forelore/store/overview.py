@@ -22,6 +22,10 @@ def chain_heads(db: Database) -> list[Row]:
     return db.rows("SELECT workspace_id, head FROM receipt_chains ORDER BY workspace_id")
 
 
+def erasures(db: Database) -> int:
+    return int(db.value("SELECT COUNT(*) FROM tombstones"))
+
+
 def newest(db: Database, view: View, limit: int, characters: int) -> list[Opening]:
     seen, params = visible(view)
     seqs = db.column(
