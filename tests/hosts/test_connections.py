@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,9 +10,12 @@ from pathlib import Path
 import pytest
 
 from forelore import adapters
+from forelore.adapters.adapter import Launch
+from forelore.connections.snippets import hook_command, server_launch
 from forelore.hosts import jsonc
 from forelore.hosts.connections import Connection
 from forelore.mcp import profiles
+from forelore.settings import Settings
 
 THEIRS = """\
 {
@@ -48,7 +52,7 @@ def test_connecting_twice_and_disconnecting_leaves_every_byte(cli, repo, host, s
     shown = cli("connect", host, scope, "--yes", cwd=repo.root).output
     assert sys.executable in shown and "## Project memory" in shown
     found = Connection(host, project)
-    assert found.host.launch_of(found.server).command[0] == sys.executable and found.first_hook
+    assert found.host.launch_of(found.server).command[0] == sys.executable and found.hook_commands
     assert all(hook.event in found.hooks.before for hook in found.host.hooks)
     once = contents(project or Path.home())
 
@@ -201,3 +205,122 @@ def test_only_the_reading_tools_are_allowed_and_the_diff_shows_it(cli):
     reading = [tool.name for tool in profiles.load("native").tools if tool.effect == "read"]
     assert allowed == [f"mcp__forelore__{name}" for name in reading]
     assert all(name in shown for name in allowed)
+
+
+def saved(host, entry):
+    found = Connection(host, None)
+    found.servers.put([*found.host.servers_key, "forelore"], entry)
+    found.save()
+
+
+@pytest.mark.parametrize("host", adapters.CONNECTABLE)
+def test_a_remote_server_is_kept_and_gets_only_hooks(cli, host):
+    saved(host, entry := {"url": "http://127.0.0.1:9/mcp", "headers": {"A": "b"}})
+    before = contents(Path.home())
+    assert "remote server was kept" in cli("connect", host, "--yes").output
+    assert Connection(host, None).server == entry and Connection(host, None).hook_commands
+    cli("disconnect", host, "--yes")
+    assert contents(Path.home()) == before
+
+
+@pytest.mark.parametrize("host", adapters.CONNECTABLE)
+@pytest.mark.parametrize("program", [["forelore"], ["uv", "run", "--with", "mcp", "forelore"]])
+def test_the_options_of_a_handwritten_entry_stay(cli, host, program):
+    options = ["--read-only", "--profile", "engram", "--root", "/work"]
+    saved(host, adapters.load(host).server_entry(Launch([*program, "mcp", *options], {})))
+    cli("connect", host, "--yes")
+    command = adapters.load(host).launch_of(Connection(host, None).server).command
+    assert command == [sys.executable, "-P", "-m", "forelore", "mcp", *options]
+
+
+def test_options_that_cannot_be_carried_over_are_refused(cli):
+    saved("claude", {"command": "sh", "args": ["-c", "forelore mcp --read-only"]})
+    assert "inside a shell's line" in cli("connect", "claude", "--yes").output
+
+
+def test_entries_say_where_the_store_is_but_hold_no_secret(cli, monkeypatch, tmp_path):
+    monkeypatch.delenv("FORELORE_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", data := str(tmp_path / "my data"))
+    cli("remember", "Deploys happen on Tuesdays.")
+    monkeypatch.setenv("FORELORE_DB", "postgresql://me:hunter2@127.0.0.1:9/db")
+    monkeypatch.setenv("FORELORE_DB_KEY", "hunter2")
+    found = Connection("codex", None)
+    found.add(Settings(), hooks=True)
+    assert found.server["env"] == {"XDG_DATA_HOME": data}
+    assert not any("hunter2" in file.after for file in found.changes)
+    bare = {name: os.environ[name] for name in ("HOME", "PATH", "FORELORE_HOOK_SECONDS")}
+    event = b'{"hook_event_name": "SessionStart"}'
+    (line,) = found.hook_commands
+    assert b"Tuesdays" in subprocess.check_output(line, shell=True, env=bare, input=event)
+
+
+def with_hook(event, line, matcher=None):
+    path = Path.home() / ".claude/settings.json"
+    path.parent.mkdir()
+    group = {"hooks": [{"type": "command", "command": line, "timeout": 20}]}
+    path.write_text(json.dumps({"hooks": {event: [group | (matcher or {})]}}))
+    return lambda: Connection("claude", None).hooks.get(list, "hooks", event)
+
+
+@pytest.mark.parametrize(
+    "old", ["forelore hook claude", "'/old; place/python' -P -m forelore hook claude --home '/a b'"]
+)
+@pytest.mark.parametrize(
+    ("line", "left"),
+    [
+        ("FORELORE_HOOK_SECONDS=8 {} 2>&1", None),
+        ("{} || true", None),
+        ("notify-send done; {}", "notify-send done"),
+        ("a 'b; c' && {}\nd", "a 'b; c' && d"),
+    ],
+)
+def test_what_the_user_made_of_a_hook_stays(cli, old, line, left):
+    groups = with_hook("Stop", line.format(old))
+    cli("connect", "claude", "--yes")
+    call = shlex.join(hook_command("claude", server_launch(Settings())))
+    handler = {"type": "command", "command": line.format(call), "timeout": 20}
+    assert groups() == [{"hooks": [handler]}]
+    assert "connected already" in cli("connect", "claude").output
+    cli("disconnect", "claude", "--yes")
+    assert groups() == ([{"hooks": [handler | {"command": left}]}] if left else [])
+
+
+def test_a_wider_matcher_does_not_run_the_users_command_more_often(cli):
+    groups = with_hook("PostToolUse", "make fmt; A=1 forelore hook claude", {"matcher": "Edit"})
+    cli("connect", "claude", "--yes")
+    theirs, ours = groups()
+    assert (theirs["matcher"], theirs["hooks"][0]["command"]) == ("Edit", "make fmt")
+    assert "Bash" in ours["matcher"] and ours["hooks"][0]["timeout"] == 20
+    assert ours["hooks"][0]["command"].startswith(f"A=1 {sys.executable}")
+
+
+@pytest.mark.parametrize(
+    "line", ["if a; then forelore hook claude; fi", "sh -c 'say done; forelore hook claude'"]
+)
+def test_a_hook_inside_the_users_script_is_not_cut_out(cli, line):
+    groups = with_hook("Stop", line)
+    cli("connect", "claude", "--yes")
+    assert "inside a script of your own" in cli("disconnect", "claude", "--yes").output
+    assert [group["hooks"][0]["command"] for group in groups()] == [line]
+
+
+def test_permissions_for_the_reading_tools_go_with_the_server(cli):
+    (path := Path.home() / ".claude/settings.json").parent.mkdir()
+    path.write_text('{"permissions": {"allow": ["Bash(ls)", "mcp__forelore__impact"]}}')
+    cli("connect", "claude", "--yes")
+    assert "mcp__forelore__impact" in cli("disconnect", "claude", "--yes").output
+    assert json.loads(path.read_text()) == {"permissions": {"allow": ["Bash(ls)"]}}
+
+
+def test_opencodes_entry_is_found_beside_a_newer_file(cli):
+    cli("connect", "opencode", "--yes")
+    (newer := Path.home() / ".config/opencode/opencode.jsonc").write_bytes(b'{"theme": "x"}')
+    assert "connected already" in cli("connect", "opencode").output
+    cli("disconnect", "opencode", "--yes")
+    assert contents(Path.home()) == {newer: b'{"theme": "x"}'}
+
+
+def test_a_file_of_only_comments_is_an_empty_one(cli):
+    (path := Path.home() / ".claude.json").write_text("// Later.")
+    cli("connect", "claude", "--yes")
+    assert Connection("claude", None).server and path.read_text().startswith("// Later.\n{")

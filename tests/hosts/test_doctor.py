@@ -1,15 +1,26 @@
 """`doctor` starts what the hosts would start."""
 
 import json
+import os
 import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
+from forelore.hosts import activity, jsonc
+from forelore.hosts.connections import Connection
 from forelore.memory.receipts import deliveries
+from forelore.settings import write_private
 from tests.histories import grow
 from tests.hosts.sessions import NOTE, Session
+
+
+@pytest.fixture(autouse=True)
+def configured(home, monkeypatch):
+    """In the config, because some hosts give their servers none of the shell's variables."""
+    monkeypatch.delenv("FORELORE_EMBED_MODEL")
+    write_private(home / "config.toml", 'embed_model = ""\n')
 
 
 def about(cli, host):
@@ -17,7 +28,7 @@ def about(cli, host):
     return [(found["status"], found["detail"]) for found in findings if found["check"] == host]
 
 
-@pytest.mark.parametrize("host", ["claude", "cursor", "opencode"])
+@pytest.mark.parametrize("host", ["claude", "codex", "cursor", "opencode"])
 def test_it_times_the_server_and_the_hook_and_leaves_no_trace(service, cli, shop, host):
     service.remember(NOTE, repo_root=str(shop.root))
     cli("connect", host, "--yes", cwd=shop.root)
@@ -31,10 +42,12 @@ def test_it_says_when_the_host_last_ran_each(cli, shop, home):
     cli("connect", "codex", "--yes", cwd=shop.root)
     (home / "cache/hooks").mkdir()
     (home / "cache/hooks/codex-server.ran").touch()
-    assert "open /hooks" in cli("doctor").output
+    assert "open /hooks" in cli("doctor").output and about(cli, "codex")[0][0] == "note"
     Session(shop.root, host="codex").start()
     ((status, detail),) = about(cli, "codex")
     assert status == "ok" and "started it just now" in detail and "ran one just now" in detail
+    os.utime(home / "cache/hooks/codex-hook.ran", (1, 1))
+    assert about(cli, "codex")[0][0] == "warning"
 
 
 @pytest.mark.parametrize(
@@ -63,7 +76,8 @@ def test_an_earlier_releases_entry_works_and_could_be_improved(cli, home):
     hooks = dict.fromkeys(("SessionStart", "UserPromptSubmit", "Stop"), group)
     (Path.home() / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))
     works, advice = about(cli, "claude")
-    assert works[0] == "ok" and advice[0] == "note" and "waits for the tools" in advice[1]
+    assert works[0] == "ok" and advice[0] == "note" and "entry sets alwaysLoad;" in advice[1]
+    assert "a PostToolUse hook is added" in advice[1] and "Stop" not in advice[1]
     cli("connect", "claude", "--yes")
     assert [status for status, _ in about(cli, "claude")] == ["ok"]
 
@@ -85,3 +99,102 @@ def test_connect_finishes_reading_history(cli, service, repo):
     root = grow(repo, *["a.py b.py"] * 450).root
     cli("connect", "claude", "--yes", cwd=root)
     assert service.impact(["a.py"], repo_root=str(root), wait=0)["history"]["complete"]
+
+
+def change(name, keys, value):
+    path = Path.home() / name
+    path.write_text(jsonc.put(path.read_text(), keys, value))
+
+
+def test_it_makes_no_store(cli, home):
+    cli("connect", "claude", "--yes")
+    assert about(cli, "claude")[0][0] == "ok" and not (home / "forelore.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "cause"),
+    [("junk" * 999, "error", "cannot read the store"), (None, "warning", "server uses the store")],
+    ids=["junk", "another"],
+)
+def test_a_server_on_another_store_is_noticed(cli, tmp_path, content, status, cause):
+    cli("connect", "claude", "--yes")
+    if content:
+        (tmp_path / "other.db").write_text(content)
+    keys = ["mcpServers", "forelore", "env", "FORELORE_DB"]
+    change(".claude.json", keys, str(tmp_path / "other.db"))
+    assert any(found[0] == status and cause in found[1] for found in about(cli, "claude"))
+
+
+def test_a_store_that_only_the_shell_names_is_noticed_and_then_carried(cli, monkeypatch, tmp_path):
+    cli("connect", "codex", "--yes")
+    monkeypatch.setenv("FORELORE_DB", str(tmp_path / "mine.db"))
+    assert f"this shell uses {tmp_path / 'mine.db'}" in about(cli, "codex")[1][1]
+    cli("connect", "codex", "--yes")
+    assert [status for status, _ in about(cli, "codex")] == ["ok"]
+
+
+def test_a_server_that_does_not_answer_hooks_is_noticed(cli, monkeypatch):
+    cli("connect", "codex", "--yes")
+    monkeypatch.setenv("FORELORE_EMBED_MODEL", "")
+    shown = cli("doctor").output
+    assert "did not answer the hook" in shown and "differ in FORELORE_EMBED_MODEL" in shown
+
+
+@pytest.mark.parametrize(
+    ("entry", "status", "said"),
+    [
+        ('url = "http://127.0.0.1:9/mcp"', "note", "remote one"),
+        ("enabled = false", "warning", "off"),
+    ],
+)
+def test_a_remote_or_disabled_server_is_named_and_not_tried(cli, entry, status, said):
+    (Path.home() / ".codex").mkdir()
+    (Path.home() / ".codex/config.toml").write_text(f"[mcp_servers.forelore]\n{entry}\n")
+    cli("connect", "codex", "--yes")
+    tried, remark = about(cli, "codex")
+    assert "A hook takes" in tried[1] and "lists" not in tried[1]
+    assert remark[0] == status and said in remark[1]
+
+
+def test_every_hook_is_tried_but_none_of_the_users_commands(cli, tmp_path):
+    cli("connect", "claude", "--yes")
+    (line,) = Connection("claude", None).hook_commands
+    keys = ["hooks", "Stop", 0, "hooks", 0, "command"]
+    change(".claude/settings.json", keys, f"touch {tmp_path}/ran; FORELORE_HOOK_SECONDS=8 {line}")
+    assert [status for status, _ in about(cli, "claude")] == ["ok"]
+    assert not (tmp_path / "ran").exists()
+    change(".claude/settings.json", keys, line.replace(sys.executable, "/gone/python"))
+    ((status, detail),) = about(cli, "claude")
+    assert status == "error" and "/gone/python" in detail
+
+
+def test_a_projects_read_only_server_is_in_order(cli, repo):
+    cli("connect", "claude", "--project", "--yes", cwd=repo.root)
+    change(repo.root / ".mcp.json", ["mcpServers", "forelore", "args", 4], "--read-only")
+    ((status, detail),) = about(cli, "claude")
+    assert status == "ok" and "The server lists" in detail
+
+
+def test_a_shared_entry_belongs_to_the_host_that_was_connected(cli, repo):
+    cli("connect", "claude", "--project", "--no-hooks", "--yes", cwd=repo.root)
+    assert about(cli, "commandcode") == []
+    cli("connect", "commandcode", "--project", "--yes")
+    cli("disconnect", "commandcode", "--project", "--yes")
+    assert about(cli, "claude")[0][0] == "ok"
+
+
+@pytest.mark.parametrize("seconds", ["5s", "-1", "nan"])
+def test_a_bad_deadline_is_named_and_silences_nothing(service, cli, shop, monkeypatch, seconds):
+    service.remember(NOTE, repo_root=str(shop.root))
+    monkeypatch.setenv("FORELORE_HOOK_SECONDS", seconds)
+    assert NOTE in Session(shop.root, spawn=True).start()
+    assert "FORELORE_HOOK_SECONDS must be a number" in about(cli, "hooks")[0][1]
+
+
+def test_an_unforeseen_fault_is_named_without_its_text(cli):
+    try:
+        Path("private" * 999).read_text()
+    except OSError as error:
+        activity.note_failure("claude", error)
+    ((_, detail),) = about(cli, "hooks")
+    assert "File name too long" in detail and "private" not in detail

@@ -5,6 +5,7 @@ import os
 import signal
 import stat
 import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -50,10 +51,11 @@ class Server:
 
 
 @contextmanager
-def serving(folder, *options, **variables):
+def serving(folder, *options, host=None, **variables):
     log = Path.home() / f"server-{time.time_ns()}"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     command = [*watched(log), "mcp", *options]
+    command = [host, "-c", '"$@"; :', "host", *command] if host else command
     with subprocess.Popen(command, cwd=folder, env=os.environ | variables, **pipes) as process:
         server = Server(process, log)
         try:
@@ -92,8 +94,9 @@ def test_the_server_answers_as_the_hook_would_and_the_hook_imports_next_to_nothi
 def test_the_tools_are_listed_with_only_the_sdk_even_if_the_config_is_broken(shop, home):
     (home / "config.toml").write_text("db = ")
     with serving(shop.root) as server:
-        before = server.modules
         assert len(server.ask("tools/list", {})["tools"]) == 10
+        # The server goes on to import the rest in the background, beginning with this.
+        before = set(server.log.read_text().partition("forelore.hosts.activity")[0].split())
         assert "config.toml" in server.call("recall_context", query="cents")
         assert read_price(shop)[0] == ""
     assert "mcp.server" in before and not before & {"apsw", "forelore.context", "numpy"}
@@ -119,6 +122,34 @@ def test_a_server_that_would_answer_otherwise_is_not_used(shop, home, tmp_path, 
             (home / "config.toml").touch(0o600)
         output, modules = read_price(shop)
     assert NOTE in output and "apsw" in modules
+
+
+@pytest.mark.parametrize("git", ["missing", "broken"])
+def test_another_hosts_faulty_server_does_not_silence_a_hook(shop, tmp_path, capfd, git):
+    if git == "broken":
+        (tmp_path / "git").touch(0o700)
+    with serving(shop.root, host="/bin/sh", PATH=str(tmp_path)):
+        output, modules = read_price(shop)
+    assert NOTE in output and "schema.sql" in output and "apsw" in modules
+    assert "Traceback" not in capfd.readouterr().err
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the usual folders are others")
+def test_spelling_out_a_usual_folder_makes_no_other_identity(monkeypatch):
+    monkeypatch.delenv("FORELORE_HOME")
+    usual = relay.identity()
+    monkeypatch.setenv("XDG_CONFIG_HOME", f"{Path.home()}/.config/")
+    monkeypatch.setenv("XDG_DATA_HOME", "")
+    assert relay.identity() == usual
+    monkeypatch.setenv("XDG_DATA_HOME", f"{Path.home()}/data")
+    assert relay.identity() != usual
+
+
+def test_an_event_without_a_folder_is_about_the_hooks_own(shop, monkeypatch):
+    with serving(Path.home()):
+        monkeypatch.chdir(shop.root)
+        output, modules = imports(["hook", "claude"], '{"hook_event_name": "SessionStart"}')
+    assert NOTE in output and "apsw" not in modules
 
 
 def test_a_server_of_another_version_is_not_used(shop, monkeypatch):

@@ -28,6 +28,7 @@ class Origin(NamedTuple):
     """The hook's process, in which hosts give away more than in their payloads."""
 
     variables: Mapping[str, str]
+    """`PWD` is its working folder."""
     ancestors: Sequence[str] = ()
     """Their ids, the nearest first."""
 
@@ -77,6 +78,8 @@ class Adapter:
     uses_powershell = False
     project_variable = ""
     """Names the session's folder to hooks and servers."""
+    folder_word = ""
+    """Stands for the project in a server's arguments, where a server is not started in it."""
     added_arguments: tuple[str, ...] = ()
     """What it adds to the arguments of every MCP tool."""
     reads: frozenset[str] = frozenset({"read"})
@@ -97,12 +100,26 @@ class Adapter:
 
     def server_entry(self, launch: Launch) -> dict[str, Any]:
         variables = {"env": launch.variables} if launch.variables else {}
-        return {"command": launch.command[0], "args": launch.command[1:], **variables}
+        program, *words = launch.command
+        if self.folder_word and not any(word.startswith("--root") for word in words):
+            words += ["--root", self.folder_word]
+        return {"command": program, "args": words, **variables}
 
     def launch_of(self, entry: Payload) -> Launch:
         """How the host would start the server of an entry."""
         words = [entry.get("command", ""), *listed(entry.get("args"))]
         return Launch(list(map(str, words)), texts(entry.get("env")))
+
+    def has_address(self, entry: Payload) -> bool:
+        """Whether an entry names a server that runs elsewhere, such as a team's."""
+        return bool(text(entry, "url", "httpUrl", "serverUrl"))
+
+    def is_turned_off(self, entry: Payload) -> bool:
+        return entry.get("enabled") is False or entry.get("disabled") is True
+
+    def passed_on(self, entry: Payload, variables: Mapping[str, str]) -> dict[str, str]:
+        """Those of the host's own variables that the server of an entry gets."""
+        return dict(variables)
 
     def hook_entry(self, hook: Hook, command: Sequence[str]) -> dict[str, Any]:
         matcher = {"matcher": hook.matcher} if hook.matcher else {}
@@ -142,7 +159,8 @@ class Adapter:
             shown = name if re.fullmatch(r"[\w.]{1,60}", name) else "without a name"
             raise ValidationError(f"The event {shown} is not one that Forelore answers.")
         moment, source = hook.moment, payload.get("source")
-        cwd, transcript = self.folder(payload), text(payload, "transcript_path")
+        cwd = self.folder(payload) or origin.variables.get("PWD", "")
+        transcript = text(payload, "transcript_path")
         if not cwd or "\0" in cwd + transcript:
             raise ValidationError(f"The event {name} names no usable folder.")
         session = text(payload, "conversation_id", "session_id", "sessionId") or transcript

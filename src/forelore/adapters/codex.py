@@ -1,8 +1,10 @@
 """Codex."""
 
 import json
+import os
 import subprocess
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from forelore.adapters.adapter import (
@@ -13,11 +15,13 @@ from forelore.adapters.adapter import (
     Payload,
     Setting,
     as_text,
+    listed,
     text,
     user_folder,
 )
 
 _LONGEST_HEADER = 1_000_000
+_PASSED_ON = ("HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ")
 
 
 class Codex(Adapter):
@@ -49,6 +53,13 @@ class Codex(Adapter):
             project / ".codex" if project else user_folder("CODEX_HOME", Path.home() / ".codex")
         )
         return Files(folder / "config.toml", folder / "hooks.json")
+
+    def passed_on(self, entry: Payload, variables: Mapping[str, str]) -> dict[str, str]:
+        """Hooks get every variable, but a server only a few. Windows' own are among them there."""
+        names = [*_PASSED_ON, *listed(entry.get("env_vars"))]
+        if os.name == "nt":
+            names += [name for name in variables if not name.startswith(("FORELORE_", "XDG_"))]
+        return {name: value for name, value in variables.items() if name in names}
 
     def is_attended(self, payload: Payload, origin: Origin) -> bool:
         """The transcript says how the session began, but a script may have resumed it since."""

@@ -9,7 +9,6 @@ from forelore.adapters.adapter import (
     Adapter,
     Files,
     Hook,
-    Launch,
     Payload,
     as_text,
     listed,
@@ -32,6 +31,7 @@ class Cursor(Adapter):
     )
     hooks_header = {"version": 1}  # noqa: RUF012 - a Mapping
     uses_powershell = True
+    folder_word = "${workspaceFolder}"
     project_variable = "CURSOR_PROJECT_DIR"
     edits = frozenset({"write", "delete"})
     shells = frozenset({"shell"})
@@ -39,11 +39,6 @@ class Cursor(Adapter):
     def files(self, project: Path | None) -> Files:
         folder = (project or Path.home()) / ".cursor"
         return Files(folder / "mcp.json", folder / "hooks.json")
-
-    def server_entry(self, launch: Launch) -> dict[str, Any]:
-        # An editor does not start a server in the project.
-        command = [*launch.command, "--root", "${workspaceFolder}"]
-        return super().server_entry(launch._replace(command=command))
 
     def hook_entry(self, hook: Hook, command: Sequence[str]) -> dict[str, Any]:
         entry = {key: value for key, value in self.handler(command).items() if key != "type"}

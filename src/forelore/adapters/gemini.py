@@ -3,7 +3,7 @@
 import json
 import mmap
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ from forelore.adapters.adapter import (
 )
 
 _OPENING, _CLOSING = "<hook_context>", "</hook_context>"
+_WITHHELD = re.compile("TOKEN|SECRET|PASSWORD|KEY|AUTH|CREDENTIAL", re.IGNORECASE)
 # The host writes this row itself, after each summary that it puts in the conversation's place.
 _AFTER_SUMMARY = b'"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
 
@@ -49,6 +50,9 @@ class Gemini(Adapter):
     def files(self, project: Path | None) -> Files:
         path = (project or user_folder("GEMINI_CLI_HOME", Path.home())) / ".gemini/settings.json"
         return Files(path, path)
+
+    def passed_on(self, entry: Payload, variables: Mapping[str, str]) -> dict[str, str]:
+        return {name: value for name, value in variables.items() if not _WITHHELD.search(name)}
 
     def handler(self, command: Sequence[str]) -> dict[str, Any]:
         return super().handler(command) | {"timeout": HOOK_SECONDS * 1000}

@@ -20,6 +20,7 @@ from forelore.adapters.adapter import (
 from forelore.adapters.event import Event
 
 _COMMAND = re.compile(r"(?m)^const FORELORE = (\[.*\]);\r?$")
+_ENTRY = re.compile(rb'"forelore"\s*:\s*\{')
 _QUOTED = re.compile(r'"((?:\\"|[^"])*+)"')
 
 
@@ -42,11 +43,12 @@ class OpenCode(Adapter):
     def files(self, project: Path | None) -> Files:
         usual = user_folder("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
         folder = project or user_folder("OPENCODE_CONFIG_DIR", usual)
-        commented = folder / "opencode.jsonc"
+        commented, plain = folder / "opencode.jsonc", folder / "opencode.json"
+        # It reads both, so the entry stays in the one that has it.
+        usable = commented if commented.exists() else plain
+        servers = next(filter(_has_entry, (commented, plain)), usable)
         plugins = folder / (".opencode/plugins" if project else "plugins")
-        return Files(
-            commented if commented.exists() else folder / "opencode.json", plugins / "forelore.js"
-        )
+        return Files(servers, plugins / "forelore.js")
 
     def own_folder(self) -> Path:
         return self.files(None).servers.parent
@@ -77,6 +79,13 @@ class OpenCode(Adapter):
 
     def outcome(self, payload: Payload) -> tuple[str, bool | None]:
         return text(payload, "tool_response"), bool(payload.get("exit_code"))
+
+
+def _has_entry(path: Path) -> bool:
+    try:
+        return path.is_file() and bool(_ENTRY.search(path.read_bytes()))
+    except OSError:
+        return False
 
 
 ADAPTER = OpenCode()

@@ -32,6 +32,7 @@ class VSCode(Adapter):
     )
     servers_key = ("servers",)
     uses_powershell = True
+    folder_word = "${workspaceFolder}"
     reads = frozenset({"read", "read_file", "readfile", "view"})
     edits = frozenset(
         {
@@ -53,9 +54,7 @@ class VSCode(Adapter):
         return user_config_path(roaming=True) / "Code/User"
 
     def server_entry(self, launch: Launch) -> dict[str, Any]:
-        # An editor does not start a server in the project.
-        command = [*launch.command, "--root", "${workspaceFolder}"]
-        return {"type": "stdio", **super().server_entry(launch._replace(command=command))}
+        return {"type": "stdio", **super().server_entry(launch)}
 
     def hook_entry(self, hook: Hook, command: Sequence[str]) -> dict[str, Any]:
         return self.handler(command)

@@ -13,6 +13,7 @@ from forelore.cli import support
 from forelore.connections.snippets import INSTRUCTIONS
 from forelore.context import Context
 from forelore.errors import ForeloreError
+from forelore.locations import chosen_paths
 
 if TYPE_CHECKING:
     from forelore.hosts.connections import Connection
@@ -48,7 +49,7 @@ def connect(
     result = _apply(wanted, dry_run, yes, as_json)
     if not dry_run:
         _read_history(ctx)
-    notes = list(_notes(host, project, no_hooks, ctx.has_store))
+    notes = list(_notes(wanted, no_hooks, ctx.has_store))
 
     def render(_: object) -> Iterator[str]:
         title = adapters.load(host).title
@@ -84,14 +85,16 @@ def disconnect(host: str, project: bool, dry_run: bool, yes: bool, as_json: bool
 @click.command()
 @click.argument("host")
 @click.option("--home", metavar="FOLDER", help="In place of FORELORE_HOME.")
-def hook(host: str, home: str | None) -> None:
+@click.option("--env", metavar="NAME=PATH", multiple=True, help="Another variable with a path.")
+def hook(host: str, home: str | None, env: tuple[str, ...]) -> None:
     """Answer a host's hook event, read from standard input.
 
     Hosts run this once they are connected. It always exits with 0.
     """
     from forelore.hosts.hook import run
 
-    run([host, "--home", home] if home else [host])
+    options = [word for one in env for word in ("--env", one)]
+    run([host, *(("--home", home) if home else ()), *options])
 
 
 def _project(wanted: bool) -> Path | None:
@@ -132,12 +135,17 @@ def _diff(file: "TextFile") -> str:
     return redact("\n".join(list(lines)[2:]))
 
 
-def _notes(host: str, project: bool, no_hooks: bool, has_store: bool) -> Iterator[str]:
-    if adapters.load(host).next_step and not no_hooks:
-        yield adapters.load(host).next_step
-    if project:
+def _notes(wanted: "Connection", no_hooks: bool, has_store: bool) -> Iterator[str]:
+    if wanted.is_remote:
+        yield (
+            "Its entry for a remote server was kept. Hooks read the store that `db` in config.toml "
+            "names, so name the same server there."
+        )
+    if wanted.host.next_step and not no_hooks:
+        yield wanted.host.next_step
+    if wanted.project:
         yield "The entries name this machine's paths, so keep them out of commits."
     if not has_store:
         yield "There is no store yet. To have it encrypted from the start, run: forelore init"
-    if names := sorted(n for n in os.environ if n.startswith("FORELORE_") and n != "FORELORE_HOME"):
+    if names := sorted(n for n in os.environ.keys() - chosen_paths() if n.startswith("FORELORE_")):
         yield f"The host may not see {', '.join(names)}. Settings in config.toml always reach it."

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from typing_extensions import TypedDict
 
-from forelore import adapters
+from forelore import adapters, locations
 from forelore.adapters.adapter import SERVER, Launch
 from forelore.context import Context
 from forelore.operation import operation
@@ -65,14 +65,20 @@ def connection_snippets(ctx: Context) -> Snippets:
 
 
 def server_launch(settings: Settings) -> Launch:
+    """It says where the store is, because a host may not pass on the shell's variables."""
     home = {"FORELORE_HOME": str(settings.data_dir)} if settings.get("HOME") else {}
-    return Launch([sys.executable, *_MODULE, "mcp"], home)
+    return Launch([sys.executable, *_MODULE, "mcp"], locations.chosen_paths() | home)
 
 
-def hook_command(host: str, settings: Settings) -> list[str]:
-    # An option, because no way of setting a variable works in every shell.
-    home = ["--home", settings.data_dir.as_posix()] if settings.get("HOME") else []
-    return [Path(sys.executable).as_posix(), *_MODULE, "hook", host, *home]
+def hook_command(host: str, server: Launch) -> list[str]:
+    """A hook that uses the same store as `server`."""
+    words = [Path(sys.executable).as_posix(), *_MODULE, "hook", host]
+    # Options, because no way of setting a variable works in every shell.
+    for name in locations.PATH_VARIABLES:
+        if (path := Path(server.variables.get(name, ""))).is_absolute():
+            is_home, value = name == "FORELORE_HOME", path.as_posix()
+            words += ["--home", value] if is_home else ["--env", f"{name}={value}"]
+    return words
 
 
 def _text(host: "Adapter", settings: Settings) -> str:

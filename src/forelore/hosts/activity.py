@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from forelore import adapters
 from forelore.errors import ForeloreError
-from forelore.settings import folders
+from forelore.settings import Settings, folders
 
 PROBE = "FORELORE_PROBE"
 """Set by `doctor` to a scratch folder, so that its trial is not taken for a session."""
@@ -39,9 +39,27 @@ def last_run(host: str, part: Part) -> float | None:
         return None
 
 
+def store_of(settings: Settings) -> str:
+    """One spelling for each store, without a password."""
+    if "://" not in settings.db:
+        return os.path.realpath(Path(settings.db).expanduser())
+    from forelore.hosts.setup import store_label
+
+    return store_label(settings.db)
+
+
+def note_store(part: Part, settings: Settings) -> None:
+    """Only in a trial. A hook that a server has answered notes none."""
+    if os.environ.get(PROBE):
+        _file(f"{part}.store").write_bytes(os.fsencode(store_of(settings)))
+
+
+def stores(within: Path) -> dict[str, str]:
+    return {path.stem: os.fsdecode(path.read_bytes()) for path in within.glob("*.store")}
+
+
 def note_failure(host: str, cause: BaseException | str) -> None:
-    # Another error's text might quote a prompt or a memory.
-    said = str(cause) if isinstance(cause, str | ForeloreError) else f"{type(cause).__name__}."
+    said = str(cause) if isinstance(cause, str | ForeloreError) else _described(cause)
     data = f"{host if host in adapters.NAMES else 'hook'}: {said}".encode(errors="replace")[:1000]
     with suppress(OSError):
         _file(f"{zlib.crc32(data):08x}.failure").write_bytes(data)
@@ -54,6 +72,17 @@ def failures(within: Path, seconds: float) -> list[Failure]:
         with suppress(OSError):
             found.append(Failure(path.stat().st_mtime, path.read_bytes().decode(errors="replace")))
     return sorted((one for one in found if one.at > time.time() - seconds), reverse=True)
+
+
+def _described(error: BaseException) -> str:
+    """Without its text, which might quote a prompt or a memory."""
+    place, step = "", error.__traceback__
+    while step:
+        if (module := step.tb_frame.f_globals.get("__name__", "")).startswith("forelore."):
+            place = f" in {module}.{step.tb_frame.f_code.co_name}"
+        step = step.tb_next
+    reason = f": {os.strerror(error.errno)}" if isinstance(error, OSError) and error.errno else ""
+    return f"{type(error).__name__}{place}{reason}."
 
 
 def _file(name: str) -> Path:

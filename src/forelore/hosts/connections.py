@@ -1,21 +1,16 @@
 """Adding Forelore to a host's settings, and taking it out again."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from forelore import adapters
-from forelore.adapters.adapter import SERVER, Adapter, Hook, Launch, Setting
+from forelore.adapters.adapter import SERVER, Launch, Setting
 from forelore.connections import snippets
 from forelore.errors import ValidationError
+from forelore.hosts import hook_entries
 from forelore.hosts.documents import Document, TextFile
 from forelore.settings import Settings
-
-_OUR_HOOK = re.compile(
-    rf"""(?:^|[\s/\\"'])forelore(?:\.exe)?["']? hook (?:{"|".join(adapters.NAMES)})\b"""
-)
-_Keys = list[str | int]
 
 
 class Connection:
@@ -46,26 +41,39 @@ class Connection:
         return found
 
     @property
-    def first_hook(self) -> str | list[str]:
-        """The command that it runs at a start, as a shell's line or as words. Empty if none."""
-        if not isinstance(self.hooks, Document):
-            return self.host.plugin_command(self.hooks.after)
-        ours = sorted(_our_handlers(self.hooks), key=lambda one: one[0] != self.host.hooks[0].event)
-        return str(ours[0][1]["command"]) if ours else ""
+    def is_remote(self) -> bool:
+        """The user's own entry for a server that runs elsewhere, which is never changed."""
+        return self.host.has_address(self.server) and "command" not in self.server
+
+    @property
+    def hook_commands(self) -> list[str | list[str]]:
+        """The different ways in which its hooks run Forelore, as a shell's line or as words."""
+        if isinstance(self.hooks, Document):
+            return [*hook_entries.commands(self.hooks)]
+        return [words] if (words := self.host.plugin_command(self.hooks.after)) else []
+
+    @property
+    def is_claimed(self) -> bool:
+        """Whether something besides the server's entry shows that this host was connected."""
+        lists = (one for one in self.host.settings if isinstance(one.value, list))
+        return bool(self.hook_commands) or any(
+            item in one.value for one in lists for item in self._document(one).get(list, *one.keys)
+        )
 
     @property
     def is_shared(self) -> bool:
         """Two hosts read a project's `.mcp.json`, and the entry stays while the other needs it."""
         others = (one for one in map(adapters.load, adapters.CONNECTABLE) if one is not self.host)
         sharing = (one for one in others if one.files(self.project).servers == self.servers.path)
-        return any(Connection(one.name, self.project).first_hook for one in sharing)
+        return any(Connection(one.name, self.project).is_claimed for one in sharing)
 
     def add(self, settings: Settings, *, hooks: bool) -> None:
-        self._put_server(snippets.server_launch(settings))
-        command = snippets.hook_command(self.host.name, settings)
-        before = self.hooks.after
-        self._put_hooks(command if hooks else None)
-        self.gains += ["hooks see all of the agent's work"] if self.hooks.after != before else []
+        launch = snippets.server_launch(settings)
+        if not self.is_remote:
+            launch = self._put_server(launch)
+        self._put_hooks(snippets.hook_command(self.host.name, launch) if hooks else None)
+        if self.is_remote:
+            return
         for setting in self.host.settings:
             self._put_setting(setting)
         for file, text in self._policies.items():
@@ -75,6 +83,8 @@ class Connection:
 
     def remove(self) -> None:
         self._put_hooks(None)
+        if self.is_remote:
+            return
         if self.server and not self.is_shared:
             self.servers.remove([*self.host.servers_key, SERVER])
         for setting in self.host.settings:
@@ -89,38 +99,42 @@ class Connection:
         for file in self.changes:
             file.save()
 
-    def _put_server(self, launch: Launch) -> None:
+    def _put_server(self, launch: Launch) -> Launch:
         """What the user has added to the entry stays: variables, options and other fields."""
         old, host = self.server, self.host
-        theirs, plain = host.launch_of(old), host.launch_of(host.server_entry(launch))
-        entry = host.server_entry(launch._replace(variables=theirs.variables | launch.variables))
-        if theirs.command[1 : len(plain.command)] == plain.command[1:]:
-            words = next(value for value in entry.values() if isinstance(value, list))
-            words += theirs.command[len(plain.command) :]
+        theirs = host.launch_of(old)
+        command = [*launch.command, *self._options(theirs.command)]
+        entry = host.server_entry(launch := Launch(command, theirs.variables | launch.variables))
         switches = {key: old[key] for key in old if isinstance(entry.get(key), bool)}
         if (new := old | entry | switches) != old:
             self.servers.put([*host.servers_key, SERVER], new)
-            self.gains += ["the first request waits for the tools"] if old else ["it has the tools"]
+            told = [
+                key for key, value in launch.variables.items() if theirs.variables.get(key) != value
+            ]
+            fields = [
+                key for key in new if new[key] != old.get(key) and new[key] != launch.variables
+            ]
+            gain = f"the server's entry sets {', '.join(fields + told)}"
+            self.gains.append(gain if old else "the server is added")
+        return launch
+
+    def _options(self, command: list[str]) -> list[str]:
+        """Whatever follows `mcp`, however Forelore was started."""
+        if any(re.search(r"\smcp\s+--", word) for word in command):
+            raise self.servers.refusal(f"the options of '{SERVER}' are inside a shell's line")
+        places = [at for at, word in enumerate(command) if at and word == "mcp"]
+        places.sort(key=lambda at: SERVER not in command[at - 1])
+        return command[places[0] + 1 :] if places else []
 
     def _put_hooks(self, command: list[str] | None) -> None:
         file, host = self.hooks, self.host
-        if not isinstance(file, Document):
-            if not file.before or host.plugin_command(file.before):
-                file.replace((host.plugin(command) or "") if command else "")
-            elif command:
-                raise ValidationError(f"{file.path} was left alone, because it is not Forelore's.")
-            return
-        wanted = {hook.event for hook in host.hooks} if command else set()
-        doomed = [keys for keys in _our_hooks(file) if keys[1] not in wanted]
-        for keys in reversed(doomed):
-            file.remove(keys)
-        for key, value in host.hooks_header.items():
-            if command and key not in file.get(dict):
-                file.put([key], value)
-            elif doomed and not command and file.get(dict) == host.hooks_header:
-                file.remove([key])
-        for hook in host.hooks if command else ():
-            _put_hook(file, host, hook, command or [])
+        if isinstance(file, Document):
+            self.gains += hook_entries.put(file, host, command)
+        elif not file.before or host.plugin_command(file.before):
+            file.replace((host.plugin(command) or "") if command else "")
+            self.gains += ["the plugin is brought up to date"] if file.changed else []
+        elif command:
+            raise ValidationError(f"{file.path} was left alone, because it is not Forelore's.")
 
     def _document(self, setting: Setting) -> Document:
         wanted = self.hooks if setting.file == "hooks" else self.servers
@@ -145,40 +159,3 @@ class Connection:
                     file.remove([*keys, place])
         elif keys[-1] in file.get(dict, *keys[:-1]):
             file.remove(list(keys))
-
-
-def _put_hook(file: Document, host: Adapter, hook: Hook, command: list[str]) -> None:
-    entry = host.hook_entry(hook, command)
-    ours = [keys for keys in _our_hooks(file) if keys[1] == hook.event]
-    if len(ours) == 1 and entry in file.get(list, "hooks", hook.event):
-        return
-    for keys in reversed(ours):
-        file.remove(keys)
-    file.put(["hooks", hook.event, len(file.get(list, "hooks", hook.event))], entry)
-
-
-def _groups(file: Document) -> Iterator[tuple[str, int, list[Any]]]:
-    """Each entry's event and place, with its handlers. Some hosts list them without a group."""
-    for event, entries in file.get(dict, "hooks").items():
-        for place, entry in enumerate(entries if isinstance(entries, list) else ()):
-            group = entry.get("hooks") if isinstance(entry, dict) else None
-            yield event, place, group if group and isinstance(group, list) else [entry]
-
-
-def _our_handlers(file: Document) -> Iterator[tuple[str, dict[str, Any]]]:
-    return ((event, one) for event, _, group in _groups(file) for one in group if _is_ours(one))
-
-
-def _our_hooks(file: Document) -> Iterator[_Keys]:
-    """Where they are: a whole group, unless it also holds someone else's."""
-    for event, place, handlers in _groups(file):
-        ours = [at for at, handler in enumerate(handlers) if _is_ours(handler)]
-        if len(ours) == len(handlers):
-            yield ["hooks", event, place]
-        else:
-            for at in ours:
-                yield ["hooks", event, place, "hooks", at]
-
-
-def _is_ours(handler: object) -> bool:
-    return isinstance(handler, dict) and bool(_OUR_HOOK.search(str(handler.get("command"))))

@@ -1,7 +1,9 @@
 """Checking an installation. Nothing here changes a memory or a setting, or downloads anything."""
 
+import os
 import re
 import shutil
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -10,12 +12,12 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from forelore import adapters
-from forelore.adapters.adapter import Adapter
-from forelore.connections.snippets import server_launch
+from forelore import adapters, locations
+from forelore.adapters.adapter import Adapter, Payload
+from forelore.connections.snippets import hook_command, server_launch
 from forelore.context import Context
 from forelore.errors import ForeloreError, UnavailableError, missing_extra
-from forelore.hosts import activity
+from forelore.hosts import activity, relay
 from forelore.hosts.connections import Connection
 from forelore.hosts.setup import is_installed, store_label
 from forelore.hosts.trials import Trial, run_trial
@@ -157,37 +159,101 @@ def _hosts(settings: Settings, folder: Path) -> Iterator[Finding]:
 
 def _host(name: str, project: Path | None, settings: Settings, folder: Path) -> Iterator[Finding]:
     connected = f"Connected {'for this project' if project else 'for your user'}"
-    fix = f"Run: forelore connect {name}{' --project' if project else ''}"
     try:
         found, wanted = Connection(name, project), Connection(name, project)
-        hook = found.first_hook
-        if not hook and (not found.server or found.is_shared):
+        hooks = found.hook_commands
+        if not hooks and (not found.server or (found.is_shared and not found.is_claimed)):
             return
-        wanted.add(settings, hooks=bool(hook))
+        wanted.add(settings, hooks=bool(hooks))
     except ForeloreError as error:
         yield _found(name, "warning", str(error))
         return
-    host, fix = found.host, fix if hook else f"{fix} --no-hooks"
-    server = host.launch_of(found.server) if found.server else None
-    plain = host.launch_of(host.server_entry(server_launch(settings)))
-    is_ours = hook == wanted.first_hook and server in (None, host.launch_of(wanted.server))
-    if server and not shutil.which(program := "".join(server.command[:1])):
-        yield _found(name, "error", f"{connected} to {program}, which is gone.", fix)
-    elif project and not (is_ours and server in (None, plain)):
+    fix = f"Run: forelore connect {name}{' --project' * bool(project)}{' --no-hooks' * (not hooks)}"
+    host, entry, remarks = found.host, found.server, list(_remarks(found))
+    if found.is_remote or host.is_turned_off(entry):
+        entry = {}
+    program = "".join(host.launch_of(entry).command[:1])
+    if entry and not shutil.which(program):
+        detail = f"to {program}, which is gone" if program else "without a command"
+        yield _found(name, "error", f"{connected} {detail}.", fix)
+    elif project and not _is_plain(host, entry, hooks, settings):
         # A cloned repository must not choose what `doctor` runs.
-        detail = f"{connected}, but not as this installation would be, so it was not started."
-        yield _found(name, "warning", detail, fix)
+        detail = f"{connected}, with commands or variables of its own, so it was not started."
+        yield (
+            _found(name, "warning", detail, fix) if wanted.changes else _found(name, "note", detail)
+        )
     else:
         try:
-            yield _tried(host, connected, run_trial(host, server, hook, folder))
+            trial = run_trial(host, entry, hooks, folder)
         except UnavailableError as error:
-            yield _found(name, "error", f"{connected}, but {str(error).rstrip('.')}.", fix)
-            return
-        if not is_ours:
-            yield _found(name, "warning", "It runs another installation, or another store.", fix)
-        elif wanted.changes:
-            gains = "; ".join(dict.fromkeys(wanted.gains))
-            yield _found(name, "note", f"Connecting again would improve it: {gains}.", fix)
+            detail = f"{connected}, but {str(error).rstrip('.')}."
+            yield _found(name, "error", detail, fix if wanted.changes else _by_hand(found))
+        else:
+            yield _tried(host, connected, trial)
+            yield from _agreement(found, trial, settings, fix if wanted.changes else "")
+            if wanted.changes:
+                gains = "; ".join(dict.fromkeys(wanted.gains))
+                if entry and program != sys.executable:
+                    yield _found(name, "warning", f"It runs another installation: {program}", fix)
+                else:
+                    yield _found(name, "note", f"Connecting again would improve it: {gains}.", fix)
+    yield from remarks
+
+
+def _remarks(found: Connection) -> Iterator[Finding]:
+    host, entry, path = found.host, found.server, found.servers.path
+    if host.is_turned_off(entry):
+        yield _found(host.name, "warning", "Its server is turned off.", f"Turn it on in {path}")
+    elif found.is_remote:
+        yield _found(host.name, "note", "Its server is a remote one, which was not contacted.")
+    elif host.has_address(entry):
+        detail = "Its server's entry has both a command and a URL."
+        yield _found(host.name, "warning", detail, f"Keep one of them in {path}")
+
+
+def _is_plain(
+    host: Adapter, entry: Payload, hooks: list[str | list[str]], settings: Settings
+) -> bool:
+    """Whether it runs only this installation, on its store. The server's options run nothing."""
+    plain, given = server_launch(settings), host.launch_of(entry)
+    words = hook_command(host.name, plain)
+    return all(hook in (words, host.command_line(words)) for hook in hooks) and (
+        not entry or given._replace(command=given.command[: len(plain.command)]) == plain
+    )
+
+
+def _agreement(found: Connection, trial: Trial, settings: Settings, fix: str) -> Iterator[Finding]:
+    """Whether the server, the hooks and this shell are one memory."""
+    name, ours = found.host.name, activity.store_of(settings)
+    others = {part: store for part, store in sorted(trial.stores.items()) if store != ours}
+    for part, store in others.items():
+        detail = f"Its {part} uses the store {store}, but this shell uses {ours}."
+        yield _found(name, "warning", detail, fix or _by_hand(found))
+    may_answer = (
+        relay.IS_POSSIBLE and "--read-only" not in found.host.launch_of(found.server).command
+    )
+    if may_answer and not others and trial.stores.keys() == {"server", "hook"}:
+        detail = "Its server did not answer the hook, so hooks work by themselves, and slowly."
+        yield _found(name, "warning", detail, fix or _by_hand(found))
+
+
+def _by_hand(found: Connection) -> str:
+    """For what connecting again would not change."""
+    host, entry = found.host, found.server
+    given = host.launch_of(entry).variables
+    served = host.passed_on(entry, os.environ) | given
+    names = sorted(
+        name
+        for name in {*os.environ, *served}
+        if name.startswith("FORELORE_") or name in given.keys() & locations.PATH_VARIABLES
+        if entry and name != "FORELORE_HOOK_SECONDS" and served.get(name) != os.environ.get(name)
+    )
+    if not names:
+        return ""
+    return (
+        f"The server and this shell differ in {', '.join(names)}. Keep settings in config.toml, "
+        f"not in the shell or in {found.servers.path}"
+    )
 
 
 def _tried(host: Adapter, connected: str, trial: Trial) -> Finding:
@@ -200,15 +266,13 @@ def _tried(host: Adapter, connected: str, trial: Trial) -> Finding:
     if trial.hook_seconds is not None:
         last = f"last ran one {_ago(ran)}" if ran else "has never run one"
         parts.append(f"A hook takes {trial.hook_seconds * 1000:.0f} ms; {host.title} {last}.")
-    # A host that starts the server but runs no hook has them turned off, or does not trust them.
-    if (
-        trial.hook_seconds is not None
-        and started
-        and started > (ran or 0) + _IDLE_START * bool(ran)
-    ):
-        fix = host.next_step or f"See that hooks are turned on in {host.title}."
+    if trial.hook_seconds is None or not started or (ran and started < ran + _IDLE_START):
+        return _found(host.name, "ok", "\n".join(parts))
+    # It has hooks turned off or does not trust them, or else it has had no prompt yet.
+    fix = host.next_step or f"See that hooks are turned on in {host.title}."
+    if ran:
         return _found(host.name, "warning", "\n".join(parts), fix)
-    return _found(host.name, "ok", "\n".join(parts))
+    return _found(host.name, "note", "\n".join(parts), f"If it has had a prompt since: {fix}")
 
 
 def _ago(moment: float) -> str:

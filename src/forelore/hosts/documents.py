@@ -66,15 +66,16 @@ class Document(TextFile):
             wanted = kind if depth == len(keys) else dict
             if not isinstance(value := value.get(key, wanted()), wanted):
                 what = "a list" if wanted is list else "an object"
-                raise self._refusal(f"'{'.'.join(keys[:depth])}' is not {what}")
+                raise self.refusal(f"'{'.'.join(keys[:depth])}' is not {what}")
         return value
 
     def put(self, keys: jsonc.Keys, value: Any) -> None:
         if self._toml:
             self._edit_toml(lambda text: toml.put(text, list(map(str, keys)), value))
         else:
-            blank = not self._text.strip()
-            self._text = jsonc.put("{}\n" if blank else self._text, keys, value)
+            if jsonc.is_blank(self._text):
+                self._text = f"{self._text.rstrip()}\n{{}}\n".lstrip()
+            self._text = jsonc.put(self._text, keys, value)
         self._data = self._parsed()
 
     def remove(self, keys: jsonc.Keys) -> None:
@@ -92,16 +93,16 @@ class Document(TextFile):
 
     def _parsed(self) -> Any:
         try:
-            if self._toml or not self._text.strip():
+            if self._toml:
                 return tomllib.loads(self._text.strip())
-            data = jsonc.loads(self._text)
+            data = {} if jsonc.is_blank(self._text) else jsonc.loads(self._text)
         except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-            raise self._refusal(f"it cannot be parsed: {error}") from error
+            raise self.refusal(f"it cannot be parsed: {error}") from error
         if not isinstance(data, dict):
-            raise self._refusal("it does not hold an object")
+            raise self.refusal("it does not hold an object")
         return data
 
-    def _refusal(self, cause: str) -> ValidationError:
+    def refusal(self, cause: str) -> ValidationError:
         return ValidationError(f"{self.path} was left alone, because {cause}. Fix it first.")
 
 

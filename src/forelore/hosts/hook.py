@@ -10,6 +10,7 @@ import os
 import sys
 import time
 
+from forelore import locations
 from forelore.errors import ValidationError
 from forelore.hosts import relay
 
@@ -19,15 +20,19 @@ if TYPE_CHECKING:
 
 _GREETING_SECONDS = 0.4
 _MOST_ASKED = 2
+_LONGEST = 3600
 
 
 def run(arguments: list[str]) -> "NoReturn":
-    """Ends the process. `arguments` are the host, and optionally `--home FOLDER`."""
+    """Ends the process. `arguments` are the host, then any `--home FOLDER` or `--env NAME=PATH`."""
     hook = _Hook(arguments[0] if arguments else "")
     try:
-        if len(arguments) == 3 and arguments[1] == "--home":
-            os.environ["FORELORE_HOME"] = arguments[2]
-        hook.run(float(os.environ.get("FORELORE_HOOK_SECONDS") or relay.DEADLINE))
+        for option, value in zip(arguments[1::2], arguments[2::2], strict=False):
+            setting = f"FORELORE_HOME={value}" if option == "--home" else value
+            name, _, path = setting.partition("=")
+            if name in locations.PATH_VARIABLES:
+                os.environ[name] = path
+        hook.run()
     except BaseException as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
         hook.report(error)
     finally:
@@ -46,19 +51,23 @@ class _Hook:
         os.dup2(nowhere, 1)
         os.dup2(nowhere, 2)
 
-    def run(self, seconds: float) -> None:
+    def run(self) -> None:
+        seconds = self._seconds()
         _thread.start_new_thread(self._give_up, (seconds,))
         payload = sys.stdin.buffer.read(relay.MAX_PAYLOAD + 1)
         if len(payload) > relay.MAX_PAYLOAD:
             raise ValidationError(f"The event is over the limit of {relay.MAX_PAYLOAD:,} bytes.")
         ancestors, times = relay.ancestors(), (self._began, self._began + seconds)
-        request = self._host, payload, dict(os.environ), ancestors, *times
+        variables = {**os.environ, "PWD": relay.working_folder()}
+        request = self._host, payload, variables, ancestors, *times
         if not self._hand_over(request, ancestors):
             from forelore.context import Context
+            from forelore.hosts.activity import note_store
             from forelore.hosts.answers import Request, answer
             from forelore.records import AGENT
 
             with Context(caller=AGENT) as ctx:
+                note_store("hook", ctx.settings)
                 found = answer(ctx, Request(*request))
                 self._say(found.output)
                 found.settle(delivered=True)
@@ -67,6 +76,19 @@ class _Hook:
         from forelore.hosts.activity import note_failure
 
         note_failure(self._host, cause)
+
+    def _seconds(self) -> float:
+        try:
+            seconds = float(os.environ.get("FORELORE_HOOK_SECONDS") or relay.DEADLINE)
+        except ValueError:
+            seconds = 0
+        if 0 < seconds <= _LONGEST:
+            return seconds
+        self.report(
+            f"FORELORE_HOOK_SECONDS must be a number above 0 and up to {_LONGEST}, "
+            f"so {relay.DEADLINE:g} was used."
+        )
+        return relay.DEADLINE
 
     def _hand_over(self, request: object, ancestors: list[str]) -> bool:
         who, asked = relay.identity(), 0
@@ -96,7 +118,9 @@ class _Hook:
             return False
         connection.settimeout(None)
         relay.send(connection, request)
-        self._say(relay.receive(connection))
+        if (output := relay.receive(connection)) is None:
+            return False
+        self._say(output)
         relay.send(connection, True)
         return True
 

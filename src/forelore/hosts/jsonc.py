@@ -31,6 +31,11 @@ def loads(text: str) -> Any:
     return _root(text).value
 
 
+def is_blank(text: str) -> bool:
+    """Whether it holds nothing but comments."""
+    return _skip(text, 0) == len(text)
+
+
 def put(text: str, keys: Keys, value: Any) -> str:
     """Set a value, making the objects above it. An index that is not there appends to a list."""
     node, depth = _root(text), 0

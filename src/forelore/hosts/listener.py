@@ -19,7 +19,7 @@ _MOST_AT_ONCE = 16
 
 class Answerer(Protocol):
     def is_current(self) -> bool:
-        """Whether a process started now would open the same store in the same way."""
+        """Whether a process started now would open the same store, and could do no more."""
 
     def answer(self, request: "Request", own: bool) -> "Answer": ...
 
@@ -82,6 +82,11 @@ def _answer(connection: socket.socket, answerer: Answerer, own: bool) -> None:
     from forelore.hosts.answers import Request
 
     found, delivered = answerer.answer(Request(*relay.receive(connection)), own), False
+    if found.failed and not own:
+        # The fault may lie in what another host gave its server. The claims are given up first.
+        found.settle(delivered=False)
+        relay.send(connection, None)
+        return
     with suppress(OSError):
         relay.send(connection, found.output)
         delivered = relay.receive(connection)

@@ -1,7 +1,7 @@
 """How a hook finds the MCP server that its host keeps running, and what the two say.
 
     hook:   who it is          server: whether it takes the event
-    hook:   the event          server: the answer
+    hook:   the event          server: the answer, or none if the hook is to do the work
     hook:   that the answer is out
 
 The event is sent only once the server has agreed, so one that wakes up late repeats no work.
@@ -13,6 +13,7 @@ import os
 import stat
 import zlib
 
+from forelore.locations import absolute, chosen_paths
 from forelore.version import __version__
 
 TYPE_CHECKING = False
@@ -25,7 +26,6 @@ MAX_PAYLOAD = 64_000_000
 """A payload carries the tool's result, which may be a whole file."""
 IS_POSSIBLE = os.name == "posix"
 _ANCESTORS = 6
-_FOLDER_VARIABLES = ("HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_CONFIG_HOME")
 
 
 def folder(*, make: bool = False) -> str | None:
@@ -42,29 +42,35 @@ def folder(*, make: bool = False) -> str | None:
     return path if private and stat.S_ISDIR(status.st_mode) else None
 
 
+def working_folder() -> str:
+    """Empty if it has been deleted."""
+    try:
+        return os.getcwd()
+    except OSError:
+        return ""
+
+
 def identity() -> str:
     """What a hook and a server must share for one to answer as the other would."""
     given = {name: value for name, value in os.environ.items() if name.startswith("FORELORE_")}
     given.pop("FORELORE_HOOK_SECONDS", None)
-    for name in ("FORELORE_HOME", "FORELORE_DB", "FORELORE_DB_KEY_FILE"):
-        if given.get(name) and "://" not in given[name]:
-            given[name] = os.path.abspath(os.path.expanduser(given[name]))
+    given |= chosen_paths()
     if not given.get("FORELORE_HOME"):
-        given |= {name: os.environ.get(name, "") for name in _FOLDER_VARIABLES}
+        given |= {"FORELORE_HOME": "", "HOME": absolute("~")}
     # The time tells apart two builds of one version, as after an update from git.
     return ascii((__version__, __file__, os.stat(__file__).st_mtime, sorted(given.items())))
 
 
 def own_name() -> str:
     """A server's socket is named for its identity, its host's process, its folder and itself."""
-    return f"{_mark(identity())}-{os.getppid()}-{_mark(os.getcwd())}-{os.getpid()}"
+    return f"{_mark(identity())}-{os.getppid()}-{_mark(working_folder())}-{os.getpid()}"
 
 
 def servers(who: str, hosts: list[str]) -> list[tuple[str, bool]]:
     """The sockets to try, each with whether it belongs to this hook's own host."""
     if not (IS_POSSIBLE and (sockets := folder())):
         return []
-    wanted, here = _mark(who), _mark(os.getcwd())
+    wanted, here = _mark(who), _mark(working_folder())
     names = [name.split("-") for name in os.listdir(sockets)]
     names = [name for name in names if name[0] == wanted and len(name) == 4]
     names.sort(key=lambda name: ([*hosts, name[1]].index(name[1]), name[2] != here))

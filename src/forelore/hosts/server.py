@@ -5,6 +5,7 @@ Until the tools are listed, it imports nothing but the MCP SDK and opens no file
 
 import importlib
 import os
+import shutil
 import signal
 import threading
 from contextlib import suppress
@@ -29,6 +30,7 @@ _HISTORY_SECONDS = 120
 
 def run(profile: str, root: str | None, *, read_only: bool) -> NoReturn:
     """Serve until the host closes standard input or ends the process."""
+    threading.excepthook = _note_fault
     companion = _Companion(root, read_only)
     socket = None if read_only else listener.listen(companion)
 
@@ -81,6 +83,8 @@ class _Companion(mcp_server.Owner):
                 self._read_history(now.ctx, checkout)
 
     def is_current(self) -> bool:
+        if not shutil.which("git"):
+            return False
         if self._desk is None:
             return True
         config, store = self._files
@@ -104,6 +108,11 @@ class _Companion(mcp_server.Owner):
         return found
 
     def close(self) -> None:
+        from forelore.hosts import activity
+
+        if os.environ.get(activity.PROBE):
+            with suppress(ForeloreError):
+                activity.note_store("server", self._open_desk().ctx.settings)
         if self._desk:
             self._desk.ctx.close()
 
@@ -146,6 +155,12 @@ class _Companion(mcp_server.Owner):
         for name in _PRELOADED:
             importlib.import_module(f"forelore.{name}")
         listener.sweep()
+
+
+def _note_fault(fault: threading.ExceptHookArgs) -> None:
+    from forelore.hosts.activity import note_failure
+
+    note_failure("", fault.exc_value or fault.exc_type.__name__)
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -6,12 +6,12 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from forelore.adapters.adapter import HOOK_SECONDS, Adapter, Launch
+from forelore.adapters.adapter import HOOK_SECONDS, Adapter, Payload
 from forelore.errors import UnavailableError
 from forelore.hosts import activity
 
@@ -21,6 +21,8 @@ _HELLO = {
     "capabilities": {},
     "clientInfo": {"name": "forelore-doctor", "version": "1"},
 }
+# Listing the tools opens nothing. This opens the store, and leaves no receipt.
+_READING = {"name": "execute_read", "arguments": {"action": "list_workspaces"}}
 
 
 class Trial(NamedTuple):
@@ -29,29 +31,39 @@ class Trial(NamedTuple):
     tools: int
     server_seconds: float | None
     hook_seconds: float | None
+    stores: dict[str, str]
+    """The store of the "server", and of a "hook" that did the work itself."""
 
 
-def run_trial(host: Adapter, server: Launch | None, hook: str | list[str], folder: Path) -> Trial:
+def run_trial(
+    host: Adapter, entry: Payload, hooks: Sequence[str | list[str]], folder: Path
+) -> Trial:
     """It leaves no session, receipt or trace of having run. Raises what went wrong."""
-    with ExitStack() as stack:
-        scratch = stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True))
-        variables = {**os.environ, activity.PROBE: scratch}
-        tools, seconds = (
-            stack.enter_context(_server(server, variables, folder)) if server else (0, None)
-        )
-        return Trial(tools, seconds, _hook(host, hook, variables, folder) if hook else None)
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        probe = {activity.PROBE: scratch}
+        server = _server(host, entry, probe, folder) if entry else nullcontext((0, None))
+        with server as (tools, seconds):
+            times = [_hook(host, hook, {**os.environ, **probe}, folder) for hook in hooks]
+        return Trial(tools, seconds, max(times, default=None), activity.stores(Path(scratch)))
 
 
 @contextmanager
-def _server(launch: Launch, variables: dict[str, str], folder: Path) -> Iterator[tuple[int, float]]:
-    command = [word.replace("${workspaceFolder}", str(folder)) for word in launch.command]
+def _server(
+    host: Adapter, entry: Payload, probe: dict[str, str], folder: Path
+) -> Iterator[tuple[int, float]]:
+    def expanded(word: str) -> str:
+        return word.replace(host.folder_word, str(folder)) if host.folder_word else word
+
+    launch = host.launch_of(entry)
+    command = list(map(expanded, launch.command))
+    given = {name: expanded(value) for name, value in launch.variables.items()}
     began = time.perf_counter()
     with tempfile.TemporaryFile() as log:
         try:
             process = subprocess.Popen(
                 command,
                 cwd=folder,
-                env=variables | launch.variables,
+                env=host.passed_on(entry, os.environ) | given | probe,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -61,30 +73,38 @@ def _server(launch: Launch, variables: dict[str, str], folder: Path) -> Iterator
         limit = threading.Timer(_SERVER_SECONDS, process.kill)
         limit.start()
         try:
-            if (tools := _tools(process)) is None:
+            _ask(process, "initialize", _HELLO)
+            _ask(process, "notifications/initialized")
+            if not (tools := _ask(process, "tools/list", {}).get("tools")):
                 log.seek(0)
                 raise UnavailableError(f"its server listed no tools: {_last_line(log.read())}")
-            yield len(tools), time.perf_counter() - began
+            seconds = time.perf_counter() - began
+            if any(tool.get("name") == _READING["name"] for tool in tools):
+                _read(process)
+            yield len(tools), seconds
         finally:
             with suppress(OSError, ValueError):
                 process.communicate()
             limit.cancel()
 
 
-def _tools(process: subprocess.Popen[bytes]) -> list[Any] | None:
+def _ask(process: subprocess.Popen[bytes], method: str, params: object = None) -> dict[str, Any]:
+    """The result, if there is one. Without `params` it is a notification."""
     assert process.stdin and process.stdout
-    messages: list[dict[str, Any]] = [
-        {"id": 1, "method": "initialize", "params": _HELLO},
-        {"method": "notifications/initialized"},
-        {"id": 2, "method": "tools/list"},
-    ]
+    asking = {} if params is None else {"id": method, "params": params}
     with suppress(OSError, ValueError, LookupError, TypeError):
-        for message in messages:
-            process.stdin.write(json.dumps({"jsonrpc": "2.0", **message}).encode() + b"\n")
-            process.stdin.flush()
-            reply = json.loads(process.stdout.readline()) if "id" in message else {}
-        return list(reply["result"]["tools"])
-    return None
+        process.stdin.write(json.dumps({"jsonrpc": "2.0", "method": method, **asking}).encode())
+        process.stdin.write(b"\n")
+        process.stdin.flush()
+        return dict(json.loads(process.stdout.readline())["result"]) if asking else {}
+    return {}
+
+
+def _read(process: subprocess.Popen[bytes]) -> None:
+    reply = _ask(process, "tools/call", _READING)
+    if not reply or reply.get("isError"):
+        said = "".join(part.get("text", "") for part in reply.get("content", ()))
+        raise UnavailableError(f"its server cannot read the store: {_last_line(said.encode())}")
 
 
 def _hook(
