@@ -51,10 +51,13 @@ class Server:
 
 
 @contextmanager
-def serving(folder, *options, host=None, **variables):
+def serving(folder, *options, host=None, preloads=True, **variables):
     log = Path.home() / f"server-{time.time_ns()}"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     command = [*watched(log), "mcp", *options]
+    if not preloads:
+        late = "import forelore.hosts.server as server; server._AFTER_LISTING = 600"
+        command[2] = command[2].replace("\nmain()", f"\n{late}\nmain()")
     command = [host, "-c", '"$@"; :', "host", *command] if host else command
     with subprocess.Popen(command, cwd=folder, env=os.environ | variables, **pipes) as process:
         server = Server(process, log)
@@ -93,10 +96,9 @@ def test_the_server_answers_as_the_hook_would_and_the_hook_imports_next_to_nothi
 
 def test_the_tools_are_listed_with_only_the_sdk_even_if_the_config_is_broken(shop, home):
     (home / "config.toml").write_text("db = ")
-    with serving(shop.root) as server:
+    with serving(shop.root, preloads=False) as server:
         assert len(server.ask("tools/list", {})["tools"]) == 10
-        # The server goes on to import the rest in the background, beginning with this.
-        before = set(server.log.read_text().partition("forelore.hosts.activity")[0].split())
+        before = server.modules
         assert "config.toml" in server.call("recall_context", query="cents")
         assert read_price(shop)[0] == ""
     assert "mcp.server" in before and not before & {"apsw", "forelore.context", "numpy"}

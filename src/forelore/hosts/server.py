@@ -108,11 +108,11 @@ class _Companion(mcp_server.Owner):
         return found
 
     def close(self) -> None:
-        from forelore.hosts import activity
+        from forelore.hosts.activity import note_store
+        from forelore.settings import Settings
 
-        if os.environ.get(activity.PROBE):
-            with suppress(ForeloreError):
-                activity.note_store("server", self._open_desk().ctx.settings)
+        with suppress(ForeloreError):
+            note_store("server", Settings())
         if self._desk:
             self._desk.ctx.close()
 
@@ -124,11 +124,16 @@ class _Companion(mcp_server.Owner):
 
     def _new_desk(self) -> "Desk":
         from forelore.context import Context
+        from forelore.hosts.activity import PROBE
         from forelore.index.writing import models
         from forelore.records import AGENT
+        from forelore.settings import Settings
         from forelore.tools import Desk
 
         ctx = Context(caller=AGENT._replace(role="reader") if self._read_only else AGENT)
+        if os.environ.get(PROBE) and not ctx.has_store:
+            # A store that a trial made would keep `init` from making an encrypted one.
+            ctx = Context(Settings({"DB": ":memory:"}), ctx.caller)
         models(ctx).wait_for_download = False
         watched = ctx.settings.config_file, Path(ctx.settings.db).expanduser()
         self._files = {path: _stamp(path) for path in watched}
