@@ -23,8 +23,9 @@ def test_the_server_uses_the_shells_store_and_answers_hooks(desk, config):
         held.extend(files_held_by_servers(desk))
         return host.tool("remember", content="Invoices are numbered per calendar year.")
 
-    host.run(shop.QUESTION, [save, "Done."], *host.free_hand)
+    run = host.run(shop.QUESTION, [save, "Done."], *host.free_hand)
 
+    assert run.first_with("Saved mem") == 1
     assert "forelore.db" in held and len(list(desk.home.rglob("forelore.db"))) == 1
     assert "calendar year" in desk.forelore("recall", "How are invoices numbered?")
-    print(desk.forelore("doctor"))
+    assert "\nok      codex " in desk.forelore("doctor")
