@@ -45,6 +45,7 @@ CREATE TABLE routes (
 
 def upgrade(db: Store) -> None:
     _give_bindings_holders(db)
+    _let_tombstones_know_their_passage(db)
 
 
 def _give_bindings_holders(db: Store) -> None:
@@ -68,3 +69,17 @@ def _give_bindings_holders(db: Store) -> None:
             f"INSERT INTO checkouts (holder, {columns}, since) VALUES ({marks(range(9))})",
             [(holder, *row) for row in checkouts if row[0] in repo_ids],
         )
+
+
+def _let_tombstones_know_their_passage(db: Store) -> None:
+    db.create(
+        """
+        ALTER TABLE tombstones ADD COLUMN clock TEXT NOT NULL DEFAULT '';
+        ALTER TABLE tombstones ADD COLUMN copied INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE tombstones ADD COLUMN origin TEXT NOT NULL DEFAULT '';
+        ALTER TABLE tombstones ADD COLUMN marks TEXT NOT NULL DEFAULT '';
+        CREATE INDEX tombstones_by_origin ON tombstones (origin) WHERE origin <> '';
+        CREATE INDEX endings_by_successor ON endings (successor);
+        CREATE INDEX memories_secret ON memories (id) WHERE sensitivity = 'secret';
+        """
+    )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from forelore.records import Memory, View
 from forelore.store import links, meta
-from forelore.store.database import Database
+from forelore.store.database import Database, marks
 from forelore.store.visibility import visible
 
 # What a write decides, and what an export carries besides the memory's place.
@@ -21,6 +21,8 @@ COLUMNS = (
 )
 RESTORED = "restored"
 """The cause of an ending that takes the one before it back."""
+WRITTEN, HIDDEN = "written", "hidden"
+"""The clocks of the write itself, and of its being made secret afterwards."""
 JSON_COLUMNS = ("clocks", "keywords", "exact_value", "metadata")
 # Each group of mutable columns has one clock; between devices its latest change wins.
 MUTABLE = {
@@ -30,6 +32,8 @@ MUTABLE = {
     "pinned": ("pinned",),
     "key": ("subject_key", "claim_kind"),
     "review": ("review_state", "review_reason"),
+    "document": ("document",),
+    "position": ("position",),
     "place": ("workspace_id", "repo_id", "scope"),
 }
 _READ = (*COLUMNS, "seq", "workspace_id", "repo_id", "valid_to", "valid_to_recorded_at")
@@ -113,6 +117,52 @@ def endings(db: Database, ids: Iterable[str]) -> list[Ending]:
     return sorted(Ending(*row) for row in db.rows_in(sql, ids))
 
 
+def standing(found: list[Ending]) -> list[Ending]:
+    """One memory's endings that have not been taken back, oldest first."""
+    stack: list[Ending] = []
+    for ending in found:
+        stack = stack[:-1] if ending.cause == RESTORED else [*stack, ending]
+    return stack
+
+
+def in_force(db: Database, ids: Iterable[str]) -> dict[str, Ending]:
+    """For those of these memories that have an end, the ending that gave it."""
+    every: dict[str, list[Ending]] = {}
+    for ending in endings(db, ids):
+        every.setdefault(ending.memory_id, []).append(ending)
+    return {
+        memory_id: left[-1]
+        for memory_id, found in every.items()
+        if found[-1].valid_to is not None and (left := standing(found))
+    }
+
+
+def is_last_word(db: Database, ending: Ending) -> bool:
+    """Whether nothing but a rule has followed it."""
+    return endings(db, [ending.memory_id])[-1].clock <= meta.after(ending.clock, meta.ENDED_AGAIN)
+
+
+def take_back(db: Database, ending: Ending, now: float) -> None:
+    """Undo an ending by rule. Devices that each do so write the same row."""
+    every, clock = endings(db, [ending.memory_id]), meta.after(ending.clock, meta.TAKEN_BACK)
+    if is_last_word(db, ending) and all(one.clock != clock for one in every):
+        before = standing([one for one in every if one.clock < ending.clock])
+        until = before[-1].valid_to if before else None
+        add_endings(db, [Ending(ending.memory_id, clock, until, now, RESTORED, "", "")])
+        meta.observe(db, clock)
+
+
+def written(row: Mapping[str, Any]) -> str:
+    """When it was written, in an order that respects what its writer had seen."""
+    return str(row["clocks"].get(WRITTEN) or meta.reading(row["ingested_at"]))
+
+
+def hidden(db: Database) -> dict[str, str]:
+    """The memories that were made secret after they were written, and when."""
+    rows = db.rows("SELECT id, clocks FROM memories WHERE sensitivity = 'secret'")
+    return {one: found for one, clocks in rows if (found := json.loads(clocks).get(HIDDEN))}
+
+
 def load(db: Database, seqs: Iterable[int], known_at: float | None = None) -> dict[int, Memory]:
     rows = db.rows_in(f"{_SELECT} WHERE m.seq IN ({{}})", seqs)
     return {stored.seq: stored.memory for stored in _stored(db, rows, known_at)}
@@ -158,13 +208,13 @@ def changed_since(db: Database, workspace_id: str, since: int) -> list[str]:
     return [memory_id for _, memory_id, place in sorted(rows) if place == workspace_id]
 
 
-def private_among(db: Database, ids: Iterable[str], workspace_id: str) -> set[str]:
-    """Those that never leave the device with this workspace."""
+def private_among(db: Database, ids: Iterable[str], workspace_ids: Sequence[str]) -> set[str]:
+    """Those that never leave the device with these workspaces."""
     sql = (
-        "SELECT id FROM memories WHERE id IN ({})"
-        " AND (scope = 'session' OR sensitivity = 'secret' OR workspace_id <> ?)"
+        "SELECT id FROM memories WHERE id IN ({}) AND (scope = 'session'"
+        f" OR sensitivity = 'secret' OR workspace_id NOT IN ({marks(workspace_ids)}))"
     )
-    return {memory_id for (memory_id,) in db.rows_in(sql, ids, (workspace_id,))}
+    return {memory_id for (memory_id,) in db.rows_in(sql, ids, workspace_ids)}
 
 
 def count(db: Database, view: View, where: str = "TRUE", params: Sequence[Any] = ()) -> int:

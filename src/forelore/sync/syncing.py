@@ -1,12 +1,13 @@
 """Sharing workspaces between one owner's devices through any shared folder."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from typing_extensions import TypedDict
 
 from forelore.context import Context
-from forelore.errors import NotFoundError, UnavailableError, ValidationError
-from forelore.memory.scope import choose_place, ensure_place, require_whole_store
+from forelore.errors import ForeloreError, NotFoundError, UnavailableError, ValidationError
+from forelore.memory.scope import choose_place, ensure_place
 from forelore.operation import operation
 from forelore.store import erasure, meta
 from forelore.sync import folder as files
@@ -31,7 +32,7 @@ class DeviceStatus(TypedDict):
     device: str
     name: str
     pending_erasures: int
-    """Erased memories that its files may still hold."""
+    """Erased memories that it may still hold."""
 
 
 class FolderStatus(TypedDict):
@@ -48,10 +49,10 @@ class SyncStatus(TypedDict):
     folders: list[FolderStatus]
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync_init(ctx: Context, folder: str, *, workspace: str) -> Begun:
     """Start sharing a workspace through a folder, and get the key that other devices join with."""
-    path = _folder(ctx, folder)
+    path = ctx.path(folder)
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -66,13 +67,13 @@ def sync_init(ctx: Context, folder: str, *, workspace: str) -> Begun:
     return {**_exchange(ctx, state), "key": state.key}
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync_join(ctx: Context, folder: str, key: str, *, workspace: str | None = None) -> Round:
     """Join a folder that another device began: all its workspaces, or the one named.
 
     A workspace here with the same name is combined with the shared one.
     """
-    path = _folder(ctx, folder)
+    path = ctx.path(folder)
     state = states.load(ctx, path) or State(str(path), "", files.new_device())
     state.key = sealing.check_key(key)
     offered = _offered(state)
@@ -85,35 +86,44 @@ def sync_join(ctx: Context, folder: str, key: str, *, workspace: str | None = No
     return _exchange(ctx, state)
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync(ctx: Context, *, dry_run: bool = False) -> Synced:
-    """Exchange changes with every joined folder. A file that cannot be used is only reported."""
-    require_whole_store(ctx, "sync")
-    if not (joined := states.load_all(ctx)):
+    """Exchange changes with every joined folder.
+
+    A file or folder that cannot be used is only reported, unless no folder can.
+    """
+    joined, damaged = states.load_all(ctx)
+    if not (joined or damaged):
         raise NotFoundError("Nothing is shared yet. Begin with: forelore sync init FOLDER")
-    return {"folders": [_exchange(ctx, state, dry_run=dry_run) for state in joined]}
+    rounds = []
+    for state in joined:
+        try:
+            rounds.append(_exchange(ctx, state, dry_run=dry_run))
+        except ForeloreError as error:
+            names = [workspace.name for workspace in shared(ctx, state).values()]
+            rounds.append(_failed(state.folder, names, str(error), dry_run=dry_run))
+    rounds += [_failed("", [], problem, dry_run=dry_run) for problem in damaged]
+    if all(one["failed"] for one in rounds):
+        raise UnavailableError(" ".join(one["problems"][0] for one in rounds))
+    return {"folders": rounds}
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync_status(ctx: Context) -> SyncStatus:
     """Say what is unsent, and which devices have erasures to carry out. No folder is read."""
-    require_whole_store(ctx, "see the state of sync")
+    joined, damaged = states.load_all(ctx)
+    joined += [State("", "", "", problems=[problem]) for problem in damaged]
     with ctx.db.snapshot():
-        return {"folders": [_status(ctx, state) for state in states.load_all(ctx)]}
+        return {"folders": [_status(ctx, state) for state in joined]}
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def sync_leave(ctx: Context, folder: str) -> SyncStatus:
     """Stop syncing with a folder. The memories stay, here and there."""
-    if not (state := states.load(ctx, _folder(ctx, folder))):
+    if not (state := states.load(ctx, ctx.path(folder))):
         raise NotFoundError(f"This device does not sync with {folder}.")
     states.forget(ctx, state)
     return sync_status(ctx)
-
-
-def _folder(ctx: Context, given: str) -> Path:
-    require_whole_store(ctx, "sync")
-    return ctx.path(given)
 
 
 def _offered(state: State) -> list[str]:
@@ -141,11 +151,30 @@ def _share(ctx: Context, state: State, names: list[str]) -> None:
     states.save(ctx, state)
 
 
-def _exchange(ctx: Context, state: State, *, dry_run: bool = False) -> Round:
-    done = Exchange(ctx, state, dry_run=dry_run).run()
-    if not dry_run:
-        states.save(ctx, state)
-    return done
+def _exchange(ctx: Context, known: State, *, dry_run: bool = False) -> Round:
+    if dry_run:
+        return Exchange(ctx, known, dry_run=True).run()
+    try:
+        with states.using(ctx, known) as state:
+            return Exchange(ctx, state).run()
+    except UnavailableError as error:
+        with suppress(ForeloreError), states.using(ctx, known) as state:
+            state.problems = [str(error)]
+        raise
+
+
+def _failed(folder: str, workspaces: list[str], problem: str, *, dry_run: bool) -> Round:
+    return {
+        "folder": folder,
+        "workspaces": workspaces,
+        "dry_run": dry_run,
+        "failed": True,
+        "received": 0,
+        "sent": 0,
+        "erased": 0,
+        "conflicts": 0,
+        "problems": [problem],
+    }
 
 
 def _status(ctx: Context, state: State) -> FolderStatus:
@@ -159,7 +188,7 @@ def _status(ctx: Context, state: State) -> FolderStatus:
         "device": state.device,
         "workspaces": [workspace.name for workspace in spaces.values()],
         "synced_at": state.synced_at,
-        "unsent": sum(1 for reader in readers for _ in outgoing(ctx, reader)),
+        "unsent": sum(1 for reader in readers for _ in outgoing(ctx, state, reader)),
         "devices": [
             {
                 "device": device,
