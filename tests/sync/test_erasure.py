@@ -191,3 +191,17 @@ def test_an_erasure_that_arrives_while_another_process_reads_is_finished_later(d
         assert "another process is reading" in b.round()["problems"][0]
     assert b.round()["problems"] == []
     assert not any(b"uokkafruit" in path.read_bytes() for path in b.db.path.parent.glob("*.db*"))
+
+
+def test_a_store_on_either_engine_unites_hides_and_erases_with_a_device(store, devices):
+    a = devices[0]
+    notes = [one.remember(TEXT, workspace="acme")["id"] for one in (a, store)]
+    a.remember("The merger is in May.", workspace="acme")
+    a.round()
+    store.sync_join(str(a.folder), Device.key)
+    assert store.stats()["memories"] == 2
+    store.remember("The merger is in May.", workspace="acme", sensitivity="secret")
+    store.sync()
+    assert sorted(store.secure_erase(notes[0], confirmed=True)["erased"]) == sorted(notes)
+    assert not any(word in plain_text([a]) for word in ("Quokkafruit", "merger"))
+    assert (a.round()["problems"], a.live()) == ([], [])
