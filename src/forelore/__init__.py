@@ -1,5 +1,6 @@
 """Forelore tells a coding agent what the project already knows, before it edits."""
 
+from forelore import telemetry
 from forelore.errors import (
     BusyError,
     ForeloreError,
@@ -24,6 +25,8 @@ __all__ = [
     "ValidationError",
     "__version__",
 ]
+
+telemetry.switch_off()
 
 
 def __getattr__(name: str) -> object:

@@ -1,7 +1,7 @@
 """Writing a file so that it appears whole or not at all, whatever fails or is killed."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,6 +11,22 @@ PRIVATE, SHARED = 0o600, 0o666
 """The umask applies to both."""
 DRAFTS = ".*.part"
 """What a process that was killed may have left in a folder."""
+_NAME = 40
+"""A long name would leave no room for more."""
+
+
+@contextmanager
+def scratch(beside: Path, mode: int = PRIVATE) -> Iterator[Path]:
+    """An empty file that is gone afterwards, with the logs that SQLite may have given it."""
+    path = beside.with_name(f".{beside.name[:_NAME]}.{os.urandom(4).hex()}.part")
+    try:
+        path.parent.mkdir(mode=0o700 if mode == PRIVATE else 0o777, parents=True, exist_ok=True)
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+        yield path
+    except OSError as error:
+        raise UnavailableError(f"Cannot write {beside}: {error.strerror or error}.") from error
+    finally:
+        remove(Path(f"{path}{suffix}") for suffix in ("", "-journal", "-wal", "-shm"))
 
 
 @contextmanager
@@ -21,29 +37,56 @@ def draft(
 
     A cache need not be `durable`, which waits for the disk.
     """
-    # A long name leaves no room for more, and the draft only has to be unique.
-    unfinished = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.part")
-    try:
-        if not replace and os.path.lexists(path):
-            raise ValidationError(f"{path} exists already. Choose another name.")
-        os.close(os.open(unfinished, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode))
+    if not replace and os.path.lexists(path):
+        raise ValidationError(f"{path} exists already. Choose another name.")
+    with scratch(path, mode) as unfinished:
         yield unfinished
         if durable:
             _flush(unfinished, os.O_RDWR)
+        if not replace and os.path.lexists(path):
+            raise ValidationError(f"{path} has just been made by another process.")
         unfinished.replace(path)
-    except OSError as error:
-        raise UnavailableError(f"Cannot write {path}: {error.strerror or error}.") from error
-    finally:
-        with suppress(OSError):
-            unfinished.unlink()
     if durable:
         with suppress(OSError):  # Windows and some network drives cannot flush a folder.
             _flush(path.parent, os.O_RDONLY)
 
 
-def write(path: Path, content: str | bytes, *, mode: int = PRIVATE, durable: bool = True) -> None:
-    with draft(path, mode=mode, durable=durable) as unfinished:
+def write(
+    path: Path,
+    content: str | bytes,
+    *,
+    mode: int = PRIVATE,
+    replace: bool = True,
+    durable: bool = True,
+) -> None:
+    with draft(path, mode=mode, replace=replace, durable=durable) as unfinished:
         unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def rewrite(path: Path, content: str | bytes, *, mode: int = PRIVATE) -> None:
+    """For a file of the user's: it keeps its mode, and a link to it stays a link."""
+    path = Path(os.path.realpath(path))
+    with draft(path, mode=mode) as unfinished:
+        unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
+        with suppress(FileNotFoundError):
+            unfinished.chmod(path.stat().st_mode & 0o7777)
+
+
+def leftovers(path: Path) -> list[Path]:
+    """What killed writers of a file have left beside it."""
+    found = path.parent.glob(f"{DRAFTS}*")
+    return [one for one in found if one.name.startswith(f".{path.name[:_NAME]}.")]
+
+
+def remove(paths: Iterable[Path]) -> list[str]:
+    """Returns those that could not be removed."""
+    left = []
+    for path in paths:
+        try:
+            path.unlink(missing_ok=True)
+        except OSError:
+            left.append(str(path))
+    return left
 
 
 def _flush(path: Path, flags: int) -> None:

@@ -13,6 +13,7 @@ from forelore.store import meta
 from forelore.store.database import Database, Store
 from forelore.store.opening import is_remote, open_database, store_exists
 from forelore.store.remote import Remote
+from forelore.store.sqlite import SQLite
 
 T = TypeVar("T")
 
@@ -59,6 +60,11 @@ class Context:
     def require_whole_store(self) -> None:
         if self.caller.workspaces is not None:
             raise ScopeError("A token that is limited to workspaces may not do this.")
+
+    @property
+    def is_encrypted(self) -> bool:
+        store = self.db.unlimited
+        return isinstance(store, SQLite) and store.key is not None
 
     @property
     def machine(self) -> str:
@@ -129,7 +135,9 @@ class Context:
 
 
 def _open_database(ctx: Context) -> Store:
-    return open_database(ctx.settings.db, ctx.settings.db_key)
+    settings = ctx.settings
+    settings.reread_key()
+    return open_database(settings.db, settings.db_key, or_clear=not settings.is_key_given)
 
 
 def _open_remote(ctx: Context) -> Remote | None:

@@ -4,9 +4,11 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from forelore import atomic
 from forelore.errors import ValidationError
 
 PREFIX = "FORELORE_"
+_KEYS = ("DB_KEY", "DB_KEY_FILE")
 
 
 class Settings:
@@ -40,8 +42,18 @@ class Settings:
                 document.pop(name.lower(), None)
             else:
                 document[name.lower()] = value
-        write_private(self.config_file, tomlkit.dumps(document))
+        atomic.rewrite(self.config_file, tomlkit.dumps(document))
         self._saved = _read_config(self.config_file)
+
+    def reread_key(self) -> None:
+        """The store may have been made or encrypted since this process started."""
+        saved = _read_config(self.config_file)
+        self._saved |= {name: saved[name] for name in _KEYS if name in saved}
+
+    @property
+    def is_key_given(self) -> bool:
+        """For this store, rather than saved for all."""
+        return any(self._given.get(name) for name in _KEYS)
 
     @property
     def db(self) -> str:
@@ -72,19 +84,6 @@ def read_private(path: Path) -> str:
         raise ValidationError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise ValidationError(f"Cannot read {path}: it is not UTF-8 text.") from error
-
-
-def write_private(path: Path, text: str) -> None:
-    """Replace a file atomically with one that only its owner can read."""
-    import tempfile
-
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    with os.fdopen(handle, "w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(handle)
-    Path(name).replace(path)
 
 
 def folders(home: str | None) -> tuple[Path, Path, Path]:

@@ -27,6 +27,20 @@ def connect(
     return connection
 
 
+def connect_unlocked(path: Path, key: str | None) -> apsw.Connection:
+    """For reading where nothing can be written, which is also why nobody else is writing."""
+    log = Path(f"{path}-wal")
+    no_locks = f"vfs=multipleciphers-{'win32' if os.name == 'nt' else 'unix'}-none"
+    how = no_locks if log.is_file() and log.stat().st_size else "immutable=1"
+    flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
+    connection = apsw.Connection(f"{path.as_uri()}?{how}", flags=flags)
+    if key is not None:
+        apply_key(connection, key)
+    # The log's index is then kept in memory.
+    connection.execute("PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY").fetchall()
+    return connection
+
+
 def apply_key(connection: apsw.Connection, key: str, pragma: str = "key") -> None:
     # Plain apsw ignores the pragma and would write the file in clear.
     if not hasattr(apsw, "mc_version"):
@@ -72,7 +86,10 @@ def explain(error: apsw.Error, path: Path | str) -> ForeloreError | None:
         case apsw.CorruptError():
             return StoreError(f"{path} is corrupt. Use 'forelore restore' with a backup.")
         case apsw.CantOpenError():
-            return StoreError(f"Cannot open {path}. Check the path and its permissions.")
+            return StoreError(
+                f"Cannot open or write {path}. Check its permissions, and that its disk is neither "
+                "read-only nor full."
+            )
         case apsw.IOError():
             return StoreError(
                 f"Cannot read or write {path}: the disk may be full. Nothing was changed."

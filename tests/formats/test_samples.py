@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from forelore import MemoryService
+from forelore import MemoryService, atomic
 from forelore.memory.access import caller_for
 from forelore.memory.receipts import digest
-from forelore.settings import write_private
 from tests.formats.record import SOURCE
 from tests.sample import everything_in
 
@@ -58,7 +57,7 @@ def test_the_store_opens_whole(model, sample, home, repo, tmp_path):
 
         folder = str(shutil.copytree(sample / "shared", tmp_path / "shared"))
         state = home / "sync" / about(sample)["state_folder"] / f"{digest(ascii(folder), 16)}.json"
-        write_private(state, json.dumps(about(sample)["state"] | {"folder": folder}))
+        atomic.write(state, json.dumps(about(sample)["state"] | {"folder": folder}))
         (done,) = service.sync()["folders"]
         assert (done["problems"], done["sent"] > 0) == ([], True)
 

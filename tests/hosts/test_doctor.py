@@ -11,7 +11,7 @@ import pytest
 from forelore.hosts import activity, jsonc
 from forelore.hosts.connections import Connection
 from forelore.memory.receipts import deliveries
-from forelore.settings import write_private
+from forelore import atomic
 from tests.histories import grow
 from tests.hosts.sessions import NOTE, Session
 
@@ -20,7 +20,7 @@ from tests.hosts.sessions import NOTE, Session
 def configured(home, monkeypatch):
     """In the config, because some hosts give their servers none of the shell's variables."""
     monkeypatch.delenv("FORELORE_EMBED_MODEL")
-    write_private(home / "config.toml", 'embed_model = ""\n')
+    atomic.write(home / "config.toml", 'embed_model = ""\n')
 
 
 def about(cli, host):

@@ -9,6 +9,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from forelore import atomic
 from forelore.briefing import graph_document, graph_report
 from forelore.briefing.graph_document import GraphDocument, GraphFile
 from forelore.briefing.graph_reading import CodeEdge, CodeNode, Reading, code_edge, open_reading
@@ -177,8 +178,8 @@ def install_merge_driver(
         old = attributes.read_bytes() if attributes.exists() else b""
         if line not in old.splitlines():
             ending = b"\r\n" if b"\r\n" in old else b"\n"
-            with attributes.open("ab") as file:
-                file.write((ending if old[-1:] not in (b"", b"\n") else b"") + line + ending)
+            gap = ending if old[-1:] not in (b"", b"\n") else b""
+            atomic.rewrite(attributes, old + gap + line + ending, mode=atomic.SHARED)
     except OSError as error:
         raise UnavailableError(f"Cannot write {attributes}: {error.strerror}.") from error
     return {"graph_path": path, "attributes_file": str(attributes), "command": command}

@@ -1,5 +1,5 @@
 from forelore.context import Context
-from forelore.memory import access, audit, backups
+from forelore.memory import access, audit, backups, encryption
 from forelore.memory.stats import stats
 from forelore.sync import copying, exporting, syncing
 
@@ -15,7 +15,7 @@ class StoreOperations(Context):
     backup = backups.backup
     list_backups = backups.list_backups
     restore = backups.restore
-    encrypt = backups.encrypt
+    encrypt = encryption.encrypt
     export = exporting.export
     export_workspace = exporting.export_workspace
     import_export = exporting.import_export

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from forelore import atomic
 from forelore.briefing import (
     graph_document,
     graph_export,
@@ -26,7 +27,6 @@ from forelore.cli.support import (
     scope_options,
     time_options,
 )
-from forelore.errors import UnavailableError
 from forelore.text import counted
 
 root_option = click.option(
@@ -227,11 +227,4 @@ def link(symbol: str, memory_id: str, as_json: bool, **options: Any) -> None:
 
 def _write(file: Path, text: str) -> None:
     """Replace a file whole. A link of that name is replaced, not written through."""
-    draft = file.with_name(f".{file.name}.new")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft.unlink(missing_ok=True)
-        draft.write_text(text, encoding="utf-8", errors="replace", newline="\n")
-        draft.replace(file)
-    except OSError as error:
-        raise UnavailableError(f"Cannot write {file}: {error.strerror}.") from error
+    atomic.write(file, text.encode(errors="replace"), mode=atomic.SHARED)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from forelore.errors import UnavailableError
+from forelore import atomic
 
 
 def install(options: list[str], platform: str = sys.platform) -> list[Path]:
@@ -31,12 +31,7 @@ def install(options: list[str], platform: str = sys.platform) -> list[Path]:
 
 
 def _write(path: Path, text: str) -> Path:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text, encoding="utf-8", newline="")
-        path.chmod(0o755)
-    except OSError as error:
-        raise UnavailableError(f"Cannot write {path}: {error.strerror}.") from error
+    atomic.write(path, text, mode=0o755)
     return path
 
 

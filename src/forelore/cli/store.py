@@ -8,7 +8,7 @@ import click
 
 from forelore.cli import support
 from forelore.cli.support import dim, emit, json_option, open_context, printable
-from forelore.memory import backups
+from forelore.memory import backups, encryption
 from forelore.sync import copying, exporting
 from forelore.text import counted, day
 
@@ -76,7 +76,7 @@ def export(path: str, workspace: str | None, as_json: bool) -> None:
 def encrypt(as_json: bool) -> None:
     """Encrypt the store and its backups."""
 
-    def render(result: backups.Encrypted) -> Iterator[str]:
+    def render(result: encryption.Encrypted) -> Iterator[str]:
         yield printable(
             f"Encrypted {result['path']} and {counted(result['backups_encrypted'], 'backup')}."
         )
@@ -86,7 +86,7 @@ def encrypt(as_json: bool) -> None:
                 f"The key is in {result['key_file']}. Back it up: without it the store is lost."
             )
 
-    emit(backups.encrypt(open_context()), as_json, render)
+    emit(encryption.encrypt(open_context()), as_json, render)
 
 
 @click.command()

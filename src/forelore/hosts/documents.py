@@ -1,14 +1,12 @@
 """A host's settings file, changed in memory and then written whole or not at all."""
 
 import json
-import os
-import shutil
-import tempfile
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from forelore import atomic
 from forelore.errors import BusyError, UnavailableError, ValidationError
 from forelore.hosts import jsonc, toml
 
@@ -40,13 +38,12 @@ class TextFile:
             raise BusyError(f"{self.path} has just changed, so nothing was written. Try again.")
 
     def save(self) -> None:
-        # A link into a folder of dotfiles stays a link.
-        target, blank = self.path.resolve(), "{}\n" if ".json" in self.path.suffix else ""
+        blank = "{}\n" if ".json" in self.path.suffix else ""
         try:
             if self.after or self.path.is_symlink():
-                _replace(target, self.after or blank)
+                atomic.rewrite(self.path, self.after or blank)
             else:
-                target.unlink()
+                self.path.unlink()
         except OSError as error:
             raise UnavailableError(f"Cannot write {self.path}: {error.strerror}.") from error
 
@@ -117,18 +114,3 @@ def _read(path: Path) -> str:
         raise UnavailableError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise ValidationError(f"{path} was left alone, because it is not UTF-8 text.") from error
-
-
-def _replace(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(handle)
-        if path.exists():
-            shutil.copymode(path, name)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from typing_extensions import TypedDict
 
-from forelore import adapters
+from forelore import adapters, atomic
 from forelore.context import Context
-from forelore.memory.backups import new_key_file
-from forelore.settings import write_private
+from forelore.memory.encryption import new_key_file
 from forelore.store.opening import is_postgres, is_remote
 
 _CONFIG = """\
@@ -32,11 +31,11 @@ def set_up(ctx: Context, *, encryption: bool) -> SetUp:
     settings = ctx.settings
     new_config, new_store = not settings.config_file.exists(), not ctx.has_store
     if new_config:
-        write_private(settings.config_file, _CONFIG)
+        atomic.write(settings.config_file, _CONFIG)
     if new_store and encryption and settings.db_key is None:
         new_key_file(ctx)
     _ = ctx.remote or ctx.db
-    encrypted = settings.db_key is not None and "://" not in settings.db
+    encrypted = not ctx.remote and ctx.is_encrypted
     from_file = encrypted and not settings.get("DB_KEY")
     return {
         "config_file": str(settings.config_file),

@@ -1,24 +1,26 @@
-"""Backing up, restoring and encrypting a SQLite store."""
+"""Backing up and restoring the store."""
 
-import os
-import shutil
 import time
 from contextlib import closing, suppress
 from pathlib import Path
 
 from typing_extensions import TypedDict
 
+from forelore import atomic
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
 from forelore.memory import receipts
-from forelore.memory.scope import require_whole_store
 from forelore.operation import operation
-from forelore.settings import write_private
-from forelore.store import erasure, meta, tokens, workspaces
+from forelore.store import copying, erasure, meta, tokens, workspaces
+from forelore.store import receipts as chains
+from forelore.store.database import Store
 from forelore.store.migrations import migrate
-from forelore.store.sqlite import SQLite
+from forelore.store.opening import open_database
+from forelore.store.sqlite import SQLite, open_either
+from forelore.text import new_id
 
 _ELSEWHERE = "backup:"
+_SET_ASIDE = "corrupt_"
 
 
 class Backup(TypedDict):
@@ -37,56 +39,43 @@ class Restored(TypedDict):
     """Where the store's former content was put; empty if there was none."""
 
 
-class Encrypted(TypedDict):
-    path: str
-    key_file: str
-    """The file that now holds a new key; empty if the configured key was used."""
-    backups_encrypted: int
-    backups_in_clear: list[str]
-
-
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def backup(ctx: Context, path: str | None = None) -> Backup:
     """Write a checked copy of the store, under the same key. By default it goes beside it."""
-    _file(ctx).close()
-    db = ctx.db
-    assert isinstance(db, SQLite)
+    store_file(ctx).close()
+    store = ctx.whole_store
+    assert isinstance(store, SQLite)
     receipts.flush(ctx)
-    target = db.back_up(ctx.path(path) if path else None)
+    target = store.back_up(ctx.path(path) if path else None)
     if path:
-        # Remembered, so that a later erasure can reach it.
-        with suppress(UnavailableError):
-            meta.put(db, f"{_ELSEWHERE}{target.as_uri()}", str(target))
+        with suppress(UnavailableError):  # A read-only store erases nothing either.
+            _remember(store, target)
     return _describe(target)
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def list_backups(ctx: Context) -> Backups:
     """List the backups that Forelore made, newest first."""
-    require_whole_store(ctx, "see the store's backups")
-    found = [_describe(path) for path in known_backups(ctx) if path.is_file()]
+    found = [_describe(path) for path in known_backups(ctx) if _is_restorable(ctx, path)]
     return {"backups": sorted(found, key=lambda one: -one["created_at"])}
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def restore(ctx: Context, path: str, *, confirmed: bool = False) -> Restored:
     """Replace the store's content with a backup's. The present content is backed up first.
 
-    What has been erased or revoked since stays so.
+    What has been erased or revoked since stays so, and tokens that were issued since still work.
     """
-    with closing(_file(ctx)) as store:
+    with closing(store_file(ctx)) as store:
         own = Path(path).parent == store.backup_dir
         source = Path(path) if own else ctx.path(path)
         if not source.is_file():
             raise NotFoundError(f"There is no backup at {source}.")
         if not confirmed:
             raise ValidationError("A restore replaces all that is in the store. Confirm it.")
-        staged = _stage(source, store)
-        try:
-            previous = _replace(store, staged)
-        finally:
-            staged.close()
-            staged.path.unlink()
+        with atomic.scratch(store.new_backup_path()) as scratch:
+            with closing(_stage(source, scratch, store.key)) as staged:
+                previous = _replace(store, staged)
     ctx.close()
     with ctx.db.write():
         for workspace in workspaces.every(ctx.db):
@@ -94,73 +83,42 @@ def restore(ctx: Context, path: str, *, confirmed: bool = False) -> Restored:
     return {"restored_from": str(source), "previous": str(previous or "")}
 
 
-@operation("owner", local=True)
-def encrypt(ctx: Context) -> Encrypted:
-    """Encrypt a store that is in clear, and its backups. With no key configured, one is made."""
-    keyed = _file(ctx)
-    if not keyed.path.exists():
-        raise NotFoundError(f"There is no store at {keyed.path}. 'forelore init' makes one.")
-    ctx.close()
-    with closing(SQLite(keyed.path, None)) as store:
-        if not store.is_readable():
-            raise ValidationError(f"{store.path} is encrypted already, or is not a database.")
-        migrate(store)
-        backups = [path for path in _backups_of(store) if path.is_file()]
-        store.check_alone()
-        key_file = None if keyed.key else new_key_file(ctx)
-        key = ctx.settings.db_key or ""
-        try:
-            store.rekey(key)
-        except BaseException:
-            ctx.settings.save({"DB_KEY_FILE": None} if key_file else {})
-            raise
-    in_clear = [str(path) for path in backups if not _rekeyed(path, key)]
-    shutil.rmtree(ctx.settings.cache_dir / "repos", ignore_errors=True)
-    return {
-        "path": str(keyed.path),
-        "key_file": str(key_file or ""),
-        "backups_encrypted": len(backups) - len(in_clear),
-        "backups_in_clear": in_clear,
-    }
-
-
-def new_key_file(ctx: Context) -> Path:
-    """Put an owner-only key file in the config. One that is there already is never overwritten."""
-    path = ctx.settings.config_dir / "store.key"
-    if not path.exists():
-        write_private(path, f"{os.urandom(32).hex()}\n")
-    ctx.settings.save({"DB_KEY_FILE": str(path)})
-    return path
+def back_up_first(ctx: Context) -> str:
+    """Before something is destroyed. Returns where the copy is."""
+    store = ctx.db.unlimited
+    if isinstance(store, SQLite):
+        return "" if ctx.settings.db == ":memory:" else str(store.back_up())
+    # `forelore copy` makes a store on PostgreSQL of it again.
+    target = ctx.settings.data_dir / "backups" / f"{new_id('backup')}.db"
+    with atomic.draft(target) as draft:
+        with closing(open_database(str(draft), ctx.settings.db_key)) as copy:
+            copying.copy_all(store, copy)
+    _remember(store, target)
+    return str(target)
 
 
 def known_backups(ctx: Context) -> list[Path]:
-    db = ctx.db
-    return _backups_of(db) if isinstance(db, SQLite) and ctx.settings.db != ":memory:" else []
+    """All that an erasure has to reach, whole or not."""
+    return [] if ctx.settings.db == ":memory:" else backups_of(ctx.db.unlimited)
 
 
-def back_up_first(ctx: Context) -> str:
-    """Before something is destroyed. Returns where the copy is, if the store is a file."""
-    store = ctx.db.unlimited
-    is_file = isinstance(store, SQLite) and ctx.settings.db != ":memory:"
-    return str(store.back_up()) if is_file and isinstance(store, SQLite) else ""
+def backups_of(store: Store) -> list[Path]:
+    beside = sorted(store.backup_dir.glob("*.db")) if isinstance(store, SQLite) else []
+    return [*beside, *map(Path, meta.with_prefix(store, _ELSEWHERE).values())]
 
 
-def _backups_of(db: SQLite) -> list[Path]:
-    return [
-        *sorted(db.backup_dir.glob("*.db")),
-        *map(Path, meta.with_prefix(db, _ELSEWHERE).values()),
-    ]
-
-
-def _file(ctx: Context) -> SQLite:
-    """The store's file, not yet opened: it may be corrupt, or under another key."""
-    require_whole_store(ctx, "work on the store's file")
+def store_file(ctx: Context) -> SQLite:
+    """It may be corrupt, under another key, or not there."""
     target = ctx.settings.db
     if "://" in target or target == ":memory:":
         raise ValidationError(
             "This works on a store in a file. Use export, copy or pg_dump instead."
         )
-    return SQLite(Path(target).expanduser().absolute(), ctx.settings.db_key)
+    return open_either(Path(target).expanduser().absolute(), ctx.settings.db_key)
+
+
+def _remember(store: Store, backup: Path) -> None:
+    meta.put(store, f"{_ELSEWHERE}{backup.as_uri()}", str(backup))
 
 
 def _describe(path: Path) -> Backup:
@@ -168,19 +126,33 @@ def _describe(path: Path) -> Backup:
     return {"path": str(path), "bytes": status.st_size, "created_at": status.st_mtime}
 
 
-def _stage(source: Path, store: SQLite) -> SQLite:
+def _is_restorable(ctx: Context, path: Path) -> bool:
+    if not path.is_file() or path.name.startswith(_SET_ASIDE):
+        return False
+    with closing(open_either(path, ctx.settings.db_key)) as copy:
+        return _is_whole(copy)
+
+
+def _is_whole(copy: SQLite) -> bool:
+    """Backups of the first format could be cut short. An erasure then made an empty store of one,
+    which has a tombstone but no receipt."""
+    if not copy.is_readable() or "forelore_migrations" not in copy.tables():
+        return False
+    return bool(chains.chains(copy)) or not erasure.tombstones(copy)
+
+
+def _stage(source: Path, scratch: Path, key: str | None) -> SQLite:
     """A checked, up-to-date copy of a backup to work on, so that the backup stays as it is."""
-    with closing(SQLite(source, store.key)) as original:
-        if not original.is_readable() or "forelore_migrations" not in original.tables():
-            raise ValidationError(f"{source} is no Forelore backup or export, or has another key.")
-        staged = SQLite(original.back_up(store.new_backup_path()), store.key)
-    try:
-        migrate(staged)
-    except BaseException:
-        staged.close()
-        staged.path.unlink()
-        raise
-    meta.new_identity(staged)
+    with closing(open_either(source, key)) as original:
+        if not _is_whole(original):
+            raise ValidationError(
+                f"{source} is no Forelore backup or export, is unfinished, or has another key."
+            )
+        original.copy_to(scratch, key)
+    staged = SQLite(scratch, key)
+    with closing(staged):
+        migrate(staged, back_up=False)
+        meta.new_identity(staged)
     return staged
 
 
@@ -188,38 +160,44 @@ def _replace(store: SQLite, staged: SQLite) -> Path | None:
     previous = None
     if store.path.exists():
         try:
-            previous = store.back_up()
+            # What is written while the copy is being made would be in neither.
+            with store.write():
+                previous = store.back_up()
+                if "tombstones" in store.tables():
+                    _carry_over(store, staged)
         except UnavailableError:
-            if store.is_sound():
+            if store.is_sound() or store.is_write_protected:
                 raise
             previous = _set_aside(store)
-        else:
-            with closing(SQLite(previous, store.key)) as former:
-                if "tombstones" in former.tables():
-                    erasure.carry_over(staged, erasure.tombstones(former))
-                    for token in (one for one in tokens.find(former) if one.revoked_at):
-                        tokens.put(staged, token)
-                    for name, value in meta.with_prefix(former, _ELSEWHERE).items():
-                        meta.put(staged, f"{_ELSEWHERE}{name}", value)
     store.overwrite_from(staged)
     store.use_wal()
     return previous
 
 
+def _carry_over(store: SQLite, staged: SQLite) -> None:
+    erasure.carry_over(staged, erasure.tombstones(store))
+    for name, value in meta.with_prefix(store, _ELSEWHERE).items():
+        meta.put(staged, f"{_ELSEWHERE}{name}", value)
+    then = {token.name: token for token in tokens.find(staged)}
+    for token in tokens.find(store):
+        if (earlier := then.get(token.name)) and earlier.id == token.id:
+            tokens.put(staged, earlier._replace(revoked_at=token.revoked_at))
+            continue
+        here = (workspaces.by_id(store, one) for one in token.workspace_ids or ())
+        ids = [
+            (workspaces.by_id(staged, w.id) or workspaces.ensure(staged, w.name)).id
+            for w in here
+            if w
+        ]
+        limited = None if token.workspace_ids is None else ids
+        tokens.put(staged, token._replace(id=(earlier or token).id, workspace_ids=limited))
+
+
 def _set_aside(store: SQLite) -> Path:
     """Keep a store that cannot be read, with its log, in case more can be rescued from it."""
     store.close()
-    target = store.backup_dir / f"corrupt_{int(time.time())}.db"
+    target = store.backup_dir / f"{_SET_ASIDE}{int(time.time())}.db"
     for suffix in ("", "-wal", "-shm"):
         with suppress(FileNotFoundError):
             Path(f"{store.path}{suffix}").replace(f"{target}{suffix}")
     return target
-
-
-def _rekeyed(path: Path, key: str) -> bool:
-    try:
-        with closing(SQLite(path, None)) as copy:
-            copy.rekey(key, wal=False)
-    except UnavailableError:
-        return False
-    return True

@@ -10,12 +10,11 @@ from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.memory import receipts
 from forelore.memory.backups import known_backups
-from forelore.records import OWNER
 from forelore.store import erasure, links, memories, meta
 from forelore.store.database import Database
 from forelore.store.erasure import Held, Tombstone
 from forelore.store.limited import Limited
-from forelore.store.sqlite import SQLite
+from forelore.store.sqlite import SQLite, open_either
 
 _SCRUBBED = "scrubbed"
 
@@ -121,7 +120,7 @@ def scrub(ctx: Context, reach: Reach) -> None:
             if not path.is_file():
                 reach.beyond.append(f"the backup {path}, if it was moved rather than deleted")
                 continue
-            with closing(SQLite(path, ctx.settings.db_key)) as backup:
+            with closing(open_either(path, ctx.settings.db_key)) as backup:
                 # A backup that was cut short, by a release that allowed it, has no tables.
                 if backup.tables():
                     reach.missed += erasure.carry_over(backup, tombstones)
@@ -147,8 +146,8 @@ def remove_drafts(folder: Path, name: str) -> list[str]:
 
 def _stores(ctx: Context) -> Iterator[Database]:
     yield ctx.db
-    for path in (path for path in known_backups(ctx.acting_as(OWNER)) if path.is_file()):
-        with closing(SQLite(path, ctx.settings.db_key)) as backup:
+    for path in (path for path in known_backups(ctx) if path.is_file()):
+        with closing(open_either(path, ctx.settings.db_key)) as backup:
             if backup.is_readable() and "tombstones" in backup.tables():
                 within = ctx.db.workspace_ids
                 yield backup if within is None else Limited(backup, within)

@@ -149,14 +149,6 @@ def fetch_workspace(ctx: Context, name: str) -> Workspace:
     raise NotFoundError(f"There is no workspace '{name}'. See: forelore workspace list")
 
 
-def may_use(ctx: Context, workspace_id: str) -> bool:  # MERGE
-    return ctx.caller.workspaces is None or workspace_id in ctx.caller.workspaces
-
-
-def require_whole_store(ctx: Context, action: str) -> None:
-    ctx.require_whole_store()  # MERGE
-
-
 def workspace_name(ctx: Context, workspace_id: str) -> str:
     found = workspaces.by_id(ctx.db, workspace_id)
     return found.name if found else DEFAULT_WORKSPACE

@@ -58,7 +58,7 @@ def stats(ctx: Context, *, workspace: str | None = None, embedding: bool = False
         "operation_receipts": rows["receipts"],
         "schema_version": len(MIGRATIONS),
         "engine": db.engine,
-        "encrypted": db.engine == "sqlite" and ctx.settings.db_key is not None,
+        "encrypted": ctx.is_encrypted,
         # Its counts span the store, so a token that is limited to workspaces does not get them.
         "embedding": status(ctx) if embedding and ctx.caller.workspaces is None else None,
     }

@@ -62,18 +62,30 @@ def why_not_downloadable(name: str) -> str:
 
 def download(name: str, revision: str = "") -> ModelFiles:
     """Fetch into the standard cache. The hub's client shows progress on standard error."""
-    from huggingface_hub import hf_hub_download
-    from huggingface_hub.errors import EntryNotFoundError
+    from huggingface_hub import constants, hf_hub_download
+    from huggingface_hub.errors import EntryNotFoundError, RepositoryNotFoundError
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True  # A program may have imported it before Forelore.
+    token: bool | None = False
+
+    def get(file: str) -> None:
+        hf_hub_download(_repository(name), file, revision=revision or None, token=token)
 
     def fetch(file: str) -> bool:
         try:
-            hf_hub_download(_repository(name), file, revision=revision or None)
+            get(file)
         except EntryNotFoundError:
             return False
         return True
 
     try:
-        hf_hub_download(_repository(name), "tokenizer.json", revision=revision or None)
+        try:
+            get("tokenizer.json")
+        except RepositoryNotFoundError:
+            if name == DEFAULT_MODEL:
+                raise
+            token = None  # Only a private or gated model is worth the user's own.
+            get("tokenizer.json")
         # The graph comes last, since its presence is what marks a download as complete.
         for file in _OPTIONAL if _repository(name) != _DEFAULT_COPY else ():
             fetch(file)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from forelore import atomic
 from forelore.errors import UnavailableError
 from forelore.models import files
 from forelore.settings import Settings
@@ -82,9 +83,8 @@ class Slot(Generic[Model]):
             try:
                 return files.download(self.name, self._revision)
             except UnavailableError:
-                with contextlib.suppress(OSError):
-                    self._failed.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-                    self._failed.write_text(self.name, encoding="utf-8")
+                with contextlib.suppress(UnavailableError):
+                    atomic.write(self._failed, self.name, durable=False)
                 raise
         finally:
             self._downloading.release()

@@ -13,6 +13,9 @@ from forelore.errors import UnavailableError
 from forelore.models.embedding import Embedding, Floats, space_id, unit
 from forelore.models.files import ModelFiles
 
+# For Windows, and for a program that had loaded it before Forelore.
+onnxruntime.disable_telemetry_events()
+
 MAX_TOKENS = 384
 
 _NOT_LATIN = re.compile(r"[^\W\x00-\u036f\u1e00-\u1eff]")

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 from forelore.errors import UnavailableError
 from forelore.store import meta
@@ -29,7 +30,7 @@ def _second_schema(db: Store) -> None:
 MIGRATIONS: list[Callable[[Store], None]] = [_first_schema, _second_schema]
 
 
-def migrate(db: Store) -> None:
+def migrate(db: Store, *, back_up: bool = True) -> None:
     found = _version(db)
     if found == len(MIGRATIONS):
         return
@@ -38,7 +39,7 @@ def migrate(db: Store) -> None:
     with db.write():
         # Another process may have done the work while this one waited for the lock.
         found = _version(db)
-        if 0 < found < len(MIGRATIONS) and isinstance(db, SQLite):
+        if back_up and 0 < found < len(MIGRATIONS) and isinstance(db, SQLite):
             db.back_up()
         db.create(
             "CREATE TABLE IF NOT EXISTS forelore_migrations"
@@ -47,6 +48,12 @@ def migrate(db: Store) -> None:
         for version, step in enumerate(MIGRATIONS[found:], found + 1):
             step(db)
             db.insert("forelore_migrations", {"version": version, "applied_at": time.time()})
+
+
+def is_outdated(db: SQLite) -> bool:
+    with suppress(UnavailableError):
+        return 0 < _version(db) < len(MIGRATIONS)
+    return False
 
 
 def _version(db: Store) -> int:

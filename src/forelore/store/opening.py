@@ -1,11 +1,12 @@
 """From a path or URL to an open, up-to-date store."""
 
+from contextlib import closing
 from pathlib import Path
 
 from forelore.errors import UnavailableError, ValidationError, missing_extra
 from forelore.store.database import Store
-from forelore.store.migrations import migrate
-from forelore.store.sqlite import InMemory, SQLite
+from forelore.store.migrations import is_outdated, migrate
+from forelore.store.sqlite import InMemory, SQLite, Stopgap, open_either
 
 
 def is_remote(target: str) -> bool:
@@ -20,17 +21,33 @@ def store_exists(target: str) -> bool:
     return "://" in target or target == ":memory:" or Path(target).expanduser().exists()
 
 
-def open_database(target: str, key: str | None) -> Store:
-    db = _database(target, key)
+def open_database(target: str, key: str | None, *, or_clear: bool = False) -> Store:
+    """With `or_clear`, the key is not meant for a file that is in clear."""
+    db = _database(target, key, or_clear)
     try:
         migrate(db)
-    except BaseException:
-        db.close()
+    except BaseException as error:
+        with closing(db):
+            if isinstance(error, UnavailableError) and isinstance(db, SQLite) and is_outdated(db):
+                return _stopgap(db, error)
         raise
     return db
 
 
-def _database(target: str, key: str | None) -> Store:
+def _stopgap(db: SQLite, error: UnavailableError) -> Store:
+    from tempfile import TemporaryDirectory
+
+    try:
+        copy = Stopgap(db, TemporaryDirectory(prefix="forelore-"))
+        with closing(copy):
+            migrate(copy, back_up=False)
+    except (OSError, UnavailableError):
+        raise error from None
+    copy.refusal = str(error)
+    return copy
+
+
+def _database(target: str, key: str | None, or_clear: bool) -> Store:
     if is_postgres(target):
         try:
             from forelore.store.postgres import Postgres
@@ -41,4 +58,6 @@ def _database(target: str, key: str | None) -> Store:
         raise UnavailableError("This needs the store itself, so run it on the team's server.")
     if "://" in target:
         raise ValidationError("The store must be a file path or a postgresql:// URL.")
-    return InMemory() if target == ":memory:" else SQLite(Path(target).expanduser().absolute(), key)
+    if target == ":memory:":
+        return InMemory()
+    return (open_either if or_clear else SQLite)(Path(target).expanduser().absolute(), key)

@@ -1,19 +1,27 @@
 """The store in one SQLite file, which many processes share."""
 
+import os
 import threading
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import apsw
 
-from forelore import sqlite_file
-from forelore.errors import BusyError, UnavailableError
+from forelore import atomic, sqlite_file
+from forelore.errors import BusyError, StoreError, UnavailableError
 from forelore.store.database import Params, Row, Store
 from forelore.text import new_id
 
+if TYPE_CHECKING:
+    from tempfile import TemporaryDirectory
+
 _TRY_WRITE = "PRAGMA busy_timeout = 0; BEGIN IMMEDIATE"
+_SET_UP = """
+PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;
+PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864
+"""
 
 
 class SQLite(Store):
@@ -25,6 +33,11 @@ class SQLite(Store):
         self.key = key
         self.backup_dir = path.with_name(f"{path.name}.backups")
         self._spool_dir = path.with_name(f"{path.name}.spool")
+        self._obstacle: apsw.Error | None = None
+
+    @property
+    def is_write_protected(self) -> bool:
+        return self._obstacle is not None or not os.access(self.path, os.W_OK)
 
     def use_wal(self) -> None:
         with self._started("SELECT 1", ()) as (connection, _), self._explained():
@@ -38,11 +51,8 @@ class SQLite(Store):
 
     def spool(self, entry_id: str, entry: str) -> None:
         # A store on a read-only or full disk can still be recalled from.
-        with suppress(OSError):
-            self._spool_dir.mkdir(mode=0o700, exist_ok=True)
-            partial = self._spool_dir / f"{entry_id}.part"
-            partial.write_text(entry, encoding="utf-8")
-            partial.replace(partial.with_suffix(".json"))
+        with suppress(UnavailableError):
+            atomic.write(self._spool_dir / f"{entry_id}.json", entry, durable=False)
 
     def take_spooled(self) -> list[str]:
         entries = []
@@ -66,19 +76,21 @@ class SQLite(Store):
     def back_up(self, target: Path | None = None) -> Path:
         """Write a consistent copy, under the same key, and check it."""
         target = target or self.new_backup_path()
-        if target.exists():
-            raise UnavailableError(f"{target} exists already. Name a new file.")
-        try:
-            with self._explained(), closing(sqlite_file.connect(target, self.key)) as copy:
-                with closing(self._connect()) as source, copy.backup("main", source, "main") as job:
-                    job.step()
-                copy.pragma("journal_mode", "delete")
-                if copy.pragma("quick_check") != "ok":
-                    raise UnavailableError(f"{self.path} is corrupt, so it cannot be backed up.")
-        except BaseException:
-            _remover(target)()
-            raise
+        with atomic.draft(target, replace=False) as draft:
+            self.copy_to(draft, self.key)
         return target
+
+    def copy_to(self, empty: Path, key: str | None, source: apsw.Connection | None = None) -> None:
+        """`key` is this store's own, unless this one is in clear."""
+        with self._explained(empty), closing(sqlite_file.connect(empty, self.key)) as copy:
+            with nullcontext(source) if source else closing(self._connect()) as original:
+                with copy.backup("main", original, "main") as job:
+                    job.step()
+            copy.pragma("journal_mode", "delete")
+            if key and not self.key:
+                sqlite_file.apply_key(copy, key, "rekey")
+            if copy.pragma("quick_check") != "ok":
+                raise UnavailableError(f"{self.path} is corrupt, so it cannot be copied.")
 
     def new_backup_path(self) -> Path:
         return self.backup_dir / f"{new_id('backup')}.db"
@@ -106,13 +118,20 @@ class SQLite(Store):
                 f"Another process has {self.path} open. Stop your agents and servers first."
             ) from None
 
-    def rekey(self, key: str, *, wal: bool = True) -> None:
+    def encrypt(self, key: str) -> None:
+        """Through a copy, since a file that is killed halfway would be under two keys."""
         self.check_alone()
         self.close()
-        with self._explained(), closing(self._connect()) as connection:
-            sqlite_file.apply_key(connection, key, "rekey")
-            if wal:
-                sqlite_file.use_wal(connection)
+        with (
+            self._explained(),
+            closing(self._connect()) as lock,
+            atomic.draft(self.path.resolve()) as draft,
+        ):
+            # Whoever comes to write meanwhile is refused afterwards, as the file has moved.
+            lock.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT").fetchall()
+            self.copy_to(draft, key, lock)
+            if os.name == "nt":
+                lock.close()  # It cannot replace a file that is open.
         self.key = key
 
     def overwrite_from(self, backup: "SQLite") -> None:
@@ -128,11 +147,14 @@ class SQLite(Store):
     def _connect(self) -> apsw.Connection:
         with self._explained():
             connection = sqlite_file.connect(self._name(), self.key)
-            connection.execute(
-                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;"
-                "PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000;"
-                "PRAGMA journal_size_limit = 67108864"
-            ).fetchall()
+            try:
+                connection.execute(_SET_UP).fetchall()
+            except (apsw.CantOpenError, apsw.ReadOnlyError, apsw.IOError, apsw.FullError) as error:
+                # Even a reader needs room for the log's index, unless it does without locks.
+                connection.close()
+                self._obstacle = error
+                return sqlite_file.connect_unlocked(self.path, self.key)
+        self._obstacle = None
         return connection
 
     def _name(self) -> Path | str:
@@ -141,8 +163,10 @@ class SQLite(Store):
     def _execute(self, connection: apsw.Connection, sql: str, params: Params) -> list[Row]:
         try:
             return connection.execute(sql, params).fetchall()
-        except apsw.Error:
+        except apsw.Error as error:
             with self._explained():
+                if self._obstacle and isinstance(error, apsw.ReadOnlyError):
+                    raise self._obstacle from error
                 raise
         finally:
             if sql is _TRY_WRITE:
@@ -165,14 +189,15 @@ class SQLite(Store):
         connection.set_busy_timeout(sqlite_file.WAIT_MS)
         if connection.in_transaction:
             self._execute(connection, "ROLLBACK", ())
-        return True
+        # One without locks would not notice when writing is possible again.
+        return not (self._obstacle and connection.readonly("main"))
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _explained(self, path: Path | None = None) -> Iterator[None]:
         try:
             yield
         except apsw.Error as error:
-            if explained := sqlite_file.explain(error, self._name()):
+            if explained := sqlite_file.explain(error, path or self._name()):
                 raise explained from error
             raise
 
@@ -207,6 +232,35 @@ class InMemory(SQLite):
     def _started(self, sql: str, params: Params) -> Iterator[tuple[Any, list[Row]]]:
         with self._turn, super()._started(sql, params) as started:
             yield started
+
+
+class Stopgap(SQLite):
+    """A copy to read, in the latest format, of a store that cannot be migrated just now."""
+
+    def __init__(self, store: SQLite, folder: "TemporaryDirectory[str]") -> None:
+        super().__init__(Path(folder.name, store.path.name), store.key)
+        self._folder, self.refusal = folder, ""
+        store.back_up(self.path)
+
+    def _begin_write(self, *, wait: bool) -> str:
+        if self.refusal:
+            raise StoreError(self.refusal)
+        return super()._begin_write(wait=wait)
+
+    def _connect(self) -> apsw.Connection:
+        connection = super()._connect()
+        connection.pragma("query_only", bool(self.refusal))
+        return connection
+
+
+def open_either(path: Path, key: str | None) -> SQLite:
+    """Under the key, unless the file is in clear. SQLite is asked, because a look of our own at the
+    file would drop this process's locks on it."""
+    keyed = SQLite(path, key)
+    if key is None or not path.is_file() or keyed.is_readable():
+        return keyed
+    clear = SQLite(path, None)
+    return clear if clear.is_readable() else keyed
 
 
 def _remover(path: Path) -> Any:

@@ -5,9 +5,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from forelore import atomic
 from forelore.errors import ValidationError
 from forelore.memory.access import new_secret
-from forelore.settings import Settings, read_private, write_private
+from forelore.settings import Settings, read_private
 
 HOST = "127.0.0.1"
 PORT = 8700
@@ -76,7 +77,7 @@ def _token(settings: Settings, host: str) -> str:
         )
     path = token_file(settings)
     if not (path.exists() and read_private(path).strip()):
-        write_private(path, f"{new_secret()}\n")
+        atomic.write(path, f"{new_secret()}\n")
     return read_private(path).strip()
 
 
