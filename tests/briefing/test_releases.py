@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.hosts.sessions import Session
 from tests.support import Repo
 
 
@@ -146,3 +147,31 @@ def test_a_clone_without_old_contents_fetches_nothing_and_is_silent_too(service,
     thin.write(project.bump())
     assert project.likely() == RELEASE_FILES
     assert thin.git("count-objects", "-v") == objects
+
+
+@pytest.mark.parametrize(
+    ("change", "partners"),
+    [
+        ({"pinia": "^3.0.0"}, set()),
+        ({"vue": "^9.0.0"}, {"vue-ts"}),
+        ({"vite": "^9.0.0"}, {"vue-ts", "react"}),
+    ],
+)
+def test_a_range_that_manifests_share_ties_only_that_line(service, repo, change, partners):
+    def manifest(name, number, more=()):
+        ranges = dict.fromkeys(["vite", name.removesuffix("-ts")], f"^1.{number}.0") | dict(more)
+        return {f"{name}/package.json": json.dumps({"dependencies": ranges}, indent=2)}
+
+    for n in range(8):
+        repo.commit(manifest("vue", n) | manifest("vue-ts", n) | manifest("react", n))
+    repo.write(manifest("vue", 7, change))
+    found = service.check(repo_root=str(repo.root))["files"]
+    assert {file["path"].split("/")[0] for file in found if file["level"] != "Low"} == partners
+
+
+def test_hooks_name_the_files_of_a_release_only_for_one(service, repo):
+    project = Project(service, repo).live("rrrrrr")
+    assert "CHANGELOG" not in Session(repo.root).read("package.json")
+    for name, change in (("two", project.depend), ("three", project.bump)):
+        told = Session(repo.root, name).edit("package.json", change()["package.json"])
+        assert ("CHANGELOG" in told) == (name == "three")

@@ -154,7 +154,8 @@ def test_a_script_gets_its_answer_and_the_verdict_is_kept(shop, next_one):
     assert script.reply("Stop") is None
     later = script.prompt() if next_one == "prompt" else Session(shop.root, "two").start()
     assert "Left open" in later and "schema.sql" in later
-    assert "schema.sql" not in Session(shop.root, "three").start()
+    again = script.prompt() if next_one == "prompt" else Session(shop.root, "three").start()
+    assert "schema.sql" not in again
 
 
 def test_a_kept_verdict_is_dropped_once_the_change_is_whole(shop, tmp_path):
@@ -215,5 +216,5 @@ def test_drift_is_exactly_the_files_whose_content_differs(tmp_path_factory, earl
     tree = drift.view(find_checkout(repo.root), moment)
     time.sleep(0.011)
     now = after(later)
-    found = set(drift.changed(find_checkout(repo.root), tree, moment))
+    found = set(drift.changed(find_checkout(repo.root), tree, moment).paths)
     assert found == {name for name in "abc" if before.get(name) != now.get(name)}

@@ -3,6 +3,7 @@
 from typing_extensions import TypedDict
 
 from forelore.briefing import asked, joining
+from forelore.briefing.impact import add_remarks
 from forelore.briefing.radius import (
     MOST_LISTED,
     WAIT,
@@ -20,7 +21,7 @@ from forelore.errors import ValidationError
 from forelore.operation import operation
 from forelore.records import Memory
 from forelore.repo import changes
-from forelore.repo.changes import ChangeSet
+from forelore.repo.changes import ChangeSet, Span
 from forelore.repo.checkout import Checkout
 from forelore.repo.history.index import is_partial
 from forelore.repo.history.predictor import MOST_ASKED, Forecast
@@ -64,13 +65,21 @@ def check(
 
     The change is everything uncommitted, or only what is `staged`, or a `range` such as
     `main...HEAD`. With `files`, it is those files, whether or not they have been committed since;
-    other uncommitted files are then not looked into, but are not called forgotten either.
+    other uncommitted files are then not looked into, but are not called forgotten either. Nor is
+    a file that an earlier commit of the branch has changed.
     """
     check_range("limit", limit, 1, MOST_LISTED)
     checkout = git_checkout(ctx, repo, repo_root)
     change = _change(checkout, staged, check_text("range", range, 1000))
     paths = None if files is None else asked.relative_paths(checkout, files)
-    return check_change(ctx, checkout, change, paths, workspace=workspace, limit=limit, wait=wait)
+    spans = None
+    if not change.after:
+        paths = [path for _, path, _ in change.changes] if paths is None else paths
+        spans = [Span(change.before, change.after)] if change.before else []
+        change = changes.on_branch(checkout, change, partial=is_partial(checkout))
+    return check_change(
+        ctx, checkout, change, paths, spans=spans, workspace=workspace, limit=limit, wait=wait
+    )
 
 
 def check_change(
@@ -79,11 +88,17 @@ def check_change(
     change: ChangeSet,
     paths: list[str] | None = None,
     *,
+    spans: list[Span] | None = None,
     workspace: str | None = None,
     limit: int = 10,
     wait: float = WAIT,
 ) -> Check:
-    """Look into `paths`, or all of the change. Nothing in the change counts as forgotten."""
+    """Look into `paths`, or all of the change. Nothing in the change counts as forgotten.
+
+    With `spans`, only those parts of the change are asked what notes they have made untrue.
+    """
+    if spans is None:
+        spans = [Span(change.before, change.after)] if change.before else []
     touched = {path: earlier for _, path, earlier in change.changes}
     paths = list(touched) if paths is None else paths
     with open_radius(ctx, checkout, change.before, wait) as radius:
@@ -92,19 +107,21 @@ def check_change(
         known_as = [touched.get(path) or path for path in paths if path not in left_out]
         forecast = radius.predictor.forecast(known_as)
         done = {*touched, *touched.values()}
+        if any(p.level != "Low" for p in forecast.predictions) and (
+            respaced := changes.respaced(checkout, change, set(paths))
+        ):
+            forecast = radius.predictor.forecast([p for p in known_as if p not in respaced])
         forecast, remarks = _by_kind(radius, forecast, change, done)
         missed = [p for p in forecast.predictions if radius.predictor.path_of(p) not in done]
         partners = radius.partners(missed[:limit])
-        for partner in partners:
-            if partner["together"] and partner["via"] in remarks:
-                partner["reason"] += f", {remarks[partner['via']]}"
+        add_remarks(partners, remarks)
         joining.mark_hidden(ctx, checkout, partners)
         kept = [path for path in paths if path not in left_out][:MOST_ASKED]
         tests = _changed_tests(radius, kept)
         tests |= {p: how for p, how in radius.tests(kept, forecast).items() if p not in tests}
         stale: list[Memory] = []
         with radius.without_memory_if_unreachable():
-            stale = _stale(ctx, checkout, [*paths, *known_as], change, workspace)
+            stale = _stale(ctx, checkout, [*paths, *known_as], change, spans, workspace)
         notes, shown = radius.notes(paths, partners, workspace), {note["id"] for note in stale}
         history, warnings = coverage_of(radius.predictor, forecast.unsearched)
         if len(known_as) > MOST_ASKED:
@@ -152,19 +169,25 @@ def _mark_unstaged(checkout: Checkout, partners: list[Partner]) -> None:
 
 
 def _stale(
-    ctx: Context, checkout: Checkout, paths: list[str], change: ChangeSet, workspace: str | None
+    ctx: Context,
+    checkout: Checkout,
+    paths: list[str],
+    change: ChangeSet,
+    spans: list[Span],
+    workspace: str | None,
 ) -> list[Memory]:
-    if not paths or change.before is None or not ctx.has_store:
+    if not paths or not ctx.has_store:
         return []
     from forelore.briefing.stale import affected_by
 
     names = list(dict.fromkeys(paths))
-    return affected_by(
-        ctx,
-        checkout,
-        names,
-        before=change.before,
-        after=change.after,
-        renames={earlier: path for kind, path, earlier in change.changes if kind == "R"},
-        workspace=workspace,
-    )
+    renames = {earlier: path for kind, path, earlier in change.changes if kind == "R"}
+    found = {
+        note["id"]: note
+        for before, after in reversed(spans)
+        for note in affected_by(
+            ctx, checkout, names, before=before, after=after, renames=renames, workspace=workspace
+        )
+    }
+    # A commit's message is history, which no later change makes untrue.
+    return [note for note in found.values() if note["provenance"]["kind"] != "commit"]

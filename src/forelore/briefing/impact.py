@@ -1,5 +1,7 @@
 """The blast radius of some files."""
 
+from collections.abc import Callable
+
 from typing_extensions import TypedDict
 
 from forelore.briefing import asked, joining
@@ -18,7 +20,9 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.operation import operation
 from forelore.records import Memory
-from forelore.repo.history.predictor import MOST_ASKED
+from forelore.repo.checkout import Checkout
+from forelore.repo.history.predictor import MOST_ASKED, Forecast, Predictor
+from forelore.repo.history.releases import Sorted
 from forelore.text import check_range, check_text
 
 _TEST_FILES = 5
@@ -75,12 +79,40 @@ def impact(
     if not (given := asked.relative_paths(checkout, files)):
         raise ValidationError("files is empty. Name at least one file.")
     checkout, given = asked.innermost(ctx, checkout, given)
-    with open_radius(ctx, checkout, checkout.head, wait) as radius:
+    return impact_in(
+        ctx,
+        checkout,
+        given,
+        workspace=workspace,
+        symbol=symbol,
+        dependents=dependents,
+        limit=limit,
+        wait=wait,
+    )
+
+
+def impact_in(
+    ctx: Context,
+    checkout: Checkout,
+    given: list[str],
+    *,
+    head: str | None = None,
+    narrow: Callable[[Predictor, Forecast], Sorted] | None = None,
+    workspace: str | None = None,
+    symbol: str = "",
+    dependents: bool | None,
+    limit: int,
+    wait: float,
+) -> Impact:
+    """History is read up to `head`, and `narrow` leaves some of its commits out."""
+    with open_radius(ctx, checkout, head or checkout.head, wait) as radius:
         paths, warnings = asked.resolve(radius.predictor, given)
         if symbol and len(paths) > 1:
             raise ValidationError("A symbol belongs to one file. Name just that file.")
         forecast = radius.predictor.forecast(paths)
+        forecast, remarks = narrow(radius.predictor, forecast) if narrow else Sorted(forecast, {})
         partners = radius.partners(forecast.predictions[:limit])
+        add_remarks(partners, remarks)
         tests = radius.tests(paths[:MOST_ASKED], forecast)
         if dependents is None:
             thin = max(forecast.commits.values(), default=_THIN) < _THIN
@@ -111,3 +143,10 @@ def impact(
             history=history,
             warnings=warnings + gaps + radius.warnings,
         )
+
+
+def add_remarks(partners: list[Partner], remarks: dict[str, str]) -> None:
+    """Say which commits were left out of the counts."""
+    for partner in partners:
+        if partner["together"] and partner["via"] in remarks:
+            partner["reason"] += f", {remarks[partner['via']]}"

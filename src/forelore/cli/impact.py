@@ -1,8 +1,8 @@
 """Commands about what git history says of a change."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -17,7 +17,12 @@ from forelore.cli.support import (
     scope_options,
 )
 from forelore.errors import ValidationError
+from forelore.repo import changes
+from forelore.repo.checkout import Checkout, find_checkout
 from forelore.repo.history.scoring import LEVELS, Level, at_least
+
+if TYPE_CHECKING:
+    from forelore.briefing.check import Check
 
 limit_option = click.option(
     "-n", "--limit", type=int, default=10, show_default=True, help="List at most this many."
@@ -111,21 +116,36 @@ def check(
     defaulted = click.get_current_context().get_parameter_source("wait")
     patient = (bar or markdown) and defaulted is click.core.ParameterSource.DEFAULT
     root, paths = _from_here(files, repo)
-    result = operation(
-        open_context(),
-        repo_root=root,
-        repo=repo,
-        workspace=workspace,
-        staged=staged,
-        range=commits,
-        files=paths if files else None,
-        limit=limit,
-        wait=10.0 if patient else wait,
-    )
+    members = [] if repo or files or commits else _members_here()
+    results = [
+        operation(
+            open_context(),
+            repo_root=each,
+            repo=repo,
+            workspace=workspace,
+            staged=staged,
+            range=commits,
+            files=paths if files else None,
+            limit=limit,
+            wait=10.0 if patient else wait,
+        )
+        for each in (_with_changes(members) if members else [root])
+    ]
     least: Level = "Low" if bar == "Low" else "Medium"
     view = views.check_markdown if markdown else views.check_lines
-    emit(result, as_json, lambda found: view(found, least))
-    if bar and any(at_least(file["level"], bar) for file in result["files"]):
+
+    def each_member(found: "list[Check]") -> Iterator[str]:
+        for at, one in enumerate(found):
+            yield from [""] * bool(at)
+            yield from (current_place().label(Path(one["root"])), *view(one, least))
+        yield from [] if found else ["Nothing has changed."]
+
+    if members:
+        results = [result for result in results if result["changed"]]
+        emit(results, as_json, each_member)
+    else:
+        emit(results[0], as_json, lambda found: view(found, least))
+    if bar and any(at_least(file["level"], bar) for one in results for file in one["files"]):
         raise click.exceptions.Exit(1)
 
 
@@ -153,6 +173,20 @@ def backtest(commits: int, repo: str | None, as_json: bool) -> None:
 
     result = operation(open_context(), repo_root=_here(repo), repo=repo, commits=commits)
     emit(result, as_json, views.backtest_lines)
+
+
+def _members_here() -> list[Checkout]:
+    """The checkouts below a folder that is in none, such as one beside a bare repository."""
+    place = current_place()
+    if (own := find_checkout(place.cwd)) and place.cwd.is_relative_to(own.root):
+        return []
+    below = (find_checkout(root) for root in place.roots if place.cwd in root.parents)
+    return [checkout for checkout in below if checkout and checkout.common_dir]
+
+
+def _with_changes(checkouts: list[Checkout]) -> list[str | None]:
+    """Their roots. The others' history need not be read."""
+    return [str(one.root) for one in checkouts if changes.status(one, "--untracked-files=normal")]
 
 
 def _here(repo: str | None) -> str | None:

@@ -1,9 +1,12 @@
 """What to know about a file on first reading or changing it."""
 
-from forelore.briefing.impact import Impact, impact
+import time
+
+from forelore.briefing.impact import Impact, impact_in
 from forelore.briefing.impact_text import Report, impact_text, notes_text
 from forelore.briefing.radius import Partner
 from forelore.errors import ValidationError
+from forelore.hosts import turns
 from forelore.hosts.journal import Journal
 from forelore.hosts.occasion import Occasion, is_tellable
 from forelore.memory.notes import notes_for
@@ -12,12 +15,16 @@ from forelore.memory.repos import name_of
 from forelore.models.tokens import DEFAULT_ENCODING
 from forelore.records import Memory
 from forelore.repo.checkout import Checkout
+from forelore.repo.history import releases
+from forelore.repo.history.predictor import Forecast, Predictor
 from forelore.repo.history.scoring import at_least
 from forelore.repo.place import File
 
 FILE_TOKENS = 900
 """It is kept to by a bound that counts our own words in bytes, so less is really sent."""
 _FILES_AT_ONCE = 3
+_MOST_TRIED = 12
+_PATIENCE = 1.0
 _PARTNERS = 4
 _TEST_FILES = 2
 _IMPORTED = 2
@@ -25,9 +32,16 @@ _WAIT = 0.3
 
 
 def about_files(now: Occasion, files: list[File]) -> str:
-    chosen = [file for file in files if (file.checkout.root / file.path).is_file()][:_FILES_AT_ONCE]
-    texts = (_about(now, file, FILE_TOKENS // len(chosen)) for file in chosen)
-    return "\n".join(filter(None, texts))
+    """A file with nothing to say takes no other's place."""
+    chosen = [file for file in files if (file.checkout.root / file.path).is_file()][:_MOST_TRIED]
+    texts: list[str] = []
+    deadline = time.monotonic() + min(_PATIENCE, now.seconds_left / 2)
+    for at, file in enumerate(chosen):
+        if len(texts) == _FILES_AT_ONCE or (at >= _FILES_AT_ONCE and time.monotonic() > deadline):
+            break
+        sharing = min(len(texts) + len(chosen) - at, _FILES_AT_ONCE)
+        texts += filter(None, [_about(now, file, FILE_TOKENS // sharing)])
+    return "\n".join(texts)
 
 
 def keep_new_notes(partners: list[Partner], told: set[str]) -> None:
@@ -63,9 +77,8 @@ def _about(now: Occasion, file: File, budget: int) -> str:
     (checkout, path), journal = file, now.journal
     notes = _outer_notes(now, file)
     if checkout.common_dir:
-        root = str(checkout.root)
         try:
-            found = impact(now.ctx, [path], repo_root=root, dependents=False, wait=_WAIT, limit=6)
+            found = _impact(now, file)
         except ValidationError:
             return ""
         found["notes"] += notes
@@ -82,6 +95,23 @@ def _about(now: Occasion, file: File, budget: int) -> str:
         return ""
     journal.claim("test", (f"{checkout.root}/{test}" for test in report.tests))
     return tell(now, "file_hook", checkout, report)
+
+
+def _impact(now: Occasion, file: File) -> Impact:
+    checkout, path = file
+    edited, head = path in now.journal.turn_edits(checkout.root), None
+    if edited and now.journal.commits(checkout.root, unjudged=True):
+        # A commit that has just left the partner out is no evidence that it can be left out.
+        head = turns.head_at_start(now, checkout)
+
+    def narrow(predictor: Predictor, forecast: Forecast) -> releases.Sorted:
+        if edited:
+            return releases.by_kind(predictor, forecast, (), {path: path}, None, "Medium")
+        return releases.without_releases(predictor, forecast, "Medium")
+
+    return impact_in(
+        now.ctx, checkout, [path], head=head, narrow=narrow, dependents=False, limit=6, wait=_WAIT
+    )
 
 
 def _outer_notes(now: Occasion, file: File) -> list[Memory]:

@@ -89,17 +89,56 @@ class Journal:
         roots = dict.fromkeys(entry["folder"] for entry in reversed(self._of("visited")))
         return [Path(root) for root in list(roots)[:_MOST_VISITED]]
 
-    def first_head(self, root: Path) -> str | None:
-        return next((e["head"] for e in self._of("head") if e["root"] == str(root)), None)
-
-    def note_head(self, root: Path, head: str | None) -> None:
-        if head and not self.first_head(root):
-            self._append("head", root=str(root), head=head)
-
     # Turns and edits
 
-    def begin_turn(self, moment: float) -> None:
-        self._append("turn", began=moment)
+    def begin_turn(self, moment: float, transcript: int) -> None:
+        self._append("turn", began=moment, transcript=transcript)
+
+    @property
+    def transcript_at_turn(self) -> int:
+        """How long the host's transcript was when the turn began."""
+        return int(self._of("turn")[-1].get("transcript", 0)) if self._of("turn") else 0
+
+    def note_writer(self) -> None:
+        """The turn has run something that can write files without naming them."""
+        if not self.turn_ran_writer:
+            self._append("writer")
+
+    @property
+    def turn_ran_writer(self) -> bool:
+        return self._last("writer") > self._last("turn")
+
+    def note_named(self, root: Path, paths: list[str]) -> None:
+        self._append("named", root=str(root), names=paths)
+
+    def named(self, root: Path, since: float) -> set[str]:
+        """The files that the session's file tools have edited."""
+        entries = (e for e in self._of("named") if e["root"] == str(root) and e["at"] >= since)
+        return {name for entry in entries for name in entry["names"]}
+
+    def ever_edited(self, root: Path) -> set[str]:
+        """Also what was taken back, or put aside."""
+        return {name for e in self._of("edited") if e["root"] == str(root) for name in e["names"]}
+
+    def note_commits(self, root: Path, stamps: Iterable[str]) -> None:
+        if new := sorted(set(stamps) - self.commits(root, unjudged=True)):
+            self._append("committed", root=str(root), names=new)
+
+    def commits(self, root: Path, *, unjudged: bool = False) -> set[str]:
+        since = self._judged if unjudged else 0
+        entries = (e for e in self._of("committed") if e["number"] > since)
+        return {name for entry in entries if entry["root"] == str(root) for name in entry["names"]}
+
+    def has_unjudged_edits(self, root: Path) -> bool:
+        """Of this turn, or of those before it that were interrupted and so had no stop."""
+        edits = self._edits().items()
+        return any(paths for (at, _, own), paths in edits if at > self._judged and own == str(root))
+
+    @property
+    def _judged(self) -> int:
+        """The last stop before this turn."""
+        stops = (int(entry["number"]) for entry in self._of("stopped"))
+        return max((stop for stop in stops if stop < self._last("turn")), default=0)
 
     def end_turn(self) -> None:
         self._append("stopped")
@@ -199,6 +238,14 @@ class Journal:
 
 def unsaved(folder: Path) -> Iterator[Journal]:
     return (Journal(marker.with_suffix(".jsonl")) for marker in folder.glob("*.unsaved"))
+
+
+def active_since(folder: Path, moment: float) -> Iterator[Journal]:
+    for path in folder.glob("*.jsonl"):
+        with suppress(OSError):
+            # A file's time is coarser than the clock.
+            if path.stat().st_mtime >= moment - 2:
+                yield Journal(path)
 
 
 def prune(folder: Path) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from forelore.adapters.event import ToolUse
 from forelore.errors import ForeloreError
+from forelore.hosts import authors
 from forelore.hosts.journal import Journal
 from forelore.hosts.occasion import Occasion
 from forelore.hosts.shell import Command
@@ -28,11 +29,9 @@ _SWEEP = 10
 def begin(now: Occasion, *, viewed: bool) -> threading.Thread:
     """Start a turn. The returned thread notes the trees, while the prompt is being answered."""
     journal, moment = now.journal, now.began
-    journal.begin_turn(moment)
+    journal.begin_turn(moment, authors.transcript_length(now))
     roots = now.place.roots[:_VIEWED]
     checkouts = [one for one in map(find_checkout, roots) if one and one.common_dir]
-    for checkout in checkouts:
-        journal.note_head(checkout.root, checkout.head)
 
     def note_trees() -> None:
         with suppress(ForeloreError, OSError):
@@ -48,33 +47,42 @@ def after_tool(now: Occasion, use: ToolUse) -> list[File]:
     """The files that the call has read or changed."""
     read, edited = (_files(now, [Path(name) for name in names]) for names in (use.read, use.edited))
     for checkout, path in edited:
-        _enter(now, checkout)
+        now.visit(checkout.root)
+        now.journal.note_named(checkout.root, [path])
         if path not in now.journal.turn_edits(checkout.root):
             now.journal.note_edits(now.event.host, checkout.root, [path])
     if use.command:
         command = _command(now, use)
         read += _files(now, command.read)
+        if not command.only_reads:
+            now.journal.note_writer()
         for checkout in _reached(now, command):
-            _enter(now, checkout)
+            now.visit(checkout.root)
             edited += [] if command.only_reads else _newly_changed(now, checkout)
+    elif not (use.read or use.edited or use.failed) and authors.may_write(use):
+        now.journal.note_writer()
     return list(dict.fromkeys([*edited, *read]))
 
 
 def at_stop(now: Occasion) -> list[Checkout]:
-    """Settle what the turn has changed, and say where it has changed anything."""
+    """Settle what the turn has changed, and say where there is a change to judge."""
     journal, host, changed = now.journal, now.event.host, []
     trees, deadline = _trees(journal), time.monotonic() + min(_AT_STOP, now.seconds_left / 2)
+    anywhere = authors.may_have_written(now)
     for place, root in enumerate(now.place.roots):
         noted = journal.turn_edits(root)
-        if place and not noted and time.monotonic() > deadline:
-            continue
-        checkout, before = find_checkout(root) or Checkout(root, None, None), trees.get(str(root))
-        found = set(drift.changed(checkout, before, journal.turn_began or now.began, named=noted))
-        journal.note_edits(host, root, found - noted)
-        journal.note_edits(host, root, noted - found, undone=True)
-        changed += [checkout] if found else []
+        if noted or (anywhere and (not place or time.monotonic() <= deadline)):
+            found = _drift(now, _checkout(root), trees.get(str(root)))
+            found = found if anywhere else found & noted
+            journal.note_edits(host, root, found - noted)
+            journal.note_edits(host, root, noted - found, undone=True)
+        changed += [_checkout(root)] if journal.has_unjudged_edits(root) else []
     journal.end_turn()
     return changed
+
+
+def _checkout(root: Path) -> Checkout:
+    return find_checkout(root) or Checkout(root, None, None)
 
 
 def _files(now: Occasion, paths: list[Path]) -> list[File]:
@@ -101,9 +109,21 @@ def _reached(now: Occasion, command: Command) -> list[Checkout]:
     return [first, *found] if first else found
 
 
-def _enter(now: Occasion, checkout: Checkout) -> None:
-    now.visit(checkout.root)
-    now.journal.note_head(checkout.root, checkout.head)
+def _drift(
+    now: Occasion, checkout: Checkout, before: drift.Tree | None, *, untracked: bool = True
+) -> set[str]:
+    """What the turn has changed so far. Its commits are noted on the way."""
+    journal, root = now.journal, checkout.root
+    found = drift.changed(
+        checkout,
+        before,
+        journal.turn_began or now.began,
+        named=journal.turn_edits(root),
+        familiar=journal.ever_edited(root),
+        untracked=untracked,
+    )
+    journal.note_commits(root, found.commits)
+    return set(found.paths) - authors.of_others(now, root) if found.paths else set()
 
 
 def _newly_changed(now: Occasion, checkout: Checkout) -> list[File]:
@@ -112,10 +132,15 @@ def _newly_changed(now: Occasion, checkout: Checkout) -> list[File]:
     seconds = before.seconds if before else 0.0
     if seconds > _BEARABLE:
         return []
-    began = journal.turn_began or now.began
-    new = set(drift.changed(checkout, before, began, untracked=seconds < _QUICK)) - noted
+    new = _drift(now, checkout, before, untracked=seconds < _QUICK) - noted
     journal.note_edits(now.event.host, checkout.root, new)
     return [File(checkout, path) for path in sorted(new)] if len(new) <= _SWEEP else []
+
+
+def head_at_start(now: Occasion, checkout: Checkout) -> str | None:
+    """Of the turn."""
+    before = _trees(now.journal).get(str(checkout.root))
+    return before.head if before else None
 
 
 def _trees(journal: Journal) -> dict[str, drift.Tree]:

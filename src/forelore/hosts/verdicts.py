@@ -1,16 +1,18 @@
 """What a change has left undone: files that go with it, and notes that it has outgrown."""
 
 from functools import partial
+from pathlib import Path
 
 from forelore.briefing.check import Check, check_change
 from forelore.briefing.impact_text import check_text
 from forelore.briefing.radius import Coverage
 from forelore.hosts import leftovers
 from forelore.hosts.files import keep_new_notes, tell
+from forelore.hosts.leftovers import Work
 from forelore.hosts.occasion import Occasion, is_tellable
 from forelore.memory.anchoring import is_stale
 from forelore.memory.notes import notes_for
-from forelore.repo import changes
+from forelore.repo import changes, reflog
 from forelore.repo.checkout import Checkout
 from forelore.repo.history.index import is_partial
 from forelore.repo.history.predictor import MOST_ASKED
@@ -23,39 +25,93 @@ _CLOSING = "If these need no change, the work is finished as it is."
 
 def at_stop(now: Occasion, changed: list[Checkout]) -> str:
     """What cannot be said now, or does not get through, is kept for the next prompt or start."""
-    edits, texts = {root: paths for (_, root), paths in now.journal.edits().items()}, []
+    texts = []
     for checkout in changed:
-        work = leftovers.Work(
-            str(checkout.root),
-            edits.get(str(checkout.root), []),
-            now.journal.first_head(checkout.root),
-        )
-        kept = leftovers.keep(now, work)
-        found = judge(now, checkout, work)
-        if not (found["files"] or found["stale"]):
-            if checkout not in now.unread_history:
-                kept.unlink(missing_ok=True)
-        elif now.event.may_prolong and checkout not in now.unread_history:
-            texts.append(say(now, checkout, found))
-            now.once_delivered.append(partial(kept.unlink, missing_ok=True))
+        file, work = leftovers.own_file(now, checkout.root), _work(now, checkout)
+        leftovers.keep(file, work)
+        found = _judge(now, checkout, work)
+        new, rest = _untold(now, found), _elsewhere(checkout, work)
+        if checkout in now.unread_history:
+            continue
+        if not _is_open(found) or (now.event.attended and not _is_open(new)):
+            leftovers.keep(file, rest)
+        elif not _is_open(new):
+            leftovers.keep(file, _heard(now, work))
+        elif now.event.may_prolong:
+            texts.append(_say(now, checkout, new))
+            now.once_delivered.append(partial(leftovers.keep, file, rest))
     return "\n".join([*filter(None, texts), _CLOSING]) if any(texts) else ""
 
 
-def judge(now: Occasion, checkout: Checkout, work: leftovers.Work) -> Check:
-    """Only a likely file is worth the agent's time, and each is brought up once."""
+def again(now: Occasion, checkout: Checkout, work: Work, file: Path) -> str:
+    """Of work that was kept. It stays so until it is whole, or a person has been told."""
+    # Someone may have committed it meanwhile, or what it lacked.
+    since = reflog.made_since(checkout, work.at, work.logged) or []
+    rest = _elsewhere(checkout, work)
+    if rest and set(rest.paths) >= set(work.paths):
+        leftovers.keep(file, rest)
+        return ""
+    commits = [*work.commits, *(commit.stamp for commit in since)]
+    found = _judge(now, checkout, work._replace(commits=commits))
+    after = _heard(now, work) if _is_open(found) and not now.event.attended else rest
+    now.once_delivered.append(partial(leftovers.keep, file, after))
+    return _say(now, checkout, _untold(now, found))
+
+
+def _work(now: Occasion, checkout: Checkout) -> Work:
+    journal, root = now.journal, checkout.root
+    paths = [path for (_, at), some in journal.edits().items() if at == str(root) for path in some]
+    commits = journal.commits(root, unjudged=True)
+    if kept := leftovers.load(leftovers.own_file(now, root)):
+        commits.update(kept.commits)
+    project, logged = now.place.project or checkout, reflog.position(checkout)
+    return Work(str(root), paths, sorted(commits), str(project.root), now.began, logged)
+
+
+def _heard(now: Occasion, work: Work) -> Work:
+    return work._replace(heard=[*work.heard, (now.event.host, now.journal.key)], absent_at=None)
+
+
+def _elsewhere(checkout: Checkout, work: Work) -> Work | None:
+    """The part that was committed on another branch, and can be judged only there."""
+    if not (commits := reflog.on_other_branches(checkout, set(work.commits))):
+        return None
+    files = reflog.files_of(checkout, commits)
+    return work._replace(
+        paths=[path for path in work.paths if path in files],
+        commits=[commit.stamp for commit in commits],
+        absent_at=checkout.head,
+    )
+
+
+def _judge(now: Occasion, checkout: Checkout, work: Work) -> Check:
+    """Only a likely file is worth the agent's time."""
     found = _check(now, checkout, work) if checkout.common_dir else _notes_only(now, checkout, work)
-    asked, raised = now.journal.told("forgotten"), now.journal.told("stale")
+    asked = now.journal.told("forgotten")
     found["files"] = [
         partner
         for partner in found["files"]
-        if at_least(partner["level"], "High") and f"{work.root}/{partner['path']}" not in asked
+        if at_least(partner["level"], "High")
+        # An edit that was asked for does not in turn ask for the one that it completes.
+        and not (f"{work.root}/{partner['via']}" in asked and partner["path"] in work.paths)
     ]
-    found["stale"] = [n for n in found["stale"] if is_tellable(n) and n["id"] not in raised]
+    found["stale"] = list(filter(is_tellable, found["stale"]))
     found["notes"], found["warnings"] = [], []
     return found
 
 
-def say(now: Occasion, checkout: Checkout, found: Check) -> str:
+def _untold(now: Occasion, found: Check) -> Check:
+    asked, raised, new = now.journal.told("forgotten"), now.journal.told("stale"), found.copy()
+    new["files"] = [one for one in found["files"] if f"{found['root']}/{one['path']}" not in asked]
+    new["stale"] = [note for note in found["stale"] if note["id"] not in raised]
+    return new
+
+
+def _is_open(found: Check) -> bool:
+    return bool(found["files"] or found["stale"])
+
+
+def _say(now: Occasion, checkout: Checkout, found: Check) -> str:
     journal = now.journal
     keep_new_notes(found["files"], journal.told("memory"))
     report = check_text(found, STOP_TOKENS, tests=False)
@@ -65,19 +121,22 @@ def say(now: Occasion, checkout: Checkout, found: Check) -> str:
     return tell(now, "stop_hook", checkout, report) if new else ""
 
 
-def _check(now: Occasion, checkout: Checkout, work: leftovers.Work) -> Check:
-    change = changes.on_branch(checkout, work.first_head, partial=is_partial(checkout))
+def _check(now: Occasion, checkout: Checkout, work: Work) -> Check:
+    earlier, partial = now.journal.commits(checkout.root), is_partial(checkout)
+    loose = changes.uncommitted(checkout, partial=partial)
+    change = changes.on_branch(checkout, loose, work.commits, earlier, partial=partial)
     still = {path for _, *names in change.changes for path in names}
     renamed = {earlier for _, _, earlier in change.changes}
     if not (paths := [path for path in work.paths if path in still and path not in renamed]):
         return _nothing(checkout)
-    found = check_change(now.ctx, checkout, change, paths, wait=_WAIT)
+    spans = changes.own_spans(checkout, work.commits)
+    found = check_change(now.ctx, checkout, change, paths, spans=spans, wait=_WAIT)
     if not found["history"]["complete"] and not found["history"]["shallow"]:
         now.unread_history.add(checkout)
     return found
 
 
-def _notes_only(now: Occasion, checkout: Checkout, work: leftovers.Work) -> Check:
+def _notes_only(now: Occasion, checkout: Checkout, work: Work) -> Check:
     """Without git there is no earlier version, so any stale note on a changed file counts."""
     on_paths = notes_for(now.ctx, checkout, work.paths[:MOST_ASKED]).values()
     notes = {note["id"]: note for some in on_paths for note in some}.values()

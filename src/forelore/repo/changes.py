@@ -1,12 +1,13 @@
 """Which files a change touches: what is uncommitted or staged, a branch, or a range."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
 from forelore.errors import NotFoundError, ValidationError
-from forelore.repo import git
-from forelore.repo.checkout import Checkout
+from forelore.repo import git, reflog
+from forelore.repo.checkout import Checkout, git_dirs
 from forelore.repo.code import files
 from forelore.repo.history.log import Change, ancestry, parse_changes
 
@@ -15,6 +16,8 @@ _TRUNKS = ("main", "master", "develop", "dev", "trunk")
 _LONGEST = 100
 """A branch of more commits is a line of releases, and not one change."""
 _MOST_COMPARED = 200
+_MOST_RESPACED = 2_000
+_MOST_SPANS = 5
 
 
 class ChangeSet(NamedTuple):
@@ -23,6 +26,13 @@ class ChangeSet(NamedTuple):
     """The commit that it starts from."""
     after: str | None
     """Its last commit, `""` for what is staged, or `None` for the work tree."""
+
+
+class Span(NamedTuple):
+    """Two ends, named as those of a `ChangeSet`."""
+
+    before: str
+    after: str | None
 
 
 def status(checkout: Checkout, *options: str) -> list[str]:
@@ -45,24 +55,78 @@ def uncommitted(checkout: Checkout, *, partial: bool) -> ChangeSet:
     return ChangeSet(changes, checkout.head, None)
 
 
-def on_branch(checkout: Checkout, first_head: str | None, *, partial: bool) -> ChangeSet:
-    """The work tree and the commits since the branch's base, or since `first_head` if earlier."""
-    loose = uncommitted(checkout, partial=partial)
-    base = _base(checkout, first_head)
-    if not (base and checkout.head) or base == checkout.head:
+def on_branch(
+    checkout: Checkout,
+    loose: ChangeSet,
+    own: Collection[str] = (),
+    earlier_own: Collection[str] = (),
+    *,
+    partial: bool,
+) -> ChangeSet:
+    """What is `loose`, together with the commits since the branch's base.
+
+    The commits whose stamps are in `own` count even if they have been pushed or merged. Those in
+    `earlier_own` count only where the branch has no base to go by.
+    """
+    if not (head := checkout.head):
         return loose
-    changes = {change[1]: change for change in _diff(checkout, partial, base, checkout.head)}
+    fork = _base(checkout, head)
+    stamps, base = {*own, *(() if fork else earlier_own)}, fork or head
+    committed = _diff(checkout, partial, base, head) if base != head else []
+    if commits := _own(checkout, stamps):
+        first = commits[-1].parents[0]
+        if git.text(checkout.root, "merge-base", "--is-ancestor", first, base) is not None:
+            # What lies between them and the base is other people's.
+            ours = reflog.files_of(checkout, commits).union(path for _, path, _ in committed)
+            base = first
+            committed = [one for one in _diff(checkout, partial, base, head) if one[1] in ours]
+    if base == head:
+        return loose
+    changes = {change[1]: change for change in committed}
     twice = [path for _, path, _ in loose.changes if path in changes and not changes[path][2]]
     for kind, path, earlier in loose.changes:
         before = changes.get(earlier or path)
         changes[path] = (kind, path, before[2] or earlier if before else earlier)
     # The work tree may have taken back what a commit did.
-    tree, twice = files.WorkTree(checkout.root), twice[:_MOST_COMPARED]
-    originals = files.read_objects(checkout, [f"{base}:{path}" for path in twice])
-    for path, original in zip(twice, originals, strict=True):
-        if original == tree.read(path):
+    for path, (old, new) in _sides(checkout, base, loose.after, twice[:_MOST_COMPARED]).items():
+        if old == new:
             del changes[path]
-    return ChangeSet(list(changes.values()), base, None)
+    return ChangeSet(list(changes.values()), base, loose.after)
+
+
+def own_spans(checkout: Checkout, stamps: Collection[str]) -> list[Span]:
+    """The runs of the commits with these stamps, and the work tree unless a merge has filled it."""
+    if not checkout.head:
+        return []
+    spans = [] if merging(checkout) else [Span(checkout.head, None)]
+    for commit in _own(checkout, stamps):
+        after = spans.pop().after if spans and spans[-1].before == commit.id else commit.id
+        spans.append(Span(commit.parents[0], after))
+    return spans[:_MOST_SPANS]
+
+
+def merging(checkout: Checkout) -> list[str]:
+    """During a merge, a rebase or a cherry-pick: the names of what git has brought."""
+    own = git_dirs(checkout.root)[0]
+    names = [name for name in ("MERGE_HEAD", "CHERRY_PICK_HEAD") if (own / name).exists()]
+    # Unlike the others, this name can outlast its operation.
+    if any((own / name).exists() for name in ("rebase-merge", "rebase-apply")):
+        names += ["REBASE_HEAD"] if (own / "REBASE_HEAD").exists() else []
+    made = (names or (own / "SQUASH_MSG").exists()) and (own / "AUTO_MERGE").exists()
+    return ["AUTO_MERGE"] if made else names
+
+
+def respaced(checkout: Checkout, change: ChangeSet, paths: Collection[str]) -> set[str]:
+    """Those of the paths in which the change has altered nothing but white space."""
+    edited = [path for kind, path, _ in change.changes if kind == "M" and path in paths]
+    if not change.before:
+        return set()
+    sides = _sides(checkout, change.before, change.after, edited[:_MOST_RESPACED])
+    return {
+        path
+        for path, (old, new) in sides.items()
+        if old and new and old != new and b"".join(old.split()) == b"".join(new.split())
+    }
 
 
 def staged(checkout: Checkout, *, partial: bool) -> ChangeSet:
@@ -89,10 +153,25 @@ def in_range(checkout: Checkout, spelled: str, *, partial: bool) -> ChangeSet:
     return ChangeSet(_diff(checkout, partial, base, last), base, last)
 
 
-def _base(checkout: Checkout, first_head: str | None) -> str | None:
-    root, head = checkout.root, checkout.head
-    if not head:
-        return None
+def _own(checkout: Checkout, stamps: Collection[str]) -> list[reflog.Commit]:
+    """Those that lead to HEAD, newest first."""
+    commits = reflog.latest(checkout) if stamps else []
+    return [commit for commit in commits if commit.stamp in stamps and commit.parents]
+
+
+def _sides(
+    checkout: Checkout, before: str, after: str | None, paths: list[str]
+) -> dict[str, tuple[bytes | None, bytes | None]]:
+    olds = files.read_objects(checkout, [f"{before}:{path}" for path in paths])
+    if after is None:
+        news = list(map(files.WorkTree(checkout.root).read, paths))
+    else:
+        news = files.read_objects(checkout, [f"{after}:./{path}" for path in paths])
+    return dict(zip(paths, zip(olds, news, strict=True), strict=True))
+
+
+def _base(checkout: Checkout, head: str) -> str | None:
+    root = checkout.root
     names = [f"refs/{where}/{name}" for name in _TRUNKS for where in ("heads", "remotes/*")]
     listed = git.run(
         root, "for-each-ref", "--format=%(HEAD) %(refname)", *names, "refs/remotes/*/HEAD"
@@ -101,12 +180,9 @@ def _base(checkout: Checkout, first_head: str | None) -> str | None:
     if own := next((ref.rpartition("/")[2] for ref, current in refs.items() if current), None):
         # On a trunk, the change is what has not been pushed.
         refs = {ref: False for ref in refs if re.fullmatch(f"refs/remotes/[^/]+/{own}", ref)}
-    base = (git.text(root, "merge-base", head, *refs) if refs else None) or head
-    if base != head and len(ancestry(root, [head, f"^{base}"], _LONGEST + 1)) > _LONGEST:
-        base = head
-    if first_head and first_head != base:
-        earlier = git.text(root, "merge-base", "--is-ancestor", first_head, base) is not None
-        return first_head if earlier else base
+    base = git.text(root, "merge-base", head, *refs) if refs else None
+    if base and base != head and len(ancestry(root, [head, f"^{base}"], _LONGEST + 1)) > _LONGEST:
+        return None
     return base
 
 

@@ -1,26 +1,28 @@
 """What has changed in a checkout since a moment, whichever program changed it.
 
 Git's view of the tree is compared with the one taken at that moment, so work that was there
-already does not count, and neither does a file that ends up as it began. Where no view was taken,
+already does not count, and neither does a file that ends up as it began. Nor does what
+git brought: by a pull, a merge or the like, or out of an earlier stash. Where no view was taken,
 as in a worktree that is entered later, the files' own times stand in for it.
 """
 
 import os
-import re
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
-from forelore.repo import changes, git
-from forelore.repo.checkout import Checkout
+from forelore.repo import changes, git, reflog
+from forelore.repo.checkout import Checkout, git_dirs
 from forelore.repo.code import files
 from forelore.repo.place import members
 
 _MOST_HASHED = 20_000_000
 """Bytes of uncommitted files. The rest are told apart by size and time alone."""
 _MOST_WALKED = 10_000
-_MOST_MOVES = 200
+_MOST_COMPARED = 5_000
+_MOST_STASHES = 5
 _UNKNOWN = ("?", "")
 
 
@@ -30,11 +32,21 @@ class Tree(NamedTuple):
     """For each file that differs from `head`: its size and time, and a hash of its content."""
     seconds: float
     """How long git took to say."""
+    logged: int = 0
+    """The reflog's position."""
+    stashes: Sequence[str] = ()
+
+
+class Drift(NamedTuple):
+    paths: list[str]
+    commits: list[str]
+    """The stamps of those that were made here."""
 
 
 def view(checkout: Checkout, moment: float) -> Tree:
     """The tree as it was at `moment`, which may be just past, so that nothing waits for this."""
     began, tree = time.monotonic(), files.WorkTree(checkout.root)
+    logged, stashes = reflog.position(checkout), _stashes(checkout)
     paths = _uncommitted(checkout, untracked=True)
     marks, room = {}, _MOST_HASHED
     for path in sorted(paths, key=lambda path: paths[path] == "?"):
@@ -42,7 +54,7 @@ def view(checkout: Checkout, moment: float) -> Tree:
         room -= min(status.st_size + 20_000, files.MAX_BYTES) if status else 0
         late = status and moment < status.st_ctime <= time.time()
         marks[path] = _UNKNOWN if late else _mark(tree, path, hashed=room > 0)
-    return Tree(checkout.head, marks, time.monotonic() - began)
+    return Tree(checkout.head, marks, time.monotonic() - began, logged, stashes)
 
 
 def changed(
@@ -51,21 +63,32 @@ def changed(
     moment: float,
     *,
     named: Collection[str] = (),
+    familiar: Collection[str] = (),
     untracked: bool = True,
-) -> list[str]:
-    """`named` are files known to have been written. New files are slow to look for."""
+) -> Drift:
+    """`named` are files known to have been written since, and `familiar` those that the same
+    author has ever written, and so may have stashed. New files are slow to look for."""
     tree = files.WorkTree(checkout.root)
     if not checkout.common_dir:
         walked = islice(files.walk(checkout.root, without=members(checkout)), _MOST_WALKED)
-        return sorted({*named, *(path for path in walked if _written(tree, path, moment))})
-    found = set(_uncommitted(checkout, untracked=untracked))
+        return Drift(sorted({*named, *(p for p in walked if _written(tree, p, moment))}), [])
+    loose = set(_uncommitted(checkout, untracked=untracked))
+    marks, found, away = before.marks if before else {}, set(loose), set()
+    made = reflog.made_since(checkout, moment, before.logged if before else 0)
     if before is None or before.head != checkout.head:
-        found |= _committed(checkout, before, moment)
+        found |= _committed(checkout, before, made, named)
         # A commit or a reset changes what git says of a file without changing the file.
         found = {path for path in found if path in named or _written(tree, path, moment)}
-    marks = before.marks if before else {}
+    if elsewhere := reflog.on_other_branches(checkout, {commit.stamp for commit in made or ()}):
+        away = {p for p in reflog.files_of(checkout, elsewhere) if p in named or p not in marks}
     found.difference_update(marks)
-    return sorted(found.union(path for path in marks if _differs(tree, path, marks[path])))
+    found.update(path for path in marks if _differs(tree, path, marks[path]))
+    found -= _as_in(checkout, tree, (found & loose).difference(named), changes.merging(checkout))
+    if before and (strange := found.difference(familiar)):
+        earlier = [f"{stash}{part}" for stash in before.stashes for part in ("", "^3")]
+        found -= _as_in(checkout, tree, strange & loose, earlier)
+        found -= _put_aside(checkout, before, strange - loose)
+    return Drift(sorted(found | away), [one.stamp for one in made or () if len(one.parents) < 2])
 
 
 def _uncommitted(checkout: Checkout, *, untracked: bool) -> dict[str, str]:
@@ -75,26 +98,52 @@ def _uncommitted(checkout: Checkout, *, untracked: bool) -> dict[str, str]:
     return {row[3:]: row[0] for row in rows if row[-1] != "/" and row[:2] != "AD"}
 
 
-def _committed(checkout: Checkout, before: Tree | None, moment: float) -> set[str]:
+def _committed(
+    checkout: Checkout,
+    before: Tree | None,
+    made: list[reflog.Commit] | None,
+    named: Collection[str],
+) -> set[str]:
     """The files of commits made here since, but not those that a pull or a checkout brought."""
-    if not checkout.head:
-        return set()
-    log = ("log", "--walk-reflogs", f"-{_MOST_MOVES}", "--date=unix", "--format=%H %gd %gs")
-    rows = re.findall(r"(?m)^(\w+) HEAD@\{(\d+)\} (.*)", git.text(checkout.root, *log) or "")
-    moves = [(commit, action) for commit, at, action in rows if int(at) >= int(moment)]
-    own = [
-        commit for commit, action in moves if re.match(r"commit(?! \(merge)|revert|cherry", action)
-    ]
+    own = reflog.files_of(checkout, made or [])
+    if not (before and before.head and checkout.head):
+        return own
     options = ("diff-tree", "-r", "-z", "--name-only", "--no-renames")
-    made = set()
-    if own:
-        asked = "".join(f"{commit}\n" for commit in own).encode()
-        each = ("--stdin", "--root", "--no-commit-id")
-        made = set(git.fields(git.run(checkout.root, *options, *each, stdin=asked)))
-    if not (before and before.head):
-        return made
     net = set(git.fields(git.run(checkout.root, *options, before.head, checkout.head)))
-    return net & made if moves else net
+    return net if made is None else net & own.union(named)
+
+
+def _as_in(checkout: Checkout, tree: files.WorkTree, paths: set[str], trees: list[str]) -> set[str]:
+    """Those of the paths that are just as one of the trees has them."""
+    pairs = list(islice(((name, path) for name in trees for path in paths), _MOST_COMPARED))
+    stored = files.read_objects(checkout, [f"{name}:{path}" for name, path in pairs])
+    return {
+        path
+        for (name, path), data in zip(pairs, stored, strict=True)
+        # The tree of a stash's untracked files lacks every other file.
+        if data == tree.read(path) and (data is not None or not name.endswith("^3"))
+    }
+
+
+def _put_aside(checkout: Checkout, before: Tree, paths: set[str]) -> set[str]:
+    """Those whose earlier edits have gone into a new stash as they were."""
+    new = [stash for stash in _stashes(checkout) if stash not in before.stashes]
+    pairs = [(f"{one}{part}", p) for one in new for part in ("", "^3") for p in paths]
+    pairs = [pair for pair in pairs if pair[1] in before.marks][:_MOST_COMPARED]
+    stored = files.read_objects(checkout, [f"{name}:{path}" for name, path in pairs])
+    return {
+        path
+        for (_, path), data in zip(pairs, stored, strict=True)
+        if data is not None and files.blob_id(data)[:16] == before.marks[path][1]
+    }
+
+
+def _stashes(checkout: Checkout) -> list[str]:
+    """The latest first."""
+    with suppress(OSError, IndexError):
+        rows = (git_dirs(checkout.root)[1] / "logs/refs/stash").read_bytes().splitlines()
+        return [row.split()[1].decode(errors="replace") for row in rows[::-1][:_MOST_STASHES]]
+    return []
 
 
 def _written(tree: files.WorkTree, path: str, moment: float) -> bool:

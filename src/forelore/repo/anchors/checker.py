@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from forelore.records import Anchor, AnchorState, AnchorStatus
 from forelore.repo import git, patterns
 from forelore.repo.anchors.baseline import numbers, usable
-from forelore.repo.anchors.blame import UNCOMMITTED, Blame
+from forelore.repo.anchors.blame import ELSEWHERE, UNCOMMITTED, Blame
 from forelore.repo.anchors.matches import Matches, covers, pattern_of
-from forelore.repo.anchors.versions import Versions, word_mark, word_marks
+from forelore.repo.anchors.versions import Version, Versions, word_mark, word_marks
+from forelore.repo.checkout import worktrees
 from forelore.repo.code import files
 from forelore.repo.code.grammars import family_of
 from forelore.repo.code.lookup import Node
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_DIFF_LINES = 40
 NO_MATCH = "no file matches it"
+OTHER_WORKTREE = "it is in another worktree"
 
 
 class _Verdict(NamedTuple):
@@ -43,6 +45,36 @@ class Checker:
         self._word_marks: dict[str, set[int]] = {}
 
     def check(self, anchor: Anchor) -> AnchorState:
+        state = self._check_here(anchor)
+        unexplained = state["state"] in ("changed", "gone") and state["detail"] in (
+            UNCOMMITTED,
+            ELSEWHERE,
+        )
+        if unexplained and self._is_in_other_worktree(anchor):
+            return state_of(Node(anchor["path"], anchor["symbol"]), "unchecked", OTHER_WORKTREE)
+        return state
+
+    def _is_in_other_worktree(self, anchor: Anchor) -> bool:
+        """Whether the noted code is there, and its absence here is not an edit's doing."""
+        path, symbol, common = anchor["path"], anchor["symbol"], self._checkout.common_dir
+        roots = [common.parent] if common and common.name == ".git" else []
+        roots += worktrees(common) if common else []
+        trees = (files.WorkTree(root) for root in roots if root != self._checkout.root)
+        if not (having := [tree for tree in trees if tree.status(path)]):
+            return False
+        committed = self.versions.at(self._checkout.head, path)
+        if not symbol:
+            return committed is None and not self._is_committed_folder(path)
+        now = self.versions.now(path)
+        if (committed.digest(symbol) if committed else "") != (now.digest(symbol) if now else ""):
+            return False
+        theirs = (Version(self.versions, path, tree.read(path) or b"") for tree in having)
+        return any(version.digest(symbol) == self.digest(anchor) for version in theirs)
+
+    def _is_committed_folder(self, path: str) -> bool:
+        return git.text(self._checkout.root, "cat-file", "-t", f"HEAD:./{path}") == "tree"
+
+    def _check_here(self, anchor: Anchor) -> AnchorState:
         was = Node(anchor["path"], anchor["symbol"])
         if self._is_untouched(anchor):
             return state_of(was, "fresh")

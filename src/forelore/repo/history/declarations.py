@@ -39,10 +39,10 @@ def newest_entry(text: str) -> dict[str, str]:
 
 
 def differ_only_in_numbers(one: str, other: str) -> bool:
-    return _without_numbers(one) == _without_numbers(other)
+    return without_numbers(one) == without_numbers(other)
 
 
-def _without_numbers(text: str) -> list[str]:
+def without_numbers(text: str) -> list[str]:
     return re.sub(r"\d[\w.+-]*", "0", text).split()
 
 

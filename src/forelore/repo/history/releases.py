@@ -2,25 +2,30 @@
 
 A manifest changes with version files and changelogs when its version is bumped, and with quite
 other files when a dependency is added. Counted together, the first kind speaks for the second.
+Likewise, manifests that change together whenever a range that they all state is raised have nothing
+to do with each other's other lines.
 """
 
 import functools
 import json
+import re
 import time
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from forelore.repo.code import files
 from forelore.repo.history import declarations
 from forelore.repo.history.features import Question
 from forelore.repo.history.predictor import Forecast, Predictor
-from forelore.repo.history.scoring import Prediction, at_least, predict
+from forelore.repo.history.scoring import Level, Prediction, at_least, predict
 
 _MOST_BYTES = 8_000_000
 """Of one file's earlier contents. A large file is judged by fewer commits."""
 _LARGEST = 400_000
 _SECONDS = 2.0
+_MOST_LINES = 50
+_DOTTED = re.compile(r"\d\.\d")
 _PROSE = (".md", ".rst", ".txt", ".adoc")
 
 
@@ -29,6 +34,8 @@ class Edit(NamedTuple):
     """The places whose version it changed."""
     pure: bool
     """Whether it did no more than that."""
+    raised: Sequence[str] = ()
+    """If it changed nothing but numbers: the forms of the lines in which it changed a version."""
 
 
 class Sorted(NamedTuple):
@@ -43,42 +50,75 @@ def by_kind(
     done: Container[str],
     edited: Mapping[str, str],
     after: str | None,
+    least: Level = "High",
 ) -> Sorted:
     """The forecast again, where a likely file rests on commits of another kind than this change.
 
     `edited` gives each edited file's present name by its earlier one. `after` is a commit, `""` for
     what is staged, or `None` for the work tree. The files in `done` need no warning.
     """
-    paths = predictor.timeline.paths
+    checkout, tree = predictor.index.checkout, files.WorkTree(predictor.index.checkout.root)
+    likely, asked = _at_stake(predictor, forecast, done, least)
+    asked = {name: question for name, question in asked.items() if name in edited}
+    olds = files.read_objects(checkout, [f"{predictor.head}:./{name}" for name in asked])
+    if after is None:
+        news = [tree.read(edited[name]) for name in asked]
+    else:
+        news = files.read_objects(checkout, [f"{after}:./{edited[name]}" for name in asked])
+    sides = zip(asked.values(), olds, news, strict=True)
+    changed = [(question, old, new) for question, old, new in sides if old and new and old != new]
+    return _sort(predictor, forecast, likely, changed)
+
+
+def without_releases(predictor: Predictor, forecast: Forecast, least: Level) -> Sorted:
+    """The same for files that are yet to be changed, which is seldom done for a release."""
+    tree = files.WorkTree(predictor.index.checkout.root)
+    likely, asked = _at_stake(predictor, forecast, (), least)
+    same = [(question, data, data) for name, question in asked.items() if (data := tree.read(name))]
+    return _sort(predictor, forecast, likely, same)
+
+
+def _at_stake(
+    predictor: Predictor, forecast: Forecast, done: Container[str], least: Level
+) -> tuple[list[Prediction], dict[str, Question]]:
+    """The likely files, and by name the asked ones that they rest on."""
     likely = [
         prediction
         for prediction in forecast.predictions
-        if at_least(prediction.level, "High") and predictor.path_of(prediction) not in done
+        if at_least(prediction.level, least) and predictor.path_of(prediction) not in done
     ]
-    asked = [
-        question
+    return likely, {
+        predictor.timeline.paths[question.file]: question
         for question in forecast.questions
-        if paths[question.file] in edited and any(_shared(question, p) > 1 for p in likely)
-    ]
-    names = [paths[question.file] for question in asked]
-    checkout, tree = predictor.index.checkout, files.WorkTree(predictor.index.checkout.root)
-    olds = files.read_objects(checkout, [f"{predictor.head}:./{name}" for name in names])
+        if any(_shared(question, p) > 1 for p in likely)
+    }
+
+
+def _sort(
+    predictor: Predictor,
+    forecast: Forecast,
+    likely: list[Prediction],
+    sides: list[tuple[Question, bytes, bytes]],
+) -> Sorted:
     narrowed: dict[int, Question] = {}
     remarks: dict[str, str] = {}
     cleared: set[int] = set()
+    unrelated: set[tuple[int, int]] = set()
     deadline = time.monotonic() + _SECONDS
-    for question, name, old in zip(asked, names, olds, strict=True):
-        if not old or len(old) > _LARGEST or not _versions(name, old):
+    for question, old, new in sides:
+        name = predictor.timeline.paths[question.file]
+        if len(old) > _LARGEST or time.monotonic() > deadline:
             continue
-        spec = f"{after}:./{edited[name]}"
-        new = tree.read(edited[name]) if after is None else files.read_objects(checkout, [spec])[0]
-        if not new or new == old or time.monotonic() > deadline:
+        twins = _twins(predictor, forecast, question, old, new)
+        if not (twins or _versions(name, old)):
             continue
         now = _edit(name, old, new)
         edits = _edits(predictor, question, _MOST_BYTES // (2 * len(old)))
         if edits is None:
             cleared |= set() if now.bumped else _repeating(predictor, likely, question, old)
-        elif kind := _of_kind(question, likely, edits, now):
+            continue
+        unrelated.update((question.file, twin) for twin in _only_raised(question, twins, edits))
+        if kind := _of_kind(question, likely, edits, now):
             kept, remarks[name] = kind
             changes = [change for change in question.changes if change.id in kept]
             narrowed[question.file] = Question(forecast.scene, question.file, changes)
@@ -90,13 +130,54 @@ def by_kind(
         found = predictor.listable(
             p for p in again if len(p.candidate.commits) >= min(before.get(p.candidate.file, 1), 2)
         )
-    found = [prediction for prediction in found if prediction.candidate.file not in cleared]
+    found = [
+        p
+        for p in found
+        if p.candidate.file not in cleared and (p.question.file, p.candidate.file) not in unrelated
+    ]
     return Sorted(forecast._replace(predictions=found), remarks)
 
 
 def _shared(question: Question, prediction: Prediction) -> int:
     joint = question.joint.get(prediction.candidate.file)
     return len(joint.ids) if joint else 0
+
+
+def _twins(
+    predictor: Predictor, forecast: Forecast, question: Question, old: bytes, new: bytes
+) -> dict[int, set[str]]:
+    """The partners that state versions in the same lines as the file does, but have none of the
+    lines that this change touches. Each comes with the forms of the former."""
+    if old == new or not (stated := _forms(filter(_DOTTED.search, _lines(old)))):
+        return {}
+    touched = {form for form in _forms(_lines(old) ^ _lines(new)) if re.search(r"[^\W\d]", form)}
+    tree, found = files.WorkTree(predictor.index.checkout.root), {}
+    for prediction in forecast.predictions:
+        if prediction.level != "Low" and _shared(question, prediction) > 1:
+            lines = _lines((tree.read(predictor.path_of(prediction)) or b"")[:_LARGEST])
+            common = stated & _forms(filter(_DOTTED.search, lines))
+            if common and touched.isdisjoint(_forms(lines)):
+                found[prediction.candidate.file] = common
+    return found
+
+
+def _only_raised(
+    question: Question, twins: dict[int, set[str]], edits: dict[str, Edit]
+) -> Iterator[int]:
+    """Those whose shared commits mostly did nothing to the file but raise a line that both have."""
+    for twin, common in twins.items():
+        shared = [edits[commit] for commit in question.joint[twin].ids if commit in edits]
+        if 2 * sum(not common.isdisjoint(edit.raised) for edit in shared) > len(shared):
+            yield twin
+
+
+def _lines(data: bytes) -> set[str]:
+    """An item that is added to a list gives its neighbour a comma."""
+    return {line.strip().rstrip(",") for line in data.decode(errors="replace").split("\n")}
+
+
+def _forms(lines: Iterable[str]) -> set[str]:
+    return {" ".join(declarations.without_numbers(line)) for line in lines}
 
 
 @functools.lru_cache(maxsize=4)  # One commit's old content is the new content of the one before.
@@ -111,14 +192,16 @@ def _edit(path: str, old: bytes, new: bytes) -> Edit:
     bumped = [place for place, version in before.items() if after.get(place, version) != version]
     texts = old.decode(errors="replace"), new.decode(errors="replace")
     is_entry = bumped == [declarations.HEADING]
-    return Edit(bumped, is_entry or (bool(bumped) and declarations.differ_only_in_numbers(*texts)))
+    numeric = declarations.differ_only_in_numbers(*texts)
+    raised = _forms(filter(_DOTTED.search, _lines(old) - _lines(new))) if numeric else set()
+    return Edit(bumped, is_entry or (bool(bumped) and numeric), sorted(raised)[:_MOST_LINES])
 
 
 def _edits(predictor: Predictor, question: Question, most: int) -> dict[str, Edit] | None:
     """What the file's latest commits did to it. `None` if the clone lacks their contents."""
     index, timeline = predictor.index, predictor.timeline
     name = timeline.paths[question.file]
-    keys = {change.id: f"edit 1 {change.id} {name!a}" for change in question.changes[:most]}
+    keys = {change.id: f"edit 2 {change.id} {name!a}" for change in question.changes[:most]}
     query = "SELECT key, state FROM searches WHERE key IN (SELECT value FROM json_each(?))"
     stored = dict(index.rows(query, json.dumps([*keys.values()])))
     edits = {
