@@ -90,8 +90,11 @@ def test_cursor_is_recognised_when_it_runs_claude_codes_hooks(shop):
 )
 def test_without_a_sign_of_a_person_no_turn_is_prolonged(shop, host, stop):
     agent = Session(shop.root, host=host)
-    agent.reply(adapters.load(host).hooks[0].event)
+    adapter = adapters.load(host)
+    agent.reply(adapter.hooks[0].event)
     shop.write({"price.py": "changed"})
+    after_tool = next(hook.event for hook in adapter.hooks if hook.moment == "tool")
+    agent.reply(after_tool, tool_name=min(adapter.shells), tool_input={"command": "make"})
     assert agent.reply(stop, stop_hook_active=False, status="completed") is None
     assert "schema.sql" in Session(shop.root, "next").start()
 

@@ -259,8 +259,9 @@ def test_a_commits_message_cannot_become_untrue(cli, service, shop):
     ],
 )
 def test_reads_that_bring_notes(service, shop, command):
+    agent = working(shop)
     service.remember(NOTE, files=["price.py"], repo_root=str(shop.root))
-    assert NOTE in working(shop).shell(command)
+    assert NOTE in agent.shell(command)
 
 
 def test_a_commit_does_not_hide_the_partner_that_it_left_out(shop):

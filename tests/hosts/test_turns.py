@@ -89,14 +89,15 @@ def test_the_users_own_earlier_edits_do_not_count(service, shop, agent, command)
     assert "schema.sql" in agent.stop() and edited(service) == ["price.py"]
 
 
-@pytest.mark.parametrize("command", ["checkout -q theirs", "merge -q theirs", "rebase -q theirs"])
+@pytest.mark.parametrize(
+    "command", ["checkout", "merge", "merge --squash", "rebase", "cherry-pick"]
+)
 def test_other_peoples_commits_do_not_count(service, shop, agent, command):
     shop.git("checkout", "-qb", "theirs")
     shop.touch("price.py")
     shop.git("checkout", "-q", "main")
-    time.sleep(1 - time.time() % 1)  # The reflog counts in whole seconds.
     agent.prompt()
-    assert agent.shell(f"git {command}") + agent.stop() == "" and edited(service) == []
+    assert agent.shell(f"git {command} theirs") + agent.stop() == "" and edited(service) == []
 
 
 @pytest.mark.parametrize(

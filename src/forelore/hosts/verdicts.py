@@ -17,6 +17,7 @@ from forelore.repo.checkout import Checkout
 from forelore.repo.history.index import is_partial
 from forelore.repo.history.predictor import MOST_ASKED
 from forelore.repo.history.scoring import at_least
+from forelore.repo.place import Place
 
 STOP_TOKENS = 700
 _WAIT = 0.8
@@ -64,7 +65,7 @@ def _work(now: Occasion, checkout: Checkout) -> Work:
     commits = journal.commits(root, unjudged=True)
     if kept := leftovers.load(leftovers.own_file(now, root)):
         commits.update(kept.commits)
-    project, logged = now.place.project or checkout, reflog.position(checkout)
+    project, logged = Place(now.start).project or checkout, reflog.position(checkout)
     return Work(str(root), paths, sorted(commits), str(project.root), now.began, logged)
 
 

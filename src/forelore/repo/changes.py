@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -112,8 +113,10 @@ def merging(checkout: Checkout) -> list[str]:
     # Unlike the others, this name can outlast its operation.
     if any((own / name).exists() for name in ("rebase-merge", "rebase-apply")):
         names += ["REBASE_HEAD"] if (own / "REBASE_HEAD").exists() else []
-    made = (names or (own / "SQUASH_MSG").exists()) and (own / "AUTO_MERGE").exists()
-    return ["AUTO_MERGE"] if made else names
+    with suppress(OSError):
+        message = (own / "SQUASH_MSG").read_text(encoding="utf-8", errors="replace")
+        names += re.findall(r"(?m)^commit ([0-9a-f]{40,64})", message)[:1]
+    return ["AUTO_MERGE"] if names and (own / "AUTO_MERGE").exists() else names
 
 
 def respaced(checkout: Checkout, change: ChangeSet, paths: Collection[str]) -> set[str]:

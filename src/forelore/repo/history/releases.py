@@ -11,7 +11,7 @@ import json
 import re
 import time
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from forelore.repo.code import files
@@ -24,7 +24,6 @@ _MOST_BYTES = 8_000_000
 """Of one file's earlier contents. A large file is judged by fewer commits."""
 _LARGEST = 400_000
 _SECONDS = 2.0
-_MOST_LINES = 50
 _DOTTED = re.compile(r"\d\.\d")
 _PROSE = (".md", ".rst", ".txt", ".adoc")
 
@@ -34,8 +33,8 @@ class Edit(NamedTuple):
     """The places whose version it changed."""
     pure: bool
     """Whether it did no more than that."""
-    raised: Sequence[str] = ()
-    """If it changed nothing but numbers: the forms of the lines in which it changed a version."""
+    raised: bool = False
+    """Whether it changed some version, if only a dependency's, and nothing but numbers."""
 
 
 class Sorted(NamedTuple):
@@ -104,12 +103,12 @@ def _sort(
     remarks: dict[str, str] = {}
     cleared: set[int] = set()
     unrelated: set[tuple[int, int]] = set()
-    deadline = time.monotonic() + _SECONDS
+    touched, deadline = _touched(sides), time.monotonic() + _SECONDS
     for question, old, new in sides:
         name = predictor.timeline.paths[question.file]
         if len(old) > _LARGEST or time.monotonic() > deadline:
             continue
-        twins = _twins(predictor, forecast, question, old, new)
+        twins = _twins(predictor, forecast, question, old, touched)
         if not (twins or _versions(name, old)):
             continue
         now = _edit(name, old, new)
@@ -117,7 +116,9 @@ def _sort(
         if edits is None:
             cleared |= set() if now.bumped else _repeating(predictor, likely, question, old)
             continue
-        unrelated.update((question.file, twin) for twin in _only_raised(question, twins, edits))
+        unrelated.update(
+            (question.file, one) for one in twins if _only_raised(question, one, edits)
+        )
         if kind := _of_kind(question, likely, edits, now):
             kept, remarks[name] = kind
             changes = [change for change in question.changes if change.id in kept]
@@ -144,31 +145,35 @@ def _shared(question: Question, prediction: Prediction) -> int:
 
 
 def _twins(
-    predictor: Predictor, forecast: Forecast, question: Question, old: bytes, new: bytes
-) -> dict[int, set[str]]:
-    """The partners that state versions in the same lines as the file does, but have none of the
-    lines that this change touches. Each comes with the forms of the former."""
-    if old == new or not (stated := _forms(filter(_DOTTED.search, _lines(old)))):
-        return {}
-    touched = {form for form in _forms(_lines(old) ^ _lines(new)) if re.search(r"[^\W\d]", form)}
-    tree, found = files.WorkTree(predictor.index.checkout.root), {}
-    for prediction in forecast.predictions:
-        if prediction.level != "Low" and _shared(question, prediction) > 1:
-            lines = _lines((tree.read(predictor.path_of(prediction)) or b"")[:_LARGEST])
-            common = stated & _forms(filter(_DOTTED.search, lines))
-            if common and touched.isdisjoint(_forms(lines)):
-                found[prediction.candidate.file] = common
-    return found
+    predictor: Predictor, forecast: Forecast, question: Question, old: bytes, touched: set[str]
+) -> list[int]:
+    """The partners that state a version in a line like one of the file's, but have none of the
+    lines that the change touches."""
+    if not (touched and (stated := _forms(filter(_DOTTED.search, _lines(old))))):
+        return []
+    partners = [p for p in forecast.predictions if p.level != "Low" and _shared(question, p) > 1]
+    specs = [f"{predictor.head}:./{predictor.path_of(partner)}" for partner in partners]
+    contents = files.read_objects(predictor.index.checkout, specs)
+    return [
+        partner.candidate.file
+        for partner, data in zip(partners, contents, strict=True)
+        if data
+        and len(data) <= _LARGEST
+        and stated & (own := _forms(_lines(data)))
+        and not touched & own
+    ]
 
 
-def _only_raised(
-    question: Question, twins: dict[int, set[str]], edits: dict[str, Edit]
-) -> Iterator[int]:
-    """Those whose shared commits mostly did nothing to the file but raise a line that both have."""
-    for twin, common in twins.items():
-        shared = [edits[commit] for commit in question.joint[twin].ids if commit in edits]
-        if 2 * sum(not common.isdisjoint(edit.raised) for edit in shared) > len(shared):
-            yield twin
+def _touched(sides: list[tuple[Question, bytes, bytes]]) -> set[str]:
+    """The forms of the changed lines, other than bare brackets and numbers."""
+    lines = (_lines(old) ^ _lines(new) for _, old, new in sides if len(old) <= _LARGEST)
+    return {form for some in lines for form in _forms(some) if re.search(r"[^\W\d]", form)}
+
+
+def _only_raised(question: Question, twin: int, edits: dict[str, Edit]) -> bool:
+    """Whether most of the shared commits did nothing to the file but raise versions."""
+    shared = [edits[commit] for commit in question.joint[twin].ids if commit in edits]
+    return 2 * sum(edit.raised for edit in shared) > len(shared)
 
 
 def _lines(data: bytes) -> set[str]:
@@ -177,6 +182,7 @@ def _lines(data: bytes) -> set[str]:
 
 
 def _forms(lines: Iterable[str]) -> set[str]:
+    """What lines have in common that differ only in their numbers."""
     return {" ".join(declarations.without_numbers(line)) for line in lines}
 
 
@@ -193,8 +199,8 @@ def _edit(path: str, old: bytes, new: bytes) -> Edit:
     texts = old.decode(errors="replace"), new.decode(errors="replace")
     is_entry = bumped == [declarations.HEADING]
     numeric = declarations.differ_only_in_numbers(*texts)
-    raised = _forms(filter(_DOTTED.search, _lines(old) - _lines(new))) if numeric else set()
-    return Edit(bumped, is_entry or (bool(bumped) and numeric), sorted(raised)[:_MOST_LINES])
+    raised = numeric and any(map(_DOTTED.search, _lines(old) - _lines(new)))
+    return Edit(bumped, is_entry or (bool(bumped) and numeric), raised)
 
 
 def _edits(predictor: Predictor, question: Question, most: int) -> dict[str, Edit] | None:
