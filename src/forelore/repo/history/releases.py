@@ -23,6 +23,7 @@ from forelore.repo.history.scoring import Level, Prediction, at_least, predict
 _MOST_BYTES = 8_000_000
 """Of one file's earlier contents. A large file is judged by fewer commits."""
 _LARGEST = 400_000
+_TOP = 4_000
 _SECONDS = 2.0
 _DOTTED = re.compile(r"\d\.\d")
 _PROSE = (".md", ".rst", ".txt", ".adoc")
@@ -148,20 +149,24 @@ def _twins(
     predictor: Predictor, forecast: Forecast, question: Question, old: bytes, touched: set[str]
 ) -> list[int]:
     """The partners that state a version in a line like one of the file's, but have none of the
-    lines that the change touches."""
+    lines that the change touches. A changelog is one too, unless the change raises a version."""
     if not (touched and (stated := _forms(filter(_DOTTED.search, _lines(old))))):
         return []
-    partners = [p for p in forecast.predictions if p.level != "Low" and _shared(question, p) > 1]
-    specs = [f"{predictor.head}:./{predictor.path_of(partner)}" for partner in partners]
-    contents = files.read_objects(predictor.index.checkout, specs)
-    return [
-        partner.candidate.file
-        for partner, data in zip(partners, contents, strict=True)
-        if data
-        and len(data) <= _LARGEST
-        and stated & (own := _forms(_lines(data)))
-        and not touched & own
-    ]
+    partners = {
+        predictor.path_of(p): p.candidate.file
+        for p in forecast.predictions
+        if p.level != "Low" and _shared(question, p) > 1
+    }
+    specs = [f"{predictor.head}:./{path}" for path in partners]
+    found = []
+    for path, data in zip(
+        partners, files.read_objects(predictor.index.checkout, specs), strict=True
+    ):
+        if data and declarations.HEADING in _versions(path, data[:_TOP]):
+            found += [] if touched & stated else [partners[path]]
+        elif data and len(data) <= _LARGEST and stated & (own := _forms(_lines(data))):
+            found += [] if touched & own else [partners[path]]
+    return found
 
 
 def _touched(sides: list[tuple[Question, bytes, bytes]]) -> set[str]:
