@@ -181,6 +181,14 @@ def test_stashed_edits_stay_their_authors(service, shop, whose):
     assert edited(service) == ["price.py"] * (whose == "agent")
 
 
+def test_an_old_stash_does_not_explain_the_removal_of_a_younger_file(service, shop):
+    run(shop, f"{EDIT}; git stash")
+    shop.touch("young.py")
+    agent = working(shop)
+    agent.shell("rm young.py")
+    assert agent.stop() == "" and edited(service) == ["young.py"]
+
+
 @pytest.mark.parametrize("back", ["same session", "next session"])
 def test_work_on_a_branch_that_was_left_is_judged_there(service, shop, back):
     agent = working(shop)

@@ -48,12 +48,12 @@ def again(now: Occasion, checkout: Checkout, work: Work, file: Path) -> str:
     """Of work that was kept. It stays so until it is whole, or a person has been told."""
     # Someone may have committed it meanwhile, or what it lacked.
     since = reflog.made_since(checkout, work.at, work.logged) or []
+    work = work._replace(commits=sorted({*work.commits, *(commit.stamp for commit in since)}))
     rest = _elsewhere(checkout, work)
     if rest and set(rest.paths) >= set(work.paths):
         leftovers.keep(file, rest)
         return ""
-    commits = [*work.commits, *(commit.stamp for commit in since)]
-    found = _judge(now, checkout, work._replace(commits=commits))
+    found = _judge(now, checkout, work)
     after = _heard(now, work) if _is_open(found) and not now.event.attended else rest
     now.once_delivered.append(partial(leftovers.keep, file, after))
     return _say(now, checkout, _untold(now, found))
@@ -75,14 +75,11 @@ def _heard(now: Occasion, work: Work) -> Work:
 
 def _elsewhere(checkout: Checkout, work: Work) -> Work | None:
     """The part that was committed on another branch, and can be judged only there."""
-    if not (commits := reflog.on_other_branches(checkout, set(work.commits))):
+    commits = reflog.on_other_branches(checkout, set(work.commits))
+    if not (paths := sorted(reflog.files_of(checkout, commits).intersection(work.paths))):
         return None
-    files = reflog.files_of(checkout, commits)
-    return work._replace(
-        paths=[path for path in work.paths if path in files],
-        commits=[commit.stamp for commit in commits],
-        absent_at=checkout.head,
-    )
+    stamps = [commit.stamp for commit in commits]
+    return work._replace(paths=paths, commits=stamps, absent_at=checkout.head)
 
 
 def _judge(now: Occasion, checkout: Checkout, work: Work) -> Check:

@@ -86,7 +86,8 @@ def changed(
     found -= _as_in(checkout, tree, (found & loose).difference(named), changes.merging(checkout))
     if before and (strange := found.difference(familiar)):
         earlier = [f"{stash}{part}" for stash in before.stashes for part in ("", "^3")]
-        found -= _as_in(checkout, tree, strange & loose, earlier)
+        # A stash also lacks every file that is younger than it, so a deletion shows nothing.
+        found -= _as_in(checkout, tree, set(filter(tree.status, strange & loose)), earlier)
         found -= _put_aside(checkout, before, strange - loose)
     return Drift(sorted(found | away), [one.stamp for one in made or () if len(one.parents) < 2])
 
@@ -118,10 +119,7 @@ def _as_in(checkout: Checkout, tree: files.WorkTree, paths: set[str], trees: lis
     pairs = list(islice(((name, path) for name in trees for path in paths), _MOST_COMPARED))
     stored = files.read_objects(checkout, [f"{name}:{path}" for name, path in pairs])
     return {
-        path
-        for (name, path), data in zip(pairs, stored, strict=True)
-        # The tree of a stash's untracked files lacks every other file.
-        if data == tree.read(path) and (data is not None or not name.endswith("^3"))
+        path for (name, path), data in zip(pairs, stored, strict=True) if data == tree.read(path)
     }
 
 

@@ -171,7 +171,9 @@ def _twins(
 
 def _touched(sides: list[tuple[Question, bytes, bytes]]) -> set[str]:
     """The forms of the changed lines, other than bare brackets and numbers."""
-    lines = (_lines(old) ^ _lines(new) for _, old, new in sides if len(old) <= _LARGEST)
+    lines = (
+        _lines(old) ^ _lines(new) for _, old, new in sides if old != new and len(old) <= _LARGEST
+    )
     return {form for some in lines for form in _forms(some) if re.search(r"[^\W\d]", form)}
 
 
@@ -203,7 +205,8 @@ def _edit(path: str, old: bytes, new: bytes) -> Edit:
     bumped = [place for place, version in before.items() if after.get(place, version) != version]
     texts = old.decode(errors="replace"), new.decode(errors="replace")
     is_entry = bumped == [declarations.HEADING]
-    numeric = declarations.differ_only_in_numbers(*texts)
+    may_be = (bool(bumped) and not is_entry) or old.count(b"\n") == new.count(b"\n")
+    numeric = may_be and declarations.differ_only_in_numbers(*texts)
     raised = numeric and any(map(_DOTTED.search, _lines(old) - _lines(new)))
     return Edit(bumped, is_entry or (bool(bumped) and numeric), raised)
 
