@@ -149,11 +149,11 @@ def _twins(
     predictor: Predictor, forecast: Forecast, question: Question, old: bytes, touched: set[str]
 ) -> list[int]:
     """The partners that state a version in a line like one of the file's, but have none of the
-    lines that the change touches. A changelog is one too, unless the change raises a version."""
+    lines that the change touches. So is a doubtful changelog, unless those lines hold a version."""
     if not (touched and (stated := _forms(filter(_DOTTED.search, _lines(old))))):
         return []
     partners = {
-        predictor.path_of(p): p.candidate.file
+        predictor.path_of(p): p
         for p in forecast.predictions
         if p.level != "Low" and _shared(question, p) > 1
     }
@@ -163,9 +163,10 @@ def _twins(
         partners, files.read_objects(predictor.index.checkout, specs), strict=True
     ):
         if data and declarations.HEADING in _versions(path, data[:_TOP]):
-            found += [] if touched & stated else [partners[path]]
+            keeps = touched & stated or at_least(partners[path].level, "High")
+            found += [] if keeps else [partners[path].candidate.file]
         elif data and len(data) <= _LARGEST and stated & (own := _forms(_lines(data))):
-            found += [] if touched & own else [partners[path]]
+            found += [] if touched & own else [partners[path].candidate.file]
     return found
 
 
@@ -189,8 +190,8 @@ def _lines(data: bytes) -> set[str]:
 
 
 def _forms(lines: Iterable[str]) -> set[str]:
-    """What lines have in common that differ only in their numbers."""
-    return {" ".join(declarations.without_numbers(line)) for line in lines}
+    """What lines have in common that differ only in their numbers, or in case."""
+    return {" ".join(declarations.without_numbers(line.lower())) for line in lines}
 
 
 @functools.lru_cache(maxsize=4)  # One commit's old content is the new content of the one before.
