@@ -2,25 +2,30 @@
 
 A manifest changes with version files and changelogs when its version is bumped, and with quite
 other files when a dependency is added. Counted together, the first kind speaks for the second.
+Likewise, manifests that change together whenever a range that they all state is raised have nothing
+to do with each other's other lines.
 """
 
 import functools
 import json
+import re
 import time
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from forelore.repo.code import files
 from forelore.repo.history import declarations
 from forelore.repo.history.features import Question
 from forelore.repo.history.predictor import Forecast, Predictor
-from forelore.repo.history.scoring import Prediction, at_least, predict
+from forelore.repo.history.scoring import Level, Prediction, at_least, predict
 
 _MOST_BYTES = 8_000_000
 """Of one file's earlier contents. A large file is judged by fewer commits."""
 _LARGEST = 400_000
+_TOP = 4_000
 _SECONDS = 2.0
+_DOTTED = re.compile(r"\d\.\d")
 _PROSE = (".md", ".rst", ".txt", ".adoc")
 
 
@@ -29,6 +34,8 @@ class Edit(NamedTuple):
     """The places whose version it changed."""
     pure: bool
     """Whether it did no more than that."""
+    raised: bool = False
+    """Whether it changed some version, if only a dependency's, and nothing but numbers."""
 
 
 class Sorted(NamedTuple):
@@ -43,42 +50,77 @@ def by_kind(
     done: Container[str],
     edited: Mapping[str, str],
     after: str | None,
+    least: Level = "High",
 ) -> Sorted:
     """The forecast again, where a likely file rests on commits of another kind than this change.
 
     `edited` gives each edited file's present name by its earlier one. `after` is a commit, `""` for
     what is staged, or `None` for the work tree. The files in `done` need no warning.
     """
-    paths = predictor.timeline.paths
+    checkout, tree = predictor.index.checkout, files.WorkTree(predictor.index.checkout.root)
+    likely, asked = _at_stake(predictor, forecast, done, least)
+    asked = {name: question for name, question in asked.items() if name in edited}
+    olds = files.read_objects(checkout, [f"{predictor.head}:./{name}" for name in asked])
+    if after is None:
+        news = [tree.read(edited[name]) for name in asked]
+    else:
+        news = files.read_objects(checkout, [f"{after}:./{edited[name]}" for name in asked])
+    sides = zip(asked.values(), olds, news, strict=True)
+    changed = [(question, old, new) for question, old, new in sides if old and new and old != new]
+    return _sort(predictor, forecast, likely, changed)
+
+
+def without_releases(predictor: Predictor, forecast: Forecast, least: Level) -> Sorted:
+    """The same for files that are yet to be changed, which is seldom done for a release."""
+    tree = files.WorkTree(predictor.index.checkout.root)
+    likely, asked = _at_stake(predictor, forecast, (), least)
+    same = [(question, data, data) for name, question in asked.items() if (data := tree.read(name))]
+    return _sort(predictor, forecast, likely, same)
+
+
+def _at_stake(
+    predictor: Predictor, forecast: Forecast, done: Container[str], least: Level
+) -> tuple[list[Prediction], dict[str, Question]]:
+    """The likely files, and by name the asked ones that they rest on."""
     likely = [
         prediction
         for prediction in forecast.predictions
-        if at_least(prediction.level, "High") and predictor.path_of(prediction) not in done
+        if at_least(prediction.level, least) and predictor.path_of(prediction) not in done
     ]
-    asked = [
-        question
+    return likely, {
+        predictor.timeline.paths[question.file]: question
         for question in forecast.questions
-        if paths[question.file] in edited and any(_shared(question, p) > 1 for p in likely)
-    ]
-    names = [paths[question.file] for question in asked]
-    checkout, tree = predictor.index.checkout, files.WorkTree(predictor.index.checkout.root)
-    olds = files.read_objects(checkout, [f"{predictor.head}:./{name}" for name in names])
+        if any(_shared(question, p) > 1 for p in likely)
+    }
+
+
+def _sort(
+    predictor: Predictor,
+    forecast: Forecast,
+    likely: list[Prediction],
+    sides: list[tuple[Question, bytes, bytes]],
+) -> Sorted:
     narrowed: dict[int, Question] = {}
     remarks: dict[str, str] = {}
     cleared: set[int] = set()
-    deadline = time.monotonic() + _SECONDS
-    for question, name, old in zip(asked, names, olds, strict=True):
-        if not old or len(old) > _LARGEST or not _versions(name, old):
+    unrelated: set[tuple[int, int]] = set()
+    touched, deadline = _touched(sides), time.monotonic() + _SECONDS
+    for question, old, new in sides:
+        name = predictor.timeline.paths[question.file]
+        if len(old) > _LARGEST or time.monotonic() > deadline:
             continue
-        spec = f"{after}:./{edited[name]}"
-        new = tree.read(edited[name]) if after is None else files.read_objects(checkout, [spec])[0]
-        if not new or new == old or time.monotonic() > deadline:
+        twins = _twins(predictor, forecast, question, old, touched)
+        if not (twins or _versions(name, old)):
             continue
         now = _edit(name, old, new)
         edits = _edits(predictor, question, _MOST_BYTES // (2 * len(old)))
         if edits is None:
             cleared |= set() if now.bumped else _repeating(predictor, likely, question, old)
-        elif kind := _of_kind(question, likely, edits, now):
+            continue
+        unrelated.update(
+            (question.file, one) for one in twins if _only_raised(question, one, edits)
+        )
+        if kind := _of_kind(question, likely, edits, now):
             kept, remarks[name] = kind
             changes = [change for change in question.changes if change.id in kept]
             narrowed[question.file] = Question(forecast.scene, question.file, changes)
@@ -90,13 +132,66 @@ def by_kind(
         found = predictor.listable(
             p for p in again if len(p.candidate.commits) >= min(before.get(p.candidate.file, 1), 2)
         )
-    found = [prediction for prediction in found if prediction.candidate.file not in cleared]
+    found = [
+        p
+        for p in found
+        if p.candidate.file not in cleared and (p.question.file, p.candidate.file) not in unrelated
+    ]
     return Sorted(forecast._replace(predictions=found), remarks)
 
 
 def _shared(question: Question, prediction: Prediction) -> int:
     joint = question.joint.get(prediction.candidate.file)
     return len(joint.ids) if joint else 0
+
+
+def _twins(
+    predictor: Predictor, forecast: Forecast, question: Question, old: bytes, touched: set[str]
+) -> list[int]:
+    """The partners that state a version in a line like one of the file's, but have none of the
+    lines that the change touches. So is a doubtful changelog, unless those lines hold a version."""
+    if not (touched and (stated := _forms(filter(_DOTTED.search, _lines(old))))):
+        return []
+    partners = {
+        predictor.path_of(p): p
+        for p in forecast.predictions
+        if p.level != "Low" and _shared(question, p) > 1
+    }
+    specs = [f"{predictor.head}:./{path}" for path in partners]
+    found = []
+    for path, data in zip(
+        partners, files.read_objects(predictor.index.checkout, specs), strict=True
+    ):
+        if data and declarations.HEADING in _versions(path, data[:_TOP]):
+            keeps = touched & stated or at_least(partners[path].level, "High")
+            found += [] if keeps else [partners[path].candidate.file]
+        elif data and len(data) <= _LARGEST and stated & (own := _forms(_lines(data))):
+            found += [] if touched & own else [partners[path].candidate.file]
+    return found
+
+
+def _touched(sides: list[tuple[Question, bytes, bytes]]) -> set[str]:
+    """The forms of the changed lines, other than bare brackets and numbers."""
+    lines = (
+        _lines(old) ^ _lines(new) for _, old, new in sides if old != new and len(old) <= _LARGEST
+    )
+    return {form for some in lines for form in _forms(some) if re.search(r"[^\W\d]", form)}
+
+
+def _only_raised(question: Question, twin: int, edits: dict[str, Edit]) -> bool:
+    """Whether most of the shared commits did nothing to the file but raise versions."""
+    shared = [edits[commit] for commit in question.joint[twin].ids if commit in edits]
+    return 2 * sum(edit.raised for edit in shared) > len(shared)
+
+
+def _lines(data: bytes) -> set[str]:
+    """An item that is added to a list gives its neighbour a comma."""
+    return {line.strip().rstrip(",") for line in data.decode(errors="replace").split("\n")}
+
+
+def _forms(lines: Iterable[str]) -> set[str]:
+    """What lines have in common that differ only in their numbers, or in case."""
+    return {" ".join(declarations.without_numbers(line.lower())) for line in lines}
 
 
 @functools.lru_cache(maxsize=4)  # One commit's old content is the new content of the one before.
@@ -111,14 +206,17 @@ def _edit(path: str, old: bytes, new: bytes) -> Edit:
     bumped = [place for place, version in before.items() if after.get(place, version) != version]
     texts = old.decode(errors="replace"), new.decode(errors="replace")
     is_entry = bumped == [declarations.HEADING]
-    return Edit(bumped, is_entry or (bool(bumped) and declarations.differ_only_in_numbers(*texts)))
+    may_be = (bool(bumped) and not is_entry) or old.count(b"\n") == new.count(b"\n")
+    numeric = may_be and declarations.differ_only_in_numbers(*texts)
+    raised = numeric and any(map(_DOTTED.search, _lines(old) - _lines(new)))
+    return Edit(bumped, is_entry or (bool(bumped) and numeric), raised)
 
 
 def _edits(predictor: Predictor, question: Question, most: int) -> dict[str, Edit] | None:
     """What the file's latest commits did to it. `None` if the clone lacks their contents."""
     index, timeline = predictor.index, predictor.timeline
     name = timeline.paths[question.file]
-    keys = {change.id: f"edit 1 {change.id} {name!a}" for change in question.changes[:most]}
+    keys = {change.id: f"edit 2 {change.id} {name!a}" for change in question.changes[:most]}
     query = "SELECT key, state FROM searches WHERE key IN (SELECT value FROM json_each(?))"
     stored = dict(index.rows(query, json.dumps([*keys.values()])))
     edits = {
