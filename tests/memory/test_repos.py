@@ -151,6 +151,7 @@ def test_one_command_joins_what_was_kept_apart(service, clone, cli):
     note(service, one), note(service, two)
     assert whose(service, point(two, "https://git.example/me/fork")) == ["two"]
     assert "kept apart from one" in cli("workspace", "repos").output
+    assert "workspace join one" in cli("doctor", cwd=two.root).output
     assert "1 memory" in cli("workspace", "join", "one", "--yes", cwd=two.root).output
     assert whose(service, one) == whose(service, two) == ["one", "two"]
     assert whose(service, clone("three", "https://git.example/me/fork")) == ["one", "two"]

@@ -1,6 +1,6 @@
 """Erasure within the store and its backups: the one change that keeps no history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -111,11 +111,10 @@ def scrub(ctx: Context, reach: Reach) -> None:
     (reach.missed if ctx.db.engine == "sqlite" else reach.beyond).extend(left)
     tombstones = erasure.tombstones(ctx.db)
     if isinstance(ctx.db, SQLite):
-        for folder in (ctx.db.path.parent, ctx.db.backup_dir):
-            pattern = "*" if folder == ctx.db.backup_dir else ctx.db.path.name
-            reach.missed += remove_drafts(folder, pattern)
+        drafts = *atomic.leftovers(ctx.db.path), *ctx.db.backup_dir.glob(f"{atomic.DRAFTS}*")
+        reach.missed += remove_drafts(drafts)
     for path in known_backups(ctx):
-        reach.missed += remove_drafts(path.parent, path.name)
+        reach.missed += remove_drafts(atomic.leftovers(path))
         try:
             if not path.is_file():
                 reach.beyond.append(f"the backup {path}, if it was moved rather than deleted")
@@ -132,16 +131,8 @@ def scrub(ctx: Context, reach: Reach) -> None:
             meta.put(ctx.db, _SCRUBBED, str(counter))
 
 
-def remove_drafts(folder: Path, name: str) -> list[str]:
-    """Delete what a killed writer left of a file, or with `*` of any. Returns what is left."""
-    left = []
-    for path in folder.glob(f"{atomic.DRAFTS}*"):
-        if name == "*" or path.name.startswith(f".{name[:40]}."):
-            try:
-                path.unlink(missing_ok=True)
-            except OSError as error:
-                left.append(f"the unfinished file {path}: {error.strerror}")
-    return left
+def remove_drafts(drafts: Iterable[Path]) -> list[str]:
+    return [f"the unfinished file {path}" for path in atomic.remove(drafts)]
 
 
 def _stores(ctx: Context) -> Iterator[Database]:

@@ -83,9 +83,11 @@ class SQLite(Store):
     def copy_to(self, empty: Path, key: str | None, source: apsw.Connection | None = None) -> None:
         """`key` is this store's own, unless this one is in clear."""
         with self._explained(empty), closing(sqlite_file.connect(empty, self.key)) as copy:
-            with nullcontext(source) if source else closing(self._connect()) as original:
-                with copy.backup("main", original, "main") as job:
-                    job.step()
+            with (
+                nullcontext(source) if source else closing(self._connect()) as original,
+                copy.backup("main", original, "main") as job,
+            ):
+                job.step()
             copy.pragma("journal_mode", "delete")
             if key and not self.key:
                 sqlite_file.apply_key(copy, key, "rekey")
