@@ -69,9 +69,8 @@ def live(root):
         agent.start(), agent.prompt("Why are prices kept in cents?")
         assert "schema.sql" in agent.edit("price.py")
         agent.stop()
-    assert "wiped" in Session(root, "alone", spawn=True).prompt(
-        "When is the staging database wiped?"
-    ) + forelore("recall", "staging")
+    assert "wiped" in Session(root, "alone", spawn=True).start()
+    assert "wiped" in forelore("recall", "staging")
     with started("dashboard", "--port", "0", cwd=root) as client:
         assert client.get("/").status_code == 200
         assert not client.post("/v1/recall", json={"query": "staging"}).json()["degraded_mode"]

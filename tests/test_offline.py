@@ -68,7 +68,8 @@ def test_a_download_names_no_agent_and_spends_a_token_only_when_refused(tmp_path
             self.send_header("X-Error-Code", "RepoNotFound")
             self.end_headers()
 
-        do_GET = do_HEAD
+        def do_GET(self):
+            self.do_HEAD()
 
         def log_message(self, *_):
             pass

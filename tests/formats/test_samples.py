@@ -75,3 +75,18 @@ def test_the_sync_folder_can_be_joined_whole(sample, service, tmp_path):
     folder = shutil.copytree(sample / "shared", tmp_path / "shared")
     assert service.sync_join(str(folder), about(sample)["sync_key"])["problems"] == []
     assert missing(sample, service, shared_only=True) == []
+
+
+@pytest.mark.parametrize("limited", [False, True])
+def test_an_erasure_reaches_the_backup_from_before_the_migration(sample, home, limited):
+    home.mkdir()
+    (home / "store.db").write_bytes(gzip.decompress((sample / "store.db.gz").read_bytes()))
+    with MemoryService.create(home / "store.db") as service:
+        service.backup()
+        token = service.create_token("dev", workspaces=["acme"])["token"]
+        who = service.acting_as(caller_for(service, token)) if limited else service
+        (money,) = who.list_memories(q="cents")["memories"]
+        assert who.secure_erase(money["id"], confirmed=True)["status"] == "erased"
+        assert not any(b"as cents" in p.read_bytes() for p in home.rglob("*") if p.is_file())
+        service.restore(service.list_backups()["backups"][-1]["path"], confirmed=True)
+        assert service.recall("ledger", workspace="acme")["count"]

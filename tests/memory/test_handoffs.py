@@ -1,6 +1,7 @@
 """A handoff is never overwritten."""
 
 from tests.hosts.sessions import Session, tools
+from tests.sync.devices import Device
 
 
 def handoffs(service):
@@ -36,3 +37,19 @@ def test_ending_again_adds_a_record_unless_it_says_the_same(store):
     assert store.end_session(first, open_threads=["Docs"])["session_id"] != first
     assert handoffs(store) == [("Half.", []), ("Half.", ["Docs"])]
     assert store.start_session()["bootstrap"]["open_threads"] == ["Docs"]
+
+
+def test_one_session_that_two_devices_end_leaves_both(tmp_path, monkeypatch):
+    one, two = (Device(tmp_path / name, monkeypatch) for name in "ab")
+    session = one.start_session(workspace="acme")["session_id"]
+    key = one.sync_init(str(one.folder), workspace="acme")["key"]
+    one.deliver(two)
+    two.sync_join(str(two.folder), key)
+    one.end_session(session, summary="One.")
+    two.end_session(session, summary="Two.")
+    for _ in range(2):
+        for device, other in ((one, two), (two, one)):
+            device.sync()
+            device.deliver(other)
+    assert handoffs(one) == handoffs(two) == [("One.", []), ("Two.", [])]
+    one.close(), two.close()

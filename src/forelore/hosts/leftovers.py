@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from forelore import atomic
 from forelore.hosts.occasion import Occasion
 from forelore.repo.checkout import open_checkout
 
@@ -52,7 +53,7 @@ def load(file: Path) -> Work | None:
 
 def keep(file: Path, work: Work | None) -> None:
     if work:
-        file.write_text(json.dumps(work), encoding="utf-8")
+        atomic.write(file, json.dumps(work), durable=False)
     else:
         file.unlink(missing_ok=True)
 

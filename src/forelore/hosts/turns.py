@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from forelore import atomic
 from forelore.adapters.event import ToolUse
 from forelore.errors import ForeloreError
 from forelore.hosts import authors
@@ -36,7 +37,7 @@ def begin(now: Occasion, *, viewed: bool) -> threading.Thread:
     def note_trees() -> None:
         with suppress(ForeloreError, OSError):
             trees = {str(one.root): drift.view(one, moment) for one in checkouts}
-            _trees_file(journal).write_text(json.dumps([moment, trees]), encoding="utf-8")
+            atomic.write(_trees_file(journal), json.dumps([moment, trees]), durable=False)
 
     thread = threading.Thread(target=note_trees if viewed else None, daemon=True)
     thread.start()

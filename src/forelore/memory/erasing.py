@@ -14,6 +14,8 @@ from forelore.store import erasure, links, memories, meta
 from forelore.store.database import Database
 from forelore.store.erasure import Held, Tombstone
 from forelore.store.limited import Limited
+from forelore.store.migrations import is_outdated
+from forelore.store.opening import migrated_copy
 from forelore.store.sqlite import SQLite, open_either
 
 _SCRUBBED = "scrubbed"
@@ -140,8 +142,12 @@ def _stores(ctx: Context) -> Iterator[Database]:
     for path in (path for path in known_backups(ctx) if path.is_file()):
         with closing(open_either(path, ctx.settings.db_key)) as backup:
             if backup.is_readable() and "tombstones" in backup.tables():
-                within = ctx.db.workspace_ids
-                yield backup if within is None else Limited(backup, within)
+                if (within := ctx.db.workspace_ids) is None:
+                    yield backup
+                    continue
+                # The limit is written for the latest format.
+                with closing(migrated_copy(backup) if is_outdated(backup) else backup) as latest:
+                    yield Limited(latest, within)
 
 
 @contextmanager

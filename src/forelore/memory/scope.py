@@ -52,8 +52,12 @@ def choose_place(
 
 def ensure_place(ctx: Context, place: Destination) -> tuple[str, str | None]:
     """The ids of a place, made if need be. Call it inside a write."""
-    workspace = find_workspace(ctx, place.workspace) or workspaces.ensure(ctx.db, place.workspace)
+    workspace = ensure_workspace(ctx, place.workspace)
     return workspace.id, repos.ensure(ctx.db, place.repo).id if place.repo else None
+
+
+def ensure_workspace(ctx: Context, name: str) -> Workspace:
+    return find_workspace(ctx, name) or workspaces.ensure(ctx.db, _name("workspace", name))
 
 
 def read_view(

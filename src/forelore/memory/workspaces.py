@@ -13,6 +13,7 @@ from forelore.memory.scope import (
     Destination,
     choose_place,
     ensure_place,
+    ensure_workspace,
     everything,
     fetch,
     fetch_workspace,
@@ -126,8 +127,7 @@ def create_workspace(
     with ctx.db.write():
         if not exist_ok and find_workspace(ctx, name):
             raise ValidationError(f"A workspace '{name}' exists. Pick another name.")
-        ensure_place(ctx, Destination(check_name("name", name), None, None, "explicit"))
-        workspace = fetch_workspace(ctx, name)
+        workspace = ensure_workspace(ctx, name)
         if description is not None:
             workspace = workspace._replace(description=storable("description", description))
             workspaces.save(ctx.db, workspace)

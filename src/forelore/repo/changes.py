@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from forelore.errors import NotFoundError, ValidationError
@@ -12,7 +11,7 @@ from forelore.repo.checkout import Checkout, git_dirs
 from forelore.repo.code import files
 from forelore.repo.history.log import Change, ancestry, parse_changes
 
-_DIFF = ("diff", "--name-status", "-z", "--no-ext-diff", "-l400", "--ignore-submodules=dirty")
+_DIFF = ("diff", "--name-status", "-z", "--no-ext-diff", "-l400")
 _TRUNKS = ("main", "master", "develop", "dev", "trunk")
 _LONGEST = 100
 """A branch of more commits is a line of releases, and not one change."""
@@ -38,8 +37,8 @@ class Span(NamedTuple):
 
 def status(checkout: Checkout, *options: str) -> list[str]:
     """The fields of `git status`. Hooks ask this in any folder that an agent enters."""
-    plain = ("status", "--porcelain", "-z", "--ignore-submodules=dirty")
-    return git.fields(git.run(checkout.root, *plain, *options, blanked=_own_filters(checkout)))
+    plain = ("status", "--porcelain", "-z")
+    return git.fields(git.run(checkout.root, *plain, *options))
 
 
 def uncommitted(checkout: Checkout, *, partial: bool) -> ChangeSet:
@@ -187,23 +186,6 @@ def _base(checkout: Checkout, head: str) -> str | None:
     if base and base != head and len(ancestry(root, [head, f"^{base}"], _LONGEST + 1)) > _LONGEST:
         return None
     return base
-
-
-def _own_filters(checkout: Checkout) -> list[str]:
-    """The programs that the repository's own config names for reading a file that was touched."""
-    try:
-        config = Path(checkout.common_dir or checkout.root, "config").read_bytes()
-    except OSError:
-        return []
-    if not re.search(rb"(?i)filter|include|worktreeconfig", config):
-        return []
-    listed = git.text(
-        checkout.root, "config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\."
-    )
-    words = (listed or "").split("\0")[:-1]
-    pairs = zip(words[::2], words[1::2], strict=True)
-    drivers = {name.rpartition(".")[0] for scope, name in pairs if scope in ("local", "worktree")}
-    return [f"{driver}.{key}" for driver in drivers for key in ("clean", "process", "required")]
 
 
 def _commit(checkout: Checkout, name: str) -> str:

@@ -1,10 +1,11 @@
 """The one place that runs git."""
 
 import os
+import re
 import subprocess
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -52,10 +53,8 @@ def run(
     *args: str,
     stdin: bytes = b"",
     timeout: float = TIME_LIMIT,
-    blanked: Sequence[str] = (),
 ) -> bytes:
-    """`blanked` are settings that git is to treat as empty."""
-    with _start(root, args, subprocess.PIPE, subprocess.PIPE, blanked) as process:
+    with _start(root, args, subprocess.PIPE, subprocess.PIPE) as process:
         try:
             output, errors = process.communicate(stdin, timeout)
         except subprocess.TimeoutExpired:
@@ -111,10 +110,27 @@ def _failure(root: Path, args: tuple[str, ...], errors: bytes) -> GitError:
     return GitError(f"git {args[0]} failed in {root}: {cause.removeprefix('fatal: ')}")
 
 
-def _start(
-    root: Path, args: tuple[str, ...], stdin: int, stderr: int, blanked: Sequence[str] = ()
-) -> subprocess.Popen[bytes]:
+def _own_filters(root: Path) -> list[str]:
+    """The programs that the repository's own config names for reading a file that was touched."""
+    with suppress(OSError):
+        if not re.search(
+            rb"(?i)filter|include|worktreeconfig", (root / ".git/config").read_bytes()
+        ):
+            return []
+    asked = ("config", "-z", "--show-scope", "--name-only", "--get-regexp", r"^filter\.")
+    words = (text(root, *asked) or "").split("\0")[:-1]
+    pairs = zip(words[::2], words[1::2], strict=True)
+    drivers = {name.rpartition(".")[0] for scope, name in pairs if scope in ("local", "worktree")}
+    return [f"{driver}.{key}" for driver in drivers for key in ("clean", "process", "required")]
+
+
+def _start(root: Path, args: tuple[str, ...], stdin: int, stderr: int) -> subprocess.Popen[bytes]:
     environment = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    compares = args[0] in ("status", "diff")
+    # To see whether a submodule is dirty, git would obey that one's config.
+    if compares and not any(word.startswith("--ignore-submodules") for word in args):
+        args = (args[0], "--ignore-submodules=dirty", *args[1:])
+    blanked = _own_filters(root) if compares or "--modified" in args else []
     # Not with -c, which would cut a name at an equals sign.
     for at, name in enumerate(blanked, int(environment.get("GIT_CONFIG_COUNT") or 0)):
         environment |= {f"GIT_CONFIG_KEY_{at}": name, f"GIT_CONFIG_VALUE_{at}": ""}

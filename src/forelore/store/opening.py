@@ -1,6 +1,6 @@
 """From a path or URL to an open, up-to-date store."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from forelore.errors import UnavailableError, ValidationError, missing_extra
@@ -29,21 +29,19 @@ def open_database(target: str, key: str | None, *, or_clear: bool = False) -> St
     except BaseException as error:
         with closing(db):
             if isinstance(error, UnavailableError) and isinstance(db, SQLite) and is_outdated(db):
-                return _stopgap(db, error)
+                with suppress(OSError, UnavailableError):
+                    return migrated_copy(db, str(error))
         raise
     return db
 
 
-def _stopgap(db: SQLite, error: UnavailableError) -> Store:
+def migrated_copy(db: SQLite, refusal: str = "This is a copy to read.") -> Store:
+    """For reading a store of an earlier format while it stays as it is."""
     from tempfile import TemporaryDirectory
 
-    try:
-        copy = Stopgap(db, TemporaryDirectory(prefix="forelore-"))
-        with closing(copy):
-            migrate(copy, back_up=False)
-    except (OSError, UnavailableError):
-        raise error from None
-    copy.refusal = str(error)
+    with closing(Stopgap(db, TemporaryDirectory(prefix="forelore-"))) as copy:
+        migrate(copy, back_up=False)
+    copy.refusal = refusal
     return copy
 
 

@@ -237,7 +237,7 @@ class InMemory(SQLite):
 
 
 class Stopgap(SQLite):
-    """A copy to read, in the latest format, of a store that cannot be migrated just now."""
+    """A copy of a store in a temporary folder, which is read-only once it has a `refusal`."""
 
     def __init__(self, store: SQLite, folder: "TemporaryDirectory[str]") -> None:
         super().__init__(Path(folder.name, store.path.name), store.key)

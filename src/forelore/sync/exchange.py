@@ -100,7 +100,8 @@ class Exchange:
             state.start_over()
             state.store = meta.identity(self._db)
         self._problems += [
-            f"'{name}' was deleted here, and is not synced. To get it back: forelore sync join"
+            f"'{name}' was deleted or merged here, and is not synced. "
+            "To get it back: forelore sync join"
             for name, own in state.workspaces.items()
             if own and name not in shared(self._ctx, state)
         ]

@@ -1,6 +1,7 @@
 """Merging records into a store. The result is the same in any order, and on repetition."""
 
 import functools
+import hashlib
 import json
 import time
 from collections import Counter
@@ -20,6 +21,7 @@ from forelore.store.links import Link
 from forelore.store.memories import MUTABLE, Ending, Stored
 from forelore.sync import records, times
 from forelore.sync.records import GROWING, Record, RepoRef, fields
+from forelore.text import id_at
 
 _BATCH = 250
 
@@ -213,6 +215,8 @@ class Merger:
             return None
         own = sessions.get(self._db, record["id"])
         session = sessions.Session(**fields(sessions.Session, record) | self._place(record))
+        if own and own.handoff != session.handoff:
+            self._keep_handoff(session if own.clock >= session.clock else own)
         if own and own.clock >= session.clock:
             dates: Any = times.earlier(own._asdict(), record, self._now)
             if own.clock > session.clock or not dates:
@@ -222,6 +226,14 @@ class Merger:
         meta.observe(self._db, session.clock)
         self._note(session.workspace_id, session.id)
         return True
+
+    def _keep_handoff(self, loser: sessions.Session) -> None:
+        """Two devices have ended one session. Each derives the same record for the loser."""
+        digest = hashlib.sha256(json.dumps([loser.id, *loser.handoff]).encode()).digest()
+        kept = loser._replace(id=id_at("ses", 0, digest), host_key="")
+        if any(kept.handoff) and not (self._is_erased(kept.id) or sessions.get(self._db, kept.id)):
+            sessions.put(self._db, kept)
+            self._note(kept.workspace_id, kept.id)
 
     def _event(self, record: records.EventRecord) -> bool | None:
         if self._is_erased(record["id"]):

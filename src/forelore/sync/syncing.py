@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from forelore.context import Context
 from forelore.errors import ForeloreError, NotFoundError, UnavailableError, ValidationError
-from forelore.memory.scope import choose_place, ensure_place
+from forelore.memory.scope import ensure_workspace
 from forelore.operation import operation
 from forelore.store import erasure, meta
 from forelore.sync import folder as files
@@ -143,10 +143,10 @@ def _share(ctx: Context, state: State, names: list[str]) -> None:
     already = {name: found.name for name, found in shared(ctx, state).items()}
     for name in (name for name in names if name not in already and name not in already.values()):
         with ctx.db.write():
-            place = choose_place(ctx, name, None)
-            state.workspaces[place.workspace] = ensure_place(ctx, place)[0]
+            workspace = ensure_workspace(ctx, name)
+            state.workspaces[workspace.name] = workspace.id
         state.files = {}
-        state.sent.pop(place.workspace, None)
+        state.sent.pop(workspace.name, None)
     # The key must be safe before the first file depends on it.
     states.save(ctx, state)
 
