@@ -27,5 +27,5 @@ def test_no_command_or_hook_runs_one(repo, cli, tmp_path):
         assert not ran.exists(), (command, ran.read_text())
     agent.prompt(), agent.shell("sed -i s/return/yield/ price.py"), agent.stop()
     assert not ran.exists(), ran.read_text()
-    repo.git("diff")
+    repo.git("status")
     assert ran.exists()
