@@ -52,8 +52,12 @@ def choose_place(
 
 def ensure_place(ctx: Context, place: Destination) -> tuple[str, str | None]:
     """The ids of a place, made if need be. Call it inside a write."""
-    workspace = find_workspace(ctx, place.workspace) or workspaces.ensure(ctx.db, place.workspace)
+    workspace = ensure_workspace(ctx, place.workspace)
     return workspace.id, repos.ensure(ctx.db, place.repo).id if place.repo else None
+
+
+def ensure_workspace(ctx: Context, name: str) -> Workspace:
+    return find_workspace(ctx, name) or workspaces.ensure(ctx.db, _name("workspace", name))
 
 
 def read_view(
@@ -147,14 +151,6 @@ def fetch_workspace(ctx: Context, name: str) -> Workspace:
     if found := find_workspace(ctx, name):
         return found
     raise NotFoundError(f"There is no workspace '{name}'. See: forelore workspace list")
-
-
-def may_use(ctx: Context, workspace_id: str) -> bool:  # MERGE
-    return ctx.caller.workspaces is None or workspace_id in ctx.caller.workspaces
-
-
-def require_whole_store(ctx: Context, action: str) -> None:
-    ctx.require_whole_store()  # MERGE
 
 
 def workspace_name(ctx: Context, workspace_id: str) -> str:
