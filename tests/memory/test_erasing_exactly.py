@@ -134,3 +134,12 @@ def test_a_token_erases_from_backups_only_what_is_still_its_own(service, home):
     assert str(home) not in str(result)
     service.secure_erase(foreign, confirmed=True)
     assert (live(service), traces_in(home)) == (["Use uv."], [])
+
+
+def test_an_empty_backup_can_be_restored_after_an_erasure_and_exports_stay_known(service, tmp_path):
+    empty = service.backup()["path"]
+    service.secure_erase(service.remember("Use uv.")["id"], confirmed=True)
+    note = service.remember(TEXT)["id"]
+    export = service.export(str(tmp_path / "all.jsonl"))["path"]
+    service.restore(empty, confirmed=True)
+    assert export in service.secure_erase(note, confirmed=True)["not_reached"][0]

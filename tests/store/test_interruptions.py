@@ -11,6 +11,7 @@ import pytest
 
 from forelore import MemoryService, ValidationError
 from forelore.memory.access import caller_for
+from forelore.store import erasure
 from forelore.store.migrations import migrate
 from forelore.store.sqlite import SQLite
 from tests.hosts.test_relay import serving
@@ -57,6 +58,7 @@ def test_what_the_first_format_left_of_a_killed_backup_is_not_restored(service, 
     (folder := home / "forelore.db.backups").mkdir()
     (folder / "backup_1.db").touch()
     migrate(emptied := SQLite(folder / "backup_2.db", None))
+    erasure.carry_over(emptied, [erasure.Tombstone("mem_0", "ws_0", 1.0)])
     emptied.close()
     service.secure_erase(saved, confirmed=True)
     assert service.list_backups()["backups"] == []

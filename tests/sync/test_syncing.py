@@ -222,7 +222,7 @@ def test_a_memory_that_was_moved_out_is_left_alone(devices):
     b.deliver(a)
     b.delete_workspace("acme", confirmed=True)
     assert (a.round()["problems"], a.live()) == ([], ["Mine now."])
-    assert "was deleted here" in b.round()["problems"][0]
+    assert "was deleted or merged here" in b.round()["problems"][0]
 
 
 @pytest.mark.parametrize("skew", [-120, -7200, -30 * 86_400, 120])

@@ -142,10 +142,10 @@ def _is_restorable(ctx: Context, path: Path) -> bool:
 
 def _is_whole(copy: SQLite) -> bool:
     """Backups of the first format could be cut short. An erasure then made an empty store of one,
-    which has a tombstone but no receipt."""
+    which has a tombstone of that format, without a clock, but no receipt."""
     if not copy.is_readable() or "forelore_migrations" not in copy.tables():
         return False
-    return bool(chains.chains(copy)) or not erasure.tombstones(copy)
+    return bool(chains.chains(copy)) or all(one.clock for one in erasure.tombstones(copy))
 
 
 def _stage(source: Path, scratch: Path, key: str | None) -> SQLite:
@@ -183,8 +183,9 @@ def _replace(store: SQLite, staged: SQLite) -> Path | None:
 
 def _carry_over(store: SQLite, staged: SQLite) -> None:
     erasure.carry_over(staged, erasure.tombstones(store))
-    for name, value in meta.with_prefix(store, _ELSEWHERE).items():
-        meta.put(staged, f"{_ELSEWHERE}{name}", value)
+    for prefix in (_ELSEWHERE, meta.OUTSIDE):
+        for name, value in meta.with_prefix(store, prefix).items():
+            meta.put(staged, f"{prefix}{name}", value)
     then = {token.name: token for token in tokens.find(staged)}
     for token in tokens.find(store):
         if (earlier := then.get(token.name)) and earlier.id == token.id:

@@ -5,6 +5,8 @@ import time
 
 from forelore.store.database import Database
 
+OUTSIDE = "outside:"
+"""Starts the name of an entry about files outside the store, which a restore does not undo."""
 TAKEN_BACK, ENDED_AGAIN, SAME = "--a", "--b", "--same"
 """What stands in place of a device in a derived reading. Each sorts before any device."""
 

@@ -28,7 +28,7 @@ FORMAT = "forelore-export"
 VERSION = 2
 LONGEST_LINE = 4 * 2**20
 
-_MADE = "export:"
+_MADE = f"{meta.OUTSIDE}export:"
 
 
 class Exported(TypedDict):

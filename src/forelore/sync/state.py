@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from forelore.store.sqlite import SQLite
 
 VERSION = 2
 
-_LEFT = "left:"
+_LEFT = f"{meta.OUTSIDE}left:"
 
 
 @dataclass
@@ -66,10 +66,7 @@ def load(ctx: Context, folder: Path | str) -> State | None:
 
 
 def save(ctx: Context, state: State) -> None:
-    path = _path(ctx, state.folder)
-    with suppress(OSError):  # The write says what is wrong.
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    atomic.write(path, json.dumps(asdict(state) | {"version": VERSION}))
+    atomic.write(_path(ctx, state.folder), json.dumps(asdict(state) | {"version": VERSION}))
 
 
 def left(ctx: Context) -> list[str]:
