@@ -8,7 +8,7 @@ _ESCAPED = "&lt;forelore&gt;", "&lt;/forelore&gt;"
 
 def block(text: str) -> str:
     # Stored text must not be able to end the block, or to start another.
-    inert = re.sub(r"(?i)<(?=\s*/?\s*forelore)", "‹", text)
+    inert = re.sub(r"(?i)<(?=\s*+/?\s*+forelore)", "‹", text)
     return f"{OPENING}\n{inert}\n{CLOSING}"
 
 
