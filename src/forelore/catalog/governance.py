@@ -1,13 +1,13 @@
 from forelore.context import Context
 from forelore.memory import (
     consolidating,
-    erasing,
     governing,
     projects,
     review,
     rewriting,
     workspaces,
 )
+from forelore.sync import erasing
 
 
 class GovernanceOperations(Context):

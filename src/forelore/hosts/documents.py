@@ -1,14 +1,12 @@
 """A host's settings file, changed in memory and then written whole or not at all."""
 
 import json
-import os
-import shutil
-import tempfile
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from forelore import atomic
 from forelore.errors import BusyError, UnavailableError, ValidationError
 from forelore.hosts import jsonc, toml
 
@@ -40,13 +38,12 @@ class TextFile:
             raise BusyError(f"{self.path} has just changed, so nothing was written. Try again.")
 
     def save(self) -> None:
-        # A link into a folder of dotfiles stays a link.
-        target, blank = self.path.resolve(), "{}\n" if ".json" in self.path.suffix else ""
+        blank = "{}\n" if ".json" in self.path.suffix else ""
         try:
             if self.after or self.path.is_symlink():
-                _replace(target, self.after or blank)
+                atomic.rewrite(self.path, self.after or blank)
             else:
-                target.unlink()
+                self.path.unlink()
         except OSError as error:
             raise UnavailableError(f"Cannot write {self.path}: {error.strerror}.") from error
 
@@ -66,15 +63,16 @@ class Document(TextFile):
             wanted = kind if depth == len(keys) else dict
             if not isinstance(value := value.get(key, wanted()), wanted):
                 what = "a list" if wanted is list else "an object"
-                raise self._refusal(f"'{'.'.join(keys[:depth])}' is not {what}")
+                raise self.refusal(f"'{'.'.join(keys[:depth])}' is not {what}")
         return value
 
     def put(self, keys: jsonc.Keys, value: Any) -> None:
         if self._toml:
             self._edit_toml(lambda text: toml.put(text, list(map(str, keys)), value))
         else:
-            blank = not self._text.strip()
-            self._text = jsonc.put("{}\n" if blank else self._text, keys, value)
+            if jsonc.is_blank(self._text):
+                self._text = f"{self._text.rstrip()}\n{{}}\n".lstrip()
+            self._text = jsonc.put(self._text, keys, value)
         self._data = self._parsed()
 
     def remove(self, keys: jsonc.Keys) -> None:
@@ -92,16 +90,16 @@ class Document(TextFile):
 
     def _parsed(self) -> Any:
         try:
-            if self._toml or not self._text.strip():
+            if self._toml:
                 return tomllib.loads(self._text.strip())
-            data = jsonc.loads(self._text)
+            data = {} if jsonc.is_blank(self._text) else jsonc.loads(self._text)
         except (json.JSONDecodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-            raise self._refusal(f"it cannot be parsed: {error}") from error
+            raise self.refusal(f"it cannot be parsed: {error}") from error
         if not isinstance(data, dict):
-            raise self._refusal("it does not hold an object")
+            raise self.refusal("it does not hold an object")
         return data
 
-    def _refusal(self, cause: str) -> ValidationError:
+    def refusal(self, cause: str) -> ValidationError:
         return ValidationError(f"{self.path} was left alone, because {cause}. Fix it first.")
 
 
@@ -116,18 +114,3 @@ def _read(path: Path) -> str:
         raise UnavailableError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise ValidationError(f"{path} was left alone, because it is not UTF-8 text.") from error
-
-
-def _replace(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(handle, "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(handle)
-        if path.exists():
-            shutil.copymode(path, name)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)

@@ -35,6 +35,9 @@ def choose_place(
     """The workspace is the argument, the session's, the repository's or else the default."""
     workspace = None if workspace is None else _name("workspace", workspace)
     repo = _name("repo", repo) if repo else None
+    # Engraphis's tools pass this name when they are given none.
+    if workspace == DEFAULT_WORKSPACE and not workspaces.named(ctx.db, workspace):
+        workspace = default.name if (default := workspaces.default(ctx.db)) else workspace
     if session_id:
         return _place_of_session(ctx, fetch_session(ctx, session_id), workspace, repo)
     if workspace:
@@ -144,14 +147,6 @@ def fetch_workspace(ctx: Context, name: str) -> Workspace:
     if found := find_workspace(ctx, name):
         return found
     raise NotFoundError(f"There is no workspace '{name}'. See: forelore workspace list")
-
-
-def may_use(ctx: Context, workspace_id: str) -> bool:  # MERGE
-    return ctx.caller.workspaces is None or workspace_id in ctx.caller.workspaces
-
-
-def require_whole_store(ctx: Context, action: str) -> None:
-    ctx.require_whole_store()  # MERGE
 
 
 def workspace_name(ctx: Context, workspace_id: str) -> str:

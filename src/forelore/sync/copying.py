@@ -7,7 +7,6 @@ from typing_extensions import TypedDict
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.memory import receipts
-from forelore.memory.scope import require_whole_store
 from forelore.operation import operation
 from forelore.settings import Settings
 from forelore.store import copying
@@ -18,14 +17,13 @@ class Copied(TypedDict):
     rows: dict[str, int]
 
 
-@operation("owner", local=True)
+@operation("owner", local=True, whole_store=True)
 def copy_store(ctx: Context, target: str, *, source: str | None = None) -> Copied:
     """Copy a store whole, with its vectors, receipts and tokens, into an empty one.
 
     Each is a file or a `postgresql://` URL; the source is this store unless given. The configured
     key applies to whichever is a file.
     """
-    require_whole_store(ctx, "copy the store")
     if ctx.caller.roots is not None:
         raise ValidationError("A store is copied from the command line, not through a server.")
     source, key = source or ctx.settings.db, ctx.settings.db_key
