@@ -42,8 +42,12 @@ SETTING = re.compile(
     rf"""(?im)^[ \t#-]*(?:export |ENV )?["']?[\w.-]*{CALLED}["']?[ \t]*[:=][ \t]*["']?"""
     r"""(?!true\b|false\b|null\b)([\w!@.+/=-]+)["']?,?[ \t\r]*$"""
 )
-# A test of a variable, or the name of a Kubernetes Secret, is no place for a credential.
-NO_SLOT = re.compile(r"(?i)(?:\[ .*|\bif .*|(?:existing|pull|tls)\w*secret\W*|name: \S*)$")
+# No credential stands in a test of a variable, a template's expression, after an escape, in the
+# prose of a comment, or where a Kubernetes Secret is named.
+NO_SLOT = re.compile(
+    r"(?i)(?:\[ .*|\bif .*|\{\{[^}]*|[\\$]|#[\w ]* \w+ \w+ |(?:existing|pull|tls)\w*secret\w*\W*"
+    r"|name: \S*)$"
+)
 WORDS = "amber falcon river copper meadow tiger lantern orbit willow harbor maple summit".split()
 ALNUM = string.ascii_letters + string.digits
 

@@ -62,6 +62,26 @@ def test_a_merge_never_widens_a_scope_unasked(service):
     assert live(service, repo="other") == ["Both."]
 
 
+def test_a_merge_keeps_the_wider_scope(store):
+    wide = store.remember("Squash before merging.", scope="workspace")["id"]
+    own = store.remember("Commits are signed.", repo="api")["id"]
+    assert store.merge([own, wide], "Squash and sign.")["kept"] == []
+    assert live(store, repo="web") == live(store, repo="api") == ["Squash and sign."]
+
+
+@pytest.mark.parametrize("why", ["session", "sensitive", "secret", "asked"])
+def test_a_merge_that_stays_narrow_leaves_the_wider_memory_to_its_readers(store, why):
+    wide = store.remember("Squash before merging.", scope="workspace")["id"]
+    session = {"scope": "session", "session_id": store.start_session(repo="api")["session_id"]}
+    private = {"session": session, "asked": {}}.get(why, {"sensitivity": why})
+    own = store.remember("Ana reviews.", repo="api", **private)["id"]
+    merged = store.merge([own, wide], "Squash; Ana reviews.", scope="repo" if why == "asked" else None)
+    assert merged["kept"] == [wide]
+    assert [m["id"] for m in store.recall("squash", repo="web")["memories"]] == [wide]
+    store.undo(own)
+    assert [store.get_memory(one)["valid_to"] for one in (own, wide)] == [None, None]
+
+
 def test_promotion_only_widens(store):
     old = store.remember("Two approvals.", repo="api", exact_value="Two")
     new = store.promote(old["id"], "workspace")

@@ -80,7 +80,8 @@ def merge(source_ids: tuple[str, ...], text: str, as_json: bool, **options: Any)
     result = rewriting.merge(
         open_context(), list(source_ids), support.text_argument(text), **options
     )
-    emit(result, as_json, lambda done: f"Merged {done['count']} memories into {done['id']}")
+    kept = "".join(f"\n{one} stays live, since its scope is wider" for one in result["kept"])
+    emit(result, as_json, lambda done: f"Merged {done['count']} memories into {done['id']}{kept}")
 
 
 @click.command()

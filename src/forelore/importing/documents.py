@@ -129,7 +129,7 @@ def import_folder(ctx: Context, given: dict[str, Any], watch: Watch | None = Non
         else:
             files.feed(run, root, found, encoding)
         if not run.cancelled and start.is_dir():
-            run.missing(files.gone(run, root, start), retire=request.retire_missing)
+            files.settle(run, root, start, retire=request.retire_missing)
     report = run.report("note" if request.kind == "obsidian" else "file")
     if not start.is_dir() and report["counts"]["skipped"]:
         raise ValidationError(f"{start.name} was not imported. {report['files'][0]['reason']}")

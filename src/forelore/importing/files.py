@@ -10,7 +10,11 @@ from forelore.importing import formats, walking
 from forelore.importing.passages import Parsed, Passage, cut, storable
 from forelore.importing.run import FileStatus, Run
 from forelore.importing.walking import Found
+from forelore.memory import secrets
 from forelore.memory.drafts import MAX_KEYWORDS, Draft
+from forelore.repo.checkout import find_checkout
+from forelore.repo.ignore import IGNORE_FILE, IgnoreRules
+from forelore.repo.presence import UNMERGED, Presence
 
 Refine = Callable[[str, Parsed, list[Passage], list[Draft]], object]
 """Sees each file's name, structure, passages and drafts, and may change the drafts."""
@@ -35,6 +39,7 @@ def is_rules(name: str) -> bool:
 def feed(
     run: Run, root: Path, files: Sequence[Found], encoding: str = "", refine: Refine | None = None
 ) -> None:
+    unmerged = Presence(root, find_checkout(root)).unmerged
     for done, found in enumerate(files):
         run.watch.step(done, len(files), found.name)
         if run.cancelled:
@@ -42,6 +47,8 @@ def feed(
         kind = formats.format_of(found.name)
         if problem := found.problem or (kind and walking.objection(root, found.name)):
             run.report_file(found.name, "failed", problem)
+        elif found.name in unmerged:
+            run.report_file(found.name, "skipped", _kept(UNMERGED))
         elif not kind:
             run.report_file(found.name, "skipped", "Its type is not supported.")
         else:
@@ -50,12 +57,30 @@ def feed(
     run.watch.step(len(files), len(files), "")
 
 
-def gone(run: Run, root: Path, start: Path) -> list[str]:
-    """The documents under `start` that the store has and the folder no longer does."""
+def settle(run: Run, root: Path, start: Path, *, retire: bool) -> None:
+    """Deal with the documents under `start` that are now ignored, or no longer on the disk."""
     prefix = "" if start == root else f"{start.relative_to(root).as_posix()}/"
     # A name that had to be changed for storing cannot be looked up.
-    known = (path for path in run.known if "\ufffd" not in path)
-    return sorted(p for p in known if p.startswith(prefix) and not os.path.lexists(root / p))
+    known = [p for p in sorted(run.known) if "\ufffd" not in p and secrets.REDACTED not in p]
+    rules, presence = IgnoreRules(root, IGNORE_FILE), Presence(root, find_checkout(root))
+    # Whoever names an ignored folder means it.
+    meant = bool(prefix) and rules.ignores(prefix[:-1], is_folder=True)
+    ignored, gone = [], []
+    for path in (path for path in known if path.startswith(prefix)):
+        if not meant and rules.ignores(path):
+            ignored.append(path)
+        elif os.path.lexists(root / path):
+            continue
+        elif doubt := presence.unavailable(path) or presence.may_return(path, known):
+            run.report_file(path, "skipped", _kept(doubt))
+        else:
+            gone.append(path)
+    run.missing(ignored, retire=True, cause=f"It is listed in {IGNORE_FILE}.")
+    run.missing(gone, retire=retire)
+
+
+def _kept(doubt: str) -> str:
+    return f"{doubt.capitalize()}, so what was learned from it stays as it is."
 
 
 def drafts_of(name: str, parsed: Parsed, passages: list[Passage]) -> list[Draft]:
@@ -95,6 +120,8 @@ def _feed_file(
             draft["metadata"] = (draft["metadata"] or {}) | {"stamp": stamp}
     if refine:
         refine(name, parsed, passages, drafts)
+    if not drafts and parsed.warning:
+        return run.report_file(name, "failed" if name in run.known else "skipped", parsed.warning)
     if not drafts and not (name in run.known and run.options.confirmed):
         return run.report_file(name, "skipped", "It holds no text.")
     run.add(name, drafts, parsed.warning, (at for at, p in enumerate(passages) if p.redacted))

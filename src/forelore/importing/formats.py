@@ -21,8 +21,9 @@ _SUFFIXES = {
     "ini": "toml ini cfg conf properties",
     "yaml": "yaml yml",
     "code": "py pyi js jsx mjs cjs ts tsx go rs java kt kts scala cs c h cc cpp hpp m swift rb php"
-    " pl lua r ex exs erl hs clj dart zig sh bash zsh ps1 bat sql tf hcl proto graphql gradle"
+    " pl lua r ex exs erl hs clj dart zig sh bash zsh ps1 bat tf hcl proto graphql gradle"
     " vue svelte css scss",
+    "sql": "sql",
     "document": "rtf doc docx odt ppt pptx odp epub",
     "spreadsheet": "xls xlsx xlsm ods",
     "pdf": "pdf",
@@ -93,6 +94,7 @@ def read_text(text: str, kind: str) -> Parsed:
         "ini": structured.ini,
         "yaml": structured.yaml,
         "code": structured.code,
+        "sql": structured.sql,
     }
     lines = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
     return readers[kind]("\n".join(lines if kind == "table" else map(str.rstrip, lines)))

@@ -1,6 +1,7 @@
 """Learning a repository: its rules files, decision records and docs, and commits that explain."""
 
 import functools
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -110,7 +111,7 @@ def learn_from(
         with run.running():
             _learn_documents(run, checkout, found)
             if not run.cancelled:
-                run.missing(files.gone(run, checkout.root, checkout.root), retire=retire_missing)
+                files.settle(run, checkout.root, checkout.root, retire=retire_missing)
         documents, commits, read = run.report(), None, 0
         if checkout.head and not run.cancelled:
             options = options._replace(memory_type="episodic")
@@ -167,7 +168,7 @@ def _learn_documents(run: Run, checkout: Checkout, found: Counter[str]) -> None:
         paths = git.fields(git.run(root, *listing))
     else:
         paths = [entry.name for entry in walking.walk(root, root)]
-    kinds = {path: kind for path in sorted(paths) if (kind := kind_of(path))}
+    kinds = {path: kind for path in sorted(set(paths)) if (kind := kind_of(path))}
     excluded = ignore.excluded(checkout, kinds)
     # CLAUDE.md is often a link to AGENTS.md, and once is enough.
     wanted = [p for p in kinds if p not in excluded and _is_plain_file(root / p)]
@@ -182,7 +183,8 @@ def _learn_documents(run: Run, checkout: Checkout, found: Counter[str]) -> None:
 
 
 def _is_plain_file(path: Path) -> bool:
-    return path.is_file() and not path.is_symlink()
+    # Unlike the methods of Path, these raise nothing in a folder that cannot be read.
+    return os.path.isfile(path) and not os.path.islink(path)  # noqa: PTH113, PTH114
 
 
 def _learn_commits(run: Run, checkout: Checkout, depth: int, found: Counter[str]) -> int:

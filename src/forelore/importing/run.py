@@ -176,9 +176,8 @@ class Run:
         """Queue a document. `redacted` are the positions that have lost a secret already."""
         about = {"importer": self.origin["kind"], "source": self.origin["label"]}
         drafts = [self.shared | d | {"metadata": about | (d.get("metadata") or {})} for d in drafts]
-        self._batch.append(
-            ({"path": storable(path), "drafts": drafts}, warning, set(redacted), shown or path)
-        )
+        document = Document(path=storable(path), drafts=drafts, partial=bool(warning))
+        self._batch.append((document, warning, set(redacted), shown or path))
         passages = sum(len(document["drafts"]) for document, *_ in self._batch)
         if passages >= _BATCH_PASSAGES or len(self._batch) >= _BATCH_DOCUMENTS:
             self.flush()
@@ -209,7 +208,7 @@ class Run:
             )
             self.counts["links"] += done["links"]
 
-    def missing(self, paths: list[str], *, retire: bool) -> None:
+    def missing(self, paths: list[str], *, retire: bool, cause: str = "It is gone.") -> None:
         self.flush()
         may_end = self.options.confirmed and self.ctx.caller.role == "owner"
         for start in range(0, len(paths), _BATCH_DOCUMENTS):
@@ -223,9 +222,9 @@ class Run:
                 if target := done["moved"].get(path):
                     self.report_file(path, "moved", f"It is now {target}.")
                 elif path in done["retired"]:
-                    self.report_file(path, "retired", "It is gone. Its passages stay as history.")
+                    self.report_file(path, "retired", f"{cause} Its passages stay as history.")
                 else:
-                    self.report_file(path, "missing", "It is gone. Its passages are kept.")
+                    self.report_file(path, "missing", f"{cause} Its passages are kept.")
 
     def report_file(self, path: str, status: FileStatus, reason: str = "", added: int = 0) -> None:
         self.counts[status] += 1

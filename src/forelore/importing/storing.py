@@ -1,7 +1,7 @@
 """The store's side of an import: each batch of documents is one transaction and one receipt."""
 
 import time
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -38,6 +38,8 @@ _CONFLICT = (
 class Document(TypedDict):
     path: str
     drafts: list[Draft]
+    partial: NotRequired[bool]
+    """Some of it could not be read, so a passage that it lacks may still be there."""
 
 
 class Outcome(TypedDict):
@@ -193,7 +195,7 @@ class _Change:
         self.revision = Revision({}, [], {}, [], {})
         self._indexed: dict[int, writing.Indexed] = {}
         self._ids: dict[int, str] = {}
-        self._drafts = document["drafts"]
+        self._drafts, self._partial = document["drafts"], document.get("partial", False)
         self.checked: list[Checked] = []
         self._remains: dict[int, str] = {}
         """What is left of the passages that hold erased text."""
@@ -221,7 +223,7 @@ class _Change:
         self._remains |= erased.remains(self.name, new, had)
         if self._remains:
             revision = self._revise_remains(had)
-        removed = [old for old in revision.removed if self._may_end(old)]
+        removed = [old for old in revision.removed if self._may_end(old) and not self._partial]
         self.revision = revision._replace(removed=removed)
 
     def _revise_remains(self, had: list[Stored]) -> Revision:

@@ -88,7 +88,12 @@ def yaml(text: str) -> Parsed:
 
 def code(text: str) -> Parsed:
     if len(text) > 5_000 and len(text) / (text.count("\n") + 1) > 500:
-        return Parsed([])  # Minified.
+        return Parsed([], warning="Its lines are so long that it looks minified.")
+    return _split_at(_DEFINITION, text)
+
+
+def sql(text: str) -> Parsed:
+    """One statement may well be a very long line."""
     return _split_at(_DEFINITION, text)
 
 

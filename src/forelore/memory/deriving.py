@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 from forelore.context import Context
 from forelore.errors import ValidationError
@@ -10,7 +10,7 @@ from forelore.memory import drafts, writing
 from forelore.memory.drafts import Draft
 from forelore.memory.scope import ALL_STATES, fetch
 from forelore.memory.succession import strictest
-from forelore.records import Anchor
+from forelore.records import Anchor, Scope
 from forelore.store import anchors, links, memories
 from forelore.store.memories import Stored
 
@@ -52,7 +52,10 @@ def derive(
     reason: str,
     tied: list[Anchor] | None = None,
 ) -> Stored:
-    """Write the new memory and link it. Unless it is a digest, its sources end where it begins."""
+    """Write the new memory and link it. Unless it is a digest, its sources end where it begins.
+
+    A source with readers that the new memory lacks stays, or they would lose the fact.
+    """
     db, now = ctx.db, time.time()
     for source in sources:
         current = require_live(fetch(ctx, source.id))
@@ -63,13 +66,17 @@ def derive(
         tied = [anchor for found in anchors.of(db, ids).values() for anchor in found]
     start = max(now, *(source.memory["valid_from"] for source in sources))
     new = writing.insert(ctx, values | {"ingested_at": now, "valid_from": start}, indexed, tied)
-    for source_id in ids:
-        links.add(db, new.id, source_id, relation, "temporal", reason)
-        if relation in CAUSES:
+    for source in sources:
+        links.add(db, new.id, source.id, relation, "temporal", reason)
+        if relation in CAUSES and width(source.memory["scope"]) <= width(new.memory["scope"]):
             memories.end(
-                db, source_id, start, CAUSES[relation], now=now, successor=new.id, reason=reason
+                db, source.id, start, CAUSES[relation], now=now, successor=new.id, reason=reason
             )
     return new
+
+
+def width(scope: Scope) -> int:
+    return get_args(Scope).index(scope)
 
 
 def require_live(stored: Stored) -> Stored:

@@ -1,7 +1,5 @@
 """Changing what is remembered: correct, merge and promote. The old text stays as history."""
 
-from typing import get_args
-
 from typing_extensions import TypedDict
 
 from forelore.context import Context
@@ -10,7 +8,7 @@ from forelore.memory import drafts, duplicates, receipts, succession, writing
 from forelore.memory.anchor_access import anchors_of
 from forelore.memory.anchoring import renew_anchors
 from forelore.memory.browsing import get_memory
-from forelore.memory.deriving import derive, inherit
+from forelore.memory.deriving import derive, inherit, width
 from forelore.memory.drafts import Draft
 from forelore.memory.guards import storable
 from forelore.memory.receipts import Receipt
@@ -22,7 +20,6 @@ from forelore.store.memories import Stored
 from forelore.text import MAX_NAME, check_choice, check_texts
 
 MAX_MERGED = 100
-_WIDTH: tuple[Scope, ...] = get_args(Scope)
 
 
 class Corrected(TypedDict):
@@ -35,6 +32,8 @@ class Corrected(TypedDict):
 class Merged(TypedDict):
     id: str
     merged: list[str]
+    kept: list[str]
+    """Those of them that stay live, since their scope is wider."""
     count: int
     workspace: str
     sensitivity: Sensitivity
@@ -128,14 +127,15 @@ def merge(
 ) -> Merged:
     """Replace several memories with one.
 
-    It has the strictest sensitivity among them, any distrust and any pin.
+    It has the widest scope and the strictest sensitivity among them, any distrust and any pin. A
+    session's note or a sensitive one is widened only by `scope`; else wider memories stay live.
     """
     ids = check_texts("source_ids", source_ids, MAX_MERGED, MAX_NAME)
     if len(ids) < 2:
         raise ValidationError("A merge needs at least two different memories.")
-    # The narrowest comes first and gives the place, so that a merge shows nobody more than before.
+    # The narrowest comes first and gives the repository, in which the anchors are checked.
     sources = [fetch(ctx, memory_id, workspace, repo) for memory_id in ids]
-    sources.sort(key=lambda source: _WIDTH.index(source.memory["scope"]))
+    sources.sort(key=lambda source: width(source.memory["scope"]))
     keys = {(s.memory["subject_key"], s.memory["claim_kind"]) for s in sources} - {("", "")}
     key, kind = keys.pop() if len(keys) == 1 else ("", "")
     draft = Draft(
@@ -151,6 +151,7 @@ def merge(
     return {
         "id": new.id,
         "merged": ids,
+        "kept": [s.id for s in sources if width(s.memory["scope"]) > width(new.memory["scope"])],
         "count": len(ids),
         "workspace": new.memory["workspace"],
         "sensitivity": new.memory["sensitivity"],
@@ -175,7 +176,7 @@ def promote(
     old, reason = fetch(ctx, memory_id, workspace, repo), storable("reason", reason)
     scope: Scope = check_choice("target_scope", target_scope, Scope)
     memory = old.memory
-    if _WIDTH.index(scope) <= _WIDTH.index(memory["scope"]):
+    if width(scope) <= width(memory["scope"]):
         raise ValidationError(f"{old.id} has the scope '{memory['scope']}'. Name a wider one.")
     if not memory["provenance"]["trusted"]:
         raise ValidationError(f"{old.id} has not been approved, so it cannot be promoted.")
@@ -228,7 +229,13 @@ def _receipt(ctx: Context, action: str, new: Stored, sources: list[Stored], reas
 def _merged_scope(sources: list[Stored], asked: Scope | None) -> Scope:
     if len({source.workspace_id for source in sources}) > 1:
         raise ScopeError("These memories are in different workspaces. Move them together first.")
-    scope: Scope = check_choice("scope", asked or sources[0].memory["scope"], Scope)
+    private = (
+        source
+        for source in sources
+        if source.memory["scope"] == "session" or source.memory["sensitivity"] != "normal"
+    )
+    usual = next(private, sources[-1]).memory["scope"]
+    scope: Scope = check_choice("scope", asked or usual, Scope)
     narrow = [source for source in sources if source.memory["scope"] != "workspace"]
     column = {"session": "session_id", "repo": "repo_id"}.get(scope)
     if column and len({s.row[column] for s in narrow if s.row[column]}) > 1:

@@ -1,18 +1,24 @@
 """The verdict on two statements. Similarity only finds the pair; what differs decides."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from forelore.memory.resolution import certain, doubtful
-from forelore.memory.resolution.statement import Statement, parse
-from forelore.memory.resolution.words import language_of
+from forelore.memory.resolution.statement import AMOUNTS, LINKS, Statement, parse
+from forelore.memory.resolution.words import language_of, split
 
 # Past this, two texts are documents: only sentences in the same position are compared.
 _MOST_SENTENCES = 8
 _LONGEST_SENTENCE = 600
 _SHORT = 8
 _LEAST_COSINE = 0.4
+_REPORTING = (
+    *("filler", "copula", "auxiliary", "negation", "now", "change", "drops"),
+    *("holds", "measures", "attribute", *LINKS),
+)
+_ASIDE = re.compile(r",(?!\d)|[(\[—–，、（…]| --? |[.!] +\w")
 
 
 class Verdict(NamedTuple):
@@ -26,8 +32,11 @@ def compare(old: str, new: str, similarity: float | None = None) -> Verdict:
     olds, news = _sentences(old), _sentences(new)
     if len(olds) == 1:
         verdict = _sentence_verdict(olds[0], news[0], language, similarity)
-        if len(news) == 1 or verdict.kind == "replaces":
+        if len(news) == 1:
             return verdict
+        if verdict.kind == "replaces":
+            # The next sentence may narrow the change, or take it back.
+            return Verdict("conflicts", verdict.reason)
     verdicts = [
         _sentence_verdict(*pair, language, None, prose=True)
         for pair in _pairs(olds, news, language)
@@ -68,12 +77,39 @@ def _sentence_verdict(
         if reason := certain.replacement(before, after, language):
             # What follows "because" may be true still, and only the old text has it.
             whole = before.explanation in ("", after.explanation)
+            whole = whole and not _says_more(old, new, language)
             return Verdict("replaces" if whole else "conflicts", reason)
         reason = doubtful.conflict(before, after, language, similarity)
         if reason and _worth_asking(before, after, similarity, prose=prose):
             return Verdict("conflicts", reason)
     alike = _overlap(before, after) >= 0.5 or (similarity or 0) > 0.75
     return Verdict("related" if alike else "unrelated")
+
+
+def _says_more(old: str, new: str, language: str) -> bool:
+    """Whether `new` holds anything but the words of `old`, those that report a change, and a value.
+
+    What the rest means is not judged. It may be a condition, a second thought or a mere remark.
+    """
+    words, statement = split(new, language), parse(new, language)
+    known = Counter(word.key for word in split(old, language))
+    added = []
+    for at, word in enumerate(words):
+        known[word.key] -= 1
+        if known[word.key] < 0 and (not word.among(*_REPORTING) or word.among("order")):
+            added.append(at)
+    value = [words[at] for at in added]
+    one_value = (
+        len(value) < 2
+        or all(word.among(*AMOUNTS) for word in value)
+        or (all(word.among("name", "number") for word in value) and added[-1] - added[0] < len(added))
+    )
+    adopted = not statement.dropped or all(word.key in statement.adopted for word in value)
+    changes = sum(word.among("change", "drops") for word in words)
+    asides = [len(_ASIDE.findall(text)) for text in (old, new)]
+    # "From now on, ..." opens a sentence with a mark that sets nothing aside.
+    opening = words[0].among("now") and "," in new[:20]
+    return not (one_value and adopted) or changes > 1 or asides[1] - opening > asides[0]
 
 
 def _worth_asking(old: Statement, new: Statement, similarity: float | None, *, prose: bool) -> bool:

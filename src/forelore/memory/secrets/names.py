@@ -13,11 +13,11 @@ _HINTS = ("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "salt",
 _NAME = rf"(?i)({'|'.join(_FOREIGN)})|(?:{'|'.join(_HINTS)})(?:[.-]?[a-z0-9_]){{0,60}}+"
 
 _PASSWORD = (
-    r"\w*(?:pass(?:word|wd|phrase|wort|code)|pwd)|(?:db|root|admin|user|store|key|require|ssh"
-    r"|smtp|mail|bind|src|dest)?(?:pass|pw)|psk|masterauth"
+    r"\w*(?:pass(?:word|wd|phrase|wort|code)|pwd)|(?:\w*(?:db|root|admin|user|store|key|require"
+    r"|ssh|smtp|mail|bind))?(?:pass|pw)|psk|masterauth"
 )
 _KEY = (
-    r"\w*token|(?:api|access|private|secret|account|auth|signing|encryption|master|licen[cs]e|app"
+    r"\w*token|\w*(?:api|access|private|secret|account|auth|signing|encryption|master|licen[cs]e|app"
     r"|client|shared|preshared|subscription|admin|service|session|consumer|hmac|jwt|aes) ?keys?"
 )
 # Last words that leave a name's meaning as it is, and those that make it a fact about a secret.
@@ -30,7 +30,7 @@ _ABOUT = (
 _OTHER_KEYS = (
     r"cache|primary|foreign|sort|partition|idempotency|public|pub|publishable|site|row|object|s"
     r"|lookup|routing|unique|dedup|subject|content|project|issue|host|gpg|pgp|recv|page|next"
-    r"|continuation|design"
+    r"|continuation|design|csrf|xsrf"
 )
 
 _CLOSE = r"""(?:\\?["'`])?\]?(?:\*\*)?"""
@@ -49,7 +49,7 @@ _SETTINGS = (
     rf"""(?:\(|["'], ?(?:default=)?|(?:["'][)\]])? (?:\|\||\?\?|or) ){_LITERAL}""",
 )
 _BLOCK = r"[\"']?:[ \t]{0,9}(?:[|>][+-]?)?\r?\n([ \t]{1,80}+)(?=\S++[ \t]*+(?:\r?\n|$))"
-_SPACE = r"""(?:["']?\r?\n {0,40}- |["'], ?|`? \| |`?[ \t]{1,40}+(?:(?:--body|--value|-b) )?)"""
+_SPACE = r"""(?:["']?\r?\n {0,40}- |["'](?:, ?| (?=["']))|`? \| |`?[ \t]{1,40}+(?:(?:--body|--value|-b) )?)"""
 _TOLD = (
     r"(?i)`?(?: (?:for|of|to|on|in|do|da|de|du|für)(?: [\w.@-]{1,40}){1,4}?)?"
     r"(?: (?:is|was|to|é|es|est|ist|—|-)(?: now| still| set to| changed to)?:?|:) {1,9}| ?[是为は] ?"
@@ -117,7 +117,7 @@ def _value(text: str, at: int, name: str, before: str, role: Role) -> Value | No
             firm = False
         elif way == _SPACE:
             # Without a sign, "pass" is a verb, and only a directive or a flag surely has a value.
-            if name.lower() == "pass" or ("," in link[0] and not flag):
+            if name.lower() == "pass" or (link[0][0] in "\"'" and not flag):
                 continue
             directive = pattern(r"\b(?:ENV|login \S+) $").search(before[-80:])
             firm = bool(directive) or (value.quoted and (flag or variable))
@@ -125,7 +125,11 @@ def _value(text: str, at: int, name: str, before: str, role: Role) -> Value | No
             long = len(value.text) >= 12 or any(map(str.isdigit, value.text))
             marked = variable and (alone or "=" in link[0])
             firm = value.quoted or marked or ((alone or flag or ">" in link[0]) and long)
-        if _is_credential(value, name, role, firm=firm, told=way in (_TOLD, _SPACE)):
+        if _is_credential(value, name, role, firm=firm, told=way in (_TOLD, _SPACE) and not firm):
+            # In samples, one word is the password, the user and the database.
+            near = text[max(0, at - WINDOW) : at + WINDOW]
+            if _is_also_a_name(value.text, near):
+                return None
             return _whole(text, link.end(), lead, spaced=way in _SETTINGS and link[0][-1] == " ")
         if way == _SETTINGS[2] and role == "password" and (phrase := _phrase(text, value, lead)):
             return phrase
@@ -146,6 +150,10 @@ def _is_credential(value: Value, name: str, role: Role, *, firm: bool, told: boo
     chosen = pattern(r"[^\W_]*\d[^\W_]*|.*[!@#$%^&*].*").fullmatch(text) and not told
     likely = (chosen and (firm or role == "secret")) or (role == "secret" and name.isupper() and firm)
     return bool(likely) and len(text) >= 8 and values.is_password(text, firm=firm, quoted=value.quoted)
+
+
+def _is_also_a_name(value: str, near: str) -> bool:
+    return value in pattern(r"(?i:user|name|db|database)\W{1,4}([a-z]++)\b").findall(near)
 
 
 def _whole(text: str, start: int, lead: str, *, spaced: bool) -> Value:

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from forelore.memory.secrets import values
 from forelore.memory.secrets.values import WINDOW, Finding, pattern
 
-_USER = r"[^\s/:@\"'`]{0,100}+"
+_USER = r"\{\{[^{}\n]{1,60}+\}\}|[^\s/:@\"'`]{0,100}+"
 _HOST = r"(?=[\w\[$<{(/-])"
 # A text that must be present in lower case, and a pattern whose last group is the password.
 _ENCLOSED = (
     # People leave `@` and `/` unescaped in passwords. A port with a path is none.
     ("://", rf"://({_USER}):(?!\d{{1,5}}[/?,\"']|\$\{{)([^\s/]{{3,500}}|\S{{3,100}})@{_HOST}"),
-    ("@tcp(", r"(\w):([^\s:]{3,100})@tcp\("),
+    ("(", r"\b(\w{1,40}+):([^\s:]{3,100})@(?:tcp|unix)?\("),
     ("oracle:", r"oracle:\w{3,4}:(\w{1,40})/(\S{3,100})@"),
     ("sqlplus", r"sqlplus (?:-\w )?(\w{1,40})/(\S{3,100})@"),
 )
@@ -20,10 +20,12 @@ _PGPASS = r"(?m)^[ \t]{0,20}[\w.*-]{1,100}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:[A-Za-z
 
 _ARGUMENTS = r"\b(?:[^\n|;&]|\\\r?\n){0,200}?[\s,\[][\"']?"
 _THEN = r"(?:[\"']?, ?|[ =]|[\"']?\n {0,20}- )"
-_LOGIN = r"(?:\$\{[^\s}]{1,60}\}|[^\s:\"']{0,100}+)"
+_LOGIN = r"(?:\$\{[^\s}]{1,60}\}|\{\{[^{}\n]{1,60}\}\}|[^\s:\"']{0,100}+)"
 # Texts of which one must be present in lower case, and what comes straight before the password.
 _LEADS = (
-    ("curl", rf"\bcurl{_ARGUMENTS}(?:-[a-zA-Z]{{0,4}}u|--(?:proxy-)?user){_THEN}?[\"']?{_LOGIN}:"),
+    ("curl -u", rf"(?<![\w-])(?:-[a-zA-Z]{{0,4}}u|--(?:proxy-)?user){_THEN}?[\"']?{_LOGIN}:(?!//)"),
+    ("-u", r"(?<![\w-])(?:-[uU] ?|--user(?:name)?[ =])\S{1,60}+ -[pP] ?"),
+    ("pass:", r"-(?:pass(?:in|out|word)?) pass:"),
     ("mysql mariadb", rf"\b(?:mysql|mariadb)[\w-]{{0,10}}{_ARGUMENTS}-p(?=\S)"),
     (
         "login sshpass mongo mosquitto",

@@ -25,6 +25,7 @@ _PLACEHOLDER = (
     r"(?i)<[^<>]+>|^[<{\[(].*[>}\])]$|^<[a-z]|your|change[_ -]?(?:me|this|it)|placeholder|redacted"
     r"|dummy|sample|fake|replace|insert|(?<![a-z])(?:here|todo|foo|bar)\b|^(?:my|the|some|a|db|test"
     r"|new|old|top|super|\{noop\})?[_ -]?(?:pass(?:word|wd)?|pwd|secret|token|(?:api[_-]?)?key)\d?$"
+    r"|^[a-z_-]*(?:passw|secret)[a-z_-]*$|^[&*][a-z][a-z_-]+$|`|\w=[\w\"']|\]\(|^\{noop\}"
 )
 # What software ships with, and what a setting says when it holds nothing.
 _COMMON = (
@@ -35,7 +36,7 @@ _COMMON = (
 _TERM = (
     r"(?i)(?:argon2|[bs]crypt|pbkdf2|(?:hmac-?)?sha-?\d|scram|md5|aes|rsa|base\d\d|utf-?\d|pkcs"
     r"|1password|oauth|[hrep]s\d{3}|ed25519|x\.?509|u?int\d|n?varchar)[\w()-]*"
-    r"|\d{1,4}\+?(?:-\d{1,4})?-?[a-z]{1,12}|v?\d+(?:[.:-]\d+)+|#\d+|[\w.+-]+@[\w-]+\.[a-z.]+"
+    r"|\d{1,4}\+?(?:-\d{1,4})?-?(?-i:[a-z]{1,12}|[A-Z]{1,3})|v?\d+(?:[.:-]\d+)+|#\d+|[\w.+-]+@[\w-]+\.[a-z.]+"
 )
 _LOCATION = (
     r"[a-z][a-z0-9+]{1,20}://.*|(?:arn|urn|vault|file|env|classpath|ssm):.*|projects/.*"
@@ -47,8 +48,8 @@ _CODE = (
     r"(?:[(\[<](?:[\w\"'$&*{:)\]].*)?+|[!?]?)"
 )
 _ABOUT_SECRETS = r"(?i)pass|pwd|secret|token|key|cred|auth|vault|\benv|config|settings|hash"
-_SMALL_WORDS = (
-    r"(?i)\b(?:the|an?|is|are|was|be|to|of|for|in|on|or|and|if|not|no|with|from|as|by|must|this"
+_PROSE = (
+    r"(?i)[(=:<|]|, |\b(?:the|an?|is|are|was|be|to|of|for|in|on|or|and|if|not|no|with|from|as|by|must|this"
     r"|that|it|we|you|use[sd]?|new|await|see|de|la|le|characters?)\b"
 )
 
@@ -85,7 +86,7 @@ def read(text: str, start: int, lead: str, reach: int = WINDOW) -> Value:
         stops.append(r"&|#|[)>](?!\w)")
     if pattern(r"=[^=;]*;[ \w]+=$").search(lead[-60:]):
         stops.append(";(?!\\S)")
-    stops.append(r"(?:;|,|&)(?=[A-Za-z][a-z]{2,20}(?:[ _]?[A-Za-z]{2,20}){0,2}+=)")
+    stops.append(r"(?:;|,|&)(?=(?:[A-Za-z][a-z]{2}|[A-Z]{2,9}_|[a-z]{2}[._=])[A-Za-z._ -]{0,60}+(?<! )=)")
     closers = "".join(b for a, b in _CLOSERS.items() if lead.count(a) > lead.count(b))
     if "${" in lead and "}" in closers:
         stops.append(r"\}")
@@ -114,14 +115,15 @@ def is_password(value: str, *, firm: bool, quoted: bool = False) -> bool:
         return False
     if " " in value:
         return firm and is_passphrase(value)
-    bare = value.rstrip(".,;:")
+    bare = value.rstrip(".,;:)")
     digit = any(map(str.isdigit, bare))
     about = bool(pattern(_ABOUT_SECRETS).search(bare))
     if not is_random(bare):
         if not quoted and _is_code(bare, about=about):
             return False
         if pattern(r"[^\W_]++(?:[-_./:]++[^\W_]++)++").fullmatch(bare):
-            return not about and ((firm and len(bare) >= 8) or bare.count("-") > 2)
+            phrase = bare.count("-") > 2 and not pattern(_PROSE).search(bare)
+            return not about and ((firm and len(bare) >= 8) or phrase)
     if bare.isdigit():
         return firm
     if digit or pattern(r"[!@#$%^&*+=~?|].*\w|\w[!@#$%^&]").search(bare.strip("*")):
@@ -139,7 +141,7 @@ def is_key(value: str, least: int = 12) -> bool:
 
 def is_passphrase(value: str) -> bool:
     words = value.split()
-    if len(words) > 8 or pattern(f"{_SMALL_WORDS}|{_ABOUT_SECRETS}|[(=:<|]|, ").search(value):
+    if len(words) > 8 or any(pattern(sign).search(value) for sign in (_PROSE, _ABOUT_SECRETS)):
         return False
     plain = value.isascii() and value.islower() and len(words) > 3
     return plain or any(is_password(word, firm=False) for word in words if word != value)
@@ -149,7 +151,7 @@ def is_stand_in(value: str) -> bool:
     """A placeholder, a variable, or the place where the credential is kept."""
     if pattern(f"{_TEMPLATE}|{_MASK}").search(value):
         return True
-    if pattern(_LOCATION).fullmatch(value) or pattern(_COMMON).fullmatch(value.rstrip(".,;")):
+    if "](http" in value or pattern(_LOCATION).fullmatch(value) or pattern(_COMMON).fullmatch(value.rstrip(".,;")):
         return True
     if len(value) < 20 and pattern(_TERM).fullmatch(value):
         return True
@@ -171,7 +173,8 @@ def is_random(value: str) -> bool:
             worded, letters = worded + len(part) // 2, letters + len(part) // 2
             continue
         letters += len(part)
-        if len(pattern(r"\d[a-z]|\d[A-Z](?![a-z]{3})").findall(part)) < 2:
+        jumps = pattern(r"\d[a-z]|[a-z\d][A-Z](?![a-z]{2}|[A-Z]{2}|[dnofsy](?![a-z]))")
+        if len(jumps.findall(part)) < 2:
             words = pattern(r"[A-Z][a-z]{2,}|^[a-z]{3}(?=[A-Z])|[a-z]{4,}|^[A-Z]{4,}(?![a-z])")
             worded += sum(len(word) for word in words.findall(part) if _is_word(word.lower()))
     return worded < 0.55 * letters

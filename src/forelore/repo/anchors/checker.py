@@ -14,6 +14,7 @@ from forelore.repo.checkout import worktrees
 from forelore.repo.code import files
 from forelore.repo.code.grammars import family_of
 from forelore.repo.code.lookup import Node
+from forelore.repo.presence import SPARSE, UNMERGED
 
 if TYPE_CHECKING:
     from forelore.repo.anchors.moves import Moves
@@ -87,12 +88,28 @@ class Checker:
             if verdict.head != self._checkout.head:
                 self.versions.save(key, verdict._replace(head=self._checkout.head))
             return verdict.state
+        # These doubts are not kept, since nothing in the files shows when they end.
+        if doubt := self._unavailable(was):
+            return state_of(was, "unchecked", doubt)
         state, home = self._judge(was, baseline)
+        if state["state"] == "gone" and (doubt := self._may_return(was._replace(path=home))):
+            return state_of(was, "unchecked", doubt)
         marks = {path: self._mark(path, was) for path in (was.path, home, state["path"])}
         loose = state["state"] == "gone" and UNCOMMITTED in state["detail"]
         work = self._work_stamp if loose else ""
         self.versions.save(key, _Verdict(state, marks, self._checkout.head, work))
         return state
+
+    def _unavailable(self, was: Node) -> str:
+        version, presence = self.versions.now(was.path), self.versions.presence
+        if version is None:
+            return presence.unavailable(was.path)
+        return UNMERGED if b"<<<<<<<" in version.data and was.path in presence.unmerged else ""
+
+    def _may_return(self, last: Node) -> str:
+        presence = self.versions.presence
+        doubt = presence.unavailable(last.path) or presence.may_return(last.path)
+        return doubt or (SPARSE if last.qualname and presence.hides(last.name) else "")
 
     def is_lost(self, anchor: Anchor) -> bool:
         pattern = pattern_of(anchor)
@@ -190,11 +207,15 @@ class Checker:
         was = Node(anchor["path"])
         if self.matches.any(pattern):
             return state_of(was, "fresh")
+        presence, inside = self.versions.presence, f"{pattern.folder or '.'}/*"
+        if doubt := presence.unavailable(inside):
+            return state_of(was, "unchecked", doubt)
         if self.is_lost(anchor) and (folder := self._moves.follow(pattern.folder, {}).path):
             moved = patterns.parse(pattern.text.replace(pattern.folder, folder, 1), pattern.plain)
             if moved and self.matches.any(moved):
                 return state_of(Node(moved.text), "moved", was=was)
-        return state_of(was, "gone", NO_MATCH)
+        doubt = presence.may_return(inside)
+        return state_of(was, "unchecked", doubt) if doubt else state_of(was, "gone", NO_MATCH)
 
     def _judge_symbol(
         self, was: Node, baseline: dict[str, Any], path: str | None, last_path: str

@@ -1,6 +1,5 @@
 """Anchors on a pattern: what they record, and finding a file that they match."""
 
-import functools
 import os
 import re
 from collections.abc import Iterator
@@ -77,7 +76,7 @@ class Matches:
         if (known := self._versions.load(key)) and status(known):
             return True
         for path in filter(pattern.covers, self._candidates(pattern.folder)):
-            if status(path) or path in self._outside_cone:
+            if status(path) or path in self._versions.presence.outside:
                 self._versions.save(key, path)
                 return True
         return False
@@ -103,9 +102,3 @@ class Matches:
         options = ("-z", "--cached", "--others", "--exclude-standard", "--", folder or ".")
         listed = git.text(self._checkout.root, "ls-files", *options) or ""
         return listed.split("\0")[:-1]
-
-    @functools.cached_property
-    def _outside_cone(self) -> set[str]:
-        """A sparse checkout has files that are not on the disk."""
-        rows = (git.text(self._checkout.root, "ls-files", "-z", "-t") or "").split("\0")
-        return {row[2:] for row in rows if row.startswith("S")}

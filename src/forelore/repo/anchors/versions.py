@@ -14,6 +14,7 @@ from forelore.repo.cache import open_cache
 from forelore.repo.checkout import Checkout
 from forelore.repo.code import files
 from forelore.repo.code.grammars import graph_language
+from forelore.repo.presence import Presence
 from forelore.version import __version__
 
 if TYPE_CHECKING:
@@ -112,6 +113,7 @@ class Versions:
     def __init__(self, checkout: Checkout, folder: Path, key: str | None) -> None:
         self.checkout = checkout
         self.work_tree = files.WorkTree(checkout.root)
+        self.presence = Presence(checkout.root, checkout)
         self._place = (folder, key)
         self._connection: apsw.Connection | None = None
         self._now: dict[str, Version | None] = {}
