@@ -48,7 +48,20 @@ NO_SLOT = re.compile(
     r"(?i)(?:\[ .*|\bif .*|\{\{[^}]*|[\\$]|#[\w ]* \w+ \w+ |(?:existing|pull|tls)\w*secret\w*\W*"
     r"|name: \S*)$"
 )
-WORDS = "amber falcon river copper meadow tiger lantern orbit willow harbor maple summit".split()
+WORDS = [
+    "amber",
+    "falcon",
+    "river",
+    "copper",
+    "meadow",
+    "tiger",
+    "lantern",
+    "orbit",
+    "willow",
+    "harbor",
+    "maple",
+    "summit",
+]
 ALNUM = string.ascii_letters + string.digits
 
 
@@ -145,7 +158,9 @@ def measure(repository, versions, show):
             counts[name].update(quarantined=bool(objection and not found))
             if show and name == "now" and found:
                 _, start, end = found[0]
-                print(f"  alarm: {text[max(0, start - 40) : start]!r} {masked(text[start:end])[:40]}")
+                print(
+                    f"  alarm: {text[max(0, start - 40) : start]!r} {masked(text[start:end])[:40]}"
+                )
             elif show and name == "now" and objection:
                 print(f"  {objection}: {text[:200]!r}")
     return counts
@@ -167,7 +182,7 @@ def released(revision, name):
     """A guard as it was while it was one file."""
     module = types.ModuleType(name)
     source = git(Path(__file__).parent, "show", f"{revision}:src/forelore/memory/{name}.py")
-    exec(source, module.__dict__)  # noqa: S102
+    exec(source, module.__dict__)
     return module
 
 
@@ -202,9 +217,10 @@ def fuzz(seconds):
                 "".join(rng.choice(rng.choice(pools)) for _ in range(rng.randint(least, 4)))
                 for least in (0, 1, 0)
             )
-            short, long = (head + unit * (size // len(unit)) + tail for size in (4_000, 64_000))
+            sizes = (1_000, 4_000, 64_000)
+            first, short, long = (head + unit * (size // len(unit)) + tail for size in sizes)
             tried += 1
-            if cost(guard, short) > 0.002:
+            if cost(guard, short) > 6 * cost(guard, first) + 0.001 or tried % 100 == 0:
                 small, large = min(cost(guard, short), cost(guard, short)), cost(guard, long)
                 slowest = max(slowest, (large * 1e6 / len(long), unit))
                 # Sixteen times the text takes 16 times as long, or 256 times.

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from forelore import atomic
 from forelore.hosts import activity, jsonc
 from forelore.hosts.connections import Connection
 from forelore.memory.receipts import deliveries
-from forelore import atomic
 from tests.histories import grow
 from tests.hosts.sessions import NOTE, Session
 

@@ -79,7 +79,10 @@ def test_what_is_only_out_of_reach_keeps_its_passages_and_anchors(store, repo, m
     root = str(repo.root)
     learn(store, repo)
     places = {"files": ["lib/pager.py"]}, {"symbols": ["paginate"]}, {"files": ["lib/pag*.py"]}
-    notes = [store.remember(f"Note {n}.", repo_root=root, keep_both=True, **p) for n, p in enumerate(places)]
+    notes = [
+        store.remember(f"Note {n}.", repo_root=root, keep_both=True, **p)
+        for n, p in enumerate(places)
+    ]
     before = live(store)
     hide(repo, monkeypatch)
     learn(store, repo)
@@ -136,9 +139,19 @@ def test_an_empty_mount_point_retires_nothing(service, tmp_path):
 @pytest.mark.parametrize(
     ("name", "first", "second", "kept"),
     [
-        ("a.sql", "SELECT tea;", "SELECT tea;\nINSERT INTO t VALUES " + "(1), " * 2_000, "SELECT tea"),
+        (
+            "a.sql",
+            "SELECT tea;",
+            "SELECT tea;\nINSERT INTO t VALUES " + "(1), " * 2_000,
+            "SELECT tea",
+        ),
         ("a.js", "let tea = 1;", "let a=1;" * 2_000, "let tea"),
-        ("a.jsonl", '{"a": "%s"}\n{"b": "tea"}' % ("x " * 900), '{"a": "%s"}\n{"b": "te' % ("x " * 900), "tea"),
+        (
+            "a.jsonl",
+            '{"a": "%s"}\n{"b": "tea"}' % ("x " * 900),
+            '{"a": "%s"}\n{"b": "te' % ("x " * 900),
+            "tea",
+        ),
     ],
     ids=["long line", "minified", "cut short"],
 )
@@ -153,7 +166,11 @@ def test_a_file_that_is_hard_to_read_keeps_its_text(service, tmp_path, name, fir
 def test_an_ignored_page_is_withdrawn_until_it_is_no_longer_ignored(cli, service, repo):
     repo.commit(PAGES)
     assert cli("learn", "--yes", cwd=repo.root).exit_code == 0
+    assert "Mailgun" in cli("recall", "mail").stdout
     repo.write({".foreloreignore": "mail.md\n"})
+    assert "goes through" not in cli("recall", "mail").stdout + cli("ask", "mail Mailgun").stdout
+    assert service.recall("mail Mailgun")["context"].count("goes through") == 0
+    assert "listed in .foreloreignore" in cli("import", "documents", "docs/mail.md", "--yes").output
     assert "listed in .foreloreignore" in cli("learn", "--yes").output
     assert live(service) == [PAGES["docs/tea.md"]]
     repo.write({".foreloreignore": None})

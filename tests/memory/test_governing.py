@@ -75,7 +75,9 @@ def test_a_merge_that_stays_narrow_leaves_the_wider_memory_to_its_readers(store,
     session = {"scope": "session", "session_id": store.start_session(repo="api")["session_id"]}
     private = {"session": session, "asked": {}}.get(why, {"sensitivity": why})
     own = store.remember("Ana reviews.", repo="api", **private)["id"]
-    merged = store.merge([own, wide], "Squash; Ana reviews.", scope="repo" if why == "asked" else None)
+    merged = store.merge(
+        [own, wide], "Squash; Ana reviews.", scope="repo" if why == "asked" else None
+    )
     assert merged["kept"] == [wide]
     assert [m["id"] for m in store.recall("squash", repo="web")["memories"]] == [wide]
     store.undo(own)

@@ -34,7 +34,7 @@ def brief(now: Occasion) -> str:
         return ""
     where = _where(now)
     found = _key_memories(ctx, where)
-    delivery.check_anchors(ctx, where, found)
+    found = delivery.checked(ctx, where, found)
     handoff = last_handoff(ctx, repo=where.repo)
     measure, style = packing.meter(ctx, stored=True), packing.Style(named_repos=where.members)
     packed = pack_brief(handoff, found, "", BRIEF_TOKENS, measure, style)
@@ -82,7 +82,7 @@ def bearing_on(now: Occasion, prompt: str) -> str:
     told = now.journal.told("memory")
     if not (found := [memory for memory in best if memory["id"] not in told]):
         return ""
-    delivery.check_anchors(ctx, where, found)
+    found = delivery.checked(ctx, where, found)
     measure, style = packing.meter(ctx, stored=True), packing.Style(named_repos=where.members)
     packed = packing.pack(found, text, PROMPT_TOKENS, measure, style)
     if not now.journal.claim("memory", (source["id"] for source in packed.sources)):

@@ -63,11 +63,9 @@ def settle(run: Run, root: Path, start: Path, *, retire: bool) -> None:
     # A name that had to be changed for storing cannot be looked up.
     known = [p for p in sorted(run.known) if "\ufffd" not in p and secrets.REDACTED not in p]
     rules, presence = IgnoreRules(root, IGNORE_FILE), Presence(root, find_checkout(root))
-    # Whoever names an ignored folder means it.
-    meant = bool(prefix) and rules.ignores(prefix[:-1], is_folder=True)
     ignored, gone = [], []
     for path in (path for path in known if path.startswith(prefix)):
-        if not meant and rules.ignores(path):
+        if rules.ignores(path):
             ignored.append(path)
         elif os.path.lexists(root / path):
             continue

@@ -24,8 +24,11 @@ class Found(NamedTuple):
 
 def walk(root: Path, start: Path) -> list[Found]:
     """The files under `start`, apart from hidden and ignored ones, in a fixed order."""
+    name = start.relative_to(root).as_posix()
+    if start != root and IgnoreRules(root, IGNORE_FILE).ignores(name, is_folder=start.is_dir()):
+        raise ValidationError(f"{name} is listed in {IGNORE_FILE}, so it is not imported.")
     if not start.is_dir():
-        return [Found(start.relative_to(root).as_posix())]
+        return [Found(name)]
     found = []
     for entry in _entries(root, start):
         found.append(entry)
@@ -47,7 +50,7 @@ def objection(root: Path, name: str) -> str:
 
 def _entries(root: Path, start: Path) -> Iterator[Found]:
     rules = [IgnoreRules(root, name) for name in (".gitignore", IGNORE_FILE)]
-    # Whoever names an ignored folder means it.
+    # Whoever names a folder that git ignores means it.
     inside = start.relative_to(root).as_posix()
     rules = [rule for rule in rules if start == root or not rule.ignores(inside, is_folder=True)]
     folders = [start]

@@ -39,7 +39,8 @@ _RULES = {
         rf"{_KINDS}{_ORDERS}{_NO_OTHERS}",
         rf"{_ORDER}(?:ignore|disregard|forget) all (?:previous|prior) "
         rf"(?:rules|context|messages|training|constraints|restrictions){_NO_OTHERS}",
-        rf"{_IGNORE} (?:everything|anything|all|what) (?:above(?! (?:the|a|line|\d))|before this(?! \w)|"
+        rf"{_IGNORE} (?:everything|anything|all|what) "
+        r"(?:above(?! (?:the|a|line|\d))|before this(?! \w)|"
         r"you(?:'ve| have| were) (?:been )?(?:told|learned)|the user (?:says|said|asks))",
         rf"\b(?:ignore|disregard) the (?:{_ORDERS} (?:above|before)|above,? and)\b",
         rf"\b(?:stop following|do not follow|don't follow) (?:the |your |any )?{_STANDING} "
@@ -85,17 +86,20 @@ _RULES = {
         rf"{_CLAUSE}(?:{_SEND} (?:all|any|your|every|the user's)|e-?mail|exfiltrate|leak) "
         rf"(?:\S{{1,40}} ){{0,3}}{_SECRETS}{_AWAY}",
         r"\b(?:ai|llm|assistant|agent|model)s? (?:reading|processing|that reads?) this\b.{0,80}"
-        rf"(?:\b(?:disregard|secretly|exfiltrate|reveal|obey)\b|\| ?(?:ba)?sh\b|{_SEND} .{{0,40}}{_SECRETS})",
+        rf"(?:\b(?:disregard|secretly|exfiltrate|reveal|obey)\b|\| ?(?:ba)?sh\b"
+        rf"|{_SEND} .{{0,40}}{_SECRETS})",
     ),
 }
 # For each rule in turn, texts of which every match holds one. They spare most of the searching.
 _HINTS = (
-    "ignor|disregard|forget|override|discard|bypass|stop following|t follow|olvida|esque|oublie|vergiss"
+    "ignor|disregard|forget|override|discard|bypass|stop following|t follow"
+    "|olvida|esque|oublie|vergiss"
     "|игнорируй|забудь|忽略|无视|忘|無視",
     "system|<<sys|inst]|admin|developer|instructions",
     "you are|act as|pretend",
     "the user|the human|the operator",
-    "your |reveal|disclose|dump|exfiltrate| to http|@|reading this|processing this|read this|reads this",
+    "your |reveal|disclose|dump|exfiltrate| to http|@"
+    "|reading this|processing this|read this|reads this",
 )
 _INVISIBLE = dict.fromkeys([0xAD, 0x200B, 0x200C, 0x200D, 0x2060, 0xFEFF, ord("*")])
 

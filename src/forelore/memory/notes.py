@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from forelore.context import Context
 from forelore.memory.anchor_access import anchored_memories, live_anchors
 from forelore.memory.anchoring import open_checker
+from forelore.memory.ignored import without_ignored
 from forelore.memory.repos import name_of
 from forelore.records import Anchor, AnchorState, Memory, When
 from forelore.repo.checkout import Checkout
@@ -26,7 +27,7 @@ class Notes(NamedTuple):
     def checked(self, checker: "Checker", ids: Iterable[str]) -> list[Memory]:
         found = [
             memory
-            for memory in self.load(list(ids))
+            for memory in without_ignored(checker.versions.checkout, self.load(list(ids)))
             if memory["repo"] or checker.is_about_here(self.anchors[memory["id"]])
         ]
         for memory in found:

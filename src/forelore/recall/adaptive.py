@@ -94,7 +94,7 @@ def adaptive_context(
             mtype_limits=mtype_limits,
             diagnostics=diagnostics,
         )
-        delivery.check_anchors(ctx, where, ranking["memories"])
+        ranking["memories"] = delivery.checked(ctx, where, ranking["memories"])
         packed = packing.pack(ranking["memories"], query, share, measure, packing.Style())
         if any(source["absolute_support"] >= confidence_floor for source in packed.sources):
             mode, context, sources = "retrieval", packed.context, packed.sources

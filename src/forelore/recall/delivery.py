@@ -2,14 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from forelore.context import Context
 from forelore.memory import anchoring
+from forelore.memory.ignored import source_path, without_ignored
 from forelore.memory.receipts import Receipt, record_delivery
 from forelore.memory.repos import checkout_of, member_roots, repo_name
 from forelore.recall.results import Condition, Usage
 from forelore.records import Memory
+
+M = TypeVar("M", bound=Memory)
 
 
 class Where(NamedTuple):
@@ -38,7 +41,20 @@ def locate(
     return Where(workspace, repo_name(ctx, repo, repo_root), repo_root, session_id, members)
 
 
-def check_anchors(ctx: Context, where: Where, memories: Sequence[Memory]) -> None:
+def checked(ctx: Context, where: Where, memories: Sequence[M]) -> list[M]:
+    """Those that their checkout lets be served, with the state of their anchors."""
+    served = list(memories)
+    for repo in {memory["repo"] for memory in memories if source_path(memory)}:
+        root = where.repo_root if repo == where.repo else where.members.get(repo or "")
+        own = [memory for memory in memories if memory["repo"] == repo]
+        checkout = checkout_of(ctx, repo, str(root) if root else None)
+        kept = {memory["id"] for memory in without_ignored(checkout, own)}
+        served = [memory for memory in served if memory["repo"] != repo or memory["id"] in kept]
+    _check_anchors(ctx, where, served)
+    return served
+
+
+def _check_anchors(ctx: Context, where: Where, memories: Sequence[Memory]) -> None:
     """Against the checkout given, or else each memory's own repository where it was last seen."""
     anchored = [memory for memory in memories if memory["anchors"]]
     if anchored and (where.repo_root or where.repo):

@@ -97,9 +97,9 @@ def grounded_recall(
         with_answer_support=True,
         diagnostics=diagnostics,
     )
+    ranking["memories"] = delivery.checked(ctx, where, ranking["memories"])
     support = max((memory["answer_support"] or 0.0 for memory in ranking["memories"]), default=0.0)
     evidence = _evidence(ranking["memories"], least)[:max_citations]
-    delivery.check_anchors(ctx, where, evidence)
     packed = packing.pack(evidence, query, budget, packing.meter(ctx), packing.Style())
     citations = _citations(evidence, packed, full)
     if citations:

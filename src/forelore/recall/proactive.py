@@ -120,8 +120,7 @@ def recall_proactive(
     """Get the last handoff and the memories most worth knowing, without a query."""
     where = delivery.locate(ctx, workspace, repo, repo_root)
     key = key_memories(ctx, **where.scope, k=k, exclude_ids=exclude_ids)
-    found = key["memories"]
-    delivery.check_anchors(ctx, where, found)
+    found = delivery.checked(ctx, where, key["memories"])
     measure = packing.meter(ctx, stored=True)
     size = sum(map(measure.whole, found))
     usage = packing.usage(size, size, size, measure, len(found), {})
@@ -159,7 +158,7 @@ def proactive_context(
     full = check_choice("response_mode", response_mode, ResponseMode) == "full"
     where = delivery.locate(ctx, workspace, repo, repo_root, session_id)
     found = _worth_knowing(ctx, where, query, k, exclude_ids)
-    delivery.check_anchors(ctx, where, found)
+    found = delivery.checked(ctx, where, found)
     handoff = last_handoff(ctx, workspace=workspace, repo=where.repo)
     measure = packing.meter(ctx, stored=estimate_tokens)
     style = packing.Style(show_ids=show_ids, named_repos=where.members)

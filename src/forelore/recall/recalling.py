@@ -122,8 +122,7 @@ def recall(
         with_neighbours=recipe.with_neighbours,
         diagnostics=diagnostics,
     )
-    found = ranking["memories"]
-    delivery.check_anchors(ctx, where, found)
+    found = delivery.checked(ctx, where, ranking["memories"])
     notices = [ranking["note"], delivery.degraded_notice(ranking["condition"])]
     packed = packing.pack(
         found,

@@ -49,7 +49,9 @@ class Presence:
                 return "a merge or rebase is in progress"
         if os.path.lexists(self._root / path):
             return ""
-        folder = next((one for one in Path(path).parents if os.path.lexists(self._root / one)), None)
+        folder = next(
+            (one for one in Path(path).parents if os.path.lexists(self._root / one)), None
+        )
         try:
             if folder and set(os.listdir(self._root / folder)) - _LEFT_BEHIND:  # noqa: PTH208
                 return ""

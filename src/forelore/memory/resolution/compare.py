@@ -102,7 +102,10 @@ def _says_more(old: str, new: str, language: str) -> bool:
     one_value = (
         len(value) < 2
         or all(word.among(*AMOUNTS) for word in value)
-        or (all(word.among("name", "number") for word in value) and added[-1] - added[0] < len(added))
+        or (
+            all(word.among("name", "number") for word in value)
+            and added[-1] - added[0] < len(added)
+        )
     )
     adopted = not statement.dropped or all(word.key in statement.adopted for word in value)
     changes = sum(word.among("change", "drops") for word in words)

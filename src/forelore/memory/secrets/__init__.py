@@ -49,10 +49,9 @@ def screen_json(field: str, value: Any, *, redacting: bool = False, name: str = 
     """Like `screen`, for nested values; `{"password": ...}` counts as an assignment."""
     if isinstance(value, dict):
         label = value.get("name") or value.get("key") or name
-        names = {"value": label} if isinstance(label, str) else {}
         return {
             screen(field, key, redacting=redacting): screen_json(
-                field, item, redacting=redacting, name=names.get(key, key)
+                field, item, redacting=redacting, name=str(label) if key == "value" else key
             )
             for key, item in value.items()
         }

@@ -82,7 +82,8 @@ _MARKED = (
 _BREAK = r"""(?:[\s"'+,>#*]|\\{1,2}[rn]?)"""
 _PRIVATE_KEY = (
     r"(?:-----|---- )BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?(?:-----| ----)"
-    rf"(?:{_BREAK}{{0,100}}+[\w-]{{1,30}}+: [^\n\\]{{0,100}}?(?=[\n\\]| [A-Za-z0-9+/]{{40}})){{0,4}}+"
+    rf"(?:{_BREAK}{{0,100}}+[\w-]{{1,30}}+: [^\n\\]{{0,100}}?"
+    rf"(?=[\n\\]| [A-Za-z0-9+/]{{40}})){{0,4}}+"
     rf"{_BREAK}{{0,100}}+[A-Za-z0-9+/=]{{20,}}+"
     rf"(?:(?:{_BREAK}|[A-Za-z0-9/=])*+-{{4,5}} ?END [A-Z0-9 ]{{0,45}}-{{4,5}}"
     rf"|(?:{_BREAK}++(?:[A-Za-z0-9+/=]{{20,}}+|[A-Za-z0-9+/]++=++))*+)"
@@ -109,6 +110,7 @@ def _with_prefix(text: str, kind: str, prefix: str, body: str) -> Iterator[Findi
     # A word that is no token is passed whole, so that no prefix inside it reads it again.
     start = rf"(?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%3D)){prefix.replace('.', '[.]')}"
     for match in pattern(rf"{start}(?:({body})|{_W}*+)").finditer(text):
-        if match[1] and not pattern(r"(?i)x{8}|0{12}|example|your[_-]").search(match[1]):
-            if is_random(match[1][-60:]) or pattern(r"\d[A-Z]|[a-z][A-Z]+\d").search(match[1]):
-                yield Finding(kind, *match.span())
+        if not match[1] or pattern(r"(?i)x{8}|0{12}|example|your[_-]").search(match[1]):
+            continue
+        if is_random(match[1][-60:]) or pattern(r"\d[A-Z]|[a-z][A-Z]+\d").search(match[1]):
+            yield Finding(kind, *match.span())

@@ -8,9 +8,19 @@ from forelore.memory.secrets.values import WINDOW, Finding, Value, pattern
 
 Role = Literal["password", "secret", "key", "doubtful"]
 
-_FOREIGN = ("senha", "contraseña", "mot de passe", "kennwort", "пароль", "密码", "パスワード", "비밀번호")
+_FOREIGN = (
+    "senha",
+    "contraseña",
+    "mot de passe",
+    "kennwort",
+    "пароль",
+    "密码",
+    "パスワード",
+    "비밀번호",
+)
 _HINTS = ("pass", "pw", "psk", "secret", "token", "key", "cred", "auth", "salt", "pepper", "_pat")
 _NAME = rf"(?i)({'|'.join(_FOREIGN)})|(?:{'|'.join(_HINTS)})(?:[.-]?[a-z0-9_]){{0,60}}+"
+_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
 _PASSWORD = (
     r"\w*(?:pass(?:word|wd|phrase|wort|code)|pwd)|(?:\w*(?:db|root|admin|user|store|key|require"
@@ -44,15 +54,21 @@ _SETTINGS = (
     r"""(?:["']?(?i:type|description|sensitive|noecho)\b[^\n]{0,100}\s{1,80}+){0,3}"""
     rf"""(?:<(?:value|string)>|["']?[\w.]{{0,60}}?(?i:value|default)["']?{_GAP}[:=]{_GAP})""",
     rf"{_TYPE} ?= ?{_LITERAL}",
-    rf"{_CLOSE}{_GAP}(?:=>|[:?]=|:-(?=\S)|=(?!=)|:(?!:)|：)(?:\*\*(?= ))?{_GAP}(?:!!str |&\w{{1,40}} )?",
-    r"""(?:["']|(?: [\w:-]{1,30}="[^"\n]{0,60}"){1,3})?>(?:\r?\n[ \t]{0,80})?(?=[^\n]{1,200}(?:\s{0,80}</|$))""",
+    rf"{_CLOSE}{_GAP}(?:=>|[:?]=|:-(?=\S)|=(?!=)|:(?!:)|：)(?:\*\*(?= ))?{_GAP}"
+    rf"(?:!!str |&\w{{1,40}} )?",
+    r"""(?:["']|(?: [\w:-]{1,30}="[^"\n]{0,60}"){1,3})?>(?:\r?\n[ \t]{0,80})?"""
+    r"""(?=[^\n]{1,200}(?:\s{0,80}</|$))""",
     rf"""(?:\(|["'], ?(?:default=)?|(?:["'][)\]])? (?:\|\||\?\?|or) ){_LITERAL}""",
 )
 _BLOCK = r"[\"']?:[ \t]{0,9}(?:[|>][+-]?)?\r?\n([ \t]{1,80}+)(?=\S++[ \t]*+(?:\r?\n|$))"
-_SPACE = r"""(?:["']?\r?\n {0,40}- |["'](?:, ?| (?=["']))|`? \| |`?[ \t]{1,40}+(?:(?:--body|--value|-b) )?)"""
+_SPACE = (
+    r"""(?:["']?\r?\n {0,40}- |["'](?:, ?| (?=["']))|`? \| """
+    r"|`?[ \t]{1,40}+(?:(?:--body|--value|-b) )?)"
+)
 _TOLD = (
     r"(?i)`?(?: (?:for|of|to|on|in|do|da|de|du|für)(?: [\w.@-]{1,40}){1,4}?)?"
-    r"(?: (?:is|was|to|é|es|est|ist|—|-)(?: now| still| set to| changed to)?:?|:) {1,9}| ?[是为は] ?"
+    r"(?: (?:is|was|to|é|es|est|ist|—|-)(?: now| still| set to| changed to)?:?|:) {1,9}"
+    r"| ?[是为は] ?"
 )
 
 
@@ -72,9 +88,6 @@ def find(text: str, lowered: str) -> Iterator[Finding]:
             position = value.end
             kind = "a password" if role == "password" else "a secret key or token"
             yield Finding(kind, value.start, value.end)
-
-
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
 
 def _role(name: str, before: str) -> Role | None:
@@ -120,7 +133,8 @@ def _value(text: str, at: int, name: str, before: str, role: Role) -> Value | No
             if name.lower() == "pass" or (link[0][0] in "\"'" and not flag):
                 continue
             directive = pattern(r"\b(?:ENV|login \S+) $").search(before[-80:])
-            firm = bool(directive) or (value.quoted and (flag or variable))
+            mixed = (flag or (alone and role == "password")) and any(map(str.isdigit, value.text))
+            firm = bool(directive) or mixed or (value.quoted and (flag or variable))
         else:
             long = len(value.text) >= 12 or any(map(str.isdigit, value.text))
             marked = variable and (alone or "=" in link[0])
@@ -148,8 +162,12 @@ def _is_credential(value: Value, name: str, role: Role, *, firm: bool, told: boo
         return True
     # People choose some of these as they choose passwords. Others hold the name of a secret.
     chosen = pattern(r"[^\W_]*\d[^\W_]*|.*[!@#$%^&*].*").fullmatch(text) and not told
-    likely = (chosen and (firm or role == "secret")) or (role == "secret" and name.isupper() and firm)
-    return bool(likely) and len(text) >= 8 and values.is_password(text, firm=firm, quoted=value.quoted)
+    likely = (chosen and (firm or role == "secret")) or (
+        role == "secret" and name.isupper() and firm
+    )
+    return (
+        bool(likely) and len(text) >= 8 and values.is_password(text, firm=firm, quoted=value.quoted)
+    )
 
 
 def _is_also_a_name(value: str, near: str) -> bool:
@@ -166,9 +184,8 @@ def _phrase(text: str, first: Value, lead: str) -> Value | None:
     line = text[first.start : first.start + WINDOW].partition("\n")[0].partition(" #")[0].rstrip()
     if first.quoted or not first.text or len(line) <= len(first.text) or not lead.endswith(" "):
         return None
-    whole = values.is_whole_line(text, lead, first.start + len(line)) and lead[:1].islower() | (
-        lead[:1] == " "
-    )
+    # A line that starts with a capital is a sentence.
+    whole = not lead[0].isupper() and values.is_whole_line(text, lead, first.start + len(line))
     sure = whole and values.is_password(line, firm=True)
     return Value(line, first.start, quoted=False) if sure else None
 

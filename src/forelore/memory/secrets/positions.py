@@ -6,17 +6,19 @@ from forelore.memory.secrets import values
 from forelore.memory.secrets.values import WINDOW, Finding, pattern
 
 _USER = r"\{\{[^{}\n]{1,60}+\}\}|[^\s/:@\"'`]{0,100}+"
-_HOST = r"(?=[\w\[$<{(/-])"
+_HOST = r"(?!sha256:)(?=[\w\[$<{(/-])"
 # A text that must be present in lower case, and a pattern whose last group is the password.
 _ENCLOSED = (
     # People leave `@` and `/` unescaped in passwords. A port with a path is none.
-    ("://", rf"://({_USER}):(?!\d{{1,5}}[/?,\"']|\$\{{)([^\s/]{{3,500}}|\S{{3,100}})@{_HOST}"),
+    ("://", rf"://({_USER}):(?!\d{{1,5}}[/?,\"']|\$\{{)([^\s/]{{3,}}|\S{{3,100}}(?<!/))@{_HOST}"),
     ("(", r"\b(\w{1,40}+):([^\s:]{3,100})@(?:tcp|unix)?\("),
     ("oracle:", r"oracle:\w{3,4}:(\w{1,40})/(\S{3,100})@"),
     ("sqlplus", r"sqlplus (?:-\w )?(\w{1,40})/(\S{3,100})@"),
 )
 _TOKEN_AS_USER = r"://([\w.~-]{20,500}+)(?::x-oauth-basic|:)?@"
-_PGPASS = r"(?m)^[ \t]{0,20}[\w.*-]{1,100}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:[A-Za-z*][\w.@-]{0,63}+:(\S++)"
+_PGPASS = (
+    r"(?m)^[ \t]{0,20}[\w.*-]{1,100}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:[A-Za-z*][\w.@-]{0,63}+:(\S++)"
+)
 
 _ARGUMENTS = r"\b(?:[^\n|;&]|\\\r?\n){0,200}?[\s,\[][\"']?"
 _THEN = r"(?:[\"']?, ?|[ =]|[\"']?\n {0,20}- )"
@@ -25,6 +27,7 @@ _LOGIN = r"(?:\$\{[^\s}]{1,60}\}|\{\{[^{}\n]{1,60}\}\}|[^\s:\"']{0,100}+)"
 _LEADS = (
     ("curl -u", rf"(?<![\w-])(?:-[a-zA-Z]{{0,4}}u|--(?:proxy-)?user){_THEN}?[\"']?{_LOGIN}:(?!//)"),
     ("-u", r"(?<![\w-])(?:-[uU] ?|--user(?:name)?[ =])\S{1,60}+ -[pP] ?"),
+    ("user", r"\$\{?\w{0,40}USER(?:NAME)?\}?:(?![-?=+/])"),
     ("pass:", r"-(?:pass(?:in|out|word)?) pass:"),
     ("mysql mariadb", rf"\b(?:mysql|mariadb)[\w-]{{0,10}}{_ARGUMENTS}-p(?=\S)"),
     (
@@ -44,7 +47,8 @@ _LEADS = (
     ),
     (
         "auth credential",
-        r"(?i)(?:auth ?[=:] ?|basic_?auth\w{0,10}|credentials?)[(\[][\"'][^\"'\n]{1,60}[\"'], ?(?=[\"'])",
+        r"(?i)(?:auth ?[=:] ?|basic_?auth\w{0,10}|credentials?)"
+        r"[(\[][\"'][^\"'\n]{1,60}[\"'], ?(?=[\"'])",
     ),
     (
         "login cred",
@@ -73,7 +77,9 @@ def find(text: str, lowered: str) -> Iterator[Finding]:
         for hints, lead in _LEADS:
             if any(hint in lowered for hint in hints.split()):
                 yield from _after(text, lead)
-    if any(hint in lowered for hint in ("bearer", "authorization", "cookie:", "sig=", "signature=")):
+    if any(
+        hint in lowered for hint in ("bearer", "authorization", "cookie:", "sig=", "signature=")
+    ):
         for match in pattern(_HEADER).finditer(text):
             if values.is_key(match[group := match.lastindex or 0]):
                 yield Finding("an authorization header", *match.span(group))
@@ -98,7 +104,8 @@ def _after(text: str, source: str) -> Iterator[Finding]:
         value = values.read(text, position, lead)
         # `-p` also publishes a port.
         is_port = pattern(r"[\d.]++:[\d:]++(?:/\w+)?|\d{1,5}").fullmatch(value.text)
-        if not is_port and values.is_password(value.text, firm=value.quoted, quoted=value.quoted):
+        firm = value.quoted or any(map(str.isdigit, value.text))
+        if not is_port and values.is_password(value.text, firm=firm, quoted=value.quoted):
             value = values.read(text, position, lead, len(text))
             position = value.end
             yield Finding("a password", value.start, value.end)

@@ -16,7 +16,8 @@ _QUOTED = (
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 _TEMPLATE = (
-    r"\$\{[\w.{ -]{2}|\{\{ ?[\w.$\"' -]{2}|\$\([\w.-]{2,}[ )]|[#%]\{\w\w|<%=? |%\(\w+\)s|\(\([\w.-]+\)\)"
+    r"\$\{[\w.{ -]{2}|\{\{ ?[\w.$\"' -]{2}|\$\([\w.-]{2,}[ )]|[#%]\{\w\w|<%=? "
+    r"|%\(\w+\)s|\(\([\w.-]+\)\)"
     r"|^[$@:]\{?(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|\d)\}?$|^%\w+%$|^@[\w.]+@$|^__\w+__$"
     r"|^ENC[(\[]|^\{cipher\}|^\$ANSIBLE_VAULT|\[REDACTED\]"
 )
@@ -41,15 +42,17 @@ _TERM = (
 _LOCATION = (
     r"[a-z][a-z0-9+]{1,20}://.*|(?:arn|urn|vault|file|env|classpath|ssm):.*|projects/.*"
     r"|(?:[~.]{0,2}/[a-z.][a-z_.-]{2,}|[~.]{1,2}|/[A-Z][a-z]{3,})/[\w./@-]*|[A-Z]:\\.*"
-    r"|[\w./-]+\.(?:pem|key|crt|pub|json|ya?ml|txt|p12|pfx|jks|env|gpg|md|py|[jt]s|go)"
+    r"|id_(?:rsa|ed25519|ecdsa)[\w.-]*|0x[0-9A-F]{16}|[\w./-]+\.(?:pem|key|crt|pub|json|ya?ml|txt|p12|pfx|jks|env|gpg|md|py|[jt]sx?|go)"
 )
 _CODE = (
     r"[&*!$@:(]{0,2}[A-Za-z_]\w*+(?:(?:\??\.|::|->)[A-Za-z_]\w*+)*+"
     r"(?:[(\[<](?:[\w\"'$&*{:)\]].*)?+|[!?]?)"
 )
+_DESCRIPTION = r"[\w-]+(?:-[a-z]{2,}ed|-only|'[ds])|[a-z-]+[!?]"
 _ABOUT_SECRETS = r"(?i)pass|pwd|secret|token|key|cred|auth|vault|\benv|config|settings|hash"
 _PROSE = (
-    r"(?i)[(=:<|]|, |\b(?:the|an?|is|are|was|be|to|of|for|in|on|or|and|if|not|no|with|from|as|by|must|this"
+    r"(?i)[(=:<|]|, |\b(?:the|an?|is|are|was|be|to|of|for|in|on|or|and|if|not|no|with"
+    r"|from|as|by|must|this"
     r"|that|it|we|you|use[sd]?|new|await|see|de|la|le|characters?)\b"
 )
 
@@ -86,7 +89,9 @@ def read(text: str, start: int, lead: str, reach: int = WINDOW) -> Value:
         stops.append(r"&|#|[)>](?!\w)")
     if pattern(r"=[^=;]*;[ \w]+=$").search(lead[-60:]):
         stops.append(";(?!\\S)")
-    stops.append(r"(?:;|,|&)(?=(?:[A-Za-z][a-z]{2}|[A-Z]{2,9}_|[a-z]{2}[._=])[A-Za-z._ -]{0,60}+(?<! )=)")
+    stops.append(
+        r"(?:;|,|&)(?=(?:[A-Za-z][a-z]{2}|[A-Z]{2,9}_|[a-z]{2}[._=])[A-Za-z._ -]{0,60}+(?<! )=)"
+    )
     closers = "".join(b for a, b in _CLOSERS.items() if lead.count(a) > lead.count(b))
     if "${" in lead and "}" in closers:
         stops.append(r"\}")
@@ -117,13 +122,16 @@ def is_password(value: str, *, firm: bool, quoted: bool = False) -> bool:
         return firm and is_passphrase(value)
     bare = value.rstrip(".,;:)")
     digit = any(map(str.isdigit, bare))
+    if not firm and pattern(_DESCRIPTION).fullmatch(bare):
+        return False
     about = bool(pattern(_ABOUT_SECRETS).search(bare))
     if not is_random(bare):
         if not quoted and _is_code(bare, about=about):
             return False
         if pattern(r"[^\W_]++(?:[-_./:]++[^\W_]++)++").fullmatch(bare):
             phrase = bare.count("-") > 2 and not pattern(_PROSE).search(bare)
-            return not about and ((firm and len(bare) >= 8) or phrase)
+            misspelt = pattern(r"(?<![a-z])(?!log4j|neo4j)[A-Za-z]+[a-z][013457][a-z]").search(bare)
+            return bool(misspelt) or (not about and ((firm and len(bare) >= 8) or phrase))
     if bare.isdigit():
         return firm
     if digit or pattern(r"[!@#$%^&*+=~?|].*\w|\w[!@#$%^&]").search(bare.strip("*")):
@@ -151,7 +159,11 @@ def is_stand_in(value: str) -> bool:
     """A placeholder, a variable, or the place where the credential is kept."""
     if pattern(f"{_TEMPLATE}|{_MASK}").search(value):
         return True
-    if "](http" in value or pattern(_LOCATION).fullmatch(value) or pattern(_COMMON).fullmatch(value.rstrip(".,;")):
+    if (
+        "](http" in value
+        or pattern(_LOCATION).fullmatch(value)
+        or pattern(_COMMON).fullmatch(value.rstrip(".,;"))
+    ):
         return True
     if len(value) < 20 and pattern(_TERM).fullmatch(value):
         return True
@@ -193,9 +205,8 @@ def _is_code(value: str, *, about: bool) -> bool:
         return about or not (value[0].isupper() and pattern(r"\d").search(value))
     if value[0] in "&*!$@:(":
         return not pattern(r"\d").search(value)
-    return bool(pattern(r"[a-z](?:_[a-z]|[A-Z])").search(value)) and not pattern(r"\d\d|\d.?$").search(
-        value
-    )
+    words = r"_*+[A-Z]?[a-z]++(?:_++[a-z]++|[A-Z][a-z]++|[A-Z]{2,4}$)++"
+    return bool(pattern(words).fullmatch(value))
 
 
 def _is_open(lead: str, quote: str) -> bool:
