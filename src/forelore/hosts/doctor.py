@@ -2,11 +2,12 @@
 
 import os
 import re
+import shlex
 import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal
 
@@ -24,6 +25,7 @@ from forelore.hosts.trials import Trial, run_trial
 from forelore.index import writing
 from forelore.installation import EXTRAS, installed_extras
 from forelore.memory.access import whoami
+from forelore.memory.repos import kept_apart
 from forelore.repo import git
 from forelore.repo.checkout import find_checkout
 from forelore.repo.place import Place
@@ -69,6 +71,7 @@ def diagnose(folder: Path) -> Diagnosis:
         usable = ctx.has_store and findings[0]["status"] != "error"
         look("model", lambda: _model(ctx, usable))
         look("git", lambda: _git(folder))
+        look("repository", lambda: _repository(ctx, folder))
         look("extras", _extras)
         look("hosts", lambda: _hosts(settings, folder))
     return {"ok": all(found["status"] != "error" for found in findings), "findings": findings}
@@ -128,6 +131,14 @@ def _git(folder: Path) -> Iterator[Finding]:
         yield _found("git", "warning", detail, "Run: git fetch --unshallow")
     else:
         yield _found("git", "ok", f"{version}; {checkout.root}")
+
+
+def _repository(ctx: Context, folder: Path) -> Iterator[Finding]:
+    with suppress(ForeloreError):  # The store's and git's own findings say why.
+        if (project := Place(folder).project) and (other := kept_apart(ctx, project)):
+            detail = f"This checkout is kept apart from '{other}', which it began like."
+            fix = f"If they are one project, run: forelore workspace join {shlex.quote(other)}"
+            yield _found("repository", "note", detail, fix)
 
 
 def _extras() -> Iterator[Finding]:

@@ -46,11 +46,14 @@ def backup(ctx: Context, path: str | None = None) -> Backup:
     store = ctx.whole_store
     assert isinstance(store, SQLite)
     receipts.flush(ctx)
-    target = store.back_up(ctx.path(path) if path else None)
-    if path:
-        with suppress(UnavailableError):  # A read-only store erases nothing either.
+    if not path:
+        return _describe(store.back_up())
+    if not (target := ctx.path(path)).exists():
+        # First, so that an erasure also finds what a kill leaves of it.
+        with suppress(UnavailableError):
             _remember(store, target)
-    return _describe(target)
+        atomic.remove(atomic.leftovers(target))
+    return _describe(store.back_up(target))
 
 
 @operation("owner", local=True, whole_store=True)
@@ -73,9 +76,11 @@ def restore(ctx: Context, path: str, *, confirmed: bool = False) -> Restored:
             raise NotFoundError(f"There is no backup at {source}.")
         if not confirmed:
             raise ValidationError("A restore replaces all that is in the store. Confirm it.")
-        with atomic.scratch(store.new_backup_path()) as scratch:
-            with closing(_stage(source, scratch, store.key)) as staged:
-                previous = _replace(store, staged)
+        with (
+            atomic.scratch(store.new_backup_path()) as scratch,
+            closing(_stage(source, scratch, store.key)) as staged,
+        ):
+            previous = _replace(store, staged)
     ctx.close()
     with ctx.db.write():
         for workspace in workspaces.every(ctx.db):
@@ -90,9 +95,11 @@ def back_up_first(ctx: Context) -> str:
         return "" if ctx.settings.db == ":memory:" else str(store.back_up())
     # `forelore copy` makes a store on PostgreSQL of it again.
     target = ctx.settings.data_dir / "backups" / f"{new_id('backup')}.db"
-    with atomic.draft(target) as draft:
-        with closing(open_database(str(draft), ctx.settings.db_key)) as copy:
-            copying.copy_all(store, copy)
+    with (
+        atomic.draft(target) as draft,
+        closing(open_database(str(draft), ctx.settings.db_key)) as copy,
+    ):
+        copying.copy_all(store, copy)
     _remember(store, target)
     return str(target)
 

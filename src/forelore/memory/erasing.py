@@ -1,6 +1,6 @@
 """Erasure within the store and its backups: the one change that keeps no history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,6 +14,8 @@ from forelore.store import erasure, links, memories, meta
 from forelore.store.database import Database
 from forelore.store.erasure import Held, Tombstone
 from forelore.store.limited import Limited
+from forelore.store.migrations import is_outdated
+from forelore.store.opening import migrated_copy
 from forelore.store.sqlite import SQLite, open_either
 
 _SCRUBBED = "scrubbed"
@@ -111,11 +113,10 @@ def scrub(ctx: Context, reach: Reach) -> None:
     (reach.missed if ctx.db.engine == "sqlite" else reach.beyond).extend(left)
     tombstones = erasure.tombstones(ctx.db)
     if isinstance(ctx.db, SQLite):
-        for folder in (ctx.db.path.parent, ctx.db.backup_dir):
-            pattern = "*" if folder == ctx.db.backup_dir else ctx.db.path.name
-            reach.missed += remove_drafts(folder, pattern)
+        drafts = *atomic.leftovers(ctx.db.path), *ctx.db.backup_dir.glob(f"{atomic.DRAFTS}*")
+        reach.missed += remove_drafts(drafts)
     for path in known_backups(ctx):
-        reach.missed += remove_drafts(path.parent, path.name)
+        reach.missed += remove_drafts(atomic.leftovers(path))
         try:
             if not path.is_file():
                 reach.beyond.append(f"the backup {path}, if it was moved rather than deleted")
@@ -132,16 +133,8 @@ def scrub(ctx: Context, reach: Reach) -> None:
             meta.put(ctx.db, _SCRUBBED, str(counter))
 
 
-def remove_drafts(folder: Path, name: str) -> list[str]:
-    """Delete what a killed writer left of a file, or with `*` of any. Returns what is left."""
-    left = []
-    for path in folder.glob(f"{atomic.DRAFTS}*"):
-        if name == "*" or path.name.startswith(f".{name[:40]}."):
-            try:
-                path.unlink(missing_ok=True)
-            except OSError as error:
-                left.append(f"the unfinished file {path}: {error.strerror}")
-    return left
+def remove_drafts(drafts: Iterable[Path]) -> list[str]:
+    return [f"the unfinished file {path}" for path in atomic.remove(drafts)]
 
 
 def _stores(ctx: Context) -> Iterator[Database]:
@@ -149,8 +142,12 @@ def _stores(ctx: Context) -> Iterator[Database]:
     for path in (path for path in known_backups(ctx) if path.is_file()):
         with closing(open_either(path, ctx.settings.db_key)) as backup:
             if backup.is_readable() and "tombstones" in backup.tables():
-                within = ctx.db.workspace_ids
-                yield backup if within is None else Limited(backup, within)
+                if (within := ctx.db.workspace_ids) is None:
+                    yield backup
+                    continue
+                # The limit is written for the latest format.
+                with closing(migrated_copy(backup) if is_outdated(backup) else backup) as latest:
+                    yield Limited(latest, within)
 
 
 @contextmanager

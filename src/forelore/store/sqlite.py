@@ -83,9 +83,11 @@ class SQLite(Store):
     def copy_to(self, empty: Path, key: str | None, source: apsw.Connection | None = None) -> None:
         """`key` is this store's own, unless this one is in clear."""
         with self._explained(empty), closing(sqlite_file.connect(empty, self.key)) as copy:
-            with nullcontext(source) if source else closing(self._connect()) as original:
-                with copy.backup("main", original, "main") as job:
-                    job.step()
+            with (
+                nullcontext(source) if source else closing(self._connect()) as original,
+                copy.backup("main", original, "main") as job,
+            ):
+                job.step()
             copy.pragma("journal_mode", "delete")
             if key and not self.key:
                 sqlite_file.apply_key(copy, key, "rekey")
@@ -235,7 +237,7 @@ class InMemory(SQLite):
 
 
 class Stopgap(SQLite):
-    """A copy to read, in the latest format, of a store that cannot be migrated just now."""
+    """A copy of a store in a temporary folder, which is read-only once it has a `refusal`."""
 
     def __init__(self, store: SQLite, folder: "TemporaryDirectory[str]") -> None:
         super().__init__(Path(folder.name, store.path.name), store.key)

@@ -61,12 +61,8 @@ def export(ctx: Context, path: str, *, workspace: str | None = None) -> Exported
         # Remembered, so that a later erasure can name it. A full store can still be exported.
         with suppress(UnavailableError):
             meta.put(ctx.db, f"{_MADE}{target.as_uri()}", str(target))
-        remove_drafts(target.parent, target.name)
-    with (
-        atomic.draft(target, replace=False) as draft,
-        draft.open("wb") as file,
-        closing(lines(ctx, workspace, counts)) as chosen,
-    ):
+        atomic.remove(atomic.leftovers(target))
+    with atomic.create(target) as file, closing(lines(ctx, workspace, counts)) as chosen:
         file.writelines(chosen)
     return {"path": str(target), "counts": dict(counts)}
 
@@ -75,7 +71,7 @@ def find_in_exports(ctx: Context, ids: list[str], reach: Reach, *, dry_run: bool
     """Name the exports that hold these records. They are their owner's files, and stay whole."""
     wanted = {f'"id": "{one}"'.encode() for one in ids}
     for path in map(Path, meta.with_prefix(ctx.db, _MADE).values()):
-        reach.missed += [] if dry_run else remove_drafts(path.parent, path.name)
+        reach.missed += [] if dry_run else remove_drafts(atomic.leftovers(path))
         try:
             with path.open("rb") as file:
                 held = (line for line in file if not line.startswith(b'{"type": "tombstone"'))
