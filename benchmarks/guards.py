@@ -145,7 +145,7 @@ def measure(repository, versions, show):
     for before, kind, secret, after in planted(repository):
         for name, (guard, _) in versions.items():
             caught = is_caught(guard, before, secret, after)
-            counts[name].update(planted=1, caught=caught)
+            counts[name].update(planted=1, caught=int(caught))
             if show and not caught and name == "now":
                 line = secrets.redact(before).rpartition("\n")[2].strip()
                 print(f"  missed {kind}: {line[-70:]}«{secret}»{masked(after[:6])!r}")

@@ -214,7 +214,7 @@ class Checker:
             moved = patterns.parse(pattern.text.replace(pattern.folder, folder, 1), pattern.plain)
             if moved and self.matches.any(moved):
                 return state_of(Node(moved.text), "moved", was=was)
-        doubt = presence.may_return(inside)
+        doubt = presence.may_return(inside, known=[inside])
         return state_of(was, "unchecked", doubt) if doubt else state_of(was, "gone", NO_MATCH)
 
     def _judge_symbol(
