@@ -24,7 +24,7 @@ _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ01234567
 
 _PASSWORD = (
     r"\w*(?:pass(?:word|wd|phrase|wort|code)|pwd)|(?:\w*(?:db|root|admin|user|store|key|require"
-    r"|ssh|smtp|mail|bind))?(?:pass|pw)|psk|masterauth"
+    r"|master|ssh|smtp|mail|bind))?(?:pass|pw)|psk|masterauth"
 )
 _KEY = (
     r"\w*token|\w*(?:api|access|private|secret|account|auth|signing|encryption|master|licen[cs]e|app"
@@ -54,7 +54,7 @@ _SETTINGS = (
     r"""(?:["']?(?i:type|description|sensitive|noecho)\b[^\n]{0,100}\s{1,80}+){0,3}"""
     rf"""(?:<(?:value|string)>|["']?[\w.]{{0,60}}?(?i:value|default)["']?{_GAP}[:=]{_GAP})""",
     rf"{_TYPE} ?= ?{_LITERAL}",
-    rf"{_CLOSE}{_GAP}(?:=>|[:?]=|:-(?=\S)|=(?!=)|:(?!:)|：)(?:\*\*(?= ))?{_GAP}"
+    rf"{_CLOSE}{_GAP}(?:=>|[:?]=|:-(?=\S)|===?(?= ?[\"'])|=(?!=)|:(?!:)|：)(?:\*\*(?= ))?{_GAP}"
     rf"(?:!!str |&\w{{1,40}} )?",
     r"""(?:["']|(?: [\w:-]{1,30}="[^"\n]{0,60}"){1,3})?>(?:\r?\n[ \t]{0,80})?"""
     r"""(?=[^\n]{1,200}(?:\s{0,80}</|$))""",
@@ -130,7 +130,8 @@ def _value(text: str, at: int, name: str, before: str, role: Role) -> Value | No
             firm = False
         elif way == _SPACE:
             # Without a sign, "pass" is a verb, and only a directive or a flag surely has a value.
-            if name.lower() == "pass" or (link[0][0] in "\"'" and not flag):
+            listed = link[0][0] in "\"'" and not flag and ("," in link[0] or not variable)
+            if name.lower() == "pass" or listed:
                 continue
             directive = pattern(r"\b(?:ENV|login \S+) $").search(before[-80:])
             mixed = (flag or (alone and role == "password")) and any(map(str.isdigit, value.text))
@@ -160,14 +161,13 @@ def _is_credential(value: Value, name: str, role: Role, *, firm: bool, told: boo
         return values.is_password(text, firm=firm, quoted=value.quoted)
     if values.is_key(text, least=16 if told else 12):
         return True
-    # People choose some of these as they choose passwords. Others hold the name of a secret.
-    chosen = pattern(r"[^\W_]*\d[^\W_]*|.*[!@#$%^&*].*").fullmatch(text) and not told
-    likely = (chosen and (firm or role == "secret")) or (
-        role == "secret" and name.isupper() and firm
-    )
-    return (
-        bool(likely) and len(text) >= 8 and values.is_password(text, firm=firm, quoted=value.quoted)
-    )
+    # People choose some of these as they choose passwords. Plain words more often name a secret.
+    chosen = pattern(r"[^\W_]*\d[^\W_]*|.*[!@#$%^&*].*").fullmatch(text) or values.is_misspelt(text)
+    worded = name.isupper() and firm and (role == "secret" or text.count("-") > 2)
+    likely = worded or (chosen and not told and (firm or role == "secret"))
+    if not likely or len(text) < 8:
+        return False
+    return values.is_password(text, firm=firm, quoted=value.quoted)
 
 
 def _is_also_a_name(value: str, near: str) -> bool:

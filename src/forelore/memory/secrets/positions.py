@@ -20,14 +20,14 @@ _PGPASS = (
     r"(?m)^[ \t]{0,20}[\w.*-]{1,100}+:(?:\d{4,5}|\*):[\w*-]{1,64}+:[A-Za-z*][\w.@-]{0,63}+:(\S++)"
 )
 
-_ARGUMENTS = r"\b(?:[^\n|;&]|\\\r?\n){0,200}?[\s,\[][\"']?"
+_ARGUMENTS = r"\b(?:[^\n|;&]|\\\r?\n|\n(?= {2,20}[-\"'])){0,200}?[\s,\[][\"']?"
 _THEN = r"(?:[\"']?, ?|[ =]|[\"']?\n {0,20}- )"
 _LOGIN = r"(?:\$\{[^\s}]{1,60}\}|\{\{[^{}\n]{1,60}\}\}|[^\s:\"']{0,100}+)"
 # Texts of which one must be present in lower case, and what comes straight before the password.
 _LEADS = (
     ("curl -u", rf"(?<![\w-])(?:-[a-zA-Z]{{0,4}}u|--(?:proxy-)?user){_THEN}?[\"']?{_LOGIN}:(?!//)"),
     ("-u", r"(?<![\w-])(?:-[uU] ?|--user(?:name)?[ =])\S{1,60}+ -[pP] ?"),
-    ("user", r"\$\{?\w{0,40}USER(?:NAME)?\}?:(?![-?=+/])"),
+    ("user", r"\$\{?\w{0,40}USER\w{0,20}\}?:(?![-?=+/])"),
     ("pass:", r"-(?:pass(?:in|out|word)?) pass:"),
     ("mysql mariadb", rf"\b(?:mysql|mariadb)[\w-]{{0,10}}{_ARGUMENTS}-p(?=\S)"),
     (
@@ -37,7 +37,7 @@ _LEADS = (
     ("-cli", rf"\b(?:redis|valkey|keydb)-cli{_ARGUMENTS}-a{_THEN}"),
     ("sqlcmd bcp", rf"\b(?:sqlcmd|bcp){_ARGUMENTS}-P{_THEN}?"),
     ("ldap", rf"\bldap[a-z]{{3,6}}{_ARGUMENTS}-w{_THEN}"),
-    ("htpasswd", r"\bhtpasswd -(?=[a-zA-Z]{0,4}b)\w{1,5} (?:\S{0,100}[./]\S{1,100} )?\w{1,40} "),
+    ("htpasswd", r"\bhtpasswd -(?=[a-zA-Z]{0,4}b)\w{1,5} (?:\S{0,100}[./$]\S{1,100} )?\S{1,40} "),
     ("rabbitmqctl", r"\brabbitmqctl (?:add_user|change_password) \S{1,40} "),
     ("chpasswd", r"\becho [\"']?\w{1,40}:(?=\S{1,100} ?\| ?(?:sudo )?chpasswd)"),
     ("-stdin", r"\becho (?:-n )?(?=\S{1,200} ?\|[^\n]{1,200}--password-stdin)"),

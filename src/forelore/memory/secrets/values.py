@@ -16,7 +16,7 @@ _QUOTED = (
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 
 _TEMPLATE = (
-    r"\$\{[\w.{ -]{2}|\{\{ ?[\w.$\"' -]{2}|\$\([\w.-]{2,}[ )]|[#%]\{\w\w|<%=? "
+    r"\$\{[\w.{ -]{2}|^:\d{2,5}/|\{\{ ?[\w.$\"' -]{2}|\$\([\w.-]{2,}[ )]|[#%]\{\w\w|<%=? "
     r"|%\(\w+\)s|\(\([\w.-]+\)\)"
     r"|^[$@:]\{?(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|\d)\}?$|^%\w+%$|^@[\w.]+@$|^__\w+__$"
     r"|^ENC[(\[]|^\{cipher\}|^\$ANSIBLE_VAULT|\[REDACTED\]"
@@ -130,8 +130,7 @@ def is_password(value: str, *, firm: bool, quoted: bool = False) -> bool:
             return False
         if pattern(r"[^\W_]++(?:[-_./:]++[^\W_]++)++").fullmatch(bare):
             phrase = bare.count("-") > 2 and not pattern(_PROSE).search(bare)
-            misspelt = pattern(r"(?<![a-z])(?!log4j|neo4j)[A-Za-z]+[a-z][013457][a-z]").search(bare)
-            return bool(misspelt) or (not about and ((firm and len(bare) >= 8) or phrase))
+            return is_misspelt(bare) or (not about and ((firm and len(bare) >= 8) or phrase))
     if bare.isdigit():
         return firm
     if digit or pattern(r"[!@#$%^&*+=~?|].*\w|\w[!@#$%^&]").search(bare.strip("*")):
@@ -145,6 +144,11 @@ def is_key(value: str, least: int = 12) -> bool:
     value = value[:_JUDGED]
     plain = value.isascii() and " " not in value and any(map(str.isalpha, value))
     return plain and len(value) >= least and is_random(value) and not is_stand_in(value)
+
+
+def is_misspelt(value: str) -> bool:
+    """With a digit for a letter."""
+    return bool(pattern(r"[A-Za-z][a-z][013457][a-ik-z]").search(value))
 
 
 def is_passphrase(value: str) -> bool:
