@@ -33,6 +33,7 @@ def record(target, home):
         with mock.patch("socket.gethostname", return_value="laptop"):
             key = service.sync_init(str(home / "shared"), workspace="acme")["key"]
         service.export(str(target / "export.jsonl"))
+        service.db.run("DELETE FROM meta WHERE name LIKE '%file:%'")
         service.db.scrub()
         (target / "store.db.gz").write_bytes(
             gzip.compress(Path(service.backup()["path"]).read_bytes(), mtime=0)

@@ -150,13 +150,14 @@ interface Several {
 
 export function Merge({ chosen, onDone }: Several) {
   async function save({ content, title, reason }: Record<string, string>) {
-    const { id } = await call("merge", {
+    const { id, kept } = await call("merge", {
       source_ids: chosen.map(({ id }) => id),
       merged_content: content,
       title: title || undefined,
       reason,
     });
-    toast(`Merged ${memories(chosen.length)}`, { undo: undo(id) });
+    const wider = kept.length ? `. ${memories(kept.length)} of a wider scope will stay live` : "";
+    toast(`Merged ${memories(chosen.length)}${wider}`, { undo: undo(id) });
     onDone?.();
   }
   return (

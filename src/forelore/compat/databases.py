@@ -17,7 +17,7 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.memory import secrets
 from forelore.store import erasure, memories
-from forelore.sync.checking import checked
+from forelore.sync import checking
 from forelore.sync.exporting import import_records
 from forelore.sync.records import Record
 
@@ -129,7 +129,7 @@ def migrate(ctx: Context, source: Path, rows: Iterable[Row], *, dry_run: bool) -
     redacted, skipped = [], []
     for row in rows:
         try:
-            record = checked(row)
+            record = checking.redacted(checking.checked(row))
         except ValidationError as error:
             skipped.append(secrets.redact(f"{row['type']} {row.get('id', '')}: {error}"))
             continue

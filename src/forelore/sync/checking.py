@@ -29,7 +29,11 @@ _RANGES = {
 
 
 def checked(given: Any) -> Record:
-    """A record with the right types and within the limits. A credential in it is redacted."""
+    """A record with the right types and within the limits.
+
+    Its text is not guarded again: a store has accepted it, perhaps by an earlier release's rules,
+    and what was stored must arrive whole.
+    """
     import pydantic
 
     try:
@@ -46,6 +50,12 @@ def checked(given: Any) -> Record:
     _check_values(record)
     if "workspace" in record:
         record["workspace"] = check_name("workspace", record["workspace"])
+    result: Record = record
+    return result
+
+
+def redacted(record: Record) -> Record:
+    """For another program's records, which have passed no guard of ours."""
     screened: Any = secrets.screen_json("record", record, redacting=True)
     if record["type"] == "memory" and screened["content"] != record["content"]:
         screened["exact_value"] = None
