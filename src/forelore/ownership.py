@@ -4,33 +4,44 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from forelore.repo.checkout import find_checkout
-from forelore.repo.sighting import birth_of, sight
+from forelore.repo.sighting import birth_of, has_commit, sight
 from forelore.store import repos
 from forelore.store.database import Store
 from forelore.store.repos import KnownCheckout, Repo
 
 
 def owners_of(store: Store, path: Path, machine: str) -> Iterator[Repo | None]:
-    """The one that holds it, which is `None` if unknown, and then those that lie below it."""
-    known = [one for one in repos.checkouts(store, machine=machine) if _is_there(one)]
-    yield _holder(store, path, machine, known)
-    yield from (repos.by_id(store, one.repo_id) for one in known if path in Path(one.root).parents)
+    """Those that it may be part of, where `None` is an unknown one, and those that lie below it."""
+    known = repos.checkouts(store, machine=machine)
+    yield from _holders(store, path, machine, known)
+    below = (one for one in known if path in Path(one.root).parents and _is_there(one))
+    yield from (repos.by_id(store, one.repo_id) for one in below)
 
 
-def _holder(store: Store, path: Path, machine: str, known: list[KnownCheckout]) -> Repo | None:
-    by_folder = {one.git_dir: one for one in known}
+def _holders(
+    store: Store, path: Path, machine: str, known: list[KnownCheckout]
+) -> list[Repo | None]:
     if not (checkout := find_checkout(path)):
-        above = filter(None, (by_folder.get(str(folder)) for folder in (path, *path.parents)))
-        return next((repos.by_id(store, one.repo_id) for one in above), None)
+        above = (_known_as(folder, known) for folder in (path, *path.parents))
+        return [next((repos.by_id(store, one.repo_id) for one in above if one), None)]
     seen = sight(checkout, machine)
-    if own := by_folder.get(seen["git_dir"]):
-        return repos.by_id(store, own.repo_id)
+    if own := _known_as(Path(seen["git_dir"]), known):
+        return [repos.by_id(store, own.repo_id)]
+    if bound := repos.by_remote(store, seen["remote"]):
+        return [bound]
     # A repository that was routed by its name adopts the first checkout of that name.
     named = repos.named(store, seen["name"])
-    free = named and not (
-        repos.checkouts(store, repo_id=named.id) or repos.remotes(store, named.id)
+    taken = named and (repos.checkouts(store, repo_id=named.id) or repos.remotes(store, named.id))
+    copied = {one.repo_id for one in known if has_commit(checkout, one.known_commit)}
+    return [None if taken else named, *(repos.by_id(store, one) for one in copied)]
+
+
+def _known_as(folder: Path, known: list[KnownCheckout]) -> KnownCheckout | None:
+    birth = birth_of(folder)
+    same = (
+        one for one in known if (one.birth == birth if one.birth else one.git_dir == str(folder))
     )
-    return repos.by_remote(store, seen["remote"]) or (named if free else None)
+    return next(same, None)
 
 
 def _is_there(known: KnownCheckout) -> bool:

@@ -223,7 +223,10 @@ def test_settings(screen, shop):
     screen.press("Save")
     screen.get_by_label("Workspace of shop").select_option("clients")
     screen.sees("shop now uses clients")
-    assert shop.get_workspace_routing("shop")["workspace"] == "clients"
+    screen.press("Move them")
+    screen.sees("Moved")
+    routing = shop.get_workspace_routing("shop")
+    assert (routing["workspace"], routing["elsewhere"]) == ("clients", {})
     screen.press("Delete personal")
     screen.fill("Type its name", "persona")
     screen.press("Delete")
@@ -245,6 +248,8 @@ def test_settings(screen, shop):
     screen.press("Back up now")
     screen.sees("Backed up")
     shop.remember("Written after the backup.")
+    # The deletion above made one too, so wait until the newer one is listed.
+    expect(screen.button("Restore")).to_have_count(len(shop.list_backups()["backups"]))
     screen.button("Restore").first.click()
     screen.press("Restore")
     screen.sees("Restored")

@@ -119,3 +119,18 @@ def test_marks_confirm_no_guess():
     assert min(fits.values()) >= 10
     names = map("".join, itertools.product("abcdefgh", repeat=5))
     assert sum(marks.of(text.format(name)) == marks.of(text.format("decaf")) for name in names) > 50
+
+
+@pytest.mark.parametrize("moved", ["passage", "repository"])
+def test_a_move_to_another_workspace_does_not_bring_it_back(store, repo, moved):
+    repo.commit({"docs/guide.md": GUIDE})
+    store.learn(repo_root=str(repo.root), confirmed=True)
+    passage = live(store)[REFUNDS]["id"]
+    if moved == "passage":
+        store.move_memories([passage], "hr", dry_run=False)
+    store.secure_erase(passage, confirmed=True)
+    if moved == "repository":
+        store.set_workspace_routing("client", "shop")
+    repo.commit({"docs/guide.md": f"{GUIDE}\n## More\n\nAnother section of this guide.\n"})
+    store.learn(repo_root=str(repo.root), confirmed=True)
+    assert DEPLOYS in held(store) and REFUNDS not in held(store)

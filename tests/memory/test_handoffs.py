@@ -26,8 +26,9 @@ def test_two_windows_without_a_goal_each_leave_one(service, repo):
     for call in windows:
         call("session")
     for call, summary in zip(windows, ("One.", "Two."), strict=True):
-        call("session", action="end", summary=summary)
-    assert [summary for summary, _ in handoffs(service)] == ["One.", "Two."]
+        threads = {"open_threads": [summary]} if summary == "One." else {}
+        call("session", action="end", summary=summary, **threads)
+    assert handoffs(service) == [("One.", ["One."]), ("Two.", [])]
 
 
 def test_ending_again_adds_a_record_unless_it_says_the_same(store):

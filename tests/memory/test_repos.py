@@ -141,9 +141,9 @@ def test_clones_that_follow_a_renamed_remote_are_one_again(service, clone):
     one, two = clone("one"), clone("two")
     note(service, one), note(service, two)
     assert whose(service, point(one, "https://git.example/new/name")) == ["one"]
-    assert "workspace join" in Session(two.root).start()
+    assert "resembles" in Session(two.root).start()
     assert whose(service, point(two, "https://git.example/new/name")) == ["one", "two"]
-    assert "workspace join" not in Session(two.root, "next").start()
+    assert "resembles" not in Session(two.root, "next").start()
 
 
 def test_one_command_joins_what_was_kept_apart(service, clone, cli):
@@ -219,3 +219,69 @@ def test_on_a_team_server_a_fork_takes_nothing_from_the_team(postgres_url, clone
         monkeypatch.setattr(socket, "gethostname", lambda: "one")
         assert whose(team, point(one, "https://git.example/me/fork")) == []
         assert whose(team, clone("three")) == ["one", "two"]
+
+
+@pytest.mark.parametrize("first", ["renamed", "deleted"])
+def test_the_next_client_in_the_same_folder_gets_nothing_of_the_last(
+    service, clone, tmp_path, first
+):
+    note(service, app := clone("app"))
+    point(app, "https://git.example/acme/site")
+    app.root.rename(tmp_path / "acme") if first == "renamed" else shutil.rmtree(app.root)
+    service.remember("Deploys of beta are odd.", repo_root=str((beta := clone("app")).root))
+    assert whose(service, point(beta, "https://git.example/beta/site")) == ["beta"]
+    if first == "renamed":
+        assert whose(service, Repo(tmp_path / "acme")) == ["app"]
+
+
+@pytest.mark.parametrize("used_again", [True, False])
+def test_a_starter_that_is_given_a_new_history_is_offered_its_notes(
+    service, clone, cli, used_again
+):
+    note(service, acme := clone("acme"))
+    shutil.rmtree(acme.root / ".git")
+    Repo(acme.root).commit()
+    if used_again:
+        assert "resembles" in Session(acme.root).start()
+    assert whose(service, clone("beta")) == []
+    assert "workspace join acme" in cli("doctor", cwd=acme.root).output
+    cli("workspace", "join", "acme", "--yes")
+    assert (whose(service, acme), whose(service, clone("gamma"))) == (["acme"], [])
+
+
+def test_a_template_that_stays_as_upstream_joins_nothing(service, clone):
+    both = [clone("acme"), clone("globex")]
+    for repo in both:
+        note(service, repo)
+    for repo in both:
+        repo.git("remote", "rename", "origin", "upstream")
+        repo.git("remote", "add", "own", f"https://git.example/{repo.root.name}/site")
+    assert [whose(service, repo) for repo in both] == [["acme"], ["globex"]]
+    assert "resembles" in (said := Session(clone("initech").root).start()) and "acme" not in said
+
+
+def test_the_first_clone_may_follow_the_second(service, clone):
+    one, two = clone("one"), clone("two")
+    note(service, one), note(service, two)
+    assert whose(service, point(two, "https://git.example/new/name")) == ["two"]
+    assert whose(service, point(one, "https://git.example/new/name")) == ["one", "two"]
+
+
+def test_turning_back_to_the_template_joins_nothing(service, clone):
+    acme, template = clone("acme"), clone("template")
+    note(service, acme), note(service, template)
+    for remote in ("https://git.example/acme/site", STARTER) * 2:
+        assert whose(service, point(acme, remote)) == ["acme"]
+        assert whose(service, template) == ["template"]
+
+
+@pytest.mark.parametrize("change", ["rewritten", "moved"])
+def test_a_checkout_of_the_first_format_is_still_known(store, noted, tmp_path, change):
+    store.db.run("UPDATE checkouts SET birth = '', root_birth = '', cloned_from = NULL")
+    if change == "moved":
+        noted = Repo(noted.root.rename(tmp_path / "renamed"))
+    else:
+        noted.git("commit", "--quiet", "--amend", "-m", "Rewritten")
+        noted.git("reflog", "expire", "--expire=now", "--all")
+        noted.git("gc", "--quiet", "--prune=now")
+    assert notes(store, noted.root) == ["Deploys need a tag."]

@@ -55,3 +55,22 @@ def test_an_edit_is_whole_and_a_new_workspace_replaces_none(service):
         service.rename_workspace("shop", "store", description="x" * 100_000)
     (found,) = service.list_workspaces()["workspaces"]
     assert (found["name"], found["description"]) == ("shop", "The shop")
+
+
+def test_mapping_counts_what_it_leaves_behind_and_brings_it_along(store, repo, cli):
+    cli("remember", "Deploys need a tag.", cwd=repo.root)
+    store.end_session(store.start_session(repo="shop")["session_id"], summary="Tagged.")
+    assert "1 memory in 'default'" in cli("workspace", "map", "client").output
+    assert "default" not in cli("workspace", "map", "--move").output
+    assert all(said in cli("brief").output for said in ("need a tag", "Tagged."))
+
+
+def test_a_restore_opens_nothing_to_a_later_token(service, repo):
+    service.remember("The merger closes in May.", workspace="team")
+    backup = service.backup()["path"]
+    service.rename_workspace("team", "hr")
+    secret = service.create_token("dev", workspaces=["team"])["token"]
+    service.set_workspace_routing("hr", service.start_session(repo_root=str(repo.root))["repo"])
+    service.restore(backup, confirmed=True)
+    assert contents(service.acting_as(caller_for(service, secret))) == []
+    assert service.remember("Pay rises in June.", repo_root=str(repo.root))["workspace"] == "team"

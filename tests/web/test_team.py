@@ -90,3 +90,22 @@ def test_a_token_routes_a_repository_for_its_peers_alone(store):
         store.remember("Another note.", repo="theirs")
         with pytest.raises(ScopeError):
             refused()
+
+
+def test_a_copy_of_another_workspaces_checkout_is_that_ones_too(service, repo, tmp_path, cli):
+    repo.touch("salary.py")
+    cli("workspace", "map", "hr", cwd=repo.root)
+    token = service.create_token("dev", workspaces=["default", "blog"])["token"]
+    dev = service.acting_as(caller_for(service, token))
+    repo.git("clone", "--quiet", repo.root, tmp_path / "copy")
+    for root in (tmp_path / "copy", repo.root.rename(tmp_path / "moved")):
+        with pytest.raises(ScopeError):
+            dev.list_files(repo_root=str(root))
+
+
+def test_a_token_does_not_join_a_repository_halfway(service, repo):
+    service.remember("A note.", repo_root=str(repo.root))
+    service.remember("Another note.", repo="other")
+    token = service.create_token("dev", workspaces=["default"])["token"]
+    with pytest.raises(ScopeError, match="owner"):
+        service.acting_as(caller_for(service, token)).join_repos("shop", "other", confirmed=True)

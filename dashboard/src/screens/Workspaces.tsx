@@ -1,5 +1,5 @@
 import { FolderGit2, Layers, Merge as Join, Pencil, Plus, Trash2 } from "lucide-preact";
-import { call, type Repo, type Result } from "../api";
+import { call, type Args, type Repo, type Result } from "../api";
 import { count, memories, number } from "../format";
 import { usePlace } from "../place";
 import { change, route, to } from "../route";
@@ -56,8 +56,14 @@ export function Workspaces() {
   );
   const map = ({ name: repo, workspace: old }: Repo, workspace: string) =>
     attempt(
-      () =>
-        call("set_workspace_routing", { repo, workspace: workspace || old, enabled: !!workspace }),
+      async () => {
+        const routing = { repo, workspace: workspace || old, enabled: !!workspace };
+        const { elsewhere } = await call("set_workspace_routing", routing);
+        const left = Object.entries(elsewhere).map(
+          ([name, size]) => `${memories(size)} in ${name}`,
+        );
+        if (left.length) show(<Gather routing={routing} left={left.join(", ")} />);
+      },
       workspace ? `${repo} now uses ${workspace}` : "Mapping removed",
     );
   return (
@@ -100,10 +106,7 @@ export function Workspaces() {
           }
         </Loaded>
       </Card>
-      <Card
-        title="Repositories"
-        about="The workspace that each reads from and writes to. Memories that exist stay where they are."
-      >
+      <Card title="Repositories" about="The workspace that each reads from and writes to.">
         <Loaded query={repoList}>
           {({ repos }) =>
             repos.length ? (
@@ -143,6 +146,20 @@ export function Workspaces() {
         </Loaded>
       </Card>
     </>
+  );
+}
+
+function Gather({ routing, left }: { routing: Args<"set_workspace_routing">; left: string }) {
+  async function move() {
+    await call("set_workspace_routing", { ...routing, move: true });
+    toast("Moved");
+  }
+  return (
+    <FormDialog title="Bring its memories along?" submit="Move them" onSubmit={move}>
+      <p>
+        Agents in {routing.repo} no longer see its {left}.
+      </p>
+    </FormDialog>
   );
 }
 

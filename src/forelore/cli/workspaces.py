@@ -124,23 +124,29 @@ def move(
 @workspace.command("map")
 @click.argument("name", required=False)
 @click.option("--remove", is_flag=True, help="Forget the mapping.")
+@click.option("--move", is_flag=True, help="Bring its memories along from other workspaces.")
 @support.repo_option
 @json_option
-def map_(name: str | None, remove: bool, repo: str | None, as_json: bool) -> None:
+def map_(name: str | None, remove: bool, move: bool, repo: str | None, as_json: bool) -> None:
     """Make this repository use the workspace NAME, or show which one it uses."""
     ctx = open_context()
     if not (repo := support.current_repo(ctx, repo, register=bool(name))):
         raise ValidationError("Run this inside a repository, or name one with -r.")
     routing = workspaces.get_workspace_routing(ctx, repo)
-    if name or (remove and routing["configured"]):
+    if name or move or (remove and routing["configured"]):
         routing = workspaces.set_workspace_routing(
-            ctx, name or routing["workspace"], repo, enabled=not remove
+            ctx, name or routing["workspace"], repo, enabled=not remove, move=move
         )
-    emit(
-        routing,
-        as_json,
-        lambda found: one_line(f"{found['repo']} uses the workspace '{found['workspace']}'."),
-    )
+
+    def render(found: workspaces.Routing) -> Iterator[str]:
+        yield one_line(f"{found['repo']} uses the workspace '{found['workspace']}'.")
+        for other, count in found["elsewhere"].items():
+            held = counted(count, "memory", "memories")
+            yield f"Agents here do not see its {held} in '{one_line(other)}'."
+        if found["elsewhere"]:
+            yield "To bring them along: forelore workspace map --move"
+
+    emit(routing, as_json, render)
 
 
 @workspace.command()

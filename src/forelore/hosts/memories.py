@@ -1,7 +1,5 @@
 """The brief at the start of a session, and the memories that bear on a prompt."""
 
-import json
-
 from forelore import terms
 from forelore.context import Context
 from forelore.hosts.occasion import Occasion, is_tellable
@@ -26,6 +24,10 @@ _IMPORTED_SUPPORT = 0.7
 _SPECIFIC_TERMS = 3
 _QUERY_LENGTH = 2000
 _PAGE = 25
+_KEPT_APART = (
+    "This checkout does not share the memories of one that it resembles. Tell the user: "
+    "'forelore doctor' says which, and how to join them if they are one project."
+)
 
 
 def brief(now: Occasion) -> str:
@@ -46,13 +48,8 @@ def brief(now: Occasion) -> str:
 def _offer(now: Occasion) -> str:
     """Memories that have gone out of sight must not go unnoticed."""
     project = now.place.project
-    if not (project and (other := kept_apart(now.ctx, project, lately=True))):
-        return ""
-    return (
-        "This folder's remote or history has changed, so it no longer shares memories with "
-        f"{json.dumps(other)}. Tell the user: if it is the same project, they can run "
-        "'forelore workspace join' with that name."
-    )
+    # The other's name may be a client's, so it is for the user to look up.
+    return _KEPT_APART if project and kept_apart(now.ctx, project, lately=True) else ""
 
 
 def bearing_on(now: Occasion, prompt: str) -> str:

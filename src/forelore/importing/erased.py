@@ -16,9 +16,15 @@ class Erased:
 
     def __init__(self, db: Database, workspace_id: str) -> None:
         self._db, self._workspace_id = db, workspace_id
+        own, others = (
+            erasure.passages(db, workspace_id),
+            erasure.passages_elsewhere(db, workspace_id),
+        )
+        # A passage, or its repository, may have been moved. There only its own document counts.
         self._passages = [
-            (one.origin.partition(":")[0], set(one.marks.split()))
-            for one in erasure.passages(db, workspace_id)
+            (one.origin.partition(":")[0], set(one.marks.split()), is_own)
+            for some, is_own in ((own, True), (others, False))
+            for one in some
         ]
 
     def remains(self, document: str, new: Mapping[int, str], had: list[Stored]) -> dict[int, str]:
@@ -35,14 +41,13 @@ class Erased:
         name = marks.name(document)
         own: set[str] = set()
         moved: set[str] = set()
-        for source, wanted in self._passages:
+        for source, wanted, is_own in self._passages:
             found = wanted & words.keys()
             if source == name:
                 own |= found
-            elif wanted in whole or (
-                3 * len(found) >= len(wanted)
-                and sum(map(words.__getitem__, found)) >= _TELLING_WORDS
-            ):
+                continue
+            telling = sum(map(words.__getitem__, found)) >= _TELLING_WORDS
+            if is_own and (wanted in whole or (3 * len(found) >= len(wanted) and telling)):
                 moved |= found
         if not (own or moved):
             return {}

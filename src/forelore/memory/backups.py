@@ -2,6 +2,7 @@
 
 import time
 from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
 
 from typing_extensions import TypedDict
@@ -11,10 +12,10 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
 from forelore.memory import receipts
 from forelore.operation import operation
-from forelore.store import copying, erasure, meta, tokens, workspaces
+from forelore.store import copying, erasure, meta, repos, tokens, workspaces
 from forelore.store import receipts as chains
 from forelore.store.database import Store
-from forelore.store.migrations import migrate
+from forelore.store.migrations import is_outdated, migrate
 from forelore.store.opening import open_database
 from forelore.store.sqlite import SQLite, open_either
 from forelore.text import new_id
@@ -186,19 +187,42 @@ def _carry_over(store: SQLite, staged: SQLite) -> None:
     for prefix in (_ELSEWHERE, meta.OUTSIDE):
         for name, value in meta.with_prefix(store, prefix).items():
             meta.put(staged, f"{prefix}{name}", value)
+    _keep_tokens(store, staged)
+    _keep_routes(store, staged)
+
+
+def _keep_tokens(store: SQLite, staged: SQLite) -> None:
     then = {token.name: token for token in tokens.find(staged)}
     for token in tokens.find(store):
         if (earlier := then.get(token.name)) and earlier.id == token.id:
             tokens.put(staged, earlier._replace(revoked_at=token.revoked_at))
-            continue
-        here = (workspaces.by_id(store, one) for one in token.workspace_ids or ())
-        ids = [
-            (workspaces.by_id(staged, w.id) or workspaces.ensure(staged, w.name)).id
-            for w in here
-            if w
-        ]
-        limited = None if token.workspace_ids is None else ids
-        tokens.put(staged, token._replace(id=(earlier or token).id, workspace_ids=limited))
+        else:
+            for workspace_id in token.workspace_ids or ():
+                _keep_workspace(store, staged, workspace_id)
+            tokens.put(staged, token._replace(id=(earlier or token).id))
+
+
+def _keep_routes(store: SQLite, staged: SQLite) -> None:
+    """Without them, a repository's next notes would go where other tokens read."""
+    if is_outdated(store):
+        return
+    for repo in (one for one in repos.every(store) if one.workspace_id):
+        then = repos.by_id(staged, repo.id) or repos.ensure(staged, repo.name, repo.id)
+        if not then.workspace_id:
+            _keep_workspace(store, staged, repo.workspace_id or "")
+            repos.map_to(staged, then.id, repo.workspace_id)
+            for checkout in repos.checkouts(store, repo_id=repo.id):
+                repos.put_checkout(staged, checkout._replace(repo_id=then.id))
+            for url in repos.remotes(store, repo.id):
+                repos.add_remote(staged, then.id, url)
+
+
+def _keep_workspace(store: SQLite, staged: SQLite, workspace_id: str) -> None:
+    """By its id, since the backup may have another workspace under its name."""
+    if (own := workspaces.by_id(store, workspace_id)) and not workspaces.by_id(staged, own.id):
+        names = (own.name if n == 1 else f"{own.name}-{n}" for n in count(1))
+        free = next(name for name in names if not workspaces.named(staged, name))
+        workspaces.add(staged, own._replace(name=free))
 
 
 def _set_aside(store: SQLite) -> Path:

@@ -28,6 +28,8 @@ class Binding(TypedDict):
     cloned_from: str | None
     commit: str
     birth: str
+    root_birth: str
+    former_remote: str
     since: float
     used: bool
     """Whether its repository has memories."""
@@ -108,6 +110,7 @@ def register_repo(
         if (ousted := _known(db, machine, git_dir)) and ousted != was:
             # It may have been moved, and will then be known again by its birth.
             _rename(db, ousted, f"{git_dir}#{ousted.since}")
+            _release(db, ousted, sighting)
         stays = was is not None and was.repo_id == repo.id
         if was:
             _rename(db, was, git_dir)
@@ -121,6 +124,10 @@ def register_repo(
             cloned_from=sighting["cloned_from"],
             known_commit=sighting["commit"] or (was.known_commit if was else ""),
             birth=sighting.get("birth", ""),
+            root_birth=sighting.get("root_birth", ""),
+            former_remote=(was.remote if was.remote != remote else was.former_remote)
+            if was
+            else "",
             since=was.since if was and stays else now,
             seen_at=now,
         )
@@ -132,8 +139,11 @@ def register_repo(
             _leave(ctx, was._replace(git_dir=git_dir), repo)
         if remote:
             repos.add_remote(db, repo.id, remote)
-        if not db.holder and apart_from and (other := repos.named(db, apart_from)):
-            repos.set_apart(db, repo.id, other.id)
+        if apart_from and (other := repos.named(db, apart_from)):
+            if other.apart_from == repo.id and was and remote != was.former_remote:
+                join(ctx, other, repo)  # It has followed the clone that left it.
+            else:
+                repos.set_apart(db, repo.id, other.id)
     return {"name": repo.name}
 
 
@@ -161,6 +171,14 @@ def _leave(ctx: Context, was: KnownCheckout, repo: Repo) -> None:
     # What one member of a team wrote is the team's.
     if all(one.machine == was.machine for one in staying):
         take_along(ctx, old, repo, was.git_dir)
+
+
+def _release(db: Database, ousted: KnownCheckout, sighting: Sighting) -> None:
+    """A clone that was given a new history in its own folder had used its remote as a template."""
+    in_place = ousted.root_birth and ousted.root_birth == sighting.get("root_birth")
+    alone = len(repos.checkouts(db, repo_id=ousted.repo_id)) == 1
+    if in_place and alone and ousted.remote != sighting["remote"]:
+        repos.drop_remote(db, ousted.repo_id, ousted.remote)
 
 
 def _is_new(db: Database, repo: Repo, remote: str) -> bool:
@@ -208,6 +226,8 @@ def _bindings(db: Database, machine: str) -> list[Binding]:
             cloned_from=one.cloned_from,
             commit=one.known_commit,
             birth=one.birth,
+            root_birth=one.root_birth,
+            former_remote=one.former_remote,
             since=one.since,
             used=repos.is_used(db, one.repo_id),
             elsewhere=one.repo_id in elsewhere,

@@ -3,7 +3,7 @@
 from typing_extensions import TypedDict
 
 from forelore.context import Context
-from forelore.errors import NotFoundError, ValidationError
+from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.memory import bindings, regrouping, secrets
 from forelore.memory.repos import checkout_of, name_of, sighting_of
 from forelore.memory.scope import choose_place
@@ -32,6 +32,8 @@ def join_repos(ctx: Context, repo: str, target: str, *, confirmed: bool = False)
         old, new = _fetch(ctx, repo), _fetch(ctx, target)
         if old.id == new.id:
             raise ValidationError(f"This is '{new.name}' already.")
+        if ctx.db.holder and repos.checkouts(ctx.db.unlimited, repo_id=old.id):
+            raise ScopeError(f"The store's owner has checkouts of '{old.name}', and must join it.")
         ours, theirs = (choose_place(ctx, None, one.name).workspace for one in (old, new))
         if ours != theirs and repos.is_used(ctx.db, old.id):
             raise ValidationError(

@@ -156,8 +156,8 @@ def end_session(
 ) -> SessionInfo:
     """End a session with a handoff for whichever agent comes next.
 
-    A handoff is never overwritten. Ending a session again leaves another, under a new id, with the
-    parts that are not given taken from the first.
+    A handoff is never overwritten. Ending a session again leaves another, under a new id. Without
+    a summary of its own, that one takes the parts that are not given from the first.
     """
     summary = promptable("summary", summary, MAX_SUMMARY)
     outcome = promptable("outcome", outcome, MAX_REASON)
@@ -165,12 +165,18 @@ def end_session(
     threads = [promptable("open_threads", thread, MAX_REASON) for thread in threads]
     with ctx.db.write():
         before, now = fetch_session(ctx, session_id), time.time()
-        session = before._replace(
+        # Two windows may share a session, and neither speaks for the other.
+        base = (
+            before
+            if summary in ("", before.summary)
+            else before._replace(outcome="", open_threads=())
+        )
+        session = base._replace(
             active_at=now,
             ended_at=now,
-            summary=summary or before.summary,
-            outcome=outcome or before.outcome,
-            open_threads=before.open_threads if open_threads is None else threads,
+            summary=summary or base.summary,
+            outcome=outcome or base.outcome,
+            open_threads=base.open_threads if open_threads is None else threads,
         )
         if before.handoff == session.handoff and before.ended_at:
             return describe(ctx, before)

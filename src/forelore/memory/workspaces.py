@@ -23,7 +23,8 @@ from forelore.memory.scope import (
     workspaces_in,
 )
 from forelore.operation import check_effect, operation
-from forelore.store import erasure, links, memories, meta, repos, tokens, workspaces
+from forelore.records import View
+from forelore.store import erasure, links, memories, meta, repos, sessions, tokens, workspaces
 from forelore.store.memories import Stored
 from forelore.store.visibility import ANY_SESSION
 from forelore.store.workspaces import Workspace
@@ -77,6 +78,8 @@ class Routing(TypedDict):
     workspace: str
     configured: bool
     source: str
+    elsewhere: dict[str, int]
+    """By workspace, the repository's live memories that such a call does not see."""
 
 
 class MovedMemory(TypedDict):
@@ -250,15 +253,17 @@ def get_workspace_routing(ctx: Context, repo: str | None = None) -> Routing:
         "workspace": place.workspace,
         "configured": source == "project",
         "source": source,
+        "elsewhere": _elsewhere(ctx, place),
     }
 
 
 @operation("write", words="map assign repository to workspace default")
 def set_workspace_routing(
-    ctx: Context, workspace: str, repo: str, *, enabled: bool = True
+    ctx: Context, workspace: str, repo: str, *, enabled: bool = True, move: bool = False
 ) -> Routing:
     """Save which workspace a repository uses, or forget that with `enabled=false`.
 
+    `move` brings its memories and sessions along from the other workspaces.
     A token that is limited to workspaces chooses only for tokens with the same workspaces.
     """
     with ctx.db.write():
@@ -270,6 +275,8 @@ def set_workspace_routing(
             raise ScopeError(f"'{repo}' belongs to a workspace that this token has no access to.")
         if enabled or repos.route(ctx.db, known) == workspace_id:
             repos.map_to(ctx.db, known.id, workspace_id if enabled else None)
+        if move:
+            _gather(ctx, choose_place(ctx, None, known.name), known.id)
         receipts.record(
             ctx, "set_workspace_routing", workspace_id, repo_id=known.id, detail=known.name
         )
@@ -285,6 +292,32 @@ def describe_contents(held: Contents) -> str:
 def _pass_on_default(ctx: Context, workspace: Workspace, successor: Workspace) -> None:
     if workspaces.default(ctx.db) == workspace:
         workspaces.make_default(ctx.db, successor.id)
+
+
+def _elsewhere(ctx: Context, place: Destination) -> dict[str, int]:
+    if not (repo := repos.named(ctx.db, place.repo) if place.repo else None):
+        return {}
+    counts = {
+        other.name: memories.count(
+            ctx.db, View((other.id,)), "m.repo_id = ? AND m.scope = 'repo'", (repo.id,)
+        )
+        for other in workspaces.every(ctx.db)
+        if other.name != place.workspace
+    }
+    return {name: count for name, count in counts.items() if count}
+
+
+def _gather(ctx: Context, place: Destination, repo_id: str) -> None:
+    workspace_id, held = ensure_place(ctx, place)[0], repos.holdings(ctx.db, repo_id)
+    found = memories.by_ids(ctx.db, held["memories"]).values()
+    moving = [
+        s for s in found if s.workspace_id != workspace_id and s.memory["scope"] != "workspace"
+    ]
+    if moving:
+        _move(ctx, moving, place)
+    for session in filter(None, (sessions.get(ctx.db, one) for one in held["sessions"])):
+        if session.workspace_id != workspace_id:
+            sessions.save(ctx.db, session._replace(workspace_id=workspace_id))
 
 
 def _move(ctx: Context, moving: list[Stored], place: Destination) -> None:
@@ -320,12 +353,12 @@ def _info(ctx: Context, workspace: Workspace) -> WorkspaceInfo:
 
 
 def _repo_info(ctx: Context, repo: repos.Repo) -> RepoInfo:
-    routing = get_workspace_routing(ctx, repo.name)
+    place = choose_place(ctx, None, repo.name)
     roots = [known.root for known in repos.checkouts(ctx.db, repo_id=repo.id, machine=ctx.machine)]
     return {
         "name": repo.name,
-        "workspace": routing["workspace"],
-        "configured": routing["configured"],
+        "workspace": place.workspace,
+        "configured": place.workspace_source == "project",
         "apart_from": repo_name_of(ctx, repo.apart_from) or "",
         "remotes": repos.remotes(ctx.db, repo.id),
         "roots": [root for root in roots if ctx.may_read(Path(root)) and Path(root).is_dir()],

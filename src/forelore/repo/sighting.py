@@ -19,6 +19,7 @@ _URL = re.compile(
     r"/*(?P<path>[^?#]+)",
     re.IGNORECASE,
 )
+_BORROWED = re.compile("upstream|template|starter|boilerplate|skeleton", re.IGNORECASE)
 _AT_FDCWD, _STATX_BTIME = -100, 0x800
 
 
@@ -35,6 +36,7 @@ class Sighting(TypedDict):
     commit: str
     birth: NotRequired[str]
     """Tells this folder from any other, wherever it is moved. Not every file system has it."""
+    root_birth: NotRequired[str]
 
 
 def sight(checkout: Checkout, machine: str) -> Sighting:
@@ -56,6 +58,7 @@ def sight(checkout: Checkout, machine: str) -> Sighting:
         "cloned_from": folder and storable(os.path.realpath(root / folder)),
         "commit": checkout.head or "",
         "birth": birth_of(common),
+        "root_birth": birth_of(root),
     }
 
 
@@ -80,14 +83,18 @@ def birth_of(folder: Path) -> str:
     except OSError:
         return ""
     born = _linux_birth(folder) if sys.platform == "linux" else getattr(status, "st_birthtime", 0)
-    return f"{status.st_ino}-{born}" if born else ""
+    return f"{status.st_ino}-{born:.6f}" if born else ""
+
+
+def time_of(birth: str) -> float:
+    return float(birth.partition("-")[2] or 0)
 
 
 def storable(path: Path | str) -> str:
     return os.fsencode(path).decode(errors="backslashreplace")
 
 
-def _linux_birth(folder: Path) -> int:
+def _linux_birth(folder: Path) -> float:
     """`os.stat` does not give it; see statx(2) for the layout."""
     import ctypes
 
@@ -95,14 +102,15 @@ def _linux_birth(folder: Path) -> int:
     if not statx or statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, found):
         return 0
     mask, seconds, nanoseconds = struct.unpack_from("=I76xqI", found)
-    return int(seconds * 10**9 + nanoseconds) if mask & _STATX_BTIME else 0
+    return float(seconds + nanoseconds / 1e9) if mask & _STATX_BTIME else 0
 
 
 @functools.lru_cache(maxsize=256)
 def _remote_url(common_dir: Path, _config_modified: int) -> str:
     found = git.text(common_dir, "config", "--file", "config", "--get-regexp", r"^remote\..*\.url$")
     urls = dict(line.partition(" ")[::2] for line in (found or "").splitlines())
-    return urls.get("remote.origin.url") or next(iter(urls.values()), "")
+    own = (url for name, url in urls.items() if not _BORROWED.search(name))
+    return urls.get("remote.origin.url") or next(own, next(iter(urls.values()), ""))
 
 
 def _modified(path: Path) -> int:

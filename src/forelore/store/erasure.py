@@ -164,6 +164,16 @@ def passages(db: Database, workspace_id: str | None, origin: str = "") -> list[T
     return _read(db.rows(sql, params))
 
 
+def passages_elsewhere(db: Database, workspace_id: str) -> list[Tombstone]:
+    """Those of other workspaces, unless a limited token erased them, which has no say here."""
+    if db.workspace_ids is not None:
+        return []
+    limited = "SELECT name FROM tokens WHERE workspace_ids <> 'null'"
+    theirs = f"SELECT 1 FROM audit a WHERE a.target = t.id AND a.actor IN ({limited})"
+    where = f"origin <> '' AND workspace_id <> ? AND NOT EXISTS ({theirs})"
+    return _read(db.rows(f"SELECT * FROM tombstones t WHERE {where}", (workspace_id,)))
+
+
 def covering(db: Database, workspace_id: str | None, row: Mapping[str, Any]) -> Tombstone | None:
     """The erasure of this very passage, which had another id then."""
     found = passages(db, workspace_id, origin) if (origin := marks.origin(row)) else []

@@ -31,6 +31,8 @@ CREATE TABLE checkouts (
     seen_at DOUBLE PRECISION NOT NULL,
     since DOUBLE PRECISION NOT NULL,
     birth TEXT NOT NULL DEFAULT '',
+    root_birth TEXT NOT NULL DEFAULT '',
+    former_remote TEXT NOT NULL DEFAULT '',
     cloned_from TEXT,
     PRIMARY KEY (holder, machine, git_dir)
 );

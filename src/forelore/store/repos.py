@@ -34,6 +34,8 @@ class KnownCheckout(NamedTuple):
     cloned_from: str | None
     known_commit: str
     birth: str
+    root_birth: str
+    former_remote: str
     since: float
     seen_at: float
 

@@ -48,7 +48,10 @@ def every(db: Database) -> list[Workspace]:
 def ensure(db: Database, name: str) -> Workspace:
     if found := named(db, name):
         return found
-    workspace = Workspace(new_id("ws"), name, "")
+    return add(db, Workspace(new_id("ws"), name, ""))
+
+
+def add(db: Database, workspace: Workspace) -> Workspace:
     db.insert("workspaces", workspace._asdict() | {"created_at": time.time()})
     return workspace
 
