@@ -252,7 +252,7 @@ def test_settings(screen, shop):
     expect(screen.button("Restore")).to_have_count(len(shop.list_backups()["backups"]))
     screen.button("Restore").first.click()
     screen.press("Restore")
-    screen.sees("Restored")
+    screen.sees(re.compile("^Restored$"))
     assert "Written after the backup." not in texts(shop)
 
 

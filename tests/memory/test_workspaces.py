@@ -61,7 +61,7 @@ def test_mapping_counts_what_it_leaves_behind_and_brings_it_along(store, repo, c
     cli("remember", "Deploys need a tag.", cwd=repo.root)
     store.end_session(store.start_session(repo="shop")["session_id"], summary="Tagged.")
     assert "1 memory in 'default'" in cli("workspace", "map", "client").output
-    assert "default" not in cli("workspace", "map", "--move").output
+    assert "default" not in cli("workspace", "map", "--move-from", "default").output
     assert all(said in cli("brief").output for said in ("need a tag", "Tagged."))
 
 

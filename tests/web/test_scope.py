@@ -74,7 +74,7 @@ class World:
             ),
             **each(("query", "task", "question", "q"), ["money limit rules", "report"]),
             **each(("files", "paths", "changed_files"), [["report.py"], ["../api"]]),
-            **each(("workspace", "target_workspace"), names[:3]),
+            **each(("workspace", "target_workspace", "move_from"), names[:3]),
             **each(("name", "new_name", "source", "target", "apart_from"), names),
             **each(("repo", "target_repo"), list(self.repos)),
             **each(
@@ -102,11 +102,16 @@ class World:
     def seen_by_others(self):
         """What the other workspaces hold, and where everyone else's next notes would land."""
         landings = [
-            (name := repo_name(who, None, str(repo.root)), who.get_workspace_routing(name))
+            (
+                name := repo_name(who, None, str(repo.root)),
+                who.get_workspace_routing(name)["workspace"],
+            )
             for who in (self.store, self.colleague)
             for repo in list(self.repos.values())[: 3 if who is self.store else 1]
         ]
-        landings += [self.both.get_workspace_routing(name) for name in ("api", "blog", "new")]
+        landings += [
+            self.both.get_workspace_routing(name)["workspace"] for name in ("api", "blog", "new")
+        ]
         held = everything_in(self.colleague)
         held += self.store.export_workspace(workspace="default")["records"]
         return landings, held, self.store.verify_receipts(workspace="acme")

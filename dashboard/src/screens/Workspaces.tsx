@@ -59,10 +59,8 @@ export function Workspaces() {
       async () => {
         const routing = { repo, workspace: workspace || old, enabled: !!workspace };
         const { elsewhere } = await call("set_workspace_routing", routing);
-        const left = Object.entries(elsewhere).map(
-          ([name, size]) => `${memories(size)} in ${name}`,
-        );
-        if (left.length) show(<Gather routing={routing} left={left.join(", ")} />);
+        const left = elsewhere[old];
+        if (left) show(<Gather routing={{ ...routing, move_from: old }} left={left} />);
       },
       workspace ? `${repo} now uses ${workspace}` : "Mapping removed",
     );
@@ -149,15 +147,15 @@ export function Workspaces() {
   );
 }
 
-function Gather({ routing, left }: { routing: Args<"set_workspace_routing">; left: string }) {
+function Gather({ routing, left }: { routing: Args<"set_workspace_routing">; left: number }) {
   async function move() {
-    await call("set_workspace_routing", { ...routing, move: true });
+    await call("set_workspace_routing", routing);
     toast("Moved");
   }
   return (
     <FormDialog title="Bring its memories along?" submit="Move them" onSubmit={move}>
       <p>
-        Agents in {routing.repo} no longer see its {left}.
+        Agents in {routing.repo} no longer see its {memories(left)} in {routing.move_from}.
       </p>
     </FormDialog>
   );

@@ -124,18 +124,20 @@ def move(
 @workspace.command("map")
 @click.argument("name", required=False)
 @click.option("--remove", is_flag=True, help="Forget the mapping.")
-@click.option("--move", is_flag=True, help="Bring its memories along from other workspaces.")
+@click.option("--move-from", metavar="WORKSPACE", help="Bring its memories along from there.")
 @support.repo_option
 @json_option
-def map_(name: str | None, remove: bool, move: bool, repo: str | None, as_json: bool) -> None:
+def map_(
+    name: str | None, remove: bool, move_from: str | None, repo: str | None, as_json: bool
+) -> None:
     """Make this repository use the workspace NAME, or show which one it uses."""
     ctx = open_context()
     if not (repo := support.current_repo(ctx, repo, register=bool(name))):
         raise ValidationError("Run this inside a repository, or name one with -r.")
     routing = workspaces.get_workspace_routing(ctx, repo)
-    if name or move or (remove and routing["configured"]):
+    if name or move_from or (remove and routing["configured"]):
         routing = workspaces.set_workspace_routing(
-            ctx, name or routing["workspace"], repo, enabled=not remove, move=move
+            ctx, name or routing["workspace"], repo, enabled=not remove, move_from=move_from
         )
 
     def render(found: workspaces.Routing) -> Iterator[str]:
@@ -143,8 +145,8 @@ def map_(name: str | None, remove: bool, move: bool, repo: str | None, as_json: 
         for other, count in found["elsewhere"].items():
             held = counted(count, "memory", "memories")
             yield f"Agents here do not see its {held} in '{one_line(other)}'."
-        if found["elsewhere"]:
-            yield "To bring them along: forelore workspace map --move"
+            again = f"forelore workspace map --move-from {shlex.quote(one_line(other))}"
+            yield dim(f"To bring them along: {again}")
 
     emit(routing, as_json, render)
 

@@ -259,11 +259,11 @@ def get_workspace_routing(ctx: Context, repo: str | None = None) -> Routing:
 
 @operation("write", words="map assign repository to workspace default")
 def set_workspace_routing(
-    ctx: Context, workspace: str, repo: str, *, enabled: bool = True, move: bool = False
+    ctx: Context, workspace: str, repo: str, *, enabled: bool = True, move_from: str | None = None
 ) -> Routing:
     """Save which workspace a repository uses, or forget that with `enabled=false`.
 
-    `move` brings its memories and sessions along from the other workspaces.
+    `move_from` is a workspace from which to bring its memories and sessions along.
     A token that is limited to workspaces chooses only for tokens with the same workspaces.
     """
     with ctx.db.write():
@@ -275,8 +275,9 @@ def set_workspace_routing(
             raise ScopeError(f"'{repo}' belongs to a workspace that this token has no access to.")
         if enabled or repos.route(ctx.db, known) == workspace_id:
             repos.map_to(ctx.db, known.id, workspace_id if enabled else None)
-        if move:
-            _gather(ctx, choose_place(ctx, None, known.name), known.id)
+        if move_from:
+            source = fetch_workspace(ctx, move_from)
+            _gather(ctx, source, choose_place(ctx, None, known.name), known.id)
         receipts.record(
             ctx, "set_workspace_routing", workspace_id, repo_id=known.id, detail=known.name
         )
@@ -307,16 +308,14 @@ def _elsewhere(ctx: Context, place: Destination) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count}
 
 
-def _gather(ctx: Context, place: Destination, repo_id: str) -> None:
+def _gather(ctx: Context, source: Workspace, place: Destination, repo_id: str) -> None:
     workspace_id, held = ensure_place(ctx, place)[0], repos.holdings(ctx.db, repo_id)
     found = memories.by_ids(ctx.db, held["memories"]).values()
-    moving = [
-        s for s in found if s.workspace_id != workspace_id and s.memory["scope"] != "workspace"
-    ]
+    moving = [s for s in found if s.workspace_id == source.id and s.memory["scope"] != "workspace"]
     if moving:
         _move(ctx, moving, place)
     for session in filter(None, (sessions.get(ctx.db, one) for one in held["sessions"])):
-        if session.workspace_id != workspace_id:
+        if session.workspace_id == source.id:
             sessions.save(ctx.db, session._replace(workspace_id=workspace_id))
 
 
