@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -28,8 +29,8 @@ def defaults(monkeypatch):
 
 
 def test_an_ordinary_day_sends_nothing_beyond_loopback(model, repo):
-    if not hasattr(socket, "AF_PACKET") or os.getuid():
-        pytest.skip("needs root on Linux, to make a network namespace")
+    if not hasattr(socket, "AF_PACKET") or os.getuid() or not shutil.which("ip"):
+        pytest.skip("needs root on Linux and iproute2, to make a network namespace")
     if not files.find(MODEL):
         files.download(MODEL)
     grow(repo, *["price.py schema.sql"] * 5)

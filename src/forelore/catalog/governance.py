@@ -5,6 +5,7 @@ from forelore.memory import (
     projects,
     review,
     rewriting,
+    routes,
     workspaces,
 )
 from forelore.sync import erasing
@@ -32,14 +33,14 @@ class GovernanceOperations(Context):
     list_proposals = consolidating.list_proposals
     settle_proposals = consolidating.settle_proposals
     list_workspaces = workspaces.list_workspaces
-    list_repos = workspaces.list_repos
+    list_repos = routes.list_repos
     create_workspace = workspaces.create_workspace
     rename_workspace = workspaces.rename_workspace
     merge_workspaces = workspaces.merge_workspaces
     delete_workspace = workspaces.delete_workspace
     move_memories = workspaces.move_memories
-    get_workspace_routing = workspaces.get_workspace_routing
-    set_workspace_routing = workspaces.set_workspace_routing
+    get_workspace_routing = routes.get_workspace_routing
+    set_workspace_routing = routes.set_workspace_routing
     join_repos = projects.join_repos
     split_repo = projects.split_repo
 

@@ -87,7 +87,7 @@ def _open(codes: Codes, url: str, no_open: bool) -> None:
 def _usual_roots(ctx: Context) -> list[str]:
     import platformdirs
 
-    from forelore.memory.workspaces import list_repos
+    from forelore.memory.routes import list_repos
 
     here = support.current_checkout()
     if here:

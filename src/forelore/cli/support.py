@@ -87,7 +87,7 @@ def current_repo(ctx: Context, repo: str | None, *, register: bool = False) -> s
 
 def current_workspace(ctx: Context, workspace: str | None) -> str:
     """The workspace that `-w` names, or else the one that this repository uses."""
-    from forelore.memory.workspaces import get_workspace_routing
+    from forelore.memory.routes import get_workspace_routing
 
     return workspace or get_workspace_routing(ctx, current_repo(ctx, None))["workspace"]
 

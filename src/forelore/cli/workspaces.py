@@ -8,7 +8,7 @@ import click
 from forelore.cli import support
 from forelore.cli.support import bold, dim, emit, json_option, one_line, open_context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.memory import projects, workspaces
+from forelore.memory import projects, routes, workspaces
 from forelore.memory.workspaces import Moved, WorkspaceInfo
 from forelore.text import counted
 
@@ -35,7 +35,7 @@ def list_(as_json: bool) -> None:
 def repos(as_json: bool) -> None:
     """List the known repositories."""
 
-    def render(result: workspaces.Repos) -> list[str]:
+    def render(result: routes.Repos) -> list[str]:
         return [
             (
                 f"{bold(one_line(repo['name']))}  in {one_line(repo['workspace'])}  "
@@ -49,7 +49,7 @@ def repos(as_json: bool) -> None:
             for repo in result["repos"]
         ] or ["No repositories yet."]
 
-    emit(workspaces.list_repos(open_context()), as_json, render)
+    emit(routes.list_repos(open_context()), as_json, render)
 
 
 @workspace.command()
@@ -134,13 +134,13 @@ def map_(
     ctx = open_context()
     if not (repo := support.current_repo(ctx, repo, register=bool(name))):
         raise ValidationError("Run this inside a repository, or name one with -r.")
-    routing = workspaces.get_workspace_routing(ctx, repo)
+    routing = routes.get_workspace_routing(ctx, repo)
     if name or move_from or (remove and routing["configured"]):
-        routing = workspaces.set_workspace_routing(
+        routing = routes.set_workspace_routing(
             ctx, name or routing["workspace"], repo, enabled=not remove, move_from=move_from
         )
 
-    def render(found: workspaces.Routing) -> Iterator[str]:
+    def render(found: routes.Routing) -> Iterator[str]:
         yield one_line(f"{found['repo']} uses the workspace '{found['workspace']}'.")
         for other, count in found["elsewhere"].items():
             held = counted(count, "memory", "memories")

@@ -9,8 +9,8 @@ from forelore.errors import ValidationError
 from forelore.memory import injection
 from forelore.memory.anchoring import make_anchors
 from forelore.memory.repos import checkout_of, repo_name
+from forelore.memory.routes import get_workspace_routing
 from forelore.memory.scope import DEFAULT_WORKSPACE
-from forelore.memory.workspaces import get_workspace_routing
 from forelore.records import Anchor
 from forelore.repo.checkout import Checkout
 from forelore.store import marks

@@ -9,7 +9,7 @@ from forelore.discovery import discover, offered
 from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.mcp import replies
 from forelore.mcp.places import is_project, named_place, place, root_of, shares
-from forelore.memory.workspaces import get_workspace_routing
+from forelore.memory.routes import get_workspace_routing
 from forelore.operation import Operation
 from forelore.recall.packing import check_budget
 from forelore.text import MAX_TITLE, check_range, check_text

@@ -244,6 +244,11 @@ class Stopgap(SQLite):
         self._folder, self.refusal = folder, ""
         store.back_up(self.path)
 
+    def close(self) -> None:
+        super().close()
+        if self.refusal:  # Hooks and servers end without running finalizers.
+            self._folder.cleanup()
+
     def _begin_write(self, *, wait: bool) -> str:
         if self.refusal:
             raise StoreError(self.refusal)
