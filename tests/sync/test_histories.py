@@ -316,16 +316,26 @@ def play(root, seed, steps):
     shutil.rmtree(root)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_no_history_loses_a_fact_keeps_an_erased_text_or_leaves_devices_apart(tmp_path, seed):
-    play(tmp_path / "history", seed, 60)
+# The last corrects a memory that became secret after it was sent.
+@pytest.mark.parametrize(("seed", "steps"), [(0, 60), (1, 60), (2, 60), (652887106, 120)])
+def test_no_history_loses_a_fact_keeps_an_erased_text_or_leaves_devices_apart(
+    tmp_path, seed, steps
+):
+    play(tmp_path / "history", seed, steps)
 
 
 def test_fresh_histories(tmp_path):
     """Without either variable it plays one fixed history, so that this path keeps working."""
-    deadline, count = time.monotonic() + SECONDS, 0
+    deadline, count, failures = time.monotonic() + SECONDS, 0, []
     while not count or time.monotonic() < deadline:
         seed = int(SEED or (random.SystemRandom().randrange(10**9) if SECONDS else 18))
-        play(tmp_path / str(count), seed, random.Random(seed).choice([30, 60, 120]))
+        try:
+            play(tmp_path / str(count), seed, random.Random(seed).choice([30, 60, 120]))
+        except AssertionError as error:
+            # A long run goes on, so that one fault does not hide the others.
+            print(f"Seed {seed}: {str(error).splitlines()[0]}", flush=True)
+            failures.append(error)
         count += 1
-    print(f"{count} histories passed")
+    print(f"{count - len(failures)} of {count} histories passed")
+    if failures:
+        raise failures[0]

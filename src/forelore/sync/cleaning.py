@@ -97,14 +97,18 @@ class Cleaner:
                 erased = self.erased[record_id]._asdict() | place | {"type": "tombstone"}
                 yield fields(records.TombstoneRecord, erased)
             elif record_id in self._hidden and record["type"] == "memory":
-                endings = [
-                    fields(records.EndingRecord, ending._replace(reason="")._asdict())
-                    for ending in memories.endings(self._db, [record_id])
-                ]
-                about = {"id": record_id, "clock": self._hidden[record_id], "endings": endings}
-                yield {"type": "secret"} | place | about
+                yield secret_news(self._db, record_id, self._hidden[record_id]) | place
             else:
                 yield from without_mention([record], self._gone)
+
+
+def secret_news(db: Database, memory_id: str, clock: str) -> dict[str, Any]:
+    """All that other devices may learn of a memory that has been made secret: how it has ended."""
+    endings = [
+        fields(records.EndingRecord, ending._replace(reason="")._asdict())
+        for ending in memories.endings(db, [memory_id])
+    ]
+    return {"type": "secret", "id": memory_id, "clock": clock, "endings": endings}
 
 
 def mentioned_in(record: Any) -> list[str]:

@@ -16,7 +16,7 @@ from forelore.store import erasure, memories, meta, workspaces
 from forelore.store.workspaces import Workspace
 from forelore.sync import compaction, disputes, folder
 from forelore.sync.checking import checked
-from forelore.sync.cleaning import Cleaner, mentioned_in, without_mention
+from forelore.sync.cleaning import Cleaner, mentioned_in, secret_news, without_mention
 from forelore.sync.exporting import embed, finish
 from forelore.sync.merging import Merger
 from forelore.sync.reading import Reader
@@ -269,6 +269,9 @@ def outgoing(ctx: Context, state: State, reader: Reader) -> Iterator[Any]:
             and (record["scope"] == "session" or record["sensitivity"] == "secret")
         ):
             yield from without_mention([record], private)
+        elif (clock := record["clocks"].get(memories.HIDDEN)) and record["endings"]:
+            # A device that had it before must not keep it live once it is outdated.
+            yield secret_news(ctx.db, record["id"], clock) | {"workspace": record["workspace"]}
 
 
 def _fingerprint(record: Any) -> bytes:

@@ -103,13 +103,14 @@ class Merger:
 
     def _secret(self, record: records.SecretRecord) -> bool:
         stored = memories.by_ids(self._db, [record["id"]]).get(record["id"])
-        if stored is None or stored.row["sensitivity"] == "secret":
+        if stored is None:
             return False
-        clocks = stored.row["clocks"] | {memories.HIDDEN: record["clock"]}
-        memories.overwrite(self._db, stored.id, {"sensitivity": "secret", "clocks": clocks})
-        self._add_endings(record)
-        self._note(stored.workspace_id, stored.id)
-        return True
+        if is_news := stored.row["sensitivity"] != "secret":
+            clocks = stored.row["clocks"] | {memories.HIDDEN: record["clock"]}
+            memories.overwrite(self._db, stored.id, {"sensitivity": "secret", "clocks": clocks})
+        if changed := self._add_endings(record) or is_news:
+            self._note(stored.workspace_id, stored.id)
+        return changed
 
     def _memory(self, record: records.MemoryRecord) -> bool | None:
         db, memory_id = self._db, record["id"]
