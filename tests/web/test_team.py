@@ -8,6 +8,11 @@ from tests.support import Repo
 from tests.web.running import running
 
 
+def test_a_running_server_does_not_encrypt_the_store_under_itself(server):
+    assert "Stop the server" in server.call("encrypt").text
+    assert server.call("remember", content="A note.").status_code == 200
+
+
 def test_roles_and_revocation(server, service):
     reader, writer = (
         service.create_token(role, role=role, workspaces=["shop"])["token"]

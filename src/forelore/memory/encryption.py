@@ -30,6 +30,9 @@ def encrypt(ctx: Context) -> Encrypted:
 
     If it is cut short, running it again finishes it.
     """
+    if ctx.caller.roots is not None:
+        # Its other requests would go on with the file that is being replaced.
+        raise ValidationError("Stop the server, and run 'forelore encrypt' on its machine.")
     ctx.close()
     with closing(store_file(ctx)) as store:
         if not store.path.exists():
@@ -44,8 +47,10 @@ def encrypt(ctx: Context) -> Encrypted:
             key_file = None if ctx.settings.db_key else new_key_file(ctx)
             # The caches go first: nothing would show later that they had been left in clear.
             shutil.rmtree(ctx.settings.cache_dir / "repos", ignore_errors=True)
-            store.encrypt(ctx.settings.db_key or "")
-            store.use_wal()
+            try:
+                store.encrypt(ctx.settings.db_key or "")
+            finally:
+                store.use_wal()
         left = [path for path in backups if _is_clear(path, store)]
         in_clear = [str(path) for path in left if not _encrypted(path, store.key or "")]
         drafts = [one for path in (store.path, *backups) for one in atomic.leftovers(path)]

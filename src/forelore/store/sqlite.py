@@ -77,7 +77,12 @@ class SQLite(Store):
         """Write a consistent copy, under the same key, and check it."""
         target = target or self.new_backup_path()
         with atomic.draft(target, replace=False) as draft:
-            self.copy_to(draft, self.key)
+            try:
+                self.copy_to(draft, self.key)
+            except UnavailableError:
+                if draft.exists():
+                    raise
+                raise BusyError("An erasure took the unfinished backup away. Try again.") from None
         return target
 
     def copy_to(self, empty: Path, key: str | None, source: apsw.Connection | None = None) -> None:
