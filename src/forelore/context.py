@@ -121,9 +121,20 @@ class Context:
         db = self.db
         return all(is_within(db, repo) for repo in owners_of(db.unlimited, path, self.machine))
 
+    def refresh(self, now: SQLite) -> None:
+        """Forget what was known of the store's former content. Other threads may be inside a
+        transaction, which belongs to the store object, so that stays if it can serve `now`."""
+        store = self._resources.get(_open_database)
+        usable = type(store) is SQLite and store.key == now.key
+        self._release(keep=_open_database if usable else None)
+
     def close(self) -> None:
-        while self._resources:
-            _, resource = self._resources.popitem()
+        self._release()
+
+    def _release(self, keep: object = None) -> None:
+        for make, resource in reversed(self._resources.copy().items()):
+            if make is not keep:
+                self._resources.pop(make, None)
             if hasattr(resource, "close"):
                 resource.close()
 

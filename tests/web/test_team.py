@@ -114,3 +114,12 @@ def test_a_token_does_not_join_a_repository_halfway(service, repo):
     token = service.create_token("dev", workspaces=["default"])["token"]
     with pytest.raises(ScopeError, match="owner"):
         service.acting_as(caller_for(service, token)).join_repos("shop", "other", confirmed=True)
+
+
+def test_a_write_that_a_restore_overtakes_keeps_its_transaction(service):
+    service.remember("A note.")
+    store, path = service.db, service.backup()["path"]
+    service.restore(path, confirmed=True)
+    # With a second store object, that write's next statement would wait for its own lock.
+    assert service.db is store
+    assert service.recall("note")["count"] == 1

@@ -82,7 +82,7 @@ def restore(ctx: Context, path: str, *, confirmed: bool = False) -> Restored:
             closing(_stage(source, scratch, store.key)) as staged,
         ):
             previous = _replace(store, staged)
-    ctx.close()
+    ctx.refresh(store)
     with ctx.db.write():
         for workspace in workspaces.every(ctx.db):
             receipts.record(ctx, "restore", workspace.id)
