@@ -20,7 +20,7 @@ from playwright.sync_api import BrowserContext, Page, Playwright, sync_playwrigh
 from benchmarks.recall_data import Note
 from benchmarks.recall_store import insert_all
 from forelore import MemoryService
-from forelore.index import writing
+from forelore.search import index
 
 TOKEN = "a-token-for-the-benchmark"
 BASELINE = 100
@@ -66,7 +66,7 @@ def served(folder: Path, count: int) -> Iterator[str]:
     if not home.exists():
         with MemoryService.create(home / "forelore.db", embed_model="") as service:
             prepared = (
-                (note, writing.prepare(service, "", note.text, [], embed=False))
+                (note, index.prepare(service, "", note.text, [], embed=False))
                 for note in notes(count)
             )
             insert_all(service, "default", prepared)

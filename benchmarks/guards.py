@@ -18,9 +18,8 @@ import uuid
 from collections import Counter
 from pathlib import Path
 
-from forelore import blocks
-from forelore.memory import echo, injection, secrets
-from forelore.memory.secrets import formats, names, positions, values
+from forelore.guards import blocks, echo, injection, secrets
+from forelore.guards.secrets import formats, names, positions, values
 
 DOCS = re.compile(r"\.(?:mdx?|rst|adoc)$")
 CONFIGS = re.compile(

@@ -15,9 +15,9 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.impact_quality import open_index, print_scores
-from forelore.repo.history import backtest, replay, scoring
-from forelore.repo.history.features import Question, Scene
-from forelore.repo.history.network import WEIGHTS, Model, Network
+from forelore.impact.history import replay
+from forelore.impact.history.features import Question, Scene
+from forelore.impact.history.scores import WEIGHTS, Model, Network, answer, candidates, join
 
 RECENT_COMMITS = 1000
 # A repository's first commits are included, or the model would never have seen a young one.
@@ -48,7 +48,7 @@ def single_examples(index, commits):
     for timeline, case in replay.replay(index, commits, cases):
         scene, file = Scene(timeline), timeline.enrol(case.asked)
         truth = set(map(timeline.enrol, case.files))
-        for candidate in scoring.candidates(Question(scene, file, scene.changes(file))):
+        for candidate in candidates(Question(scene, file, scene.changes(file))):
             yield candidate.features, candidate.file in truth
 
 
@@ -61,12 +61,12 @@ def group_examples(index, commits, single):
             continue
         scene = Scene(timeline)
         questions = [Question(scene, file, scene.changes(file)) for file in files]
-        answers = [scoring.answer(question, single) for question in questions]
-        for _, features in scoring.join(questions, answers):
+        answers = [answer(question, single) for question in questions]
+        for _, features in join(questions, answers):
             yield features, False
         for at, file in enumerate(files if len(files) > 2 else ()):
             rest = questions[:at] + questions[at + 1 :], answers[:at] + answers[at + 1 :]
-            for best, features in scoring.join(*rest):
+            for best, features in join(*rest):
                 if best.candidate.file == file:
                     yield features, True
 
@@ -138,9 +138,7 @@ def main():
         for name, (index, commits) in histories.items():
             model = Model(unseen[name], fit(without(groups, name)))
             cases = replay.replay(index, commits, replay.last_cases(index, commits, 300))
-            scores[name] = backtest.run(
-                cases, {"left out": partial(backtest.forelore, model=model)}
-            )
+            scores[name] = replay.run(cases, {"left out": partial(replay.forelore, model=model)})
         print_scores(scores)
 
 

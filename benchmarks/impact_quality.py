@@ -12,13 +12,13 @@ from collections import Counter, deque
 from pathlib import Path
 from statistics import fmean
 
-from forelore.repo.cache import open_cache
-from forelore.repo.checkout import open_checkout
-from forelore.repo.history import backtest, replay
-from forelore.repo.history.features import Scene
-from forelore.repo.history.index import SCHEMA, Index
-from forelore.repo.history.noise import is_noise
-from forelore.repo.history.scoring import LEVELS
+from forelore.git.cache import open_cache
+from forelore.git.checkout import open_checkout
+from forelore.impact.history import replay
+from forelore.impact.history.features import Scene
+from forelore.impact.history.index import SCHEMA, Index
+from forelore.impact.history.scores import LEVELS
+from forelore.impact.history.timeline import is_noise
 
 
 def open_index(path, cache):
@@ -58,7 +58,7 @@ class EngramFormula:
                 best[other] = max(score, best.get(other, 0))
         for path in sorted(best.keys() - set(asked), key=lambda path: (-best[path], path)):
             bars = (("Critical", 0.8), ("High", 0.6), ("Medium", 0.3), ("Low", 0))
-            yield backtest.Guess(path, best[path], next(n for n, bar in bars if best[path] >= bar))
+            yield replay.Guess(path, best[path], next(n for n, bar in bars if best[path] >= bar))
 
     def scores(self, path):
         own = [(time, paths) for time, paths in self.window if path in paths]
@@ -78,10 +78,10 @@ def alarms(cases, raised):
     """Pass the cases on, counting the levels that `check` gives a whole commit and a short one."""
     for timeline, case in cases:
         scene = Scene(timeline)
-        whole = next(iter(backtest.forelore(scene, case.files)), backtest.Guess(""))
+        whole = next(iter(replay.forelore(scene, case.files)), replay.Guess(""))
         raised["whole", whole.level] += 1
         if case.forgotten:
-            guesses = backtest.forelore(scene, [f for f in case.files if f != case.forgotten])
+            guesses = replay.forelore(scene, [f for f in case.files if f != case.forgotten])
             raised[
                 "short", next((g.level for g in guesses if g.path == case.forgotten), "Low")
             ] += 1
@@ -105,7 +105,7 @@ def print_scores(scores):
         for score in row:
             print_row(name, score, [score])
     for column in zip(*scores.values(), strict=True):
-        pooled = backtest.Score(column[0].name, None)
+        pooled = replay.Score(column[0].name, None)
         for score in column:
             pooled.queries += score.queries
             pooled.answers += score.answers
@@ -137,11 +137,11 @@ def main():
                 index, commits, replay.last_cases(index, commits, arguments.commits)
             )
             predictors = {
-                "Forelore": backtest.forelore,
+                "Forelore": replay.forelore,
                 "Engram's formula": engram,
-                "Shared commits": backtest.joint_commits,
+                "Shared commits": replay.joint_commits,
             }
-            scores[path.name] = backtest.run(
+            scores[path.name] = replay.run(
                 engram.follow(commits, alarms(cases, raised)), predictors
             )
     print_scores(scores)

@@ -15,9 +15,9 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.impact_quality import open_index
-from forelore.repo.history import releases, replay
-from forelore.repo.history.predictor import Predictor
-from forelore.repo.history.scoring import at_least
+from forelore.impact.history import releases, replay
+from forelore.impact.history.predictor import Predictor
+from forelore.impact.history.scores import at_least
 
 
 class Replayed(Predictor):

@@ -12,15 +12,15 @@ from pathlib import Path
 
 from benchmarks.recall_data import sentences
 from forelore.context import Context
-from forelore.index import writing
+from forelore.search import index
 from forelore.settings import Settings
-from forelore.store.index_rows import Vectors
+from forelore.store.search_index import Vectors
 
 
-def prepared(ctx: Context, texts: Sequence[str], cache: Path) -> Iterator[writing.Prepared]:
-    space = writing.current_space(ctx)
+def prepared(ctx: Context, texts: Sequence[str], cache: Path) -> Iterator[index.Prepared]:
+    space = index.current_space(ctx)
     if not space:
-        sys.exit(f"No model: {writing.models(ctx).embedding.reason}.")
+        sys.exit(f"No model: {index.models(ctx).embedding.reason}.")
     with closing(sqlite3.connect(cache, isolation_level=None, timeout=60)) as db:
         db.executescript(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF; CREATE TABLE IF NOT EXISTS"
@@ -28,11 +28,11 @@ def prepared(ctx: Context, texts: Sequence[str], cache: Path) -> Iterator[writin
         )
         for text in texts:
             key = hashlib.sha256(f"{space}{text}".encode()).digest()[:16]
-            plain = writing.prepare(ctx, "", text, [], embed=False)
+            plain = index.prepare(ctx, "", text, [], embed=False)
             sql = "SELECT bits, sentence, words FROM made WHERE key = ? ORDER BY place"
             vectors = [Vectors(*row) for row in db.execute(sql, (key,))]
             if len(vectors) != len(plain.passages):
-                vectors = list(writing.prepare(ctx, "", text, []).vectors)
+                vectors = list(index.prepare(ctx, "", text, []).vectors)
                 rows = [(key, place, *vector) for place, vector in enumerate(vectors)]
                 db.executemany("INSERT OR REPLACE INTO made VALUES (?, ?, ?, ?, ?)", rows)
             yield plain._replace(space=space, vectors=vectors)

@@ -1,4 +1,4 @@
-"""Fit the weights in `forelore.recall.weights`, and show what each signal adds.
+"""Fit the weights in `forelore.search.weights`, and show what each signal adds.
 
 python -m benchmarks.recall_fit LOCOMO.json.gz [--cache FILE] [--write]
 """
@@ -16,11 +16,10 @@ from benchmarks import recall_data as data
 from benchmarks.recall_cache import prepared
 from benchmarks.recall_store import insert_all
 from forelore import MemoryService
-from forelore.index import mirror
-from forelore.memory.scope import read_view
-from forelore.recall import signals, support, weights
-from forelore.recall.matching import Matcher
-from forelore.recall.search import DEPTH, Search
+from forelore.access.scope import read_view
+from forelore.search import mirror, signals, support, weights
+from forelore.search.matches import Matcher
+from forelore.search.ranker import DEPTH, Search
 from forelore.store.index_schema import PER_MEMORY
 
 MODES = ("words", "sentences", "text")

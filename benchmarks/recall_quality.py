@@ -14,7 +14,7 @@ from benchmarks import recall_data as data
 from benchmarks.recall_cache import prepared
 from benchmarks.recall_store import remember_all
 from forelore import MemoryService
-from forelore.index import writing
+from forelore.search import index
 from forelore.terms import STOP_WORDS
 
 Rankings = list[list[int]]
@@ -79,7 +79,7 @@ def compare(
     services: dict[str, MemoryService],
     cache: Path,
 ) -> None:
-    embedding = next(s for s in services.values() if writing.current_space(s))
+    embedding = next(s for s in services.values() if index.current_space(s))
     scores: dict[str, list[float]] = {}
     for collection in collections:
         text, vector = by_bm25(collection), by_vector(embedding, collection, cache)

@@ -16,8 +16,8 @@ from benchmarks import recall_data as data
 from benchmarks.recall_cache import prepared
 from benchmarks.recall_store import insert_all
 from forelore import MemoryService
-from forelore.memory.scope import read_view
-from forelore.recall.search import Search
+from forelore.access.scope import read_view
+from forelore.search.ranker import Search
 from forelore.store import meta, workspaces
 from forelore.store.index_schema import PER_MEMORY, TABLES
 

@@ -6,9 +6,9 @@ from itertools import islice
 
 from benchmarks.recall_data import Collection, Note
 from forelore import MemoryService
-from forelore.index import writing
 from forelore.memory import drafts
 from forelore.models.tokens import count_tokens
+from forelore.search import index
 from forelore.store import memories, workspaces
 from forelore.text import new_id
 
@@ -34,7 +34,7 @@ def remember_all(service: MemoryService, collection: Collection) -> list[str]:
 
 
 def insert_all(
-    service: MemoryService, workspace: str, notes: Iterable[tuple[Note, writing.Prepared]]
+    service: MemoryService, workspace: str, notes: Iterable[tuple[Note, index.Prepared]]
 ) -> list[int]:
     """Add rows without guards, conflict checks or receipts, and return their `seq`s."""
     db, seqs, notes = service.db, [], iter(notes)
@@ -60,5 +60,5 @@ def insert_all(
                     "ingested_at": now,
                 }
                 seqs.append(memories.insert(db, values))
-                writing.add(service, seqs[-1], prepared)
+                index.add(service, seqs[-1], prepared)
     return seqs

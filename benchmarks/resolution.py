@@ -11,7 +11,7 @@ from collections import Counter
 from pathlib import Path
 
 from forelore import MemoryService
-from forelore.index.writing import models
+from forelore.search.index import models
 
 OWN_PAIRS = Path(__file__).parent.parent / "tests" / "memory" / "data" / "pairs.jsonl"
 LATER_PAIRS = Path(__file__).with_name("resolution_more.jsonl")

@@ -17,7 +17,7 @@ from pathlib import Path
 from unittest import mock
 
 from forelore import MemoryService
-from forelore.memory.writing import write_memories
+from forelore.memory.writes import write_memories
 from forelore.sync import compaction
 
 ROUNDS = 5

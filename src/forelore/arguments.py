@@ -8,7 +8,7 @@ from typing import Any, get_type_hints
 import pydantic
 
 from forelore.errors import ValidationError
-from forelore.memory import secrets
+from forelore.guards import secrets
 
 _CONFIG = pydantic.ConfigDict(extra="forbid", allow_inf_nan=False, protected_namespaces=())
 _MOST_PROBLEMS = 3

@@ -11,7 +11,7 @@ from forelore.records import OWNER, Caller
 from forelore.settings import Settings
 from forelore.store import meta
 from forelore.store.database import Database, Store
-from forelore.store.opening import is_remote, open_database, store_exists
+from forelore.store.engines import is_remote, open_database, store_exists
 from forelore.store.remote import Remote
 from forelore.store.sqlite import SQLite
 

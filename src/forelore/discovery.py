@@ -9,8 +9,8 @@ from typing import Any
 from forelore import terms
 from forelore.catalog import OPERATIONS
 from forelore.context import Context
-from forelore.index.writing import models
 from forelore.operation import Operation, allows
+from forelore.search.index import models
 
 # A term counts for most in the name, and for least in the body of the documentation.
 _NAME, _WORDS, _SUMMARY, _BODY = 3.0, 2.0, 1.2, 0.4

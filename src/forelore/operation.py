@@ -6,12 +6,10 @@ from typing import Any, Literal, NamedTuple, TypeVar, cast
 
 from forelore.context import Context
 from forelore.errors import ScopeError
+from forelore.guards.blocks import DESCRIPTIONS
 
 Effect = Literal["read", "write", "destructive", "owner"]
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-DESCRIPTIONS: set[str] = set()
-"""Those of the operations that are loaded, each on one line, as agents are shown them."""
 
 
 class Operation(NamedTuple):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from forelore.repo.checkout import find_checkout
-from forelore.repo.sighting import birth_of, has_commit, sight
+from forelore.git.checkout import find_checkout
+from forelore.git.identity import birth_of, has_commit, sight
 from forelore.store import repos
 from forelore.store.database import Store
 from forelore.store.repos import KnownCheckout, Repo

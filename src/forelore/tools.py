@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from forelore.access.standpoint import Standpoint
 from forelore.context import Context
 from forelore.operation import Effect
-from forelore.repo.place import Place
 
 
 class Desk:
@@ -15,23 +15,23 @@ class Desk:
     def __init__(self, ctx: Context, folder: str | None = None) -> None:
         """`folder` is where the agent started, if that is known."""
         self.ctx = ctx
-        self._last = Place(Path(folder)) if folder else None
+        self._last = Standpoint(Path(folder)) if folder else None
         self.session_id: str | None = None
         self.ended_id: str | None = None
         """The session that it ended last, which an ending without a summary adds to."""
         self.client = ""
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> Standpoint | None:
         """Where the agent stands now."""
         last = self._last
         return (
-            Place(last.cwd if last.cwd.is_dir() else last.start, last.start, last.visited)
+            Standpoint(last.cwd if last.cwd.is_dir() else last.start, last.start, last.visited)
             if last
             else None
         )
 
-    def follow(self, place: Place) -> None:
+    def follow(self, place: Standpoint) -> None:
         """A host tells only its hooks when the agent moves."""
         self._last = place
 

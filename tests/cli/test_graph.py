@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from tests.repo.code.shop import PAGER, SHOP
+from tests.code.shop import PAGER, SHOP
 
 GRAPH = "forelore-graph/graph.json"
 

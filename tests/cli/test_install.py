@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from forelore import installation
+from forelore.admin import updates
 from tests.support import run_cli
 
 
@@ -27,7 +27,7 @@ from tests.support import run_cli
     ],
 )
 def test_an_update_names_its_source_and_keeps_its_extras(origin, source):
-    assert {command[-1] for command in installation.commands(origin, ["ocr"])} == {source}
+    assert {command[-1] for command in updates.commands(origin, ["ocr"])} == {source}
 
 
 def test_bash_completes_commands_and_options():

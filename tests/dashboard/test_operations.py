@@ -3,7 +3,7 @@
 import pytest
 
 from forelore import ScopeError, ValidationError
-from forelore.memory.access import caller_for
+from forelore.access.tokens import caller_for
 from forelore.records import OWNER
 
 

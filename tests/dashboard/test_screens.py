@@ -6,7 +6,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from forelore.memory.writing import write_memories
+from forelore.memory.writes import write_memories
 from forelore.text import day
 from forelore.web.dashboard_codes import Codes
 from tests.web.running import TOKEN

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from forelore import MemoryService, atomic
-from forelore.memory.access import caller_for
-from forelore.memory.receipts import digest
+from forelore.access.receipts import digest
+from forelore.access.tokens import caller_for
 from tests.formats.record import SOURCE
 from tests.sample import everything_in
 

@@ -11,9 +11,9 @@ import pytest
 
 from forelore import adapters
 from forelore.adapters.adapter import Launch
-from forelore.connections.snippets import hook_command, server_launch
-from forelore.hosts import jsonc
-from forelore.hosts.connections import Connection
+from forelore.admin.connections import hook_command, server_launch
+from forelore.hosts.setup import jsonc
+from forelore.hosts.setup.connections import Connection
 from forelore.mcp import profiles
 from forelore.settings import Settings
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from forelore import atomic
-from forelore.hosts import activity, jsonc
-from forelore.hosts.connections import Connection
-from forelore.memory.receipts import deliveries
+from forelore.access.receipts import deliveries
+from forelore.hosts import activity
+from forelore.hosts.setup import jsonc
+from forelore.hosts.setup.connections import Connection
 from tests.histories import grow
 from tests.hosts.sessions import NOTE, Session
 

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from forelore.memory.echo import without_echo
-from forelore.memory.receipts import deliveries
+from forelore.access.receipts import deliveries
+from forelore.guards.echo import without_echo
 from tests.hosts.sessions import NOTE, Session, tools
 from tests.support import imports, run_cli
 from tests.web.running import TOKEN, running

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from forelore.memory.echo import without_echo
+from forelore.guards.echo import without_echo
 from tests.hosts.conftest import stock
 from tests.hosts.sessions import NOTE, Session, tools
 from tests.support import Repo

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from forelore.hosts.shell import Command
-from forelore.repo import drift
-from forelore.repo.checkout import find_checkout
+from forelore.git import drift
+from forelore.git.checkout import find_checkout
+from forelore.sessions.shell import Command
 from tests.hosts.sessions import NOTE, Session
 from tests.support import Repo
 

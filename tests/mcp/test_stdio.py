@@ -9,7 +9,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from forelore.memory.writing import write_memories
+from forelore.memory.writes import write_memories
 
 OLD_CLIENT = os.environ.get("FORELORE_TEST_MCP1_PYTHON")
 HELLO = {

@@ -2,11 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from forelore import MemoryService
+from forelore import MemoryService, git
 from forelore.errors import NotFoundError, ValidationError
+from forelore.git.checkout import open_checkout
 from forelore.memory.notes import notes_for
-from forelore.repo import git
-from forelore.repo.checkout import open_checkout
 
 RULE = "Headings are in sentence case."
 FILES = {

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchmarks import resolution
 from forelore import MemoryService
-from forelore.memory.resolution.compare import compare
+from forelore.memory.resolution import compare
 
 PAIRS = resolution.read_pairs(resolution.OWN_PAIRS)
 # Written to provoke a wrong replacement. Many deserve a flag.

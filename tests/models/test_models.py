@@ -12,8 +12,8 @@ import pytest
 
 from forelore import MemoryService
 from forelore.errors import UnavailableError
-from forelore.index import writing
 from forelore.models import files
+from forelore.search import index
 from tests.support import run_cli
 
 needs_onnxruntime = pytest.mark.skipif(
@@ -121,8 +121,8 @@ def test_a_model_in_a_folder_shares_the_space_of_its_hub_copy(
     shutil.copy(default_files.graph, tmp_path / "model.onnx")
     shutil.copy(default_files.folder / "tokenizer.json", tmp_path)
     with MemoryService.create(service.settings.db, embed_model=f"local:{tmp_path}") as other:
-        assert writing.status(other)["space"] == spaces(service)[0]
-        assert not writing.status(other)["degraded_mode"]
+        assert index.status(other)["space"] == spaces(service)[0]
+        assert not index.status(other)["degraded_mode"]
 
 
 @needs_onnxruntime
@@ -143,9 +143,9 @@ def test_rows_awaiting_vectors_are_found_by_text_and_filled_in_resumably(store):
 def test_warming_fills_in_every_vector(service):
     service.remember(FACT)
     with MemoryService.create(service.settings.db, embed_model=files.DEFAULT_MODEL) as server:
-        assert writing.status(server)["awaiting_vectors"] == 1
-        writing.warm(server)
-        assert writing.status(server)["awaiting_vectors"] == 0
+        assert index.status(server)["awaiting_vectors"] == 1
+        index.warm(server)
+        assert index.status(server)["awaiting_vectors"] == 0
 
 
 def test_an_endpoint_embeds(endpoint, store):

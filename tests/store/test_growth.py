@@ -1,7 +1,7 @@
 """The work that a call does, in SQLite's own steps, must not grow with the store."""
 
 from forelore import MemoryService
-from forelore.memory.writing import write_memories
+from forelore.memory.writes import write_memories
 
 
 def steps_of_each_call(size, folder):

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from forelore import MemoryService, ValidationError
-from forelore.memory.access import caller_for
+from forelore.access.tokens import caller_for
 from forelore.store import erasure
 from forelore.store.migrations import migrate
 from forelore.store.sqlite import SQLite

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from unittest import mock
 
 from forelore import MemoryService
-from forelore.sync import sealing
+from forelore.sync import envelope
 
 
 class Device:
@@ -46,7 +46,7 @@ def settle(devices, rounds=2):
 
 def plain_text(devices):
     files = [path for device in devices for path in device.folder.rglob("*") if path.is_file()]
-    return json.dumps([sealing.unseal(Device.key, path.read_bytes()) for path in files])
+    return json.dumps([envelope.unseal(Device.key, path.read_bytes()) for path in files])
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from forelore import MemoryService, NotFoundError
-from forelore.sync import sealing
+from forelore.sync import envelope
 from tests.sample import everything_in
 from tests.sync.devices import Device, plain_text, settle
 
@@ -143,10 +143,10 @@ def test_a_file_of_the_first_format_stays_readable_by_its_device_once_cleaned(de
     note = b.remember(TEXT, workspace="acme")["id"]
     settle(devices, 1)
     theirs = a.folder / b.own_files()[-1].relative_to(b.folder)
-    body = sealing.unseal(Device.key, theirs.read_bytes())
-    theirs.write_bytes(sealing.seal(Device.key, body | {"version": 1}))
+    body = envelope.unseal(Device.key, theirs.read_bytes())
+    theirs.write_bytes(envelope.seal(Device.key, body | {"version": 1}))
     a.secure_erase(note, confirmed=True)
-    body = sealing.unseal(Device.key, theirs.read_bytes())
+    body = envelope.unseal(Device.key, theirs.read_bytes())
     assert (body["version"], body["records"][-1]["type"]) == (1, "tombstone")
 
 

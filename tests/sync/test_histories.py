@@ -18,7 +18,7 @@ from unittest import mock
 import pytest
 
 from forelore import MemoryService, ValidationError
-from forelore.sync import compaction, sealing
+from forelore.sync import compaction, envelope
 from tests.sample import everything_in
 
 SECONDS = float(os.environ.get("FORELORE_TEST_SECONDS", "0"))
@@ -247,7 +247,7 @@ class History:
         for path in (p for top in (device.root, device.folder) for p in top.rglob("*")):
             data = path.read_bytes() if path.is_file() else b""
             if data.startswith(b"FLSYNC"):
-                data = json.dumps(sealing.unseal(self.key, data)).encode()
+                data = json.dumps(envelope.unseal(self.key, data)).encode()
             assert not [word for word in words if word.encode() in data], f"{words} in {path}"
 
     def check_devices_converge(self):

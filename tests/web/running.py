@@ -7,8 +7,8 @@ from contextlib import contextmanager
 import httpx2
 import uvicorn
 
-from forelore.web.app import create_app
 from forelore.web.config import Config
+from forelore.web.server import create_app
 
 TOKEN = "a-token-for-the-tests"
 

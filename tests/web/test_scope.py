@@ -6,10 +6,10 @@ import random
 import pytest
 
 from forelore import ForeloreError, ScopeError, arguments
+from forelore.access.repositories import repo_name, sighting_of
+from forelore.access.tokens import caller_for
 from forelore.catalog import OPERATIONS
-from forelore.memory.access import caller_for
-from forelore.memory.repos import repo_name, sighting_of
-from forelore.repo.checkout import open_checkout
+from forelore.git.checkout import open_checkout
 from forelore.store import index_schema, limited
 from forelore.store.schema import TABLES
 from tests.sample import everything_in, fill

@@ -3,7 +3,7 @@
 import pytest
 
 from forelore import MemoryService, ScopeError, UnavailableError
-from forelore.memory.access import caller_for
+from forelore.access.tokens import caller_for
 from tests.support import Repo
 from tests.web.running import running
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from forelore.adapters.event import Event, Moment, ToolUse
-from forelore.blocks import without_blocks
 from forelore.errors import ValidationError
+from forelore.guards.blocks import without_blocks
 
 SERVER = "forelore"
 """The name under which hosts know the MCP server."""

@@ -1,6 +1,5 @@
-from forelore.briefing import picking
+from forelore.admin import folders, overview, settings
 from forelore.context import Context
-from forelore.memory import configuring, overview
 
 
 class DashboardOperations(Context):
@@ -8,7 +7,7 @@ class DashboardOperations(Context):
 
     store_revision = overview.store_revision
     memory_graph = overview.memory_graph
-    list_files = picking.list_files
-    list_folder = picking.list_folder
-    get_settings = configuring.get_settings
-    save_settings = configuring.save_settings
+    list_files = folders.list_files
+    list_folder = folders.list_folder
+    get_settings = settings.get_settings
+    save_settings = settings.save_settings

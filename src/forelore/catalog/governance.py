@@ -1,48 +1,40 @@
+from forelore.admin import erasure, repositories, workspaces
 from forelore.context import Context
-from forelore.memory import (
-    consolidating,
-    governing,
-    projects,
-    review,
-    rewriting,
-    routes,
-    workspaces,
-)
-from forelore.sync import erasing
+from forelore.memory import consolidation, edits, review, revisions
 
 
 class GovernanceOperations(Context):
     """Keeping memories true, reviewed and in their place."""
 
-    correct = rewriting.correct
-    merge = rewriting.merge
-    promote = rewriting.promote
-    retire = governing.retire
-    forget = governing.retire
-    undo = governing.undo
-    pin = governing.pin
-    update_memory = governing.update_memory
-    link = governing.link
-    secure_erase = erasing.secure_erase
+    correct = revisions.correct
+    merge = revisions.merge
+    promote = revisions.promote
+    retire = edits.retire
+    forget = edits.retire
+    undo = edits.undo
+    pin = edits.pin
+    update_memory = edits.update_memory
+    link = edits.link
+    secure_erase = erasure.secure_erase
     review_inbox = review.review_inbox
     resolve_conflict = review.resolve_conflict
     approve = review.approve
     reject = review.reject
-    consolidate = consolidating.consolidate
-    file_proposals = consolidating.file_proposals
-    list_proposals = consolidating.list_proposals
-    settle_proposals = consolidating.settle_proposals
+    consolidate = consolidation.consolidate
+    file_proposals = consolidation.file_proposals
+    list_proposals = consolidation.list_proposals
+    settle_proposals = consolidation.settle_proposals
     list_workspaces = workspaces.list_workspaces
-    list_repos = routes.list_repos
+    list_repos = repositories.list_repos
     create_workspace = workspaces.create_workspace
     rename_workspace = workspaces.rename_workspace
     merge_workspaces = workspaces.merge_workspaces
     delete_workspace = workspaces.delete_workspace
     move_memories = workspaces.move_memories
-    get_workspace_routing = routes.get_workspace_routing
-    set_workspace_routing = routes.set_workspace_routing
-    join_repos = projects.join_repos
-    split_repo = projects.split_repo
+    get_workspace_routing = repositories.get_workspace_routing
+    set_workspace_routing = repositories.set_workspace_routing
+    join_repos = repositories.join_repos
+    split_repo = repositories.split_repo
 
-    _part_checkout = projects.part_checkout
-    _write_correction = rewriting.write_correction
+    _part_checkout = repositories.part_checkout
+    _write_correction = revisions.write_correction

@@ -1,8 +1,8 @@
-from forelore.briefing.backtest import backtest
-from forelore.briefing.check import check
-from forelore.briefing.hotspots import hotspots
-from forelore.briefing.impact import impact
+from forelore.advice.check import check
 from forelore.context import Context
+from forelore.impact.backtest import backtest
+from forelore.impact.hotspots import hotspots
+from forelore.impact.partners import impact
 
 
 class HistoryOperations(Context):

@@ -1,11 +1,11 @@
-from forelore.connections import snippets
+from forelore.admin import connections
 from forelore.context import Context
-from forelore.memory import host_sessions
+from forelore.sessions import handoffs
 
 
 class HostOperations(Context):
     """Agent hosts and their hooks."""
 
-    connection_snippets = snippets.connection_snippets
+    connection_snippets = connections.connection_snippets
 
-    _track_host_session = host_sessions.track_host_session
+    _track_host_session = handoffs.track_host_session

@@ -1,16 +1,17 @@
 from forelore.context import Context
-from forelore.importing import documents, ingesting, jobs, learning, postgres, sources, storing
-from forelore.memory import assistant
+from forelore.documents import batches, folders, jobs, postgres, sources, texts
+from forelore.knowledge import repository
+from forelore.llm import assistant
 
 
 class ImportOperations(Context):
     """Bringing in what is already written down, and the optional LLM."""
 
-    learn = learning.learn
-    ingest = ingesting.ingest
-    import_document_tree = documents.import_document_tree
-    import_obsidian_vault = documents.import_obsidian_vault
-    preview_document_tree = documents.preview_document_tree
+    learn = repository.learn
+    ingest = texts.ingest
+    import_document_tree = folders.import_document_tree
+    import_obsidian_vault = folders.import_obsidian_vault
+    preview_document_tree = folders.preview_document_tree
     import_postgres = postgres.import_postgres
     list_sources = sources.list_sources
     start_import = jobs.start_import
@@ -23,6 +24,6 @@ class ImportOperations(Context):
     llm_activity = assistant.llm_activity
     _source_holdings = sources.source_holdings
     _note_source = sources.note_source
-    _write_documents = storing.write_documents
-    _link_documents = storing.link_documents
-    _settle_missing = storing.settle_missing
+    _write_documents = batches.write_documents
+    _link_documents = batches.link_documents
+    _settle_missing = batches.settle_missing

@@ -1,8 +1,10 @@
-from forelore.briefing.deciding import decide
+from forelore.access import bindings, receipts
+from forelore.advice.decisions import decide
 from forelore.context import Context
-from forelore.memory import bindings, browsing, events, receipts, sessions, writing
+from forelore.memory import lookup, writes
 from forelore.memory.remember import remember, remember_many
 from forelore.recall import history
+from forelore.sessions import events, handoffs
 
 
 class MemoryOperations(Context):
@@ -10,21 +12,21 @@ class MemoryOperations(Context):
 
     remember = remember
     remember_many = remember_many
-    get_memory = browsing.get_memory
-    inspect = browsing.inspect
-    list_memories = browsing.list_memories
+    get_memory = lookup.get_memory
+    inspect = lookup.inspect
+    list_memories = lookup.list_memories
     why = history.why
     timeline = history.timeline
-    start_session = sessions.start_session
-    end_session = sessions.end_session
-    list_sessions = sessions.list_sessions
+    start_session = handoffs.start_session
+    end_session = handoffs.end_session
+    list_sessions = handoffs.list_sessions
     record_event = events.record_event
     list_events = events.list_events
     decide = decide
 
-    _write_memories = writing.write_memories
-    _open_session = sessions.open_session
-    _last_handoff = sessions.last_handoff
+    _write_memories = writes.write_memories
+    _open_session = handoffs.open_session
+    _last_handoff = handoffs.last_handoff
     _identify_repo = bindings.identify_repo
     _register_repo = bindings.register_repo
     _repo_roots = bindings.repo_roots

@@ -1,16 +1,18 @@
+from forelore.admin import overview, savings
+from forelore.advice import briefs
 from forelore.context import Context
-from forelore.recall import adaptive, grounding, proactive, ranking, recalling, reindexing, savings
+from forelore.recall import answers, context, selection
 
 
 class RecallOperations(Context):
     """Finding memories, and fitting them into a budget."""
 
-    recall = recalling.recall
-    grounded_recall = grounding.grounded_recall
-    adaptive_context = adaptive.adaptive_context
-    recall_proactive = proactive.recall_proactive
-    proactive_context = proactive.proactive_context
+    recall = context.recall
+    grounded_recall = answers.grounded_recall
+    adaptive_context = context.adaptive_context
+    recall_proactive = briefs.recall_proactive
+    proactive_context = briefs.proactive_context
     context_savings = savings.context_savings
-    reindex = reindexing.reindex
-    _rank_memories = ranking.rank_memories
-    _key_memories = proactive.key_memories
+    reindex = overview.reindex
+    _rank_memories = selection.rank_memories
+    _key_memories = briefs.key_memories

@@ -1,7 +1,8 @@
+from forelore.access import tokens
+from forelore.admin import audit, backups
+from forelore.admin.overview import stats
 from forelore.context import Context
-from forelore.memory import access, audit, backups, encryption
-from forelore.memory.stats import stats
-from forelore.sync import copying, exporting, syncing
+from forelore.sync import devices, exports
 
 
 class StoreOperations(Context):
@@ -15,17 +16,17 @@ class StoreOperations(Context):
     backup = backups.backup
     list_backups = backups.list_backups
     restore = backups.restore
-    encrypt = encryption.encrypt
-    export = exporting.export
-    export_workspace = exporting.export_workspace
-    import_export = exporting.import_export
-    copy_store = copying.copy_store
-    sync = syncing.sync
-    sync_init = syncing.sync_init
-    sync_join = syncing.sync_join
-    sync_status = syncing.sync_status
-    sync_leave = syncing.sync_leave
-    whoami = access.whoami
-    create_token = access.create_token
-    list_tokens = access.list_tokens
-    revoke_token = access.revoke_token
+    encrypt = backups.encrypt
+    export = exports.export
+    export_workspace = exports.export_workspace
+    import_export = exports.import_export
+    copy_store = exports.copy_store
+    sync = devices.sync
+    sync_init = devices.sync_init
+    sync_join = devices.sync_join
+    sync_status = devices.sync_status
+    sync_leave = devices.sync_leave
+    whoami = tokens.whoami
+    create_token = tokens.create_token
+    list_tokens = tokens.list_tokens
+    revoke_token = tokens.revoke_token

@@ -5,10 +5,11 @@ from typing import Any
 
 import click
 
+from forelore.access.receipts import AuditEntry
+from forelore.admin import audit as records
+from forelore.admin import overview as counting
 from forelore.cli import support
 from forelore.cli.support import dim, emit, json_option, one_line, open_context, workspace_option
-from forelore.memory import audit as records
-from forelore.memory import stats as counting
 from forelore.text import counted, day
 
 _limit = click.option("-n", "--limit", type=int, default=20, show_default=True)
@@ -50,7 +51,7 @@ def stats(workspace: str | None, as_json: bool) -> None:
 def audit(as_json: bool, **options: Any) -> None:
     """List the latest changes."""
 
-    def line(entry: records.AuditEntry) -> str:
+    def line(entry: AuditEntry) -> str:
         what = "  ".join(
             filter(
                 None,

@@ -7,8 +7,8 @@ import click
 
 from forelore.cli import support
 from forelore.cli.support import bold, dim, memory_line, one_line, printable
-from forelore.memory import browsing
-from forelore.memory.browsing import Inspection, Page, Version
+from forelore.memory import lookup
+from forelore.memory.lookup import Inspection, Page, Version
 from forelore.recall import history
 from forelore.records import MemoryType
 from forelore.text import day
@@ -26,7 +26,7 @@ from forelore.text import day
 def list_(words: tuple[str, ...], repo: str | None, as_json: bool, **options: Any) -> None:
     """List memories, newest first; with WORDS, those that have them all."""
     ctx = support.open_context()
-    page = browsing.list_memories(
+    page = lookup.list_memories(
         ctx, q=" ".join(words), repo=support.current_repo(ctx, repo), **options
     )
     support.emit(page, as_json, _page)
@@ -38,7 +38,7 @@ def list_(words: tuple[str, ...], repo: str | None, as_json: bool, **options: An
 @support.json_option
 def inspect(memory_id: str, as_json: bool, **times: Any) -> None:
     """Show a memory with its versions, links and audit trail."""
-    support.emit(browsing.inspect(support.open_context(), memory_id, **times), as_json, _inspection)
+    support.emit(lookup.inspect(support.open_context(), memory_id, **times), as_json, _inspection)
 
 
 @click.command()

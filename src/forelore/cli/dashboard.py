@@ -55,7 +55,7 @@ def dashboard(
 
 
 def serve_and_open(ctx: Context, config: Config, no_open: bool) -> None:
-    from forelore.web.serving import serve
+    from forelore.web.server import serve
 
     def announce(url: str) -> None:
         _open(Codes(config.token, ctx.settings.db), url, no_open)
@@ -87,7 +87,7 @@ def _open(codes: Codes, url: str, no_open: bool) -> None:
 def _usual_roots(ctx: Context) -> list[str]:
     import platformdirs
 
-    from forelore.memory.routes import list_repos
+    from forelore.admin.repositories import list_repos
 
     here = support.current_checkout()
     if here:

@@ -13,8 +13,8 @@ from forelore.context import Context
 from forelore.settings import PREFIX, Settings
 
 if TYPE_CHECKING:
-    from forelore.briefing.check import Check
-    from forelore.briefing.impact import Impact
+    from forelore.advice.check import Check
+    from forelore.impact.partners import Impact
 
 NOTE = "Billing cuts the report's columns by position. When a column is added, renumber -f here."
 
@@ -67,9 +67,9 @@ def _show(folder: Path, no_open: bool) -> None:
 
 
 def _run(folder: Path) -> Demo:
-    from forelore.briefing.check import check
-    from forelore.briefing.impact import impact
+    from forelore.advice.check import check
     from forelore.cli import demo_project as project
+    from forelore.impact.partners import impact
     from forelore.memory.remember import remember
 
     root = folder / "shop"

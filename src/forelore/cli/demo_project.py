@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from forelore.repo import git
+from forelore import git
 
 WRITER = "reports/daily.py"
 JOB = "jobs/nightly_billing.sh"

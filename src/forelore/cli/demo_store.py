@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
+from forelore.admin import workspaces
 from forelore.cli import demo_shop
 from forelore.context import Context
-from forelore.memory import consolidating, governing, sessions, workspaces
+from forelore.memory import consolidation, edits
 from forelore.memory.remember import remember
-from forelore.recall.recalling import recall
+from forelore.recall.context import recall
 from forelore.records import AGENT
+from forelore.sessions import handoffs
 
 _QUESTIONS = (
     "Why do the month's totals differ from the Stripe payouts?",
@@ -40,8 +42,8 @@ def fill(ctx: Context, folder: Path) -> list[Path]:
                 question = chance.choice(_QUESTIONS)
                 recall(ctx, question, repo="shop", token_budget=150, response_mode="compact")
     cents, cap = titled["Money is integer cents"], titled["Discount cap"]
-    governing.link(ctx, cap, cents, relation="depends_on", reason="The cap is applied to cents.")
-    consolidating.file_proposals(ctx)
+    edits.link(ctx, cap, cents, relation="depends_on", reason="The cap is applied to cents.")
+    consolidation.file_proposals(ctx)
     workspaces.create_workspace(ctx, "personal", description="Notes that stay out of the shop")
     demo_shop.outgrow_notes(root)
     return [root, handbook]
@@ -50,7 +52,7 @@ def fill(ctx: Context, folder: Path) -> list[Path]:
 def _replay(ctx: Context, root: str, session: dict[str, Any]) -> dict[str, str]:
     """Returns the ids of its notes, by title."""
     agent = ctx.acting_as(AGENT._replace(name=session["agent"]))
-    started = sessions.start_session(
+    started = handoffs.start_session(
         agent, repo_root=root, agent=session["agent"], goal=session["goal"]
     )
     place = {"repo_root": root, "session_id": started["session_id"], "scope": "repo"}
@@ -60,7 +62,7 @@ def _replay(ctx: Context, root: str, session: dict[str, Any]) -> dict[str, str]:
     handoff = {
         key: session[key] for key in ("summary", "outcome", "open_threads") if key in session
     }
-    sessions.end_session(agent, started["session_id"], **handoff)
+    handoffs.end_session(agent, started["session_id"], **handoff)
     return ids
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import click
 
+from forelore.admin import erasure
 from forelore.cli import support
 from forelore.cli.support import dim, emit, one_line, open_context, printable
 from forelore.cli.write import TextCommand
-from forelore.memory import consolidating, governing, rewriting
+from forelore.memory import consolidation, edits, revisions
 from forelore.records import ExactType, MemoryType, Scope
-from forelore.sync import erasing
 from forelore.text import counted
 
 _id = click.argument("memory_id", metavar="ID")
@@ -29,7 +29,7 @@ _reason = click.option("--reason", default="", help="Why, for the audit trail.")
 def correct(memory_id: str, text: str, as_json: bool, **options: Any) -> None:
     """Replace a memory's text. The old text stays as history."""
     root = support.current_root(options["repo"])
-    result = rewriting.correct(
+    result = revisions.correct(
         open_context(), memory_id, support.text_argument(text), repo_root=root, **options
     )
     emit(result, as_json, lambda done: f"Corrected. It is now {done['id']}")
@@ -42,7 +42,7 @@ def correct(memory_id: str, text: str, as_json: bool, **options: Any) -> None:
 @support.scope_options
 def retire(memory_id: str, as_json: bool, **options: Any) -> None:
     """Mark a memory as no longer true. It stays as history."""
-    result = governing.retire(open_context(), memory_id, **options)
+    result = edits.retire(open_context(), memory_id, **options)
     emit(result, as_json, lambda done: f"Retired {done['id']}")
 
 
@@ -57,14 +57,14 @@ forget = click.Command(
 def undo(memory_id: str, as_json: bool, **place: Any) -> None:
     """Take back a replacement, retirement, correction, merge or promotion."""
 
-    def render(result: governing.Undone) -> list[str]:
+    def render(result: edits.Undone) -> list[str]:
         return [
             f"{verb} {one}"
             for verb, ids in (("Restored", result["restored"]), ("Withdrew", result["withdrawn"]))
             for one in ids
         ]
 
-    emit(governing.undo(open_context(), memory_id, **place), as_json, render)
+    emit(edits.undo(open_context(), memory_id, **place), as_json, render)
 
 
 @click.command()
@@ -77,7 +77,7 @@ def undo(memory_id: str, as_json: bool, **place: Any) -> None:
 @support.scope_options
 def merge(source_ids: tuple[str, ...], text: str, as_json: bool, **options: Any) -> None:
     """Replace several memories with one."""
-    result = rewriting.merge(
+    result = revisions.merge(
         open_context(), list(source_ids), support.text_argument(text), **options
     )
     kept = "".join(f"\n{one} stays live, since its scope is wider" for one in result["kept"])
@@ -91,7 +91,7 @@ def merge(source_ids: tuple[str, ...], text: str, as_json: bool, **options: Any)
 @support.scope_options
 def promote(memory_id: str, as_json: bool, **options: Any) -> None:
     """Widen a memory's scope."""
-    result = rewriting.promote(open_context(), memory_id, **options)
+    result = revisions.promote(open_context(), memory_id, **options)
     emit(result, as_json, lambda done: f"Promoted to {done['scope']} scope. It is now {done['id']}")
 
 
@@ -101,7 +101,7 @@ def promote(memory_id: str, as_json: bool, **options: Any) -> None:
 @support.scope_options
 def pin(memory_id: str, off: bool, as_json: bool, **place: Any) -> None:
     """Show a memory at the start of each session, and never archive it."""
-    result = governing.pin(open_context(), memory_id, pinned=not off, **place)
+    result = edits.pin(open_context(), memory_id, pinned=not off, **place)
     emit(result, as_json, lambda done: f"{'Unpinned' if off else 'Pinned'} {done['id']}")
 
 
@@ -109,13 +109,13 @@ def pin(memory_id: str, off: bool, as_json: bool, **place: Any) -> None:
 @click.argument("a", metavar="ID")
 @click.argument("b", metavar="OTHER_ID")
 @click.option("--relation", default="related", show_default=True, help="As in: ID causes OTHER_ID.")
-@click.option("--layer", type=support.choice(governing.Layer))
+@click.option("--layer", type=support.choice(edits.Layer))
 @click.option("--remove", is_flag=True, help="Take the link away.")
 @_reason
 @support.scope_options
 def link(a: str, b: str, remove: bool, as_json: bool, **options: Any) -> None:
     """Link two memories."""
-    result = governing.link(open_context(), a, b, linked=not remove, **options)
+    result = edits.link(open_context(), a, b, linked=not remove, **options)
     emit(result, as_json, lambda _: "Unlinked." if remove else "Linked.")
 
 
@@ -127,7 +127,7 @@ def link(a: str, b: str, remove: bool, as_json: bool, **options: Any) -> None:
 @support.scope_options
 def edit(memory_id: str, as_json: bool, **options: Any) -> None:
     """Change a memory's title, type or importance."""
-    result = governing.update_memory(open_context(), memory_id, **options)
+    result = edits.update_memory(open_context(), memory_id, **options)
     emit(result, as_json, lambda done: f"Updated {', '.join(done['updated'])}.")
 
 
@@ -139,10 +139,10 @@ def edit(memory_id: str, as_json: bool, **options: Any) -> None:
 def erase(memory_id: str, dry_run: bool, yes: bool, as_json: bool, **place: Any) -> None:
     """Erase a memory, handoff or event for good, with its copies."""
     ctx = open_context()
-    result = erasing.secure_erase(ctx, memory_id, dry_run=True, **place)
+    result = erasure.secure_erase(ctx, memory_id, dry_run=True, **place)
     if not dry_run:
         support.confirm(f"Erase {', '.join(result['erased'])} for good?", yes)
-        result = erasing.secure_erase(ctx, memory_id, confirmed=True, **place)
+        result = erasure.secure_erase(ctx, memory_id, confirmed=True, **place)
     emit(result, as_json, _erased)
     if result["status"] == "incomplete":
         raise SystemExit(support.PARTIAL)
@@ -159,13 +159,13 @@ def erase(memory_id: str, dry_run: bool, yes: bool, as_json: bool, **place: Any)
 def consolidate(apply: bool, repo: str | None, as_json: bool, **options: Any) -> None:
     """Digest related episodes and archive faded ones. Nothing is deleted."""
     ctx = open_context()
-    result = consolidating.consolidate(
+    result = consolidation.consolidate(
         ctx, repo=support.current_repo(ctx, repo), dry_run=not apply, **options
     )
     emit(result, as_json, _consolidation)
 
 
-def _erased(result: erasing.Erased) -> Iterator[str]:
+def _erased(result: erasure.Erased) -> Iterator[str]:
     verb = "Would erase" if result["status"] == "preview" else "Erased"
     lists = {
         verb: result["erased"],
@@ -177,7 +177,7 @@ def _erased(result: erasing.Erased) -> Iterator[str]:
     return (printable(f"{label} {item}") for label, items in lists.items() for item in items)
 
 
-def _consolidation(result: consolidating.Consolidation) -> Iterator[str]:
+def _consolidation(result: consolidation.Consolidation) -> Iterator[str]:
     for proposal in result["proposals"]:
         if proposal["kind"] == "digest":
             yield f"Digest: {printable(proposal['content'])}"

@@ -8,14 +8,6 @@ from typing import Any
 import click
 
 from forelore import atomic
-from forelore.briefing import (
-    graph_document,
-    graph_export,
-    graph_impact,
-    graph_questions,
-    graph_search,
-)
-from forelore.briefing.graph_reading import PROGRESS
 from forelore.cli import graph_views as views
 from forelore.cli.support import (
     Command,
@@ -27,6 +19,17 @@ from forelore.cli.support import (
     scope_options,
     time_options,
 )
+from forelore.graph import document, reach
+from forelore.graph import export as graph_export
+from forelore.graph.search import (
+    code_path,
+    explain_code,
+    index_repo,
+    link_symbol,
+    query_code,
+    search_code,
+)
+from forelore.graph.view import PROGRESS
 from forelore.text import counted
 
 root_option = click.option(
@@ -84,7 +87,7 @@ def index(folder: str | None, languages: tuple[str, ...], as_json: bool, **optio
     """Index the code. The other commands do this by themselves."""
     names = ",".join(languages).replace(",", " ").replace(";", " ").split()
     options["root"] = folder or options["root"]
-    emit(_call(graph_search.index_repo, languages=names, **options), as_json, views.indexed)
+    emit(_call(index_repo, languages=names, **options), as_json, views.indexed)
 
 
 @graph.command()
@@ -94,7 +97,7 @@ def index(folder: str | None, languages: tuple[str, ...], as_json: bool, **optio
 @place_options
 def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Find symbols by name or doc comment."""
-    emit(_call(graph_search.search_code, " ".join(words), **options), as_json, views.found)
+    emit(_call(search_code, " ".join(words), **options), as_json, views.found)
 
 
 @graph.command()
@@ -104,7 +107,7 @@ def search(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @place_options
 def query(question: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Find the code and the memories that bear on a question."""
-    emit(_call(graph_questions.query_code, " ".join(question), **options), as_json, views.answer)
+    emit(_call(query_code, " ".join(question), **options), as_json, views.answer)
 
 
 @graph.command()
@@ -114,7 +117,7 @@ def query(question: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @place_options
 def explain(question: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Describe code: its docs, callers, callees and memories."""
-    result = _call(graph_questions.explain_code, " ".join(question), **options)
+    result = _call(explain_code, " ".join(question), **options)
     emit(result, as_json, views.explanation)
 
 
@@ -126,7 +129,7 @@ def explain(question: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @place_options
 def path(source: str, target: str, as_json: bool, **options: Any) -> None:
     """Find what joins two symbols or files."""
-    emit(_call(graph_search.code_path, source, target, **options), as_json, views.path)
+    emit(_call(code_path, source, target, **options), as_json, views.path)
 
 
 @graph.command()
@@ -139,7 +142,7 @@ def impact(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show what depends on FILES, a range, or else the uncommitted change."""
     here = not options["root"] and not options["repo"]
     paths = [str(Path.cwd() / file) if here else file for file in files]
-    emit(_call(graph_impact.code_impact, paths, **options), as_json, views.impact)
+    emit(_call(reach.code_impact, paths, **options), as_json, views.impact)
 
 
 @graph.command()
@@ -150,7 +153,7 @@ def impact(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @place_options
 def prs(as_json: bool, **options: Any) -> None:
     """Show what a branch reaches, and its overlap with another."""
-    emit(_call(graph_impact.compare_branches, **options), as_json, views.comparison)
+    emit(_call(reach.compare_branches, **options), as_json, views.comparison)
 
 
 @graph.command()
@@ -174,7 +177,7 @@ def export(out: Path, as_json: bool, **options: Any) -> None:
     """Write graph.json, graph.html and GRAPH_REPORT.md."""
     result = _call(graph_export.export_code_graph, limit=None, **options)
     texts = {
-        out / "graph.json": graph_document.dumps(result["graph"]),
+        out / "graph.json": document.dumps(result["graph"]),
         out / "graph.html": result["graph_html"],
         out / "GRAPH_REPORT.md": result["report_markdown"],
     }
@@ -210,7 +213,7 @@ def install_merge_driver(as_json: bool, **options: Any) -> None:
 @click.argument("other", type=click.Path(path_type=Path))
 def merge(base: Path, current: Path, other: Path) -> None:
     """Merge OTHER into CURRENT. Git runs this as the merge driver."""
-    _write(current, graph_document.dumps(graph_document.merge(base, current, other)))
+    _write(current, document.dumps(document.merge(base, current, other)))
 
 
 @graph.command()
@@ -221,7 +224,7 @@ def merge(base: Path, current: Path, other: Path) -> None:
 @place_options
 def link(symbol: str, memory_id: str, as_json: bool, **options: Any) -> None:
     """Anchor a memory to a symbol."""
-    result = _call(graph_search.link_symbol, symbol, memory_id, **options)
+    result = _call(link_symbol, symbol, memory_id, **options)
     emit(result, as_json, lambda r: printable(f"Linked {r['memory_id']} to {r['symbol_id']}."))
 
 

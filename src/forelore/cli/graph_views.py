@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from forelore.briefing.graph_impact import BranchComparison, CodeImpact
-from forelore.briefing.graph_questions import CodeAnswer, Explanation
-from forelore.briefing.graph_reading import CodeEdge, CodeSymbol, LinkedMemory, Neighbour
-from forelore.briefing.graph_search import CodePath, FoundSymbols, Indexed
 from forelore.cli.support import bold, dim, one_line, printable
-from forelore.memory.anchoring import describe
+from forelore.graph.reach import BranchComparison, CodeImpact
+from forelore.graph.search import CodeAnswer, CodePath, Explanation, FoundSymbols, Indexed
+from forelore.graph.view import CodeEdge, CodeSymbol, LinkedMemory, Neighbour
+from forelore.memory.anchors import describe
 from forelore.text import counted
 
 _SHOWN = 12

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from forelore import adapters
+from forelore.admin.connections import INSTRUCTIONS
 from forelore.cli import support
-from forelore.connections.snippets import INSTRUCTIONS
 from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.locations import chosen_paths
 
 if TYPE_CHECKING:
-    from forelore.hosts.connections import Connection
-    from forelore.hosts.documents import TextFile
+    from forelore.hosts.setup.connections import Connection
+    from forelore.hosts.setup.documents import TextFile
 
 _HISTORY_SECONDS = 60
 
@@ -41,7 +41,7 @@ def connect(
     host: str, project: bool, no_hooks: bool, dry_run: bool, yes: bool, as_json: bool
 ) -> None:
     """Add the MCP server and the hooks to an agent host."""
-    from forelore.hosts.connections import Connection
+    from forelore.hosts.setup.connections import Connection
 
     ctx = support.open_context()
     wanted = Connection(host, _project(project))
@@ -71,7 +71,7 @@ def connect(
 @support.json_option
 def disconnect(host: str, project: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Take out what connect added. Memories are kept."""
-    from forelore.hosts.connections import Connection
+    from forelore.hosts.setup.connections import Connection
 
     wanted = Connection(host, _project(project))
     wanted.remove()
@@ -103,7 +103,7 @@ def _project(wanted: bool) -> Path | None:
 
 def _read_history(ctx: Context) -> None:
     """Of the project at hand, so that the agent's first answers rest on all of it."""
-    from forelore.memory.git_history import read_history
+    from forelore.impact.history.index import read_history
 
     with suppress(ForeloreError):  # `doctor` and `impact` say what is wrong with a repository.
         if project := support.current_place().project:
@@ -126,7 +126,7 @@ def _apply(wanted: "Connection", dry_run: bool, yes: bool, as_json: bool) -> dic
 def _diff(file: "TextFile") -> str:
     import difflib
 
-    from forelore.memory.secrets import redact
+    from forelore.guards.secrets import redact
 
     # No lines around the change: other servers' entries hold their keys.
     lines = difflib.unified_diff(

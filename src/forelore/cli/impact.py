@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, cast
 
 import click
 
-from forelore.briefing.radius import WAIT
 from forelore.cli import impact_views as views
 from forelore.cli.support import (
     current_place,
@@ -17,12 +16,13 @@ from forelore.cli.support import (
     scope_options,
 )
 from forelore.errors import ValidationError
-from forelore.repo import changes
-from forelore.repo.checkout import Checkout, find_checkout
-from forelore.repo.history.scoring import LEVELS, Level, at_least
+from forelore.git import changes
+from forelore.git.checkout import Checkout, find_checkout
+from forelore.impact.history.scores import LEVELS, Level, at_least
+from forelore.impact.radius import WAIT
 
 if TYPE_CHECKING:
-    from forelore.briefing.check import Check
+    from forelore.advice.check import Check
 
 limit_option = click.option(
     "-n", "--limit", type=int, default=10, show_default=True, help="List at most this many."
@@ -61,7 +61,7 @@ def impact(
     as_json: bool,
 ) -> None:
     """Show what usually changes with FILES, their tests, and the notes on them."""
-    from forelore.briefing.impact import impact as operation
+    from forelore.impact.partners import impact as operation
 
     root, paths = _from_here(files, repo)
     result = operation(
@@ -107,7 +107,7 @@ def check(
 
     The change is everything uncommitted, unless FILES, --staged or --range says otherwise.
     """
-    from forelore.briefing.check import check as operation
+    from forelore.advice.check import check as operation
 
     if markdown and as_json:
         raise click.UsageError("Choose --markdown or --json, not both.")
@@ -156,7 +156,7 @@ def check(
 @json_option
 def hotspots(commits: int, limit: int, repo: str | None, as_json: bool) -> None:
     """List the most-changed files and the strongest couplings."""
-    from forelore.briefing.hotspots import hotspots as operation
+    from forelore.impact.hotspots import hotspots as operation
 
     ctx = open_context()
     result = operation(ctx, repo_root=_here(repo), repo=repo, commits=commits, limit=limit)
@@ -169,7 +169,7 @@ def hotspots(commits: int, limit: int, repo: str | None, as_json: bool) -> None:
 @json_option
 def backtest(commits: int, repo: str | None, as_json: bool) -> None:
     """Measure the predictions on this repository's own commits."""
-    from forelore.briefing.backtest import backtest as operation
+    from forelore.impact.backtest import backtest as operation
 
     result = operation(open_context(), repo_root=_here(repo), repo=repo, commits=commits)
     emit(result, as_json, views.backtest_lines)

@@ -6,18 +6,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forelore.briefing.impact_text import caveats, evidence
-from forelore.briefing.radius import Partner, TestFile
+from forelore.advice.text import caveats, evidence
 from forelore.cli.support import bold, dim, one_line
+from forelore.impact.history.scores import Level, at_least
+from forelore.impact.radius import Partner, TestFile
 from forelore.records import Memory
-from forelore.repo.history.scoring import Level, at_least
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
-    from forelore.briefing.backtest import Backtest
-    from forelore.briefing.check import Check
-    from forelore.briefing.hotspots import Hotspots
-    from forelore.briefing.impact import Impact
+    from forelore.advice.check import Check
+    from forelore.impact.backtest import Backtest
+    from forelore.impact.hotspots import Hotspots
+    from forelore.impact.partners import Impact
 
 _COLOURS = {"Critical": "red", "High": "yellow", "Medium": "cyan", "Low": None}
 _FOUND_BY = {

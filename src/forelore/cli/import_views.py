@@ -12,9 +12,9 @@ import click
 from forelore.cli import support
 from forelore.cli.support import dim, one_line, printable
 from forelore.context import Context
-from forelore.importing.run import Report, Watch
-from forelore.importing.storing import OnConflict
-from forelore.importing.vectors import fill_vectors
+from forelore.documents.batches import OnConflict
+from forelore.documents.jobs import fill_vectors
+from forelore.documents.run import Report, Watch
 
 dry_run_option = click.option("--dry-run", is_flag=True, help="Only say what would be imported.")
 conflict_option = click.option(

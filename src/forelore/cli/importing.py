@@ -9,11 +9,11 @@ import click
 from forelore.cli import import_views, support, switching
 from forelore.cli.support import Command, dim, one_line
 from forelore.context import Context
-from forelore.importing import ingesting
-from forelore.importing.documents import import_folder
-from forelore.importing.postgres import DSN_VARIABLE, import_postgres
-from forelore.importing.run import Report
-from forelore.importing.sources import Sources, list_sources
+from forelore.documents import texts
+from forelore.documents.folders import import_folder
+from forelore.documents.postgres import DSN_VARIABLE, import_postgres
+from forelore.documents.run import Report
+from forelore.documents.sources import Sources, list_sources
 from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.text import counted, day
 
@@ -134,7 +134,7 @@ import_.add_command(switching.engram)
 @click.option(
     "--format",
     "text_format",
-    type=support.choice(ingesting.TextFormat),
+    type=support.choice(texts.TextFormat),
     default="markdown",
     help="How to split it [default: markdown].",
 )
@@ -147,10 +147,10 @@ import_.add_command(switching.engram)
 def ingest(content: str, repo: str | None, as_json: bool, **given: Any) -> None:
     """Split a long text into passages and store them. - reads standard input."""
     if content == "-":
-        content = support.read_text(sys.stdin.buffer, 4 * ingesting.MAX_TEXT)
+        content = support.read_text(sys.stdin.buffer, 4 * texts.MAX_TEXT)
     ctx = support.open_context()
     repo = support.current_repo(ctx, repo, register=True)
-    support.emit(ingesting.ingest(ctx, content, repo=repo, **given), as_json, _ingested_lines)
+    support.emit(texts.ingest(ctx, content, repo=repo, **given), as_json, _ingested_lines)
 
 
 def _import_folder(given: dict[str, Any]) -> None:
@@ -188,7 +188,7 @@ def _source_lines(result: Sources) -> Iterator[str]:
         yield "Nothing was imported yet. Start with: forelore learn"
 
 
-def _ingested_lines(result: ingesting.Ingested) -> Iterator[str]:
+def _ingested_lines(result: texts.Ingested) -> Iterator[str]:
     facts, noun = result["facts"], "fact" if result["extracted"] else "passage"
     new = [fact for fact in facts if fact["op"] != "noop"]
     known = f"; {len(facts) - len(new):,} known already" if len(new) < len(facts) else ""

@@ -2,7 +2,7 @@
 
 import click
 
-from forelore import installation
+from forelore.admin import updates
 from forelore.cli import support
 
 
@@ -12,13 +12,13 @@ from forelore.cli import support
     "--extra",
     "extras",
     multiple=True,
-    type=click.Choice(list(installation.EXTRAS)),
+    type=click.Choice(list(updates.EXTRAS)),
     help="Also add this.",
 )
 @support.json_option
 def update(check: bool, extras: tuple[str, ...], as_json: bool) -> None:
     """Upgrade from where Forelore was installed, keeping its extras."""
-    found = installation.check()
+    found = updates.check()
     if check or (found["update_available"] is False and set(extras) <= set(found["extras"])):
         verdicts = {
             True: f"{found['latest']} is available. Run: forelore update",
@@ -31,7 +31,7 @@ def update(check: bool, extras: tuple[str, ...], as_json: bool) -> None:
         )
         support.emit({**found, "updated": False}, as_json, lambda _: text)
         return
-    installation.update(extras)
+    updates.update(extras)
     support.emit({**found, "updated": True}, as_json, lambda _: f"Updated from {found['url']}")
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
+from forelore.access.repositories import checkout_of
 from forelore.cli import import_views, support
 from forelore.cli.support import bold, printable
+from forelore.documents.batches import OnConflict
+from forelore.documents.run import Options, Report
 from forelore.errors import NotFoundError
-from forelore.importing.learning import DEFAULT_DEPTH, Learned, finish_history, learn_from
-from forelore.importing.run import Options, Report
-from forelore.importing.storing import OnConflict
-from forelore.memory.repos import checkout_of
+from forelore.knowledge.repository import DEFAULT_DEPTH, Learned, finish_history, learn_from
 from forelore.text import counted
 
 _FILES = {"rules": "rules file", "decision": "decision record", "document": "page"}

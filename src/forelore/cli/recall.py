@@ -7,11 +7,14 @@ from typing import Any
 
 import click
 
+from forelore.admin import overview
+from forelore.admin import savings as totals
+from forelore.advice import briefs
 from forelore.cli import support
 from forelore.cli.support import bold, dim, printable
-from forelore.recall import grounding, proactive, recalling, reindexing
-from forelore.recall import savings as totals
-from forelore.recall.packing import PackingMode
+from forelore.recall import answers
+from forelore.recall import context as recalling
+from forelore.recall.packer import PackingMode
 from forelore.recall.results import Condition, Diagnostics
 from forelore.records import MemoryType
 from forelore.text import counted, day
@@ -102,7 +105,7 @@ def recall(
 def ask(question: tuple[str, ...], repo: str | None, as_json: bool, **options: Any) -> None:
     """Answer a question with citations, or say that nothing does."""
 
-    def render(result: grounding.Answer) -> Iterator[str]:
+    def render(result: answers.Answer) -> Iterator[str]:
         yield _styled(result["answer"]) if result["grounded"] else printable(result["reason"])
         for cited in result["citations"] if result["synthesized"] else []:
             where = cited["provenance"]["citation"] or cited["title"] or cited["id"]
@@ -113,7 +116,7 @@ def ask(question: tuple[str, ...], repo: str | None, as_json: bool, **options: A
             yield from _explained(result["diagnostics"], result["citations"])
         _remark_on(result)
 
-    result = grounding.grounded_recall(
+    result = answers.grounded_recall(
         support.open_context(),
         support.text_argument(" ".join(question)),
         repo=repo,
@@ -132,7 +135,7 @@ def ask(question: tuple[str, ...], repo: str | None, as_json: bool, **options: A
 @support.scope_options
 def brief(task: tuple[str, ...], repo: str | None, as_json: bool, **options: Any) -> None:
     """Show the last handoff and what to know before starting."""
-    result = proactive.proactive_context(
+    result = briefs.proactive_context(
         support.open_context(),
         task=support.text_argument(" ".join(task)),
         repo=repo,
@@ -177,14 +180,14 @@ def savings(as_json: bool, **options: Any) -> None:
 def reindex(as_json: bool) -> None:
     """Make the vectors that are missing, as after a change of model."""
     ctx = support.open_context()
-    step = reindexing.reindex(ctx, limit=0)
+    step = overview.reindex(ctx, limit=0)
     embedded, dropped = 0, step["dropped"]
     hidden = not (step["awaiting_vectors"] and sys.stderr.isatty())
     with click.progressbar(
         length=step["awaiting_vectors"], label="Embedding", file=sys.stderr, hidden=hidden
     ) as bar:
         while step["awaiting_vectors"]:
-            step = reindexing.reindex(ctx, limit=max(_STEP, step["passages"] // 100))
+            step = overview.reindex(ctx, limit=max(_STEP, step["passages"] // 100))
             embedded, dropped = embedded + step["embedded"], dropped + step["dropped"]
             bar.update(step["embedded"])
             if not step["embedded"]:

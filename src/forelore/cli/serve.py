@@ -5,10 +5,10 @@ from typing import Any
 
 import click
 
+from forelore.access import tokens
 from forelore.cli import support
 from forelore.cli.mcp import profile_option
 from forelore.cli.support import bold, dim, emit, json_option, one_line, open_context
-from forelore.memory import access
 from forelore.records import Role
 from forelore.text import day
 from forelore.web import config
@@ -34,7 +34,7 @@ from forelore.web import config
 @profile_option
 def serve(roots: tuple[str, ...], profile: str, **options: Any) -> None:
     """Serve REST, MCP over HTTP and the dashboard."""
-    from forelore.web.serving import serve as run
+    from forelore.web.server import serve as run
 
     ctx = open_context()
     if not roots and not ctx.settings.get("ROOTS"):
@@ -69,7 +69,7 @@ def create(
     """Issue a token, and print it this once."""
     if bool(workspaces) == all_workspaces:
         raise click.UsageError("Name its workspaces with -w, or give --all-workspaces.")
-    result = access.create_token(
+    result = tokens.create_token(
         open_context(), name, role=role, workspaces=list(workspaces) or None
     )
     emit(result, as_json, lambda new: [_line(new), new["token"]])
@@ -80,7 +80,7 @@ def create(
 def list_(as_json: bool) -> None:
     """List the tokens."""
     emit(
-        access.list_tokens(open_context()),
+        tokens.list_tokens(open_context()),
         as_json,
         lambda found: list(map(_line, found["tokens"])) or "No tokens.",
     )
@@ -91,10 +91,10 @@ def list_(as_json: bool) -> None:
 @json_option
 def revoke(name: str, as_json: bool) -> None:
     """Stop a token from working."""
-    emit(access.revoke_token(open_context(), name), as_json, _line)
+    emit(tokens.revoke_token(open_context(), name), as_json, _line)
 
 
-def _line(found: access.TokenInfo) -> str:
+def _line(found: tokens.TokenInfo) -> str:
     places = "every workspace" if found["workspaces"] is None else ", ".join(found["workspaces"])
     when = (
         f"revoked {day(found['revoked_at'])}"

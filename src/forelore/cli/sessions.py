@@ -7,7 +7,7 @@ import click
 
 from forelore.cli import support
 from forelore.cli.support import bold, dim, one_line, printable
-from forelore.memory import sessions
+from forelore.sessions import handoffs
 from forelore.text import day
 
 
@@ -24,7 +24,7 @@ def session() -> None:
 def start(repo: str | None, as_json: bool, **options: Any) -> None:
     """Start a session, and show the last handoff."""
 
-    def render(result: sessions.Started) -> Iterator[str]:
+    def render(result: handoffs.Started) -> Iterator[str]:
         yield f"{'Resumed' if result['reused'] else 'Started'} {result['session_id']}"
         if handoff := result["bootstrap"]:
             yield bold(f"\nLast handoff, {day(handoff['ended_at'])}")
@@ -32,7 +32,7 @@ def start(repo: str | None, as_json: bool, **options: Any) -> None:
 
     root = support.current_root(repo, new=True)
     support.emit(
-        sessions.start_session(support.open_context(), repo=repo, repo_root=root, **options),
+        handoffs.start_session(support.open_context(), repo=repo, repo_root=root, **options),
         as_json,
         render,
     )
@@ -46,7 +46,7 @@ def start(repo: str | None, as_json: bool, **options: Any) -> None:
 @support.json_option
 def end(session_id: str, threads: tuple[str, ...], as_json: bool, **handoff: Any) -> None:
     """End a session with a handoff for the next one."""
-    ended = sessions.end_session(
+    ended = handoffs.end_session(
         support.open_context(), session_id, open_threads=list(threads) or None, **handoff
     )
     support.emit(ended, as_json, lambda result: f"Ended {result['session_id']}")
@@ -58,7 +58,7 @@ def end(session_id: str, threads: tuple[str, ...], as_json: bool, **handoff: Any
 def list_(repo: str | None, as_json: bool, **options: Any) -> None:
     """List sessions with their handoffs, last active first."""
 
-    def render(result: sessions.Sessions) -> Iterator[str]:
+    def render(result: handoffs.Sessions) -> Iterator[str]:
         for one in result["sessions"]:
             about = "  ".join(
                 filter(None, (one["agent"], one["goal"], "" if one["ended_at"] else "(open)"))
@@ -70,7 +70,7 @@ def list_(repo: str | None, as_json: bool, **options: Any) -> None:
 
     ctx = support.open_context()
     support.emit(
-        sessions.list_sessions(ctx, repo=support.current_repo(ctx, repo), **options),
+        handoffs.list_sessions(ctx, repo=support.current_repo(ctx, repo), **options),
         as_json,
         render,
     )

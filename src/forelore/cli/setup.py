@@ -9,8 +9,8 @@ import click
 from forelore.cli import support
 
 if TYPE_CHECKING:
-    from forelore.hosts.doctor import Diagnosis
-    from forelore.hosts.setup import SetUp
+    from forelore.hosts.setup.doctor import Diagnosis
+    from forelore.hosts.setup.first_run import SetUp
 
 _COLOURS = {"ok": "green", "note": "blue", "warning": "yellow", "error": "red"}
 
@@ -20,7 +20,7 @@ _COLOURS = {"ok": "green", "note": "blue", "warning": "yellow", "error": "red"}
 @support.json_option
 def init(no_encryption: bool, as_json: bool) -> None:
     """Make the config and an encrypted store, keeping any that exist."""
-    from forelore.hosts.setup import set_up
+    from forelore.hosts.setup.first_run import set_up
 
     support.emit(set_up(support.open_context(), encryption=not no_encryption), as_json, _set_up)
 
@@ -32,7 +32,7 @@ def doctor(as_json: bool) -> None:
 
     Each fault comes with its fix. The exit code is 1 if there is an error.
     """
-    from forelore.hosts.doctor import diagnose
+    from forelore.hosts.setup.doctor import diagnose
 
     diagnosis = diagnose(Path.cwd())
     support.emit(diagnosis, as_json, _diagnosis)

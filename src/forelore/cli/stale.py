@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from forelore.cli.support import dim, emit, memory_line, open_context, printable, scope_options
-from forelore.memory.anchoring import describe, place
+from forelore.memory.anchors import describe, place
 from forelore.text import counted
 
 if TYPE_CHECKING:
-    from forelore.briefing.stale import Confirmed, StaleNotes
+    from forelore.memory.stale import Confirmed, StaleNotes
 
 _COLOURS = {"+": "green", "-": "red"}
 
@@ -42,7 +42,7 @@ def stale(
     as_json: bool,
 ) -> None:
     """List the notes whose code has changed or is gone."""
-    from forelore.briefing import stale as operations
+    from forelore.memory import stale as operations
 
     if (memory_id and paths) or (symbols and not memory_id):
         raise click.UsageError("--confirm takes one id and no paths, and --symbol goes with it.")

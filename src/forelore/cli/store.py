@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 import click
 
+from forelore.admin import backups
 from forelore.cli import support
 from forelore.cli.support import dim, emit, json_option, open_context, printable
-from forelore.memory import backups, encryption
-from forelore.sync import copying, exporting
+from forelore.sync import exports
 from forelore.text import counted, day
 
 
@@ -41,8 +41,8 @@ def backup(path: str | None, listing: bool, as_json: bool) -> None:
 def restore(path: str, yes: bool, as_json: bool) -> None:
     """Replace the store with a backup, or add the content of an export."""
     ctx = open_context()
-    if exporting.is_export(ctx.path(path)):
-        emit(exporting.import_export(ctx, path), as_json, imported)
+    if exports.is_export(ctx.path(path)):
+        emit(exports.import_export(ctx, path), as_json, imported)
         return
 
     def render(result: backups.Restored) -> Iterator[str]:
@@ -61,9 +61,9 @@ def restore(path: str, yes: bool, as_json: bool) -> None:
 def export(path: str, workspace: str | None, as_json: bool) -> None:
     """Write everything, history included, as JSON lines that `restore` reads. Not encrypted."""
     if path == "-":
-        sys.stdout.buffer.writelines(exporting.lines(open_context(), workspace, Counter()))
+        sys.stdout.buffer.writelines(exports.lines(open_context(), workspace, Counter()))
         return
-    result = exporting.export(open_context(), path, workspace=workspace)
+    result = exports.export(open_context(), path, workspace=workspace)
     emit(
         result,
         as_json,
@@ -76,7 +76,7 @@ def export(path: str, workspace: str | None, as_json: bool) -> None:
 def encrypt(as_json: bool) -> None:
     """Encrypt the store and its backups."""
 
-    def render(result: encryption.Encrypted) -> Iterator[str]:
+    def render(result: backups.Encrypted) -> Iterator[str]:
         yield printable(
             f"Encrypted {result['path']} and {counted(result['backups_encrypted'], 'backup')}."
         )
@@ -86,7 +86,7 @@ def encrypt(as_json: bool) -> None:
                 f"The key is in {result['key_file']}. Back it up: without it the store is lost."
             )
 
-    emit(encryption.encrypt(open_context()), as_json, render)
+    emit(backups.encrypt(open_context()), as_json, render)
 
 
 @click.command()
@@ -96,7 +96,7 @@ def copy(places: tuple[str, ...], as_json: bool) -> None:
     """Copy a whole store to a new one, between a file and PostgreSQL in either direction."""
     if len(places) > 2:
         raise click.UsageError("Give a target, or a source and a target.")
-    result = copying.copy_store(
+    result = exports.copy_store(
         open_context(), places[-1], source=places[0] if places[1:] else None
     )
     emit(
@@ -109,7 +109,7 @@ def copy(places: tuple[str, ...], as_json: bool) -> None:
     )
 
 
-def imported(result: exporting.Imported) -> str:
+def imported(result: exports.Imported) -> str:
     skipped = f" Left out {result['erased']} that had been erased." if result["erased"] else ""
     return (
         f"Added or updated {_counts(result['changed'])}; {result['unchanged']:,} "

@@ -10,12 +10,12 @@ from typing import IO, Any, TypeVar, cast, get_args
 
 import click
 
+from forelore.access.repositories import is_known, repo_name
+from forelore.access.standpoint import Standpoint
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory.repos import is_known, repo_name
+from forelore.git.checkout import find_checkout
 from forelore.records import Memory
-from forelore.repo.checkout import find_checkout
-from forelore.repo.place import Place
 from forelore.text import MAX_CONTENT, day, shorten
 
 Result = TypeVar("Result")
@@ -58,8 +58,8 @@ def open_context() -> Context:
     return cast("Context", command.meta["forelore"])
 
 
-def current_place() -> Place:
-    return Place(Path.cwd())
+def current_place() -> Standpoint:
+    return Standpoint(Path.cwd())
 
 
 def current_root(repo: str | None = None, *, new: bool = False) -> str | None:
@@ -87,7 +87,7 @@ def current_repo(ctx: Context, repo: str | None, *, register: bool = False) -> s
 
 def current_workspace(ctx: Context, workspace: str | None) -> str:
     """The workspace that `-w` names, or else the one that this repository uses."""
-    from forelore.memory.routes import get_workspace_routing
+    from forelore.admin.repositories import get_workspace_routing
 
     return workspace or get_workspace_routing(ctx, current_repo(ctx, None))["workspace"]
 

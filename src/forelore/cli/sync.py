@@ -9,7 +9,7 @@ import click
 from forelore.cli import support
 from forelore.cli.support import bold, dim, emit, json_option, open_context, printable
 from forelore.errors import ValidationError
-from forelore.sync import syncing
+from forelore.sync import devices
 from forelore.sync.exchange import Round
 from forelore.text import counted
 
@@ -20,7 +20,7 @@ from forelore.text import counted
 def sync(dry_run: bool, as_json: bool) -> None:
     """Exchange workspaces with your other devices through a shared folder."""
     if click.get_current_context().invoked_subcommand is None:
-        result = syncing.sync(open_context(), dry_run=dry_run)
+        result = devices.sync(open_context(), dry_run=dry_run)
         emit(
             result, as_json, lambda done: [line for one in done["folders"] for line in _round(one)]
         )
@@ -35,14 +35,14 @@ def sync(dry_run: bool, as_json: bool) -> None:
 def init(folder: str, workspace: str | None, as_json: bool) -> None:
     """Start sharing a workspace through FOLDER, and print the key."""
 
-    def render(result: syncing.Begun) -> Iterator[str]:
+    def render(result: devices.Begun) -> Iterator[str]:
         yield from _round(result)
         yield f"\nkey: {bold(result['key'])}\n"
         yield "Keep the key out of the folder. On each other device, run: forelore sync join FOLDER"
 
     ctx = open_context()
     emit(
-        syncing.sync_init(ctx, folder, workspace=support.current_workspace(ctx, workspace)),
+        devices.sync_init(ctx, folder, workspace=support.current_workspace(ctx, workspace)),
         as_json,
         render,
     )
@@ -66,14 +66,14 @@ def join(folder: str, workspace: str | None, as_json: bool) -> None:
         raise ValidationError(
             "Joining needs the key that 'sync init' printed. Set FORELORE_SYNC_KEY."
         )
-    emit(syncing.sync_join(ctx, folder, key, workspace=workspace), as_json, _round)
+    emit(devices.sync_join(ctx, folder, key, workspace=workspace), as_json, _round)
 
 
 @sync.command()
 @json_option
 def status(as_json: bool) -> None:
     """Show what is unsent, and who has erasures to carry out. No folder is read."""
-    emit(syncing.sync_status(open_context()), as_json, _status)
+    emit(devices.sync_status(open_context()), as_json, _status)
 
 
 @sync.command()
@@ -81,7 +81,7 @@ def status(as_json: bool) -> None:
 @json_option
 def leave(folder: str, as_json: bool) -> None:
     """Stop syncing with FOLDER. The memories stay."""
-    emit(syncing.sync_leave(open_context(), folder), as_json, _status)
+    emit(devices.sync_leave(open_context(), folder), as_json, _status)
 
 
 def _round(done: Round) -> Iterator[str]:
@@ -96,7 +96,7 @@ def _round(done: Round) -> Iterator[str]:
     yield from (click.style(f"  {printable(problem)}", fg="yellow") for problem in done["problems"])
 
 
-def _status(result: syncing.SyncStatus) -> Iterator[str]:
+def _status(result: devices.SyncStatus) -> Iterator[str]:
     for one in result["folders"]:
         when = (
             time.strftime("%Y-%m-%d %H:%M", time.localtime(one["synced_at"]))

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import click
 
+from forelore.admin import repositories, workspaces
+from forelore.admin.workspaces import Moved, WorkspaceInfo
 from forelore.cli import support
 from forelore.cli.support import bold, dim, emit, json_option, one_line, open_context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.memory import projects, routes, workspaces
-from forelore.memory.workspaces import Moved, WorkspaceInfo
 from forelore.text import counted
 
 
@@ -35,7 +35,7 @@ def list_(as_json: bool) -> None:
 def repos(as_json: bool) -> None:
     """List the known repositories."""
 
-    def render(result: routes.Repos) -> list[str]:
+    def render(result: repositories.Repos) -> list[str]:
         return [
             (
                 f"{bold(one_line(repo['name']))}  in {one_line(repo['workspace'])}  "
@@ -49,7 +49,7 @@ def repos(as_json: bool) -> None:
             for repo in result["repos"]
         ] or ["No repositories yet."]
 
-    emit(routes.list_repos(open_context()), as_json, render)
+    emit(repositories.list_repos(open_context()), as_json, render)
 
 
 @workspace.command()
@@ -134,13 +134,13 @@ def map_(
     ctx = open_context()
     if not (repo := support.current_repo(ctx, repo, register=bool(name))):
         raise ValidationError("Run this inside a repository, or name one with -r.")
-    routing = routes.get_workspace_routing(ctx, repo)
+    routing = repositories.get_workspace_routing(ctx, repo)
     if name or move_from or (remove and routing["configured"]):
-        routing = routes.set_workspace_routing(
+        routing = repositories.set_workspace_routing(
             ctx, name or routing["workspace"], repo, enabled=not remove, move_from=move_from
         )
 
-    def render(found: routes.Routing) -> Iterator[str]:
+    def render(found: repositories.Routing) -> Iterator[str]:
         yield one_line(f"{found['repo']} uses the workspace '{found['workspace']}'.")
         for other, count in found["elsewhere"].items():
             held = counted(count, "memory", "memories")
@@ -162,7 +162,7 @@ def join(target: str, repo: str | None, yes: bool, as_json: bool) -> None:
     if not (repo := support.current_repo(ctx, repo, register=True)):
         raise ValidationError("Run this inside a repository, or name one with -r.")
     support.confirm(f"Make '{repo}' part of '{target}'? Each will see the other's memories.", yes)
-    emit(projects.join_repos(ctx, repo, target, confirmed=True), as_json, _regrouped)
+    emit(repositories.join_repos(ctx, repo, target, confirmed=True), as_json, _regrouped)
 
 
 @workspace.command()
@@ -173,7 +173,7 @@ def split(ids: tuple[str, ...], name: str | None, as_json: bool) -> None:
     """Make this checkout a project of its own, which takes the named memories and sessions."""
     if not (root := support.current_root()):
         raise ValidationError("Run this inside the checkout that is to be split off.")
-    done = projects.split_repo(open_context(), root, name=name, ids=list(ids))
+    done = repositories.split_repo(open_context(), root, name=name, ids=list(ids))
     emit(done, as_json, lambda result: [*_regrouped(result), _more_to_move(result)])
 
 
@@ -184,7 +184,7 @@ def _find(name: str) -> WorkspaceInfo:
     raise NotFoundError(f"There is no workspace '{name}'. See: forelore workspace list")
 
 
-def _regrouped(done: projects.Regrouped) -> list[str]:
+def _regrouped(done: repositories.Regrouped) -> list[str]:
     moved = counted(done["memories"], "memory", "memories"), counted(done["sessions"], "session")
     return [
         f"This is now '{one_line(done['repo'])}'. "
@@ -192,7 +192,7 @@ def _regrouped(done: projects.Regrouped) -> list[str]:
     ]
 
 
-def _more_to_move(done: projects.Regrouped) -> str:
+def _more_to_move(done: repositories.Regrouped) -> str:
     former, new = (shlex.quote(one_line(done[key])) for key in ("former", "repo"))
     return dim(
         f"See what stayed with 'forelore list -r {former}', and bring more with "

@@ -8,15 +8,15 @@ from typing import IO, Any, get_args
 
 import click
 
+from forelore.access.standpoint import Share
 from forelore.cli import support
 from forelore.cli.support import dim, one_line
 from forelore.errors import ValidationError
-from forelore.memory import events
 from forelore.memory import remember as remembering
-from forelore.memory.retention import RetentionClass
-from forelore.memory.written import Written
+from forelore.memory.writes import Written
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
-from forelore.repo.place import Share
+from forelore.sessions import events
+from forelore.store.retention import RetentionClass
 from forelore.text import counted, day
 
 _MAX_FACTS_BYTES = 64 * 2**20

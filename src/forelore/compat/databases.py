@@ -15,10 +15,10 @@ from typing_extensions import TypedDict
 from forelore import sqlite_file
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.memory import secrets
+from forelore.guards import secrets
 from forelore.store import erasure, memories
-from forelore.sync import checking
-from forelore.sync.exporting import import_records
+from forelore.sync import records as checking
+from forelore.sync.exports import import_records
 from forelore.sync.records import Record
 
 Row = dict[str, Any]
@@ -38,7 +38,7 @@ class Migration(TypedDict):
     """Rows that cannot be used, each with its cause."""
 
 
-class Source:
+class ForeignDatabase:
     def __init__(self, connection: apsw.Connection) -> None:
         self._connection = connection
         self._tables = {name for (name,) in connection.execute("SELECT name FROM sqlite_schema")}
@@ -59,7 +59,7 @@ class Source:
 
 
 @contextmanager
-def opened(path: Path, key: str | None = None) -> Iterator[Source]:
+def opened(path: Path, key: str | None = None) -> Iterator[ForeignDatabase]:
     """A private copy: merely opening a SQLite file can write beside it, and to it."""
     if not path.is_file():
         raise NotFoundError(f"There is no database at {path}.")
@@ -69,7 +69,7 @@ def opened(path: Path, key: str | None = None) -> Iterator[Source]:
                 if Path(f"{path}{suffix}").exists():
                     shutil.copyfile(f"{path}{suffix}", Path(folder, f"copy.db{suffix}"))
             with closing(sqlite_file.connect(Path(folder, "copy.db"), key)) as connection:
-                yield Source(connection)
+                yield ForeignDatabase(connection)
         except OSError as error:
             raise ValidationError(f"Cannot read {path}: {error.strerror}.") from error
         except (apsw.NotADBError, apsw.CorruptError, UnicodeDecodeError) as error:

@@ -6,23 +6,23 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from forelore.briefing.impact import impact
-from forelore.briefing.radius import Partner
+from forelore.access.receipts import deliveries, record_delivery
+from forelore.access.repositories import checkout_of, repo_name
+from forelore.access.scope import DEFAULT_WORKSPACE
+from forelore.admin.workspaces import create_workspace, list_workspaces
 from forelore.compat import signatures
 from forelore.compat.engram_database import ORIGINAL_ID, lenient_anchors
 from forelore.context import Context
 from forelore.errors import ForeloreError, ValidationError
-from forelore.memory.browsing import list_memories
+from forelore.git import patterns
+from forelore.impact.partners import impact
+from forelore.impact.radius import Partner
 from forelore.memory.drafts import Draft
-from forelore.memory.receipts import deliveries, record_delivery
+from forelore.memory.lookup import list_memories
 from forelore.memory.remember import code_places
-from forelore.memory.repos import checkout_of, repo_name
-from forelore.memory.scope import DEFAULT_WORKSPACE
-from forelore.memory.workspaces import create_workspace, list_workspaces
-from forelore.memory.writing import check_all, write_memories
+from forelore.memory.writes import check_all, write_memories
 from forelore.operation import Effect
 from forelore.records import Memory
-from forelore.repo import patterns
 from forelore.text import ID_LETTERS, counted
 from forelore.tools import Desk, Profile, Reply, Tool
 

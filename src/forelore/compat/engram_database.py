@@ -3,16 +3,16 @@
 import hashlib
 from pathlib import Path
 
+from forelore.access.repositories import checkout_of, repo_name
+from forelore.access.scope import DEFAULT_WORKSPACE
+from forelore.admin.repositories import get_workspace_routing
 from forelore.compat.databases import Migration, Row, migrate, opened, plain_memory
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory import injection
-from forelore.memory.anchoring import make_anchors
-from forelore.memory.repos import checkout_of, repo_name
-from forelore.memory.routes import get_workspace_routing
-from forelore.memory.scope import DEFAULT_WORKSPACE
+from forelore.git.checkout import Checkout
+from forelore.guards import injection
+from forelore.memory.anchors import make_anchors
 from forelore.records import Anchor
-from forelore.repo.checkout import Checkout
 from forelore.store import marks
 from forelore.text import id_at, new_id, parse_time
 

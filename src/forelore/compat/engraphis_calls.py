@@ -7,14 +7,15 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from forelore import arguments, installation
+from forelore import arguments
+from forelore.admin import updates
+from forelore.admin.audit import verify_receipts
 from forelore.catalog import OPERATIONS
 from forelore.compat import engraphis_shapes as shapes
 from forelore.compat import signatures
 from forelore.compat.engraphis_shapes import Result
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
-from forelore.memory.audit import verify_receipts
 from forelore.memory.remember import AnchoredFact
 from forelore.models.tokens import count_tokens
 from forelore.operation import Effect
@@ -146,7 +147,7 @@ def _check_update(ctx: Context, given: Result) -> Result:
     result = {"enabled": enabled, "current": __version__, "latest": "", "update_available": False}
     result |= {"url": "", "checked_at": 0.0, "error": "", "notice": ""}
     try:
-        return result | dict(installation.check()) if enabled else result
+        return result | dict(updates.check()) if enabled else result
     except UnavailableError as error:
         return result | {"error": str(error)}
 

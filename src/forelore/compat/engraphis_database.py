@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from forelore.compat.databases import (
+    ForeignDatabase,
     Migration,
     Row,
-    Source,
     clock,
     migrate,
     opened,
@@ -18,10 +18,10 @@ from forelore.compat.databases import (
 )
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory.retention import MAX_STABILITY, STABILITY
-from forelore.repo.sighting import normal_remote
+from forelore.git.identity import normal_remote
 from forelore.settings import read_private
 from forelore.store import links
+from forelore.store.retention import MAX_STABILITY, STABILITY
 
 _SAME = (
     *("id", "session_id", "mtype", "title", "content", "subject_key", "claim_kind", "sensitivity"),
@@ -54,7 +54,7 @@ def import_engraphis(ctx: Context, path: str, *, dry_run: bool = True) -> Migrat
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ForeignDatabase) -> None:
         self._source = source
         self._workspaces = {row["id"]: row for row in source.rows("workspaces")}
         self._repos = {row["id"]: row for row in source.rows("repos")}

@@ -1,1 +1,1 @@
-"""Agent hosts: connecting to them, answering their hooks, and checking the installation."""
+"""Agent hosts: the hook's client, the server that answers it, and setting both up."""

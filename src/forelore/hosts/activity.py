@@ -43,7 +43,7 @@ def store_of(settings: Settings) -> str:
     """One spelling for each store, without a password."""
     if "://" not in settings.db:
         return os.path.realpath(Path(settings.db).expanduser())
-    from forelore.hosts.setup import store_label
+    from forelore.hosts.setup.first_run import store_label
 
     return store_label(settings.db)
 

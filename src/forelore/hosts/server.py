@@ -19,11 +19,11 @@ from forelore.mcp import server as mcp_server
 
 if TYPE_CHECKING:
     from forelore.context import Context
+    from forelore.git.checkout import Checkout
     from forelore.hosts.answers import Answer, Request
-    from forelore.repo.checkout import Checkout
     from forelore.tools import Desk
 
-_PRELOADED = ("hosts.answers", "hosts.handoffs", "hosts.memories", "hosts.verdicts", "mcp.calls")
+_PRELOADED = ("hosts.answers", "advice.prompts", "advice.verdicts", "mcp.calls")
 _AFTER_LISTING = 0.02
 _HISTORY_SECONDS = 120
 
@@ -68,7 +68,7 @@ class _Companion(mcp_server.Owner):
         timer.start()
 
     def after_work(self) -> None:
-        from forelore.index.writing import keep_warm, models
+        from forelore.search.index import keep_warm, models
 
         if self._desk and models(self._desk.ctx).was_needed:
             self._desk.ctx.once(keep_warm)
@@ -125,8 +125,8 @@ class _Companion(mcp_server.Owner):
     def _new_desk(self) -> "Desk":
         from forelore.context import Context
         from forelore.hosts.activity import PROBE
-        from forelore.index.writing import models
         from forelore.records import AGENT
+        from forelore.search.index import models
         from forelore.settings import Settings
         from forelore.tools import Desk
 
@@ -145,7 +145,7 @@ class _Companion(mcp_server.Owner):
 
     def _read_history(self, ctx: "Context", checkout: "Checkout") -> None:
         """Once for each, so that a fresh clone is known in full by the time a file is opened."""
-        from forelore.memory.git_history import read_history
+        from forelore.impact.history.index import read_history
 
         if checkout.root not in self._histories:
             self._histories.add(checkout.root)

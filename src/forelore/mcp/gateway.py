@@ -4,14 +4,14 @@ import json
 from typing import Any
 
 from forelore import arguments as edge
+from forelore.admin.repositories import get_workspace_routing
 from forelore.catalog import OPERATIONS
 from forelore.discovery import discover, offered
 from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.mcp import replies
 from forelore.mcp.places import is_project, named_place, place, root_of, shares
-from forelore.memory.routes import get_workspace_routing
 from forelore.operation import Operation
-from forelore.recall.packing import check_budget
+from forelore.recall.packer import check_budget
 from forelore.text import MAX_TITLE, check_range, check_text
 from forelore.tools import Desk
 

@@ -7,23 +7,24 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from forelore import arguments
-from forelore.briefing.asked import relative_paths
-from forelore.briefing.impact import impact as find_impact
-from forelore.briefing.impact_text import impact_text, notes_text
-from forelore.briefing.radius import git_checkout
+from forelore.access.standpoint import Share
+from forelore.advice.briefs import proactive_context
+from forelore.advice.text import impact_text, notes_text
 from forelore.errors import ValidationError
+from forelore.impact.partners import impact as find_impact
+from forelore.impact.radius import git_checkout, relative_paths
 from forelore.mcp import gateway, replies
 from forelore.mcp.places import is_project, named_place, place, root_of, shares
-from forelore.memory import browsing, governing, review, rewriting, sessions
+from forelore.memory import edits as governing
+from forelore.memory import lookup, review, revisions
 from forelore.memory.notes import notes_for
 from forelore.memory.remember import remember as write
 from forelore.models.tokens import count_tokens
 from forelore.operation import Effect
-from forelore.recall.packing import check_budget
-from forelore.recall.proactive import proactive_context
-from forelore.recall.recalling import recall
+from forelore.recall.context import recall
+from forelore.recall.packer import check_budget
 from forelore.records import MemoryType
-from forelore.repo.place import Share
+from forelore.sessions import handoffs
 from forelore.tools import Desk, Profile, Reply, Tool
 
 # Codex shows its model the first 250 characters, and no tool until one is asked for.
@@ -60,11 +61,11 @@ def session(
             or desk.session_id
             # A new summary is of new work, as after the context was cleared.
             or (None if summary else desk.ended_id)
-            or sessions.start_session(desk.ctx, agent=agent, client=desk.client, **where)[
+            or handoffs.start_session(desk.ctx, agent=agent, client=desk.client, **where)[
                 "session_id"
             ]
         )
-        ended = sessions.end_session(
+        ended = handoffs.end_session(
             desk.ctx, ending, summary=summary, outcome=outcome, open_threads=open_threads
         )
         desk.session_id, desk.ended_id = None, ended["session_id"]
@@ -73,7 +74,7 @@ def session(
             if summary or outcome or open_threads
             else "Session ended."
         )
-    desk.session_id = sessions.start_session(
+    desk.session_id = handoffs.start_session(
         desk.ctx, agent=agent, client=desk.client, goal=goal, **where
     )["session_id"]
     heading = f"Session {desk.session_id}"
@@ -193,7 +194,7 @@ def _impact(desk: Desk, share: Share, symbol: str | None, budget: int) -> str:
 
 def get_memory(desk: Desk, memory_id: str, known_at: Time = None) -> str:
     """One memory in full, with its earlier and later versions and its links."""
-    return replies.inspection(browsing.inspect(desk.ctx, memory_id, known_at=known_at))
+    return replies.inspection(lookup.inspect(desk.ctx, memory_id, known_at=known_at))
 
 
 def update_memory(
@@ -230,7 +231,7 @@ def update_memory(
             governing.pin(ctx, memory_id, pinned=pinned)
             done.append("Pinned." if pinned else "Unpinned.")
         if content is not None:
-            new = rewriting.correct(ctx, memory_id, content, reason=reason, repo_root=root_of(desk))
+            new = revisions.correct(ctx, memory_id, content, reason=reason, repo_root=root_of(desk))
             done.append(f"Corrected; it is now {new['id']}.")
         if retire:
             governing.retire(ctx, memory_id, reason=reason)

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from forelore.briefing.asked import MOST_FILES
-from forelore.memory.repos import member_roots, repo_name
-from forelore.repo.place import Place, Share
+from forelore.access.repositories import member_roots, repo_name
+from forelore.access.standpoint import Share, Standpoint
+from forelore.impact.radius import MOST_FILES
 from forelore.text import check_texts
 from forelore.tools import Desk
 
@@ -50,7 +50,7 @@ def shares(
     at, root = desk.place, root_of(desk, whole_project=False)
     if repo and repo != repo_name(desk.ctx, None, root):
         member = member_roots(desk.ctx, root_of(desk)).get(repo)
-        at, root = (Place(member), str(member)) if member else (None, None)
+        at, root = (Standpoint(member), str(member)) if member else (None, None)
     # Over HTTP, the server's disk is searched only within a root that the caller may read.
     if not at or desk.ctx.caller.roots is not None:
         return [Share(root, files, list(symbols))]

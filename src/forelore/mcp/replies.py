@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from forelore.memory.browsing import Inspection
+from forelore.memory.lookup import Inspection
 from forelore.memory.review import Inbox
-from forelore.memory.written import Written
+from forelore.memory.writes import Written
 from forelore.models.tokens import count_tokens
-from forelore.recall.packing import quote
+from forelore.recall.packer import quote
 from forelore.records import Memory
 from forelore.text import counted, day, shorten
 

@@ -1,1 +1,1 @@
-"""Writing, resolving and governing memories."""
+"""Writing memories, anchoring them to code, and keeping them true."""

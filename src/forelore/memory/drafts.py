@@ -2,17 +2,19 @@
 
 import hashlib
 import json
+import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Required
 
 from typing_extensions import TypedDict
 
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory import exact, injection, retention, secrets
-from forelore.memory.echo import without_echo
-from forelore.records import Anchor, ExactType, MemoryType, Scope, Sensitivity, When
+from forelore.guards import injection, secrets
+from forelore.guards.echo import without_echo
+from forelore.records import Anchor, ExactType, ExactValue, MemoryType, Scope, Sensitivity, When
+from forelore.store import retention
 from forelore.text import (
     MAX_CONTENT,
     MAX_NAME,
@@ -30,6 +32,8 @@ MAX_ANCHORS = 200
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 16
 LOCAL_SOURCES = ("agent", "user", "human", "owner", "cli", "intent_api")
+
+MAX_VALUE = 4096
 
 
 class Fact(TypedDict, total=False):
@@ -93,7 +97,7 @@ def check(ctx: Context, draft: Draft) -> Checked:
         texts["metadata"] = texts["metadata"] | {"retention_reason": reason}
     values = texts | _settings(draft) | _trust(ctx, draft, texts)
     values["content_key"] = content_key(texts["content"])
-    values["exact_value"] = exact.bind(
+    values["exact_value"] = bind(
         texts["content"],
         draft.get("exact_value"),
         draft.get("exact_value_type", "literal"),
@@ -106,6 +110,23 @@ def content_key(content: str) -> str:
     """Equal for texts that differ only in letter case, spacing or the final stop."""
     folded = " ".join(unicodedata.normalize("NFC", content).casefold().split()).rstrip(".。! ")
     return hashlib.sha256(folded.encode()).hexdigest()[:24]
+
+
+def bind(
+    content: str, value: str | None, kind: str, span: Sequence[int] | None
+) -> ExactValue | None:
+    if value is None:
+        if span is not None:
+            raise ValidationError("exact_value_span needs an exact_value.")
+        return None
+    check_text("exact_value", value, MAX_VALUE, required=True)
+    exact_type: ExactType = check_choice("exact_value_type", kind, ExactType)
+    if not _has_type(value, exact_type):
+        raise ValidationError(f"exact_value is not a valid {exact_type}.")
+    start, end = span or _only_span(content, value)
+    if start < 0 or content[start:end] != value or end - start != len(value):
+        raise ValidationError("The text at exact_value_span is not exact_value.")
+    return {"value": value, "type": exact_type, "start": start, "end": end}
 
 
 def _texts(draft: Mapping[str, Any]) -> dict[str, Any]:
@@ -198,3 +219,29 @@ def _anchors(draft: Draft) -> list[Anchor]:
         secrets.screen("symbols", check_text("A symbol", anchor["symbol"], MAX_TITLE))
         _metadata(anchor["baseline"])
     return anchors
+
+
+def _only_span(content: str, value: str) -> tuple[int, int]:
+    literal = re.escape(value)
+    # 100 is not found inside 1000 while it also stands alone.
+    found = list(re.finditer(rf"(?<!\w){literal}(?!\w)", content)) or list(
+        re.finditer(literal, content)
+    )
+    if not found:
+        raise ValidationError("exact_value does not occur in the content. Copy it exactly.")
+    if len(found) > 1:
+        raise ValidationError(
+            f"exact_value occurs {len(found)} times in the content. Give exact_value_span."
+        )
+    return found[0].span()
+
+
+def _has_type(value: str, exact_type: ExactType) -> bool:
+    if exact_type in ("number", "date"):
+        return any(map(str.isdigit, value))
+    if exact_type == "json":
+        try:
+            json.loads(value)
+        except (ValueError, RecursionError):
+            return False
+    return True

@@ -1,19 +1,19 @@
 """The notes on files and symbols, wherever their code has moved to."""
 
+import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from forelore.access.repositories import name_of
 from forelore.context import Context
-from forelore.memory.anchor_access import anchored_memories, live_anchors
-from forelore.memory.anchoring import open_checker
-from forelore.memory.ignored import without_ignored
-from forelore.memory.repos import name_of
+from forelore.git.checkout import Checkout
+from forelore.memory.anchors import anchored_memories, live_anchors, open_checker
 from forelore.records import Anchor, AnchorState, Memory, When
-from forelore.repo.checkout import Checkout
 
 if TYPE_CHECKING:
-    from forelore.repo.anchors.checker import Checker
+    from forelore.code.anchors.checker import Checker
+
 
 _SEARCH_SECONDS = 1.0
 
@@ -84,6 +84,29 @@ def notes_for(
     return {path: on_path for path, on_path in found.items() if on_path}
 
 
+def source_path(memory: Memory) -> str:
+    """The file that a repository's passage was read from, if it is one."""
+    is_passage = memory["repo"] and memory["metadata"].get("importer") == "documents"
+    return memory["document"].partition(":")[2] if is_passage else ""
+
+
+def without_ignored(checkout: Checkout | None, memories: Iterable[Memory]) -> list[Memory]:
+    """The next import ends these passages. Until then they must not be served."""
+    found = list(memories)
+    if checkout is None or not any(map(source_path, found)):
+        return found
+    from forelore.git.ignore import IGNORE_FILE, IgnoreRules
+
+    rules = IgnoreRules(checkout.root, IGNORE_FILE)
+
+    def is_ignored(path: str) -> bool:
+        # A folder that was imported from elsewhere has paths of its own.
+        inside = bool(path) and not {"", ".."}.intersection(path.split("/"))
+        return inside and rules.ignores(path) and os.path.lexists(checkout.root / path)
+
+    return [memory for memory in found if not is_ignored(source_path(memory))]
+
+
 def _standing(memory: Memory) -> tuple[object, ...]:
     """A busy file's imported commits must not push out a note that someone wrote."""
     written = not memory["document"]
@@ -109,7 +132,7 @@ def _nearby(
 
 
 def _is_on(anchor: Anchor, state: AnchorState, path: str, symbol: str | None) -> bool:
-    from forelore.repo.anchors.matches import covers
+    from forelore.code.anchors.patterns import covers
 
     if not covers(anchor | {"path": state["path"]}, path):
         return False

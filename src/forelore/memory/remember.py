@@ -5,17 +5,16 @@ from typing import Any, cast
 
 from typing_extensions import TypedDict
 
+from forelore.access.repositories import checkout_of, name_of, note_origin
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory import secrets
-from forelore.memory.anchoring import make_anchors
+from forelore.guards import secrets
+from forelore.memory.anchors import make_anchors
 from forelore.memory.drafts import MAX_ANCHORS, Draft, Fact
-from forelore.memory.repos import checkout_of, name_of, note_origin
-from forelore.memory.retention import RetentionClass
-from forelore.memory.writing import check_all, write_memories
-from forelore.memory.written import Written
+from forelore.memory.writes import Written, check_all, write_memories
 from forelore.operation import operation
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity, When
+from forelore.store.retention import RetentionClass
 from forelore.text import check_texts
 
 

@@ -5,13 +5,14 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from forelore.access import receipts
+from forelore.access.receipts import Receipt
+from forelore.access.scope import Destination, fetch, read_view
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.memory import receipts, succession, writing
-from forelore.memory.browsing import shown
-from forelore.memory.guards import storable
-from forelore.memory.receipts import Receipt
-from forelore.memory.scope import Destination, fetch, read_view
+from forelore.guards.fields import storable
+from forelore.memory import succession, writes
+from forelore.memory.lookup import shown
 from forelore.operation import operation
 from forelore.records import Memory, View, When
 from forelore.store import links, memories
@@ -152,7 +153,7 @@ def approve(
     for stored in [] if dry_run else chosen:
         with ctx.db.write():
             _decide(ctx, "approve", stored, "approved", reason)
-            outcome = writing.settle_later(ctx, fetch(ctx, stored.id), candidates[stored.id])
+            outcome = writes.settle_later(ctx, fetch(ctx, stored.id), candidates[stored.id])
         result["superseded"] += [old["id"] for old in outcome.superseded]
         result["conflicts"] += outcome.conflicts
     return result
@@ -218,7 +219,7 @@ def _candidates(ctx: Context, stored: Stored) -> dict[int, float | None]:
     if memory["mtype"] == "episodic" or memory["document"]:
         return {}
     place = Destination(memory["workspace"], memory["repo"], None, "explicit")
-    return writing.candidates_for(ctx, writing.index(ctx, stored.row), place)
+    return writes.candidates_for(ctx, writes.index(ctx, stored.row), place)
 
 
 def _decide(ctx: Context, action: str, stored: Stored, state: str, reason: str) -> None:

@@ -1,1 +1,1 @@
-"""Embedders, rerankers, token counters and LLM clients."""
+"""Embedders, rerankers and token counters."""

@@ -6,7 +6,7 @@ import httpx2
 import numpy as np
 
 from forelore.errors import UnavailableError
-from forelore.models.embedding import Embedding, Floats, space_id, unit
+from forelore.models.embedder import Embedding, Floats, space_id, unit
 from forelore.settings import Settings
 
 TIMEOUT = 10.0

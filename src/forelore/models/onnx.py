@@ -10,7 +10,7 @@ import onnxruntime
 from tokenizers import Tokenizer
 
 from forelore.errors import UnavailableError
-from forelore.models.embedding import Embedding, Floats, space_id, unit
+from forelore.models.embedder import Embedding, Floats, space_id, unit
 from forelore.models.files import ModelFiles
 
 # For Windows, and for a program that had loaded it before Forelore.

@@ -1,1 +1,1 @@
-"""Ranking memories for a question, packing them into a budget, and grounding answers."""
+"""Answering a query: choosing memories, and packing them into a budget."""

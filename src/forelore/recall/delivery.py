@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from forelore.access.receipts import Receipt, record_delivery
+from forelore.access.repositories import checkout_of, member_roots, repo_name
 from forelore.context import Context
-from forelore.memory import anchoring
-from forelore.memory.ignored import source_path, without_ignored
-from forelore.memory.receipts import Receipt, record_delivery
-from forelore.memory.repos import checkout_of, member_roots, repo_name
+from forelore.memory import anchors
+from forelore.memory.notes import source_path, without_ignored
 from forelore.recall.results import Condition, Usage
 from forelore.records import Memory
 
@@ -58,14 +58,14 @@ def _check_anchors(ctx: Context, where: Where, memories: Sequence[Memory]) -> No
     """Against the checkout given, or else each memory's own repository where it was last seen."""
     anchored = [memory for memory in memories if memory["anchors"]]
     if anchored and (where.repo_root or where.repo):
-        anchoring.check_memories(ctx, checkout_of(ctx, where.repo, where.repo_root), anchored)
+        anchors.check_memories(ctx, checkout_of(ctx, where.repo, where.repo_root), anchored)
         for name in where.members.keys() & {memory["repo"] for memory in anchored}:
             own = [memory for memory in anchored if memory["repo"] == name]
-            anchoring.check_memories(ctx, checkout_of(ctx, name, str(where.members[name])), own)
+            anchors.check_memories(ctx, checkout_of(ctx, name, str(where.members[name])), own)
         return
     for repo in {memory["repo"] for memory in anchored if memory["repo"]}:
         own = [memory for memory in anchored if memory["repo"] == repo]
-        anchoring.check_memories(ctx, checkout_of(ctx, repo, None), own)
+        anchors.check_memories(ctx, checkout_of(ctx, repo, None), own)
 
 
 def record(

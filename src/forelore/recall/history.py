@@ -2,9 +2,9 @@
 
 from typing_extensions import TypedDict
 
+from forelore.access.scope import fetch, read_view
 from forelore.context import Context
-from forelore.memory.browsing import Version, chain
-from forelore.memory.scope import fetch, read_view
+from forelore.memory.lookup import Version, chain
 from forelore.operation import operation
 from forelore.records import View, When
 from forelore.store import memories
@@ -112,7 +112,7 @@ def _matches(ctx: Context, view: View, query: str, most: int) -> list[str]:
     query = check_text("query", query, MAX_CONTENT, required=True)
     if query.startswith("mem_") and len(query) == 30:
         return [fetch(ctx, query).id]
-    from forelore.recall.search import Search
+    from forelore.search.ranker import Search
 
     hits = Search(ctx, query, view).run(view, 3 * most).hits
     seqs = [hit.seq for hit in hits if hit.score >= hits[0].score - _SPREAD]

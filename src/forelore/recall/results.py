@@ -42,7 +42,7 @@ class CompactMemory(TypedDict):
     absolute_support: float
 
 
-class Source(TypedDict):
+class PackedSource(TypedDict):
     """An item of `context`."""
 
     n: int

@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from forelore.store import index_rows, links, marks, memories, meta
+from forelore.store import links, marks, memories, meta, search_index
 from forelore.store.database import Database
 from forelore.store.memories import Ending, Stored
 
@@ -109,7 +109,7 @@ def delete(db: Database, memory_id: str) -> int | None:
     seq: int | None = db.value("SELECT seq FROM memories WHERE id = ?", (memory_id,))
     db.run("DELETE FROM links WHERE a = ? OR b = ?", (memory_id, memory_id))
     if seq is not None:
-        index_rows.remove(db, seq)
+        search_index.remove(db, seq)
         db.run("DELETE FROM memories WHERE seq = ?", (seq,))
     return seq
 

@@ -3,12 +3,13 @@
 import json
 import math
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from forelore.records import Memory, View
 from forelore.store import links, meta
 from forelore.store.database import Database, marks
+from forelore.store.index_schema import PER_MEMORY
 from forelore.store.visibility import visible
 
 # What a write decides, and what an export carries besides the memory's place.
@@ -47,6 +48,10 @@ _SAME_NAME = (
     *("subject_key", "claim_kind", "exact_value", "valid_from", "valid_to"),
     *("valid_to_recorded_at", "ingested_at"),
 )
+
+Condition = tuple[str, list[Any]]
+
+ANCHORED: Condition = ("m.id IN (SELECT memory_id FROM anchors)", [])
 
 
 class Stored(NamedTuple):
@@ -232,6 +237,29 @@ def count_by(db: Database, view: View, column: str) -> dict[Any, int]:
 def retention(stability: float, last_access: float, now: float) -> float:
     """Ebbinghaus's curve; `stability` is in days."""
     return math.exp(-max(0.0, now - last_access) / 86_400 / stability)
+
+
+def holding(db: Database, terms: Collection[str]) -> Condition:
+    """Some passage has all these index terms."""
+    select = f"m.seq IN (SELECT rowid / {PER_MEMORY} FROM passage_terms WHERE"
+    if db.engine == "postgresql":
+        return f"{select} terms @> ?::text[])", [list(terms)]
+    phrases = " ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
+    return f"{select} passage_terms MATCH ?)", [phrases]
+
+
+def containing(text: str) -> Condition:
+    # `replace` finds a text on both engines, and gives no character a special meaning.
+    return "(m.id = ? OR replace(m.content, ?, '') <> m.content)", [text, text]
+
+
+def before(valid_from: float, seq: int) -> Condition:
+    return "(m.valid_from, m.seq) < (?, ?)", [valid_from, seq]
+
+
+def all_of(conditions: list[Condition]) -> Condition:
+    sql = " AND ".join(term for term, _ in conditions) or "TRUE"
+    return sql, [value for _, values in conditions for value in values]
 
 
 def _encoded(values: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
-from forelore.memory import duplicates
+from forelore.memory import succession
 from forelore.memory.succession import carry_on, neighbourhood, same_place
 from forelore.store import anchors, links, memories, meta
 from forelore.store.database import Database
@@ -70,7 +70,7 @@ def _are_one(db: Database, one: Stored, other: Stored) -> bool:
     return (
         len(writers) > 1
         and first["review_state"] == second["review_state"]
-        and duplicates.is_twin(first, second)
+        and succession.is_twin(first, second)
         # Such a link, between two that are live, is a replacement that someone took back.
         and not links.get(db, one.id, other.id, "replaces")
         and not links.get(db, other.id, one.id, "replaces")
@@ -79,7 +79,7 @@ def _are_one(db: Database, one: Stored, other: Stored) -> bool:
 
 def _has_more(one: Stored, other: Stored) -> bool:
     # A passage's metadata is about the import that read it, which differs on each device.
-    return duplicates.adds_to(other, one.row | ({"metadata": {}} if one.row["document"] else {}))
+    return succession.adds_to(other, one.row | ({"metadata": {}} if one.row["document"] else {}))
 
 
 def _absorb(db: Database, kept: Stored, twin: Stored) -> None:

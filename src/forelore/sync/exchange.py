@@ -15,12 +15,11 @@ from forelore.errors import ForeloreError, UnavailableError, ValidationError
 from forelore.store import erasure, memories, meta, workspaces
 from forelore.store.workspaces import Workspace
 from forelore.sync import compaction, disputes, folder
-from forelore.sync.checking import checked
-from forelore.sync.cleaning import Cleaner, mentioned_in, secret_news, without_mention
-from forelore.sync.exporting import embed, finish
-from forelore.sync.merging import Merger
-from forelore.sync.reading import Reader
-from forelore.sync.sealing import UnreadableError
+from forelore.sync.cleanup import Cleaner, mentioned_in, secret_news, without_mention
+from forelore.sync.envelope import UnreadableError
+from forelore.sync.exports import embed, finish
+from forelore.sync.merge import Merger
+from forelore.sync.records import Reader, checked
 from forelore.sync.state import State
 
 _SKEW_SECONDS = 600

@@ -15,8 +15,8 @@ from typing import Any
 
 from forelore import atomic
 from forelore.errors import UnavailableError
-from forelore.sync import sealing
-from forelore.sync.sealing import UnreadableError, UntriedError
+from forelore.sync import envelope
+from forelore.sync.envelope import UnreadableError, UntriedError
 from forelore.sync.state import State
 
 _NUMBERED = re.compile(r"(device-\w+)/(\d{6,12})-\w{8}\.sync")
@@ -90,12 +90,12 @@ def is_draft(name: str) -> bool:
 def read(state: State, name: str) -> dict[str, Any]:
     try:
         with Path(state.folder, name).open("rb") as file:
-            data = file.read(sealing.LARGEST_FILE + 1)
+            data = file.read(envelope.LARGEST_FILE + 1)
     except OSError as error:
         raise UntriedError(f"cannot be read: {error.strerror}") from error
-    if len(data) > sealing.LARGEST_FILE:
-        raise UnreadableError(f"is over the limit of {sealing.LARGEST_FILE // 2**20} MB")
-    return sealing.unseal(state.key, data)
+    if len(data) > envelope.LARGEST_FILE:
+        raise UnreadableError(f"is over the limit of {envelope.LARGEST_FILE // 2**20} MB")
+    return envelope.unseal(state.key, data)
 
 
 def next_number(state: State) -> int:
@@ -140,7 +140,7 @@ def write(state: State, name: str, body: dict[str, Any], *, known: bool = True) 
     path = Path(state.folder, name)
     with _reaching(path.parent):
         path.parent.mkdir(exist_ok=True)
-        atomic.write(path, sealing.seal(state.key, body), mode=atomic.SHARED)
+        atomic.write(path, envelope.seal(state.key, body), mode=atomic.SHARED)
         if known:
             state.files[name] = _stamp(path)
 

@@ -7,9 +7,9 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from forelore import atomic
+from forelore.access.receipts import digest
 from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, UnavailableError
-from forelore.memory.receipts import digest
 from forelore.settings import read_private
 from forelore.store import meta
 from forelore.store.sqlite import SQLite

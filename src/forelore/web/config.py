@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from forelore import atomic
+from forelore.access.tokens import new_secret
 from forelore.errors import ValidationError
-from forelore.memory.access import new_secret
 from forelore.settings import Settings, read_private
 
 HOST = "127.0.0.1"

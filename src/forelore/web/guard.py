@@ -13,9 +13,9 @@ from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from forelore.access.tokens import caller_for
 from forelore.context import Context
 from forelore.errors import ForeloreError
-from forelore.memory.access import caller_for
 from forelore.records import OWNER, Caller, Role
 from forelore.web.config import Config
 from forelore.web.responses import for_error, refusal

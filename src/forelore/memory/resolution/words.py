@@ -2,11 +2,11 @@
 
 import functools
 import re
+import tomllib
 import unicodedata
 from collections import Counter
+from importlib import resources
 from typing import NamedTuple
-
-from forelore.memory.resolution.lexicon import Lexicon, lexicons, stem
 
 UNITS = frozenset({"duration", "size", "share", "money"})
 UNKNOWN = "unknown"
@@ -23,6 +23,16 @@ _TOKEN = re.compile(
 )
 _NUMBER = re.compile(r"-?v?\d+(?:[.,:/-]\d+)*")
 _NOTHING: frozenset[str] = frozenset()
+
+
+class Lexicon(NamedTuple):
+    name: str
+    classes: dict[str, frozenset[str]]
+    """Word -> the classes it is in. `words.toml` describes them."""
+    opposites: dict[str, str]
+    """Word -> the word that it negates."""
+    phrases: dict[str, str]
+    """Runs of words that are read as something simpler."""
 
 
 class Word(NamedTuple):
@@ -43,6 +53,47 @@ def language_of(*texts: str) -> str:
     return UNKNOWN if signs["foreign"] and signs[best] * 5 < signs["words"] else best
 
 
+def split(sentence: str, language: str) -> list[Word]:
+    lexicon = lexicons().get(language) or lexicons()["en"]
+    text = unicodedata.normalize("NFKC", sentence).replace("’", "'")
+    text = _phrases(lexicon.name).sub(lambda found: lexicon.phrases[found[0].lower()], text)
+    if language == "en":
+        text = re.sub(r"'s\b", "", re.sub(r"n't\b", " not", text).replace("'ve ", " have "))
+    tokens = [part for token in _TOKEN.findall(text) for part in _segments(token, lexicon)]
+    words = []
+    for index, token in enumerate(tokens):
+        if positive := lexicon.opposites.get(token.lower()):
+            words.append(Word(token, "not", frozenset({"negation", "opposite"})))
+        words.append(_word(positive or token, lexicon, first=index == 0))
+    return words
+
+
+@functools.cache
+def lexicons() -> dict[str, Lexicon]:
+    text = resources.files(__package__).joinpath("words.toml").read_text(encoding="utf-8")
+    tables = tomllib.loads(text)
+    common = tables.pop("common")
+    return {name: _lexicon(name, table, common) for name, table in tables.items()}
+
+
+def stem(word: str, language: str) -> str:
+    """Crude, but the same for the forms of a word that one note and the next may use."""
+    if not word.isalpha():
+        return word
+    if language != "en":
+        return word.removesuffix("s") if len(word) > 3 else word
+    for suffix, ending in (("ies", "y"), ("ied", "y"), ("ing", ""), ("ed", ""), ("s", "")):
+        if (
+            word.endswith(suffix)
+            and len(word) > len(suffix) + 1
+            and not word.endswith(("ss", "eed"))
+        ):
+            word = word.removesuffix(suffix) + ending
+            break
+    word = word.removesuffix("e") if len(word) > 2 else word
+    return word[:-1] if len(word) > 3 and word[-1] == word[-2] else word
+
+
 @functools.lru_cache(maxsize=1024)
 def _language_signs(text: str) -> Counter[str]:
     """How many of its words each lexicon knows, and which scripts it has."""
@@ -57,21 +108,6 @@ def _language_signs(text: str) -> Counter[str]:
         han=bool(re.search(f"[{_CJK}]", text)),
     )
     return signs
-
-
-def split(sentence: str, language: str) -> list[Word]:
-    lexicon = lexicons().get(language) or lexicons()["en"]
-    text = unicodedata.normalize("NFKC", sentence).replace("’", "'")
-    text = _phrases(lexicon.name).sub(lambda found: lexicon.phrases[found[0].lower()], text)
-    if language == "en":
-        text = re.sub(r"'s\b", "", re.sub(r"n't\b", " not", text).replace("'ve ", " have "))
-    tokens = [part for token in _TOKEN.findall(text) for part in _segments(token, lexicon)]
-    words = []
-    for index, token in enumerate(tokens):
-        if positive := lexicon.opposites.get(token.lower()):
-            words.append(Word(token, "not", frozenset({"negation", "opposite"})))
-        words.append(_word(positive or token, lexicon, first=index == 0))
-    return words
 
 
 @functools.cache
@@ -110,3 +146,18 @@ def _word(token: str, lexicon: Lexicon, *, first: bool) -> Word:
     if lexicon.name == "en" and not classes and re.fullmatch(r"\w{2,}[^e]ed", lowered):
         classes = frozenset({"verb"})
     return Word(token, root, classes)
+
+
+def _lexicon(name: str, table: dict[str, str], common: dict[str, str]) -> Lexicon:
+    pairs = {
+        key: dict(pair.strip().split(">") for pair in table.pop(key, "").split(",") if ">" in pair)
+        for key in ("opposites", "phrases")
+    }
+    classes: dict[str, set[str]] = {}
+    for kind, words in (*common.items(), *table.items()):
+        for word in words.split():
+            # A star stands for every form with the same stem.
+            key = f"{stem(word[:-1], name)}*" if word.endswith("*") else word
+            classes.setdefault(key, set()).add(kind)
+    frozen = {word: frozenset(kinds) for word, kinds in classes.items()}
+    return Lexicon(name, frozen, pairs["opposites"], pairs["phrases"])

@@ -1,0 +1,267 @@
+"""Writing receipts: one content-free hash chain for each workspace."""
+
+import hashlib
+import json
+import random
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from forelore.access.scope import (
+    everything,
+    read_view,
+    repo_name_of,
+    workspaces_in,
+)
+from forelore.context import Context
+from forelore.errors import BusyError, UnavailableError, ValidationError
+from forelore.operation import operation
+from forelore.records import View, When
+from forelore.store import memories, receipts, retention, workspaces
+from forelore.store.database import Database
+from forelore.store.receipts import AuditRow, ReceiptRow
+from forelore.text import LATEST_TIME, check_texts, new_id, parse_time, shorten
+from forelore.version import __version__
+
+_LISTED_TARGETS = 100
+_SPOOL_LENGTH = 200
+
+
+class Delivery(TypedDict):
+    operation: str
+    workspace: str
+    repo: str | None
+    ts: float
+    release_version: str
+    usage: dict[str, Any]
+
+
+class Deliveries(TypedDict):
+    deliveries: list[Delivery]
+
+
+class Receipt(TypedDict):
+    id: str
+    operation: str
+    hash: str
+    """Empty for a delivery, which the next writer chains."""
+
+
+@operation("read", internal=True)
+def deliveries(
+    ctx: Context,
+    workspace: str | None = None,
+    repo: str | None = None,
+    from_ts: When = None,
+    to_ts: When = None,
+) -> Deliveries:
+    """List the deliveries of context in a period, oldest first."""
+    view = read_view(ctx, workspace=workspace, repo=repo)
+    start, end = parse_time("from_ts", from_ts) or 0.0, parse_time("to_ts", to_ts)
+    flush(ctx)
+    names = {found.id: found.name for found in workspaces_in(ctx, view)}
+    rows = receipts.delivery_payloads(ctx.db, view, start, LATEST_TIME if end is None else end)
+    repo_names = {repo_id: repo_name_of(ctx, repo_id) for repo_id in {row[1] for row in rows}}
+    found: list[Delivery] = []
+    for workspace_id, repo_id, text in rows:
+        payload = json.loads(text)
+        found.append(
+            {
+                "operation": payload["operation"],
+                "workspace": names.get(workspace_id, ""),
+                "repo": repo_names[repo_id],
+                "ts": payload["ts_ms"] / 1000,
+                "release_version": payload["metadata"]["release_version"],
+                "usage": payload["metadata"]["usage"],
+            }
+        )
+    return {"deliveries": found}
+
+
+class AuditEntry(TypedDict):
+    id: str
+    ts: float
+    workspace: str
+    actor: str
+    action: str
+    target: str
+    excerpt: str
+    """The start of the target's text, if that is an approved memory that still exists."""
+    detail: str
+
+
+def record(
+    ctx: Context,
+    action: str,
+    workspace_id: str,
+    *,
+    repo_id: str | None = None,
+    targets: Sequence[str] = (),
+    status: str = "ok",
+    detail: str = "",
+    audited: bool = True,
+) -> Receipt:
+    """Chain a change's receipt, inside its transaction.
+
+    `targets` are ids. `detail` may be user's text: it goes to the audit trail only, where an
+    erasure can reach it. Unless `audited`, the trail gets one entry rather than one a target.
+    """
+    with ctx.db.write():
+        chain_spooled(ctx)
+        rows = [
+            AuditRow(new_id("aud"), workspace_id, time.time(), ctx.caller.name, action, one, detail)
+            for one in (audited and targets) or [""]
+        ]
+        receipts.add_audit(ctx.db, rows)
+        return _chain(
+            ctx.db, workspace_id, _payload(ctx, action, workspace_id, repo_id, targets, status)
+        )
+
+
+@operation("read", internal=True)
+def record_delivery(
+    ctx: Context,
+    operation: str,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    session_id: str | None = None,
+    memory_ids: list[str],
+    usage: dict[str, Any],
+    reinforce: bool = False,
+) -> Receipt:
+    """Note that context was handed out. This never waits for a writer."""
+    ids = check_texts("memory_ids", memory_ids, 10_000, 64)
+    view = read_view(ctx, workspace=workspace, repo=repo, session_id=session_id)
+    candidates = [found.id for found in workspaces_in(ctx, view)]
+    if len(candidates) > 1:
+        first = memories.by_ids(ctx.db, ids[:1]).values()
+        candidates = [s.workspace_id for s in first] or candidates
+    if not candidates:
+        return {"id": "", "operation": operation, "hash": ""}
+    payload = _payload(ctx, _label(operation), candidates[0], view.repo_id, ids, "delivered")
+    payload["metadata"] |= {"usage": _figures(usage), "release_version": __version__}
+    entry = {
+        "workspace_id": candidates[0],
+        "repo_id": view.repo_id or None,
+        "payload": payload,
+        "reinforce": ids if reinforce and ctx.caller.role != "reader" else [],
+    }
+    ctx.db.unlimited.spool(payload["id"], json.dumps(entry))
+    # Where nobody writes for a long time, readers keep the spool short between them.
+    if entry["reinforce"] or random.randrange(_SPOOL_LENGTH) == 0:
+        flush(ctx, wait=False)
+    return {"id": payload["id"], "operation": operation, "hash": ""}
+
+
+def flush(ctx: Context, *, wait: bool = True) -> None:
+    """Chain the spooled receipts, if the store can be written just now."""
+    with suppress(BusyError, UnavailableError), ctx.db.write(wait=wait):
+        chain_spooled(ctx)
+
+
+def chain_spooled(ctx: Context) -> None:
+    with ctx.db.write() as transaction:
+        if transaction.spool_taken:
+            return
+        transaction.spool_taken = True
+        # Whoever writes next chains the deliveries of every workspace.
+        for text in ctx.db.unlimited.take_spooled():
+            # The spool is not synced to disk, so a power cut can leave an empty entry.
+            with suppress(json.JSONDecodeError):
+                _chain_delivery(ctx.db.unlimited, json.loads(text))
+
+
+def digest(text: str, length: int = 64) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:length]
+
+
+def entries_about(ctx: Context, memory_id: str) -> list[AuditEntry]:
+    view = everything(ctx)
+    return audit_entries(ctx, view, receipts.audit(ctx.db, view, target=memory_id, limit=200))
+
+
+def audit_entries(ctx: Context, view: View, rows: list[AuditRow]) -> list[AuditEntry]:
+    names = {workspace.id: workspace.name for workspace in workspaces_in(ctx, view)}
+    excerpts = {
+        stored.id: shorten(stored.memory["content"], 160)
+        for stored in memories.by_ids(ctx.db, {row.target for row in rows}).values()
+        if stored.workspace_id in names and stored.memory["provenance"]["trusted"]
+    }
+    return [
+        {
+            "id": row.id,
+            "ts": row.ts,
+            "workspace": names.get(row.workspace_id, ""),
+            "actor": row.actor,
+            "action": row.action,
+            "target": row.target,
+            "excerpt": excerpts.get(row.target, ""),
+            "detail": row.detail,
+        }
+        for row in rows
+    ]
+
+
+def _chain_delivery(db: Database, entry: dict[str, Any]) -> None:
+    payload, workspace_id = entry["payload"], entry["workspace_id"]
+    if receipts.exists(db, payload["id"]) or not workspaces.by_id(db, workspace_id):
+        return
+    moment = payload["ts_ms"] / 1000
+    _chain(db, workspace_id, payload)
+    receipts.mark_delivery(db, payload["id"], workspace_id, entry["repo_id"], moment)
+    for stored in memories.by_ids(db, entry["reinforce"]).values():
+        if stored.workspace_id == workspace_id:
+            retention.reinforce(db, stored, retention.CITED, moment)
+
+
+def _payload(
+    ctx: Context,
+    action: str,
+    workspace_id: str,
+    repo_id: str | None,
+    targets: Sequence[str],
+    status: str,
+) -> dict[str, Any]:
+    return {
+        "version": 1,
+        "id": new_id("rcpt"),
+        "ts_ms": time.time_ns() // 1_000_000,
+        "operation": action,
+        "scope_digest": digest(f"{workspace_id}\0{repo_id or ''}", 24),
+        "actor_digest": digest(ctx.caller.name, 16),
+        "target_count": len(targets),
+        "status": status,
+        "metadata": {"targets": [_label(target) for target in targets[:_LISTED_TARGETS]]},
+    }
+
+
+def _chain(db: Database, workspace_id: str, payload: dict[str, Any]) -> Receipt:
+    length, head = receipts.head(db, workspace_id)
+    text = json.dumps(payload | {"prev_hash": head}, sort_keys=True, separators=(",", ":"))
+    row = ReceiptRow(workspace_id, length + 1, payload["id"], text, digest(text))
+    receipts.append(db, row)
+    return {"id": row.id, "operation": payload["operation"], "hash": row.hash}
+
+
+def _label(text: str) -> str:
+    """A name or an id as it is; anything that could be someone's words as a digest."""
+    return (
+        text
+        if re.fullmatch(r"[\w.:/-]{0,64}", text, re.ASCII)
+        else f"sha256:{digest(ascii(text), 16)}"
+    )
+
+
+def _figures(usage: Mapping[str, Any]) -> dict[str, Any]:
+    if len(usage) > 32:
+        raise ValidationError("usage has more than 32 entries.")
+    return {
+        _label(name): _label(value) if isinstance(value, str) else value
+        for name, value in usage.items()
+        if isinstance(value, str) or (isinstance(value, int | float) and abs(value) < 1e15)
+    }

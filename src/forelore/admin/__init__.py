@@ -1,0 +1,1 @@
+"""Looking after a store and an installation: backups, erasure, audit, workspaces, settings."""

@@ -1,0 +1,135 @@
+"""The erase operation, which reaches beyond the store into every folder that it syncs with."""
+
+import time
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from forelore.access.scope import fetch, find_workspace
+from forelore.context import Context
+from forelore.errors import ForeloreError, NotFoundError, ScopeError, ValidationError
+from forelore.guards import secrets
+from forelore.memory import erasure as erasing
+from forelore.memory.erasure import Reach
+from forelore.operation import operation
+from forelore.records import OWNER
+from forelore.store import erasure, memories, meta, workspaces
+from forelore.store.erasure import Held, Tombstone
+from forelore.sync import exports, folder
+from forelore.sync import state as states
+from forelore.sync.exchange import Exchange
+from forelore.text import MAX_NAME, check_text
+
+OUT_OF_REACH = "exports and copies that Forelore cannot find, and what agents were already sent"
+
+
+class Erased(TypedDict):
+    id: str
+    status: Literal["preview", "erased", "incomplete"]
+    """`incomplete`: it is gone, but a file that could not be used may hold it still."""
+    erased: list[str]
+    """The record and its copies: promotions, merges, digests and versions with the same text."""
+    other_versions: list[str]
+    """Versions that stay. The other sources of a merge are live again, if the merge was."""
+    also_quoted_in: list[str]
+    """All other memories, sessions and events that hold the whole text. They stay."""
+    backups_erased: list[str]
+    folders_erased: list[str]
+    """The sync folders that were cleaned."""
+    not_reached: list[str]
+
+
+@operation("destructive", words="permanently delete wipe purge destroy leaked secret personal data")
+def secure_erase(
+    ctx: Context,
+    memory_id: str,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    confirmed: bool = False,
+    dry_run: bool = False,
+) -> Erased:
+    """Erase a memory, handoff or event and its copies for good, from backups and sync folders too.
+
+    It needs `confirmed`; `dry_run` lists what would go. Repeat it to finish an incomplete one.
+    """
+    if not (confirmed or dry_run):
+        raise ValidationError("Erasure cannot be undone. Preview it with dry_run, then confirm it.")
+    record_id = check_text("memory_id", memory_id, MAX_NAME, required=True)
+    plan = erasing.plan(ctx, *_find(ctx, record_id, workspace, repo, dry_run=dry_run))
+    ids, reach = [one.id for one in plan.erased], Reach()
+    # The files belong to the whole store, whoever erases.
+    owner = ctx.acting_as(OWNER)
+    if not dry_run:
+        ids = erasing.carry_out(ctx, plan)
+        _clean_folders(owner, reach, ids)
+        erasing.scrub(owner, reach)
+    exports.find_in_exports(owner, ids, reach, dry_run=dry_run)
+    if ctx.caller.workspaces is not None:
+        reach = Reach(
+            missed=reach.missed and ["the server's files: erase again later"],
+            beyond=reach.beyond and ["the server's own files"],
+        )
+    sources = [f"its source, {one}, though no import reads it again" for one in plan.sources]
+    return {
+        "id": record_id,
+        "status": "preview" if dry_run else "incomplete" if reach.missed else "erased",
+        "erased": ids,
+        "other_versions": plan.other_versions,
+        "also_quoted_in": plan.quoting,
+        "backups_erased": reach.backups,
+        "folders_erased": reach.folders,
+        "not_reached": [*reach.missed, *reach.beyond, *sources, OUT_OF_REACH],
+    }
+
+
+def _find(
+    ctx: Context, record_id: str, workspace: str | None, repo: str | None, *, dry_run: bool
+) -> tuple[Tombstone, list[str]]:
+    db = ctx.db
+    if earlier := erasure.tombstone(db, record_id):
+        return earlier, []
+    if memories.by_ids(db, [record_id]):
+        fetch(ctx, record_id, workspace, repo)
+    found = erasing.held_anywhere(ctx, record_id) or _held_in_folders(ctx, record_id)
+    if found is None or erasing.is_foreign(ctx, record_id):
+        raise NotFoundError(f"There is no memory, handoff or event {secrets.redact(record_id)}.")
+    place = workspaces.by_id(db, found.workspace_id)
+    if workspace and place and place != find_workspace(ctx, workspace):
+        raise ScopeError(f"{record_id} is not in the workspace '{workspace}'.")
+    clock = meta.reading(max(time.time(), meta.counter(db, "clock") / 1e6 + 1))
+    if not dry_run:
+        with db.write():
+            clock = meta.tick(db)
+    return Tombstone(record_id, found.workspace_id, time.time(), clock), found.texts
+
+
+def _held_in_folders(ctx: Context, record_id: str) -> Held | None:
+    for state in states.load_all(ctx)[0] if ctx.caller.workspaces is None else []:
+        for body in folder.bodies(state):
+            for record in body["records"]:
+                if record.get("id") == record_id:
+                    texts = [record[name] for name in ("content", "summary") if record.get(name)]
+                    return Held(state.workspaces.get(body["workspace"], ""), texts)
+    return None
+
+
+def _clean_folders(ctx: Context, reach: Reach, ids: list[str]) -> None:
+    joined, damaged = states.load_all(ctx)
+    reach.missed += [f"a sync folder: {problem}" for problem in damaged]
+    reach.beyond += [f"the sync folder {one}, which this device left" for one in states.left(ctx)]
+    for known in joined:
+        try:
+            with states.using(ctx, known) as state:
+                left = Exchange(ctx, state).erase()
+        except ForeloreError as error:
+            reach.missed.append(f"the sync folder {known.folder}: {error}")
+            continue
+        reach.missed += [f"the sync folder {state.folder}: {problem}" for problem in left]
+        reach.folders += [] if left else [state.folder]
+        reach.beyond += [
+            f"the device {name}, until it syncs"
+            for device, name in state.devices.items()
+            if device != state.device and not set(ids) <= set(state.cleaned.get(device, ()))
+        ]
+        reach.beyond.append(f"the version history of {state.folder}, if its host keeps one")

@@ -1,0 +1,85 @@
+"""Lists for choosing a file: in a repository, or in the folders that a server may read."""
+
+import heapq
+from pathlib import Path
+
+from typing_extensions import TypedDict
+
+from forelore import git
+from forelore.access.repositories import checkout_of
+from forelore.context import Context
+from forelore.errors import NotFoundError, ValidationError
+from forelore.operation import operation
+from forelore.text import MAX_TITLE, check_range, check_text
+
+MOST_ENTRIES = 1_000
+
+
+class Files(TypedDict):
+    files: list[str]
+    total_count: int
+
+
+class FolderEntry(TypedDict):
+    name: str
+    path: str
+    is_folder: bool
+
+
+class Folder(TypedDict):
+    path: str
+    parent: str
+    """Empty where the caller may go no higher."""
+    entries: list[FolderEntry]
+    truncated: bool
+
+
+@operation("read", local=True, words="find file by name tracked paths")
+def list_files(
+    ctx: Context,
+    *,
+    repo_root: str | None = None,
+    repo: str | None = None,
+    q: str = "",
+    limit: int = 50,
+) -> Files:
+    """List a repository's tracked files whose paths hold every word of `q`, best match first."""
+    words = check_text("q", q, MAX_TITLE).casefold().replace("\\", "/").split()
+    limit = check_range("limit", limit, 1, MOST_ENTRIES)
+    checkout = checkout_of(ctx, repo, repo_root)
+    if checkout is None:
+        raise ValidationError("No checkout of that repository is known here. Give repo_root.")
+    tracked = set(git.fields(git.run(checkout.root, "ls-files", "-z")))
+    found = [path for path in tracked if all(word in path.casefold() for word in words)]
+
+    def rank(path: str) -> tuple[int, int, str]:
+        name = path.rpartition("/")[2].casefold()
+        return sum(word not in name for word in words), len(path) if words else 0, path
+
+    return {"files": heapq.nsmallest(limit, found, key=rank), "total_count": len(found)}
+
+
+@operation("owner", local=True)
+def list_folder(ctx: Context, path: str | None = None) -> Folder:
+    """List a folder, without its hidden entries; with no path, the folders that may be read."""
+    if not path:
+        roots = (Path.home(),) if ctx.caller.roots is None else ctx.caller.roots
+        entries = [_entry(root) for root in roots if ctx.may_read(root)]
+        return {"path": "", "parent": "", "entries": entries, "truncated": False}
+    folder = ctx.path(path)
+    try:
+        entries = [_entry(one) for one in folder.iterdir() if not one.name.startswith(".")]
+    except OSError as error:
+        raise NotFoundError(f"Cannot list {path}: {error.strerror}.") from error
+    entries.sort(key=lambda entry: (not entry["is_folder"], entry["name"].casefold()))
+    higher = folder.parent != folder and ctx.may_read(folder.parent)
+    return {
+        "path": str(folder),
+        "parent": str(folder.parent) if higher else "",
+        "entries": entries[:MOST_ENTRIES],
+        "truncated": len(entries) > MOST_ENTRIES,
+    }
+
+
+def _entry(path: Path) -> FolderEntry:
+    return {"name": path.name or str(path), "path": str(path), "is_folder": path.is_dir()}

@@ -1,0 +1,202 @@
+"""The store as a whole: whether it has changed, and the graph of what it knows."""
+
+import hashlib
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from forelore.access.scope import ALL_STATES, read_view, workspaces_in
+from forelore.context import Context
+from forelore.errors import UnavailableError
+from forelore.operation import operation
+from forelore.search import index
+from forelore.search.index import IndexStatus, status
+from forelore.store import links, memories, meta, overview, search_index, workspaces
+from forelore.store.migrations import MIGRATIONS
+from forelore.store.visibility import ANY_SESSION
+from forelore.text import check_range, shorten
+
+MOST_DRAWN = 50_000
+_CHARACTERS_READ = 2_000
+
+NodeKind = Literal["memory", "entity", "file", "symbol"]
+
+
+class Revision(TypedDict):
+    revision: str
+    erasures: int
+    """How many there have been, so that a page can drop text that it still shows."""
+
+
+class KnowledgeNode(TypedDict):
+    id: str
+    """A memory's id, or the kind and name of anything else, as in `file:src/app.py`."""
+    kind: NodeKind
+    label: str
+
+
+class KnowledgeGraph(TypedDict):
+    nodes: list[KnowledgeNode]
+    edges: list[tuple[int, int, str]]
+    """Two positions in `nodes`, and the relation."""
+    memories: int
+    """How many are live, drawn or not."""
+    truncated: bool
+
+
+class Stats(TypedDict):
+    workspace: str | None
+    memories: int
+    """Live and approved."""
+    by_type: dict[str, int]
+    total_rows: int
+    """History included."""
+    prompt_eligibility: dict[str, int]
+    """Live memories by review state."""
+    conflicts: int
+    workspaces: int
+    sessions: int
+    events: int
+    audit: int
+    operation_receipts: int
+    schema_version: int
+    engine: str
+    encrypted: bool
+    embedding: IndexStatus | None
+    """On request, since it loads the model."""
+
+
+class Reindexed(IndexStatus):
+    embedded: int
+    dropped: int
+    """Vectors of other models, which are deleted once none is awaited."""
+
+
+@operation("read", words="poll anything changed since revision live updates")
+def store_revision(ctx: Context) -> Revision:
+    """Get a value that differs after any change that the caller can see. It is cheap to poll."""
+    with ctx.db.snapshot():
+        heads = overview.chain_heads(ctx.db)
+        # The counter would tell a limited token when other workspaces are busy.
+        counter = meta.counter(ctx.db) if ctx.caller.workspaces is None else 0
+        state = repr((meta.identity(ctx.db), counter, heads))
+        erasures = overview.erasures(ctx.db)
+    return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16], "erasures": erasures}
+
+
+@operation("read", words="knowledge graph entities nodes edges network map")
+def memory_graph(
+    ctx: Context, *, workspace: str | None = None, repo: str | None = None, limit: int = 500
+) -> KnowledgeGraph:
+    """Get the newest memories as a graph, with their links, entities, files and symbols."""
+    from forelore.search.entities import extract
+
+    view = read_view(ctx, workspace=workspace, repo=repo)
+    limit = check_range("limit", limit, 1, MOST_DRAWN)
+    with ctx.db.snapshot():
+        total = memories.count(ctx.db, view)
+        found = overview.newest(ctx.db, view, limit, _CHARACTERS_READ)
+        ids = [memory.id for memory in found]
+        anchors, links = overview.anchors_from(ctx.db, ids), overview.links_from(ctx.db, ids)
+    graph = _Builder()
+    at = {m.id: graph.node(m.id, "memory", shorten(m.title or m.text, 120)) for m in found}
+    for a, b, relation in links:
+        if b in at:
+            graph.edge(at[a], at[b], relation)
+    for memory_id, path, symbol in anchors:
+        graph.anchor(at[memory_id], path, symbol)
+    for memory in found:
+        for entity in extract(memory.text):
+            graph.mention(at[memory.id], entity.name, entity.kind)
+    return {
+        "nodes": graph.nodes,
+        "edges": [(a, b, relation) for (a, b), relation in graph.edges.items()],
+        "memories": total,
+        "truncated": total > len(found),
+    }
+
+
+@operation("read", words="statistics counts how many total number size status health")
+def stats(ctx: Context, *, workspace: str | None = None, embedding: bool = False) -> Stats:
+    """Count memories by type and state, with sessions, conflicts and receipts."""
+    db, view = ctx.db, read_view(ctx, workspace=workspace)._replace(session_id=ANY_SESSION)
+    with db.snapshot():
+        ids = [found.id for found in workspaces_in(ctx, view)]
+        rows = workspaces.row_counts(db, ids)
+        by_type = memories.count_by(db, view, "mtype")
+        waiting = memories.count_by(db, view._replace(states=ALL_STATES[1:]), "review_state")
+        conflicts = len(links.open_conflicts(db, view))
+    live = sum(by_type.values())
+    return {
+        "workspace": workspace,
+        "memories": live,
+        "by_type": by_type,
+        "total_rows": rows["memories"],
+        "prompt_eligibility": dict.fromkeys(ALL_STATES, 0) | waiting | {"approved": live},
+        "conflicts": conflicts,
+        "workspaces": len(ids),
+        "sessions": rows["sessions"],
+        "events": rows["events"],
+        "audit": rows["audit"],
+        "operation_receipts": rows["receipts"],
+        "schema_version": len(MIGRATIONS),
+        "engine": db.engine,
+        "encrypted": ctx.is_encrypted,
+        # Its counts span the store, so a token that is limited to workspaces does not get them.
+        "embedding": status(ctx) if embedding and ctx.caller.workspaces is None else None,
+    }
+
+
+@operation("owner", whole_store=True)
+def reindex(ctx: Context, *, limit: int | None = None) -> Reindexed:
+    """Embed the passages that lack a vector of the configured model. This is resumable."""
+    if limit is not None:
+        check_range("limit", limit, 0, 1_000_000_000)
+    models = index.models(ctx)
+    models.embedding.retry_now()
+    models.embedder(download=True)
+    space = index.current_space(ctx)
+    embedded = index.backfill(ctx, limit=limit) if space else 0
+    if reason := models.embedding.reason:
+        kept = f" The {embedded:,} that were made are kept." if embedded else ""
+        raise UnavailableError(f"Cannot make vectors: {reason}.{kept}")
+    status = index.status(ctx, space)
+    dropped = 0 if status["awaiting_vectors"] else search_index.drop_other_spaces(ctx.db, space)
+    return {**status, "embedded": embedded, "dropped": dropped}
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.nodes: list[KnowledgeNode] = []
+        self.edges: dict[tuple[int, int], str] = {}
+        self._positions: dict[str, int] = {}
+        self._anchored: dict[str, int] = {}
+
+    def node(self, key: str, kind: NodeKind, label: str) -> int:
+        if key not in self._positions:
+            self._positions[key] = len(self.nodes)
+            self.nodes.append({"id": key, "kind": kind, "label": label})
+        return self._positions[key]
+
+    def edge(self, a: int, b: int, relation: str) -> None:
+        self.edges.setdefault((a, b), relation)
+
+    def anchor(self, memory: int, path: str, symbol: str) -> None:
+        target = file = self.node(f"file:{path}", "file", path)
+        if symbol:
+            target = self.node(f"symbol:{path}::{symbol}", "symbol", symbol)
+            self.edge(file, target, "contains")
+        self.edge(memory, target, "about")
+        self._anchored[symbol or path.rpartition("/")[2]] = target
+
+    def mention(self, memory: int, name: str, kind: str) -> None:
+        # A bare name means the code that some note is anchored to, and not a second node.
+        if name in self._anchored:
+            target = self._anchored[name]
+        elif kind == "file":
+            target = self.node(f"file:{name}", "file", name)
+        elif kind == "symbol":
+            target = self.node(f"symbol:{name}", "symbol", name)
+        else:
+            target = self.node(f"entity:{name.casefold()}", "entity", name)
+        self.edge(memory, target, "mentions")

@@ -1,0 +1,125 @@
+"""`context_savings`: what the delivery receipts add up to."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from forelore.access.receipts import Delivery, deliveries
+from forelore.context import Context
+from forelore.operation import operation
+from forelore.records import When
+from forelore.text import MAX_NAME, check_choice, check_text, day, parse_time
+
+Grouping = Literal["workspace", "repo", "operation", "release", "day", "week", "month"]
+
+_KEYS: dict[str, Callable[[Delivery], str]] = {
+    "workspace": lambda sent: sent["workspace"],
+    "repo": lambda sent: sent["repo"] or "",
+    "operation": lambda sent: sent["operation"],
+    "release": lambda sent: sent["release_version"],
+    "day": lambda sent: day(sent["ts"]),
+    "week": lambda sent: date.fromisoformat(day(sent["ts"])).strftime("%G-W%V"),
+    "month": lambda sent: day(sent["ts"])[:7],
+}
+
+
+class Totals(TypedDict):
+    receipt_count: int
+    baseline_tokens: int
+    """What sending the matches, or the history, whole would have cost."""
+    emitted_tokens: int
+    saved_tokens: int
+    savings_ratio: float
+
+
+class CounterTotals(Totals):
+    token_counter: str
+
+
+class GroupTotals(Totals):
+    key: str
+
+
+class SavingsScope(TypedDict):
+    workspace: str | None
+    repo: str | None
+    release_version: str | None
+
+
+class SavingsPeriod(TypedDict):
+    from_ts: float | None
+    to_ts: float | None
+
+
+class Savings(TypedDict):
+    format: str
+    scope: SavingsScope
+    period: SavingsPeriod
+    receipt_count: int
+    estimated: Totals
+    by_token_counter: list[CounterTotals]
+    group_by: Grouping
+    groups: list[GroupTotals]
+
+
+@operation("read", words="tokens saved cost usage report how much context")
+def context_savings(
+    ctx: Context,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    from_ts: When = None,
+    to_ts: When = None,
+    release_version: str | None = None,
+    group_by: Grouping | None = None,
+) -> Savings:
+    """Add up the tokens that were sent as context, and those that budgets saved."""
+    grouping = check_choice("group_by", group_by or "workspace", Grouping)
+    release = check_text("release_version", release_version, MAX_NAME)
+    period: SavingsPeriod = {
+        "from_ts": parse_time("from_ts", from_ts),
+        "to_ts": parse_time("to_ts", to_ts),
+    }
+    every = deliveries(ctx, workspace, repo, period["from_ts"], period["to_ts"])["deliveries"]
+    sent = [item for item in every if release in ("", item["release_version"])]
+    counters = _grouped(sent, lambda item: str(item["usage"].get("token_counter", "")))
+    return {
+        "format": "forelore-context-savings/1",
+        "scope": {"workspace": workspace, "repo": repo, "release_version": release or None},
+        "period": period,
+        "receipt_count": len(sent),
+        "estimated": _totals(sent),
+        "by_token_counter": [{"token_counter": name, **totals} for name, totals in counters],
+        "group_by": grouping,
+        "groups": [{"key": key, **totals} for key, totals in _grouped(sent, _KEYS[grouping])],
+    }
+
+
+def _grouped(sent: Sequence[Delivery], key: Callable[[Delivery], str]) -> list[tuple[str, Totals]]:
+    groups: dict[str, list[Delivery]] = {}
+    for item in sent:
+        groups.setdefault(key(item), []).append(item)
+    return [(name, _totals(groups[name])) for name in sorted(groups)]
+
+
+def _totals(sent: Sequence[Delivery]) -> Totals:
+    baseline = emitted = 0
+    for item in sent:
+        size = _figure(item, "emitted_tokens") or _figure(item, "context_tokens")
+        emitted += size
+        # Dates and sources would go with the whole texts too, so such a delivery saves nothing.
+        baseline += max(size, _figure(item, "source_tokens"))
+    return {
+        "receipt_count": len(sent),
+        "baseline_tokens": baseline,
+        "emitted_tokens": emitted,
+        "saved_tokens": baseline - emitted,
+        "savings_ratio": round(1 - emitted / baseline, 4) if baseline else 0.0,
+    }
+
+
+def _figure(item: Delivery, name: str) -> int:
+    value = item["usage"].get(name, 0)
+    return max(int(value), 0) if isinstance(value, int | float) else 0

@@ -1,0 +1,236 @@
+"""What a change has left undone: files that go with it, and notes that it has outgrown."""
+
+import json
+import time
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from forelore import atomic
+from forelore.access.standpoint import Standpoint
+from forelore.advice.check import Check, check_change
+from forelore.advice.files import keep_new_notes, tell
+from forelore.advice.text import check_text
+from forelore.git import changes, reflog
+from forelore.git.checkout import Checkout, open_checkout
+from forelore.impact.history.index import is_partial
+from forelore.impact.history.predictor import MOST_ASKED
+from forelore.impact.history.scores import at_least
+from forelore.impact.radius import Coverage
+from forelore.memory.anchors import is_stale
+from forelore.memory.notes import notes_for
+from forelore.sessions.occasion import Occasion, is_tellable
+
+STOP_TOKENS = 700
+_WAIT = 0.8
+_CLOSING = "If these need no change, the work is finished as it is."
+
+_KEPT_SECONDS = 7 * 86_400
+_MOST_AT_ONCE = 3
+_MOST_UNATTENDED = 2
+"""Sessions of one host that hear of it without a sign of a person. Some hosts never give one."""
+_HEADING = "Left open by the last change:"
+
+
+class Work(NamedTuple):
+    root: str
+    paths: list[str]
+    commits: list[str]
+    """The stamps of those that it made."""
+    project: str
+    """Where its session began, which for a worktree that was entered midway is not `root`."""
+    at: float
+    logged: int
+    """The reflog's position at the stop."""
+    heard: Sequence[Sequence[str]] = ()
+    """The host and the session of each unattended run that has been told."""
+    absent_at: str | None = None
+    """The commit that was checked out when the work was last found to be on another branch."""
+
+
+def at_stop(now: Occasion, changed: list[Checkout]) -> str:
+    """What cannot be said now, or does not get through, is kept for the next prompt or start."""
+    texts = []
+    for checkout in changed:
+        file, work = own_file(now, checkout.root), _work(now, checkout)
+        keep(file, work)
+        found = _judge(now, checkout, work)
+        new, rest = _untold(now, found), _elsewhere(checkout, work)
+        if checkout in now.unread_history:
+            continue
+        if not _is_open(found) or (now.event.attended and not _is_open(new)):
+            keep(file, rest)
+        elif not _is_open(new):
+            keep(file, _heard(now, work))
+        elif now.event.may_prolong:
+            texts.append(_say(now, checkout, new))
+            now.once_delivered.append(partial(keep, file, rest))
+    return "\n".join([*filter(None, texts), _CLOSING]) if any(texts) else ""
+
+
+def again(now: Occasion, checkout: Checkout, work: Work, file: Path) -> str:
+    """Of work that was kept. It stays so until it is whole, or a person has been told."""
+    # Someone may have committed it meanwhile, or what it lacked.
+    since = reflog.made_since(checkout, work.at, work.logged) or []
+    work = work._replace(commits=sorted({*work.commits, *(commit.stamp for commit in since)}))
+    rest = _elsewhere(checkout, work)
+    if rest and set(rest.paths) >= set(work.paths):
+        keep(file, rest)
+        return ""
+    found = _judge(now, checkout, work)
+    after = _heard(now, work) if _is_open(found) and not now.event.attended else rest
+    now.once_delivered.append(partial(keep, file, after))
+    return _say(now, checkout, _untold(now, found))
+
+
+def own_file(now: Occasion, root: Path) -> Path:
+    mark = zlib.crc32(str(root).encode(errors="replace"))
+    return now.journal.path.with_suffix(f".{mark:08x}.left")
+
+
+def load(file: Path) -> Work | None:
+    with suppress(OSError, ValueError, TypeError):
+        work = Work(*json.loads(file.read_bytes()))
+        return work if work.at > time.time() - _KEPT_SECONDS else None
+    return None
+
+
+def keep(file: Path, work: Work | None) -> None:
+    if work:
+        atomic.write(file, json.dumps(work), durable=False)
+    else:
+        file.unlink(missing_ok=True)
+
+
+def still_open(now: Occasion, *, of_anyone: bool) -> str:
+    """A session's own come with its next turn. Those of others come only with a brief, so that
+    two windows do not take each other's."""
+    if not (of_anyone or now.journal.in_turn):
+        return ""
+    texts: list[str] = []
+    for file, work in _kept(now, "*" if of_anyone else now.journal.key):
+        # A read changes no branch, and must not wait for git.
+        if work.absent_at and not of_anyone and now.event.tool and not now.journal.turn_ran_writer:
+            continue
+        checkout = open_checkout(Path(work.root), need_git=False)
+        if work.absent_at and work.absent_at == checkout.head:
+            continue
+
+        texts.append(again(now, checkout, work, file))
+        if len(texts) == _MOST_AT_ONCE:
+            break
+    return "\n".join([_HEADING, *filter(None, texts)]) if any(texts) else ""
+
+
+def _work(now: Occasion, checkout: Checkout) -> Work:
+    journal, root = now.journal, checkout.root
+    paths = [path for (_, at), some in journal.edits().items() if at == str(root) for path in some]
+    commits = journal.commits(root, unjudged=True)
+    if kept := load(own_file(now, root)):
+        commits.update(kept.commits)
+    project, logged = Standpoint(now.start).project or checkout, reflog.position(checkout)
+    return Work(str(root), paths, sorted(commits), str(project.root), now.began, logged)
+
+
+def _heard(now: Occasion, work: Work) -> Work:
+    return work._replace(heard=[*work.heard, (now.event.host, now.journal.key)], absent_at=None)
+
+
+def _elsewhere(checkout: Checkout, work: Work) -> Work | None:
+    """The part that was committed on another branch, and can be judged only there."""
+    commits = reflog.on_other_branches(checkout, set(work.commits))
+    if not (paths := sorted(reflog.files_of(checkout, commits).intersection(work.paths))):
+        return None
+    stamps = [commit.stamp for commit in commits]
+    return work._replace(paths=paths, commits=stamps, absent_at=checkout.head)
+
+
+def _judge(now: Occasion, checkout: Checkout, work: Work) -> Check:
+    """Only a likely file is worth the agent's time."""
+    found = _check(now, checkout, work) if checkout.common_dir else _notes_only(now, checkout, work)
+    asked = now.journal.told("forgotten")
+    found["files"] = [
+        partner
+        for partner in found["files"]
+        if at_least(partner["level"], "High")
+        # An edit that was asked for does not in turn ask for the one that it completes.
+        and not (f"{work.root}/{partner['via']}" in asked and partner["path"] in work.paths)
+    ]
+    found["stale"] = list(filter(is_tellable, found["stale"]))
+    found["notes"], found["warnings"] = [], []
+    return found
+
+
+def _untold(now: Occasion, found: Check) -> Check:
+    asked, raised, new = now.journal.told("forgotten"), now.journal.told("stale"), found.copy()
+    new["files"] = [one for one in found["files"] if f"{found['root']}/{one['path']}" not in asked]
+    new["stale"] = [note for note in found["stale"] if note["id"] not in raised]
+    return new
+
+
+def _is_open(found: Check) -> bool:
+    return bool(found["files"] or found["stale"])
+
+
+def _say(now: Occasion, checkout: Checkout, found: Check) -> str:
+    journal = now.journal
+    keep_new_notes(found["files"], journal.told("memory"))
+    report = check_text(found, STOP_TOKENS, tests=False)
+    new = journal.claim("forgotten", (f"{checkout.root}/{path}" for path in report.partners))
+    stale = {note["id"] for note in found["stale"]}
+    new |= journal.claim("stale", (note["id"] for note in report.notes if note["id"] in stale))
+    return tell(now, "stop_hook", checkout, report) if new else ""
+
+
+def _check(now: Occasion, checkout: Checkout, work: Work) -> Check:
+    earlier, partial = now.journal.commits(checkout.root), is_partial(checkout)
+    loose = changes.uncommitted(checkout, partial=partial)
+    change = changes.on_branch(checkout, loose, work.commits, earlier, partial=partial)
+    still = {path for _, *names in change.changes for path in names}
+    renamed = {earlier for _, _, earlier in change.changes}
+    if not (paths := [path for path in work.paths if path in still and path not in renamed]):
+        return _nothing(checkout)
+    spans = changes.own_spans(checkout, work.commits)
+    found = check_change(now.ctx, checkout, change, paths, spans=spans, wait=_WAIT)
+    if not found["history"]["complete"] and not found["history"]["shallow"]:
+        now.unread_history.add(checkout)
+    return found
+
+
+def _notes_only(now: Occasion, checkout: Checkout, work: Work) -> Check:
+    """Without git there is no earlier version, so any stale note on a changed file counts."""
+    on_paths = notes_for(now.ctx, checkout, work.paths[:MOST_ASKED]).values()
+    notes = {note["id"]: note for some in on_paths for note in some}.values()
+    found = _nothing(checkout)
+    found["stale"] = [note for note in notes if any(map(is_stale, note["anchors"]))]
+    return found
+
+
+def _nothing(checkout: Checkout) -> Check:
+    history = Coverage(commits=0, complete=True, shallow=False)
+    return Check(
+        root=str(checkout.root),
+        changed=[],
+        files=[],
+        tests=[],
+        notes=[],
+        stale=[],
+        history=history,
+        warnings=[],
+    )
+
+
+def _kept(now: Occasion, key: str) -> Iterator[tuple[Path, Work]]:
+    """Of this place, and yet to be heard here. The latest first."""
+    files = now.journal.path.parent.glob(f"{key}.*.left")
+    found = [(file, work) for file in files if (work := load(file))]
+    for file, work in sorted(found, key=lambda one: -one[1].at):
+        heard = [session for host, session in work.heard if host == now.event.host]
+        if now.journal.key in heard or (len(heard) >= _MOST_UNATTENDED and not now.event.attended):
+            continue
+        here = not {Path(work.root), Path(work.project)}.isdisjoint(now.place.roots)
+        if here and Path(work.root).is_dir():
+            yield file, work

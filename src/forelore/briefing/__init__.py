@@ -1,1 +1,0 @@
-"""What combines memory with a checkout: impact, check, the code graph and stale notes."""

@@ -1,0 +1,223 @@
+"""The versions of a checkout's files, and the shape of each definition in them."""
+
+import hashlib
+import json
+import re
+import zlib
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import apsw
+
+from forelore.code.grammars import graph_language
+from forelore.git import files
+from forelore.git.cache import open_cache
+from forelore.git.checkout import Checkout
+from forelore.git.presence import Presence
+from forelore.records import Anchor
+from forelore.version import __version__
+
+if TYPE_CHECKING:
+    from forelore.code.anchors.fingerprint import Flattened
+
+
+_SCHEMA = f"""
+-- {__version__}
+CREATE TABLE entries (key TEXT PRIMARY KEY, value NOT NULL)
+"""
+_WORD = re.compile(r"[\w$]+")
+_SPARE_SHAPES = 20_000
+
+FORMAT = 1
+"""Raise this whenever fingerprints change. Older anchors are then judged from their blob."""
+
+_HASHES = {"blob": 40, "commit": 40, "digest": 16}
+
+
+class Shape(NamedTuple):
+    kind: str
+    spans: list[list[int]]
+    """The first and last line of each of its overloads."""
+    digest: str
+    """Of its tokens, apart from its own name."""
+    size: int
+    words: list[str]
+    """Its longest words, by which it can be found under another name."""
+
+
+class Version:
+    """One content of one file."""
+
+    def __init__(self, versions: "Versions", path: str, data: bytes) -> None:
+        self.path = path
+        self.data = data
+        self.blob = files.blob_id(data)
+        self._versions = versions
+        self._shapes: dict[str, Shape] | None = None
+        self._flattened: dict[str, Flattened] | None = None
+        self.parses = False
+        """Whether it is free of syntax errors. Known once its shapes have been asked for."""
+
+    @property
+    def shapes(self) -> dict[str, Shape]:
+        if self._shapes is None:
+            key = f"shapes {graph_language(self.path)} {self.blob}"
+            if stored := self._versions.load(key):
+                self.parses, rows = stored
+                self._shapes = {name: Shape(*row) for name, row in rows.items()}
+            else:
+                self._shapes = {name: _shape(each) for name, each in self.flattened.items()}
+                self._versions.save(key, [self.parses, self._shapes])
+        return self._shapes
+
+    @property
+    def flattened(self) -> "dict[str, Flattened]":
+        if self._flattened is None:
+            self._flattened = {}
+            if (language := graph_language(self.path)) and files.is_source(self.data):
+                from forelore.code.anchors.fingerprint import flatten
+
+                with suppress(TimeoutError):
+                    self._flattened, self.parses = flatten(language, self.data)
+        return self._flattened
+
+    def digest(self, symbol: str) -> str:
+        shape = self.shapes.get(symbol)
+        return shape.digest if shape else ""
+
+    def lines(self, symbol: str) -> list[str]:
+        lines = self.data.decode("utf-8-sig", errors="replace").split("\n")
+        spans = self.shapes[symbol].spans if symbol in self.shapes else []
+        return [line for first, last in spans for line in lines[first - 1 : last]]
+
+
+class Versions:
+    """Reads each file once. The cache is opened only when something has changed."""
+
+    def __init__(self, checkout: Checkout, folder: Path, key: str | None) -> None:
+        self.checkout = checkout
+        self.work_tree = files.WorkTree(checkout.root)
+        self.presence = Presence(checkout.root, checkout)
+        self._place = (folder, key)
+        self._connection: apsw.Connection | None = None
+        self._now: dict[str, Version | None] = {}
+        self._stored: dict[tuple[str, str], Version | None] = {}
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def now(self, path: str) -> Version | None:
+        if path not in self._now:
+            self._now[path] = self._version(path, self.work_tree.read(path))
+        return self._now[path]
+
+    def at(self, revision: str | None, path: str) -> Version | None:
+        """The file in a commit, in git's index (`""`) or in the work tree (`None`)."""
+        return self.now(path) if revision is None else self.stored(f"{revision}:./{path}", path)
+
+    def stored(self, spec: str, path: str) -> Version | None:
+        if (spec, path) not in self._stored:
+            data = files.read_objects(self.checkout, [spec])[0]
+            self._stored[spec, path] = self._version(path, data)
+        return self._stored[spec, path]
+
+    def keep(self, version: Version) -> None:
+        """Keep what a note was written on, which may never be committed, to compare with later."""
+        # Source only: any other file may be one that holds secrets.
+        if graph_language(version.path) and files.is_source(version.data):
+            self._put(f"source {version.blob}", zlib.compress(version.data))
+
+    def original(self, path: str, baseline: dict[str, Any]) -> Version | None:
+        """The file as it was when it was anchored, if this machine has that."""
+        if "blob" not in baseline:
+            return None
+        if packed := self._get(f"source {baseline['blob']}"):
+            return self._version(path, zlib.decompress(packed))
+        found = self.stored(baseline["blob"], path)
+        if found is None and baseline.get("commit"):
+            # Where git stores other line ends or uses SHA-256, the blob has another id.
+            found = self.at(baseline["commit"], path)
+        return found if found and found.blob == baseline["blob"] else None
+
+    def load(self, key: str) -> Any:
+        return json.loads(self._get(key) or "null")
+
+    def save(self, key: str, value: object) -> None:
+        self._put(key, json.dumps(value))
+
+    def _version(self, path: str, data: bytes | None) -> Version | None:
+        return None if data is None else Version(self, path, data)
+
+    @property
+    def _cache(self) -> apsw.Connection:
+        if self._connection is None:
+            self._connection = open_cache(self.checkout, *self._place, "anchors", _SCHEMA)
+            self._connection.set_busy_timeout(50)
+        return self._connection
+
+    # A recall must neither fail nor wait over a cache: what is not kept is worked out again.
+    def _get(self, key: str) -> Any:
+        with suppress(apsw.Error):
+            return self._cache.execute("SELECT value FROM entries WHERE key = ?", (key,)).get
+        return None
+
+    def _put(self, key: str, value: str | bytes) -> None:
+        with suppress(apsw.Error):
+            self._cache.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
+            if (newest := self._cache.last_insert_rowid()) % 1000 == 0:
+                sql = "DELETE FROM entries WHERE rowid < ? AND key NOT LIKE 'source %'"
+                self._cache.execute(sql, (newest - _SPARE_SHAPES,))
+
+
+def word_mark(word: str) -> int:
+    return zlib.crc32(word.encode())
+
+
+def word_marks(data: bytes) -> set[int]:
+    return set(map(word_mark, set(_WORD.findall(data.decode(errors="replace")))))
+
+
+def anchor_to(versions: Versions, path: str, symbol: str = "") -> Anchor:
+    baseline: dict[str, Any] = {"v": FORMAT}
+    if versions.checkout.head:
+        baseline["commit"] = versions.checkout.head
+    if version := versions.now(path):
+        versions.keep(version)
+        baseline["blob"] = version.blob
+        if shape := version.shapes.get(symbol) if symbol else None:
+            marks = [word_mark(word) for word in shape.words]
+            baseline |= {"digest": shape.digest, "size": shape.size, "words": marks}
+    return Anchor(path=path, symbol=symbol, baseline=baseline)
+
+
+def usable(baseline: dict[str, Any]) -> dict[str, Any]:
+    """The parts that are well formed. A baseline may have been imported, and it reaches git."""
+    found = {
+        name: value
+        for name, length in _HASHES.items()
+        if isinstance(value := baseline.get(name), str)
+        and re.fullmatch(f"[0-9a-f]{{{length},64}}", value)
+    }
+    if baseline.get("v") != FORMAT:
+        found.pop("digest", None)
+    return found | {"size": sum(numbers([baseline.get("size")]))}
+
+
+def numbers(value: object) -> list[int]:
+    return [each for each in value if isinstance(each, int)] if isinstance(value, list) else []
+
+
+def _shape(flattened: "Flattened") -> Shape:
+    text = "\1".join(flattened.tokens).encode(errors="backslashreplace")
+    plain = [token for token in flattened.tokens if not token.startswith("\0")]
+    found = set(_WORD.findall(" ".join(plain))) - {flattened.name}
+    words = [word for word in found if 3 < len(word) < 80]
+    return Shape(
+        flattened.kind,
+        [list(span) for span in flattened.spans],
+        hashlib.sha256(text).hexdigest()[:16],
+        len(plain),
+        sorted(words, key=lambda word: (-len(word), word))[:3],
+    )

@@ -1,0 +1,132 @@
+"""Finding a file's tests by their names and by the usual layouts."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import apsw
+
+from forelore.code.grammars import language_of
+from forelore.code.intents import LANGUAGES, Intent, intents_of
+from forelore.code.paths import Name, name_of
+
+_OTHER_CODE = frozenset(
+    {"rb", "php", "swift", "ex", "exs", "dart", "lua", "tcl", "sh", "bats", "pl", "t", "clj", "hs"}
+)
+_HELPERS = re.compile(
+    r"(^|/)(fixtures?|testdata|data|__snapshots__|__mocks__|helpers?|support)/"
+    r"|(^|/)(conftest|__init__)\.py$"
+)
+_SOURCE_FOLDERS = frozenset({"src", "lib", "main", "app", "source", "unit", "java", "kotlin"})
+_MOST = 4
+
+# The comment is part of the cache's name: change it when the parsers find something else.
+SCHEMA = """
+    -- parsers 1
+    CREATE TABLE intents (content BLOB PRIMARY KEY, intents TEXT NOT NULL)
+"""
+LARGEST_FILE = 2_000_000
+
+
+class Intents:
+    def __init__(self, root: Path, cache: apsw.Connection) -> None:
+        self._root, self._cache = root, cache
+
+    def of(self, path: str, *, naming: str | None = None) -> list[Intent]:
+        """A file's tests in order, or only those whose code holds the identifier `naming`."""
+        language = language_of(path)
+        source = read_source(self._root, path) if language in LANGUAGES else b""
+        # Any Rust file may hold tests, and most do not.
+        if not language or not source or (language == "rust" and b"test" not in source):
+            return []
+        intents = self._parse(source, language)
+        if naming is None:
+            return intents
+        word = re.compile(rf"(?<![\w$]){re.escape(naming)}(?![\w$])")
+        lines = source.decode(errors="replace").split("\n")
+        return [
+            intent
+            for intent in intents
+            if any(map(word.search, lines[intent.first_line - 1 : intent.last_line]))
+        ]
+
+    def _parse(self, source: bytes, language: str) -> list[Intent]:
+        content = hashlib.sha256(language.encode() + source).digest()
+        query = "SELECT intents FROM intents WHERE content = ?"
+        for (stored,) in self._cache.execute(query, (content,)).fetchall():
+            return [Intent(*row) for row in json.loads(str(stored))]
+        intents = intents_of(source, language)
+        with suppress(apsw.BusyError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError):
+            row = content, json.dumps(intents)
+            self._cache.execute("INSERT OR IGNORE INTO intents VALUES (?, ?)", row)
+        return intents
+
+
+def may_hold_tests(path: str) -> bool:
+    name = name_of(path)
+    is_code = language_of(path) or name.suffix in _OTHER_CODE
+    return bool(is_code and (name.marked or (name.is_test and not _HELPERS.search(path))))
+
+
+def tests_named_after(root: Path, path: str, known: Iterable[str]) -> list[str]:
+    """The closest of the tests that bear a file's name, among `known` paths and on disk."""
+    name = name_of(path)
+    if not (language_of(path) or name.suffix in _OTHER_CODE | {"vue", "svelte"}) or name.is_test:
+        return []
+    nearby = set(_nearby(root, name))
+    tests = {
+        other: _closeness(name, name_of(other))
+        for other in sorted(nearby.union(known))
+        if may_hold_tests(other)
+        and (
+            name_of(other).subject == name.subject or (other in nearby and _same_stem(name, other))
+        )
+        and (other in nearby or (root / other).is_file())
+    }
+    best = max(tests.values(), default=0)
+    return [test for test, closeness in tests.items() if closeness >= max(best - 0.2, 0)][:_MOST]
+
+
+def read_source(root: Path, path: str) -> bytes:
+    """Nothing for a file that is missing, huge, or a link out of the checkout."""
+    try:
+        file = (root / path).resolve()
+        readable = file.is_relative_to(root) and file.is_file()
+        return file.read_bytes() if readable and file.stat().st_size <= LARGEST_FILE else b""
+    except (OSError, RuntimeError):
+        return b""
+
+
+def _same_stem(name: Name, other: str) -> bool:
+    return name_of(other).stem == name.stem and name_of(other).marked
+
+
+def _closeness(source: Name, test: Name) -> float:
+    """Below zero where the two lie in different packages that merely use the same file name."""
+    ours, theirs = source.folder_words - _SOURCE_FOLDERS, test.folder_words - _SOURCE_FOLDERS
+    shared, foreign = len(ours & theirs), len(theirs - ours - source.words)
+    elsewhere = source.suffix == "go" and source.folder != test.folder
+    return (shared + 1) / (len(ours | theirs) + 1) - 0.2 * foreign - elsewhere
+
+
+def _nearby(root: Path, name: Name) -> Iterator[str]:
+    """Files in the usual places, which history does not know while they are new or very old."""
+    parts = name.folder.split("/") if name.folder else []
+    places = {name.folder}
+    for tests in ("test", "tests", "__tests__", "spec"):
+        for depth in range(len(parts) + 1):
+            above, below = parts[:depth], parts[depth + 1 :]
+            places |= {"/".join([*above, tests]), "/".join([*above, tests, *below])}
+    word = max(name.words, key=len, default="")
+    for place in places:
+        try:
+            entries = os.listdir(f"{root}/{place}")  # noqa: PTH208 - no Path for each entry
+        except OSError:
+            continue
+        for entry in entries:
+            if word in entry.lower() or name.stem in entry:
+                yield f"{place}/{entry}" if place else entry

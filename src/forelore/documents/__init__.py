@@ -1,0 +1,1 @@
+"""Importing documents, vaults, texts and database schemas."""

@@ -1,0 +1,205 @@
+"""Feeding files to a run."""
+
+import os
+import re
+import stat
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
+
+from forelore.documents import formats
+from forelore.documents.passages import Parsed, Passage, cut, storable
+from forelore.documents.run import FileStatus, Run
+from forelore.errors import UnavailableError, ValidationError
+from forelore.git.checkout import find_checkout
+from forelore.git.ignore import IGNORE_FILE, IgnoreRules
+from forelore.git.presence import UNMERGED, Presence
+from forelore.guards import secrets
+from forelore.memory.drafts import MAX_KEYWORDS, Draft
+
+Refine = Callable[[str, Parsed, list[Passage], list[Draft]], object]
+"""Sees each file's name, structure, passages and drafts, and may change the drafts."""
+
+# What agent hosts load by themselves.
+_RULES = re.compile(
+    r"(?:^|/)(?:(?:claude|agents?|gemini)(?:\.local|\.override)?\.md"
+    r"|\.(?:cursor|windsurf|cline)rules(?:/.+)?|\.(?:cursor|claude|windsurf)/rules/.+"
+    r"|\.github/(?:copilot-instructions\.md|instructions/.+))$",
+    re.IGNORECASE,
+)
+
+MAX_FILES = 200_000
+
+_NEVER = frozenset(
+    {"node_modules", "__pycache__", "site-packages", "__MACOSX", "package-lock.json"}
+)
+
+
+class Found(NamedTuple):
+    name: str
+    """The path from the root, with forward slashes."""
+    problem: str = ""
+
+
+def is_rules(name: str) -> bool:
+    # A page of the docs that is called agents.md is about agents, not for them.
+    base = name.rpartition("/")[2]
+    return bool(_RULES.search(name)) and not (
+        re.match("claude|agent|gemini", base) and "/." not in f"/{name}"
+    )
+
+
+def feed(
+    run: Run, root: Path, files: Sequence[Found], encoding: str = "", refine: Refine | None = None
+) -> None:
+    unmerged = Presence(root, find_checkout(root)).unmerged
+    for done, found in enumerate(files):
+        run.watch.step(done, len(files), found.name)
+        if run.cancelled:
+            return
+        kind = formats.format_of(found.name)
+        if problem := found.problem or (kind and objection(root, found.name)):
+            run.report_file(found.name, "failed", problem)
+        elif found.name in unmerged:
+            run.report_file(found.name, "skipped", _kept(UNMERGED))
+        elif not kind:
+            run.report_file(found.name, "skipped", "Its type is not supported.")
+        else:
+            _feed_file(run, root, found.name, kind, encoding, refine)
+    run.flush()
+    run.watch.step(len(files), len(files), "")
+
+
+def settle(run: Run, root: Path, start: Path, *, retire: bool) -> None:
+    """Deal with the documents under `start` that are now ignored, or no longer on the disk."""
+    prefix = "" if start == root else f"{start.relative_to(root).as_posix()}/"
+    # A name that had to be changed for storing cannot be looked up.
+    known = [p for p in sorted(run.known) if "\ufffd" not in p and secrets.REDACTED not in p]
+    rules, presence = IgnoreRules(root, IGNORE_FILE), Presence(root, find_checkout(root))
+    ignored, gone = [], []
+    for path in (path for path in known if path.startswith(prefix)):
+        if rules.ignores(path):
+            ignored.append(path)
+        elif os.path.lexists(root / path):
+            continue
+        elif doubt := presence.unavailable(path) or presence.may_return(path, known):
+            run.report_file(path, "skipped", _kept(doubt))
+        else:
+            gone.append(path)
+    run.missing(ignored, retire=True, cause=f"It is listed in {IGNORE_FILE}.")
+    run.missing(gone, retire=retire)
+
+
+def drafts_of(name: str, parsed: Parsed, passages: list[Passage]) -> list[Draft]:
+    title = parsed.title or PurePosixPath(name).stem
+    words = dict.fromkeys(storable(word)[:128] for word in (*parsed.aliases, *parsed.tags))
+    return [
+        {
+            "content": passage.text,
+            "title": passage.title(title),
+            "citation": passage.citation(name),
+            "keywords": list(words)[:MAX_KEYWORDS],
+            "kind": "rules" if is_rules(name) else "document",
+            "metadata": {"path": storable(name)},
+        }
+        for passage in passages
+    ]
+
+
+def walk(root: Path, start: Path) -> list[Found]:
+    """The files under `start`, apart from hidden and ignored ones, in a fixed order."""
+    name = start.relative_to(root).as_posix()
+    if start != root and IgnoreRules(root, IGNORE_FILE).ignores(name, is_folder=start.is_dir()):
+        raise ValidationError(f"{name} is listed in {IGNORE_FILE}, so it is not imported.")
+    if not start.is_dir():
+        return [Found(name)]
+    found = []
+    for entry in _entries(root, start):
+        found.append(entry)
+        if len(found) > MAX_FILES:
+            raise ValidationError(f"{start} holds over {MAX_FILES:,} files. Name a smaller folder.")
+    return found
+
+
+def objection(root: Path, name: str) -> str:
+    """Why a file may not be opened, or nothing."""
+    try:
+        target = (root / name).resolve(strict=True)
+        if not target.is_relative_to(root):
+            return "It is a link out of the imported folder."
+        return "" if stat.S_ISREG(target.stat().st_mode) else "It is not a regular file."
+    except (OSError, RuntimeError):
+        return "It is gone, or is a link to nothing."
+
+
+def _kept(doubt: str) -> str:
+    return f"{doubt.capitalize()}, so what was learned from it stays as it is."
+
+
+def _feed_file(
+    run: Run, root: Path, name: str, kind: str, encoding: str, refine: Refine | None
+) -> None:
+    stamp = _stamp(root / name) if kind in formats.SLOW else ""
+    if stamp and run.known.get(name) == stamp:
+        return run.report_file(name, "unchanged")
+    if run.options.dry_run and kind in ("picture", "speech"):
+        status: FileStatus = "updated" if name in run.known else "imported"
+        return run.report_file(name, status, "Its text is only recognised in the import itself.")
+    try:
+        parsed = formats.read(root / name, kind, run.ctx.settings, encoding)
+        passages = cut(parsed.sections)
+    except (UnavailableError, ValidationError) as error:
+        failed = isinstance(error, ValidationError)
+        return run.report_file(name, "failed" if failed else "skipped", str(error))
+    drafts = drafts_of(name, parsed, passages)
+    if stamp and not parsed.warning:
+        for draft in drafts:
+            draft["metadata"] = (draft["metadata"] or {}) | {"stamp": stamp}
+    if refine:
+        refine(name, parsed, passages, drafts)
+    if not drafts and parsed.warning:
+        return run.report_file(name, "failed" if name in run.known else "skipped", parsed.warning)
+    if not drafts and not (name in run.known and run.options.confirmed):
+        return run.report_file(name, "skipped", "It holds no text.")
+    run.add(name, drafts, parsed.warning, (at for at, p in enumerate(passages) if p.redacted))
+    # What took long to read should not be lost if the run is killed.
+    return run.flush() if stamp else None
+
+
+def _stamp(path: Path) -> str:
+    try:
+        status = path.stat()
+    except OSError:
+        return ""
+    return f"{status.st_size}-{status.st_mtime_ns}"
+
+
+def _entries(root: Path, start: Path) -> Iterator[Found]:
+    rules = [IgnoreRules(root, name) for name in (".gitignore", IGNORE_FILE)]
+    # Whoever names a folder that git ignores means it.
+    inside = start.relative_to(root).as_posix()
+    rules = [rule for rule in rules if start == root or not rule.ignores(inside, is_folder=True)]
+    folders = [start]
+    while folders:
+        folder = folders.pop()
+        try:
+            with os.scandir(folder) as listing:
+                entries = sorted(listing, key=lambda entry: entry.name)
+        except OSError as error:
+            cause = f"The folder cannot be read: {error.strerror}."
+            yield Found(folder.relative_to(root).as_posix(), cause)
+            continue
+        below = []
+        for entry in entries:
+            path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
+            name = path.relative_to(root).as_posix()
+            hidden = entry.name.startswith((".", "~$")) or entry.name in _NEVER
+            if hidden or any(rule.ignores(name, is_folder=is_folder) for rule in rules):
+                continue
+            if is_folder:
+                below.append(path)
+            elif not entry.is_symlink():
+                yield Found(name)
+            elif not Path(os.path.realpath(path)).is_relative_to(start) or not path.exists():
+                yield Found(name, objection(root, name) or "It is a link out of the folder.")
+        folders += reversed(below)

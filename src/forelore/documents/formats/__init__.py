@@ -1,0 +1,138 @@
+"""Which reader a file gets, and the limits that hold for all of them."""
+
+import codecs
+import json
+from pathlib import Path, PurePath
+
+from forelore.documents.passages import Parsed
+from forelore.errors import ForeloreError, ValidationError
+from forelore.settings import Settings
+
+_SUFFIXES = {
+    "markdown": "md markdown mdown mdx mdc qmd rmd",
+    "text": "txt text log adoc asciidoc org tex",
+    "rst": "rst rest",
+    "html": "html htm xhtml",
+    "json": "json jsonc json5 geojson",
+    "jsonl": "jsonl ndjson",
+    "notebook": "ipynb",
+    "table": "csv tsv tab psv",
+    "xml": "xml xsd xsl plist csproj",
+    "ini": "toml ini cfg conf properties",
+    "yaml": "yaml yml",
+    "code": "py pyi js jsx mjs cjs ts tsx go rs java kt kts scala cs c h cc cpp hpp m swift rb php"
+    " pl lua r ex exs erl hs clj dart zig sh bash zsh ps1 bat tf hcl proto graphql gradle"
+    " vue svelte css scss",
+    "sql": "sql",
+    "document": "rtf doc docx odt ppt pptx odp epub",
+    "spreadsheet": "xls xlsx xlsm ods",
+    "pdf": "pdf",
+    "picture": "png jpg jpeg tif tiff bmp webp",
+    "speech": "wav mp3 m4a flac ogg opus aac mp4 mov mkv webm",
+}
+_BY_SUFFIX = {f".{one}": name for name, listed in _SUFFIXES.items() for one in listed.split()}
+_BY_NAME = {
+    **dict.fromkeys(("readme", "changelog", "changes", "notes", "todo", "contributing"), "text"),
+    **dict.fromkeys(("dockerfile", "makefile", "justfile"), "code"),
+    **dict.fromkeys((".cursorrules", ".windsurfrules", ".clinerules"), "markdown"),
+}
+_BINARY_MEGABYTES = {"document": 100, "spreadsheet": 100, "pdf": 100, "picture": 50, "speech": 500}
+_TEXT_MEGABYTES = 10
+
+SLOW = ("pdf", "picture", "speech")
+"""These are not read again while their size and time of change stay the same."""
+
+
+def format_of(path: str) -> str | None:
+    name = PurePath(path.lower())
+    return _BY_SUFFIX.get(name.suffix) or _BY_NAME.get(name.name)
+
+
+def check_encoding(name: str) -> str:
+    try:
+        b" ".decode(name or "utf-8", errors="ignore")
+        return codecs.lookup(name).name if name else ""
+    except (LookupError, ValueError) as error:
+        raise ValidationError("encoding must name a text encoding, such as cp1252.") from error
+
+
+def read(path: Path, kind: str, settings: Settings, encoding: str = "") -> Parsed:
+    limit = _BINARY_MEGABYTES.get(kind, _TEXT_MEGABYTES)
+    try:
+        if (size := path.stat().st_size) > limit << 20:
+            raise ValidationError(f"It has {size / 2**20:,.1f} MB; the limit is {limit} MB.")
+        data = path.read_bytes()
+    except OSError as error:
+        raise ValidationError(f"It cannot be read: {error.strerror}.") from error
+    if not data:
+        return Parsed([])
+    try:
+        if kind in _BINARY_MEGABYTES:
+            return _read_binary(data, kind, path.suffix.lower(), settings)
+        return read_text(_decode(data, kind, encoding), kind)
+    except ForeloreError:
+        raise
+    except Exception as error:
+        # The parsers are other people's, and one odd file must not end a whole import.
+        cause = "nested too deeply" if isinstance(error, RecursionError) else type(error).__name__
+        raise ValidationError(f"It cannot be read as {kind} ({cause}).") from error
+
+
+def read_text(text: str, kind: str) -> Parsed:
+    from forelore.documents.formats import markup, structured, tables
+
+    readers = {
+        "markdown": markup.markdown,
+        "text": markup.plain,
+        "rst": markup.rst,
+        "html": markup.html,
+        "json": structured.json_document,
+        "jsonl": structured.json_lines,
+        "notebook": structured.notebook,
+        "table": tables.delimited,
+        "xml": structured.xml,
+        "ini": structured.ini,
+        "yaml": structured.yaml,
+        "code": structured.code,
+        "sql": structured.sql,
+    }
+    lines = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    return readers[kind]("\n".join(lines if kind == "table" else map(str.rstrip, lines)))
+
+
+def _read_binary(data: bytes, kind: str, suffix: str, settings: Settings) -> Parsed:
+    from forelore.documents.formats import media, office
+
+    language = settings.get("OCR_LANGUAGE") or "eng"
+    if kind == "speech":
+        return media.speech(data, settings.get("WHISPER_MODEL"))
+    if kind == "picture":
+        return media.picture(data, language)
+    if kind == "pdf":
+        return office.pdf(data, language)
+    return (office.document if kind == "document" else office.spreadsheet)(data, suffix)
+
+
+def _decode(data: bytes, kind: str, encoding: str) -> str:
+    """Unicode in any of its forms, or else the encoding that the file or the caller names.
+
+    Nothing is guessed: a wrong guess would store wrong letters without a word.
+    """
+    declared = None
+    if kind in ("html", "xml"):
+        from bs4.dammit import EncodingDetector
+
+        declared = EncodingDetector.find_declared_encoding(data, kind == "html")
+    for codec in filter(None, (json.detect_encoding(data), declared, encoding)):
+        try:
+            text = data.decode(codec).rstrip("\0\x1a")
+        except (UnicodeDecodeError, LookupError):
+            continue
+        # A log may hold a stray NUL. Binary data holds many.
+        if text.count("\0") <= 1 + len(text) // 1_000:
+            return text
+    if b"\0" in data:
+        raise ValidationError("It holds binary data, not text.")
+    raise ValidationError(
+        "It is not UTF-8 or UTF-16. Save it as UTF-8, or name its encoding: --encoding cp1252."
+    )

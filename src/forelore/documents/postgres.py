@@ -1,0 +1,104 @@
+"""Importing a PostgreSQL database's tables, columns, keys and comments. No row is ever read."""
+
+import os
+import re
+from typing import Any
+
+from forelore.access.repositories import repo_name
+from forelore.context import Context
+from forelore.documents.batches import Link, OnConflict
+from forelore.documents.passages import Section, cut
+from forelore.documents.run import Options, Report, Run
+from forelore.documents.sources import Origin, source_id_of
+from forelore.errors import NotFoundError, ScopeError, ValidationError
+from forelore.memory.drafts import Draft
+from forelore.operation import operation
+from forelore.store.foreign_schema import Table, read_schema
+from forelore.text import MAX_NAME, check_text, check_texts
+
+DSN_VARIABLE = "FORELORE_POSTGRES_DSN"
+
+
+class SchemaReport(Report):
+    stored: int
+    """Passages added."""
+    entities: int
+    """Tables and views."""
+    relations: int
+    """Foreign keys, and the tables that views read."""
+
+
+@operation("write", local=True, words="database schema tables columns foreign keys sql")
+def import_postgres(
+    ctx: Context,
+    *,
+    dsn: str | None = None,
+    dsn_env: str = DSN_VARIABLE,
+    workspace: str | None = None,
+    repo: str | None = None,
+    repo_root: str | None = None,
+    schemas: list[str] | None = None,
+    source_label: str = "",
+    on_conflict: OnConflict = "error",
+    retire_missing: bool = False,
+    confirmed: bool = False,
+    dry_run: bool = False,
+) -> SchemaReport:
+    """Import a live PostgreSQL schema: a memory for each table, and a link for each foreign key.
+
+    The DSN is read from the variable that `dsn_env` names, and is never stored. The source is known
+    by `source_label`, or else by the database's name.
+    """
+    if ctx.caller.roots is not None:
+        raise ScopeError("A server does not connect to databases for callers. Use the command.")
+    wanted = check_texts("schemas", schemas, 1_000, MAX_NAME)
+    label = check_text("source_label", source_label, MAX_NAME)
+    database, tables = read_schema(check_text("dsn", dsn, 4096) or _from_variable(dsn_env), wanted)
+    repo = repo_name(ctx, repo, repo_root, register=not dry_run)
+    label = label or database
+    source_id = source_id_of("postgres", repo, label)
+    origin = Origin(id=source_id, kind="postgres", label=label, machine="", root="", options={})
+    options = Options(
+        workspace, repo, on_conflict=on_conflict, confirmed=confirmed, dry_run=dry_run
+    )
+    run, names = Run(ctx, origin, options, None), {table.name for table in tables}
+    reachable = names | run.known.keys()
+    links = [
+        Link(path=table.name, position=0, to_path=other, to_position=0, relation="references")
+        for table in tables
+        for other in sorted(set(table.references) & reachable)
+        if other != table.name
+    ]
+    with run.running():
+        for table in tables:
+            run.add(table.name, _drafts(label, table))
+        run.link(links)
+        prefixes = tuple(f"{schema}." for schema in wanted) or ""
+        gone = sorted(name for name in run.known.keys() - names if name.startswith(prefixes))
+        run.missing(gone, retire=retire_missing)
+    report: Any = run.report("table")
+    totals = {"stored": run.counts["added"], "entities": len(tables), "relations": len(links)}
+    result: SchemaReport = report | totals
+    return result
+
+
+def _from_variable(name: str) -> str:
+    if not isinstance(name, str) or not re.fullmatch(r"\w{1,200}", name):
+        raise ValidationError("dsn_env must be the name of a variable, not the DSN itself.")
+    if dsn := os.environ.get(name, "").strip():
+        return dsn
+    raise NotFoundError(f"{name} is not set. Put the database's postgresql:// URL in it.")
+
+
+def _drafts(database: str, table: Table) -> list[Draft]:
+    opening = f"{table.kind.capitalize()} {table.name}"
+    lines = [f"{opening}: {table.comment}" if table.comment else opening, *table.lines]
+    return [
+        {
+            "content": passage.text if at == 0 else f"{opening}, continued\n{passage.text}",
+            "title": table.name,
+            "citation": f"PostgreSQL {database}, {table.kind} {table.name}",
+            "kind": "schema",
+        }
+        for at, passage in enumerate(cut([Section(lines, joint="\n")]))
+    ]

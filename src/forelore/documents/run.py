@@ -1,0 +1,316 @@
+"""One import as it runs: batching, counting, progress and cancellation."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Literal, NamedTuple
+
+from typing_extensions import TypedDict
+
+from forelore.context import Context
+from forelore.documents import batches
+from forelore.documents.batches import Document, Link, OnConflict, Outcome
+from forelore.documents.passages import storable
+from forelore.documents.sources import Origin, State, note_source, source_holdings
+from forelore.errors import ForeloreError
+from forelore.guards import secrets
+from forelore.memory.drafts import Draft
+from forelore.records import MemoryType, Scope, Sensitivity
+from forelore.settings import Settings
+from forelore.text import check_choice, counted
+
+FileStatus = Literal[
+    "imported",
+    "updated",
+    "unchanged",
+    "moved",
+    "missing",
+    "retired",
+    "skipped",
+    "conflict",
+    "failed",
+]
+
+MAX_LISTED = 200
+
+_BATCH_PASSAGES, _BATCH_DOCUMENTS = 400, 200
+
+
+class Counts(TypedDict):
+    """Files by status, then passages by what happened to them, then links."""
+
+    imported: int
+    updated: int
+    unchanged: int
+    moved: int
+    missing: int
+    retired: int
+    skipped: int
+    conflict: int
+    failed: int
+    incomplete: int
+    """Files of which a part could not be read."""
+    added: int
+    replaced: int
+    removed: int
+    approved: int
+    pending: int
+    quarantined: int
+    redacted: int
+    links: int
+
+
+class FileReport(TypedDict):
+    path: str
+    status: FileStatus
+    passages: int
+    """How many are new."""
+    reason: str
+
+
+class Report(TypedDict):
+    state: State
+    dry_run: bool
+    source_id: str
+    source_label: str
+    workspace: str
+    repo: str | None
+    summary: str
+    counts: Counts
+    files: list[FileReport]
+    """Those with something to say first, and none that is unchanged."""
+    truncated: bool
+
+
+class Watch:
+    """What another thread sees of a run, and its way to stop it."""
+
+    def __init__(self, changed: "Callable[[Watch], object] | None" = None) -> None:
+        self.done = self.total = 0
+        self.current = self.source_id = ""
+        self.cancelled = threading.Event()
+        self._changed = changed
+
+    def step(self, done: int, total: int, current: str) -> None:
+        self.done, self.total, self.current = done, total, storable(current)
+        if self._changed:
+            self._changed(self)
+
+
+class Options(NamedTuple):
+    workspace: str | None = None
+    repo: str | None = None
+    session_id: str | None = None
+    scope: Scope | None = None
+    memory_type: MemoryType = "semantic"
+    sensitivity: Sensitivity = "normal"
+    on_conflict: OnConflict = "error"
+    confirmed: bool = False
+    dry_run: bool = False
+
+
+class Run:
+    """Documents go in one by one and are stored in batches, so that memory stays flat.
+
+    Each batch is complete in itself. A run that stops is resumed by running it again.
+    """
+
+    def __init__(self, ctx: Context, origin: Origin, options: Options, watch: Watch | None) -> None:
+        self.ctx, self.origin, self.options, self.watch = ctx, origin, options, watch or Watch()
+        check_choice("on_conflict", options.on_conflict, OnConflict)
+        self.shared: Draft = {
+            "content": "",
+            "mtype": check_choice("memory_type", options.memory_type, MemoryType),
+            "scope": options.scope and check_choice("scope", options.scope, Scope),
+            "sensitivity": check_choice("sensitivity", options.sensitivity, Sensitivity),
+            "source": "import",
+            "trusted": bool(options.confirmed),
+            "redact_secrets": True,
+        }
+        # A preview must not so much as create the store.
+        self._store = ctx if ctx.has_store or not options.dry_run else _empty_store(ctx)
+        self._place: dict[str, Any] = dict(zip(options._fields[:3], options, strict=False))
+        held = source_holdings(self._store, origin["id"], **self._place)
+        self.workspace, self.repo, self.known = held["workspace"], held["repo"], held["paths"]
+        self.watch.source_id = origin["id"]
+        self.counts: Any = dict.fromkeys(Counts.__annotations__, 0)
+        self.anchor: Callable[[str, Draft], None] | None = None
+        """Adds anchors to a draft. It is slow, so it only gets those that are new."""
+        self._listed: dict[int, list[FileReport]] = {}
+        self._batch: list[tuple[Document, str, set[int], str]] = []
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        self._note("running")
+        try:
+            yield
+            self.flush()
+        except BaseException as error:
+            self._note_failure("failed" if isinstance(error, Exception) else "cancelled")
+            raise
+        else:
+            self._note(self.state)
+        finally:
+            if self._store is not self.ctx:
+                self._store.close()
+
+    @property
+    def cancelled(self) -> bool:
+        return self.watch.cancelled.is_set()
+
+    @property
+    def state(self) -> State:
+        if self.cancelled:
+            return "cancelled"
+        partial = any(self.counts[name] for name in ("failed", "conflict", "incomplete"))
+        return "preview" if self.options.dry_run else "partial" if partial else "completed"
+
+    def add(
+        self,
+        path: str,
+        drafts: list[Draft],
+        warning: str = "",
+        redacted: Iterable[int] = (),
+        shown: str = "",
+    ) -> None:
+        """Queue a document. `redacted` are the positions that have lost a secret already."""
+        about = {"importer": self.origin["kind"], "source": self.origin["label"]}
+        drafts = [self.shared | d | {"metadata": about | (d.get("metadata") or {})} for d in drafts]
+        document = Document(path=storable(path), drafts=drafts, partial=bool(warning))
+        self._batch.append((document, warning, set(redacted), shown or path))
+        passages = sum(len(document["drafts"]) for document, *_ in self._batch)
+        if passages >= _BATCH_PASSAGES or len(self._batch) >= _BATCH_DOCUMENTS:
+            self.flush()
+
+    def flush(self) -> None:
+        batch, self._batch = self._batch, []
+        documents = [document for document, *_ in batch]
+        if not documents:
+            return
+        if self.anchor and not self.options.dry_run:
+            for document, outcome in zip(documents, self._write(documents, True), strict=True):
+                for at in outcome["added"]:
+                    self.anchor(document["path"], document["drafts"][at])
+        outcomes = self._write(documents, self.options.dry_run)
+        for (_, warning, redacted, shown), outcome in zip(batch, outcomes, strict=True):
+            outcome["redacted"] += len(redacted.intersection(outcome["added"]))
+            self._count(shown, outcome, warning)
+
+    def link(self, wanted: list[Link]) -> None:
+        self.flush()
+        if self.options.dry_run:
+            self.counts["links"] += len(wanted)
+            return
+        for start in range(0, len(wanted), batches.MAX_DOCUMENTS):
+            batch = wanted[start : start + batches.MAX_DOCUMENTS]
+            done = batches.link_documents(
+                self.ctx, self.origin["id"], batch, workspace=self.workspace
+            )
+            self.counts["links"] += done["links"]
+
+    def missing(self, paths: list[str], *, retire: bool, cause: str = "It is gone.") -> None:
+        self.flush()
+        may_end = self.options.confirmed and self.ctx.caller.role == "owner"
+        for start in range(0, len(paths), _BATCH_DOCUMENTS):
+            batch = paths[start : start + _BATCH_DOCUMENTS]
+            done: batches.Settled = {"moved": {}, "retired": batch if retire and may_end else []}
+            if may_end and not self.options.dry_run:
+                done = batches.settle_missing(
+                    self.ctx, self.origin["id"], batch, workspace=self.workspace, retire=retire
+                )
+            for path in batch:
+                if target := done["moved"].get(path):
+                    self.report_file(path, "moved", f"It is now {target}.")
+                elif path in done["retired"]:
+                    self.report_file(path, "retired", f"{cause} Its passages stay as history.")
+                else:
+                    self.report_file(path, "missing", f"{cause} Its passages are kept.")
+
+    def report_file(self, path: str, status: FileStatus, reason: str = "", added: int = 0) -> None:
+        self.counts[status] += 1
+        if status == "unchanged" and not reason:
+            return
+        rank = (
+            0
+            if status in ("failed", "conflict")
+            else 3
+            if status == "skipped"
+            else 2 - bool(reason)
+        )
+        listed = self._listed.setdefault(rank, [])
+        if len(listed) <= MAX_LISTED:
+            path, reason = (secrets.redact(storable(text)) for text in (path, reason))
+            listed.append({"path": path, "status": status, "passages": added, "reason": reason})
+
+    def report(self, noun: str = "file") -> Report:
+        files = [file for _, listed in sorted(self._listed.items()) for file in listed]
+        return {
+            "state": self.state,
+            "dry_run": self.options.dry_run,
+            "source_id": self.origin["id"],
+            "source_label": self.origin["label"],
+            "workspace": self.workspace,
+            "repo": self.repo,
+            "summary": _summary(self.counts, noun, self.options.dry_run),
+            "counts": self.counts,
+            "files": files[:MAX_LISTED],
+            "truncated": len(files) > MAX_LISTED,
+        }
+
+    def _write(self, documents: list[Document], dry_run: bool) -> list[Outcome]:
+        return batches.write_documents(
+            self._store,
+            self.origin["id"],
+            documents,
+            on_conflict=self.options.on_conflict,
+            dry_run=dry_run,
+            **self._place,
+        )["outcomes"]
+
+    def _count(self, path: str, outcome: Outcome, warning: str) -> None:
+        figures: Any = outcome
+        for name in ("replaced", "removed", "approved", "pending", "quarantined", "redacted"):
+            self.counts[name] += figures[name]
+        self.counts["added"] += len(outcome["added"])
+        self.counts["incomplete"] += bool(warning)
+        redacted = f"A secret was redacted in {counted(outcome['redacted'], 'passage')}."
+        notes = (outcome["reason"], warning, redacted if outcome["redacted"] else "")
+        self.report_file(
+            path, outcome["status"], " ".join(filter(None, notes)), len(outcome["added"])
+        )
+
+    def _note(self, state: State) -> None:
+        if not self.options.dry_run:
+            note_source(self.ctx, self.origin, state, workspace=self.workspace)
+
+    def _note_failure(self, state: State) -> None:
+        # If the store itself is the trouble, the first error says so best.
+        with suppress(ForeloreError):
+            self._note(state)
+
+
+def _empty_store(ctx: Context) -> Context:
+    return Context(Settings({"DB": ":memory:", "DB_KEY": "", "DB_KEY_FILE": ""}), ctx.caller)
+
+
+def _summary(counts: dict[str, int], noun: str, dry_run: bool) -> str:
+    changed = counts["imported"] + counts["updated"]
+    first = f"{counted(counts['added'], 'passage')} from {counted(changed, noun)}"
+    first = f"{'Would import' if dry_run else 'Imported'} {first}" if changed else "Nothing new"
+    names = {
+        "unchanged": "{} unchanged",
+        "replaced": "{} replaced",
+        "removed": "{} removed",
+        "approved": "{} approved",
+        "pending": "{} awaiting review",
+        "quarantined": "{} quarantined",
+        "redacted": "{} redacted",
+        "links": "{}",
+        **{name: f"{{}} {name}" for name in ("moved", "missing", "retired", "skipped")},
+        "conflict": "{} in conflict",
+        "incomplete": "{} read in part",
+        "failed": "{} failed",
+    }
+    units = dict.fromkeys(list(names)[1:7], "passage") | {"links": "link"}
+    rest = [t.format(counted(counts[n], units.get(n, noun))) for n, t in names.items() if counts[n]]
+    return f"{first}; {', '.join(rest)}." if rest else f"{first}."

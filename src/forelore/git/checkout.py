@@ -1,0 +1,157 @@
+"""Finding the checkout that a path lies in, and naming files within it."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from forelore import git
+from forelore.errors import NotFoundError, ValidationError
+
+# One answer asks for its checkout several times, and each git process costs milliseconds. These
+# are the checkouts that git has opened, each with the state of its config at the time.
+_opened: dict[Path, object] = {}
+
+
+class Checkout(NamedTuple):
+    root: Path
+    common_dir: Path | None
+    """The git directory that all its worktrees share; `None` for a folder without git."""
+    head: str | None
+    """The commit checked out; `None` before the first one."""
+    closed_dir: Path | None = None
+    """A git directory that git will not open here. It still says which repository this is, but
+    otherwise the folder is treated as one without git."""
+    why_closed: str = ""
+
+    @property
+    def no_history(self) -> str:
+        """Why there is none, for a checkout without a `common_dir`."""
+        return self.why_closed or f"{self.root} is not in a git repository, so it has no history."
+
+    def relative(self, given: str | Path) -> str:
+        """A path as git spells it. One that is not absolute starts from the root."""
+        spelled = str(given)
+        if not spelled.strip() or "\0" in spelled or len(spelled) > 4096:
+            raise ValidationError(f"{spelled[:200]!r} is not a file path.")
+        if "\\" in spelled and not os.path.lexists(self.root / spelled):
+            spelled = spelled.replace("\\", "/")
+        path = Path(os.path.normpath(self.root / spelled))
+        if not path.is_relative_to(self.root):
+            # The root may have been reached through a link, as /tmp is on macOS.
+            path = path.parent.resolve() / path.name
+        if not path.is_relative_to(self.root):
+            raise ValidationError(f"{given} is outside the repository at {self.root}.")
+        return path.relative_to(self.root).as_posix()
+
+
+def holder(start: Path) -> Path | None:
+    """The nearest folder with a `.git`, without asking git."""
+    return next((one for one in (start, *start.parents) if os.path.exists(f"{one}/.git")), None)  # noqa: PTH110
+
+
+def find_checkout(start: Path) -> Checkout | None:
+    """The git checkout that holds `start`, if there is one.
+
+    The folder of a bare repository stands for its main worktree.
+    """
+    # Looking first spares a git process outside repositories, and works where git is missing.
+    if not (top := holder(start := start.resolve())) or _is_beside_dotfiles(start, top):
+        return None
+    own, common = git_dirs(top)
+    stamp = tuple(map(_stamp, (own / "config.worktree", common / "config")))
+    if _opened.get(top) == stamp and (head := _loose_head(own, common)):
+        return Checkout(top, common, head)
+    try:
+        checkout = _ask_git(top)
+    except git.GitError as error:
+        return _refused(top, common, str(error))
+    if checkout[:2] == (top, common):
+        _opened[top] = stamp
+    return checkout
+
+
+def git_dirs(root: Path) -> tuple[Path, Path]:
+    """A checkout's own git directory and the shared one, as its files name them."""
+    own = (root / _line(root / ".git").removeprefix("gitdir: ")).resolve()
+    own = root / ".git" if own == root else own
+    return own.resolve(), (own / _line(own / "commondir")).resolve()
+
+
+def worktrees(common_dir: Path) -> list[Path]:
+    """The linked worktrees that still exist, first the one on the repository's own branch."""
+    listed = sorted(common_dir.glob("worktrees/*"))
+    listed.sort(key=lambda entry: _line(entry / "HEAD") != _line(common_dir / "HEAD"))
+    links = (entry / link for entry in listed if (link := _line(entry / "gitdir")))
+    return [link.parent.resolve() for link in links if link.exists()]
+
+
+def _is_beside_dotfiles(path: Path, top: Path) -> bool:
+    """A repository of the home folder ignores the projects that lie in it."""
+    if path == top or top != Path.home().resolve():
+        return False
+    folder = path.relative_to(top).parts[0]
+    ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return git.text(top, *ignored, "--", folder) == f"{folder}/\0"
+
+
+def _ask_git(top: Path) -> Checkout:
+    places = ("rev-parse", "--show-toplevel", "--git-common-dir")
+    if found := git.text(top, *places, "--verify", "--quiet", "HEAD"):
+        root, common, head = found.split("\n")
+        return Checkout(Path(root).resolve(), (top / common).resolve(), head)
+    root, common = os.fsdecode(git.run(top, *places)).removesuffix("\n").split("\n")
+    return Checkout(Path(root).resolve(), (top / common).resolve(), None)
+
+
+def _refused(top: Path, common: Path, cause: str) -> Checkout:
+    if "dubious ownership" in cause or "unsafe repository" in cause:
+        why = (
+            f"Git will not read the history of {top}, which belongs to another user. "
+            "If you trust it, run: "
+            f"git config --global --add safe.directory {shlex.quote(str(top))}"
+        )
+    elif git.text(top, "rev-parse", "--is-bare-repository") != "true":
+        why = cause
+    elif others := worktrees(common):
+        return find_checkout(others[0]) or Checkout(top, None, None)
+    else:
+        why = f"{top} is a bare repository without a worktree. Run: git worktree add FOLDER"
+    return Checkout(top, None, None, common if common.is_dir() else None, why)
+
+
+def _loose_head(own: Path, common: Path) -> str | None:
+    """The commit checked out, unless it takes git to find it: it may be packed, or in a table."""
+    head = _line(own / "HEAD")
+    head = _line(common / head[5:]) if head.startswith("ref: refs/heads/") else head
+    return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
+
+
+def _line(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return os.fsdecode(file.readline(4096)).strip()
+    except (OSError, ValueError):
+        return ""
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns
+
+
+def open_checkout(start: Path, *, need_git: bool = True) -> Checkout:
+    if not start.exists():
+        raise NotFoundError(f"{start} does not exist.")
+    checkout = find_checkout(start)
+    if checkout and need_git and not checkout.common_dir:
+        raise NotFoundError(checkout.no_history)
+    if checkout:
+        return checkout
+    if need_git or not start.is_dir():
+        raise NotFoundError(f"{start} is not in a git repository. Run this inside one.")
+    return Checkout(start, None, None)

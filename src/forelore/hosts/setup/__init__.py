@@ -1,0 +1,1 @@
+"""Connecting hosts, and checking that the connection works."""

@@ -1,0 +1,293 @@
+"""Checking an installation. Nothing here changes a memory or a setting, or downloads anything."""
+
+import os
+import re
+import shlex
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from forelore import adapters, git, locations
+from forelore.access.repositories import kept_apart
+from forelore.access.standpoint import Standpoint
+from forelore.access.tokens import whoami
+from forelore.adapters.adapter import Adapter, Payload
+from forelore.admin.connections import hook_command, server_launch
+from forelore.admin.updates import EXTRAS, installed_extras
+from forelore.context import Context
+from forelore.errors import ForeloreError, UnavailableError, missing_extra
+from forelore.git.checkout import find_checkout
+from forelore.hosts import activity, relay
+from forelore.hosts.setup.connections import Connection
+from forelore.hosts.setup.first_run import is_installed, store_label
+from forelore.hosts.setup.trials import Trial, run_trial
+from forelore.search import index
+from forelore.settings import Settings
+from forelore.store.sqlite import SQLite
+from forelore.text import counted
+
+Status = Literal["ok", "note", "warning", "error"]
+
+_OLDEST_GIT = (2, 30)
+_FAILURES = 5
+_IDLE_START = 3 * 86_400
+"""A host may be opened, and its server started, for days without a prompt."""
+
+
+class Finding(TypedDict):
+    check: str
+    status: Status
+    detail: str
+    fix: str
+
+
+class Diagnosis(TypedDict):
+    ok: bool
+    findings: list[Finding]
+
+
+def diagnose(folder: Path) -> Diagnosis:
+    try:
+        settings = Settings()
+    except ForeloreError as error:
+        return {"ok": False, "findings": [_found("config", "error", str(error))]}
+    findings: list[Finding] = []
+
+    def look(name: str, check: Callable[[], Iterator[Finding]]) -> None:
+        try:
+            findings.extend(check())
+        except ForeloreError as error:
+            findings.append(_found(name, "error", str(error)))
+
+    with closing(Context(settings)) as ctx:
+        look("store", lambda: _store(ctx))
+        usable = ctx.has_store and findings[0]["status"] != "error"
+        look("model", lambda: _model(ctx, usable))
+        look("git", lambda: _git(folder))
+        look("repository", lambda: _repository(ctx, folder))
+        look("extras", _extras)
+        look("hosts", lambda: _hosts(settings, folder))
+    return {"ok": all(found["status"] != "error" for found in findings), "findings": findings}
+
+
+def _found(check: str, status: Status, detail: str, fix: str = "") -> Finding:
+    return {"check": check, "status": status, "detail": detail, "fix": fix}
+
+
+def _store(ctx: Context) -> Iterator[Finding]:
+    label = store_label(ctx.settings.db)
+    if not ctx.has_store:
+        yield _found("store", "warning", f"There is none yet at {label}.", "Run: forelore init")
+    elif ctx.remote:
+        caller = whoami(ctx)
+        yield _found("store", "ok", f"{label}, as {caller['name']} ({caller['role']})")
+    elif not isinstance(ctx.db, SQLite):
+        yield _found("store", "ok", label)
+    elif not ctx.db.is_sound():
+        yield _found("store", "error", f"{label} is corrupt.", "Run: forelore restore BACKUP")
+    elif ctx.db.key:
+        yield _found("store", "ok", f"{label}, encrypted")
+    else:
+        yield _found("store", "ok", f"{label}, not encrypted", "To encrypt it: forelore encrypt")
+
+
+def _model(ctx: Context, has_store: bool) -> Iterator[Finding]:
+    if ctx.remote:
+        yield _found("model", "ok", "The team's server runs it.")
+        return
+    models = index.models(ctx)
+    name = models.embedding.name
+    if not name:
+        fix = "To turn it on, remove the embed_model setting (FORELORE_EMBED_MODEL)."
+        yield _found("model", "note", "Turned off, so search is by text only.", fix)
+    elif not models.embedder(download=False):
+        detail = f"Search is by text only: {models.embedding.reason}."
+        yield _found("model", "warning", detail, "Run: forelore reindex")
+    elif has_store and (awaiting := index.status(ctx)["awaiting_vectors"]):
+        detail = f"{name}; passages without a vector: {awaiting:,}"
+        yield _found("model", "warning", detail, "Run: forelore reindex")
+    else:
+        yield _found("model", "ok", f"{name}{', at an endpoint' if models.remote else ''}")
+
+
+def _git(folder: Path) -> Iterator[Finding]:
+    version = git.text(folder, "version") or ""
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        fix = f"Install git {'.'.join(map(str, _OLDEST_GIT))} or newer."
+        yield _found("git", "error", version or "Git does not run.", fix)
+    elif not (checkout := find_checkout(folder)):
+        yield _found("git", "ok", f"{version}; this folder is not in a repository")
+    elif not checkout.common_dir:
+        yield _found("git", "warning", checkout.no_history)
+    elif git.text(checkout.root, "rev-parse", "--is-shallow-repository") == "true":
+        detail = f"{checkout.root} is a shallow clone, so little of its history is known."
+        yield _found("git", "warning", detail, "Run: git fetch --unshallow")
+    else:
+        yield _found("git", "ok", f"{version}; {checkout.root}")
+
+
+def _repository(ctx: Context, folder: Path) -> Iterator[Finding]:
+    with suppress(ForeloreError):  # The store's and git's own findings say why.
+        if (project := Standpoint(folder).project) and (other := kept_apart(ctx, project)):
+            detail = f"This checkout is kept apart from '{other}', which it began like."
+            fix = f"If they are one project, run: forelore workspace join {shlex.quote(other)}"
+            yield _found("repository", "note", detail, fix)
+
+
+def _extras() -> Iterator[Finding]:
+    installed = installed_extras()
+    for extra, (_, feature) in EXTRAS.items():
+        if extra not in installed:
+            yield _found(extra, "note", "Not installed.", str(missing_extra(feature, extra)))
+        elif extra == "ocr" and not shutil.which("tesseract"):
+            fix = "To read scans, install Tesseract with your system's package manager."
+            yield _found(extra, "note", "The tesseract program is not on PATH.", fix)
+        else:
+            yield _found(extra, "ok", "Installed.")
+
+
+def _hosts(settings: Settings, folder: Path) -> Iterator[Finding]:
+    project = Standpoint(folder).project if shutil.which("git") else None
+    scopes = [None, project.root] if project and project.root != Path.home() else [None]
+    findings = []
+    for name in adapters.CONNECTABLE:
+        own = [found for scope in scopes for found in _host(name, scope, settings, folder)]
+        if not own and is_installed(name):
+            own = [_found(name, "note", "Not connected.", f"Run: forelore connect {name}")]
+        findings += own
+    fix = f"Run: forelore connect {'|'.join(adapters.CONNECTABLE)}"
+    yield from findings or [_found("hosts", "note", "None is connected.", fix)]
+    for at, cause in activity.failures(activity.folder(), 86_400)[:_FAILURES]:
+        yield _found("hooks", "warning", f"{_ago(at).capitalize()}, {cause}")
+
+
+def _host(name: str, project: Path | None, settings: Settings, folder: Path) -> Iterator[Finding]:
+    connected = f"Connected {'for this project' if project else 'for your user'}"
+    try:
+        found, wanted = Connection(name, project), Connection(name, project)
+        hooks = found.hook_commands
+        if not hooks and (not found.server or (found.is_shared and not found.is_claimed)):
+            return
+        wanted.add(settings, hooks=bool(hooks))
+    except ForeloreError as error:
+        yield _found(name, "warning", str(error))
+        return
+    fix = f"Run: forelore connect {name}{' --project' * bool(project)}{' --no-hooks' * (not hooks)}"
+    host, entry, remarks = found.host, found.server, list(_remarks(found))
+    if found.is_remote or host.is_turned_off(entry):
+        entry = {}
+    program = "".join(host.launch_of(entry).command[:1])
+    if entry and not shutil.which(program):
+        detail = f"to {program}, which is gone" if program else "without a command"
+        yield _found(name, "error", f"{connected} {detail}.", fix)
+    elif project and not _is_plain(host, entry, hooks, settings):
+        # A cloned repository must not choose what `doctor` runs.
+        detail = f"{connected}, with commands or variables of its own, so it was not started."
+        yield (
+            _found(name, "warning", detail, fix) if wanted.changes else _found(name, "note", detail)
+        )
+    else:
+        try:
+            trial = run_trial(host, entry, hooks, folder)
+        except UnavailableError as error:
+            detail = f"{connected}, but {str(error).rstrip('.')}."
+            yield _found(name, "error", detail, fix if wanted.changes else _by_hand(found))
+        else:
+            yield _tried(host, connected, trial)
+            yield from _agreement(found, trial, settings, fix if wanted.changes else "")
+            if wanted.changes:
+                gains = "; ".join(dict.fromkeys(wanted.gains))
+                if entry and program != sys.executable:
+                    yield _found(name, "warning", f"It runs another installation: {program}", fix)
+                else:
+                    yield _found(name, "note", f"Connecting again would improve it: {gains}.", fix)
+    yield from remarks
+
+
+def _remarks(found: Connection) -> Iterator[Finding]:
+    host, entry, path = found.host, found.server, found.servers.path
+    if host.is_turned_off(entry):
+        yield _found(host.name, "warning", "Its server is turned off.", f"Turn it on in {path}")
+    elif found.is_remote:
+        yield _found(host.name, "note", "Its server is a remote one, which was not contacted.")
+    elif host.has_address(entry):
+        detail = "Its server's entry has both a command and a URL."
+        yield _found(host.name, "warning", detail, f"Keep one of them in {path}")
+
+
+def _is_plain(
+    host: Adapter, entry: Payload, hooks: list[str | list[str]], settings: Settings
+) -> bool:
+    """Whether it runs only this installation, on its store. The server's options run nothing."""
+    plain, given = server_launch(settings), host.launch_of(entry)
+    words = hook_command(host.name, plain)
+    return all(hook in (words, host.command_line(words)) for hook in hooks) and (
+        not entry or given._replace(command=given.command[: len(plain.command)]) == plain
+    )
+
+
+def _agreement(found: Connection, trial: Trial, settings: Settings, fix: str) -> Iterator[Finding]:
+    """Whether the server, the hooks and this shell are one memory."""
+    name, ours = found.host.name, activity.store_of(settings)
+    others = {part: store for part, store in sorted(trial.stores.items()) if store != ours}
+    for part, store in others.items():
+        detail = f"Its {part} uses the store {store}, but this shell uses {ours}."
+        yield _found(name, "warning", detail, fix or _by_hand(found))
+    may_answer = (
+        relay.IS_POSSIBLE and "--read-only" not in found.host.launch_of(found.server).command
+    )
+    if may_answer and not others and trial.stores.keys() == {"server", "hook"}:
+        detail = "Its server did not answer the hook, so hooks work by themselves, and slowly."
+        yield _found(name, "warning", detail, fix or _by_hand(found))
+
+
+def _by_hand(found: Connection) -> str:
+    """For what connecting again would not change."""
+    host, entry = found.host, found.server
+    given = host.launch_of(entry).variables
+    served = host.passed_on(entry, os.environ) | given
+    names = sorted(
+        name
+        for name in {*os.environ, *served}
+        if name.startswith("FORELORE_") or name in given.keys() & locations.PATH_VARIABLES
+        if entry and name != "FORELORE_HOOK_SECONDS" and served.get(name) != os.environ.get(name)
+    )
+    if not names:
+        return ""
+    return (
+        f"The server and this shell differ in {', '.join(names)}. Keep settings in config.toml, "
+        f"not in the shell or in {found.servers.path}"
+    )
+
+
+def _tried(host: Adapter, connected: str, trial: Trial) -> Finding:
+    started, ran = (activity.last_run(host.name, part) for part in ("server", "hook"))
+    parts = [f"{connected}{', without hooks' if trial.hook_seconds is None else ''}."]
+    if trial.server_seconds is not None:
+        listing = f"The server lists {trial.tools} tools in {trial.server_seconds:.1f} s"
+        last = f"last started it {_ago(started)}" if started else "has never started it"
+        parts.append(f"{listing}; {host.title} {last}.")
+    if trial.hook_seconds is not None:
+        last = f"last ran one {_ago(ran)}" if ran else "has never run one"
+        parts.append(f"A hook takes {trial.hook_seconds * 1000:.0f} ms; {host.title} {last}.")
+    if trial.hook_seconds is None or not started or (ran and started < ran + _IDLE_START):
+        return _found(host.name, "ok", "\n".join(parts))
+    # It has hooks turned off or does not trust them, or else it has had no prompt yet.
+    fix = host.next_step or f"See that hooks are turned on in {host.title}."
+    if ran:
+        return _found(host.name, "warning", "\n".join(parts), fix)
+    return _found(host.name, "note", "\n".join(parts), f"If it has had a prompt since: {fix}")
+
+
+def _ago(moment: float) -> str:
+    seconds = time.time() - moment
+    for size, unit in ((86_400, "day"), (3600, "hour"), (60, "minute")):
+        if seconds >= size:
+            return f"{counted(int(seconds // size), unit)} ago"
+    return "just now"

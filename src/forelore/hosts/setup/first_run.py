@@ -1,0 +1,61 @@
+"""The first run: a private config, a key and a store."""
+
+import shutil
+from pathlib import Path
+
+from typing_extensions import TypedDict
+
+from forelore import adapters, atomic
+from forelore.admin.backups import new_key_file
+from forelore.context import Context
+from forelore.store.engines import is_postgres, is_remote
+
+_CONFIG = """\
+# Forelore's settings. A variable in the environment, such as FORELORE_DB for db, comes first.
+"""
+
+
+class SetUp(TypedDict):
+    config_file: str
+    config_created: bool
+    store: str
+    store_created: bool
+    encrypted: bool
+    key_file: str
+    hosts: list[str]
+    """Those that seem to be installed."""
+
+
+def set_up(ctx: Context, *, encryption: bool) -> SetUp:
+    """Whatever exists already is kept as it is."""
+    settings = ctx.settings
+    new_config, new_store = not settings.config_file.exists(), not ctx.has_store
+    if new_config:
+        atomic.write(settings.config_file, _CONFIG)
+    if new_store and encryption and settings.db_key is None:
+        new_key_file(ctx)
+    _ = ctx.remote or ctx.db
+    encrypted = not ctx.remote and ctx.is_encrypted
+    from_file = encrypted and not settings.get("DB_KEY")
+    return {
+        "config_file": str(settings.config_file),
+        "config_created": new_config,
+        "store": store_label(settings.db),
+        "store_created": new_store,
+        "encrypted": encrypted,
+        "key_file": settings.get("DB_KEY_FILE") if from_file else "",
+        "hosts": list(filter(is_installed, adapters.CONNECTABLE)),
+    }
+
+
+def is_installed(host: str) -> bool:
+    adapter = adapters.load(host)
+    return adapter.own_folder().is_dir() or shutil.which(adapter.program or host) is not None
+
+
+def store_label(target: str) -> str:
+    """A URL may hold a password, in more than one place."""
+    if not is_postgres(target) and not is_remote(target):
+        return str(Path(target).expanduser())
+    scheme, _, rest = target.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"

@@ -1,0 +1,1 @@
+"""What changes together with a file, by its history and by its dependents."""

@@ -1,0 +1,70 @@
+"""Checking the predictions against a repository's own past."""
+
+from typing_extensions import TypedDict
+
+from forelore.context import Context
+from forelore.errors import ValidationError
+from forelore.git.ignore import excluded
+from forelore.impact.history import replay
+from forelore.impact.history import replay as scoring
+from forelore.impact.history.replay import Bin, LevelScore, Ranking
+from forelore.impact.radius import date_of, git_checkout, open_index
+from forelore.operation import operation
+from forelore.text import check_range, counted
+
+_FEW = 50
+
+
+class Backtest(TypedDict):
+    commits: int
+    """The replayed commits of several files, which the rankings are measured on."""
+    queries: int
+    """Those, and the commits of one file among them, which levels and calibration also count."""
+    since: str
+    ranking: Ranking
+    baselines: list[Ranking]
+    levels: list[LevelScore]
+    calibration: list[Bin]
+    calibration_error: float
+    warnings: list[str]
+
+
+@operation("read", local=True, words="accuracy evaluate verify calibration precision recall replay")
+def backtest(
+    ctx: Context, *, repo_root: str | None = None, repo: str | None = None, commits: int = 300
+) -> Backtest:
+    """Measure how well impact would have predicted this repository's own recent commits.
+
+    Each of the last `commits` commits of 2 to 20 existing files is replayed with only the history
+    before it: one of its files is asked about, and the others are the right answers.
+    """
+    check_range("commits", commits, 1, 5000)
+    checkout = git_checkout(ctx, repo, repo_root)
+    with open_index(ctx, checkout) as index:
+        history = replay.read_commits(index)
+    named = {path for commit in history for _, *paths in commit.changes for path in paths if path}
+    left_out = excluded(checkout, named)
+    cases = replay.last_cases(index, history, commits, left_out)
+    if not (replayed := sum(len(case.files) > 1 for case in cases.values())):
+        cause = "this shallow clone" if index.cut else "this repository"
+        raise ValidationError(f"Nothing to replay: no commit in {cause} modifies 2 to 20 files.")
+    predictors: dict[str, scoring.Predictor] = {
+        "Forelore": scoring.forelore,
+        "Most shared commits": scoring.joint_commits,
+        "Busiest files": scoring.busiest_files,
+    }
+    ours, *baselines = scoring.run(replay.replay(index, history, cases), predictors, left_out)
+    warnings = ["This is a shallow clone: its history is cut."] if index.cut else []
+    if replayed < _FEW:
+        warnings.append(f"Only {counted(replayed, 'commit')} could be replayed: expect noise.")
+    return Backtest(
+        commits=replayed,
+        queries=ours.queries,
+        since=date_of(min(case.commit.time for case in cases.values())),
+        ranking=ours.ranking(),
+        baselines=[baseline.ranking() for baseline in baselines],
+        levels=ours.levels(),
+        calibration=ours.calibration(),
+        calibration_error=ours.calibration_error(),
+        warnings=warnings,
+    )

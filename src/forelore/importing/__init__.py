@@ -1,1 +1,0 @@
-"""Bringing in what is already written down: documents, vaults, commits and schemas."""

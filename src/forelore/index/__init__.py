@@ -1,1 +1,0 @@
-"""The search indexes over memories, all of which can be rebuilt."""

@@ -1,0 +1,1 @@
+"""The optional LLM. Every feature that uses it also works without."""

@@ -1,0 +1,168 @@
+"""Asking the optional LLM. Every feature goes through `consult`, and has a local result."""
+
+import json
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+from typing_extensions import TypedDict
+
+from forelore.context import Context
+from forelore.errors import UnavailableError
+from forelore.guards import secrets
+from forelore.llm import client
+from forelore.llm.providers import PROVIDERS, endpoint
+from forelore.operation import operation
+from forelore.settings import Settings
+from forelore.text import check_range, shorten
+
+NOT_SENT = "sensitive memories are never sent to an LLM"
+
+_MOST_BYTES = 200_000
+
+
+class Consulted(NamedTuple):
+    value: Any
+    """`None` if there is no usable reply."""
+    outcome: str
+    problem: str = ""
+
+
+class ProviderInfo(TypedDict):
+    name: str
+    label: str
+    url: str
+    needs_key: bool
+
+
+class LlmStatus(TypedDict):
+    enabled: bool
+    provider: str
+    model: str
+    url: str
+    has_key: bool
+    problem: str
+    providers: list[ProviderInfo]
+
+
+class LlmTest(TypedDict):
+    ok: bool
+    outcome: str
+    message: str
+    milliseconds: int
+
+
+class Entry(TypedDict):
+    ts: float
+    feature: str
+    provider: str
+    model: str
+    outcome: str
+    milliseconds: int
+    input_tokens: int
+    output_tokens: int
+
+
+def entries(settings: Settings) -> list[Entry]:
+    """Newest first."""
+    found = []
+    for path in _files(settings):
+        with suppress(OSError):
+            for line in path.read_bytes().splitlines():
+                with suppress(ValueError):
+                    found.append(json.loads(line))
+    whole = (e for e in found if isinstance(e, dict) and e.keys() == Entry.__annotations__.keys())
+    return [cast("Entry", entry) for entry in whole][::-1]
+
+
+class LlmActivity(TypedDict):
+    entries: list[Entry]
+
+
+def consult(
+    ctx: Context, feature: str, instructions: str, data: Any, schema: client.Schema
+) -> Consulted:
+    """The caller leaves out sensitive memories. Anything like a credential is redacted here."""
+    try:
+        target = endpoint(ctx.settings)
+    except UnavailableError as error:
+        return Consulted(None, "off", str(error))
+    started, reply = time.monotonic(), client.Reply(None, 0, 0)
+    try:
+        reply = client.complete(
+            target, instructions, secrets.screen_json(feature, data, redacting=True), schema
+        )
+        consulted = Consulted(reply.value, "ok")
+    except client.LlmError as error:
+        consulted = Consulted(None, error.outcome, str(error))
+    append(
+        ctx.settings,
+        {
+            "ts": time.time(),
+            "feature": feature,
+            "provider": target.name,
+            "model": shorten(secrets.redact(target.model), 200),
+            "outcome": consulted.outcome,
+            "milliseconds": round(1000 * (time.monotonic() - started)),
+            "input_tokens": reply.input_tokens,
+            "output_tokens": reply.output_tokens,
+        },
+    )
+    return consulted
+
+
+@operation("owner", local=True, whole_store=True)
+def llm_status(ctx: Context) -> LlmStatus:
+    """Show which LLM provider is set, and whether its settings are complete. Nothing is sent."""
+    name = ctx.settings.get("LLM_PROVIDER").strip().lower()
+    try:
+        url, problem = endpoint(ctx.settings).url, ""
+    except UnavailableError as error:
+        url, problem = "", "" if name in ("", "none", "off") else str(error)
+    return {
+        "enabled": bool(url),
+        "provider": name if name in PROVIDERS else "",
+        "model": secrets.redact(ctx.settings.get("LLM_MODEL")),
+        "url": url,
+        "has_key": bool(ctx.settings.get("LLM_API_KEY")),
+        "problem": problem,
+        "providers": [
+            {"name": key, "label": one.label, "url": one.url, "needs_key": one.needs_key}
+            for key, one in PROVIDERS.items()
+        ],
+    }
+
+
+@operation("owner", local=True, whole_store=True)
+def test_llm(ctx: Context) -> LlmTest:
+    """Send the LLM provider one small request that holds no memory."""
+    started, schema = time.monotonic(), client.record(status=client.one_of("ok"))
+    reply = consult(ctx, "test", "Report the status ok.", {"status": "unknown"}, schema)
+    return {
+        "ok": reply.outcome == "ok",
+        "outcome": reply.outcome,
+        "message": f"It failed: {reply.problem}." if reply.problem else "The provider answered.",
+        "milliseconds": round(1000 * (time.monotonic() - started)),
+    }
+
+
+@operation("owner", local=True, whole_store=True)
+def llm_activity(ctx: Context, *, limit: int = 100) -> LlmActivity:
+    """List the outcomes of the latest calls to the LLM. No key, prompt or reply is kept."""
+    return {"entries": entries(ctx.settings)[: check_range("limit", limit, 1, 1_000)]}
+
+
+def append(settings: Settings, entry: Entry) -> None:
+    """A log that cannot be written must not cost the caller its answer."""
+    older, current = _files(settings)
+    with suppress(OSError):
+        current.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with current.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(entry) + "\n")
+        if current.stat().st_size > _MOST_BYTES:
+            current.replace(older)
+
+
+def _files(settings: Settings) -> tuple[Path, Path]:
+    return settings.data_dir / "llm-activity.1.jsonl", settings.data_dir / "llm-activity.jsonl"

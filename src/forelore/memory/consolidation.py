@@ -1,0 +1,289 @@
+"""Ageing: digests of related episodes, and archiving what has faded. Nothing is deleted."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import islice
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from forelore import terms
+from forelore.access import receipts
+from forelore.access.scope import fetch, read_view, workspaces_in
+from forelore.context import Context
+from forelore.llm.claims import Evidence, claims_from, worth_keeping
+from forelore.memory import writes
+from forelore.memory.drafts import Draft
+from forelore.memory.revisions import derive, inherit
+from forelore.operation import operation
+from forelore.records import View
+from forelore.store import links, memories, proposals
+from forelore.store.memories import Stored
+from forelore.text import MAX_NAME, check_range, check_texts, day, shorten
+
+LARGEST_CLUSTER = 12
+_MOST_WRITTEN = 20
+_DIGESTING = (
+    "Sum up what these related events of a software project have in common, and their outcome."
+)
+_RELATED = 0.4
+_KEPT_IMPORTANCE = 0.8
+# Comparing all the holders of a common word would be quadratic.
+_COMMON = 200
+
+
+class Proposal(TypedDict):
+    id: str
+    kind: Literal["digest", "archive"]
+    workspace: str
+    memory_ids: list[str]
+    content: str
+    """The digest's text, or the start of the memory to archive."""
+
+
+class Proposals(TypedDict):
+    proposals: list[Proposal]
+
+
+class Consolidation(Proposals):
+    dry_run: bool
+    clusters_found: int
+    digests_created: list[str]
+    archived: list[str]
+    kept: NotRequired[dict[str, str]]
+    """Faded memories that the LLM advised to keep, with its reasons."""
+    llm_note: NotRequired[str]
+    """What was done without the LLM, and why."""
+
+
+@operation("write", words="summarise digest compact clean up tidy archive old faded episodes")
+def consolidate(
+    ctx: Context,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    dry_run: bool = True,
+    min_cluster: int = 3,
+    archive_below: float = 0.05,
+    use_llm: bool = False,
+) -> Consolidation:
+    """Propose digests of related episodes, and the archiving of faded ones; a dry run by default.
+
+    A digest cites its sources, which stay. Archiving ends a memory, and can be undone. Only
+    episodes and working notes fade, and never pinned, important or imported ones. With
+    `use_llm`, the LLM provider writes the digests, and may advise to keep a faded memory.
+    """
+    view = read_view(ctx, workspace=workspace, repo=repo)
+    size = check_range("min_cluster", min_cluster, 2, LARGEST_CLUSTER)
+    found = _propose(ctx, view, size, check_range("archive_below", archive_below, 0.0, 1.0))
+    kept, problems = _with_llm(ctx, found) if use_llm else ({}, [])
+    found = [one for one in found if one["kind"] == "digest" or one["memory_ids"][0] not in kept]
+    result = _result(found, dry_run=True) if dry_run else _carry_out(ctx, found)
+    if use_llm:
+        result["kept"] = kept
+        result["llm_note"] = f"Done by rule, in part or whole: {'; '.join(problems)}." * bool(
+            problems
+        )
+    return result
+
+
+@operation("write", words="schedule consolidation for review")
+def file_proposals(ctx: Context, *, workspace: str | None = None) -> Proposals:
+    """Work out what `consolidate` would do, and file it for review. Nothing else changes."""
+    view = read_view(ctx, workspace=workspace)
+    found = _propose(ctx, view, 3, 0.05)
+    with ctx.db.write():
+        for place in workspaces_in(ctx, view):
+            proposals.clear_open(ctx.db, place.id)
+            for proposal in (one for one in found if one["workspace"] == place.name):
+                _file(ctx, proposal, place.id, settled=False)
+    return {"proposals": found}
+
+
+@operation("read", words="consolidation proposals awaiting review")
+def list_proposals(ctx: Context, *, workspace: str | None = None) -> Proposals:
+    """List the filed consolidation proposals that still apply."""
+    view = read_view(ctx, workspace=workspace)
+    filed = proposals.find(ctx.db, view, settled=False).values()
+    known = memories.by_ids(ctx.db, {one for _, ids in filed for one in ids})
+    allowed = {place.id for place in workspaces_in(ctx, view)}
+    live = {
+        i: s for i, s in known.items() if s.memory["valid_to"] is None and s.workspace_id in allowed
+    }
+    groups = [(kind, [live[one] for one in ids]) for kind, ids in filed if live.keys() >= set(ids)]
+    return {
+        "proposals": [
+            _proposal(kind, group)
+            for kind, group in groups
+            if kind == "digest" or not group[0].memory["pinned"]
+        ]
+    }
+
+
+@operation("owner")
+def settle_proposals(ctx: Context, proposal_ids: list[str], *, accept: bool) -> Consolidation:
+    """Carry out filed proposals, or dismiss them so that they are not made again."""
+    wanted = set(check_texts("proposal_ids", proposal_ids, 10_000, MAX_NAME))
+    chosen = [found for found in list_proposals(ctx)["proposals"] if found["id"] in wanted]
+    result = _carry_out(ctx, chosen) if accept else _result(chosen, dry_run=False)
+    with ctx.db.write():
+        for proposal in chosen:
+            _file(ctx, proposal, fetch(ctx, proposal["memory_ids"][0]).workspace_id, settled=True)
+    return result
+
+
+def _file(ctx: Context, proposal: Proposal, workspace_id: str, *, settled: bool) -> None:
+    proposals.put(
+        ctx.db,
+        proposal["id"],
+        workspace_id,
+        proposal["kind"],
+        proposal["memory_ids"],
+        settled=settled,
+    )
+
+
+def _propose(ctx: Context, view: View, size: int, faded: float) -> list[Proposal]:
+    fading = memories.find(ctx.db, view._replace(mtypes=("episodic", "working")), "m.document = ''")
+    digested = {
+        k.b for k in links.around(ctx.db, [s.id for s in fading]) if k.relation == "digests"
+    }
+    places: dict[tuple[object, ...], list[Stored]] = defaultdict(list)
+    for stored in fading:
+        if stored.memory["mtype"] == "episodic" and stored.id not in digested:
+            places[stored.workspace_id, stored.repo_id, stored.memory["scope"]].append(stored)
+    found = [
+        _proposal("digest", group)
+        for episodes in places.values()
+        for group in _clusters(episodes, size)
+    ]
+    found += [
+        _proposal("archive", [stored])
+        for stored in fading
+        if stored.memory["retention"] < faded
+        and not stored.memory["pinned"]
+        and stored.memory["importance"] < _KEPT_IMPORTANCE
+    ]
+    dismissed = proposals.find(ctx.db, view, settled=True)
+    return [proposal for proposal in found if proposal["id"] not in dismissed]
+
+
+def _with_llm(ctx: Context, found: list[Proposal]) -> tuple[dict[str, str], list[str]]:
+    """Rewrite the digests in place. Returns the advice to keep, and what stayed as it was."""
+    digests = [proposal for proposal in found if proposal["kind"] == "digest"]
+    problems = [f"a run writes {_MOST_WRITTEN} digests"] * (len(digests) > _MOST_WRITTEN)
+    for proposal in digests[:_MOST_WRITTEN]:
+        group = [fetch(ctx, memory_id).memory for memory_id in proposal["memory_ids"]]
+        sources = {n: Evidence(m, m["content"][:2_000]) for n, m in enumerate(group, 1)}
+        claims = claims_from(ctx, "digest", _DIGESTING, sources)
+        if claims.failed:
+            return {}, [claims.problem]
+        problems.append(claims.problem)
+        lines = [
+            f"- {c.text} ({', '.join(group[n - 1]['id'] for n in c.sources)})" for c in claims.kept
+        ]
+        if lines:
+            heading = proposal["content"].partition(":\n")[0]
+            proposal["content"] = "\n".join([f"{heading}, summed up by an LLM:", *lines])
+    faded = [one["memory_ids"][0] for one in found if one["kind"] == "archive"]
+    kept, problem = worth_keeping(ctx, [fetch(ctx, one).memory for one in faded])
+    return kept, list(dict.fromkeys(filter(None, [*problems, problem])))
+
+
+def _clusters(episodes: list[Stored], size: int) -> Iterator[list[Stored]]:
+    """Groups around an oldest episode, each member sharing enough of its words."""
+    words = [
+        {t for t in terms.content_terms(s.memory["content"]) if not t.isdigit()} for s in episodes
+    ]
+    holders: dict[str, dict[int, None]] = defaultdict(dict)
+    for index, own in enumerate(words):
+        for word in own:
+            holders[word][index] = None
+    for index, own in enumerate(words):
+        sharing = Counter(other for word in sorted(own) for other in islice(holders[word], _COMMON))
+        group = [
+            other
+            for other, _ in sharing.most_common(4 * LARGEST_CLUSTER)
+            if len(own & words[other]) >= _RELATED * len(own | words[other])
+        ][:LARGEST_CLUSTER]
+        if index not in group or len(group) < size:
+            continue
+        for member in group:
+            for word in words[member]:
+                del holders[word][member]
+        yield [episodes[member] for member in sorted(group)]
+
+
+def _proposal(kind: str, group: list[Stored]) -> Proposal:
+    ids = [stored.id for stored in group]
+    first, last = group[0].memory, group[-1].memory
+    lines = [
+        f"- {day(s.memory['valid_from'])}: {shorten(s.memory['content'], 240)} ({s.id})"
+        for s in group
+    ]
+    heading = (
+        f"{len(group)} related events, {day(first['valid_from'])} to {day(last['valid_from'])}:"
+    )
+    return {
+        "id": f"prop_{receipts.digest(kind + ''.join(ids), 24)}",
+        "kind": "digest" if kind == "digest" else "archive",
+        "workspace": first["workspace"],
+        "memory_ids": ids,
+        "content": "\n".join([heading, *lines])
+        if kind == "digest"
+        else shorten(first["content"], 240),
+    }
+
+
+def _result(found: list[Proposal], *, dry_run: bool) -> Consolidation:
+    clusters = sum(proposal["kind"] == "digest" for proposal in found)
+    return {
+        "dry_run": dry_run,
+        "proposals": found,
+        "clusters_found": clusters,
+        "digests_created": [],
+        "archived": [],
+    }
+
+
+def _carry_out(ctx: Context, found: list[Proposal]) -> Consolidation:
+    result = _result(found, dry_run=False)
+    # Digests come first, since their sources must be live.
+    for proposal in sorted(found, key=lambda proposal: proposal["kind"] != "digest"):
+        group = [fetch(ctx, memory_id) for memory_id in proposal["memory_ids"]]
+        if proposal["kind"] == "digest":
+            result["digests_created"].append(_digest(ctx, group, proposal["content"]).id)
+        else:
+            result["archived"].append(_archive(ctx, group[0]))
+    return result
+
+
+def _digest(ctx: Context, group: list[Stored], content: str) -> Stored:
+    draft = Draft(
+        content=content,
+        mtype="semantic",
+        kind="digest",
+        title="",
+        subject_key="",
+        claim_kind="",
+        metadata={},
+        citation="",
+    )
+    values = inherit(ctx, group, draft) | {"session_id": None, "pinned": False}
+    indexed = writes.index(ctx, values)
+    with ctx.db.write():
+        new = derive(ctx, group, "digests", values, indexed, "")
+        receipts.record(ctx, "digest", new.workspace_id, repo_id=new.repo_id, targets=[new.id])
+    return new
+
+
+def _archive(ctx: Context, stored: Stored) -> str:
+    with ctx.db.write():
+        now = time.time()
+        if fetch(ctx, stored.id).memory["valid_to"] is None:
+            memories.end(ctx.db, stored.id, now, "archived", now=now, reason="had faded")
+            receipts.record(
+                ctx, "archive", stored.workspace_id, repo_id=stored.repo_id, targets=[stored.id]
+            )
+    return stored.id

@@ -1,0 +1,238 @@
+"""Changes to a memory that leave its text alone: retire, undo, pin, edit and link."""
+
+import time
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from forelore.access import receipts
+from forelore.access.receipts import Receipt
+from forelore.access.scope import fetch
+from forelore.context import Context
+from forelore.errors import ScopeError, ValidationError
+from forelore.guards.fields import promptable, storable
+from forelore.memory import writes
+from forelore.operation import operation
+from forelore.records import MemoryType, When
+from forelore.store import links, memories
+from forelore.store.database import Database
+from forelore.store.memories import RESTORED, Ending, Stored, standing
+from forelore.text import MAX_NAME, MAX_TITLE, check_choice, check_range, parse_time
+
+Layer = Literal["temporal", "entity", "causal", "semantic"]
+
+_LAYERS: dict[str, Layer] = {
+    **dict.fromkeys(("causes", "caused_by", "fixes", "blocks", "depends_on", "because"), "causal"),
+    **dict.fromkeys(("before", "after", "follows", "precedes"), "temporal"),
+    **dict.fromkeys(("mentions", "about", "owns", "part_of"), "entity"),
+}
+
+
+class Retired(TypedDict):
+    id: str
+    status: Literal["retired"]
+    reason: str
+    receipt: Receipt
+
+
+class Undone(TypedDict):
+    restored: list[str]
+    withdrawn: list[str]
+    receipt: Receipt
+
+
+class Pinned(TypedDict):
+    id: str
+    pinned: bool
+    receipt: Receipt
+
+
+class Updated(TypedDict):
+    id: str
+    updated: list[str]
+    receipt: Receipt
+
+
+class Linked(TypedDict):
+    a: str
+    b: str
+    relation: str
+    layer: Layer
+    reason: str
+    linked: bool
+    receipt: Receipt
+
+
+@operation("write", words="forget remove delete drop obsolete no longer true invalidate")
+def retire(
+    ctx: Context,
+    memory_id: str,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    reason: str = "",
+    at: When = None,
+) -> Retired:
+    """Mark a memory as no longer true, now or from `at`. It stays as history."""
+    reason, moment = storable("reason", reason), parse_time("at", at)
+    with ctx.db.write():
+        stored, now = fetch(ctx, memory_id, workspace, repo), time.time()
+        start, end = stored.memory["valid_from"], stored.memory["valid_to"]
+        if moment is not None and moment < start:
+            raise ValidationError("at is before the memory became true.")
+        moment = max(now, start) if moment is None else moment
+        if end is None or moment < end:
+            memories.end(ctx.db, stored.id, moment, "retired", now=now, reason=reason)
+        if start > now and moment == start:
+            # A change that is called off leaves in force what it was to replace.
+            for ending in _replaced_by(ctx.db, stored.id):
+                if ending.cause == "replaced":
+                    _restore(ctx.db, ending, now)
+        receipt = _record(ctx, "retire", stored, detail=reason)
+    return {"id": stored.id, "status": "retired", "reason": reason, "receipt": receipt}
+
+
+@operation("write", words="revert restore bring back unretire reverse replacement merge correction")
+def undo(
+    ctx: Context, memory_id: str, *, workspace: str | None = None, repo: str | None = None
+) -> Undone:
+    """Take back a replacement, retirement, correction, merge or promotion.
+
+    Give the memory that ended, or the one that took its place. After a replacement both are
+    live; a correction, merge or promotion is withdrawn, and stays as history.
+    """
+    db = ctx.db
+    with db.write():
+        stored, now = fetch(ctx, memory_id, workspace, repo), time.time()
+        undone = _endings_to_undo(db, stored)
+        made = {e.successor for e in undone if e.cause in ("corrected", "merged", "promoted")}
+        withdrawn = list(memories.by_ids(db, made).values())
+        for successor in withdrawn:
+            if successor.memory["valid_to"] is not None:
+                raise ValidationError(f"{successor.id} has ended since. Undo that first.")
+            memories.end(db, successor.id, successor.memory["valid_from"], "withdrawn", now=now)
+        for ending in undone:
+            _restore(db, ending, now)
+        restored, gone = [e.memory_id for e in undone], [s.id for s in withdrawn]
+        receipt = receipts.record(
+            ctx, "undo", stored.workspace_id, repo_id=stored.repo_id, targets=restored + gone
+        )
+    return {"restored": restored, "withdrawn": gone, "receipt": receipt}
+
+
+@operation("write", words="unpin keep always important never fade star")
+def pin(
+    ctx: Context,
+    memory_id: str,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    pinned: bool = True,
+) -> Pinned:
+    """Pin or unpin a memory. A pinned one opens each session, and is never archived."""
+    with ctx.db.write():
+        stored = fetch(ctx, memory_id, workspace, repo)
+        memories.change(ctx.db, stored.id, {"pinned": bool(pinned)})
+        receipt = _record(ctx, "pin" if pinned else "unpin", stored)
+    return {"id": stored.id, "pinned": bool(pinned), "receipt": receipt}
+
+
+@operation("write", words="rename retitle change title type importance metadata")
+def update_memory(
+    ctx: Context,
+    memory_id: str,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    title: str | None = None,
+    mtype: MemoryType | None = None,
+    importance: float | None = None,
+) -> Updated:
+    """Change a memory's title, type or importance. For its text, use `correct`."""
+    values: dict[str, Any] = {}
+    if title is not None:
+        values["title"] = promptable("title", title, MAX_TITLE)
+    if mtype is not None:
+        values["mtype"] = check_choice("mtype", mtype, MemoryType)
+    if importance is not None:
+        values["importance"] = check_range("importance", importance, 0.0, 1.0)
+    if not values:
+        raise ValidationError("Nothing to change. Give a title, a type or an importance.")
+    stored = fetch(ctx, memory_id, workspace, repo)
+    indexed = None if title is None else writes.index(ctx, stored.row | values)
+    with ctx.db.write():
+        memories.change(ctx.db, fetch(ctx, stored.id).id, values)
+        if indexed:
+            writes.reindex(ctx, stored.seq, indexed)
+        receipt = _record(ctx, "update_memory", stored, detail=", ".join(values))
+    return {"id": stored.id, "updated": list(values), "receipt": receipt}
+
+
+@operation("write", words="connect relate associate two memories causes unlink")
+def link(
+    ctx: Context,
+    a: str,
+    b: str,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    relation: str = "related",
+    layer: Layer | None = None,
+    reason: str = "",
+    linked: bool = True,
+) -> Linked:
+    """Link two memories, as in "a causes b", or take a link away with `linked=false`."""
+    relation = "_".join(storable("relation", relation, MAX_NAME, required=True).lower().split())
+    if relation in (*links.SUCCESSION, *links.COPIES, links.WOULD_REPLACE):
+        raise ValidationError(f"Forelore keeps '{relation}' links itself. Use correct or merge.")
+    chosen: Layer = check_choice("layer", layer or _LAYERS.get(relation, "semantic"), Layer)
+    reason = storable("reason", reason)
+    with ctx.db.write():
+        first, second = fetch(ctx, a, workspace, repo), fetch(ctx, b, workspace)
+        if first.id == second.id:
+            raise ValidationError("A memory cannot be linked to itself.")
+        if first.workspace_id != second.workspace_id:
+            raise ScopeError("These memories are in different workspaces.")
+        if linked:
+            links.add(ctx.db, first.id, second.id, relation, chosen, reason)
+        elif existing := links.get(ctx.db, first.id, second.id, relation):
+            links.remove(ctx.db, existing)
+        receipt = _record(ctx, "link" if linked else "unlink", first, second.id, detail=reason)
+    ends: Any = {"a": first.id, "b": second.id, "relation": relation, "layer": chosen}
+    result: Linked = ends | {"reason": reason, "linked": bool(linked), "receipt": receipt}
+    return result
+
+
+def _record(ctx: Context, action: str, stored: Stored, *more: str, detail: str = "") -> Receipt:
+    targets = [stored.id, *more]
+    return receipts.record(
+        ctx, action, stored.workspace_id, repo_id=stored.repo_id, targets=targets, detail=detail
+    )
+
+
+def _last_ending(db: Database, memory_id: str) -> Ending | None:
+    return next(reversed(standing(memories.endings(db, [memory_id]))), None)
+
+
+def _endings_to_undo(db: Database, stored: Stored) -> list[Ending]:
+    own = _last_ending(db, stored.id)
+    if own and own.cause != "merged":
+        return [own]
+    if found := _replaced_by(db, own.successor if own else stored.id) or ([own] if own else []):
+        return found
+    raise ValidationError(f"{stored.id} is live and replaced nothing, so there is nothing to undo.")
+
+
+def _replaced_by(db: Database, successor: str) -> list[Ending]:
+    earlier = {link.b for link in links.around(db, [successor]) if link.a == successor}
+    endings = (_last_ending(db, memory_id) for memory_id in sorted(earlier))
+    return [ending for ending in endings if ending and ending.successor == successor]
+
+
+def _restore(db: Database, ending: Ending, now: float) -> None:
+    earlier = standing(memories.endings(db, [ending.memory_id]))[:-1]
+    memories.end(db, ending.memory_id, earlier[-1].valid_to if earlier else None, RESTORED, now=now)
+    if ending.cause == "replaced" and (
+        link := links.get(db, ending.successor, ending.memory_id, "replaces")
+    ):
+        links.remove(db, link)

@@ -1,0 +1,243 @@
+"""Looking at memories without ranking them: one by its id, its versions, or a page of many."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from forelore import terms
+from forelore.access.receipts import AuditEntry, entries_about
+from forelore.access.scope import ALL_STATES, everything, fetch, read_view
+from forelore.context import Context
+from forelore.errors import NotFoundError, ValidationError
+from forelore.operation import operation
+from forelore.records import Memory, MemoryType, ReviewState, View, When
+from forelore.store import links, memories
+from forelore.store.database import marks
+from forelore.store.memories import Ending, Stored
+from forelore.store.visibility import ANY_SESSION
+from forelore.text import MAX_TITLE, check_choice, check_range, check_text, shorten
+
+WITHHELD = "[withheld until the owner approves it]"
+_MOST_LISTED = 5000
+
+
+class Version(Memory):
+    ended_by: str
+    """Empty, or replaced, corrected, merged, promoted, retired, archived or withdrawn."""
+    ended_reason: str
+    successor: str
+
+
+class LinkedMemory(TypedDict):
+    id: str
+    relation: str
+    direction: Literal["out", "in"]
+    layer: str
+    reason: str
+    excerpt: str
+
+
+class Inspection(TypedDict):
+    memory: Memory
+    chain: list[Version]
+    """Every version, oldest first."""
+    links: list[LinkedMemory]
+    audit: list[AuditEntry]
+
+
+class Page(TypedDict):
+    workspace: str | None
+    count: int
+    total_count: int
+    memories: list[Memory]
+    next_cursor: str
+
+
+@operation("read", words="fetch read show one memory by id")
+def get_memory(
+    ctx: Context,
+    memory_id: str,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    known_at: When = None,
+) -> Memory:
+    """Get one memory by its id, whether it is live or history."""
+    stored = fetch(ctx, memory_id, workspace, repo)
+    moment = read_view(ctx, known_at=known_at).known_at
+    if moment is not None and stored.memory["ingested_at"] > moment:
+        raise NotFoundError(f"{stored.id} had not been recorded by then.")
+    return shown(ctx, memories.by_ids(ctx.db, [stored.id], moment)[stored.id].memory)
+
+
+@operation("read", words="details versions history links provenance audit of a memory")
+def inspect(
+    ctx: Context,
+    memory_id: str,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    as_of: When = None,
+    valid_at: When = None,
+    known_at: When = None,
+) -> Inspection:
+    """Get a memory with all its versions, its links and its audit trail."""
+    times = read_view(ctx, as_of=as_of, valid_at=valid_at, known_at=known_at)
+    view = everything(ctx)._replace(valid_at=times.valid_at, known_at=times.known_at)
+    with ctx.db.snapshot():
+        memory = get_memory(ctx, memory_id, workspace=workspace, repo=repo, known_at=known_at)
+        return {
+            "memory": memory,
+            "chain": chain(ctx, view, [memory["id"]]),
+            "links": _links(ctx, view, memory),
+            "audit": entries_about(ctx, memory["id"]),
+        }
+
+
+@operation("read", words="browse page all memories filter pinned newest")
+def list_memories(
+    ctx: Context,
+    *,
+    workspace: str | None = None,
+    repo: str | None = None,
+    q: str = "",
+    mtype: MemoryType | None = None,
+    pinned: bool | None = None,
+    anchored: bool = False,
+    review_state: ReviewState | Literal["any"] = "approved",
+    history: bool = False,
+    limit: int = 200,
+    cursor: str = "",
+    as_of: When = None,
+    valid_at: When = None,
+    known_at: When = None,
+) -> Page:
+    """List memories, newest first. `q` keeps those with all its words; `history` adds the past."""
+    kinds = [mtype] if mtype else None
+    view = read_view(
+        ctx,
+        workspace=workspace,
+        repo=repo,
+        mtypes=kinds,
+        as_of=as_of,
+        valid_at=valid_at,
+        known_at=known_at,
+    )
+    state = check_choice("review_state", review_state, (*ALL_STATES, "any"))
+    view = view._replace(states=ALL_STATES if state == "any" else (state,), history=history)
+    if ctx.caller.role == "owner":
+        view = view._replace(session_id=ANY_SESSION)
+    filters = _matching(ctx, check_text("q", q, MAX_TITLE))
+    if pinned is not None:
+        filters.append((f"m.pinned = {int(bool(pinned))}", []))
+    if anchored:
+        filters.append(memories.ANCHORED)
+    limit = check_range("limit", limit, 1, 1000)
+    with ctx.db.snapshot():
+        total = memories.count(ctx.db, view, *memories.all_of(filters))
+        where, params = memories.all_of(filters + _after(cursor))
+        found = memories.find(
+            ctx.db, view, where, params, order="m.valid_from DESC, m.seq DESC", limit=limit + 1
+        )
+    page = found[:limit]
+    return {
+        "workspace": workspace,
+        "count": len(page),
+        "total_count": total,
+        "memories": [shown(ctx, stored.memory) for stored in page],
+        "next_cursor": f"{page[-1].memory['valid_from']!r}:{page[-1].seq}" if found[limit:] else "",
+    }
+
+
+def shown(ctx: Context, memory: Memory) -> Memory:
+    """Text that has not been approved is for the owner's eyes only."""
+    if memory["provenance"]["trusted"] or ctx.caller.role == "owner":
+        return memory
+    provenance = memory["provenance"] | {"source": "withheld", "citation": "", "kind": ""}
+    hidden = memory | {
+        "content": WITHHELD,
+        "title": "",
+        "keywords": [],
+        "metadata": {},
+        "anchors": [],
+    }
+    return hidden | {
+        "exact_value": None,
+        "subject_key": "",
+        "claim_kind": "",
+        "document": "",
+        "provenance": provenance,
+    }
+
+
+def chain(ctx: Context, view: View, ids: Iterable[str]) -> list[Version]:
+    """All that these memories replaced or were replaced by, merges included, oldest first."""
+    members = links.chain_of(ctx.db, ids)
+    versions = _among(ctx, view._replace(history=True), members)
+    known = [
+        e
+        for e in memories.endings(ctx.db, members)
+        if view.known_at is None or e.recorded_at <= view.known_at
+    ]
+    last = {ending.memory_id: ending for ending in known}
+    return [_version(shown(ctx, stored.memory), last.get(stored.id)) for stored in versions]
+
+
+def _version(memory: Memory, ending: Ending | None) -> Version:
+    if ending is None or ending.valid_to is None:
+        return {**memory, "ended_by": "", "ended_reason": "", "successor": ""}
+    return {
+        **memory,
+        "ended_by": ending.cause,
+        "ended_reason": ending.reason,
+        "successor": ending.successor,
+    }
+
+
+def _among(ctx: Context, view: View, ids: Iterable[str]) -> list[Stored]:
+    ids = sorted(ids)[-_MOST_LISTED:]
+    return memories.find(ctx.db, view, f"m.id IN ({marks(ids)})", ids)
+
+
+def _links(ctx: Context, view: View, memory: Memory) -> list[LinkedMemory]:
+    own = memory["id"]
+    found = [
+        link
+        for link in links.around(ctx.db, [own])
+        if link.relation not in links.SUCCESSION
+        and (link.relation != links.CONFLICTS or {link.a, link.b} & set(memory["conflict_with"]))
+    ]
+    others = {
+        s.id: shown(ctx, s.memory)
+        for s in _among(ctx, view, {e for link in found for e in link[:2]} - {own})
+    }
+    return [
+        {
+            "id": other["id"],
+            "relation": link.relation,
+            "direction": "out" if link.a == own else "in",
+            "layer": link.layer,
+            "reason": link.reason,
+            "excerpt": shorten(other["content"], 200),
+        }
+        for link in found
+        if (other := others.get(link.b if link.a == own else link.a))
+    ]
+
+
+def _matching(ctx: Context, q: str) -> list[memories.Condition]:
+    if not q:
+        return []
+    wanted = [] if q.startswith("mem_") else sorted(terms.content_terms(q))[:32]
+    return [memories.holding(ctx.db, wanted) if wanted else memories.containing(q)]
+
+
+def _after(cursor: str) -> list[memories.Condition]:
+    if not cursor:
+        return []
+    try:
+        moment, seq = cursor.split(":")
+        return [memories.before(float(moment), check_range("cursor", int(seq), 0, 2**62))]
+    except ValueError:
+        raise ValidationError("cursor must be the next_cursor of an earlier page.") from None

@@ -1,0 +1,275 @@
+"""Fitting memories into a hard budget of tokens, as numbered quotations with date and source."""
+
+import re
+from collections import Counter
+from collections.abc import Container, Sequence
+from typing import Literal, NamedTuple
+
+from forelore import terms
+from forelore.context import Context
+from forelore.memory.anchors import describe
+from forelore.models import tokens
+from forelore.recall.excerpts import Span, excerpt
+from forelore.recall.results import PackedSource, RecalledMemory, Usage
+from forelore.text import check_range, day, shorten
+
+PackingMode = Literal["legacy", "coverage"]
+
+MAX_BUDGET = 1_000_000
+_LEAST_EXCERPT = 24
+_LOOKS_LIKE_OURS = re.compile(r"\[\d+\]|Note:")
+
+
+class Meter(NamedTuple):
+    """Counts tokens or, with `stored`, bounds them without loading a tokenizer."""
+
+    counter: tokens.Counter
+    stored: bool = False
+
+    def whole(self, memory: RecalledMemory) -> int:
+        if self.stored or self.counter.name == tokens.DEFAULT_ENCODING:
+            return memory["tokens"]
+        return self.counter.count(memory["content"])
+
+
+class Style(NamedTuple):
+    mode: PackingMode = "legacy"
+    show_ids: bool = False
+    in_time_order: bool = False
+    named_repos: Container[str | None] = ()
+    """Where a project has several repositories, a memory of one of these says which."""
+
+
+class Packed(NamedTuple):
+    context: str
+    sources: list[PackedSource]
+    usage: Usage
+    texts: list[str]
+    """What was quoted of each source."""
+
+
+def meter(ctx: Context, *, stored: bool = False) -> Meter:
+    if ctx.token_counter:
+        return Meter(tokens.custom_counter(ctx.token_counter))
+    encoding = ctx.settings.get("TOKENIZER") or tokens.DEFAULT_ENCODING
+    if stored and encoding == tokens.DEFAULT_ENCODING:
+        return Meter(tokens.Counter(f"{encoding}.bound", tokens.byte_length), stored=True)
+    return Meter(tokens.named_counter(encoding))
+
+
+def check_budget(field: str, budget: int) -> int:
+    return check_range(field, budget, 0, MAX_BUDGET)
+
+
+def pack(
+    memories: Sequence[RecalledMemory],
+    query: str,
+    budget: int,
+    measure: Meter,
+    style: Style,
+    *,
+    opening: str = "",
+    notices: Sequence[str] | None = None,
+) -> Packed:
+    """`opening` must fit. Notices go last, and may take a third of the room if there are items."""
+    count = measure.counter.count
+    lines = [f"Note: {notice}" for notice in notices or () if notice]
+    while lines and count("\n".join(lines)) > (budget // 3 if memories else budget):
+        lines.pop()
+    frame = [text for text in (opening, *lines) if text]
+    packer = _Packer(memories, query, measure, style, budget - sum(count(t) + 1 for t in frame))
+    packer.choose()
+    while True:
+        places = packer.order()
+        blocks = [packer.block(place, packer.spans[place], n) for n, place in enumerate(places, 1)]
+        context = "\n".join(filter(None, (opening, *blocks, *lines)))
+        # Counts of parts need not add up to the count of the whole, least of all a caller's own.
+        size = budget - packer.room if measure.stored else count(context) if context else 0
+        if size <= budget or not context:
+            break
+        if packer.spans:
+            packer.drop(max(packer.spans))
+        else:
+            opening, lines, packer.room = "", [], budget
+    if notices is not None and (over := len(memories) - len(places)):
+        line = f"Note: {over} more did not fit in {budget} tokens."
+        longer = f"{context}\n{line}".lstrip()
+        longer_size = size + count(line) + 1 if measure.stored else count(longer)
+        context, size = (longer, longer_size) if longer_size <= budget else (context, size)
+    texts = [packer.quoted(place, packer.spans[place]) for place in places]
+    sources = [packer.source(place, n) for n, place in enumerate(places, 1)]
+    left_out = Counter(
+        "exact_value" if memory["exact_value"] else "budget"
+        for place, memory in enumerate(memories)
+        if place not in packer.spans
+    )
+    whole = sum(map(measure.whole, memories))
+    figures = usage(budget, size, whole, measure, len(places), dict(left_out))
+    return Packed(context, sources, figures, texts)
+
+
+def usage(
+    budget: int, size: int, source: int, measure: Meter, packed: int, left_out: dict[str, int]
+) -> Usage:
+    saved = max(source - size, 0)
+    return {
+        "budget_tokens": budget,
+        "context_tokens": size,
+        "source_tokens": source,
+        "saved_tokens": saved,
+        "savings_ratio": round(saved / source, 4) if source else 0.0,
+        "packed_count": packed,
+        "omitted_count": sum(left_out.values()),
+        "token_counter": measure.counter.name,
+        "omission_reasons": left_out,
+    }
+
+
+def quote(text: str, *, verbatim: bool = False) -> str:
+    """Later lines are indented, so that stored text cannot pass for another item or a notice."""
+    first, *rest = text.splitlines(keepends=True) or [""]
+    indented = (
+        line if verbatim and not _LOOKS_LIKE_OURS.match(line) else f"  {line}" for line in rest
+    )
+    return f'"{first}{"".join(indented)}"'
+
+
+class _Packer:
+    def __init__(
+        self,
+        memories: Sequence[RecalledMemory],
+        query: str,
+        measure: Meter,
+        style: Style,
+        room: int,
+    ) -> None:
+        self.room = room
+        self.spans: dict[int, Span] = {}
+        self._costs: dict[int, int] = {}
+        self._memories, self._measure, self._style = memories, measure, style
+        self._wanted = terms.content_terms(query[:4000]) if query else set()
+
+    def choose(self) -> None:
+        """First a share for each memory, in order; then what is left widens the excerpts."""
+        places = range(len(self._memories))
+        coverage = self._style.mode == "coverage"
+        if coverage:
+            share = max(self.room // max(len(places), 1), 2 * _LEAST_EXCERPT)
+            for place in self._by_novelty():
+                self._take(place, min(share, self.room), self._best_passage(place))
+        for place in places:
+            if place not in self.spans:
+                memory = self._memories[place]
+                small = memory["tokens"] <= self.room // 4
+                within = (0, len(memory["content"])) if small else self._best_passage(place)
+                self._take(place, self.room, within)
+        for place in sorted(self.spans):
+            whole = (0, len(self._memories[place]["content"]))
+            if self.spans[place] != whole:
+                limit = self.room + self._costs[place]
+                if not self._try(place, whole, limit) and coverage:
+                    self._take(place, limit, self._best_passage(place))
+
+    def order(self) -> list[int]:
+        def moment(place: int) -> tuple[float, int, str]:
+            memory = self._memories[place]
+            return memory["valid_from"], memory["position"], memory["id"]
+
+        return sorted(self.spans, key=moment if self._style.in_time_order else None)
+
+    def drop(self, place: int) -> None:
+        self.room += self._costs.pop(place)
+        del self.spans[place]
+
+    def quoted(self, place: int, span: Span) -> str:
+        content = self._memories[place]["content"]
+        start, stop = span
+        return "…" * (start > 0) + content[start:stop].strip() + "…" * (stop < len(content))
+
+    def block(self, place: int, span: Span, number: int) -> str:
+        memory = self._memories[place]
+        title = shorten(memory["title"], 100)
+        heading = f"{title}: " if title and not memory["content"].startswith(title) else ""
+        text = quote(self.quoted(place, span), verbatim=bool(memory["exact_value"]))
+        warnings = [shorten(said, 240) for said in map(describe, memory["anchors"]) if said]
+        below = "".join(f"\n  Warning: {warning}" for warning in warnings[:3])
+        return f"[{number}] ({self._label(memory)}) {heading}{text}{below}"
+
+    def source(self, place: int, number: int) -> PackedSource:
+        memory = self._memories[place]
+        return {
+            "n": number,
+            "id": memory["id"],
+            "title": memory["title"],
+            "tokens": self._costs[place],
+            "truncated": self.spans[place] != (0, len(memory["content"])),
+            "relative_score": memory["relative_score"],
+            "absolute_support": memory["absolute_support"],
+            "provenance": memory["provenance"],
+        }
+
+    def _label(self, memory: RecalledMemory) -> str:
+        origin = memory["provenance"]
+        parts = [day(memory["valid_from"]), shorten(origin["citation"] or origin["source"], 80)]
+        if memory["repo"] in self._style.named_repos:
+            parts.append(f"in {memory['repo']}")
+        if self._style.show_ids:
+            parts.append(memory["id"])
+        if memory["valid_to"] is not None:
+            parts.append(f"until {day(memory['valid_to'])}")
+        if memory["conflict_with"]:
+            parts.append("disputed")
+        if not origin["trusted"]:
+            parts.append("not reviewed")
+        return ", ".join(filter(None, parts))
+
+    def _best_passage(self, place: int) -> Span:
+        start, stop = self._memories[place]["span"]
+        return start, min(stop, start + 4000)
+
+    def _take(self, place: int, limit: int, within: Span) -> None:
+        memory = self._memories[place]
+        if memory["exact_value"]:
+            # Without the rest of its source, a value can be taken for what it is not.
+            self._try(place, (0, len(memory["content"])), limit)
+        elif not self._try(place, within, limit) and (limit >= _LEAST_EXCERPT or not self.spans):
+            # The best match is worth having in part; so is a long text without sentences.
+            found = excerpt(
+                memory["content"],
+                within,
+                self._wanted,
+                lambda span: self._cost(place, span) <= limit,
+                mid_sentence=not self.spans or memory["tokens"] > 150,
+            )
+            if found:
+                self._try(place, found, limit)
+
+    def _try(self, place: int, span: Span, limit: int) -> bool:
+        cost = self._cost(place, span)
+        if cost <= limit:
+            self.room += self._costs.get(place, 0) - cost
+            self.spans[place], self._costs[place] = span, cost
+        return cost <= limit
+
+    def _cost(self, place: int, span: Span) -> int:
+        memory = self._memories[place]
+        cost = self._measure.counter.count(self.block(place, span, len(self._memories))) + 1
+        if self._measure.stored and span == (0, len(memory["content"])):
+            # An indent can split a line break from its token. Its spaces are counted already.
+            breaks = len(memory["content"].splitlines()) - 1
+            return min(
+                cost, cost - tokens.byte_length(memory["content"]) + memory["tokens"] + breaks
+            )
+        return cost
+
+    def _by_novelty(self) -> list[int]:
+        """Best first, but one that repeats what is covered waits behind those that add to it."""
+        covered: set[str] = set()
+        novel: list[int] = []
+        repeating: list[int] = []
+        for place, memory in enumerate(self._memories):
+            held = terms.content_terms(memory["content"][slice(*self._best_passage(place))])
+            repeats = len(held - covered) * 3 < len(held) and not memory["conflict_with"]
+            (repeating if repeats else novel).append(place)
+            covered |= held
+        return novel + repeating

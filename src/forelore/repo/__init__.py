@@ -1,1 +1,0 @@
-"""What a checkout knows: git history, symbols and test intents."""

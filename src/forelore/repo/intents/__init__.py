@@ -1,1 +1,0 @@
-"""Which tests cover a file, and what they promise."""

@@ -1,0 +1,1 @@
+"""The index over memories, which can be rebuilt, and the ranking of its passages."""

@@ -1,0 +1,1 @@
+"""Agents' sessions: what each has read and edited, and the handoff that it leaves."""

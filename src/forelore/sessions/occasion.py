@@ -1,0 +1,52 @@
+"""One event, with all that answering it needs."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from forelore.access.standpoint import Standpoint
+from forelore.adapters.event import Event
+from forelore.context import Context
+from forelore.git.checkout import Checkout
+from forelore.git.projects import outermost
+from forelore.records import Memory
+from forelore.sessions.journal import Journal
+
+
+class Occasion:
+    def __init__(
+        self, ctx: Context, event: Event, journal: Journal, began: float, deadline: float
+    ) -> None:
+        self.ctx, self.event, self.journal = ctx, event, journal
+        self.began, self._deadline = began, deadline
+        self.earlier_cwd = journal.recall_place("cwd")
+        self.start = _start(event, journal)
+        self.place = Standpoint(event.cwd, self.start, journal.visited)
+        self.once_delivered: list[Callable[[], object]] = []
+        """What only counts if the agent gets the answer, and need not hold it up."""
+        self.unread_history: set[Checkout] = set()
+        journal.note_place("start", self.start)
+        journal.note_place("cwd", event.cwd)
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.time()
+
+    def visit(self, root: Path) -> None:
+        self.journal.visit(root)
+        self.place = Standpoint(self.event.cwd, self.start, self.journal.visited)
+
+
+def is_tellable(memory: Memory) -> bool:
+    """Hosts load rules files by themselves, and a secret is given only to whoever asks for it."""
+    return memory["provenance"]["kind"] != "rules" and memory["sensitivity"] != "secret"
+
+
+def _start(event: Event, journal: Journal) -> Path:
+    named = event.project if event.project and event.project.is_dir() else None
+    if event.moment == "start" and not event.midway and not event.fresh:
+        return named or event.cwd
+    known = journal.recall_place("start")
+    # A session that is first seen in a submodule has more likely walked in than started there.
+    fallback = event.cwd if event.moment == "prompt" else outermost(event.cwd.resolve())
+    return known if known and known.is_dir() else named or fallback

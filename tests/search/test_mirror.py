@@ -1,0 +1,86 @@
+"""The in-memory index agrees with the store, whatever happens to that."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from forelore import MemoryService
+from forelore.access.scope import read_view
+from forelore.search import index
+from forelore.search.mirror import similar
+from forelore.store import memories
+
+
+def found(service, query="widget", **options):
+    return {memory["id"] for memory in service.recall(query, k=200, **options)["memories"]}
+
+
+def test_recall_sees_what_the_store_shows_after_any_changes(store):
+    chance, ids = random.Random(4), []
+    places = [{"workspace": w, "repo": r} for w in ("a", "b") for r in (None, "api")]
+    with MemoryService.create(store.settings.db) as other:
+        for step in range(40):
+            writer, action = chance.choice([store, other]), chance.random()
+            if action < 0.6 or not ids:
+                source = chance.choice(["agent", "agent", "web"])
+                text = f"widget number{step}"
+                written = writer.remember(
+                    text, source=source, mtype="episodic", **chance.choice(places)
+                )
+                ids += [written["id"]] * (source == "agent")
+            elif action < 0.8:
+                writer.retire(ids.pop(chance.randrange(len(ids))))
+            elif action < 0.95:
+                writer.update_memory(chance.choice(ids), title=f"title{step}")
+            else:
+                writer.secure_erase(ids.pop(), confirmed=True)
+            place = chance.choice([*places, {}])
+            expected = {stored.id for stored in memories.find(store.db, read_view(store, **place))}
+            assert found(store, **place) == expected
+
+
+def test_a_memory_appears_when_its_time_comes_without_any_write(service, monkeypatch):
+    now = time.time()
+    later = service.remember("The widget is blue.", valid_from=now + 3600)["id"]
+    assert found(service) == set()
+    monkeypatch.setattr(time, "time", lambda: now + 7200)
+    assert found(service) == {later}
+
+
+def test_a_write_that_is_rolled_back_leaves_no_trace(store):
+    kept = store.remember("The widget is blue.", mtype="episodic")["id"]
+    assert found(store) == {kept}
+    with pytest.raises(ZeroDivisionError), store.db.write():
+        store.remember("The widget gadget is red.", mtype="episodic")
+        prepared = index.prepare(store, "", "widget gadget", [])
+        assert len(similar(store, prepared, read_view(store), 5)) == 2
+        raise ZeroDivisionError
+    # This one gets the same seq and counter.
+    store.remember("Another widget.", workspace="default", source="web")
+    assert found(store) == {kept}
+
+
+def test_threads_read_their_own_writes(store):
+    def work(number):
+        written = store.remember(f"widget marker{number}x", mtype="episodic")["id"]
+        return written in found(store, f"marker{number}x")
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, range(16)))
+
+
+def test_erasure_empties_the_index(model, store):
+    store.secure_erase(store.remember("Zanzibar hosts the widget.")["id"], confirmed=True)
+    for table in ("passages", "passage_terms", "signs", "vectors"):
+        assert store.db.value(f"SELECT COUNT(*) FROM {table}") == 0
+
+
+def test_similar_finds_a_paraphrase_with_its_cosine(model, store):
+    for text in ("Lunch is at noon.", "Deploys are forbidden on Fridays.", "Logs go to Loki."):
+        store.remember(text)
+    prepared = index.prepare(store, "", "Never ship a release just before the weekend.", [])
+    (seq, cosine), *_ = similar(store, prepared, read_view(store), 2)
+    assert memories.load(store.db, [seq])[seq]["content"].startswith("Deploys")
+    assert 0.2 < cosine < 0.9
