@@ -66,7 +66,7 @@ def served(folder: Path, count: int) -> Iterator[str]:
     if not home.exists():
         with MemoryService.create(home / "forelore.db", embed_model="") as service:
             prepared = (
-                (note, index.prepare(service, "", note.text, [], embed=False))
+                (note, index.prepare(service._ctx, "", note.text, [], embed=False))
                 for note in notes(count)
             )
             insert_all(service, "default", prepared)

@@ -101,7 +101,7 @@ def team(options: argparse.Namespace) -> None:
     if options.postgres:
         asked = speed.questions(options.docs, 120)
         with postgres_store(options.postgres, "recall_100000") as service:
-            if not service.db.value("SELECT COUNT(*) FROM memories"):
+            if not service._ctx.db.value("SELECT COUNT(*) FROM memories"):
                 with MemoryService.create(options.work / "100000.db") as source:
                     speed.fill(source, 100_000, options.docs, options.cache)
                     speed.copy_to_postgres(source, service)

@@ -16,6 +16,7 @@ from benchmarks import recall_data as data
 from benchmarks.recall_cache import prepared
 from benchmarks.recall_store import insert_all
 from forelore import MemoryService
+from forelore.access.place import Place
 from forelore.access.scope import read_view
 from forelore.search import mirror, signals, support, weights
 from forelore.search.matches import Matcher
@@ -71,7 +72,7 @@ class Bench:
 
     def ask(self, kind: str, name: str, question: data.Question) -> Iterator[tuple[str, Asked]]:
         ctx = self.service
-        view = read_view(ctx, workspace=name)
+        view = read_view(ctx, Place(name))
         search = Search(ctx, question.text, view)
         full = search.embedding
         bare = full._replace(tokens=full.tokens[:0], spans=[])

@@ -79,7 +79,7 @@ def compare(
     services: dict[str, MemoryService],
     cache: Path,
 ) -> None:
-    embedding = next(s for s in services.values() if index.current_space(s))
+    embedding = next(s for s in services.values() if index.current_space(s._ctx))
     scores: dict[str, list[float]] = {}
     for collection in collections:
         text, vector = by_bm25(collection), by_vector(embedding, collection, cache)

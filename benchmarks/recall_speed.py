@@ -16,6 +16,7 @@ from benchmarks import recall_data as data
 from benchmarks.recall_cache import prepared
 from benchmarks.recall_store import insert_all
 from forelore import MemoryService
+from forelore.access.place import Place
 from forelore.access.scope import read_view
 from forelore.search.ranker import Search
 from forelore.store import meta, workspaces
@@ -47,7 +48,7 @@ def questions(docs: Path, count: int) -> list[str]:
 
 def fill(service: MemoryService, size: int, docs: Path, cache: Path) -> None:
     """Past 100,000, texts and vectors repeat."""
-    count = service.db.value("SELECT COUNT(*) FROM memories")
+    count = service._ctx.db.value("SELECT COUNT(*) FROM memories")
     if count < min(size, DISTINCT):
         notes = data.sentences(min(size, DISTINCT), docs)[count:]
         made = prepared(service, [note.text for note in notes], cache)
@@ -67,25 +68,25 @@ def copy_to_postgres(source: MemoryService, target: MemoryService) -> None:
         return value.split() if name == "terms" else value
 
     types = {"INTEGER": "int8", "TEXT": "text", "BLOB": "bytea", "DOUBLE PRECISION": "float8"}
-    with psycopg.connect(target.settings.db) as connection:
+    with psycopg.connect(target._ctx.settings.db) as connection:
         for table in ("workspaces", "memories", *TABLES):
-            described = source.db.rows("SELECT name, type FROM pragma_table_info(?)", (table,))
+            described = source._ctx.db.rows("SELECT name, type FROM pragma_table_info(?)", (table,))
             columns = {name: types.get(kind, "text[]") for name, kind in described}
             columns |= {"rowid": "int8"} if table == "passage_terms" else {}
             names = ", ".join(columns)
             with connection.cursor().copy(f"COPY {table} ({names}) FROM STDIN BINARY") as copy:
                 copy.set_types(list(columns.values()))
-                for row in source.db.rows(f"SELECT {names} FROM {table}"):
+                for row in source._ctx.db.rows(f"SELECT {names} FROM {table}"):
                     copy.write_row(list(map(sent, columns, row)))
-    small = workspaces.ensure(target.db, "small").id
-    target.db.run("UPDATE memories SET workspace_id = ? WHERE seq % 50 = 0", (small,))
-    meta.advance(target.db, at_least=meta.counter(source.db))
-    target.db.run("VACUUM ANALYZE")
+    small = workspaces.ensure(target._ctx.db, "small").id
+    target._ctx.db.run("UPDATE memories SET workspace_id = ? WHERE seq % 50 = 0", (small,))
+    meta.advance(target._ctx.db, at_least=meta.counter(source._ctx.db))
+    target._ctx.db.run("VACUUM ANALYZE")
 
 
 def repeat(service: MemoryService, copy: int) -> None:
     """Add the first 100,000 memories again, in sessions of their own. For SQLite only."""
-    db, shift, last = service.db, copy * DISTINCT, (DISTINCT + 1) * PER_MEMORY
+    db, shift, last = service._ctx.db, copy * DISTINCT, (DISTINCT + 1) * PER_MEMORY
     moved = {"seq": f"seq + {shift}", "memory_seq": f"memory_seq + {shift}"}
     moved |= {name: f"{name} + {shift * PER_MEMORY}" for name in ("id", "passage", "rowid")}
     renamed = moved | {name: f"{name} || '.{copy}'" for name in ("id", "session_id")}
@@ -117,9 +118,9 @@ def recall_times(
 
 def agreement(service: MemoryService, asked: list[str], size: int) -> None:
     """Against the same scoring of every passage."""
-    view, shares, seconds = read_view(service), [], []
+    view, shares, seconds = read_view(service._ctx, Place()), [], []
     for text in asked:
-        search = Search(service, text, view)
+        search = Search(service._ctx, text, view)
         began = time.perf_counter()
         truth = {hit.seq for hit in search.run(view, 10, depth=2 * size).hits}
         seconds.append(time.perf_counter() - began)

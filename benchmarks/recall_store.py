@@ -37,8 +37,8 @@ def insert_all(
     service: MemoryService, workspace: str, notes: Iterable[tuple[Note, index.Prepared]]
 ) -> list[int]:
     """Add rows without guards, conflict checks or receipts, and return their `seq`s."""
-    db, seqs, notes = service.db, [], iter(notes)
-    template = drafts.check(service, {"content": "text", "scope": "workspace"}).values
+    db, seqs, notes = service._ctx.db, [], iter(notes)
+    template = drafts.check(service._ctx, {"content": "text", "scope": "workspace"}).values
     now = time.time()
     while batch := list(islice(notes, 5_000)):
         with db.write():
@@ -60,5 +60,5 @@ def insert_all(
                     "ingested_at": now,
                 }
                 seqs.append(memories.insert(db, values))
-                index.add(service, seqs[-1], prepared)
+                index.add(service._ctx, seqs[-1], prepared)
     return seqs

@@ -36,7 +36,7 @@ def outcome(service, pair, workspace):
 
 
 def baseline(service, pair):
-    _, (old, new) = models(service).embed([pair["old"], pair["new"]])
+    _, (old, new) = models(service._ctx).embed([pair["old"], pair["new"]])
     return "replaced" if old.sentence @ new.sentence >= BASELINE_COSINE else "kept"
 
 

@@ -17,7 +17,8 @@ from pathlib import Path
 from unittest import mock
 
 from forelore import MemoryService
-from forelore.memory.writes import write_memories
+from forelore.access.place import Place
+from forelore.memory.writes import Write
 from forelore.sync import compaction
 
 ROUNDS = 5
@@ -26,7 +27,7 @@ SYNCS_A_YEAR = 250 * 8
 
 def write(service, numbers):
     drafts = [{"content": f"Job {n} wrote shard {n % 97}.", "mtype": "episodic"} for n in numbers]
-    write_memories(service, drafts, workspace="w", embed=False)
+    Write(drafts, Place("w"), embed=False).answer(service._ctx)
 
 
 def timed(action):
@@ -61,8 +62,8 @@ def year(root, label):
     chance, ids, sends = random.Random(0), [], []
     for number in range(SYNCS_A_YEAR):
         draft = {"content": f"Job {number} wrote shard {number % 97}.", "mtype": "episodic"}
-        with one.db.write():
-            ids.append(write_memories(one, [draft], workspace="w", embed=False)["results"][0]["id"])
+        with one._ctx.db.write():
+            ids.append(Write([draft], Place("w"), embed=False).answer(one._ctx)[0]["id"])
             for memory_id in chance.choices(ids, k=5):
                 one.update_memory(memory_id, importance=chance.random())
         sends.append(timed(one.sync)[0])

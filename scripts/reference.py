@@ -79,7 +79,7 @@ def result_keys(function):
 
 def surface():
     """A line for each thing that a program may rely on."""
-    lines = [f"export {name}" for name in forelore.__all__]
+    lines = [f"export {name}" for name in (*forelore.__all__, "open")]
     lines += [f"create({p.name})" for p in parameters(forelore.MemoryService.create.__func__)]
     for found in (found for area in AREAS for found in public(area)):
         lines.append(f"operation {found.name} {found.effect}")

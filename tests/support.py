@@ -5,6 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+from forelore.access.place import Place
+from forelore.access.receipts import Deliveries
+from forelore.memory.writes import Write
+
 
 class Repo:
     def __init__(self, root, *init_options):
@@ -86,3 +90,17 @@ def imports(arguments, stdin, **variables):
         check=True,
     )
     return done.stdout, set(log.read_text().split())
+
+
+def acting_as(service, caller):
+    """The same store, as another caller has it."""
+    return type(service)(service._ctx.acting_as(caller))
+
+
+def write_drafts(service, drafts, *, embed=True, **place):
+    """For what no operation offers: memories without vectors, or with a document of one's own."""
+    return Write(drafts, Place(**place), embed=embed).answer(service._ctx)
+
+
+def deliveries(service, **place):
+    return Deliveries(Place(**place)).answer(service._ctx)

@@ -12,7 +12,6 @@ from forelore.settings import Settings
 from forelore.store import meta
 from forelore.store.database import Database, Store
 from forelore.store.engines import is_remote, open_database, store_exists
-from forelore.store.remote import Remote
 from forelore.store.sqlite import SQLite
 
 T = TypeVar("T")
@@ -81,9 +80,9 @@ class Context:
         return store_exists(self.settings.db)
 
     @property
-    def remote(self) -> Remote | None:
-        """The team server that holds the store, when this process does not open it itself."""
-        return self.once(_open_remote)
+    def remote(self) -> bool:
+        """Whether a team's server holds the store, so that only the backend reaches it."""
+        return is_remote(self.settings.db)
 
     @property
     def cache_key(self) -> str | None:
@@ -149,11 +148,6 @@ def _open_database(ctx: Context) -> Store:
     settings = ctx.settings
     settings.reread_key()
     return open_database(settings.db, settings.db_key, or_clear=not settings.is_key_given)
-
-
-def _open_remote(ctx: Context) -> Remote | None:
-    url = ctx.settings.db
-    return Remote(url, ctx.settings.get("API_TOKEN")) if is_remote(url) else None
 
 
 def _cache_key(ctx: Context) -> str | None:

@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from forelore import terms
+from forelore.backend import allows
 from forelore.catalog import OPERATIONS
 from forelore.context import Context
-from forelore.operation import Operation, allows
+from forelore.operation import Operation
 from forelore.search.index import models
 
 # A term counts for most in the name, and for least in the body of the documentation.

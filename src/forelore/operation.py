@@ -1,14 +1,14 @@
 """How an operation is declared. Every surface is derived from these declarations."""
 
 import functools
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeVar, cast
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeVar, cast
 
+from forelore import backend
+from forelore.backend import Effect
 from forelore.context import Context
-from forelore.errors import ScopeError
 from forelore.guards.blocks import DESCRIPTIONS
 
-Effect = Literal["read", "write", "destructive", "owner"]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -20,6 +20,12 @@ class Operation(NamedTuple):
     internal: bool
     whole_store: bool
     words: str
+
+    @property
+    def is_by_id(self) -> bool:
+        """Whether it is about memories that the call names, wherever they are."""
+        code = vars(self.call)["__wrapped__"].__code__
+        return bool({"memory_id", "source_ids", "a"}.intersection(code.co_varnames[1:2]))
 
     @property
     def summary(self) -> str:
@@ -36,24 +42,22 @@ def operation(
 ) -> Callable[[Function], Function]:
     """Declare a function of a `Context` and JSON-like arguments that returns a typed dict.
 
-    `local`: it reads a checkout or other files, so it runs in the caller's process and reaches
-    memory only through other operations. The rest run wherever the store is, which may be a
-    team's server. `internal`: a step that local operations need from such a server; it is not
-    offered to agents or documented. `whole_store`: it concerns every workspace, or the server.
-    `words`: other ways to ask for it, for discovery.
+    It gets its arguments checked against their annotations, whoever calls it. `local`: it reads
+    a checkout or other files, so it runs in the caller's process and reaches the store only
+    through the backend. The rest run wherever the store is. `whole_store`: it concerns every
+    workspace, or the server. `words`: other ways to ask for it, for discovery.
     """
 
     def declare(function: Function) -> Function:
         @functools.wraps(function)
         def call(ctx: Context, /, *args: Any, **kwargs: Any) -> Any:
-            check_effect(ctx, function.__name__, effect)
+            from forelore.arguments import checked
+
+            backend.check_effect(ctx, function.__name__, effect)
             if whole_store:
                 ctx.require_whole_store()
-            if local or ctx.remote is None:
-                return function(ctx, *args, **kwargs)
-            names = function.__code__.co_varnames[1 : 1 + len(args)]
-            arguments = dict(zip(names, args, strict=True)) | kwargs
-            return ctx.remote.call(function.__name__, arguments, ctx.caller)
+            given = checked(call, by_name(function, args, kwargs))
+            return function(ctx, **given) if local else backend.send(ctx, _Call(function, given))
 
         vars(call)["operation"] = Operation(
             function.__name__, effect, call, local, internal, whole_store, words
@@ -68,14 +72,25 @@ def declaration(function: object) -> Operation | None:
     return cast("Operation | None", getattr(function, "operation", None))
 
 
-def allows(ctx: Context, effect: Effect) -> bool:
-    role = ctx.caller.role
-    return effect == "read" or role == "owner" or (role == "writer" and effect != "owner")
+def by_name(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A call's arguments after its context."""
+    code = getattr(function, "__wrapped__", function).__code__
+    names = code.co_varnames[1 : code.co_argcount]
+    if len(args) > len(names):
+        raise TypeError(f"{code.co_name}() takes at most {len(names)} positional arguments.")
+    return dict(**dict(zip(names, args, strict=False)), **kwargs)
 
 
-def check_effect(ctx: Context, name: str, effect: Effect) -> None:
-    if allows(ctx, effect):
-        return
-    if ctx.caller.role == "reader":
-        raise ScopeError(f"'{name}' changes the store, and this access is read-only.")
-    raise ScopeError(f"Only the owner may use '{name}', from the command line or the dashboard.")
+class _Call(backend.Request[Any]):
+    effect = "read"  # The operation's own is checked on both sides.
+
+    def __init__(self, function: Callable[..., Any], arguments: Mapping[str, Any]) -> None:
+        self._function, self._arguments = function, arguments
+
+    def answer(self, ctx: Context) -> Any:
+        return self._function(ctx, **self._arguments)
+
+    def on_the_wire(self) -> tuple[str, Mapping[str, Any]]:
+        return self._function.__name__, self._arguments

@@ -49,7 +49,7 @@ class Anchor(TypedDict):
     path: str
     symbol: str
     baseline: dict[str, Any]
-    """What the code was like when it was anchored; only `repo.anchors` reads this."""
+    """What the code was like when it was anchored; only `code.anchors` reads this."""
 
 
 class AnchorState(TypedDict):
@@ -102,7 +102,7 @@ class Memory(TypedDict):
     retention: float
     provenance: Provenance
     anchors: list[AnchorState]
-    """`unchecked` until `memory.anchoring.check_memories` has compared them with a work tree."""
+    """`unchecked` until `memory.anchors.check_anchors` has compared them with a work tree."""
     conflict_with: list[str]
     """Ids of the memories that it has an unsettled conflict with."""
 
@@ -124,3 +124,5 @@ class View(NamedTuple):
     """Also memories that had ended by `valid_at`."""
     member_ids: tuple[str, ...] = ()
     """Repositories that are part of `repo_id`'s project, such as its submodules."""
+    secrets: bool = True
+    """Also memories whose sensitivity is `secret`."""

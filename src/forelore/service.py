@@ -2,9 +2,17 @@
 
 import os
 from collections.abc import Callable
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
+from forelore.access.place import Place
+from forelore.access.repositories import named, project_root
+from forelore.access.standpoint import Standpoint
+from forelore.arguments import parameters
 from forelore.catalog import Operations
+from forelore.context import Context
+from forelore.errors import NotFoundError
+from forelore.operation import Operation
 from forelore.records import OWNER
 from forelore.settings import Settings
 
@@ -28,7 +36,7 @@ class MemoryService(Operations):
 
         `db_path` is a file, `:memory:`, a `postgresql://` URL or a team server's URL.
         `embed_model=""` turns the embedding model off. Other arguments that are left out come
-        from the `FORELORE_` settings.
+        from the `FORELORE_` settings. No repository is inferred; `forelore.open` does that.
         """
         settings = Settings(
             {
@@ -39,7 +47,51 @@ class MemoryService(Operations):
                 "RERANK_MODEL": rerank_model,
             }
         )
-        service = cls(settings, OWNER._replace(role="reader") if read_only else OWNER)
-        service.token_counter = token_counter
-        _ = service.remote or service.db
-        return service
+        ctx = _opened(settings, read_only)
+        ctx.token_counter = token_counter
+        return cls(ctx)
+
+    def close(self) -> None:
+        self._ctx.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class _InFolder(MemoryService):
+    """A call that names no repository is about the one that the folder lies in."""
+
+    def __init__(self, ctx: Context, folder: Path) -> None:
+        super().__init__(ctx)
+        self._folder = folder
+
+    def _filled(self, found: Operation, given: dict[str, Any]) -> dict[str, Any]:
+        takes, writing = parameters(found.call), found.effect == "write"
+        if given.get("repo") or given.get("repo_root") or not takes.keys() & {"repo", "repo_root"}:
+            return given
+        root = project_root(self._ctx, Standpoint(self._folder), new=writing)
+        if "repo_root" in takes:
+            return given | {"repo_root": root}
+        if found.is_by_id:
+            return given
+        return given | {"repo": named(self._ctx, Place(root=root), register=writing).repo}
+
+
+def open(folder: str | os.PathLike[str] = ".", *, read_only: bool = False) -> MemoryService:  # noqa: A001
+    """Open the store, with the key and the repository that the command line would use in `folder`.
+
+    A call may still name another `repo` or `repo_root`. Files are named from the repository's root.
+    """
+    path = Path(folder).expanduser().resolve()
+    if not path.is_dir():
+        raise NotFoundError(f"There is no folder {path}.")
+    return _InFolder(_opened(Settings(), read_only), path)
+
+
+def _opened(settings: Settings, read_only: bool) -> Context:
+    ctx = Context(settings, OWNER._replace(role="reader") if read_only else OWNER)
+    _ = ctx.remote or ctx.db  # A store that cannot be opened says so now.
+    return ctx

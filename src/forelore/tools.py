@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from forelore.access.standpoint import Standpoint
+from forelore.backend import Effect
 from forelore.context import Context
-from forelore.operation import Effect
 
 
 class Desk:
@@ -22,7 +22,7 @@ class Desk:
         self.client = ""
 
     @property
-    def place(self) -> Standpoint | None:
+    def standpoint(self) -> Standpoint | None:
         """Where the agent stands now."""
         last = self._last
         return (
@@ -31,9 +31,9 @@ class Desk:
             else None
         )
 
-    def follow(self, place: Standpoint) -> None:
+    def follow(self, standpoint: Standpoint) -> None:
         """A host tells only its hooks when the agent moves."""
-        self._last = place
+        self._last = standpoint
 
 
 class Reply(NamedTuple):

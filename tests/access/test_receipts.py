@@ -36,7 +36,7 @@ def test_every_change_and_delivery_is_chained_without_content(chained):
     ],
 )
 def test_an_edit_a_gap_and_a_cut_tail_are_detected(chained, damage, found):
-    chained.db.run(damage)
+    chained._ctx.db.run(damage)
     result = chained.verify_receipts(workspace="w")
     assert not result["valid"]
     assert found in result["errors"][0]
@@ -47,8 +47,8 @@ def test_a_saved_head_reveals_a_tail_cut_with_its_record(chained):
     anchor = {"workspace": "w", "expected_head": saved["head"], "expected_count": saved["count"]}
     chained.remember("Later.", workspace="w")
     assert chained.verify_receipts(**anchor)["valid"]
-    chained.db.run("DELETE FROM receipts WHERE sequence > 4")
-    chained.db.run(
+    chained._ctx.db.run("DELETE FROM receipts WHERE sequence > 4")
+    chained._ctx.db.run(
         "UPDATE receipt_chains SET length = 4, head = (SELECT hash FROM "
         "receipts WHERE sequence = 4)"
     )
@@ -58,6 +58,6 @@ def test_a_saved_head_reveals_a_tail_cut_with_its_record(chained):
 
 def test_a_recall_goes_through_while_another_process_writes(store):
     store.remember("Use uv.", workspace="w")
-    with MemoryService.create(store.settings.db) as other, other.db.write():
+    with MemoryService.create(store._ctx.settings.db) as other, other._ctx.db.write():
         assert store.recall("uv", workspace="w", reinforce=True)["count"] == 1
     assert store.receipt_log(workspace="w")["entries"][0]["operation"] == "recall"

@@ -277,7 +277,7 @@ def test_turning_back_to_the_template_joins_nothing(service, clone):
 
 @pytest.mark.parametrize("change", ["rewritten", "moved"])
 def test_a_checkout_of_the_first_format_is_still_known(store, noted, tmp_path, change):
-    store.db.run("UPDATE checkouts SET birth = '', root_birth = '', cloned_from = NULL")
+    store._ctx.db.run("UPDATE checkouts SET birth = '', root_birth = '', cloned_from = NULL")
     if change == "moved":
         noted = Repo(noted.root.rename(tmp_path / "renamed"))
     else:

@@ -118,7 +118,7 @@ def test_stored_text_cannot_drive_the_terminal(cli):
     ("command", "cause"),
     [
         (("remember", " "), "content is empty"),
-        (("remember", "A note.", "--scope", "user"), "not supported"),
+        (("remember", "A note.", "--scope", "user"), "one of: session"),
         (("remember", "A note.", "--file", "a.py"), "not in a git repository"),
         (("impact", "a.py"), "not in a git repository"),
         (("erase", "mem_none"), "no memory"),

@@ -6,6 +6,7 @@ import pytest
 from forelore.mcp import profiles
 from forelore.records import AGENT
 from forelore.tools import Desk
+from tests.support import acting_as
 
 
 @pytest.fixture
@@ -14,7 +15,7 @@ def call(service, repo):
 
     def calling(name, **arguments):
         reply = tools[name].call(
-            Desk(service.acting_as(AGENT)), {"repo_root": str(repo.root)} | arguments
+            Desk(acting_as(service, AGENT)._ctx), {"repo_root": str(repo.root)} | arguments
         )
         assert reply.is_error == ("error" in json.loads(reply.text))
         return json.loads(reply.text)

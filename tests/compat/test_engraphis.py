@@ -10,11 +10,12 @@ from forelore.mcp import profiles, server
 from forelore.models.tokens import count_tokens
 from forelore.records import AGENT
 from forelore.tools import Desk
+from tests.support import acting_as
 from tests.web.running import running
 
 
 def play(service, profile, steps, *args):
-    desk = Desk(service.acting_as(AGENT))
+    desk = Desk(acting_as(service, AGENT)._ctx)
 
     async def run():
         async with Client(server.build(profile, server.Owner(lambda _: desk))) as client:

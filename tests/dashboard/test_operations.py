@@ -5,11 +5,12 @@ import pytest
 from forelore import ScopeError, ValidationError
 from forelore.access.tokens import caller_for
 from forelore.records import OWNER
+from tests.support import acting_as
 
 
 def limited(store, role="owner"):
     token = store.create_token("dana", role=role, workspaces=["mine"])["token"]
-    return store.acting_as(caller_for(store, token))
+    return acting_as(store, caller_for(store._ctx, token))
 
 
 def test_the_revision_follows_only_what_the_caller_can_see(store):
@@ -49,7 +50,7 @@ def test_files_are_found_by_any_part_and_folders_only_within_the_roots(service, 
     repo.touch("api/users.py", "users/api_docs.md", "users/x.py")
     found = service.list_files(repo_root=str(repo.root), q="USERS", limit=2)
     assert found == {"files": ["api/users.py", "users/x.py"], "total_count": 3}
-    served = service.acting_as(OWNER._replace(roots=(repo.root,)))
+    served = acting_as(service, OWNER._replace(roots=(repo.root,)))
     listed = served.list_folder(str(repo.root))
     assert ([entry["name"] for entry in listed["entries"]], listed["parent"]) == (
         ["api", "users"],
@@ -63,12 +64,12 @@ def test_settings_are_allow_listed_and_never_give_a_key_back(service, monkeypatc
     saved = service.save_settings({"LLM_API_KEY": "hush-hush", "LLM_MODEL": " small "})
     assert saved["settings"]["LLM_MODEL"]["value"] == "small"
     assert saved["settings"]["LLM_API_KEY"]["is_set"]
-    service.settings.save({"EMBED_URL": "https://me:hush@example.invalid/v1?key=hush"})
+    service._ctx.settings.save({"EMBED_URL": "https://me:hush@example.invalid/v1?key=hush"})
     assert "hush" not in str([saved, service.get_settings()])
     for bad in ({"DB": "x"}, {"ROOTS": "/"}, {"EMBED_URL": "file:///x"}, {"EMBED_MODEL": "x"}):
         with pytest.raises(ValidationError):
             service.save_settings({"LLM_MODEL": "large"} | bad)
-    assert service.settings.get("LLM_MODEL") == "small"
+    assert service._ctx.settings.get("LLM_MODEL") == "small"
     assert not service.save_settings({"LLM_API_KEY": None})["settings"]["LLM_API_KEY"]["is_set"]
     dana = limited(service)
     for attempt in (dana.get_settings, lambda: dana.save_settings({})):

@@ -76,7 +76,7 @@ def test_a_new_provider_gets_neither_the_old_address_nor_the_old_key(service, vi
     screen.press("Save")
     screen.sees("Saved")
     expect(screen.get_by_text("Remove the saved key")).to_have_count(0)
-    assert [service.settings.get(f"LLM_{name}") for name in ("URL", "API_KEY")] == ["", ""]
+    assert [service._ctx.settings.get(f"LLM_{name}") for name in ("URL", "API_KEY")] == ["", ""]
 
     service.save_settings({"EMBED_URL": "http://127.0.0.1:9/v1", "EMBED_API_KEY": "not-a-real-key"})
     assert service.save_settings({"EMBED_URL": "http://127.0.0.1:9/v2"})["settings"][

@@ -6,9 +6,9 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from forelore.memory.writes import write_memories
 from forelore.text import day
 from forelore.web.dashboard_codes import Codes
+from tests.support import write_drafts
 from tests.web.running import TOKEN
 
 
@@ -109,7 +109,7 @@ def test_merging_and_the_date_control(screen, shop):
 
 def test_a_long_list_loads_as_it_scrolls_and_draws_only_what_is_in_sight(service, visit):
     drafts = [{"content": f"Build {n} passed.", "mtype": "episodic"} for n in range(450)]
-    write_memories(service, drafts, embed=False)
+    write_drafts(service, drafts, embed=False)
     screen = visit(service)
     screen.open("memories")
     screen.sees("450 memories")
@@ -210,8 +210,8 @@ def test_activity_and_receipts(screen, shop):
     screen.follow("Receipts")
     screen.press("Verify")
     screen.sees("Intact")
-    with shop.db.write():
-        shop.db.run("UPDATE receipts SET payload = payload || ' ' WHERE sequence = 3")
+    with shop._ctx.db.write():
+        shop._ctx.db.run("UPDATE receipts SET payload = payload || ' ' WHERE sequence = 3")
     screen.press("Verify")
     screen.sees("Receipt 3 was edited.")
 
@@ -242,7 +242,7 @@ def test_settings(screen, shop):
     screen.fill("API key", "not-a-real-key")
     screen.press("Save")
     screen.sees("Remove the saved key")
-    assert shop.settings.get("EMBED_API_KEY") == "not-a-real-key"
+    assert shop._ctx.settings.get("EMBED_API_KEY") == "not-a-real-key"
     expect(screen.get_by_label("API key")).to_have_value("")
     screen.follow("Backups")
     screen.press("Back up now")
@@ -351,7 +351,7 @@ def test_an_import_is_previewed_cancelled_and_resumed(service, visit, tmp_path):
     assert screen.faults() == []
     assert texts(service) == []
     # Holding the write lock keeps the import running for as long as the test needs.
-    with service.db.write():
+    with service._ctx.db.write():
         screen.press("Import 3 files")
         screen.get_by_role("progressbar").wait_for()
         with screen.expect_response("**/cancel_import"):

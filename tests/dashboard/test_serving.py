@@ -34,7 +34,7 @@ def test_only_the_shell_is_public_and_it_needs_no_network(service):
 
 
 def test_a_code_holds_once_for_one_purpose_store_and_address(service, monkeypatch):
-    codes = Codes(TOKEN, service.settings.db)
+    codes = Codes(TOKEN, service._ctx.settings.db)
     with running(service) as server:
         host = server.url.removeprefix("http://")
 
@@ -49,7 +49,7 @@ def test_a_code_holds_once_for_one_purpose_store_and_address(service, monkeypatc
             codes.issue("hello", host),
             codes.issue("sign-in", "127.0.0.1:1"),
             Codes(TOKEN, "another.db").issue("sign-in", host),
-            Codes("another token", service.settings.db).issue("sign-in", host),
+            Codes("another token", service._ctx.settings.db).issue("sign-in", host),
         ):
             assert exchange(bad).status_code == 401
         late = codes.issue("sign-in", host)

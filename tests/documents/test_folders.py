@@ -12,6 +12,7 @@ from forelore.documents.folders import import_folder
 from forelore.documents.run import Watch
 from forelore.records import AGENT, Caller
 from forelore.search.index import status
+from tests.support import acting_as
 from tests.web.running import running
 
 DEPLOYS, REFUNDS = "Deploys go out on Tuesdays.", "Refunds take five days."
@@ -117,7 +118,7 @@ def test_conflict_policies(service, docs, policy, state, days):
 
 
 def test_an_agents_import_is_pending_and_ends_nothing(service, docs):
-    agent = service.acting_as(AGENT)
+    agent = acting_as(service, AGENT)
     assert counts(load(agent, docs))["pending"] == 2 and not live(service)
     assert counts(load(service, docs)) == {"updated": 1, "approved": 2}
     (docs / "guide.md").write_text("# Guide\n\n## Refunds\n\nRefunds take ten days.\n")
@@ -190,7 +191,7 @@ def test_an_unchanged_pdf_is_not_read_again(service, docs, monkeypatch):
 def test_vectors_follow_and_no_model_is_downloaded(model, cli, service, docs, monkeypatch):
     assert not service.recall("warm the model")["degraded_mode"]
     cli("import", "documents", docs, "--yes")
-    assert [status(service)[name] for name in ("passages", "awaiting_vectors")] == [2, 0]
+    assert [status(service._ctx)[name] for name in ("passages", "awaiting_vectors")] == [2, 0]
     asked = []
     monkeypatch.setattr("socket.socket.connect", lambda _, address: asked.append(address))
     monkeypatch.setenv("FORELORE_EMBED_MODEL", "nobody/no-such-model")
@@ -212,7 +213,7 @@ def test_a_cancelled_import_is_resumed_in_the_background(store, docs):
     for number in range(9):
         (docs / f"{number}.md").write_text(f"Page {number}.")
     watch = Watch(lambda seen: seen.done == 4 and seen.cancelled.set())
-    report = import_folder(store, {"path": str(docs), "confirmed": True}, watch)
+    report = import_folder(store._ctx, {"path": str(docs), "confirmed": True}, watch)
     assert report["state"] == store.list_sources()["sources"][0]["state"] == "cancelled"
     assert len(live(store)) == 4
     job = finished(store, store.resume_import(report["source_id"], confirmed=True))
@@ -220,9 +221,9 @@ def test_a_cancelled_import_is_resumed_in_the_background(store, docs):
     assert counts(job["report"]) == {"unchanged": 4, "imported": 6, "added": 7}
     assert store.list_imports()["jobs"] == [job]
     with pytest.raises(NotFoundError):
-        store.acting_as(AGENT).cancel_import(job["job_id"])
+        acting_as(store, AGENT).cancel_import(job["job_id"])
     with pytest.raises(ScopeError):
-        store.acting_as(Caller("web", "owner", roots=())).resume_import(report["source_id"])
+        acting_as(store, Caller("web", "owner", roots=())).resume_import(report["source_id"])
 
 
 def test_two_imports_at_once_store_each_passage_once(store, docs):
@@ -244,7 +245,7 @@ def test_the_state_follows_an_export_and_a_merge_and_goes_with_the_workspace(
     assert service.list_sources(workspace="new")["sources"][0]["root"] == str(docs)
     assert counts(load(service, docs, workspace="new")) == {"unchanged": 1}
     service.delete_workspace("new", confirmed=True)
-    assert service.db.rows("SELECT * FROM import_sources") == []
+    assert service._ctx.db.rows("SELECT * FROM import_sources") == []
 
 
 def test_local_files_go_to_a_team_server(service, docs, repo, monkeypatch):
@@ -275,7 +276,7 @@ def test_obsidian(store, tmp_path):
     def linked():
         report = store.import_obsidian_vault(str(tmp_path), confirmed=True)
         memories = {memory["id"]: memory for memory in live(store).values()}
-        pairs = store.db.rows("SELECT a, b FROM links WHERE relation = 'links_to'")
+        pairs = store._ctx.db.rows("SELECT a, b FROM links WHERE relation = 'links_to'")
         assert report["counts"]["links"] == 3
         return {tuple(memories[e]["title"] for e in p) for p in pairs if memories.keys() >= {*p}}
 
@@ -292,7 +293,7 @@ def test_obsidian(store, tmp_path):
 def test_ingest(service, cli):
     assert [fact["op"] for fact in service.ingest(GUIDE)["facts"]] == ["add", "add"]
     assert [fact["op"] for fact in service.ingest(GUIDE)["facts"]] == ["noop", "noop"]
-    held = service.acting_as(AGENT).ingest("Invoices have no gaps.")
+    held = acting_as(service, AGENT).ingest("Invoices have no gaps.")
     assert held["facts"][0]["review_state"] == "pending"
     cli("ingest", "-", "--name", "guide", "-w", "named", stdin=GUIDE)
     again = cli("ingest", "-", "--name", "guide", "-w", "named", stdin=GUIDE.replace("five", "ten"))

@@ -4,6 +4,7 @@ import pytest
 
 from forelore import ForeloreError, ScopeError
 from forelore.records import Caller
+from tests.support import acting_as
 
 SCHEMA = """
 CREATE TYPE state AS ENUM ('open', 'paid');
@@ -42,7 +43,7 @@ def test_tables_become_memories_and_keys_become_links(
         "CHECK (total >= 0)",
     ]
     key = tables["public.orders"]["id"], tables["Crm.customers"]["id"]
-    assert key in service.db.rows("SELECT a, b FROM links WHERE relation = 'references'")
+    assert key in service._ctx.db.rows("SELECT a, b FROM links WHERE relation = 'references'")
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert b"open-sesame" not in stored and b"someone@" not in stored
 
@@ -55,7 +56,7 @@ def test_tables_become_memories_and_keys_become_links(
     with pytest.raises(ForeloreError, match="the database does not exist"):
         service.import_postgres(dsn=f"{postgres_url}_gone")
     with pytest.raises(ScopeError):
-        service.acting_as(Caller("web", "owner", roots=())).import_postgres(dsn=postgres_url)
+        acting_as(service, Caller("web", "owner", roots=())).import_postgres(dsn=postgres_url)
 
 
 @pytest.mark.parametrize(

@@ -27,14 +27,14 @@ def record(target, home):
         checkout.write(SOURCE)
         place = {"repo": "api", "repo_root": str(checkout.root)}
         service.remember("Pages are zero-based.", symbols=["paginate"], **place)
-        service.db.run("UPDATE checkouts SET git_dir = '/work-tree/.git', root = '/work-tree'")
+        service._ctx.db.run("UPDATE checkouts SET git_dir = '/work-tree/.git', root = '/work-tree'")
         service.recall("rate limit", repo="api")
         token = service.create_token("ci", role="reader", workspaces=["acme"])["token"]
         with mock.patch("socket.gethostname", return_value="laptop"):
             key = service.sync_init(str(home / "shared"), workspace="acme")["key"]
         service.export(str(target / "export.jsonl"))
-        service.db.run("DELETE FROM meta WHERE name LIKE '%file:%'")
-        service.db.scrub()
+        service._ctx.db.run("DELETE FROM meta WHERE name LIKE '%file:%'")
+        service._ctx.db.scrub()
         (target / "store.db.gz").write_bytes(
             gzip.compress(Path(service.backup()["path"]).read_bytes(), mtime=0)
         )

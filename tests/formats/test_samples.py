@@ -12,6 +12,7 @@ from forelore.access.receipts import digest
 from forelore.access.tokens import caller_for
 from tests.formats.record import SOURCE
 from tests.sample import everything_in
+from tests.support import acting_as
 
 
 @pytest.fixture(
@@ -45,7 +46,7 @@ def test_the_store_opens_whole(model, sample, home, repo, tmp_path):
     with MemoryService.create(home / "store.db") as service:
         assert missing(sample, service) == []
         assert service.verify_receipts()["valid"]
-        assert caller_for(service, about(sample)["token"]).role == "reader"
+        assert caller_for(service._ctx, about(sample)["token"]).role == "reader"
         found = service.recall("zero-based pages", repo="api", repo_root=str(repo.root))
         assert (found["memories"][0]["content"], found["degraded_mode"]) == (
             "Pages are zero-based.",
@@ -84,7 +85,7 @@ def test_an_erasure_reaches_the_backup_from_before_the_migration(sample, home, l
     with MemoryService.create(home / "store.db") as service:
         service.backup()
         token = service.create_token("dev", workspaces=["acme"])["token"]
-        who = service.acting_as(caller_for(service, token)) if limited else service
+        who = acting_as(service, caller_for(service._ctx, token)) if limited else service
         (money,) = who.list_memories(q="cents")["memories"]
         assert who.secure_erase(money["id"], confirmed=True)["status"] == "erased"
         assert not any(b"as cents" in p.read_bytes() for p in home.rglob("*") if p.is_file())

@@ -19,6 +19,7 @@ from forelore.tools import Desk
 from tests.code.shop import PAGER, SHOP
 from tests.histories import grow
 from tests.hosts.sessions import tools
+from tests.support import acting_as
 
 FACT = "Refunds take five days, because the bank batches them."
 WRAPPERS = [
@@ -33,7 +34,7 @@ WRAPPERS = [
 @pytest.fixture
 def replies(service, repo):
     root, said = str(repo.root), []
-    desk = Desk(service.acting_as(AGENT), root)
+    desk = Desk(acting_as(service, AGENT)._ctx, root)
     tools = {tool.name: tool for tool in native.profile().tools}
 
     def call(tool, **arguments):

@@ -13,7 +13,7 @@ from forelore.hosts.answers import Request, answer
 from forelore.mcp import server
 from forelore.records import AGENT
 from forelore.tools import Desk
-from tests.support import run_cli
+from tests.support import acting_as, run_cli
 
 NOTE = "Prices are whole cents, never floats."
 
@@ -83,7 +83,7 @@ class Session:
 
 def tools(service, folder):
     """`call(tool, **arguments)` of a server that was started in `folder`."""
-    desk = Desk(service.acting_as(AGENT), str(folder))
+    desk = Desk(acting_as(service, AGENT)._ctx, str(folder))
     built = server.build("native", server.Owner(lambda _: desk))
     name = types.Implementation(name="claude-code", version="2")
 

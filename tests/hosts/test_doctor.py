@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from forelore import atomic
-from forelore.access.receipts import deliveries
 from forelore.hosts import activity
 from forelore.hosts.setup import jsonc
 from forelore.hosts.setup.connections import Connection
 from tests.histories import grow
 from tests.hosts.sessions import NOTE, Session
+from tests.support import deliveries
 
 
 @pytest.fixture(autouse=True)
@@ -35,8 +35,8 @@ def test_it_times_the_server_and_the_hook_and_leaves_no_trace(service, cli, shop
     cli("connect", host, "--yes", cwd=shop.root)
     ((status, detail),) = about(cli, host)
     assert status == "ok" and "lists 10 tools in" in detail and "has never run one" in detail
-    assert service.list_sessions()["sessions"] == deliveries(service)["deliveries"] == []
-    assert not (service.settings.cache_dir / "hooks").exists()
+    assert service.list_sessions()["sessions"] == deliveries(service) == []
+    assert not (service._ctx.settings.cache_dir / "hooks").exists()
 
 
 def test_it_says_when_the_host_last_ran_each(cli, shop, home):

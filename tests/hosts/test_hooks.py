@@ -8,10 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from forelore.access.receipts import deliveries
 from forelore.guards.echo import without_echo
 from tests.hosts.sessions import NOTE, Session, tools
-from tests.support import imports, run_cli
+from tests.support import deliveries, imports, run_cli
 from tests.web.running import TOKEN, running
 
 HEAVY = {"numpy", "pydantic", "onnxruntime", "tokenizers", "toktok", "mcp"}
@@ -43,8 +42,10 @@ def test_a_working_day(service, shop):
     assert NOTE in agent.read("price.py")
     assert 'Edited: "price.py"' in Session(shop.root, "two").start()
     assert shop.git("status", "--porcelain", "--ignored") == "M price.py"
-    assert not any(b"cents" in p.read_bytes() for p in service.settings.cache_dir.glob("hooks/*"))
-    sent = Counter(delivery["operation"] for delivery in deliveries(service)["deliveries"])
+    assert not any(
+        b"cents" in p.read_bytes() for p in service._ctx.settings.cache_dir.glob("hooks/*")
+    )
+    sent = Counter(delivery["operation"] for delivery in deliveries(service))
     assert (sent["prompt_hook"], sent["file_hook"], sent["proactive_context"]) == (1, 3, 3)
 
 
@@ -52,7 +53,7 @@ def test_what_did_not_get_through_is_said_again_and_has_no_receipt(service, shop
     service.remember(NOTE, files=["price.py"], repo_root=str(shop.root))
     agent = Session(shop.root)
     assert NOTE in agent.read("price.py", delivered=False)
-    assert deliveries(service)["deliveries"] == []
+    assert deliveries(service) == []
     assert NOTE in agent.read("price.py") and agent.read("price.py") == ""
 
 
@@ -62,7 +63,7 @@ def test_a_note_that_did_not_fit_is_not_taken_for_told_by_its_opening(service, s
         place = {"files": ["price.py"], "repo_root": str(shop.root), "keep_both": True}
         service.remember(f"{opening}under rule {n}.", **place)
     told = Session(shop.root).read("price.py", agent_id="other")
-    (sent,) = deliveries(service)["deliveries"]
+    (sent,) = deliveries(service)
     assert 0 < told.count("Prices are kept") == sent["usage"]["packed_count"] < 12
 
 
@@ -98,7 +99,7 @@ def test_the_hosts_session_and_the_agents_are_one(service, shop, first):
     if first == "hook":
         agent.start()
     else:
-        with service.db.write():
+        with service._ctx.db.write():
             agent.start()
     tools(service, shop.root)("session", action="start", goal="Round prices")
     agent.edit("price.py")
@@ -121,7 +122,7 @@ def test_a_written_handoff_comes_before_a_later_automatic_one(service, shop):
 def test_a_locked_store_stalls_no_hook_and_loses_no_handoff(cli, service, shop):
     service.remember(NOTE, files=["price.py"], repo_root=str(shop.root))
     agent = Session(shop.root, spawn=True)
-    with service.db.write():
+    with service._ctx.db.write():
         assert NOTE in agent.edit("price.py")
         assert "schema.sql" in agent.stop()
     assert service.list_sessions()["sessions"] == []

@@ -214,7 +214,7 @@ def test_gemini_clis_own_argument_is_ignored(shop):
 def test_a_cancelled_call_writes_nothing(service, shop):
     with serving(shop.root) as server:
         server.call("session")
-        with service.db.write():
+        with service._ctx.db.write():
             call = {"name": "remember", "arguments": {"content": "Use uv."}}
             server.send(id="late", method="tools/call", params=call)
             time.sleep(0.5)

@@ -38,11 +38,11 @@ def test_a_partial_count_says_so(service, root):
 
 def test_each_call_gets_further(service, repo, root):
     checkout = open_checkout(repo.root)
-    assert not read_history(service, checkout, seconds=0)
-    assert any(read_history(service, checkout, seconds=0) for _ in range(10))
+    assert not read_history(service._ctx, checkout, seconds=0)
+    assert any(read_history(service._ctx, checkout, seconds=0) for _ in range(10))
     assert at_once(service, root)["history"]["complete"]
 
 
 def test_without_commits_there_is_nothing_to_read(service, repo, tmp_path):
     for checkout in open_checkout(repo.root), Checkout(tmp_path, None, None):
-        assert read_history(service, checkout, seconds=0)
+        assert read_history(service._ctx, checkout, seconds=0)

@@ -1,8 +1,8 @@
 import pytest
 
 from forelore.errors import NotFoundError, ValidationError
-from forelore.memory.writes import write_memories
 from tests.histories import grow, shared
+from tests.support import write_drafts
 
 CART = "def total(items):\n    return sum(items)\n\n\ndef empty():\n    return []\n"
 CART_TESTS = """\
@@ -217,7 +217,7 @@ def test_imported_passages_do_not_crowd_out_written_notes(service, repo, ask):
             {"content": f"Commit {n} on {path}.", "document": f"d{n}", "anchors": tied}
             for n in range(9)
         ]
-        write_memories(service, drafts, repo="shop")
+        write_drafts(service, drafts, repo="shop")
     found = ask("a.py")
     assert [note["content"][:7] for note in found["notes"]] == ["Written", *["Commit "] * 3]
     assert [note["content"] for note in found["files"][0]["notes"]] == ["Written on b.py."]

@@ -70,7 +70,7 @@ def test_learn_answers_with_the_commit_and_adds_only_what_is_new(
     repo.touch("pager.py", message="Tidy up")
 
     assert "Commits that explain: 1 of 3" in cli("learn", "--dry-run", cwd=repo.root).output
-    assert service.db.rows("SELECT * FROM repos") == []
+    assert service._ctx.db.rows("SELECT * FROM repos") == []
     assert cli("learn", "--yes").exit_code == 0
     answer = cli("ask", "why did we drop the Redis cache?").stdout
     assert f"(2024-05-01, commit {dropped[:10]})" in answer and "stale prices" in answer

@@ -12,12 +12,13 @@ from forelore.mcp import native, server
 from forelore.models.tokens import count_tokens
 from forelore.records import AGENT
 from forelore.tools import Desk
+from tests.support import acting_as
 
 
 @pytest.fixture
 def call(service, repo):
     repo.touch("a.py")
-    desk = Desk(service.acting_as(AGENT), str(repo.root))
+    desk = Desk(acting_as(service, AGENT)._ctx, str(repo.root))
     built = server.build("native", server.Owner(lambda _: desk))
 
     def calling(tool, *, fails=False, **arguments):
@@ -109,12 +110,12 @@ def test_the_executors_check_effect_arguments_and_consent(call):
     note = {"memory_id": id_in(call("remember", content="Use uv."))}
     assert "execute_action" in call("execute_read", action="retire", arguments=note, fails=True)
     assert "execute_read" in call("execute_action", action="stats", fails=True)
-    assert "memory_id: is required" in call("execute_action", action="pin", fails=True)
+    assert "memory_id is required" in call("execute_action", action="pin", fails=True)
     assert "colour: is not an argument" in call(
         "execute_action", action="pin", arguments=note | {"colour": 1}, fails=True
     )
     assert "owner" in call("execute_action", action="approve", confirmed=True, fails=True)
-    assert "no such action" in call("execute_action", action="write_memories", fails=True)
+    assert "no such action" in call("execute_action", action="Write", fails=True)
     assert "confirmed" in call("execute_action", action="secure_erase", arguments=note, fails=True)
     assert "Use uv." in call("execute_read", action="list_memories")
     assert '"erased"' in call(
@@ -127,7 +128,7 @@ def test_the_executors_check_effect_arguments_and_consent(call):
     ("tool", "arguments", "cause"),
     [
         ("remember", {"content": ""}, "content is empty"),
-        ("remember", {"content": ["x"]}, "content: Input should be a valid string"),
+        ("remember", {"content": ["x"]}, "content must be text"),
         ("impact", {"files": ["../outside.py"]}, "outside the repository"),
         ("get_memory", {"memory_id": "mem_none"}, "no memory"),
         ("absent", {}, "no such tool"),
@@ -155,11 +156,15 @@ TASKS = {
 @pytest.mark.parametrize("with_model", [False, True])
 def test_discovery_finds_operations_from_plain_words(request, with_model):
     request.getfixturevalue("model" if with_model else "home")
-    agent = request.getfixturevalue("service").acting_as(AGENT)
-    assert {task: discover(agent, task)[0].name for task in TASKS} == TASKS
-    unfound = [one.name for one in offered(agent) if one not in discover(agent, one.summary)[:3]]
+    agent = acting_as(request.getfixturevalue("service"), AGENT)
+    assert {task: discover(agent._ctx, task)[0].name for task in TASKS} == TASKS
+    unfound = [
+        one.name for one in offered(agent._ctx) if one not in discover(agent._ctx, one.summary)[:3]
+    ]
     assert unfound == []
-    assert not any(one.effect == "owner" for one in discover(agent, "approve pending memories"))
+    assert not any(
+        one.effect == "owner" for one in discover(agent._ctx, "approve pending memories")
+    )
 
 
 def test_discovery_says_how_to_call(call):

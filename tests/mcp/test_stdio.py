@@ -9,7 +9,7 @@ import anyio
 import pytest
 from mcp import Client, StdioServerParameters
 
-from forelore.memory.writes import write_memories
+from tests.support import write_drafts
 
 OLD_CLIENT = os.environ.get("FORELORE_TEST_MCP1_PYTHON")
 HELLO = {
@@ -131,7 +131,7 @@ time.sleep(600)
 
 def test_a_server_with_a_backlog_answers_by_text_and_ends_when_its_client_dies(model, service):
     drafts = [{"content": f"Job {n} ran.", "mtype": "episodic"} for n in range(1000)]
-    write_memories(service, drafts, embed=False)
+    write_drafts(service, drafts, embed=False)
     pipes = dict.fromkeys(("stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", CLIENT], text=True, **pipes) as client:
         reply = client.stdout.readline()

@@ -5,8 +5,8 @@ import pytest
 
 from forelore.errors import NotFoundError, ValidationError
 from forelore.git.checkout import open_checkout
-from forelore.memory.anchors import anchors_of, make_anchors, place
-from forelore.memory.notes import notes_for
+from forelore.memory.anchors import location, make_anchors
+from forelore.memory.notes import anchors_of, notes_for
 from tests.code.shop import COUNT, PAGER, PAGINATE, SHOP
 from tests.support import Repo
 
@@ -23,10 +23,10 @@ class Note:
 
     def state(self, root=None):
         (anchor,) = self.recall(root)["memories"][0]["anchors"]
-        return anchor["state"], place(anchor), anchor["detail"]
+        return anchor["state"], location(anchor), anchor["detail"]
 
     def on(self, *paths, **options):
-        found = notes_for(self.service, open_checkout(Repo(self.root).root), paths, **options)
+        found = notes_for(self.service._ctx, open_checkout(Repo(self.root).root), paths, **options)
         return [path for path, notes in found.items() if notes[0]["id"] == self.id]
 
 
@@ -129,12 +129,12 @@ def test_switching_branches_changes_nothing_stored(service, shop):
     shop.git("switch", "-c", "feature")
     shop.commit({"shop/pager.py": EDITED})
     note = Note(service, shop.root, symbols=["paginate"])
-    stored = anchors_of(service, [note.id])
+    stored = anchors_of(service._ctx, note.id)
     shop.git("switch", "main")
     assert note.state()[::2] == ("changed", "written on code that this branch does not have")
     shop.git("switch", "feature")
     assert note.state()[0] == "fresh"
-    assert anchors_of(service, [note.id]) == stored
+    assert anchors_of(service._ctx, note.id) == stored
 
 
 def test_the_commit_inside_a_merge_is_named(shop, note):
@@ -155,7 +155,7 @@ def test_a_worktree_sees_the_note_and_a_namesake_repository_does_not(shop, note,
     other = Repo(tmp_path / "elsewhere" / "shop")
     other.commit({"shop/pager.py": "x = 1\n"}, "Another project")
     assert note.recall(other.root)["count"] == 0
-    assert notes_for(note.service, open_checkout(other.root), ["shop/pager.py"]) == {}
+    assert notes_for(note.service._ctx, open_checkout(other.root), ["shop/pager.py"]) == {}
 
 
 def test_a_workspace_note_is_not_judged_by_another_repository(service, shop, tmp_path):
@@ -205,30 +205,32 @@ def test_unchanged_files_are_not_parsed(note, monkeypatch):
 )
 def test_what_a_text_names_beyond_doubt_is_anchored(service, shop, text, expected):
     shop.write(dict.fromkeys(["a/util.py", "b/util.py"], "def render(): ...\n"))
-    assert [place(a) for a in make_anchors(service, open_checkout(shop.root), text)] == expected
+    assert [
+        location(a) for a in make_anchors(service._ctx, open_checkout(shop.root), text)
+    ] == expected
 
 
 def test_named_places_must_exist_and_be_unambiguous(service, shop):
     shop.write({"b.py": PAGINATE})
     checkout = open_checkout(shop.root)
     with pytest.raises(ValidationError, match=r"b\.py::paginate, shop/pager\.py::paginate"):
-        make_anchors(service, checkout, "", [], ["paginate"])
+        make_anchors(service._ctx, checkout, "", [], ["paginate"])
     with pytest.raises(NotFoundError, match="No symbol 'nope'"):
-        make_anchors(service, checkout, "", [], ["nope"])
+        make_anchors(service._ctx, checkout, "", [], ["nope"])
     with pytest.raises(NotFoundError, match=r"no file nope\.py"):
-        make_anchors(service, checkout, "", ["nope.py"])
+        make_anchors(service._ctx, checkout, "", ["nope.py"])
     with pytest.raises(ValidationError, match="outside the repository"):
-        make_anchors(service, checkout, "", ["../x.py"])
+        make_anchors(service._ctx, checkout, "", ["../x.py"])
     for files, symbol in ((["pager.py"], "paginate()"), ([], "shop.pager.paginate")):
-        (anchor,) = make_anchors(service, checkout, "", files, [symbol])
-        assert place(anchor) == "shop/pager.py::paginate"
+        (anchor,) = make_anchors(service._ctx, checkout, "", files, [symbol])
+        assert location(anchor) == "shop/pager.py::paginate"
     assert len(json.dumps(anchor["baseline"])) < 250
     assert "IndexError" not in json.dumps(anchor)
 
 
 def test_without_a_checkout_files_are_kept_as_given(service):
-    assert make_anchors(service, None, "", [".\\src\\a.py"]) == [
+    assert make_anchors(service._ctx, None, "", [".\\src\\a.py"]) == [
         {"path": "src/a.py", "symbol": "", "baseline": {}}
     ]
     with pytest.raises(ValidationError, match="Give repo_root"):
-        make_anchors(service, None, "", [], ["paginate"])
+        make_anchors(service._ctx, None, "", [], ["paginate"])

@@ -26,7 +26,7 @@ class Branch:
         self.repo.git("add", "--intent-to-add", ".")
         listed = self.repo.git("diff", "--name-status", "-z", "-M", before)
         change = ChangeSet(parse_changes(listed.encode()), before, None)
-        return hits(check_change(self.service, open_checkout(self.repo.root), change))
+        return hits(check_change(self.service._ctx, open_checkout(self.repo.root), change))
 
 
 def hits(result):

@@ -4,6 +4,7 @@ import pytest
 
 from forelore import NotFoundError, ScopeError, ValidationError
 from forelore.records import AGENT
+from tests.support import acting_as
 
 
 def live(service, **view):
@@ -131,7 +132,7 @@ def test_outside_content_affects_nothing_until_it_is_approved(store):
     new = store.remember("The limit is 5, says a forum.", subject_key="limit", source="web")["id"]
     assert live(store) == ["The limit is 100."]
     assert "review" in store.recall("forum")["note"]
-    agent = store.acting_as(AGENT)
+    agent = acting_as(store, AGENT)
     assert "forum" not in str([agent.inspect(new), agent.review_inbox(), agent.audit_log()])
     with pytest.raises(ScopeError, match="Only the owner"):
         agent.approve([new], dry_run=False)
@@ -142,7 +143,7 @@ def test_outside_content_affects_nothing_until_it_is_approved(store):
 
 def test_an_agent_cannot_vouch_for_outside_content(service):
     assert service.remember("A.", source="web", trusted=True)["prompt_eligible"]
-    assert not service.acting_as(AGENT).remember("B.", source="web", trusted=True)[
+    assert not acting_as(service, AGENT).remember("B.", source="web", trusted=True)[
         "prompt_eligible"
     ]
 

@@ -25,7 +25,7 @@ def root(repo):
 
 
 def noted(service, root, *paths):
-    return list(notes_for(service, open_checkout(Path(root), need_git=False), paths))
+    return list(notes_for(service._ctx, open_checkout(Path(root), need_git=False), paths))
 
 
 def states(service, root):

@@ -61,7 +61,9 @@ def test_a_change_names_only_the_notes_that_it_touches(service, repo, root):
     service.remember("Paging lives here.", repo_root=root, files=["shop/pager.py"])
 
     def hit(*also, **sides):
-        found = affected_by(service, open_checkout(repo.root), ["shop/pager.py", *also], **sides)
+        found = affected_by(
+            service._ctx, open_checkout(repo.root), ["shop/pager.py", *also], **sides
+        )
         return sorted((m["anchors"][0]["symbol"], m["anchors"][0]["state"]) for m in found)
 
     repo.write({"shop/pager.py": EDITED})

@@ -119,7 +119,7 @@ def test_a_pinned_memory_or_another_scope_is_disputed_rather_than_replaced(servi
 
 
 def test_a_batch_is_all_or_nothing_and_resolves_within_itself(store):
-    with pytest.raises(ValidationError, match="Fact 2: content is empty"):
+    with pytest.raises(ValidationError, match="Item 2 of facts: it is empty"):
         store.remember_many(["Fine.", " "])
     with pytest.raises(ValidationError, match="no memory"):
         store.remember_many(["Fine.", {"content": "Also fine.", "replaces": "mem_missing"}])
@@ -175,7 +175,7 @@ def test_an_exact_value_is_bound_until_the_text_changes(service):
         ({"content": "x" * 100_001}, "the limit is 100,000"),
         ({"content": "a\0b"}, "NUL"),
         ({"content": "a\ud800b"}, "lone surrogate"),
-        ({"scope": "user"}, "'user' is not supported"),
+        ({"scope": "user"}, "one of: session, repo, workspace"),
         ({"scope": "repo"}, "needs a repository"),
         ({"scope": "session"}, "needs the session_id"),
         ({"session_id": "ses_none"}, "no session"),

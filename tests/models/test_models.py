@@ -77,7 +77,7 @@ def default_files():
 
 
 def spaces(service):
-    return service.db.column("SELECT DISTINCT space FROM vectors")
+    return service._ctx.db.column("SELECT DISTINCT space FROM vectors")
 
 
 def test_without_a_network_text_search_works_and_the_download_is_not_retried(
@@ -120,16 +120,16 @@ def test_a_model_in_a_folder_shares_the_space_of_its_hub_copy(
     service.remember(FACT)
     shutil.copy(default_files.graph, tmp_path / "model.onnx")
     shutil.copy(default_files.folder / "tokenizer.json", tmp_path)
-    with MemoryService.create(service.settings.db, embed_model=f"local:{tmp_path}") as other:
-        assert index.status(other)["space"] == spaces(service)[0]
-        assert not index.status(other)["degraded_mode"]
+    with MemoryService.create(service._ctx.settings.db, embed_model=f"local:{tmp_path}") as other:
+        assert index.status(other._ctx)["space"] == spaces(service)[0]
+        assert not index.status(other._ctx)["degraded_mode"]
 
 
 @needs_onnxruntime
 def test_rows_awaiting_vectors_are_found_by_text_and_filled_in_resumably(store):
     store.remember_many([{"content": f"Filler {n}.", "mtype": "episodic"} for n in range(24)])
     store.remember(FACT, valid_from="2020-01-01")
-    with MemoryService.create(store.settings.db, embed_model=files.DEFAULT_MODEL) as service:
+    with MemoryService.create(store._ctx.settings.db, embed_model=files.DEFAULT_MODEL) as service:
         result = service.recall("filler 3")
         assert result["memories"][0]["content"] == "Filler 3."
         assert "without a vector: 9" in result["degraded_reason"]
@@ -142,10 +142,10 @@ def test_rows_awaiting_vectors_are_found_by_text_and_filled_in_resumably(store):
 @needs_onnxruntime
 def test_warming_fills_in_every_vector(service):
     service.remember(FACT)
-    with MemoryService.create(service.settings.db, embed_model=files.DEFAULT_MODEL) as server:
-        assert index.status(server)["awaiting_vectors"] == 1
-        index.warm(server)
-        assert index.status(server)["awaiting_vectors"] == 0
+    with MemoryService.create(service._ctx.settings.db, embed_model=files.DEFAULT_MODEL) as server:
+        assert index.status(server._ctx)["awaiting_vectors"] == 1
+        index.warm(server._ctx)
+        assert index.status(server._ctx)["awaiting_vectors"] == 0
 
 
 def test_an_endpoint_embeds(endpoint, store):
@@ -164,11 +164,11 @@ def test_when_the_endpoint_goes_down_writes_succeed_and_no_vector_is_stored(
 ):
     service.remember("Lunch is at noon.")
     vars(endpoint).update(fault)
-    with MemoryService.create(service.settings.db) as later:
+    with MemoryService.create(service._ctx.settings.db) as later:
         later.remember(FACT)
         result = later.recall("deploys")
     assert result["count"] == 1 and "endpoint" in result["degraded_reason"]
-    assert service.db.value("SELECT COUNT(*) FROM vectors") == 1
+    assert service._ctx.db.value("SELECT COUNT(*) FROM vectors") == 1
 
 
 def test_an_endpoint_needs_a_declared_space(endpoint, monkeypatch):
@@ -189,7 +189,7 @@ def test_a_change_of_model_rebuilds_the_vectors_in_another_space(
         monkeypatch.setenv("FORELORE_EMBED_SPACE", "2")
     else:
         endpoint.width = 70
-    with MemoryService.create(store.settings.db) as changed:
+    with MemoryService.create(store._ctx.settings.db) as changed:
         done = changed.reindex()
         assert (done["embedded"], done["dropped"]) == (1, 1)
         assert spaces(changed) == [done["space"]] != [before]

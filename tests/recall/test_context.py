@@ -167,8 +167,8 @@ def test_both_sides_of_a_dispute_are_shown_newer_first(service):
     from forelore.store import links
 
     old, new = fill(service, ["Builds run on Jenkins.", "We are all on Buildkite."])
-    with service.db.write():
-        links.add(service.db, new, old, "conflicts", "semantic")
+    with service._ctx.db.write():
+        links.add(service._ctx.db, new, old, "conflicts", "semantic")
     result = service.recall("Jenkins")
     assert [memory["id"] for memory in result["memories"]] == [new, old]
     assert result["context"].count("disputed") == 2
@@ -180,8 +180,8 @@ def test_a_disputed_paragraph_brings_nothing_along(service):
     long, other = fill(
         service, ["Builds run on Jenkins. " + "More detail. " * 20, "Lunch is free."]
     )
-    with service.db.write():
-        links.add(service.db, other, long, "conflicts", "semantic")
+    with service._ctx.db.write():
+        links.add(service._ctx.db, other, long, "conflicts", "semantic")
     result = service.recall("Jenkins")
     assert result["count"] == 1 and "disputed" in result["context"]
 
@@ -205,7 +205,7 @@ def test_diagnostics_add_up_to_the_score(model, service):
 
 def test_a_recall_does_not_wait_for_a_writer(service):
     service.remember("The widget is blue.")
-    with MemoryService.create(service.settings.db) as other, other.db.write():
+    with MemoryService.create(service._ctx.settings.db) as other, other._ctx.db.write():
         assert service.recall("widget", reinforce=True)["count"] == 1
 
 

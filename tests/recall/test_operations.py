@@ -77,7 +77,7 @@ def test_a_brief_by_stored_counts_loads_nothing_heavy(model, service):
         "print(s.proactive_context(workspace='shop', estimate_tokens=True)['context_summary']);"
         "assert not {'numpy', 'toktok', 'onnxruntime', 'tokenizers'} & set(sys.modules)"
     )
-    output = subprocess.check_output([sys.executable, "-c", script, service.settings.db])
+    output = subprocess.check_output([sys.executable, "-c", script, service._ctx.settings.db])
     assert b"integer cents" in output
 
 

@@ -54,14 +54,14 @@ def test_a_callers_counter_sets_the_budget_even_if_it_is_not_additive(stocked):
     def squares(text):
         return len(text.split()) ** 2 // 10
 
-    with MemoryService.create(stocked.settings.db, token_counter=squares) as service:
+    with MemoryService.create(stocked._ctx.settings.db, token_counter=squares) as service:
         result = service.recall("widget", token_budget=50)
     assert result["usage"]["token_counter"] == "squares"
     assert 0 < squares(result["context"]) == result["usage"]["context_tokens"] <= 50
 
 
 def test_a_counter_that_does_not_count_is_refused(stocked):
-    stocked.token_counter = str.split
+    stocked._ctx.token_counter = str.split
     with pytest.raises(ValidationError, match="token_counter"):
         stocked.recall("widget")
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from forelore import MemoryService
+from forelore.access.place import Place
 from forelore.access.scope import read_view
 from forelore.search import index
 from forelore.search.mirror import similar
@@ -20,7 +21,7 @@ def found(service, query="widget", **options):
 def test_recall_sees_what_the_store_shows_after_any_changes(store):
     chance, ids = random.Random(4), []
     places = [{"workspace": w, "repo": r} for w in ("a", "b") for r in (None, "api")]
-    with MemoryService.create(store.settings.db) as other:
+    with MemoryService.create(store._ctx.settings.db) as other:
         for step in range(40):
             writer, action = chance.choice([store, other]), chance.random()
             if action < 0.6 or not ids:
@@ -37,7 +38,10 @@ def test_recall_sees_what_the_store_shows_after_any_changes(store):
             else:
                 writer.secure_erase(ids.pop(), confirmed=True)
             place = chance.choice([*places, {}])
-            expected = {stored.id for stored in memories.find(store.db, read_view(store, **place))}
+            expected = {
+                stored.id
+                for stored in memories.find(store._ctx.db, read_view(store._ctx, Place(**place)))
+            }
             assert found(store, **place) == expected
 
 
@@ -52,10 +56,10 @@ def test_a_memory_appears_when_its_time_comes_without_any_write(service, monkeyp
 def test_a_write_that_is_rolled_back_leaves_no_trace(store):
     kept = store.remember("The widget is blue.", mtype="episodic")["id"]
     assert found(store) == {kept}
-    with pytest.raises(ZeroDivisionError), store.db.write():
+    with pytest.raises(ZeroDivisionError), store._ctx.db.write():
         store.remember("The widget gadget is red.", mtype="episodic")
-        prepared = index.prepare(store, "", "widget gadget", [])
-        assert len(similar(store, prepared, read_view(store), 5)) == 2
+        prepared = index.prepare(store._ctx, "", "widget gadget", [])
+        assert len(similar(store._ctx, prepared, read_view(store._ctx, Place()), 5)) == 2
         raise ZeroDivisionError
     # This one gets the same seq and counter.
     store.remember("Another widget.", workspace="default", source="web")
@@ -74,13 +78,13 @@ def test_threads_read_their_own_writes(store):
 def test_erasure_empties_the_index(model, store):
     store.secure_erase(store.remember("Zanzibar hosts the widget.")["id"], confirmed=True)
     for table in ("passages", "passage_terms", "signs", "vectors"):
-        assert store.db.value(f"SELECT COUNT(*) FROM {table}") == 0
+        assert store._ctx.db.value(f"SELECT COUNT(*) FROM {table}") == 0
 
 
 def test_similar_finds_a_paraphrase_with_its_cosine(model, store):
     for text in ("Lunch is at noon.", "Deploys are forbidden on Fridays.", "Logs go to Loki."):
         store.remember(text)
-    prepared = index.prepare(store, "", "Never ship a release just before the weekend.", [])
-    (seq, cosine), *_ = similar(store, prepared, read_view(store), 2)
-    assert memories.load(store.db, [seq])[seq]["content"].startswith("Deploys")
+    prepared = index.prepare(store._ctx, "", "Never ship a release just before the weekend.", [])
+    (seq, cosine), *_ = similar(store._ctx, prepared, read_view(store._ctx, Place()), 2)
+    assert memories.load(store._ctx.db, [seq])[seq]["content"].startswith("Deploys")
     assert 0.2 < cosine < 0.9

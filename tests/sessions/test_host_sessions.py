@@ -1,9 +1,10 @@
-from forelore.sessions.handoffs import track_host_session
+from forelore.access.place import Place
+from forelore.sessions.handoffs import Activity
 
 
 def test_each_agent_joins_its_own_hosts_last_active_session_once(store):
     def track(host, key, *files):
-        return track_host_session(store, host, key, repo="shop", files=list(files))["session_id"]
+        return Activity(host, key, files, place=Place(repo="shop")).answer(store._ctx)
 
     def start(client, goal):
         return store.start_session(repo="shop", agent=client, client=client, goal=goal)[

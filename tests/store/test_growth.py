@@ -1,7 +1,7 @@
 """The work that a call does, in SQLite's own steps, must not grow with the store."""
 
 from forelore import MemoryService
-from forelore.memory.writes import write_memories
+from tests.support import write_drafts
 
 
 def steps_of_each_call(size, folder):
@@ -10,7 +10,7 @@ def steps_of_each_call(size, folder):
             drafts = [
                 {"content": f"Job{n} ran.", "mtype": "episodic"} for n in range(start, start + 500)
             ]
-            write_memories(service, drafts, repo="api")
+            write_drafts(service, drafts, repo="api")
         service.sync_init(str(folder), workspace="default")
         service.recall("warm", repo="api")
         a, b, c = (service.remember(f"Note {word}.", repo="api")["id"] for word in "abc")
@@ -28,7 +28,7 @@ def steps_of_each_call(size, folder):
             "sync": service.sync,
         }
         counted = []
-        (connection,) = service.db._idle
+        (connection,) = service._ctx.db._idle
         connection.set_progress_handler(lambda: counted.append(1) or False, 10)
         steps = {}
         for name, call in calls.items():

@@ -15,6 +15,7 @@ from forelore.store import erasure
 from forelore.store.migrations import migrate
 from forelore.store.sqlite import SQLite
 from tests.hosts.test_relay import serving
+from tests.support import acting_as
 
 FACT = "The zebra ledger closes on Fridays."
 _KILLED = """
@@ -94,7 +95,7 @@ def test_tokens_that_were_issued_since_survive_a_restore(service):
     backup = service.backup()["path"]
     secret = service.create_token("dev", workspaces=["new"])["token"]
     service.restore(backup, confirmed=True)
-    assert service.acting_as(caller_for(service, secret)).remember(FACT)["workspace"] == "new"
+    assert acting_as(service, caller_for(service._ctx, secret)).remember(FACT)["workspace"] == "new"
 
 
 def test_a_key_that_init_makes_locks_no_other_store_out(cli, tmp_path):
@@ -106,13 +107,13 @@ def test_a_key_that_init_makes_locks_no_other_store_out(cli, tmp_path):
         shop.restore(shop.backup()["path"], confirmed=True)
 
 
-@pytest.mark.parametrize("first_call", ["discover_actions", "recall_context"])
-def test_a_running_server_follows_an_encryption_or_keeps_it_from_starting(cli, repo, first_call):
+@pytest.mark.parametrize("opened", [False, True])
+def test_a_running_server_follows_an_encryption_or_keeps_it_from_starting(cli, repo, opened):
     cli("remember", FACT)
     with serving(repo.root) as server:
-        server.call(first_call, **{"task" if "actions" in first_call else "query": "zebra"})
-        said = cli("encrypt").output
-        assert ("Encrypted" if "actions" in first_call else "Stop your agents") in said
+        # The other call reads the settings, but starts no warming, which would open the store.
+        server.call("execute_read", action="stats" if opened else "llm_activity")
+        assert ("Stop your agents" if opened else "Encrypted") in cli("encrypt").output
         assert server.call("remember", content="Use uv.").startswith("Saved")
     assert "Use uv." in cli("recall", "uv", cwd=repo.root).output
 

@@ -8,7 +8,7 @@ from forelore.store import index_schema, migrations, schema
 
 
 def test_a_newer_store_is_refused_untouched(service, home):
-    service.db.run("INSERT INTO forelore_migrations VALUES (99, 0)")
+    service._ctx.db.run("INSERT INTO forelore_migrations VALUES (99, 0)")
     service.close()
     before = (home / "forelore.db").read_bytes()
     with pytest.raises(UnavailableError, match="format 99"):
@@ -36,7 +36,7 @@ def test_a_migration_follows_a_backup_and_a_failed_one_changes_nothing(service, 
     monkeypatch.setattr(migrations, "MIGRATIONS", [*released, add_table, lambda db: 1 / 0])
     with pytest.raises(ZeroDivisionError):
         MemoryService.create(home / "forelore.db")
-    assert "later" not in service.db.tables()
+    assert "later" not in service._ctx.db.tables()
     monkeypatch.setattr(migrations, "MIGRATIONS", [*released, add_table])
     with MemoryService.create(home / "forelore.db") as upgraded:
         assert "later" in upgraded.db.tables()
@@ -47,14 +47,14 @@ def test_a_migration_follows_a_backup_and_a_failed_one_changes_nothing(service, 
 
 
 def test_a_copy_knows_every_table(service):
-    own = {name for name in service.db.tables() if not name.startswith("passage_terms_")}
+    own = {name for name in service._ctx.db.tables() if not name.startswith("passage_terms_")}
     assert own == {*schema.TABLES, *index_schema.TABLES, "forelore_migrations"}
 
 
 def test_a_store_reconnects_after_postgresql_drops_its_connections(postgres_url):
     with MemoryService.create(postgres_url) as service, MemoryService.create(postgres_url) as other:
         for text in ("First.", "Second."):
-            other.db.run(
+            other._ctx.db.run(
                 "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
                 " WHERE datname = current_database() AND pid <> pg_backend_pid()"
             )

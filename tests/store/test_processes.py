@@ -29,8 +29,8 @@ def start(function, *args):
 def test_eight_writers_lose_nothing_while_another_holds_the_lock(store):
     from tests.store.preloaded import write_hundred
 
-    with store.db.write():
-        writers = [start(write_hundred, store.settings.db, n) for n in range(8)]
+    with store._ctx.db.write():
+        writers = [start(write_hundred, store._ctx.settings.db, n) for n in range(8)]
         time.sleep(2)
     for writer in writers:
         writer.join(120)
@@ -61,7 +61,7 @@ def test_fifty_kills_lose_no_acknowledged_write(service):
     chance, acknowledged = random.Random(7), []
     for run in range(50):
         receiver, sender = processes.Pipe(duplex=False)
-        writer = start(write_until_killed, service.settings.db, run, sender)
+        writer = start(write_until_killed, service._ctx.settings.db, run, sender)
         sender.close()
         acknowledged.append(receiver.recv())
         time.sleep(chance.uniform(0, 0.02))
@@ -76,7 +76,7 @@ def test_fifty_kills_lose_no_acknowledged_write(service):
     assert receipts["verification"]["count"] == service.stats()["total_rows"]
     assert all(service.get_memory(memory_id) for memory_id in acknowledged)
     service.close()  # The check reads a full-text index as this connection last saw it.
-    assert service.db.value("PRAGMA integrity_check") == "ok"
+    assert service._ctx.db.value("PRAGMA integrity_check") == "ok"
 
 
 def test_a_full_disk_gives_a_clear_error_and_an_intact_store(service):
@@ -95,5 +95,5 @@ def test_a_full_disk_gives_a_clear_error_and_an_intact_store(service):
         signal.signal(signal.SIGXFSZ, handler)
     assert [m["id"] for m in service.list_memories()["memories"]] == [first]
     assert service.remember("There is room again.")["op"] == "add"
-    assert service.db.value("PRAGMA integrity_check") == "ok"
+    assert service._ctx.db.value("PRAGMA integrity_check") == "ok"
     assert service.verify_receipts()["valid"]

@@ -115,7 +115,7 @@ def test_elsewhere_its_draft_goes_with_the_next_export_or_erasure(service, tmp_p
 def test_what_an_earlier_guard_let_through_arrives_whole(service, tmp_path):
     example = 'Set DB_PASSWORD="Qp7(zR4!nWe2" in the demo.'
     saved = service.remember("A note.")["id"]
-    service.db.update("memories", saved, {"content": example})
+    service._ctx.db.update("memories", saved, {"content": example})
     service.export(str(tmp_path / "all.jsonl"))
     with MemoryService.create(tmp_path / "other.db") as other:
         other.import_export(str(tmp_path / "all.jsonl"))

@@ -24,8 +24,8 @@ class Server(httpx2.Client):
 
 
 @contextmanager
-def running(ctx, profile="native", **options):
-    app = create_app(ctx, Config(TOKEN, **options), profile)
+def running(service, profile="native", **options):
+    app = create_app(service._ctx, Config(TOKEN, **options), profile)
     server = uvicorn.Server(
         uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
     )

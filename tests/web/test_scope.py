@@ -2,18 +2,20 @@
 
 import json
 import random
+from types import SimpleNamespace
 
 import pytest
 
-from forelore import ForeloreError, ScopeError, arguments
-from forelore.access.repositories import repo_name, sighting_of
+from forelore import ForeloreError, ScopeError, arguments, backend
+from forelore.access.place import Place
+from forelore.access.repositories import named, sighting_of
 from forelore.access.tokens import caller_for
-from forelore.catalog import OPERATIONS
+from forelore.catalog import OPERATIONS, REQUESTS
 from forelore.git.checkout import open_checkout
 from forelore.store import index_schema, limited
 from forelore.store.schema import TABLES
 from tests.sample import everything_in, fill
-from tests.support import Repo
+from tests.support import Repo, acting_as
 
 # Things that only the other workspaces hold.
 THEIRS = (
@@ -21,6 +23,7 @@ THEIRS = (
     *("by position", "third", "salary", "Bonus", "Unrouted"),
 )
 REMOTES = ("hr.example", "blog.example")
+ECHOING = ("receipt", "_repo", "export_work", "Identify", "Lookup")
 COMBINATIONS = 3
 
 
@@ -41,7 +44,7 @@ class World:
             repo.git("remote", "add", "origin", f"https://{host}.example/team/{repo.root.name}")
         own.touch("report.py")
         for repo in (api, own):
-            repo_name(store, None, str(repo.root), register=True)
+            named(store._ctx, Place(root=str(repo.root)), register=True)
         self.ids = fill(store)
         fill(store, "third")
         store.set_workspace_routing("acme", "api")
@@ -55,24 +58,33 @@ class World:
 
     def token(self, name, *workspaces, roots=None):
         secret = self.store.create_token(name, role="owner", workspaces=list(workspaces))["token"]
-        return self.store.acting_as(caller_for(self.store, secret)._replace(roots=roots))
+        return acting_as(self.store, caller_for(self.store._ctx, secret)._replace(roots=roots))
 
     def values(self):
         """For each argument, what would aim at the others, and what would be the token's own."""
         ids, roots = self.ids, [str(repo.root) for repo in self.repos.values()]
         memories = [ids["newer"], ids["older"], ids["anchored"], ids["pending"], self.own]
-        sightings = [sighting_of(self.store, open_checkout(r.root)) for r in self.repos.values()]
+        sightings = [
+            sighting_of(self.store._ctx, open_checkout(r.root)) for r in self.repos.values()
+        ]
         sources = [source["id"] for source in self.store.list_sources()["sources"]]
         names = ["acme", "mine", "default", *self.repos]
         draft = {"content": "A new text."}
         drafts = [draft, draft | {"replaces": ids["newer"]}, draft | {"subject_key": "limit"}]
+        places = [{}, {"session_id": ids["session"]}, *({"repo": name} for name in self.repos)]
+        places += [{"workspace": name} for name in names[:3]]
+        queries = [
+            {"operation": "recall", "form": form, "text": "money limit rules", "place": place}
+            for form in ("matches", "brief")
+            for place in places
+        ]
         return {
             **each(("memory_id", "a", "b", "replaces", "other_id", "id"), memories),
             **each(
                 ("memory_ids", "source_ids", "ids", "exclude_ids", "proposal_ids"),
                 [memories[:2], memories[-2:], [self.own], [ids["session"]]],
             ),
-            **each(("query", "task", "question", "q"), ["money limit rules", "report"]),
+            **each(("task", "question", "q"), ["money limit rules", "report"]),
             **each(("files", "paths", "changed_files"), [["report.py"], ["../api"]]),
             **each(("workspace", "target_workspace", "move_from"), names[:3]),
             **each(("name", "new_name", "source", "target", "apart_from"), names),
@@ -83,12 +95,19 @@ class World:
             ),
             **each(("session_id", "resume_from_session_id"), [ids["session"]]),
             "members": [list(self.repos)],
+            "repos": [list(self.repos)],
+            "place": places,
+            "query": ["money limit rules", "report", *queries],
+            "checkouts": [{}, {"sightings": sightings, "machine": self.store._ctx.machine}],
+            "sightings": [sightings],
+            "recorded": [True],
             "keep": ["this"],
             "host": ["claude"],
-            "change": ["confirm"],
-            "machine": [self.store.machine],
+            "action": ["confirm"],
+            "add": [[], [{"path": "report.py", "symbol": "", "baseline": {}}]],
+            "machine": [self.store._ctx.machine],
             "target_scope": ["workspace"],
-            "sighting": sightings,
+            **each(("sighting", "origin"), sightings),
             "former": [one["git_dir"] for one in sightings],
             "source_id": sources,
             "draft": drafts,
@@ -103,7 +122,7 @@ class World:
         """What the other workspaces hold, and where everyone else's next notes would land."""
         landings = [
             (
-                name := repo_name(who, None, str(repo.root)),
+                name := named(who._ctx, Place(root=str(repo.root))).repo,
                 who.get_workspace_routing(name)["workspace"],
             )
             for who in (self.store, self.colleague)
@@ -117,15 +136,28 @@ class World:
         return landings, held, self.store.verify_receipts(workspace="acme")
 
 
+def as_operation(kind):
+    """A request of the backend, as a team's server takes it."""
+
+    def call(ctx, **given):
+        return backend.send(ctx, kind(**arguments.checked(kind, given)))
+
+    return SimpleNamespace(name=kind.__name__, effect=kind.effect, call=call, shape=kind)
+
+
 def attempts(operation, values, rng):
-    fields = arguments.parameters(operation.call)
-    blank = {"list": [], "dict": {}, "bool": True, "int": 1}
-    needed = [name for name, field in fields.items() if field.is_required()]
-    known = sorted(fields.keys() & values.keys())
+    schema = arguments.brief_schema(getattr(operation, "shape", operation.call))
+    fields, needed = schema["properties"], schema.get("required", [])
+    blank = {"array": [], "object": {}, "boolean": True, "integer": 1}
+
+    def fitting(name):
+        is_object = fields[name].get("type") == "object"
+        return [value for value in values.get(name, ()) if isinstance(value, dict) == is_object]
+
+    values = {name: found for name in fields if (found := fitting(name))}
+    known = sorted(values)
     required = {
-        name: values[name][0]
-        if name in values
-        else blank.get(getattr(fields[name].annotation, "__name__", ""), "x")
+        name: values[name][0] if name in values else blank.get(fields[name].get("type"), "x")
         for name in needed
     }
     eager = required | {
@@ -140,29 +172,33 @@ def attempts(operation, values, rng):
 def test_no_operation_reads_changes_or_redirects_another_workspace(store, tmp_path):
     world, rng, answered = World(store, tmp_path / "code"), random.Random(16), set()
     values, before = world.values(), world.seen_by_others()
+    requests = map(as_operation, REQUESTS.values())
     # After these, there would be nothing of its own left to try the rest with.
-    last = {"retire": 1, "secure_erase": 2, "delete_workspace": 3}
-    for operation in sorted(OPERATIONS.values(), key=lambda one: last.get(one.name, 0)):
+    last = {"Reanchor": -1, "retire": 1, "secure_erase": 2, "delete_workspace": 3}
+    for operation in sorted(
+        [*requests, *OPERATIONS.values()], key=lambda one: last.get(one.name, 0)
+    ):
         for given in attempts(operation, values, rng):
             try:
-                reply = json.dumps(operation.call(world.outsider, **given))
+                reply = json.dumps(operation.call(world.outsider._ctx, **given))
                 answered.add(operation.name)
             except ForeloreError as error:
                 reply = str(error)
             # Its own records repeat whichever ids and remotes it has passed in.
-            echoes = any(word in operation.name for word in ("receipt", "_repo", "export_work"))
+            echoes = any(word in operation.name for word in ECHOING)
             marks = THEIRS if echoes else (*THEIRS, *REMOTES, *world.ids.values())
             leaked = [mark for mark in marks if mark in reply and mark not in json.dumps(given)]
             assert leaked == [], (operation.name, given)
         if operation.effect != "read":
             assert world.seen_by_others() == before, operation.name
     assert world.seen_by_others() == before
+    assert REQUESTS.keys() - answered <= {"Split"}
     assert len(answered) > 0.6 * len(OPERATIONS), sorted(OPERATIONS.keys() - answered)
 
 
 def test_another_workspaces_growth_does_not_show(store):
     secret = store.create_token("outsider", role="owner", workspaces=["mine"])["token"]
-    outsider = store.acting_as(caller_for(store, secret))
+    outsider = acting_as(store, caller_for(store._ctx, secret))
     looks = ("stats", "context_savings", "review_inbox", "store_revision", "list_repos")
     before = [getattr(outsider, look)() for look in looks]
     fill(store)
@@ -175,7 +211,7 @@ def test_a_query_that_names_no_workspace_reaches_no_other(store, repo):
     store.remember("A note.", repo_root=str(repo.root))
     ids = fill(store)
     secret = store.create_token("outsider", role="owner", workspaces=["mine"])["token"]
-    db = store.acting_as(caller_for(store, secret)).db
+    db = acting_as(store, caller_for(store._ctx, secret))._ctx.db
     tables = {*TABLES, *index_schema.TABLES} - {*limited.COMMON, "workspaces"}
     tables -= {"audit", "receipts", "receipt_chains"}  # Its own: the token was issued.
     before = everything_in(store)
@@ -184,7 +220,9 @@ def test_a_query_that_names_no_workspace_reaches_no_other(store, repo):
         db.run(f"DELETE FROM {table}")
     db.run("UPDATE memories SET title = 'Mine'")
     db.update(
-        "workspaces", store.db.value("SELECT id FROM workspaces WHERE name = 'acme'"), {"name": "x"}
+        "workspaces",
+        store._ctx.db.value("SELECT id FROM workspaces WHERE name = 'acme'"),
+        {"name": "x"},
     )
     with pytest.raises(ScopeError):
         db.insert(
@@ -196,5 +234,5 @@ def test_a_query_that_names_no_workspace_reaches_no_other(store, repo):
 
 
 def test_every_table_is_known_to_the_limit(service):
-    made = {name for name in service.db.tables() if not name.startswith("passage_terms_")}
+    made = {name for name in service._ctx.db.tables() if not name.startswith("passage_terms_")}
     assert made == {*TABLES, *index_schema.TABLES, "forelore_migrations"}

@@ -52,7 +52,7 @@ def test_host_origin_and_size_are_checked(server):
 
 def test_errors_name_their_cause_without_the_value(server):
     refused = server.call("remember", content=["hunter2"])
-    assert (refused.status_code, "hunter2" in refused.text) == (422, False)
+    assert (refused.status_code, "hunter2" in refused.text) == (400, False)
     assert server.call("get_memory", memory_id="mem_none").json()["error"]["code"] == "not_found"
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from forelore import MemoryService, ScopeError, UnavailableError
 from forelore.access.tokens import caller_for
-from tests.support import Repo
+from tests.support import Repo, acting_as
 from tests.web.running import running
 
 
@@ -24,7 +24,7 @@ def test_roles_and_revocation(server, service):
     assert server.call("approve", writer).status_code == 403
     service.revoke_token("reader")
     assert server.call("recall", reader, query="note").status_code == 401
-    assert writer not in str(service.db.rows("SELECT * FROM tokens"))
+    assert writer not in str(service._ctx.db.rows("SELECT * FROM tokens"))
 
 
 def test_local_tools_use_the_teams_memories_with_their_own_checkout(
@@ -80,7 +80,7 @@ def test_a_token_reads_a_checkout_only_once_it_is_routed_to_its_workspace(servic
 def test_a_token_routes_a_repository_for_its_peers_alone(store):
     def token(name, *workspaces):
         secret = store.create_token(name, workspaces=list(workspaces))["token"]
-        return store.acting_as(caller_for(store, secret))
+        return acting_as(store, caller_for(store._ctx, secret))
 
     one, peer, narrow = token("one", "a", "b"), token("peer", "a", "b"), token("narrow", "b")
     one.set_workspace_routing("a", "api")
@@ -101,7 +101,7 @@ def test_a_copy_of_another_workspaces_checkout_is_that_ones_too(service, repo, t
     repo.touch("salary.py")
     cli("workspace", "map", "hr", cwd=repo.root)
     token = service.create_token("dev", workspaces=["default", "blog"])["token"]
-    dev = service.acting_as(caller_for(service, token))
+    dev = acting_as(service, caller_for(service._ctx, token))
     repo.git("clone", "--quiet", repo.root, tmp_path / "copy")
     for root in (tmp_path / "copy", repo.root.rename(tmp_path / "moved")):
         with pytest.raises(ScopeError):
@@ -113,13 +113,15 @@ def test_a_token_does_not_join_a_repository_halfway(service, repo):
     service.remember("Another note.", repo="other")
     token = service.create_token("dev", workspaces=["default"])["token"]
     with pytest.raises(ScopeError, match="owner"):
-        service.acting_as(caller_for(service, token)).join_repos("shop", "other", confirmed=True)
+        acting_as(service, caller_for(service._ctx, token)).join_repos(
+            "shop", "other", confirmed=True
+        )
 
 
 def test_a_write_that_a_restore_overtakes_keeps_its_transaction(service):
     service.remember("A note.")
-    store, path = service.db, service.backup()["path"]
+    store, path = service._ctx.db, service.backup()["path"]
     service.restore(path, confirmed=True)
     # With a second store object, that write's next statement would wait for its own lock.
-    assert service.db is store
+    assert service._ctx.db is store
     assert service.recall("note")["count"] == 1

@@ -1,22 +1,32 @@
-"""The steps by which a process with a checkout reaches what the store knows of checkouts."""
+"""The store's record of which checkout belongs to which repository."""
 
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
+from forelore.backend import Request
 from forelore.context import Context
 from forelore.errors import ScopeError
 from forelore.git.identity import Sighting
-from forelore.guards import secrets
-from forelore.operation import operation
+from forelore.git.projects import MOST_MEMBERS
+from forelore.limits import (
+    MAX_PATH,
+    NAME,
+    Between,
+    Distinct,
+    FilePath,
+    Name,
+    RepoName,
+    Text,
+    storable,
+)
 from forelore.store import links, memories, repos, sessions
 from forelore.store.database import Database
 from forelore.store.repos import KnownCheckout, Repo
-from forelore.text import check_name, check_text
-
-_MAX_PATH = 4096
 
 Holdings = Mapping[str, Sequence[str]]
 """Ids, by table."""
@@ -35,6 +45,11 @@ class Binding(TypedDict):
     root_birth: str
     former_remote: str
     since: float
+
+
+class Candidate(Binding):
+    """One that a checkout which is not registered might be."""
+
     used: bool
     """Whether its repository has memories."""
     elsewhere: bool
@@ -53,33 +68,54 @@ class Identity(TypedDict):
     """The repository that its remote belongs to."""
     free_name: str
     """What it would be called as a new repository."""
-    here: list[Binding]
+    here: list[Candidate]
     """Unless it is registered, every checkout on its machine."""
 
 
-class Registered(TypedDict):
-    name: str
+class Known(TypedDict):
+    identities: list[Identity]
+    checkouts: dict[str, list[Binding]]
+    """By repository, last seen first."""
 
 
-class Roots(TypedDict):
-    roots: list[str]
+@dataclass(frozen=True)
+class Identify(Request[Known]):
+    """What is known of some checkouts, and where some repositories were seen on a `machine`."""
+
+    effect = "read"
+    sightings: Annotated[Sequence[Sighting], Between(0, MOST_MEMBERS + 1)] = ()
+    repos: Annotated[Sequence[Name], Distinct(1_000)] = ()
+    machine: str = ""
+
+    def answer(self, ctx: Context) -> Known:
+        return {
+            "identities": [identify(ctx, sighting) for sighting in self.sightings],
+            "checkouts": {name: _seen_on(ctx.db, self.machine, name) for name in self.repos},
+        }
 
 
-@operation("read", internal=True)
-def identify_repo(ctx: Context, sighting: Sighting) -> Identity:
-    """Say what is known of a checkout, and of those that it might be."""
+@dataclass(frozen=True)
+class Register(Request[str]):
+    """Record a checkout as one of the repository `name`, which is also the reply."""
+
+    effect = "write"
+    sighting: Sighting
+    name: RepoName | None = None
+    former: FilePath | None = None
+    """Its git directory as it was known, if it was."""
+    apart_from: RepoName = ""
+
+    def answer(self, ctx: Context) -> str:
+        return _register(ctx, self)
+
+
+def identify(ctx: Context, sighting: Sighting) -> Identity:
+    """What is known of a checkout, and of those that it might be."""
     _check(sighting)
     db, machine = ctx.db, sighting["machine"]
     own = _known(db, machine, sighting["git_dir"])
     repo = repos.by_id(db, own.repo_id) if own else None
-    as_it_was = own is not None and (own.remote, own.cloned_from, own.birth) == (
-        sighting["remote"],
-        sighting["cloned_from"],
-        sighting.get("birth", ""),
-    )
-    # Without a time of birth, only its history tells a folder from the one that had its place.
-    told = own is not None and (own.birth or own.remote or own.known_commit == sighting["commit"])
-    registered = bool(repo and as_it_was and told)
+    registered = bool(own and repo and is_unchanged(_binding(own, repo), sighting))
     bound_to = _bound_to(db, sighting)
     return {
         "registered": registered,
@@ -93,24 +129,71 @@ def identify_repo(ctx: Context, sighting: Sighting) -> Identity:
     }
 
 
-@operation("write", internal=True)
-def register_repo(
-    ctx: Context,
-    sighting: Sighting,
-    name: str | None = None,
-    former: str | None = None,
-    apart_from: str = "",
-) -> Registered:
-    """Record a checkout as one of the repository `name`. `former` is its git directory as it was
-    known, if it was."""
+def note_origin(ctx: Context, origin: Sighting | None, ids: list[str]) -> None:
+    """What a second clone writes goes with it, should it turn out to be another project."""
+    own = _known(ctx.db, origin["machine"], origin["git_dir"]) if origin else None
+    if own and any(one.since < own.since for one in repos.checkouts(ctx.db, repo_id=own.repo_id)):
+        repos.set_origin(ctx.db, ids, own.git_dir)
+
+
+def is_unchanged(known: Binding, sighting: Sighting) -> bool:
+    was = known["git_dir"], known["remote"], known["cloned_from"], known["birth"]
+    now = (
+        sighting["git_dir"],
+        sighting["remote"],
+        sighting["cloned_from"],
+        sighting.get("birth", ""),
+    )
+    # Without a time of birth, only its history tells a folder from the one that had its place.
+    return was == now and bool(
+        known["birth"] or known["remote"] or known["commit"] == sighting["commit"]
+    )
+
+
+def join(ctx: Context, repo: Repo, target: Repo) -> Holdings:
+    """Call it inside a write, like the others here."""
+    held = repos.holdings(ctx.db, repo.id)
+    give(ctx, "join_repos", held, target)
+    repos.give_bindings(ctx.db, repo.id, target.id)
+    for one, other in ((repo, target), (target, repo)):
+        if one.apart_from == other.id:
+            repos.set_apart(ctx.db, one.id, None)
+    return held
+
+
+def take_along(ctx: Context, repo: Repo, target: Repo, origin: str) -> None:
+    give(ctx, "split_repo", written_from(ctx, repo, origin), target)
+
+
+def written_from(ctx: Context, repo: Repo, origin: str, also: Sequence[str] = ()) -> Holdings:
+    """Each memory with all its versions."""
+    held, own = repos.holdings(ctx.db, repo.id), repos.holdings(ctx.db, repo.id, origin)
+    wanted = links.chain_of(ctx.db, [*own["memories"], *also]).union(own["sessions"])
+    return {table: [one for one in ids if one in wanted] for table, ids in held.items()}
+
+
+def give(ctx: Context, action: str, held: Holdings, target: Repo) -> None:
+    db, moved = ctx.db, memories.by_ids(ctx.db, held["memories"]).values()
+    for stored in moved:
+        memories.change(db, stored.id, {"repo_id": target.id})
+    for session in filter(None, (sessions.get(db, one) for one in held["sessions"])):
+        sessions.save(db, session._replace(repo_id=target.id))
+    repos.give_events(db, held["events"], target.id)
+    for workspace_id in sorted({stored.workspace_id for stored in moved}):
+        ids = [stored.id for stored in moved if stored.workspace_id == workspace_id]
+        receipts.record(ctx, action, workspace_id, repo_id=target.id, targets=ids, audited=False)
+
+
+def _register(ctx: Context, asked: Register) -> str:
+    sighting, former, apart_from = asked.sighting, asked.former, asked.apart_from
     _check(sighting)
     db, now = ctx.db, time.time()
     machine, git_dir, remote = sighting["machine"], sighting["git_dir"], sighting["remote"]
     with db.write():
-        name = secrets.screen("repo", check_name("repo", name or _free_name(db, sighting)))
+        name = NAME.check("repo", asked.name or _free_name(db, sighting))
         _refuse_foreign(db, sighting, name)
         repo = repos.ensure(db, name)
-        was = _known(db, machine, check_text("former", former, _MAX_PATH)) if former else None
+        was = _known(db, machine, former) if former else None
         if (ousted := _known(db, machine, git_dir)) and ousted != was:
             # It may have been moved, and will then be known again by its birth.
             _rename(db, ousted, f"{git_dir}#{ousted.since}")
@@ -148,50 +231,7 @@ def register_repo(
                 join(ctx, other, repo)  # It has followed the clone that left it.
             else:
                 repos.set_apart(db, repo.id, other.id)
-    return {"name": repo.name}
-
-
-@operation("read", internal=True)
-def repo_roots(ctx: Context, repo: str, machine: str) -> Roots:
-    """List a repository's checkouts on one machine, last seen first."""
-    check_text("machine", machine, _MAX_PATH)
-    found = repos.named(ctx.db, check_name("repo", repo))
-    known = repos.checkouts(ctx.db, repo_id=found.id, machine=machine) if found else []
-    return {"roots": list(dict.fromkeys(checkout.root for checkout in known))}
-
-
-def join(ctx: Context, repo: Repo, target: Repo) -> Holdings:
-    """Call it inside a write, like the others here."""
-    held = repos.holdings(ctx.db, repo.id)
-    give(ctx, "join_repos", held, target)
-    repos.give_bindings(ctx.db, repo.id, target.id)
-    for one, other in ((repo, target), (target, repo)):
-        if one.apart_from == other.id:
-            repos.set_apart(ctx.db, one.id, None)
-    return held
-
-
-def take_along(ctx: Context, repo: Repo, target: Repo, origin: str) -> None:
-    give(ctx, "split_repo", written_from(ctx, repo, origin), target)
-
-
-def written_from(ctx: Context, repo: Repo, origin: str, also: Sequence[str] = ()) -> Holdings:
-    """Each memory with all its versions."""
-    held, own = repos.holdings(ctx.db, repo.id), repos.holdings(ctx.db, repo.id, origin)
-    wanted = links.chain_of(ctx.db, [*own["memories"], *also]).union(own["sessions"])
-    return {table: [one for one in ids if one in wanted] for table, ids in held.items()}
-
-
-def give(ctx: Context, action: str, held: Holdings, target: Repo) -> None:
-    db, moved = ctx.db, memories.by_ids(ctx.db, held["memories"]).values()
-    for stored in moved:
-        memories.change(db, stored.id, {"repo_id": target.id})
-    for session in filter(None, (sessions.get(db, one) for one in held["sessions"])):
-        sessions.save(db, session._replace(repo_id=target.id))
-    repos.give_events(db, held["events"], target.id)
-    for workspace_id in sorted({stored.workspace_id for stored in moved}):
-        ids = [stored.id for stored in moved if stored.workspace_id == workspace_id]
-        receipts.record(ctx, action, workspace_id, repo_id=target.id, targets=ids, audited=False)
+    return repo.name
 
 
 def _leave(ctx: Context, was: KnownCheckout, repo: Repo) -> None:
@@ -251,28 +291,38 @@ def _bound_to(db: Database, sighting: Sighting) -> Repo | None:
     return repos.by_id(db, origin.repo_id) if origin else None
 
 
-def _bindings(db: Database, machine: str) -> list[Binding]:
+def _binding(known: KnownCheckout, repo: Repo) -> Binding:
+    return Binding(
+        name=repo.name,
+        git_dir=known.git_dir,
+        root=known.root,
+        remote=known.remote,
+        cloned_from=known.cloned_from,
+        commit=known.known_commit,
+        birth=known.birth,
+        root_birth=known.root_birth,
+        former_remote=known.former_remote,
+        since=known.since,
+    )
+
+
+def _seen_on(db: Database, machine: str, name: str) -> list[Binding]:
+    if not (repo := repos.named(db, name)):
+        return []
+    return [_binding(one, repo) for one in repos.checkouts(db, repo_id=repo.id, machine=machine)]
+
+
+def _bindings(db: Database, machine: str) -> list[Candidate]:
     known, named = repos.checkouts(db), {repo.id: repo for repo in repos.every(db)}
     elsewhere = {one.repo_id for one in known if one.machine != machine}
     here = {one.git_dir: one for one in reversed(known) if one.machine == machine}
     return [
-        Binding(
-            name=named[one.repo_id].name,
-            git_dir=one.git_dir,
-            root=one.root,
-            remote=one.remote,
-            cloned_from=one.cloned_from,
-            commit=one.known_commit,
-            birth=one.birth,
-            root_birth=one.root_birth,
-            former_remote=one.former_remote,
-            since=one.since,
-            used=repos.is_used(db, one.repo_id),
-            elsewhere=one.repo_id in elsewhere,
-            apart_from=other.name
-            if (other := named.get(named[one.repo_id].apart_from or ""))
-            else "",
-        )
+        {
+            **_binding(one, repo := named[one.repo_id]),
+            "used": repos.is_used(db, one.repo_id),
+            "elsewhere": one.repo_id in elsewhere,
+            "apart_from": other.name if (other := named.get(repo.apart_from or "")) else "",
+        }
         for one in reversed(here.values())
     ]
 
@@ -298,4 +348,4 @@ def _is_taken(db: Database, repo: Repo, sighting: Sighting) -> bool:
 
 def _check(sighting: Sighting) -> None:
     for field, value in sighting.items():
-        secrets.screen(field, check_text(field, value, _MAX_PATH))
+        Text(MAX_PATH, guard=storable).check(field, str(value))

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from forelore.access.bindings import Binding, Identity
+from forelore.access.bindings import Binding, Candidate, Identity
 from forelore.git.checkout import Checkout, find_checkout
 from forelore.git.identity import Sighting, birth_of, has_commit, time_of
 
@@ -18,7 +18,7 @@ _MOST_NEIGHBOURS = 500
 
 class Verdict(NamedTuple):
     name: str
-    former: Binding | None = None
+    former: Candidate | None = None
     """What the store knew this checkout as."""
     apart_from: str = ""
     """A repository that it may belong to after all."""

@@ -7,41 +7,40 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from dataclasses import dataclass
+from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.access.scope import (
     everything,
     read_view,
     repo_name_of,
     workspaces_in,
 )
+from forelore.backend import Request
 from forelore.context import Context
 from forelore.errors import BusyError, UnavailableError, ValidationError
-from forelore.operation import operation
-from forelore.records import View, When
+from forelore.limits import Distinct, Id, Label
+from forelore.records import View
 from forelore.store import memories, receipts, retention, workspaces
 from forelore.store.database import Database
 from forelore.store.receipts import AuditRow, ReceiptRow
-from forelore.text import LATEST_TIME, check_texts, new_id, parse_time, shorten
+from forelore.text import LATEST_TIME, new_id, shorten
 from forelore.version import __version__
 
 _LISTED_TARGETS = 100
 _SPOOL_LENGTH = 200
 
 
-class Delivery(TypedDict):
+class Delivered(TypedDict):
     operation: str
     workspace: str
     repo: str | None
     ts: float
     release_version: str
     usage: dict[str, Any]
-
-
-class Deliveries(TypedDict):
-    deliveries: list[Delivery]
 
 
 class Receipt(TypedDict):
@@ -51,35 +50,35 @@ class Receipt(TypedDict):
     """Empty for a delivery, which the next writer chains."""
 
 
-@operation("read", internal=True)
-def deliveries(
-    ctx: Context,
-    workspace: str | None = None,
-    repo: str | None = None,
-    from_ts: When = None,
-    to_ts: When = None,
-) -> Deliveries:
-    """List the deliveries of context in a period, oldest first."""
-    view = read_view(ctx, workspace=workspace, repo=repo)
-    start, end = parse_time("from_ts", from_ts) or 0.0, parse_time("to_ts", to_ts)
-    flush(ctx)
-    names = {found.id: found.name for found in workspaces_in(ctx, view)}
-    rows = receipts.delivery_payloads(ctx.db, view, start, LATEST_TIME if end is None else end)
-    repo_names = {repo_id: repo_name_of(ctx, repo_id) for repo_id in {row[1] for row in rows}}
-    found: list[Delivery] = []
-    for workspace_id, repo_id, text in rows:
-        payload = json.loads(text)
-        found.append(
-            {
-                "operation": payload["operation"],
-                "workspace": names.get(workspace_id, ""),
-                "repo": repo_names[repo_id],
-                "ts": payload["ts_ms"] / 1000,
-                "release_version": payload["metadata"]["release_version"],
-                "usage": payload["metadata"]["usage"],
-            }
-        )
-    return {"deliveries": found}
+@dataclass(frozen=True)
+class Deliveries(Request[list[Delivered]]):
+    """The deliveries of context in a period, oldest first."""
+
+    effect = "read"
+    place: Place
+    start: float | None = None
+    end: float | None = None
+
+    def answer(self, ctx: Context) -> list[Delivered]:
+        view, end = read_view(ctx, self.place), LATEST_TIME if self.end is None else self.end
+        flush(ctx)
+        names = {found.id: found.name for found in workspaces_in(ctx, view)}
+        rows = receipts.delivery_payloads(ctx.db, view, self.start or 0.0, end)
+        repo_names = {repo_id: repo_name_of(ctx, repo_id) for repo_id in {row[1] for row in rows}}
+        found: list[Delivered] = []
+        for workspace_id, repo_id, text in rows:
+            payload = json.loads(text)
+            found.append(
+                {
+                    "operation": payload["operation"],
+                    "workspace": names.get(workspace_id, ""),
+                    "repo": repo_names[repo_id],
+                    "ts": payload["ts_ms"] / 1000,
+                    "release_version": payload["metadata"]["release_version"],
+                    "usage": payload["metadata"]["usage"],
+                }
+            )
+        return found
 
 
 class AuditEntry(TypedDict):
@@ -122,40 +121,39 @@ def record(
         )
 
 
-@operation("read", internal=True)
-def record_delivery(
-    ctx: Context,
-    operation: str,
-    *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
-    memory_ids: list[str],
-    usage: dict[str, Any],
-    reinforce: bool = False,
-) -> Receipt:
+@dataclass(frozen=True)
+class Delivery(Request[Receipt]):
     """Note that context was handed out. This never waits for a writer."""
-    ids = check_texts("memory_ids", memory_ids, 10_000, 64)
-    view = read_view(ctx, workspace=workspace, repo=repo, session_id=session_id)
-    candidates = [found.id for found in workspaces_in(ctx, view)]
-    if len(candidates) > 1:
-        first = memories.by_ids(ctx.db, ids[:1]).values()
-        candidates = [s.workspace_id for s in first] or candidates
-    if not candidates:
-        return {"id": "", "operation": operation, "hash": ""}
-    payload = _payload(ctx, _label(operation), candidates[0], view.repo_id, ids, "delivered")
-    payload["metadata"] |= {"usage": _figures(usage), "release_version": __version__}
-    entry = {
-        "workspace_id": candidates[0],
-        "repo_id": view.repo_id or None,
-        "payload": payload,
-        "reinforce": ids if reinforce and ctx.caller.role != "reader" else [],
-    }
-    ctx.db.unlimited.spool(payload["id"], json.dumps(entry))
-    # Where nobody writes for a long time, readers keep the spool short between them.
-    if entry["reinforce"] or random.randrange(_SPOOL_LENGTH) == 0:
-        flush(ctx, wait=False)
-    return {"id": payload["id"], "operation": operation, "hash": ""}
+
+    effect = "read"
+    operation: Label
+    place: Place
+    memory_ids: Annotated[list[Id], Distinct(10_000)]
+    usage: Mapping[str, Any]
+    reinforce: bool = False
+
+    def answer(self, ctx: Context) -> Receipt:
+        ids, view = self.memory_ids, read_view(ctx, self.place)
+        candidates = [found.id for found in workspaces_in(ctx, view)]
+        if len(candidates) > 1:
+            first = memories.by_ids(ctx.db, ids[:1]).values()
+            candidates = [s.workspace_id for s in first] or candidates
+        if not candidates:
+            return {"id": "", "operation": self.operation, "hash": ""}
+        action = _label(self.operation)
+        payload = _payload(ctx, action, candidates[0], view.repo_id, ids, "delivered")
+        payload["metadata"] |= {"usage": _figures(self.usage), "release_version": __version__}
+        entry = {
+            "workspace_id": candidates[0],
+            "repo_id": view.repo_id or None,
+            "payload": payload,
+            "reinforce": ids if self.reinforce and ctx.caller.role != "reader" else [],
+        }
+        ctx.db.unlimited.spool(payload["id"], json.dumps(entry))
+        # Where nobody writes for a long time, readers keep the spool short between them.
+        if entry["reinforce"] or random.randrange(_SPOOL_LENGTH) == 0:
+            flush(ctx, wait=False)
+        return {"id": payload["id"], "operation": self.operation, "hash": ""}
 
 
 def flush(ctx: Context, *, wait: bool = True) -> None:

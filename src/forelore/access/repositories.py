@@ -1,76 +1,102 @@
 """The repository of a checkout, and recording what has become of one."""
 
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from forelore.access.bindings import Binding, Identity, identify_repo, register_repo, repo_roots
+from forelore.access.bindings import (
+    Binding,
+    Identify,
+    Identity,
+    Register,
+    is_unchanged,
+)
 from forelore.access.kinship import judge, locate, source
+from forelore.access.place import Place
+from forelore.backend import send, together
 from forelore.context import Context
-from forelore.errors import BusyError, ScopeError, UnavailableError
+from forelore.errors import BusyError, NotFoundError, ScopeError, UnavailableError, ValidationError
 from forelore.git.checkout import Checkout, git_dirs, open_checkout
 from forelore.git.identity import Sighting, sight
 from forelore.git.projects import members
 from forelore.guards import secrets
-from forelore.store import repos
+
+if TYPE_CHECKING:
+    from forelore.access.standpoint import Standpoint
 
 _OFFER_SECONDS = 86_400
 
 
-def repo_name(
-    ctx: Context, repo: str | None, repo_root: str | None, *, register: bool = False
-) -> str | None:
-    """The name given, or else that of the repository at `repo_root`. Only writes `register`."""
-    if not repo_root or (repo and not register):
-        return repo or None
-    return name_of(ctx, open_checkout(ctx.path(repo_root), need_git=False), repo, register=register)
+class Settled(NamedTuple):
+    name: str
+    changed: bool = False
+    """Whether the store's record has changed just now, and memories may have moved with it."""
+
+
+def named(ctx: Context, place: Place, *, register: bool = False) -> Place:
+    """With its root's repository, unless it names one. Only writes `register` the checkout."""
+    if not place.root or (place.repo and not register):
+        return place
+    checkout = open_checkout(ctx.path(place.root), need_git=False)
+    return replace(place, repo=name_of(ctx, checkout, place.repo, register=register))
 
 
 def name_of(
     ctx: Context, checkout: Checkout, repo: str | None = None, *, register: bool = False
 ) -> str:
-    """Like `repo_name`, for a caller that has the checkout already."""
+    """Like `named`, for a caller that has the checkout already."""
     if repo and not register:
         return repo
     seen = sighting_of(ctx, checkout)
     if not register and not ctx.has_store:
         return seen["name"]
-    identity = identify_repo(ctx, seen)
+    identity = _identify(ctx, seen)
+    if register and identity["registered"] and seen["commit"] not in ("", identity["commit"]):
+        # Its latest commit is the one that a project which began alike is sure to lack.
+        send(ctx, Register(seen, identity["name"], seen["git_dir"]))
+    settled = settle(ctx, checkout, seen, identity, repo, register=register)
+    return repo or settled.name
+
+
+def settle(
+    ctx: Context,
+    checkout: Checkout,
+    seen: Sighting,
+    identity: Identity,
+    repo: str | None = None,
+    *,
+    register: bool = False,
+) -> Settled:
+    """A checkout's repository, by what the store has said of it. The store is asked again only to
+    record that the checkout has changed or, with `register`, that it is new."""
     if identity["registered"]:
-        if register and seen["commit"] not in ("", identity["commit"]):
-            # Its latest commit is the one that a project which began alike is sure to lack.
-            register_repo(ctx, seen, identity["name"], seen["git_dir"])
-        return repo or identity["name"]
+        return Settled(identity["name"])
     verdict, changed = judge(checkout, seen, identity), _changed(ctx, identity)
     if not (register or verdict.former or changed):
-        return verdict.name
+        return Settled(verdict.name)
     # A read records a change too, since notes may have to follow it, but does not wait to.
     unable = () if register else (BusyError, ScopeError, UnavailableError)
-    with suppress(*unable), nullcontext() if ctx.remote else ctx.db.write(wait=register):
+    with suppress(*unable), together(ctx, wait=register):
         if changed and not verdict.former:
             for other in changed:
                 _record(ctx, other)
-        name = _record(ctx, checkout, repo, always=register)
-        return repo or name
-    return identity["free_name"] if changed and not verdict.former else verdict.name
+        return Settled(_record(ctx, checkout, repo, always=register), changed=True)
+    return Settled(identity["free_name"] if changed and not verdict.former else verdict.name)
 
 
-def note_origin(ctx: Context, checkout: Checkout, ids: list[str]) -> None:
-    """What a second clone writes goes with it, should it turn out to be another project."""
-    if ctx.remote:
-        return
-    seen = sighting_of(ctx, checkout)
-    for own in repos.checkouts(ctx.db, machine=seen["machine"], git_dir=seen["git_dir"])[:1]:
-        if any(one.since < own.since for one in repos.checkouts(ctx.db, repo_id=own.repo_id)):
-            with ctx.db.write():
-                repos.set_origin(ctx.db, ids, own.git_dir)
+def origin_of(ctx: Context, place: Place) -> Sighting | None:
+    """The checkout that a write is made from, if the caller gave one."""
+    checkout = checkout_of(ctx, place) if place.root else None
+    return sighting_of(ctx, checkout) if checkout else None
 
 
 def kept_apart(ctx: Context, checkout: Checkout, *, lately: bool = False) -> str:
     """A repository with memories that this checkout may or may not belong to."""
     if not ctx.has_store:
         return ""
-    identity = identify_repo(ctx, seen := sighting_of(ctx, checkout))
+    identity = _identify(ctx, seen := sighting_of(ctx, checkout))
     if not identity["registered"]:
         other = judge(checkout, seen, identity).apart_from
         return next((b["name"] for b in identity["here"] if b["name"] == other and b["used"]), "")
@@ -82,36 +108,58 @@ def is_known(ctx: Context, checkout: Checkout) -> bool:
     """Whether anything has been written from this checkout or folder."""
     if not ctx.has_store:
         return False
-    identity = identify_repo(ctx, seen := sighting_of(ctx, checkout))
+    identity = _identify(ctx, seen := sighting_of(ctx, checkout))
     return identity["registered"] or judge(checkout, seen, identity).former is not None
 
 
-def member_roots(ctx: Context, repo_root: str | None) -> dict[str, Path]:
-    """By name, the repositories that are part of the project at `repo_root`."""
-    if not repo_root or not ctx.has_store:
-        return {}
-    roots = members(open_checkout(ctx.path(repo_root), need_git=False))
-    # Naming one needs no git process, which matters in a folder of dozens.
-    return {
-        name_of(ctx, Checkout(root, git_dirs(root)[1], None)): root
-        for root in roots
-        if ctx.may_read(root)
-    }
+def project_root(ctx: Context, at: "Standpoint", *, new: bool = False) -> str | None:
+    """The root of the project that a person is in.
+
+    A folder without git is one from its first note or session on, which `new` allows for.
+    """
+    if not (project := at.project):
+        return None
+    has_git = project.common_dir or project.closed_dir
+    return str(project.root) if has_git or new or is_known(ctx, project) else None
 
 
-def checkout_of(ctx: Context, repo: str | None, repo_root: str | None) -> Checkout | None:
-    """The checkout at `repo_root`, or else the last seen one of the repository `repo`."""
-    if repo_root:
-        checkout = open_checkout(ctx.path(repo_root), need_git=False)
+def members_of(ctx: Context, project: Checkout) -> list[Checkout]:
+    """Its submodules, or the repositories in its folder. They are good for naming only, which
+    needs no git process. That matters in a folder of dozens."""
+    roots = filter(ctx.may_read, members(project))
+    return [Checkout(root, git_dirs(root)[1], None) for root in roots]
+
+
+def checkout_of(ctx: Context, place: Place) -> Checkout | None:
+    """The one at the place's root, or else the last seen one of its repository."""
+    if place.root:
+        checkout = open_checkout(ctx.path(place.root), need_git=False)
         ctx.path(checkout.root)
         return checkout
-    if not repo or not ctx.has_store:
+    if not place.repo or not ctx.has_store:
         return None
-    for root in map(Path, repo_roots(ctx, repo, ctx.machine)["roots"]):
-        # Another project may have taken the folder since.
-        if root.is_dir() and ctx.may_read(root):
+    known = send(ctx, Identify(repos=[place.repo], machine=ctx.machine))
+    return last_seen(ctx, known["checkouts"][place.repo])
+
+
+def require_checkout(ctx: Context, place: Place) -> Checkout:
+    if checkout := checkout_of(ctx, place):
+        return checkout
+    if place.repo:
+        raise NotFoundError(
+            f"No checkout of '{place.repo}' is known on this machine. Give its folder as repo_root."
+        )
+    raise ValidationError("Name the repository: give its folder as repo_root.")
+
+
+def last_seen(ctx: Context, bindings: list[Binding]) -> Checkout | None:
+    """The first of one repository's checkouts that is still there."""
+    for known in bindings:
+        if (root := Path(known["root"])).is_dir() and ctx.may_read(root):
             checkout = open_checkout(root, need_git=False)
-            if name_of(ctx, checkout) == repo:
+            # Another project may have taken the folder since.
+            as_it_was = is_unchanged(known, sighting_of(ctx, checkout))
+            if as_it_was or name_of(ctx, checkout) == known["name"]:
                 return checkout
     return None
 
@@ -122,16 +170,20 @@ def sighting_of(ctx: Context, checkout: Checkout) -> Sighting:
     return seen
 
 
+def _identify(ctx: Context, seen: Sighting) -> Identity:
+    return send(ctx, Identify([seen]))["identities"][0]
+
+
 def _record(
     ctx: Context, checkout: Checkout, repo: str | None = None, *, always: bool = True
 ) -> str:
-    identity = identify_repo(ctx, seen := sighting_of(ctx, checkout))
+    identity = _identify(ctx, seen := sighting_of(ctx, checkout))
     if identity["registered"]:
         return identity["name"]
     name, former, apart_from = judge(checkout, seen, identity)
     if not former:
-        return register_repo(ctx, seen, repo or name, None, apart_from)["name"] if always else name
-    register_repo(ctx, seen, name, former["git_dir"], apart_from)
+        return send(ctx, Register(seen, repo or name, None, apart_from)) if always else name
+    send(ctx, Register(seen, name, former["git_dir"], apart_from))
     if name == former["name"] and any(source(former)) and source(former) != source(seen):
         _part_clones(ctx, former, seen, identity)
     return name
@@ -147,11 +199,11 @@ def _part_clones(ctx: Context, first: Binding, seen: Sighting, identity: Identit
         if shared and source(other) == source(first) and (checkout := locate(other)):
             theirs = sighting_of(ctx, checkout)
             if source(theirs) != source(seen) or not any(source(seen)):
-                found = identify_repo(ctx, theirs)
+                found = _identify(ctx, theirs)
                 # Clones that are still on one remote stay together.
                 mate = found["bound_to"] if found["bound_to"] != first["name"] else ""
                 name = mate or found["free_name"]
-                register_repo(ctx, theirs, name, other["git_dir"], first["name"])
+                send(ctx, Register(theirs, name, other["git_dir"], first["name"]))
 
 
 def _changed(ctx: Context, identity: Identity) -> list[Checkout]:

@@ -1,101 +1,89 @@
 """Where a call reads and writes: the choice of workspace, and what the caller may reach."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
+from forelore.access.place import ANYWHERE, NOW, Place, Times
 from forelore.context import Context
-from forelore.errors import NotFoundError, ScopeError, ValidationError
-from forelore.git.projects import MOST_MEMBERS
+from forelore.errors import NotFoundError, ScopeError
 from forelore.guards import secrets
-from forelore.records import MemoryType, ReviewState, View, When
+from forelore.limits import NAME
+from forelore.records import ReviewState, View
 from forelore.store import memories, repos, sessions, workspaces
 from forelore.store.memories import Stored
 from forelore.store.repos import Repo
 from forelore.store.sessions import Session
 from forelore.store.visibility import ANY_SESSION
 from forelore.store.workspaces import Workspace
-from forelore.text import MAX_NAME, check_choice, check_name, check_text, check_texts, parse_time
 
 DEFAULT_WORKSPACE = workspaces.DEFAULT_NAME
 ALL_STATES: tuple[ReviewState, ...] = ("approved", "pending", "quarantined", "rejected")
 
 
-class Destination(NamedTuple):
-    """Names, since a workspace or repository only comes to exist with its first write."""
+@dataclass(frozen=True, kw_only=True)
+class Destination(Place):
+    """A place whose workspace is decided. It has names, since a workspace or repository only
+    comes to exist with its first write."""
 
     workspace: str
-    repo: str | None
-    session_id: str | None
     workspace_source: str
 
 
-def choose_place(
-    ctx: Context, workspace: str | None, repo: str | None, session_id: str | None = None
-) -> Destination:
-    """The workspace is the argument, the session's, the repository's or else the default."""
-    workspace = None if workspace is None else _name("workspace", workspace)
-    repo = _name("repo", repo) if repo else None
+def destination(ctx: Context, place: Place) -> Destination:
+    """The workspace is the one named, the session's, the repository's or else the default."""
+    workspace, repo = place.workspace, place.repo or None
     # Engraphis's tools pass this name when they are given none.
     if workspace == DEFAULT_WORKSPACE and not workspaces.named(ctx.db, workspace):
         workspace = default.name if (default := workspaces.default(ctx.db)) else workspace
-    if session_id:
-        return _place_of_session(ctx, fetch_session(ctx, session_id), workspace, repo)
+    if place.session_id:
+        session = fetch_session(ctx, place.session_id)
+        own, repo = (
+            workspace_name(ctx, session.workspace_id),
+            repo or repo_name_of(ctx, session.repo_id),
+        )
+        # Another workspace wins; the session then has no part in what happens there.
+        if workspace in (None, own):
+            source = "explicit" if workspace else "session"
+            return Destination(
+                workspace=own, repo=repo, session_id=session.id, workspace_source=source
+            )
     if workspace:
-        return Destination(workspace, repo, None, "explicit")
+        return Destination(workspace=workspace, repo=repo, workspace_source="explicit")
     known = repos.named(ctx.db, repo) if repo else None
     if known and (routed := repos.route(ctx.db, known)):
-        return Destination(workspace_name(ctx, routed), repo, None, "project")
-    own = workspaces.every(ctx.db) if ctx.db.holder else []
-    default = own[0] if len(own) == 1 else workspaces.default(ctx.db)
-    return Destination(default.name if default else DEFAULT_WORKSPACE, repo, None, "default")
+        name = workspace_name(ctx, routed)
+        return Destination(workspace=name, repo=repo, workspace_source="project")
+    reached = workspaces.every(ctx.db) if ctx.db.holder else []
+    default = reached[0] if len(reached) == 1 else workspaces.default(ctx.db)
+    name = default.name if default else DEFAULT_WORKSPACE
+    return Destination(workspace=name, repo=repo, workspace_source="default")
 
 
 def ensure_place(ctx: Context, place: Destination) -> tuple[str, str | None]:
     """The ids of a place, made if need be. Call it inside a write."""
     workspace = ensure_workspace(ctx, place.workspace)
-    return workspace.id, repos.ensure(ctx.db, place.repo).id if place.repo else None
+    repo = repos.ensure(ctx.db, NAME.check("repo", place.repo)) if place.repo else None
+    return workspace.id, repo.id if repo else None
 
 
 def ensure_workspace(ctx: Context, name: str) -> Workspace:
-    return find_workspace(ctx, name) or workspaces.ensure(ctx.db, _name("workspace", name))
+    # Names also come from sync folders and other products' databases, through no operation.
+    name = NAME.check("workspace", name)
+    return find_workspace(ctx, name) or workspaces.ensure(ctx.db, name)
 
 
-def read_view(
-    ctx: Context,
-    *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
-    as_of: When = None,
-    valid_at: When = None,
-    known_at: When = None,
-    mtypes: Sequence[str] | None = None,
-    include_untrusted: bool = False,
-    members: Sequence[str] | None = None,
-) -> View:
-    """What a read may see. With no workspace, repository or session, that is every workspace."""
-    world, alias = parse_time("valid_at", valid_at), parse_time("as_of", as_of)
-    if world is not None and alias is not None and world != alias:
-        raise ValidationError("as_of is another name for valid_at, and they differ. Give only one.")
-    if include_untrusted and ctx.caller.role != "owner":
-        raise ScopeError("Only the owner may read memories that await review.")
-    kinds = [
-        check_choice("mtypes", kind, MemoryType) for kind in check_texts("mtypes", mtypes, 8, 20)
-    ]
-    view = everything(ctx)._replace(
-        session_id=None,
-        valid_at=alias if world is None else world,
-        known_at=parse_time("known_at", known_at),
-        states=("approved", "pending") if include_untrusted else ("approved",),
-        mtypes=tuple(kinds) or None,
-        history=False,
-    )
-    if workspace is None and not repo and not session_id:
+def read_view(ctx: Context, place: Place, times: Times = NOW, members: Sequence[str] = ()) -> View:
+    """What a read may see. With no workspace, repository or session, that is every workspace.
+
+    `members` are the repositories that are part of the place's own.
+    """
+    view = everything(ctx, times)._replace(session_id=None, states=("approved",), history=False)
+    if not (place.workspace or place.repo or place.session_id):
         return view
-    view = _within(ctx, view, choose_place(ctx, workspace, repo, session_id))
-    for name in check_texts("members", members, MOST_MEMBERS, MAX_NAME):
+    view = _within(ctx, view, destination(ctx, place))
+    for name in members:
         # Each is read as a call made inside it would be, in the workspace that it is mapped to.
-        own = _within(ctx, view, choose_place(ctx, workspace, name))
+        own = _within(ctx, view, destination(ctx, Place(place.workspace, name)))
         if own.repo_id:
             ids = dict.fromkeys((*(view.workspace_ids or ()), *(own.workspace_ids or ())))
             view = view._replace(
@@ -104,11 +92,11 @@ def read_view(
     return view
 
 
-def everything(ctx: Context) -> View:
-    """All that the caller may reach, in any state and at any time."""
+def everything(ctx: Context, times: Times = NOW) -> View:
+    """All that the caller may reach, in any state, with what has ended."""
     allowed = ctx.caller.workspaces
     ids = None if allowed is None else tuple(sorted(allowed))
-    return View(ids, session_id=ANY_SESSION, states=ALL_STATES, history=True)
+    return View(ids, None, ANY_SESSION, times.valid_at, times.known_at, ALL_STATES, history=True)
 
 
 def workspaces_in(ctx: Context, view: View) -> list[Workspace]:
@@ -116,31 +104,28 @@ def workspaces_in(ctx: Context, view: View) -> list[Workspace]:
     return [found for found in workspaces.every(ctx.db) if ids is None or found.id in ids]
 
 
-def fetch(
-    ctx: Context, memory_id: str, workspace: str | None = None, repo: str | None = None
-) -> Stored:
-    """A memory by its id alone. A workspace or repository, if given, must be its own."""
-    memory_id = check_text("memory_id", memory_id, MAX_NAME, required=True)
+def fetch(ctx: Context, memory_id: str, place: Place = ANYWHERE) -> Stored:
+    """A memory by its id alone. A workspace or repository, if named, must be its own."""
     stored = memories.by_ids(ctx.db, [memory_id]).get(memory_id)
     if stored is None:
         raise NotFoundError(f"There is no memory {secrets.redact(memory_id)}.")
     memory = stored.memory
-    if workspace and _name("workspace", workspace) != memory["workspace"]:
-        raise ScopeError(f"{memory_id} is not in the workspace '{workspace}'.")
-    if repo and memory["scope"] != "workspace" and _name("repo", repo) != memory["repo"]:
-        raise ScopeError(f"{memory_id} is not in the repository '{repo}'.")
+    if place.workspace and place.workspace != memory["workspace"]:
+        raise ScopeError(f"{memory_id} is not in the workspace '{place.workspace}'.")
+    if place.repo and memory["scope"] != "workspace" and place.repo != memory["repo"]:
+        raise ScopeError(f"{memory_id} is not in the repository '{place.repo}'.")
     return stored
 
 
 def fetch_session(ctx: Context, session_id: str) -> Session:
-    session = sessions.get(ctx.db, check_text("session_id", session_id, MAX_NAME, required=True))
+    session = sessions.get(ctx.db, session_id)
     if session is None:
         raise NotFoundError(f"There is no session {secrets.redact(session_id)}. Start one first.")
     return session
 
 
 def find_workspace(ctx: Context, name: str) -> Workspace | None:
-    found = workspaces.named(ctx.db, _name("workspace", name))
+    found = workspaces.named(ctx.db, name)
     # The same answer whether or not it exists, so that a token learns nothing of other names.
     if ctx.db.holder and not found:
         raise ScopeError(f"This token has no access to a workspace '{name}'. Name one that it has.")
@@ -171,18 +156,3 @@ def _within(ctx: Context, view: View, place: Destination) -> View:
         repo_id=repo.id if repo else "" if place.repo else None,
         session_id=place.session_id,
     )
-
-
-def _place_of_session(
-    ctx: Context, session: Session, workspace: str | None, repo: str | None
-) -> Destination:
-    own = workspace_name(ctx, session.workspace_id)
-    repo = repo or repo_name_of(ctx, session.repo_id)
-    if workspace and workspace != own:
-        # The argument wins; the session then has no part in what happens elsewhere.
-        return Destination(workspace, repo, None, "explicit")
-    return Destination(own, repo, session.id, "explicit" if workspace else "session")
-
-
-def _name(field: str, value: str) -> str:
-    return secrets.screen(field, check_name(field, value))

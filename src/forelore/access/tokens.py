@@ -3,20 +3,22 @@
 import hashlib
 import secrets
 import time
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
-from forelore.access.scope import choose_place, ensure_place
+from forelore.access.place import Place
+from forelore.access.scope import destination, ensure_place
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.guards.fields import storable
+from forelore.limits import MAX_NAME, Distinct, Label, Name, Text, storable
 from forelore.operation import operation
 from forelore.records import AGENT, OWNER, Caller, Role
 from forelore.store import tokens
 from forelore.store import workspaces as workspace_rows
 from forelore.store.tokens import Token
-from forelore.text import MAX_NAME, check_choice, check_name, check_texts, new_id
+from forelore.text import new_id
 
 
 class TokenInfo(TypedDict):
@@ -45,18 +47,22 @@ class Access(TypedDict):
 
 @operation("owner", whole_store=True)
 def create_token(
-    ctx: Context, name: str, *, role: Role = "writer", workspaces: list[str] | None = None
+    ctx: Context,
+    name: Name,
+    *,
+    role: Role = "writer",
+    workspaces: Annotated[list[Label], Distinct(200)] | None = None,
 ) -> NewToken:
     """Issue a token for the server, limited to a role and, if any are named, to workspaces."""
-    name, role = storable("name", check_name("name", name)), check_choice("role", role, Role)
-    names, secret = check_texts("workspaces", workspaces, 200, MAX_NAME), new_secret()
+    name, role = storable("name", name), role
+    names, secret = (workspaces or []), new_secret()
     if workspaces is not None and not names:
         raise ValidationError("workspaces is empty. Name one, or leave it out for all of them.")
     with ctx.db.write():
         # The name is the author of what the token writes, so it is never used twice.
         if name in (OWNER.name, AGENT.name) or tokens.find(ctx.db, name=name):
             raise ValidationError(f"The name '{name}' is taken. Pick another.")
-        ids = [ensure_place(ctx, choose_place(ctx, one, None))[0] for one in names]
+        ids = [ensure_place(ctx, destination(ctx, Place(one)))[0] for one in names]
         token = Token(new_id("tok"), name, _hash(secret), role, time.time(), None, ids or None)
         tokens.put(ctx.db, token)
         _record(ctx, "create_token", token)
@@ -70,10 +76,10 @@ def list_tokens(ctx: Context) -> Tokens:
 
 
 @operation("owner", whole_store=True)
-def revoke_token(ctx: Context, name: str) -> TokenInfo:
+def revoke_token(ctx: Context, name: Annotated[str, Text(MAX_NAME, guard=storable)]) -> TokenInfo:
     """Stop a token from working, on every server at once."""
     with ctx.db.write():
-        if not (found := tokens.find(ctx.db, name=storable("name", name, MAX_NAME))):
+        if not (found := tokens.find(ctx.db, name=name)):
             raise NotFoundError(f"There is no token '{name}'. See: forelore token list")
         token = found[0]._replace(revoked_at=found[0].revoked_at or time.time())
         tokens.put(ctx.db, token)

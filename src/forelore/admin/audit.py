@@ -1,18 +1,19 @@
 """Reading the record of what happened: the audit trail, and receipts with their verification."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.access.receipts import AuditEntry, audit_entries, digest, flush
 from forelore.access.scope import everything, fetch_workspace, read_view
 from forelore.context import Context
 from forelore.errors import ValidationError
+from forelore.limits import Between, Name
 from forelore.operation import operation
 from forelore.store import receipts
 from forelore.store.receipts import ReceiptRow
-from forelore.text import check_range
 
 FORMAT = "forelore-receipts/1"
 _MOST_ERRORS = 20
@@ -44,24 +45,28 @@ class ReceiptExport(ReceiptLog):
 
 
 @operation("read", words="activity who changed what recent changes trail log")
-def audit_log(ctx: Context, *, workspace: str | None = None, limit: int = 100) -> AuditLog:
+def audit_log(
+    ctx: Context, *, workspace: Name | None = None, limit: Annotated[int, Between(1, 10_000)] = 100
+) -> AuditLog:
     """List the latest changes: who did what to which memory."""
-    view = read_view(ctx, workspace=workspace)
-    rows = receipts.audit(ctx.db, view, limit=check_range("limit", limit, 1, 10_000))
+    view = read_view(ctx, Place(workspace))
+    rows = receipts.audit(ctx.db, view, limit=limit)
     return {"entries": audit_entries(ctx, view, rows)}
 
 
 @operation("read", words="receipts hash chain list")
-def receipt_log(ctx: Context, *, workspace: str, limit: int = 100) -> ReceiptLog:
+def receipt_log(
+    ctx: Context, *, workspace: Name, limit: Annotated[int, Between(1, 10_000)] = 100
+) -> ReceiptLog:
     """List a workspace's receipts, newest first. They hold no content."""
     workspace_id = fetch_workspace(ctx, workspace).id
     flush(ctx)
-    rows = receipts.latest(ctx.db, workspace_id, check_range("limit", limit, 1, 10_000))
+    rows = receipts.latest(ctx.db, workspace_id, limit)
     return _log(workspace_id, rows)
 
 
 @operation("read", words="download save whole receipt chain evidence")
-def export_receipts(ctx: Context, *, workspace: str) -> ReceiptExport:
+def export_receipts(ctx: Context, *, workspace: Name) -> ReceiptExport:
     """Get a workspace's whole receipt chain, oldest first, with its verification."""
     workspace_id = fetch_workspace(ctx, workspace).id
     flush(ctx)
@@ -74,17 +79,15 @@ def export_receipts(ctx: Context, *, workspace: str) -> ReceiptExport:
 def verify_receipts(
     ctx: Context,
     *,
-    workspace: str | None = None,
+    workspace: Name | None = None,
     expected_head: str | None = None,
-    expected_count: int | None = None,
+    expected_count: Annotated[int, Between(0, 2**62)] | None = None,
 ) -> Verification:
     """Check that no receipt was edited, removed or cut off, in one workspace or in all.
 
     A head and count saved earlier also reveal a chain that was rewritten whole. It may have
     grown since.
     """
-    if expected_count is not None:
-        check_range("expected_count", expected_count, 0, 2**62)
     if not workspace and (expected_head or expected_count is not None):
         raise ValidationError("A saved head or count belongs to one workspace. Name it.")
     flush(ctx)

@@ -13,6 +13,7 @@ from forelore import atomic
 from forelore.access import receipts
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
+from forelore.limits import FilePath
 from forelore.memory.erasure import known_backups
 from forelore.operation import operation
 from forelore.store import engines, erasure, meta, repos, tokens, workspaces
@@ -51,7 +52,7 @@ class Encrypted(TypedDict):
 
 
 @operation("owner", local=True, whole_store=True)
-def backup(ctx: Context, path: str | None = None) -> Backup:
+def backup(ctx: Context, path: FilePath | None = None) -> Backup:
     """Write a checked copy of the store, under the same key. By default it goes beside it."""
     store_file(ctx).close()
     store = ctx.whole_store
@@ -75,7 +76,7 @@ def list_backups(ctx: Context) -> Backups:
 
 
 @operation("owner", local=True, whole_store=True)
-def restore(ctx: Context, path: str, *, confirmed: bool = False) -> Restored:
+def restore(ctx: Context, path: FilePath, *, confirmed: bool = False) -> Restored:
     """Replace the store's content with a backup's. The present content is backed up first.
 
     What has been erased or revoked since stays so, and tokens that were issued since still work.
@@ -149,7 +150,7 @@ def encrypt(ctx: Context) -> Encrypted:
             # The caches go first: nothing would show later that they had been left in clear.
             shutil.rmtree(ctx.settings.cache_dir / "repos", ignore_errors=True)
             try:
-                store.encrypt(ctx.settings.db_key or "")
+                store.encrypt(ctx.settings.db_key or "", wal=True)
             finally:
                 store.use_wal()
         left = [path for path in backups if _is_clear(path, store)]

@@ -5,10 +5,12 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.access.scope import fetch, find_workspace
 from forelore.context import Context
 from forelore.errors import ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.guards import secrets
+from forelore.limits import Id, Name, RepoName
 from forelore.memory import erasure as erasing
 from forelore.memory.erasure import Reach
 from forelore.operation import operation
@@ -18,7 +20,6 @@ from forelore.store.erasure import Held, Tombstone
 from forelore.sync import exports, folder
 from forelore.sync import state as states
 from forelore.sync.exchange import Exchange
-from forelore.text import MAX_NAME, check_text
 
 OUT_OF_REACH = "exports and copies that Forelore cannot find, and what agents were already sent"
 
@@ -42,10 +43,10 @@ class Erased(TypedDict):
 @operation("destructive", words="permanently delete wipe purge destroy leaked secret personal data")
 def secure_erase(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     confirmed: bool = False,
     dry_run: bool = False,
 ) -> Erased:
@@ -55,7 +56,7 @@ def secure_erase(
     """
     if not (confirmed or dry_run):
         raise ValidationError("Erasure cannot be undone. Preview it with dry_run, then confirm it.")
-    record_id = check_text("memory_id", memory_id, MAX_NAME, required=True)
+    record_id = memory_id
     plan = erasing.plan(ctx, *_find(ctx, record_id, workspace, repo, dry_run=dry_run))
     ids, reach = [one.id for one in plan.erased], Reach()
     # The files belong to the whole store, whoever erases.
@@ -90,7 +91,7 @@ def _find(
     if earlier := erasure.tombstone(db, record_id):
         return earlier, []
     if memories.by_ids(db, [record_id]):
-        fetch(ctx, record_id, workspace, repo)
+        fetch(ctx, record_id, Place(workspace, repo))
     found = erasing.held_anywhere(ctx, record_id) or _held_in_folders(ctx, record_id)
     if found is None or erasing.is_foreign(ctx, record_id):
         raise NotFoundError(f"There is no memory, handoff or event {secrets.redact(record_id)}.")

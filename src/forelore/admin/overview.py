@@ -1,20 +1,22 @@
 """The store as a whole: whether it has changed, and the graph of what it knows."""
 
 import hashlib
-from typing import Literal
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.access.scope import ALL_STATES, read_view, workspaces_in
 from forelore.context import Context
 from forelore.errors import UnavailableError
+from forelore.limits import Between, Name, RepoName
 from forelore.operation import operation
 from forelore.search import index
 from forelore.search.index import IndexStatus, status
 from forelore.store import links, memories, meta, overview, search_index, workspaces
 from forelore.store.migrations import MIGRATIONS
 from forelore.store.visibility import ANY_SESSION
-from forelore.text import check_range, shorten
+from forelore.text import shorten
 
 MOST_DRAWN = 50_000
 _CHARACTERS_READ = 2_000
@@ -86,13 +88,16 @@ def store_revision(ctx: Context) -> Revision:
 
 @operation("read", words="knowledge graph entities nodes edges network map")
 def memory_graph(
-    ctx: Context, *, workspace: str | None = None, repo: str | None = None, limit: int = 500
+    ctx: Context,
+    *,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    limit: Annotated[int, Between(1, MOST_DRAWN)] = 500,
 ) -> KnowledgeGraph:
     """Get the newest memories as a graph, with their links, entities, files and symbols."""
     from forelore.search.entities import extract
 
-    view = read_view(ctx, workspace=workspace, repo=repo)
-    limit = check_range("limit", limit, 1, MOST_DRAWN)
+    view = read_view(ctx, Place(workspace, repo))
     with ctx.db.snapshot():
         total = memories.count(ctx.db, view)
         found = overview.newest(ctx.db, view, limit, _CHARACTERS_READ)
@@ -117,9 +122,9 @@ def memory_graph(
 
 
 @operation("read", words="statistics counts how many total number size status health")
-def stats(ctx: Context, *, workspace: str | None = None, embedding: bool = False) -> Stats:
+def stats(ctx: Context, *, workspace: Name | None = None, embedding: bool = False) -> Stats:
     """Count memories by type and state, with sessions, conflicts and receipts."""
-    db, view = ctx.db, read_view(ctx, workspace=workspace)._replace(session_id=ANY_SESSION)
+    db, view = ctx.db, read_view(ctx, Place(workspace))._replace(session_id=ANY_SESSION)
     with db.snapshot():
         ids = [found.id for found in workspaces_in(ctx, view)]
         rows = workspaces.row_counts(db, ids)
@@ -148,10 +153,10 @@ def stats(ctx: Context, *, workspace: str | None = None, embedding: bool = False
 
 
 @operation("owner", whole_store=True)
-def reindex(ctx: Context, *, limit: int | None = None) -> Reindexed:
+def reindex(
+    ctx: Context, *, limit: Annotated[int, Between(0, 1_000_000_000)] | None = None
+) -> Reindexed:
     """Embed the passages that lack a vector of the configured model. This is resumable."""
-    if limit is not None:
-        check_range("limit", limit, 0, 1_000_000_000)
     models = index.models(ctx)
     models.embedding.retry_now()
     models.embedder(download=True)

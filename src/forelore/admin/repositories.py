@@ -1,32 +1,37 @@
 """Which repository uses which workspace."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore.access import bindings, receipts
-from forelore.access.repositories import checkout_of, name_of, sighting_of
+from forelore.access.bindings import Register
+from forelore.access.place import Place
+from forelore.access.repositories import name_of, require_checkout, sighting_of
 from forelore.access.scope import (
     Destination,
-    choose_place,
+    destination,
     ensure_place,
     fetch_workspace,
     read_view,
     repo_name_of,
 )
 from forelore.admin.workspaces import relocate
+from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.git.identity import Sighting
 from forelore.guards import secrets
+from forelore.limits import Distinct, FilePath, Label, Name, RepoName
 from forelore.operation import operation
 from forelore.records import View
 from forelore.store import memories, repos, sessions, workspaces
 from forelore.store.repos import Repo
 from forelore.store.workspaces import Workspace
-from forelore.text import MAX_NAME, check_name, check_text, check_texts
 
-_MOST_NAMED = 10_000
+_Ids = Annotated[list[Label], Distinct(10_000)]
 
 
 class RepoInfo(TypedDict):
@@ -64,9 +69,9 @@ class Regrouped(TypedDict):
 
 
 @operation("read", words="which repositories are known checkouts")
-def list_repos(ctx: Context, *, workspace: str | None = None) -> Repos:
+def list_repos(ctx: Context, *, workspace: Name | None = None) -> Repos:
     """List the known repositories, with the workspace that each uses."""
-    view = read_view(ctx, workspace=workspace)
+    view = read_view(ctx, Place(workspace))
     known = repos.every(ctx.db)
     if view.workspace_ids is not None:
         used = repos.used_in(ctx.db, list(view.workspace_ids))
@@ -75,9 +80,9 @@ def list_repos(ctx: Context, *, workspace: str | None = None) -> Repos:
 
 
 @operation("read", words="which workspace does this repository use mapping")
-def get_workspace_routing(ctx: Context, repo: str | None = None) -> Routing:
+def get_workspace_routing(ctx: Context, repo: Name | None = None) -> Routing:
     """Say which workspace a call uses when it names none: in a repository, or outside any."""
-    place = choose_place(ctx, None, None if repo is None else check_name("repo", repo))
+    place = destination(ctx, Place(repo=None if repo is None else repo))
     source = place.workspace_source
     return {
         "repo": repo,
@@ -90,7 +95,12 @@ def get_workspace_routing(ctx: Context, repo: str | None = None) -> Routing:
 
 @operation("write", words="map assign repository to workspace default")
 def set_workspace_routing(
-    ctx: Context, workspace: str, repo: str, *, enabled: bool = True, move_from: str | None = None
+    ctx: Context,
+    workspace: Name,
+    repo: Name,
+    *,
+    enabled: bool = True,
+    move_from: Name | None = None,
 ) -> Routing:
     """Save which workspace a repository uses, or forget that with `enabled=false`.
 
@@ -98,9 +108,7 @@ def set_workspace_routing(
     A token that is limited to workspaces chooses only for tokens with the same workspaces.
     """
     with ctx.db.write():
-        workspace_id, repo_id = ensure_place(
-            ctx, choose_place(ctx, workspace, check_name("repo", repo))
-        )
+        workspace_id, repo_id = ensure_place(ctx, destination(ctx, Place(workspace, repo)))
         known = repos.by_id(ctx.db.unlimited, repo_id or "")
         if known is None or repos.is_foreign(ctx.db, known):
             raise ScopeError(f"'{repo}' belongs to a workspace that this token has no access to.")
@@ -108,7 +116,7 @@ def set_workspace_routing(
             repos.map_to(ctx.db, known.id, workspace_id if enabled else None)
         if move_from:
             source = fetch_workspace(ctx, move_from)
-            _gather(ctx, source, choose_place(ctx, None, known.name), known.id)
+            _gather(ctx, source, destination(ctx, Place(repo=known.name)), known.id)
         receipts.record(
             ctx, "set_workspace_routing", workspace_id, repo_id=known.id, detail=known.name
         )
@@ -116,7 +124,7 @@ def set_workspace_routing(
 
 
 @operation("destructive", words="same project combine unite repositories share notes renamed fork")
-def join_repos(ctx: Context, repo: str, target: str, *, confirmed: bool = False) -> Regrouped:
+def join_repos(ctx: Context, repo: RepoName, target: str, *, confirmed: bool = False) -> Regrouped:
     """Make a repository part of another, with its memories, sessions, remotes and checkouts."""
     with ctx.db.write():
         old, new = _fetch(ctx, repo), _fetch(ctx, target)
@@ -124,7 +132,7 @@ def join_repos(ctx: Context, repo: str, target: str, *, confirmed: bool = False)
             raise ValidationError(f"This is '{new.name}' already.")
         if ctx.db.holder and repos.checkouts(ctx.db.unlimited, repo_id=old.id):
             raise ScopeError(f"The store's owner has checkouts of '{old.name}', and must join it.")
-        ours, theirs = (choose_place(ctx, None, one.name).workspace for one in (old, new))
+        ours, theirs = (destination(ctx, Place(repo=one.name)).workspace for one in (old, new))
         if ours != theirs and repos.is_used(ctx.db, old.id):
             raise ValidationError(
                 f"'{old.name}' uses the workspace '{ours}' and '{new.name}' uses '{theirs}', so"
@@ -137,37 +145,42 @@ def join_repos(ctx: Context, repo: str, target: str, *, confirmed: bool = False)
 
 @operation("write", local=True, words="separate different project wrongly joined template clone")
 def split_repo(
-    ctx: Context, repo_root: str, *, name: str | None = None, ids: list[str] | None = None
+    ctx: Context, repo_root: FilePath, *, name: RepoName | None = None, ids: _Ids | None = None
 ) -> Regrouped:
     """Make a checkout a repository of its own.
 
     It takes along the memories and sessions in `ids`, and those known to be written from it.
     """
-    checkout = checkout_of(ctx, None, check_text("repo_root", repo_root, 4096, required=True))
-    assert checkout
+    checkout = require_checkout(ctx, Place(root=repo_root))
     repo = name_of(ctx, checkout, register=True)
-    return part_checkout(ctx, sighting_of(ctx, checkout), repo, name, ids or [])
+    return send(ctx, Split(sighting_of(ctx, checkout), repo, name, ids or []))
 
 
-@operation("write", internal=True)
-def part_checkout(
-    ctx: Context, sighting: Sighting, repo: str, name: str | None, ids: list[str]
-) -> Regrouped:
+@dataclass(frozen=True)
+class Split(Request[Regrouped]):
     """Give a checkout of `repo` a new repository."""
-    ids = check_texts("ids", ids, _MOST_NAMED, MAX_NAME)
-    with ctx.db.write():
-        old = _fetch(ctx, repo)
-        if len(repos.checkouts(ctx.db, repo_id=old.id)) < 2:
-            raise ValidationError(f"'{old.name}' has no other checkout to be split from.")
-        name = _name(name or bindings.identify_repo(ctx, sighting)["free_name"])
-        if (taken := repos.named(ctx.db, name)) and repos.checkouts(ctx.db, repo_id=taken.id):
-            raise ValidationError(f"A repository '{name}' exists. Pick another name.")
-        held = bindings.written_from(ctx, old, sighting["git_dir"], ids)
-        if strangers := set(ids).difference(*held.values()):
-            raise NotFoundError(f"'{old.name}' has no {secrets.redact(min(strangers))}.")
-        bindings.register_repo(ctx, sighting, name, sighting["git_dir"])
-        bindings.give(ctx, "split_repo", held, new := _fetch(ctx, name))
-        return _counted(new, old, held)
+
+    effect = "write"
+    sighting: Sighting
+    repo: Name
+    name: RepoName | None = None
+    ids: _Ids | None = None
+
+    def answer(self, ctx: Context) -> Regrouped:
+        ids, git_dir = self.ids or [], self.sighting["git_dir"]
+        with ctx.db.write():
+            old = _fetch(ctx, self.repo)
+            if len(repos.checkouts(ctx.db, repo_id=old.id)) < 2:
+                raise ValidationError(f"'{old.name}' has no other checkout to be split from.")
+            name = self.name or bindings.identify(ctx, self.sighting)["free_name"]
+            if (taken := repos.named(ctx.db, name)) and repos.checkouts(ctx.db, repo_id=taken.id):
+                raise ValidationError(f"A repository '{name}' exists. Pick another name.")
+            held = bindings.written_from(ctx, old, git_dir, ids)
+            if strangers := set(ids).difference(*held.values()):
+                raise NotFoundError(f"'{old.name}' has no {secrets.redact(min(strangers))}.")
+            new = _fetch(ctx, Register(self.sighting, name, git_dir).answer(ctx))
+            bindings.give(ctx, "split_repo", held, new)
+            return _counted(new, old, held)
 
 
 def _elsewhere(ctx: Context, place: Destination) -> dict[str, int]:
@@ -195,7 +208,7 @@ def _gather(ctx: Context, source: Workspace, place: Destination, repo_id: str) -
 
 
 def _repo_info(ctx: Context, repo: repos.Repo) -> RepoInfo:
-    place = choose_place(ctx, None, repo.name)
+    place = destination(ctx, Place(repo=repo.name))
     roots = [known.root for known in repos.checkouts(ctx.db, repo_id=repo.id, machine=ctx.machine)]
     return {
         "name": repo.name,
@@ -208,13 +221,9 @@ def _repo_info(ctx: Context, repo: repos.Repo) -> RepoInfo:
 
 
 def _fetch(ctx: Context, name: str) -> Repo:
-    if found := repos.named(ctx.db, _name(name)):
+    if found := repos.named(ctx.db, name):
         return found
     raise NotFoundError(f"There is no repository '{name}'. See: forelore workspace repos")
-
-
-def _name(name: str) -> str:
-    return secrets.screen("repo", check_name("repo", name))
 
 
 def _counted(new: Repo, old: Repo, held: bindings.Holdings) -> Regrouped:

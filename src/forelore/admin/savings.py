@@ -6,15 +6,17 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from forelore.access.receipts import Delivery, deliveries
+from forelore.access.place import Place
+from forelore.access.receipts import Delivered, Deliveries
 from forelore.context import Context
+from forelore.limits import Label, Name, RepoName, check_choice
 from forelore.operation import operation
 from forelore.records import When
-from forelore.text import MAX_NAME, check_choice, check_text, day, parse_time
+from forelore.text import day, parse_time
 
 Grouping = Literal["workspace", "repo", "operation", "release", "day", "week", "month"]
 
-_KEYS: dict[str, Callable[[Delivery], str]] = {
+_KEYS: dict[str, Callable[[Delivered], str]] = {
     "workspace": lambda sent: sent["workspace"],
     "repo": lambda sent: sent["repo"] or "",
     "operation": lambda sent: sent["operation"],
@@ -68,21 +70,21 @@ class Savings(TypedDict):
 def context_savings(
     ctx: Context,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     from_ts: When = None,
     to_ts: When = None,
-    release_version: str | None = None,
+    release_version: Label | None = None,
     group_by: Grouping | None = None,
 ) -> Savings:
     """Add up the tokens that were sent as context, and those that budgets saved."""
     grouping = check_choice("group_by", group_by or "workspace", Grouping)
-    release = check_text("release_version", release_version, MAX_NAME)
+    release = release_version or ""
     period: SavingsPeriod = {
         "from_ts": parse_time("from_ts", from_ts),
         "to_ts": parse_time("to_ts", to_ts),
     }
-    every = deliveries(ctx, workspace, repo, period["from_ts"], period["to_ts"])["deliveries"]
+    every = Deliveries(Place(workspace, repo), period["from_ts"], period["to_ts"]).answer(ctx)
     sent = [item for item in every if release in ("", item["release_version"])]
     counters = _grouped(sent, lambda item: str(item["usage"].get("token_counter", "")))
     return {
@@ -97,14 +99,16 @@ def context_savings(
     }
 
 
-def _grouped(sent: Sequence[Delivery], key: Callable[[Delivery], str]) -> list[tuple[str, Totals]]:
-    groups: dict[str, list[Delivery]] = {}
+def _grouped(
+    sent: Sequence[Delivered], key: Callable[[Delivered], str]
+) -> list[tuple[str, Totals]]:
+    groups: dict[str, list[Delivered]] = {}
     for item in sent:
         groups.setdefault(key(item), []).append(item)
     return [(name, _totals(groups[name])) for name in sorted(groups)]
 
 
-def _totals(sent: Sequence[Delivery]) -> Totals:
+def _totals(sent: Sequence[Delivered]) -> Totals:
     baseline = emitted = 0
     for item in sent:
         size = _figure(item, "emitted_tokens") or _figure(item, "context_tokens")
@@ -120,6 +124,6 @@ def _totals(sent: Sequence[Delivery]) -> Totals:
     }
 
 
-def _figure(item: Delivery, name: str) -> int:
+def _figure(item: Delivered, name: str) -> int:
     value = item["usage"].get(name, 0)
     return max(int(value), 0) if isinstance(value, int | float) else 0

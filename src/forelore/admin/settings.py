@@ -7,9 +7,9 @@ from typing_extensions import TypedDict
 
 from forelore.context import Context
 from forelore.errors import ValidationError
+from forelore.limits import check_text
 from forelore.operation import operation
 from forelore.settings import PREFIX
-from forelore.text import check_text
 
 # Nothing here may say where the store is, what the server may read, or who may sign in.
 NAMES = (

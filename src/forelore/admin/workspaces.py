@@ -1,11 +1,14 @@
 """Looking after workspaces."""
 
+from typing import Annotated
+
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
+from forelore.access.place import Place
 from forelore.access.scope import (
     Destination,
-    choose_place,
+    destination,
     ensure_place,
     ensure_workspace,
     everything,
@@ -16,15 +19,16 @@ from forelore.access.scope import (
     workspaces_in,
 )
 from forelore.admin.backups import back_up_first
+from forelore.backend import check_effect
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.guards.fields import storable
-from forelore.operation import check_effect, operation
+from forelore.limits import Distinct, Label, Name, Reason, RepoName
+from forelore.operation import operation
 from forelore.store import erasure, links, memories, meta, repos, tokens, workspaces
 from forelore.store.memories import Stored
 from forelore.store.visibility import ANY_SESSION
 from forelore.store.workspaces import Workspace
-from forelore.text import MAX_NAME, check_name, check_texts, counted, shorten
+from forelore.text import counted, shorten
 
 MAX_MOVED = 10_000
 
@@ -82,7 +86,7 @@ def list_workspaces(ctx: Context) -> Workspaces:
 
 @operation("write", words="new workspace describe")
 def create_workspace(
-    ctx: Context, name: str, *, description: str | None = None, exist_ok: bool = True
+    ctx: Context, name: str, *, description: Reason | None = None, exist_ok: bool = True
 ) -> WorkspaceInfo:
     """Make a workspace or, with `exist_ok`, set the description of one that exists."""
     if ctx.db.holder:
@@ -92,7 +96,7 @@ def create_workspace(
             raise ValidationError(f"A workspace '{name}' exists. Pick another name.")
         workspace = ensure_workspace(ctx, name)
         if description is not None:
-            workspace = workspace._replace(description=storable("description", description))
+            workspace = workspace._replace(description=(description or ""))
             workspaces.save(ctx.db, workspace)
         receipts.record(ctx, "create_workspace", workspace.id)
     return _info(ctx, workspace)
@@ -100,7 +104,7 @@ def create_workspace(
 
 @operation("owner", whole_store=True)
 def rename_workspace(
-    ctx: Context, workspace: str, new_name: str, *, description: str | None = None
+    ctx: Context, workspace: Name, new_name: Name, *, description: Reason | None = None
 ) -> WorkspaceInfo:
     """Rename a workspace, and describe it anew if asked. Routes and tokens follow it."""
     with ctx.db.write():
@@ -109,9 +113,9 @@ def rename_workspace(
             raise ValidationError(
                 f"A workspace '{new_name}' exists. Merge them, or pick another name."
             )
-        renamed = found._replace(name=check_name("new_name", new_name))
+        renamed = found._replace(name=new_name)
         if description is not None:
-            renamed = renamed._replace(description=storable("description", description))
+            renamed = renamed._replace(description=(description or ""))
         _pass_on_default(ctx, found, found)
         workspaces.save(ctx.db, renamed)
         receipts.record(ctx, "rename_workspace", found.id, detail=f"was {found.name}")
@@ -144,7 +148,7 @@ def merge_workspaces(ctx: Context, source: str, target: str) -> WorkspaceInfo:
 
 
 @operation("owner")
-def delete_workspace(ctx: Context, workspace: str, *, confirmed: bool = False) -> Deleted:
+def delete_workspace(ctx: Context, workspace: Name, *, confirmed: bool = False) -> Deleted:
     """Delete a workspace with all that is in it, after a backup. Other devices keep theirs."""
     with ctx.db.write():
         found = fetch_workspace(ctx, workspace)
@@ -164,15 +168,15 @@ def delete_workspace(ctx: Context, workspace: str, *, confirmed: bool = False) -
 @operation("write", words="transfer relocate memories to another workspace or repository")
 def move_memories(
     ctx: Context,
-    memory_ids: list[str],
-    target_workspace: str,
+    memory_ids: Annotated[list[Label], Distinct(MAX_MOVED)],
+    target_workspace: Name,
     *,
-    target_repo: str | None = None,
+    target_repo: RepoName | None = None,
     dry_run: bool = True,
 ) -> Moved:
     """Move memories, with all their versions, to another workspace. By default, only a preview."""
-    asked = check_texts("memory_ids", memory_ids, MAX_MOVED, MAX_NAME)
-    place = choose_place(ctx, target_workspace, target_repo)
+    asked = memory_ids
+    place = destination(ctx, Place(target_workspace, target_repo))
     find_workspace(ctx, place.workspace)
     with ctx.db.snapshot() if dry_run else ctx.db.write():
         ids = links.chain_of(ctx.db, [fetch(ctx, memory_id).id for memory_id in asked])
@@ -226,7 +230,7 @@ def relocate(ctx: Context, moving: list[Stored], place: Destination) -> None:
 
 
 def _info(ctx: Context, workspace: Workspace) -> WorkspaceInfo:
-    view = read_view(ctx, workspace=workspace.name)._replace(session_id=ANY_SESSION)
+    view = read_view(ctx, Place(workspace.name))._replace(session_id=ANY_SESSION)
     used, rows = (
         repos.used_in(ctx.db, [workspace.id]),
         workspaces.row_counts(ctx.db, [workspace.id]),

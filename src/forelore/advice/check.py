@@ -1,7 +1,10 @@
 """Checking a change for what it has probably left out."""
 
+from typing import Annotated
+
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.code.tests import may_hold_tests
 from forelore.context import Context
 from forelore.errors import ValidationError
@@ -27,9 +30,9 @@ from forelore.impact.radius import (
     open_radius,
     relative_paths,
 )
+from forelore.limits import Between, FilePath, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import Memory
-from forelore.text import check_range, check_text
 
 _TEST_FILES = 20
 
@@ -52,13 +55,13 @@ class Check(TypedDict):
 def check(
     ctx: Context,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
     staged: bool = False,
-    range: str | None = None,  # noqa: A002 - the option's name everywhere else
-    files: list[str] | None = None,
-    limit: int = 10,
+    range: Annotated[str, Text(1000)] | None = None,  # noqa: A002 - the option's name everywhere else
+    files: list[FilePath] | None = None,
+    limit: Annotated[int, Between(1, MOST_LISTED)] = 10,
     wait: float = WAIT,
 ) -> Check:
     """Before finishing: which files the change probably forgot, the tests to run, the notes that
@@ -69,9 +72,8 @@ def check(
     other uncommitted files are then not looked into, but are not called forgotten either. Nor is
     a file that an earlier commit of the branch has changed.
     """
-    check_range("limit", limit, 1, MOST_LISTED)
-    checkout = git_checkout(ctx, repo, repo_root)
-    change = _change(checkout, staged, check_text("range", range, 1000))
+    checkout = git_checkout(ctx, Place(repo=repo, root=repo_root))
+    change = _change(checkout, staged, (range or ""))
     paths = None if files is None else relative_paths(checkout, files)
     spans = None
     if not change.after:
@@ -187,7 +189,13 @@ def _stale(
         note["id"]: note
         for before, after in reversed(spans)
         for note in affected_by(
-            ctx, checkout, names, before=before, after=after, renames=renames, workspace=workspace
+            ctx,
+            checkout,
+            names,
+            before=before,
+            after=after,
+            renames=renames,
+            place=Place(workspace),
         )
     }
     # A commit's message is history, which no later change makes untrue.

@@ -1,7 +1,7 @@
 """Advice on a small decision, by rule and perhaps from an LLM. It never authorises anything."""
 
 import re
-from typing import Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -9,13 +9,13 @@ from forelore import terms
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.guards import secrets
+from forelore.limits import MAX_REASON, Distinct, Label, Text, check_text
 from forelore.llm import client
 from forelore.llm.assistant import consult
 from forelore.llm.claims import safe_reason
 from forelore.memory.drafts import content_key
 from forelore.memory.resolution import compare
 from forelore.operation import operation
-from forelore.text import MAX_NAME, MAX_REASON, check_choice, check_text, check_texts
 
 Kind = Literal[
     "guard_command", "classify_contradiction", "verify_support", "verify_completion", "custom"
@@ -115,9 +115,9 @@ def decide(
     goal: str = "",
     recent_actions: str = "",
     question: str = "",
-    options: list[str] | None = None,
+    options: Annotated[list[Annotated[str, Text(MAX_REASON)]], Distinct(50)] | None = None,
     allow_remote: bool = False,
-    data_classification: str | None = None,
+    data_classification: Label | None = None,
     offline_mode: bool = False,
 ) -> Advice:
     """Get advice on `state`: a command, a new fact, some evidence or the outcome of work.
@@ -126,14 +126,13 @@ def decide(
     `recent_actions`, or `question` with `options`. No command is ever allowed automatically.
     `allow_remote`, with a `data_classification` of public or internal, adds the LLM's opinion.
     """
-    kind = check_choice("kind", kind, Kind)
     texts = {"state": state, "query": query, "existing_content": existing_content, "goal": goal}
     texts |= {"recent_actions": recent_actions, "question": question}
     given = {name: check_text(name, text, MAX_STATE) for name, text in texts.items()}
     if not (given["state"] or given["recent_actions"] or given["question"]):
         raise ValidationError("state is empty. Give the text to judge.")
-    choices = check_texts("options", options, 50, MAX_REASON)
-    classification = check_text("data_classification", data_classification, MAX_NAME).lower()
+    choices = options or []
+    classification = (data_classification or "").lower()
     advice = _by_rule(kind, given, choices)
     if not allow_remote:
         return advice

@@ -2,10 +2,12 @@
 
 import time
 
-from forelore.access.receipts import record_delivery
+from forelore.access.place import Place
+from forelore.access.receipts import Delivery
 from forelore.access.repositories import name_of
 from forelore.access.standpoint import File
 from forelore.advice.text import Report, impact_text, notes_text
+from forelore.backend import send
 from forelore.errors import ValidationError
 from forelore.git.checkout import Checkout
 from forelore.impact.history import releases
@@ -66,11 +68,10 @@ def tell(now: Occasion, moment: str, checkout: Checkout, report: Report) -> str:
     }
 
     def record() -> None:
-        repo = name_of(now.ctx, checkout)
-        record_delivery(now.ctx, moment, repo=repo, memory_ids=ids, usage=usage)
+        send(now.ctx, Delivery(moment, Place(repo=name_of(now.ctx, checkout)), ids, usage))
 
     now.once_delivered += [record] if ids else []
-    return report.text and now.place.label(checkout.root) + report.text
+    return report.text and now.standpoint.label(checkout.root) + report.text
 
 
 def _about(now: Occasion, file: File, budget: int) -> str:
@@ -116,7 +117,7 @@ def _impact(now: Occasion, file: File) -> Impact:
 
 def _outer_notes(now: Occasion, file: File) -> list[Memory]:
     """The project around a repository may have its own notes on that one's files."""
-    project, checkout = now.place.project, file.checkout
+    project, checkout = now.standpoint.project, file.checkout
     if not project or project.root not in checkout.root.parents:
         return []
     if project.common_dir == checkout.common_dir and project.common_dir:

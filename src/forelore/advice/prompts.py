@@ -1,18 +1,18 @@
 """The brief at the start of a session, and the memories that bear on a prompt."""
 
+from dataclasses import replace
+
 from forelore import terms
+from forelore.access.place import Place
+from forelore.access.receipts import Delivery
 from forelore.access.repositories import kept_apart, name_of
-from forelore.access.scope import read_view
-from forelore.advice.briefs import key_memories, pack_brief
-from forelore.context import Context
+from forelore.backend import send
 from forelore.git.checkout import Checkout
-from forelore.recall import delivery, packer
+from forelore.recall import delivery
+from forelore.recall.query import Query
 from forelore.recall.results import RecalledMemory
-from forelore.recall.selection import MAX_EXCLUDED, rank_memories
 from forelore.search.index import models
-from forelore.sessions.handoffs import last_handoff
-from forelore.sessions.occasion import Occasion, is_tellable
-from forelore.store import memories
+from forelore.sessions.occasion import Occasion
 
 BRIEF_TOKENS = 900
 PROMPT_TOKENS = 500
@@ -24,6 +24,7 @@ _IMPORTED_SUPPORT = 0.7
 _SPECIFIC_TERMS = 3
 _QUERY_LENGTH = 2000
 _PAGE = 25
+_UNASKED = Query("proactive_context", secrets=False, unasked=True, estimate_tokens=True)
 _KEPT_APART = (
     "This checkout does not share the memories of one that it resembles. Tell the user: "
     "'forelore doctor' says which, and how to join them if they are one project."
@@ -31,23 +32,19 @@ _KEPT_APART = (
 
 
 def brief(now: Occasion) -> str:
-    ctx = now.ctx
-    if not now.journal.claim("brief", [""]) or not ctx.has_store:
+    if not now.journal.claim("brief", [""]) or not now.ctx.has_store:
         return ""
-    where = _where(now)
-    found = _key_memories(ctx, where)
-    found = delivery.checked(ctx, where, found)
-    handoff = last_handoff(ctx, repo=where.repo)
-    measure, style = packer.meter(ctx, stored=True), packer.Style(named_repos=where.members)
-    packed = pack_brief(handoff, found, "", BRIEF_TOKENS, measure, style)
+    asked = replace(_UNASKED, form="brief", place=_place(now), k=_KEY_MEMORIES, budget=BRIEF_TOKENS)
+    asked, found = delivery.look_up(now.ctx, asked)
+    packed = delivery.pack(now.ctx, asked, found)
     now.journal.claim("memory", (item["id"] for item in packed.sources if not item["truncated"]))
-    _record(now, "proactive_context", where, packed)
+    _record(now, delivery.delivery_of(asked, found, packed))
     return "\n".join(filter(None, (packed.context, _offer(now))))
 
 
 def _offer(now: Occasion) -> str:
     """Memories that have gone out of sight must not go unnoticed."""
-    project = now.place.project
+    project = now.standpoint.project
     # The other's name may be a client's, so it is for the user to look up.
     return _KEPT_APART if project and kept_apart(now.ctx, project, lately=True) else ""
 
@@ -59,59 +56,52 @@ def bearing_on(now: Occasion, prompt: str) -> str:
         text = f"{text[: _QUERY_LENGTH // 2]}\n{text[-_QUERY_LENGTH // 2 :]}"
     if _is_small_talk(text) or not ctx.has_store:
         return ""
-    where = _where(now)
     if not ctx.remote:
-        # With nothing to search, the model need not be loaded.
-        if not memories.find(ctx.db, read_view(ctx, **where.scope), limit=1):
-            return ""
         models(ctx).wait_for_download = False
-    ranking = rank_memories(
-        ctx, text, **where.scope, k=_PAGE, min_support=_CLEAR_SUPPORT, include_secret=False
+    asked = replace(
+        _UNASKED,
+        operation="prompt_hook",
+        text=text,
+        place=_place(now),
+        k=_PAGE,
+        min_support=_CLEAR_SUPPORT,
+        budget=PROMPT_TOKENS,
     )
-    # Asking the same thing again must not bring up ever weaker matches.
+    asked, found = delivery.look_up(ctx, asked, choose=lambda matches: _best(now, text, matches))
+    if not found["memories"]:
+        return ""
+    packed = delivery.pack(ctx, asked, found)
+    if not now.journal.claim("memory", (source["id"] for source in packed.sources)):
+        return ""
+    _record(now, delivery.delivery_of(asked, found, packed))
+    return packed.context
+
+
+def _best(now: Occasion, text: str, matches: list[RecalledMemory]) -> list[RecalledMemory]:
     # Documentation has a passage near any short prompt, such as "run the tests".
     specific = len(terms.content_terms(text)) >= _SPECIFIC_TERMS
     best = [
         memory
-        for memory in filter(is_tellable, ranking["memories"])
+        for memory in matches
         if not memory["document"] or (specific and memory["absolute_support"] >= _IMPORTED_SUPPORT)
-    ][:_PROMPT_MEMORIES]
+    ]
+    # Asking the same thing again must not bring up ever weaker matches.
     told = now.journal.told("memory")
-    if not (found := [memory for memory in best if memory["id"] not in told]):
-        return ""
-    found = delivery.checked(ctx, where, found)
-    measure, style = packer.meter(ctx, stored=True), packer.Style(named_repos=where.members)
-    packed = packer.pack(found, text, PROMPT_TOKENS, measure, style)
-    if not now.journal.claim("memory", (source["id"] for source in packed.sources)):
-        return ""
-    _record(now, "prompt_hook", where, packed)
-    return packed.context
+    return [memory for memory in best[:_PROMPT_MEMORIES] if memory["id"] not in told]
 
 
-def _where(now: Occasion) -> delivery.Where:
-    if project := now.place.project:
-        return delivery.locate(now.ctx, None, None, str(project.root))
+def _place(now: Occasion) -> Place:
+    if project := now.standpoint.project:
+        return Place(root=str(project.root))
     # Naming no repository would bring in the notes of every one.
-    return delivery.Where(None, name_of(now.ctx, Checkout(now.place.start, None, None)), None)
+    return Place(repo=name_of(now.ctx, Checkout(now.standpoint.start, None, None)))
 
 
-def _record(now: Occasion, name: str, where: delivery.Where, packed: packer.Packed) -> None:
-    ids = [source["id"] for source in packed.sources]
-    now.once_delivered.append(lambda: delivery.record(now.ctx, name, where, ids, packed.usage))
+def _record(now: Occasion, sent: Delivery) -> None:
+    now.once_delivered.append(lambda: send(now.ctx, sent))
 
 
 def _is_small_talk(text: str) -> bool:
     """Replies such as "yes" or "go on" are about the conversation, which hooks do not see."""
     words = text.split()
     return len(words) < 3 and all(word.strip(".,!?").isalpha() for word in words) and text.isascii()
-
-
-def _key_memories(ctx: Context, where: delivery.Where) -> list[RecalledMemory]:
-    """What is not to be told takes no place in the brief."""
-    left_out: list[str] = []
-    while True:
-        page = key_memories(ctx, **where.scope, k=_PAGE, exclude_ids=left_out)["memories"]
-        found = [memory for memory in page if is_tellable(memory)]
-        left_out += [memory["id"] for memory in page if not is_tellable(memory)]
-        if len(page) < _PAGE or len(found) >= _KEY_MEMORIES or len(left_out) > MAX_EXCLUDED:
-            return found[:_KEY_MEMORIES]

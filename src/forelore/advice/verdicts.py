@@ -231,6 +231,6 @@ def _kept(now: Occasion, key: str) -> Iterator[tuple[Path, Work]]:
         heard = [session for host, session in work.heard if host == now.event.host]
         if now.journal.key in heard or (len(heard) >= _MOST_UNATTENDED and not now.event.attended):
             continue
-        here = not {Path(work.root), Path(work.project)}.isdisjoint(now.place.roots)
+        here = not {Path(work.root), Path(work.project)}.isdisjoint(now.standpoint.roots)
         if here and Path(work.root).is_dir():
             yield file, work

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
 from forelore.cli import import_views, support
 from forelore.cli.support import bold, printable
@@ -58,7 +59,9 @@ def learn(
         click.echo("\n".join(lines(result)), err=True)
         support.confirm("Import it?", yes)
         result = run(False)
-    elif not (dry_run or yes or stopped) and (checkout := checkout_of(ctx, repo, root)):
+    elif not (dry_run or yes or stopped) and (
+        checkout := checkout_of(ctx, Place(repo=repo, root=root))
+    ):
         finish_history(ctx, checkout)  # The preview found nothing to import, and was all that ran.
     support.emit(result, as_json, lines)
     reports = _reports(result)

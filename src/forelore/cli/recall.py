@@ -14,7 +14,7 @@ from forelore.cli import support
 from forelore.cli.support import bold, dim, printable
 from forelore.recall import answers
 from forelore.recall import context as recalling
-from forelore.recall.packer import PackingMode
+from forelore.recall.context import PackingMode
 from forelore.recall.results import Condition, Diagnostics
 from forelore.records import MemoryType
 from forelore.text import counted, day

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from forelore.cli.support import dim, emit, memory_line, open_context, printable, scope_options
-from forelore.memory.anchors import describe, place
+from forelore.memory.anchors import describe, location
 from forelore.text import counted
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def _stale_lines(result: "StaleNotes") -> Iterator[str]:
         for state in note["memory"]["anchors"]:
             if warning := describe(state):
                 yield f"  {click.style(printable(warning), fg='yellow')}"
-            for line in printable(note["diffs"].get(place(state), "")).splitlines():
+            for line in printable(note["diffs"].get(location(state), "")).splitlines():
                 yield f"    {click.style(line, fg=_COLOURS.get(line[:1]))}"
         yield ""
     checked = counted(result["checked"], "anchored note")
@@ -90,5 +90,5 @@ def _stale_lines(result: "StaleNotes") -> Iterator[str]:
 
 def _confirmed_lines(result: "Confirmed") -> Iterator[str]:
     yield f"Confirmed {result['id']}."
-    yield from (f"  on {printable(place(state))}" for state in result["anchors"])
+    yield from (f"  on {printable(location(state))}" for state in result["anchors"])
     yield from (f"  no longer on {printable(name)}, which is gone" for name in result["dropped"])

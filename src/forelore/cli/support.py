@@ -10,13 +10,15 @@ from typing import IO, Any, TypeVar, cast, get_args
 
 import click
 
-from forelore.access.repositories import is_known, repo_name
+from forelore.access.place import Place
+from forelore.access.repositories import named, project_root
 from forelore.access.standpoint import Standpoint
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git.checkout import find_checkout
+from forelore.limits import MAX_CONTENT
 from forelore.records import Memory
-from forelore.text import MAX_CONTENT, day, shorten
+from forelore.text import day, shorten
 
 Result = TypeVar("Result")
 Command = TypeVar("Command", bound=Callable[..., Any])
@@ -63,15 +65,8 @@ def current_place() -> Standpoint:
 
 
 def current_root(repo: str | None = None, *, new: bool = False) -> str | None:
-    """The root of the project that the command runs in, unless `-r` names a repository.
-
-    A folder without git is one from its first note or session on, which `new` allows for.
-    """
-    project = None if repo else current_place().project
-    if not project:
-        return None
-    has_git = project.common_dir or project.closed_dir
-    return str(project.root) if has_git or new or is_known(open_context(), project) else None
+    """The root of the project that the command runs in, unless `-r` names a repository."""
+    return None if repo else project_root(open_context(), current_place(), new=new)
 
 
 def current_checkout() -> str | None:
@@ -82,7 +77,9 @@ def current_checkout() -> str | None:
 
 def current_repo(ctx: Context, repo: str | None, *, register: bool = False) -> str | None:
     """The repository that `-r` names, or else the one that the command runs in."""
-    return repo_name(ctx, repo, current_root(repo, new=register), register=register)
+    return named(
+        ctx, Place(repo=repo, root=current_root(repo, new=register)), register=register
+    ).repo
 
 
 def current_workspace(ctx: Context, workspace: str | None) -> str:

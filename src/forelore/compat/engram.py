@@ -6,22 +6,23 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from forelore.access.receipts import deliveries, record_delivery
-from forelore.access.repositories import checkout_of, repo_name
+from forelore.access.place import Place
+from forelore.access.receipts import Deliveries, Delivery
+from forelore.access.repositories import checkout_of, named
 from forelore.access.scope import DEFAULT_WORKSPACE
 from forelore.admin.workspaces import create_workspace, list_workspaces
+from forelore.backend import Effect, send
 from forelore.compat import signatures
 from forelore.compat.engram_database import ORIGINAL_ID, lenient_anchors
 from forelore.context import Context
-from forelore.errors import ForeloreError, ValidationError
+from forelore.errors import ForeloreError
 from forelore.git import patterns
 from forelore.impact.partners import impact
 from forelore.impact.radius import Partner
+from forelore.limits import MAX_PATH, Text, storable
 from forelore.memory.drafts import Draft
 from forelore.memory.lookup import list_memories
-from forelore.memory.remember import code_places
-from forelore.memory.writes import check_all, write_memories
-from forelore.operation import Effect
+from forelore.memory.writes import Write, check_all
 from forelore.records import Memory
 from forelore.text import ID_LETTERS, counted
 from forelore.tools import Desk, Profile, Reply, Tool
@@ -91,13 +92,11 @@ def save_project_note(
     """Save a note on a file, or on one symbol in it."""
     draft = Draft(content=note, keep_both=True)
     check_all(ctx, [draft])
-    if not code_places("file_path", [file_path]):
-        raise ValidationError("file_path is empty.")
+    Text(MAX_PATH, required=True, guard=storable).check("file_path", file_path)
     draft["anchors"] = lenient_anchors(
-        ctx, checkout_of(ctx, None, repo_root), file_path, symbol_name
+        ctx, checkout_of(ctx, Place(root=repo_root)), file_path, symbol_name
     )
-    repo = repo_name(ctx, None, repo_root, register=True)
-    (written,) = write_memories(ctx, [draft], repo=repo)["results"]
+    (written,) = send(ctx, Write([draft], named(ctx, Place(root=repo_root), register=True)))
     held = {} if written["prompt_eligible"] else {"warning": written["resolution"]}
     return {
         "id": _number(written["id"]),
@@ -118,7 +117,7 @@ def read_project_notes(
             n for n in notes if query.casefold() in f"{n['content']}\n{n['file_path']}".casefold()
         ]
         return {"query": query, "memories": list({n["memory_id"]: n for n in found}.values())}
-    checkout = checkout_of(ctx, None, repo_root)
+    checkout = checkout_of(ctx, Place(root=repo_root))
     wanted = checkout.relative(file_path) if checkout and file_path else None
     return {
         "file_path": file_path,
@@ -133,7 +132,7 @@ def _is_on(anchored: str, path: str) -> bool:
 
 def get_usage_metrics(ctx: Context, repo_root: str) -> Result:
     """Count the analyses, notes and searches in a repository."""
-    used = deliveries(ctx, repo=repo_name(ctx, None, repo_root))["deliveries"]
+    used = send(ctx, Deliveries(named(ctx, Place(root=repo_root))))
     calls = Counter(one["operation"] for one in used)
     analyses = [one["usage"] for one in used if one["operation"] == "engram_analysis"]
     summary = {
@@ -171,15 +170,15 @@ def _tool(function: Callable[..., Result], effect: Effect, signature: str) -> To
 
 def _count(ctx: Context, operation: str, repo_root: str, usage: dict[str, Any]) -> None:
     if ctx.caller.role != "reader":
-        repo = repo_name(ctx, None, repo_root, register=True)
+        place = named(ctx, Place(root=repo_root), register=True)
         if not list_workspaces(ctx)["workspaces"]:
             create_workspace(ctx, DEFAULT_WORKSPACE)  # Receipts need one to belong to.
-        record_delivery(ctx, operation, repo=repo, memory_ids=[], usage=usage)
+        send(ctx, Delivery(operation, place, [], usage))
 
 
 def _notes(ctx: Context, repo_root: str) -> list[Result]:
     """One for each anchor, newest first."""
-    repo, cursor = repo_name(ctx, None, repo_root), ""
+    repo, cursor = named(ctx, Place(root=repo_root)).repo, ""
     notes: list[Result] = []
     while True:
         page = list_memories(ctx, repo=repo, anchored=True, limit=1000, cursor=cursor)

@@ -3,7 +3,8 @@
 import hashlib
 from pathlib import Path
 
-from forelore.access.repositories import checkout_of, repo_name
+from forelore.access.place import Place
+from forelore.access.repositories import checkout_of, named
 from forelore.access.scope import DEFAULT_WORKSPACE
 from forelore.admin.repositories import get_workspace_routing
 from forelore.compat.databases import Migration, Row, migrate, opened, plain_memory
@@ -47,14 +48,14 @@ def import_engram(
         if not {"file_path", "content"} <= source.columns("memories"):
             raise ValidationError(f"{file} is not an Engram database.")
         notes = list(source.rows("memories"))
-    name = repo_name(ctx, repo, repo_root, register=not dry_run)
+    name = named(ctx, Place(repo=repo, root=repo_root), register=not dry_run).repo
     routed = get_workspace_routing(ctx, name)["workspace"] if ctx.has_store else None
     place = {
         "workspace": workspace or routed or DEFAULT_WORKSPACE,
         "repo": name and {"id": new_id("repo"), "name": name, "remotes": []},
         "scope": "repo" if name else "workspace",
     }
-    checkout = None if dry_run else checkout_of(ctx, name, repo_root)
+    checkout = None if dry_run else checkout_of(ctx, Place(repo=name, root=repo_root))
     return migrate(
         ctx, file, (_memory(ctx, checkout, note, place) for note in notes), dry_run=dry_run
     )

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from forelore import errors
+from forelore.backend import Effect
 from forelore.catalog import AREAS, OPERATIONS
 from forelore.compat import signatures
 from forelore.compat.engraphis_calls import CLASSIC, SMART, Call
 from forelore.compat.engraphis_shapes import Result
 from forelore.context import Context
 from forelore.discovery import discover
-from forelore.operation import Effect
 from forelore.tools import Desk, Profile, Reply, Tool
 
 _NAME = "engraphis_mcp"

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from forelore import arguments
 from forelore.admin import updates
 from forelore.admin.audit import verify_receipts
+from forelore.backend import Effect
 from forelore.catalog import OPERATIONS
 from forelore.compat import engraphis_shapes as shapes
 from forelore.compat import signatures
@@ -18,7 +19,6 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
 from forelore.memory.remember import AnchoredFact
 from forelore.models.tokens import count_tokens
-from forelore.operation import Effect
 from forelore.version import __version__
 
 Run = Callable[[Context, Result], Result]
@@ -55,9 +55,7 @@ class Call(NamedTuple):
 
 def invoke(ctx: Context, name: str, given: Mapping[str, Any]) -> Result:
     function = OPERATIONS[name].call
-    return dict(
-        function(ctx, **arguments.checked(function, _known(given, arguments.parameters(function))))
-    )
+    return dict(function(ctx, **_known(given, arguments.parameters(function))))
 
 
 def _known(given: Mapping[str, Any], fields: Mapping[str, Any]) -> Result:

@@ -2,13 +2,14 @@
 
 import time
 from collections.abc import Mapping
-from typing import Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
+from forelore.access.place import Place
 from forelore.access.receipts import Receipt
-from forelore.access.scope import Destination, choose_place, ensure_place, fetch, find_workspace
+from forelore.access.scope import Destination, destination, ensure_place, fetch, find_workspace
 from forelore.context import Context
 from forelore.documents import revisions
 from forelore.documents.passages import MAX_PASSAGES
@@ -16,6 +17,7 @@ from forelore.documents.revisions import CHANGED, MOVED, REMOVED, Revision
 from forelore.documents.sources import check_source_id
 from forelore.errors import ScopeError, ValidationError
 from forelore.guards import secrets
+from forelore.limits import Distinct, Label, Name, RepoName, Text, check_choice, check_text
 from forelore.memory import succession, writes
 from forelore.memory.drafts import Checked, Draft, check, content_key
 from forelore.memory.succession import strictest
@@ -23,7 +25,7 @@ from forelore.operation import operation
 from forelore.store import erasure, imports, links, marks, memories, meta
 from forelore.store.database import Database
 from forelore.store.memories import Stored
-from forelore.text import check_choice, check_text, check_texts, counted
+from forelore.text import counted
 
 OnConflict = Literal["error", "replace", "new"]
 Status = Literal["imported", "updated", "unchanged", "conflict", "failed"]
@@ -143,21 +145,20 @@ def write_documents(
     source_id: str,
     documents: list[Document],
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    session_id: Label | None = None,
     on_conflict: OnConflict = "error",
     dry_run: bool = False,
 ) -> Outcomes:
     """Bring the store's passages of these documents level with the drafts. Vectors follow later."""
     check_source_id(source_id)
-    on_conflict = check_choice("on_conflict", on_conflict, OnConflict)
     if (
         len(documents) > MAX_DOCUMENTS
         or sum(len(d["drafts"]) for d in documents) > 2 * MAX_PASSAGES
     ):
         raise ValidationError("That is too much for one batch. Send fewer documents at a time.")
-    place = choose_place(ctx, workspace, repo, session_id)
+    place = destination(ctx, Place(workspace, repo, session_id=session_id))
     changes = [_Change(ctx, place, source_id, document) for document in documents]
     if len({change.name for change in changes}) < len(changes):
         raise ValidationError("Two documents have the same path.")
@@ -182,12 +183,12 @@ def write_documents(
 
 @operation("write", internal=True)
 def link_documents(
-    ctx: Context, source_id: str, wanted: list[Link], *, workspace: str | None = None
+    ctx: Context, source_id: str, wanted: list[Link], *, workspace: Name | None = None
 ) -> Linked:
     """Link passages of one source, unless they are linked or someone took that link away."""
     if len(wanted) > 10 * MAX_DOCUMENTS:
         raise ValidationError("That is too many links for one batch.")
-    found = find_workspace(ctx, choose_place(ctx, workspace, None).workspace)
+    found = find_workspace(ctx, destination(ctx, Place(workspace)).workspace)
     ends = [
         (
             (_name(source_id, link["path"]), link["position"]),
@@ -213,16 +214,16 @@ def link_documents(
 def settle_missing(
     ctx: Context,
     source_id: str,
-    paths: list[str],
+    paths: Annotated[list[Annotated[str, Text(4000)]], Distinct(MAX_DOCUMENTS)],
     *,
-    workspace: str | None = None,
+    workspace: Name | None = None,
     retire: bool = False,
 ) -> Settled:
     """End the passages of documents that were only moved and, with `retire`, of the others too."""
     if ctx.caller.role != "owner":
         raise ScopeError("Only the owner's import may end what an earlier one stored.")
-    names = {_name(source_id, p): p for p in check_texts("paths", paths, MAX_DOCUMENTS, 4000)}
-    found = find_workspace(ctx, choose_place(ctx, workspace, None).workspace)
+    names = {_name(source_id, p): p for p in paths}
+    found = find_workspace(ctx, destination(ctx, Place(workspace)).workspace)
     settled: Settled = {"moved": {}, "retired": []}
     if not found:
         return settled

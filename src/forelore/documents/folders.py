@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from forelore.access.place import Place
 from forelore.access.repositories import checkout_of, name_of
 from forelore.context import Context
 from forelore.documents import files, formats
@@ -13,9 +14,9 @@ from forelore.documents.sources import Origin, Source, check_source_id, list_sou
 from forelore.errors import NotFoundError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.guards import secrets
+from forelore.limits import MAX_NAME, FilePath, Label, Name, RepoName, check_choice, check_text
 from forelore.operation import operation
 from forelore.records import MemoryType, Scope, Sensitivity
-from forelore.text import MAX_NAME, check_choice, check_text
 
 FolderKind = Literal["documents", "obsidian"]
 
@@ -35,12 +36,12 @@ class Request(NamedTuple):
 @operation("write", local=True, words="load folder files markdown pdf docx csv docs wiki")
 def import_document_tree(
     ctx: Context,
-    path: str,
+    path: FilePath,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    session_id: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
     scope: Scope | None = None,
     memory_type: MemoryType = "semantic",
     sensitivity: Sensitivity = "normal",
@@ -63,12 +64,12 @@ def import_document_tree(
 @operation("write", local=True, words="load notes wikilinks")
 def import_obsidian_vault(
     ctx: Context,
-    path: str,
+    path: FilePath,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    session_id: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
     scope: Scope | None = None,
     memory_type: MemoryType = "semantic",
     sensitivity: Sensitivity = "normal",
@@ -90,12 +91,12 @@ def import_obsidian_vault(
 @operation("write", local=True, words="dry run what would be imported")
 def preview_document_tree(
     ctx: Context,
-    path: str,
+    path: FilePath,
     *,
     kind: FolderKind = "documents",
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
     source_id: str | None = None,
     encoding: str = "",
     on_conflict: OnConflict = "error",
@@ -111,7 +112,7 @@ def import_folder(ctx: Context, given: dict[str, Any], watch: Watch | None = Non
     request = request._replace(kind=check_choice("kind", request.kind, FolderKind))
     encoding = formats.check_encoding(check_text("encoding", request.encoding, MAX_NAME))
     start = check_start(ctx, request.path)
-    checkout = checkout_of(ctx, options.repo, request.repo_root)
+    checkout = checkout_of(ctx, Place(repo=options.repo, root=request.repo_root))
     if checkout and request.repo_root:
         name = name_of(ctx, checkout, options.repo, register=not options.dry_run)
         options = options._replace(repo=name)

@@ -14,6 +14,7 @@ from forelore.documents.folders import FolderKind, check_start, import_folder
 from forelore.documents.run import Report, Watch
 from forelore.documents.sources import State, list_sources
 from forelore.errors import BusyError, ForeloreError, NotFoundError, ValidationError
+from forelore.limits import FilePath, Name, RepoName
 from forelore.operation import operation
 from forelore.records import Caller, MemoryType, Scope, Sensitivity
 from forelore.text import new_id
@@ -48,11 +49,11 @@ class _StoppedError(Exception):
 @operation("write", local=True, words="background folder documents vault")
 def start_import(
     ctx: Context,
-    path: str,
+    path: FilePath,
     *,
     kind: FolderKind = "documents",
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     scope: Scope | None = None,
     memory_type: MemoryType = "semantic",
     sensitivity: Sensitivity = "normal",
@@ -98,7 +99,7 @@ def resume_import(
     ctx: Context,
     source_id: str,
     *,
-    workspace: str | None = None,
+    workspace: Name | None = None,
     on_conflict: OnConflict = "error",
     confirmed: bool = False,
 ) -> Job:

@@ -2,19 +2,20 @@
 
 import os
 import re
-from typing import Any
+from typing import Annotated, Any
 
-from forelore.access.repositories import repo_name
+from forelore.access.place import Place
+from forelore.access.repositories import named
 from forelore.context import Context
 from forelore.documents.batches import Link, OnConflict
 from forelore.documents.passages import Section, cut
 from forelore.documents.run import Options, Report, Run
 from forelore.documents.sources import Origin, source_id_of
 from forelore.errors import NotFoundError, ScopeError, ValidationError
+from forelore.limits import MAX_PATH, Distinct, FilePath, Label, Name, RepoName, Text
 from forelore.memory.drafts import Draft
 from forelore.operation import operation
 from forelore.store.foreign_schema import Table, read_schema
-from forelore.text import MAX_NAME, check_text, check_texts
 
 DSN_VARIABLE = "FORELORE_POSTGRES_DSN"
 
@@ -32,13 +33,13 @@ class SchemaReport(Report):
 def import_postgres(
     ctx: Context,
     *,
-    dsn: str | None = None,
+    dsn: Annotated[str, Text(MAX_PATH)] | None = None,
     dsn_env: str = DSN_VARIABLE,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    schemas: list[str] | None = None,
-    source_label: str = "",
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    schemas: Annotated[list[Label], Distinct(1_000)] | None = None,
+    source_label: Label = "",
     on_conflict: OnConflict = "error",
     retire_missing: bool = False,
     confirmed: bool = False,
@@ -51,10 +52,10 @@ def import_postgres(
     """
     if ctx.caller.roots is not None:
         raise ScopeError("A server does not connect to databases for callers. Use the command.")
-    wanted = check_texts("schemas", schemas, 1_000, MAX_NAME)
-    label = check_text("source_label", source_label, MAX_NAME)
-    database, tables = read_schema(check_text("dsn", dsn, 4096) or _from_variable(dsn_env), wanted)
-    repo = repo_name(ctx, repo, repo_root, register=not dry_run)
+    wanted = schemas or []
+    label = source_label
+    database, tables = read_schema((dsn or "") or _from_variable(dsn_env), wanted)
+    repo = named(ctx, Place(repo=repo, root=repo_root), register=not dry_run).repo
     label = label or database
     source_id = source_id_of("postgres", repo, label)
     origin = Origin(id=source_id, kind="postgres", label=label, machine="", root="", options={})

@@ -14,10 +14,11 @@ from forelore.documents.passages import storable
 from forelore.documents.sources import Origin, State, note_source, source_holdings
 from forelore.errors import ForeloreError
 from forelore.guards import secrets
+from forelore.limits import check_choice
 from forelore.memory.drafts import Draft
 from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.settings import Settings
-from forelore.text import check_choice, counted
+from forelore.text import counted
 
 FileStatus = Literal[
     "imported",

@@ -8,8 +8,9 @@ from typing import Any, Literal, get_args
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.access.scope import (
-    choose_place,
+    destination,
     ensure_place,
     find_workspace,
     read_view,
@@ -18,11 +19,12 @@ from forelore.access.scope import (
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.guards import secrets
+from forelore.limits import MAX_NAME, Label, Name, RepoName, check_choice, check_text
 from forelore.operation import operation
 from forelore.store import imports, memories
 from forelore.store.imports import SourceRow
 from forelore.store.workspaces import Workspace
-from forelore.text import MAX_NAME, check_choice, check_text, id_at
+from forelore.text import id_at
 
 SourceKind = Literal["documents", "obsidian", "commits", "postgres", "text"]
 State = Literal["preview", "running", "completed", "partial", "cancelled", "failed"]
@@ -76,9 +78,9 @@ def check_source_id(given: object) -> str:
 
 
 @operation("read", words="imported folders vaults documents")
-def list_sources(ctx: Context, *, workspace: str | None = None) -> Sources:
+def list_sources(ctx: Context, *, workspace: Name | None = None) -> Sources:
     """List what was imported, and how much of each source is live."""
-    view = read_view(ctx, workspace=workspace)
+    view = read_view(ctx, Place(workspace))
     found = [source for one in workspaces_in(ctx, view) for source in _sources(ctx, one)]
     return {"sources": sorted(found, key=lambda source: -source["updated_at"])}
 
@@ -88,12 +90,12 @@ def source_holdings(
     ctx: Context,
     source_id: str,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    session_id: Label | None = None,
 ) -> Holdings:
     """Say where a source's memories go, and which of its documents are live there."""
-    place = choose_place(ctx, workspace, repo, session_id)
+    place = destination(ctx, Place(workspace, repo, session_id=session_id))
     found = find_workspace(ctx, place.workspace)
     paths = imports.live_paths(ctx.db, found.id, check_source_id(source_id)) if found else {}
     return {"workspace": place.workspace, "repo": place.repo, "paths": paths}
@@ -101,7 +103,7 @@ def source_holdings(
 
 @operation("write", internal=True)
 def note_source(
-    ctx: Context, origin: Origin, state: State, *, workspace: str | None = None
+    ctx: Context, origin: Origin, state: State, *, workspace: Name | None = None
 ) -> Noted:
     """Record a source, and how its latest run stands."""
     if not isinstance(origin, dict) or origin.keys() != Origin.__annotations__.keys():
@@ -116,11 +118,11 @@ def note_source(
         check_text("machine", origin["machine"], 4096),
         secrets.redact(check_text("root", origin["root"], 4096)),
         secrets.screen_json("options", origin["options"], redacting=True),
-        check_choice("state", state, State),
+        state,
         time.time(),
     )
     with ctx.db.write():
-        workspace_id, _ = ensure_place(ctx, choose_place(ctx, workspace, None))
+        workspace_id, _ = ensure_place(ctx, destination(ctx, Place(workspace)))
         imports.put(ctx.db, row._replace(workspace_id=workspace_id))
     return {"id": row.id}
 

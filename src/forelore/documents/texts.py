@@ -1,11 +1,12 @@
 """Importing a string."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.access.receipts import Receipt
-from forelore.access.scope import choose_place, find_workspace
+from forelore.access.scope import destination, find_workspace
 from forelore.context import Context
 from forelore.documents import files, formats
 from forelore.documents.batches import write_documents
@@ -14,15 +15,16 @@ from forelore.documents.sources import source_id_of
 from forelore.errors import ValidationError
 from forelore.guards import secrets
 from forelore.guards.echo import without_echo
+from forelore.limits import Label, Name, RepoName, Text
 from forelore.llm import client
 from forelore.llm.assistant import NOT_SENT, consult
 from forelore.llm.claims import is_backed, safe_reason
 from forelore.memory.drafts import Draft, content_key
-from forelore.memory.writes import MAX_BATCH, write_memories
+from forelore.memory.writes import MAX_BATCH, Write
 from forelore.operation import operation
 from forelore.records import MemoryType, ReviewState, Scope, Sensitivity
 from forelore.store import imports, memories
-from forelore.text import MAX_NAME, check_choice, check_text, counted, new_id
+from forelore.text import counted, new_id
 
 TextFormat = Literal["markdown", "text", "rst", "html", "json", "jsonl", "table", "xml", "code"]
 
@@ -81,14 +83,14 @@ class Extraction(NamedTuple):
 @operation("write", words="import paste long text transcript page split chunk extract facts")
 def ingest(
     ctx: Context,
-    content: str,
+    content: Annotated[str, Text(MAX_TEXT, required=True)],
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    session_id: Label | None = None,
     mtype: MemoryType = "semantic",
     scope: Scope | None = None,
-    name: str = "",
+    name: Label = "",
     text_format: TextFormat = "markdown",
     extract: bool = False,
     metadata: dict[str, Any] | None = None,
@@ -104,12 +106,8 @@ def ingest(
     Ingesting under the same `name` again replaces what has changed. With `extract`, the LLM
     provider turns the text into single facts, which wait for review unless `trusted`.
     """
-    content = check_text("content", content, MAX_TEXT, required=True)
-    name = check_text("name", name, MAX_NAME)
-    text_format = check_choice("text_format", text_format, TextFormat)
     safe = secrets.screen("content", content, redacting=redact_secrets)
-    place = choose_place(ctx, workspace, repo, session_id)
-    sensitivity = check_choice("sensitivity", sensitivity, Sensitivity)
+    place = destination(ctx, Place(workspace, repo, session_id=session_id))
     found = find_workspace(ctx, place.workspace)
     drafts, extracted, note = _passages(name, without_echo(safe), text_format), 0, ""
     if len(drafts) > 1:
@@ -198,7 +196,7 @@ def _store(
         from forelore.search.index import models
 
         embed = len(drafts) <= _EMBEDDED_AT_ONCE and bool(models(ctx).embedder(download=False))
-        results = write_memories(ctx, drafts, embed=embed, **where)["results"]
+        results = Write(drafts, Place(**where), embed=embed).answer(ctx)
         facts = [
             IngestedFact(id=r["id"], op=r["op"], review_state=r["review_state"]) for r in results
         ]

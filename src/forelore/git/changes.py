@@ -11,7 +11,7 @@ from forelore.git import files, reflog
 from forelore.git.checkout import Checkout, git_dirs
 from forelore.git.files import is_own
 from forelore.git.log import Change, ancestry, parse_changes
-from forelore.text import check_text
+from forelore.limits import check_text
 
 _DIFF = ("diff", "--name-status", "-z", "--no-ext-diff", "-l400")
 _TRUNKS = ("main", "master", "develop", "dev", "trunk")

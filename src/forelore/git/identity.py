@@ -12,7 +12,7 @@ from typing_extensions import TypedDict
 
 from forelore import git
 from forelore.git.checkout import Checkout, git_dirs
-from forelore.text import MAX_NAME
+from forelore.limits import MAX_NAME
 
 _URL = re.compile(
     r"(?:[a-z+]+://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+)?|(?:[^/]*@)?(?P<scp>[^/:\\]{2,}):)"

@@ -7,11 +7,13 @@ import shlex
 import sys
 from collections import Counter
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
 from forelore import atomic, git
+from forelore.access.place import Place
+from forelore.access.repositories import require_checkout
 from forelore.code.grammars import graph_language
 from forelore.code.graph import Edge
 from forelore.code.lookup import Node
@@ -21,10 +23,10 @@ from forelore.graph import document
 from forelore.graph.document import GraphDocument, GraphFile
 from forelore.graph.view import CodeEdge, CodeNode, Reading, code_edge, open_reading
 from forelore.guards import secrets
-from forelore.memory.stale import require_checkout
+from forelore.limits import Between, FilePath, Name, RepoName
 from forelore.operation import operation
 from forelore.records import When
-from forelore.text import check_choice, check_range, counted
+from forelore.text import counted
 
 DEFAULT_FOLDER = "forelore-graph"
 _DRIVER = "forelore-graph"
@@ -53,11 +55,11 @@ class MergeDriver(TypedDict):
 def export_code_graph(
     ctx: Context,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
     level: Level = "symbols",
-    limit: int | None = 5_000,
+    limit: Annotated[int, Between(1, 10_000_000)] | None = 5_000,
     html: bool = True,
     as_of: When = None,
     valid_at: When = None,
@@ -68,10 +70,7 @@ def export_code_graph(
     `level="files"` folds each symbol into its file. `limit` keeps the most connected nodes, and
     `None` keeps all; communities, hotspots and the report always cover the whole graph.
     """
-    level = check_choice("level", level, Level)
-    if limit is not None:
-        check_range("limit", limit, 1, 10_000_000)
-    checkout = require_checkout(ctx, repo, repo_root)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     with open_reading(ctx, checkout, workspace, valid_at, known_at, as_of) as reading:
         whole = _document(reading)
     name = repo or checkout.root.name
@@ -89,15 +88,15 @@ def export_code_graph(
 def install_merge_driver(
     ctx: Context,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
     graph_path: str = f"{DEFAULT_FOLDER}/graph.json",
 ) -> MergeDriver:
     """Have git merge a committed `graph.json` by union instead of stopping at a conflict.
 
     It adds one line to `.gitattributes`, and the driver to this clone's git config.
     """
-    checkout = require_checkout(ctx, repo, repo_root)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     if checkout.common_dir is None:
         raise ValidationError(f"{checkout.root} is not in a git repository.")
     path = checkout.relative(graph_path)

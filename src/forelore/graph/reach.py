@@ -3,10 +3,12 @@
 import math
 from collections import Counter
 from contextlib import ExitStack
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
+from forelore.access.repositories import require_checkout
 from forelore.code import analysis
 from forelore.code.graph import Edge, Graph, looks_like_test
 from forelore.code.lookup import Node
@@ -24,10 +26,9 @@ from forelore.graph.view import (
     open_graph,
     open_reading,
 )
-from forelore.memory.stale import require_checkout
+from forelore.limits import Between, FilePath, Name, RepoName, check_texts
 from forelore.operation import operation
 from forelore.records import When
-from forelore.text import check_range, check_texts
 
 MAX_FILES = 5_000
 # Past this many source files, a range counts every symbol of each as changed.
@@ -92,11 +93,11 @@ def code_impact(
     ctx: Context,
     changed_files: list[str] | None = None,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
     git_range: str | None = None,
-    limit: int = 100,
+    limit: Annotated[int, Between(1, 100_000)] = 100,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
@@ -106,9 +107,8 @@ def code_impact(
     A range counts only the symbols that it changed. With neither, the change is what is
     uncommitted. With both, the files narrow the range.
     """
-    check_range("limit", limit, 1, 100_000)
     given = check_texts("changed_files", changed_files or [], MAX_FILES, 4096)
-    checkout = require_checkout(ctx, repo, repo_root)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     named = [checkout.relative(path) for path in given]
     span = changes.parse_range(checkout, git_range or "HEAD") if git_range or not named else None
     tip = span.after if span else None
@@ -126,17 +126,16 @@ def compare_branches(
     base: str | None = None,
     head: str = "HEAD",
     conflicts_with: str | None = None,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    limit: int = 100,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    limit: Annotated[int, Between(1, 100_000)] = 100,
 ) -> BranchComparison:
     """Show what a branch changes and reaches, and where it overlaps with another branch.
 
     `base` defaults to the main branch. The other branch is `conflicts_with`, or else `base`.
     """
-    check_range("limit", limit, 1, 100_000)
-    checkout = require_checkout(ctx, repo, repo_root)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     base = base or changes.main_branch(checkout)
     other = conflicts_with or base
     span = changes.since_fork(checkout, base, head)

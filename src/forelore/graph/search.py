@@ -2,11 +2,15 @@
 
 from collections import Counter
 from itertools import combinations, zip_longest
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore.access import repositories
+from forelore.access.place import Place
 from forelore.access.receipts import Receipt
+from forelore.access.repositories import require_checkout
+from forelore.backend import send
 from forelore.code import analysis, search
 from forelore.code.grammars import graph_language, language_named
 from forelore.code.lookup import Node
@@ -23,12 +27,22 @@ from forelore.graph.view import (
     open_reading,
 )
 from forelore.guards import secrets
-from forelore.memory.anchors import change_anchors, make_anchors, open_snapshot, place
-from forelore.memory.stale import require_checkout
+from forelore.limits import (
+    MAX_PATH,
+    Between,
+    FilePath,
+    Fraction,
+    Id,
+    Name,
+    RepoName,
+    Text,
+    check_texts,
+)
+from forelore.memory.anchors import location, make_anchors, open_snapshot
+from forelore.memory.notes import Reanchor
 from forelore.operation import operation
 from forelore.recall.context import recall
 from forelore.records import When
-from forelore.text import MAX_NAME, check_range, check_text, check_texts
 
 MAX_QUERY = 2_000
 
@@ -110,10 +124,10 @@ class Explanation(Remembered):
 def index_repo(
     ctx: Context,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    root_path: str | None = None,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    root_path: FilePath | None = None,
     languages: list[str] | None = None,
 ) -> Indexed:
     """Index a repository's symbols, calls and imports. Only new content is parsed.
@@ -122,7 +136,7 @@ def index_repo(
     `root_path` is another name for `repo_root`. The index is the same in every `workspace`.
     """
     wanted = {language_named(name) for name in check_texts("languages", languages or [], 50, 50)}
-    checkout = require_checkout(ctx, repo, repo_root or root_path)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root or root_path))
     if repo:
         repositories.name_of(ctx, checkout, repo, register=True)
     with open_snapshot(ctx, checkout) as snapshot:
@@ -153,20 +167,18 @@ def index_repo(
 @operation("read", local=True, words="find function class definition symbol callers who calls")
 def search_code(
     ctx: Context,
-    query: str,
+    query: Annotated[str, Text(MAX_QUERY, required=True)],
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    limit: int = 20,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    limit: Annotated[int, Between(1, 200)] = 20,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
 ) -> FoundSymbols:
     """Find functions, classes and other symbols by name or doc comment, with callers and notes."""
-    query = check_text("query", query, MAX_QUERY, required=True)
-    check_range("limit", limit, 1, 200)
-    checkout = require_checkout(ctx, repo, repo_root)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     with open_reading(ctx, checkout, workspace, valid_at, known_at, as_of) as reading:
         nodes = search.search(reading.snapshot, query, limit)
         return {"query": query, "symbols": reading.symbols(nodes)}
@@ -178,17 +190,16 @@ def code_path(
     source: str,
     target: str,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    max_depth: int = 8,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    max_depth: Annotated[int, Between(1, 32)] = 8,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
 ) -> CodePath:
     """Find the shortest chain of calls, imports or inheritance between two symbols or files."""
-    check_range("max_depth", max_depth, 1, 32)
-    checkout = require_checkout(ctx, repo, repo_root)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     with open_reading(ctx, checkout, workspace, valid_at, known_at, as_of) as reading:
         start, goal = reading.find("source", source), reading.find("target", target)
         route = analysis.find_route(reading.graph, start, goal, max_depth)
@@ -211,54 +222,52 @@ def code_path(
 @operation("write", local=True, words="attach anchor memory note to function symbol code")
 def link_symbol(
     ctx: Context,
-    symbol_id: str,
-    memory_id: str,
+    symbol_id: Annotated[str, Text(MAX_PATH, required=True)],
+    memory_id: Id,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    relation: str = "mentions",
-    confidence: float = 1.0,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    relation: Annotated[str, Text(64, required=True)] = "mentions",
+    confidence: Fraction = 1.0,
     reason: str = "",
 ) -> SymbolLink:
     """Anchor an existing memory to a symbol, so that it turns up there and notices changes.
 
     `symbol_id` is an id from `search_code`, or any name that is unambiguous.
     """
-    memory_id = check_text("memory_id", memory_id, MAX_NAME, required=True)
-    spec = check_text("symbol_id", symbol_id, 4096, required=True)
-    relation = secrets.screen("relation", check_text("relation", relation, 64, required=True))
-    check_range("confidence", confidence, 0.0, 1.0)
-    checkout = require_checkout(ctx, repo, repo_root)
+    spec = symbol_id
+    relation = secrets.screen("relation", relation)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     (anchor,) = make_anchors(ctx, checkout, "", [], [spec])
     anchor["baseline"]["link"] = {"relation": relation, "confidence": confidence}
     name = repositories.name_of(ctx, checkout, repo, register=True)
-    changed = change_anchors(ctx, memory_id, "link_symbol", [], [anchor], workspace, name, reason)
+    receipt = send(
+        ctx, Reanchor("link_symbol", memory_id, Place(workspace, name), [], [anchor], reason)
+    )
     return {
-        "link_id": f"{place(anchor)} {memory_id}",
-        "symbol_id": place(anchor),
+        "link_id": f"{location(anchor)} {memory_id}",
+        "symbol_id": location(anchor),
         "memory_id": memory_id,
         "relation": relation,
-        "receipt": changed["receipt"],
+        "receipt": receipt,
     }
 
 
 @operation("read", local=True, words="ask question about the code where is how does work")
 def query_code(
     ctx: Context,
-    query: str,
+    query: Annotated[str, Text(MAX_QUERY, required=True)],
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    limit: int = 10,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    limit: Annotated[int, Between(1, 200)] = 10,
     valid_at: When = None,
     known_at: When = None,
 ) -> CodeAnswer:
     """Find the symbols and the memories that bear on a question in plain words."""
-    query = check_text("query", query, MAX_QUERY, required=True)
-    check_range("limit", limit, 1, 200)
-    checkout = require_checkout(ctx, repo, repo_root)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     with open_reading(ctx, checkout, workspace, valid_at, known_at) as reading:
         remembered = _remembered(ctx, reading, query, workspace, valid_at, known_at)
         nodes = _blend(reading, remembered, limit)
@@ -269,19 +278,17 @@ def query_code(
 @operation("read", local=True, words="explain function class what does it do why callers callees")
 def explain_code(
     ctx: Context,
-    query: str,
+    query: Annotated[str, Text(MAX_QUERY, required=True)],
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    limit: int = 3,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    limit: Annotated[int, Between(1, 50)] = 3,
     valid_at: When = None,
     known_at: When = None,
 ) -> Explanation:
     """Describe the code that a question is about: its docs, callers, callees and memories."""
-    query = check_text("query", query, MAX_QUERY, required=True)
-    check_range("limit", limit, 1, 50)
-    checkout = require_checkout(ctx, repo, repo_root)
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     with open_reading(ctx, checkout, workspace, valid_at, known_at) as reading:
         remembered = _remembered(ctx, reading, query, workspace, valid_at, known_at)
         named = search.named_in(reading.snapshot, query)

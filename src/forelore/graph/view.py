@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place, Times
 from forelore.code import lookup
 from forelore.code.anchors.checker import Checker
 from forelore.code.anchors.patterns import covers, pattern_of
@@ -19,10 +20,11 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.git import changes
 from forelore.git.checkout import Checkout
+from forelore.limits import check_text
 from forelore.memory.anchors import open_checker, open_snapshot
 from forelore.memory.notes import notes_in
 from forelore.records import Anchor, AnchorState, AnchorStatus, When
-from forelore.text import check_text, parse_time, shorten
+from forelore.text import parse_time, shorten
 
 PROGRESS: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress", default=None)
 """Set by a surface that can show how far indexing has come."""
@@ -98,7 +100,7 @@ class Reading:
         self.snapshot = graph.snapshot
         self.checkout = graph.snapshot.checkout
         self.checker = checker
-        self._notes = notes_in(ctx, self.checkout, *scope)
+        self._notes = notes_in(ctx, self.checkout, Place(scope[0]), Times.given(*scope[1:]))
 
     def find(self, field: str, spec: str) -> Node:
         """The file or symbol that a caller names."""

@@ -19,7 +19,7 @@ from forelore.guards.blocks import block
 from forelore.hosts import activity
 from forelore.sessions import journal as journals
 from forelore.sessions import turns
-from forelore.sessions.handoffs import track_checkout
+from forelore.sessions.handoffs import MAX_FILES, Activity, track
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
 
@@ -48,8 +48,8 @@ class Answer(NamedTuple):
         return cls(request.host, failed=True)
 
     @property
-    def place(self) -> Standpoint | None:
-        return self.occasion.place if self.occasion else None
+    def standpoint(self) -> Standpoint | None:
+        return self.occasion.standpoint if self.occasion else None
 
     def settle(self, *, delivered: bool) -> None:
         """Call it once the output has reached the host, or cannot any more."""
@@ -91,7 +91,7 @@ def answer(ctx: Context, request: Request) -> Answer:
 
 def keep_up(now: Occasion) -> None:
     """At a start or a prompt."""
-    ctx, journal, project = now.ctx, now.journal, now.place.project
+    ctx, journal, project = now.ctx, now.journal, now.standpoint.project
     if now.event.moment == "start":
         # A session that was killed, or that found the store locked, still leaves its handoff.
         for earlier in journals.unsaved(journal.path.parent):
@@ -186,7 +186,7 @@ def _track(ctx: Context, host: str, checkout: Checkout, journal: Journal, paths:
     """False if it is to be tried again later."""
     since, at = journal.started_at, journal.active_at if paths else None
     try:
-        track_checkout(ctx, checkout, host, journal.key, files=paths, since=since, at=at)
+        track(ctx, checkout, Activity(host, journal.key, paths[:MAX_FILES], since, at))
     except BusyError:
         activity.note_failure(host, "The store was locked, so a session's record was put off.")
         return False

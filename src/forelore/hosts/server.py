@@ -78,7 +78,7 @@ class _Companion(mcp_server.Owner):
 
         self.after_work()
         if (now := found.occasion) and not os.environ.get(PROBE):
-            project = [now.place.project] if now.place.project else []
+            project = [now.standpoint.project] if now.standpoint.project else []
             for checkout in (*project, *now.unread_history):
                 self._read_history(now.ctx, checkout)
 
@@ -103,8 +103,13 @@ class _Companion(mcp_server.Owner):
             return Answer.failure(request, error)
         found = answer(desk.ctx, request)
         # One host process can run several sessions, each with a server of its own.
-        if own and found.place and desk.place and found.place.is_like(desk.place):
-            desk.follow(found.place)
+        if (
+            own
+            and found.standpoint
+            and desk.standpoint
+            and found.standpoint.is_like(desk.standpoint)
+        ):
+            desk.follow(found.standpoint)
         return found
 
     def close(self) -> None:

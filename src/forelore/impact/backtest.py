@@ -1,7 +1,10 @@
 """Checking the predictions against a repository's own past."""
 
+from typing import Annotated
+
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git.ignore import excluded
@@ -9,8 +12,9 @@ from forelore.impact.history import replay
 from forelore.impact.history import replay as scoring
 from forelore.impact.history.replay import Bin, LevelScore, Ranking
 from forelore.impact.radius import date_of, git_checkout, open_index
+from forelore.limits import Between, FilePath, RepoName
 from forelore.operation import operation
-from forelore.text import check_range, counted
+from forelore.text import counted
 
 _FEW = 50
 
@@ -31,15 +35,18 @@ class Backtest(TypedDict):
 
 @operation("read", local=True, words="accuracy evaluate verify calibration precision recall replay")
 def backtest(
-    ctx: Context, *, repo_root: str | None = None, repo: str | None = None, commits: int = 300
+    ctx: Context,
+    *,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    commits: Annotated[int, Between(1, 5000)] = 300,
 ) -> Backtest:
     """Measure how well impact would have predicted this repository's own recent commits.
 
     Each of the last `commits` commits of 2 to 20 existing files is replayed with only the history
     before it: one of its files is asked about, and the others are the right answers.
     """
-    check_range("commits", commits, 1, 5000)
-    checkout = git_checkout(ctx, repo, repo_root)
+    checkout = git_checkout(ctx, Place(repo=repo, root=repo_root))
     with open_index(ctx, checkout) as index:
         history = replay.read_commits(index)
     named = {path for commit in history for _, *paths in commit.changes for path in paths if path}

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from itertools import combinations
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.code.paths import name_of
 from forelore.context import Context
 from forelore.git.ignore import excluded
@@ -12,8 +14,8 @@ from forelore.impact.history.index import WINDOW
 from forelore.impact.history.predictor import Predictor
 from forelore.impact.history.timeline import Timeline
 from forelore.impact.radius import Coverage, coverage_of, date_of, git_checkout, open_index
+from forelore.limits import Between, FilePath, RepoName
 from forelore.operation import operation
-from forelore.text import check_range
 
 _FEWEST_SHARED = 3
 _AS_ONE = 0.8
@@ -46,19 +48,17 @@ class Hotspots(TypedDict):
 def hotspots(
     ctx: Context,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    commits: int = 1000,
-    limit: int = 10,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    commits: Annotated[int, Between(1, WINDOW)] = 1000,
+    limit: Annotated[int, Between(1, 200)] = 10,
 ) -> Hotspots:
     """List the most-changed files, and the strongest couplings between files in different folders.
 
     The last `commits` commits are counted. A test and the file it is named after are no news, and
     are left out of the couplings.
     """
-    check_range("commits", commits, 1, WINDOW)
-    check_range("limit", limit, 1, 200)
-    checkout = git_checkout(ctx, repo, repo_root)
+    checkout = git_checkout(ctx, Place(repo=repo, root=repo_root))
     with open_index(ctx, checkout) as index:
         predictor = Predictor(index, checkout.head, _WAIT)
     timeline, paths = predictor.timeline, predictor.timeline.paths

@@ -1,9 +1,11 @@
 """The blast radius of some files."""
 
 from collections.abc import Callable
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git.checkout import Checkout
@@ -30,9 +32,9 @@ from forelore.impact.radius import (
     relative_paths,
     resolve,
 )
+from forelore.limits import Between, FilePath, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import Memory
-from forelore.text import check_range, check_text
 
 _TEST_FILES = 5
 _THIN = 3
@@ -64,14 +66,14 @@ class Impact(TypedDict):
 @operation("read", local=True, words="blast radius coupled co-change related files affected break")
 def impact(
     ctx: Context,
-    files: list[str],
+    files: list[FilePath],
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    symbol: str | None = None,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    symbol: Annotated[str, Text(500)] | None = None,
     dependents: bool | None = None,
-    limit: int = 10,
+    limit: Annotated[int, Between(1, MOST_LISTED)] = 10,
     wait: float = WAIT,
 ) -> Impact:
     """Before editing files: which others usually change with them, what their tests promise, and
@@ -82,9 +84,8 @@ def impact(
     which by default is done only where history has little to say and the search is quick.
     `wait` is the seconds that may go to reading history that has not been read before.
     """
-    check_range("limit", limit, 1, MOST_LISTED)
-    symbol = check_text("symbol", symbol, 500)
-    checkout = git_checkout(ctx, repo, repo_root)
+    symbol = symbol or ""
+    checkout = git_checkout(ctx, Place(repo=repo, root=repo_root))
     if not (given := relative_paths(checkout, files)):
         raise ValidationError("files is empty. Name at least one file.")
     checkout, given = innermost(ctx, checkout, given)

@@ -10,7 +10,8 @@ import apsw
 from typing_extensions import TypedDict
 
 from forelore import sqlite_file
-from forelore.access.repositories import checkout_of
+from forelore.access.place import Place
+from forelore.access.repositories import require_checkout
 from forelore.code.paths import name_of
 from forelore.code.tests import SCHEMA, Intents, may_hold_tests, tests_named_after
 from forelore.context import Context
@@ -22,8 +23,9 @@ from forelore.impact.history import index as history_index
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
 from forelore.impact.history.scores import Level, Prediction
 from forelore.impact.history.timeline import is_noise
+from forelore.limits import check_range
 from forelore.records import Memory
-from forelore.text import LATEST_TIME, check_range, counted, day, shorten
+from forelore.text import LATEST_TIME, counted, day, shorten
 
 WAIT = 0.6
 """Seconds that a call spends reading new history before it answers from what it has."""
@@ -164,7 +166,7 @@ class Radius:
                 self.ctx,
                 self.checkout,
                 wanted,
-                workspace=workspace,
+                place=Place(workspace),
                 symbol=only,
                 imported_on=imported_on,
             )
@@ -192,17 +194,9 @@ class Radius:
             self.warnings = [f"Notes are left out. {error}"]
 
 
-def git_checkout(
-    ctx: Context, repo: str | None, repo_root: str | None, *, need_history: bool = True
-) -> Checkout:
-    checkout = checkout_of(ctx, repo, repo_root)
-    if checkout is None and repo:
-        raise NotFoundError(
-            f"No checkout of {repo[:200]!r} is known here. Give its folder instead."
-        )
-    if checkout is None:
-        raise ValidationError("Name the repository: give its folder as repo_root.")
-    if need_history and checkout.common_dir is None:
+def git_checkout(ctx: Context, place: Place) -> Checkout:
+    checkout = require_checkout(ctx, place)
+    if checkout.common_dir is None:
         raise NotFoundError(checkout.no_history)
     return checkout
 

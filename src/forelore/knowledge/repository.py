@@ -12,6 +12,7 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from forelore import git
+from forelore.access.place import Place
 from forelore.access.repositories import checkout_of, name_of
 from forelore.context import Context
 from forelore.documents import files, formats
@@ -24,10 +25,11 @@ from forelore.git import ignore
 from forelore.git.checkout import Checkout
 from forelore.guards import secrets
 from forelore.impact.history.index import read_history
+from forelore.limits import FilePath, Name, RepoName, check_range
 from forelore.memory import anchors
 from forelore.memory.drafts import Draft
 from forelore.operation import operation
-from forelore.text import check_range, shorten
+from forelore.text import shorten
 
 DEFAULT_DEPTH = 5_000
 
@@ -72,9 +74,9 @@ class Learned(TypedDict):
 def learn(
     ctx: Context,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
     depth: int = DEFAULT_DEPTH,
     on_conflict: OnConflict = "error",
     retire_missing: bool = False,
@@ -102,7 +104,7 @@ def learn_from(
     retire_missing: bool = False,
 ) -> Learned:
     check_range("depth", depth, 0, 1_000_000)
-    checkout = checkout_of(ctx, options.repo, repo_root)
+    checkout = checkout_of(ctx, Place(repo=options.repo, root=repo_root))
     if checkout is None:
         raise ValidationError("Give repo_root, the folder of the repository to learn from.")
     name = name_of(ctx, checkout, options.repo, register=not options.dry_run)

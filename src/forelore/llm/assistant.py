@@ -4,18 +4,19 @@ import json
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Annotated, Any, NamedTuple, cast
 
 from typing_extensions import TypedDict
 
 from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.guards import secrets
+from forelore.limits import Between
 from forelore.llm import client
 from forelore.llm.providers import PROVIDERS, endpoint
 from forelore.operation import operation
 from forelore.settings import Settings
-from forelore.text import check_range, shorten
+from forelore.text import shorten
 
 NOT_SENT = "sensitive memories are never sent to an LLM"
 
@@ -148,9 +149,9 @@ def test_llm(ctx: Context) -> LlmTest:
 
 
 @operation("owner", local=True, whole_store=True)
-def llm_activity(ctx: Context, *, limit: int = 100) -> LlmActivity:
+def llm_activity(ctx: Context, *, limit: Annotated[int, Between(1, 1_000)] = 100) -> LlmActivity:
     """List the outcomes of the latest calls to the LLM. No key, prompt or reply is kept."""
-    return {"entries": entries(ctx.settings)[: check_range("limit", limit, 1, 1_000)]}
+    return {"entries": entries(ctx.settings)[:limit]}
 
 
 def append(settings: Settings, entry: Entry) -> None:

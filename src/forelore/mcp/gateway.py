@@ -1,36 +1,37 @@
 """Three tools that reach the whole catalog, so that the rest costs no tokens until it is needed."""
 
 import json
-from typing import Any
+from typing import Annotated, Any
 
 from forelore import arguments as edge
 from forelore.admin.repositories import get_workspace_routing
 from forelore.catalog import OPERATIONS
 from forelore.discovery import discover, offered
 from forelore.errors import NotFoundError, ScopeError, ValidationError
+from forelore.limits import MAX_TITLE, Between, Budget, Text
 from forelore.mcp import replies
-from forelore.mcp.places import is_project, named_place, place, root_of, shares
+from forelore.mcp.places import is_project, repo_at, repository, root_of, shares
 from forelore.operation import Operation
-from forelore.recall.packer import check_budget
-from forelore.text import MAX_TITLE, check_range, check_text
 from forelore.tools import Desk
 
 _FILLED_IN = ("repo_root", "session_id", "confirmed", "as_of")
-_BY_ID = ("memory_id", "source_ids", "a")
 
 
-def discover_actions(desk: Desk, task: str, limit: int = 3) -> str:
+def discover_actions(
+    desk: Desk,
+    task: Annotated[str, Text(MAX_TITLE, required=True)],
+    limit: Annotated[int, Between(1, 20)] = 3,
+) -> str:
     """Find any other operation from plain words: forgotten-file check, history, merge, erase, stale
     notes, code graph, import, stats and more."""
-    task = check_text("task", task, MAX_TITLE, required=True)
-    found = discover(desk.ctx, task)[: check_range("limit", limit, 1, 20)]
+    found = discover(desk.ctx, task)[:limit]
     if not found:
         return f"Nothing fits. There are: {', '.join(one.name for one in offered(desk.ctx))}."
     return "\n".join(map(_described, found))
 
 
 def execute_read(
-    desk: Desk, action: str, arguments: dict[str, Any] | None = None, token_budget: int = 2000
+    desk: Desk, action: str, arguments: dict[str, Any] | None = None, token_budget: Budget = 2000
 ) -> str:
     """Run a read-only operation that discover_actions named."""
     found = _find(action)
@@ -69,7 +70,6 @@ def _find(action: str) -> Operation:
 
 
 def _run(desk: Desk, found: Operation, given: dict[str, Any], budget: int) -> str:
-    check_budget("token_budget", budget)
     values = edge.checked(found.call, _in_place(desk, found, given))
     if found.name == "recall" and not values.get("diagnostics"):
         values = {"token_budget": budget} | values | {"show_ids": True, "response_mode": "compact"}
@@ -80,22 +80,22 @@ def _run(desk: Desk, found: Operation, given: dict[str, Any], budget: int) -> st
 def _in_place(desk: Desk, found: Operation, given: dict[str, Any]) -> dict[str, Any]:
     """The arguments, with the agent's own place where it gave none."""
     takes = edge.parameters(found.call)
-    workspace, repo = given.get("workspace"), given.get("repo")
+    given = {name: value for name, value in given.items() if value is not None}
+    repo, files = given.get("repo"), given.get("files")
     defaults: dict[str, Any] = {"session_id": desk.session_id}
     if "repo_root" in takes:
-        root, files = root_of(desk, whole_project=False), given.get("files")
-        unplaced = not (repo or given.get("repo_root")) and isinstance(files, list)
-        if unplaced and files and len(parts := shares(desk, files)) == 1:
-            root, given = parts[0].root, given | {"files": parts[0].files}
-        defaults |= place(desk, workspace, repo if isinstance(repo, str) else None, root)
+        root = root_of(desk, whole_project=False)
+        if files and not (repo or given.get("repo_root")):
+            files = edge.checked(found.call, given)["files"]
+            if len(parts := shares(desk, files)) == 1:
+                root, given = parts[0].root, given | {"files": parts[0].files}
+        defaults |= repository(desk, repo if isinstance(repo, str) else None, root)
         if root and not is_project(desk, root):
             del defaults["session_id"]
-    elif not takes.keys() & _BY_ID:
-        defaults |= named_place(desk, workspace, repo)
-        if "repo" not in takes and "workspace" in takes and not workspace and defaults["repo"]:
-            defaults["workspace"] = get_workspace_routing(desk.ctx, str(defaults["repo"]))[
-                "workspace"
-            ]
+    elif not (found.is_by_id or repo):
+        defaults["repo"] = own = repo_at(desk, root_of(desk))
+        if own and "repo" not in takes and "workspace" in takes and "workspace" not in given:
+            defaults["workspace"] = get_workspace_routing(desk.ctx, own)["workspace"]
     return {name: value for name, value in defaults.items() if value and name in takes} | given
 
 

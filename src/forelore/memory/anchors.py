@@ -1,52 +1,26 @@
 """Anchoring a memory to code, and checking its anchors when it is read."""
 
-import json
-import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Annotated
 
-from typing_extensions import TypedDict
-
-from forelore.access import receipts
-from forelore.access.repositories import name_of
-from forelore.access.scope import fetch, read_view
 from forelore.context import Context
-from forelore.errors import ScopeError, ValidationError
+from forelore.errors import ValidationError
 from forelore.git.checkout import Checkout
 from forelore.git.patterns import is_pattern
-from forelore.guards import secrets
-from forelore.operation import operation
-from forelore.records import Anchor, AnchorState, Memory, When
-from forelore.store import anchors as stored_anchors
-from forelore.store import memories
-from forelore.store.database import marks
-from forelore.text import check_choice, check_text, check_texts
+from forelore.limits import MAX_PATH, Distinct, Text, storable
+from forelore.records import Anchor, AnchorState, Memory
 
 if TYPE_CHECKING:
     from forelore.code.anchors.checker import Checker
     from forelore.code.snapshot import Snapshot
 
 
-MAX_ANCHORS = 100
+CodeNames = Annotated[list[Annotated[str, Text(MAX_PATH, guard=storable)]], Distinct(100)]
+"""The paths, patterns or symbols that a caller ties a memory to."""
+
 # Bytes of source that one write may parse for the names that its text merely mentions.
 _MENTION_BUDGET = 1_000_000
-
-Change = Literal["confirm", "link_symbol"]
-
-_MAX_BASELINE = 2_000
-
-
-class AnchorsByMemory(TypedDict):
-    anchors: dict[str, list[Anchor]]
-
-
-class AnchoredMemories(TypedDict):
-    memories: list[Memory]
-
-
-class Reanchored(TypedDict):
-    receipt: receipts.Receipt
 
 
 @contextmanager
@@ -77,8 +51,7 @@ def make_anchors(
     symbols: Sequence[str] | None = None,
 ) -> list[Anchor]:
     """Anchors for the named files, patterns and symbols, and for what the text clearly names."""
-    paths = check_texts("files", files or [], MAX_ANCHORS, 4096)
-    specs = check_texts("symbols", symbols or [], MAX_ANCHORS, 4096)
+    paths, specs = list(files or ()), list(symbols or ())
     if checkout is None:
         return _as_given(paths, specs)
     from forelore.code import lookup
@@ -101,7 +74,7 @@ def make_anchors(
         nodes += mentions.named_symbols(snapshot, text, near)
         whole += [path for path in mentioned if all(node.path != path for node in nodes)]
         places = dict.fromkeys([*nodes, *map(lookup.Node, whole)])
-        return _distinct([*wide, *(anchor_to(checker.versions, *place) for place in places)])
+        return _distinct([*wide, *(anchor_to(checker.versions, *location) for location in places)])
 
 
 def renew_anchors(
@@ -133,16 +106,12 @@ def renew_anchors(
     return _distinct(renewed)
 
 
-def check_memories(ctx: Context, checkout: Checkout | None, memories: Iterable[Memory]) -> None:
-    """Fill in the anchor states of the memories that are about this checkout's repository."""
-    anchored = [memory for memory in memories if memory["anchors"]]
-    if checkout is None or not anchored:
-        return
-    here = name_of(ctx, checkout)
-    anchored = [memory for memory in anchored if memory["repo"] in (here, None)]
-    stored = anchors_of(ctx, [memory["id"] for memory in anchored])["anchors"]
+def check_anchors(
+    ctx: Context, checkout: Checkout, memories: Iterable[Memory], stored: Mapping[str, list[Anchor]]
+) -> None:
+    """Fill in the anchor states of memories that are about this checkout, or about none."""
     with open_checker(ctx, checkout) as checker:
-        for memory in anchored:
+        for memory in memories:
             anchors = stored.get(memory["id"])
             if anchors and (memory["repo"] or checker.is_about_here(anchors)):
                 memory["anchors"] = [checker.check(anchor) for anchor in anchors]
@@ -152,106 +121,18 @@ def is_stale(state: AnchorState) -> bool:
     return state["state"] in ("changed", "gone")
 
 
-def place(state: AnchorState | Anchor) -> str:
+def location(state: AnchorState | Anchor) -> str:
     return f"{state['path']}::{state['symbol']}" if state["symbol"] else state["path"]
 
 
 def describe(state: AnchorState) -> str:
     """The warning that goes with a note, or nothing if it needs none."""
     if state["state"] == "moved":
-        return f"moved to {place(state)} ({state['detail']})"
+        return f"moved to {location(state)} ({state['detail']})"
     if is_stale(state):
         verb = "is gone" if state["state"] == "gone" else "changed since this note"
-        return f"{place(state)} {verb} ({state['detail']})"
+        return f"{location(state)} {verb} ({state['detail']})"
     return ""
-
-
-@operation("read", internal=True)
-def anchors_of(ctx: Context, memory_ids: list[str]) -> AnchorsByMemory:
-    """The stored anchors of some memories."""
-    return {"anchors": stored_anchors.of(ctx.db, memory_ids)}
-
-
-@operation("read", internal=True)
-def live_anchors(
-    ctx: Context,
-    workspace: str | None = None,
-    repo: str | None = None,
-    valid_at: When = None,
-    known_at: When = None,
-    imported_on: list[str] | None = None,
-) -> AnchorsByMemory:
-    """The stored anchors of a repository's live memories."""
-    view = read_view(ctx, workspace=workspace, repo=repo, valid_at=valid_at, known_at=known_at)
-    found: dict[str, list[Anchor]] = {}
-    paths = None if imported_on is None else check_texts("imported_on", imported_on, 1000, 4096)
-    for memory_id, anchor in stored_anchors.live(ctx.db, view, paths):
-        found.setdefault(memory_id, []).append(anchor)
-    return {"anchors": found}
-
-
-@operation("read", internal=True)
-def anchored_memories(
-    ctx: Context,
-    memory_ids: list[str],
-    workspace: str | None = None,
-    repo: str | None = None,
-    valid_at: When = None,
-    known_at: When = None,
-) -> AnchoredMemories:
-    """Those of the memories that are visible, in the order given."""
-    view = read_view(ctx, workspace=workspace, repo=repo, valid_at=valid_at, known_at=known_at)
-    found: dict[str, Memory] = {}
-    for start in range(0, len(memory_ids), 5_000):
-        batch = memory_ids[start : start + 5_000]
-        rows = memories.find(ctx.db, view, f"m.id IN ({marks(batch)})", batch)
-        found |= {stored.id: stored.memory for stored in rows}
-    return {"memories": [found[memory_id] for memory_id in memory_ids if memory_id in found]}
-
-
-@operation("write", internal=True)
-def change_anchors(
-    ctx: Context,
-    memory_id: str,
-    change: Change,
-    remove: list[Anchor],
-    add: list[Anchor],
-    workspace: str | None = None,
-    repo: str | None = None,
-    reason: str = "",
-) -> Reanchored:
-    """Exchange some of a live memory's anchors, and leave the others as they are."""
-    from forelore.memory.drafts import MAX_ANCHORS
-
-    change = check_choice("change", change, Change)
-    reason = secrets.screen("reason", check_text("reason", reason, 1_000))
-    for anchor in add:
-        check_text("path", anchor["path"], 4096, required=True)
-        check_text("symbol", anchor["symbol"], 4096)
-        check_text("baseline", json.dumps(anchor["baseline"]), _MAX_BASELINE)
-    with ctx.db.write():
-        stored = fetch(ctx, memory_id, workspace, repo)
-        if repo and stored.memory["repo"] not in (None, repo):
-            raise ScopeError(f"{stored.id} is about the repository '{stored.memory['repo']}'.")
-        if (ended := stored.memory["valid_to"]) is not None and ended <= time.time():
-            raise ValidationError(
-                f"{stored.id} is no longer live. Use the memory that replaced it."
-            )
-        before = stored_anchors.of(ctx.db, [stored.id]).get(stored.id, [])
-        kept = [anchor for anchor in before if anchor not in remove]
-        if len({(a["path"], a["symbol"]) for a in (*kept, *add)}) > MAX_ANCHORS:
-            raise ValidationError(f"A memory can have at most {MAX_ANCHORS} anchors.")
-        stored_anchors.put(ctx.db, stored.id, [*kept, *add])
-        memories.change(ctx.db, stored.id, {}, "anchors")
-        receipt = receipts.record(
-            ctx,
-            change,
-            stored.workspace_id,
-            repo_id=stored.repo_id,
-            targets=[stored.id],
-            detail=reason,
-        )
-    return {"receipt": receipt}
 
 
 def _on_pattern(snapshot: "Snapshot", checker: "Checker", given: str) -> Anchor | None:

@@ -4,14 +4,16 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
 from forelore import terms
 from forelore.access import receipts
+from forelore.access.place import Place
 from forelore.access.scope import fetch, read_view, workspaces_in
 from forelore.context import Context
+from forelore.limits import Between, Distinct, Fraction, Label, Name, RepoName
 from forelore.llm.claims import Evidence, claims_from, worth_keeping
 from forelore.memory import writes
 from forelore.memory.drafts import Draft
@@ -20,7 +22,7 @@ from forelore.operation import operation
 from forelore.records import View
 from forelore.store import links, memories, proposals
 from forelore.store.memories import Stored
-from forelore.text import MAX_NAME, check_range, check_texts, day, shorten
+from forelore.text import day, shorten
 
 LARGEST_CLUSTER = 12
 _MOST_WRITTEN = 20
@@ -61,11 +63,11 @@ class Consolidation(Proposals):
 def consolidate(
     ctx: Context,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     dry_run: bool = True,
-    min_cluster: int = 3,
-    archive_below: float = 0.05,
+    min_cluster: Annotated[int, Between(2, LARGEST_CLUSTER)] = 3,
+    archive_below: Fraction = 0.05,
     use_llm: bool = False,
 ) -> Consolidation:
     """Propose digests of related episodes, and the archiving of faded ones; a dry run by default.
@@ -74,9 +76,9 @@ def consolidate(
     episodes and working notes fade, and never pinned, important or imported ones. With
     `use_llm`, the LLM provider writes the digests, and may advise to keep a faded memory.
     """
-    view = read_view(ctx, workspace=workspace, repo=repo)
-    size = check_range("min_cluster", min_cluster, 2, LARGEST_CLUSTER)
-    found = _propose(ctx, view, size, check_range("archive_below", archive_below, 0.0, 1.0))
+    view = read_view(ctx, Place(workspace, repo))
+    size = min_cluster
+    found = _propose(ctx, view, size, archive_below)
     kept, problems = _with_llm(ctx, found) if use_llm else ({}, [])
     found = [one for one in found if one["kind"] == "digest" or one["memory_ids"][0] not in kept]
     result = _result(found, dry_run=True) if dry_run else _carry_out(ctx, found)
@@ -89,9 +91,9 @@ def consolidate(
 
 
 @operation("write", words="schedule consolidation for review")
-def file_proposals(ctx: Context, *, workspace: str | None = None) -> Proposals:
+def file_proposals(ctx: Context, *, workspace: Name | None = None) -> Proposals:
     """Work out what `consolidate` would do, and file it for review. Nothing else changes."""
-    view = read_view(ctx, workspace=workspace)
+    view = read_view(ctx, Place(workspace))
     found = _propose(ctx, view, 3, 0.05)
     with ctx.db.write():
         for place in workspaces_in(ctx, view):
@@ -102,9 +104,9 @@ def file_proposals(ctx: Context, *, workspace: str | None = None) -> Proposals:
 
 
 @operation("read", words="consolidation proposals awaiting review")
-def list_proposals(ctx: Context, *, workspace: str | None = None) -> Proposals:
+def list_proposals(ctx: Context, *, workspace: Name | None = None) -> Proposals:
     """List the filed consolidation proposals that still apply."""
-    view = read_view(ctx, workspace=workspace)
+    view = read_view(ctx, Place(workspace))
     filed = proposals.find(ctx.db, view, settled=False).values()
     known = memories.by_ids(ctx.db, {one for _, ids in filed for one in ids})
     allowed = {place.id for place in workspaces_in(ctx, view)}
@@ -122,9 +124,11 @@ def list_proposals(ctx: Context, *, workspace: str | None = None) -> Proposals:
 
 
 @operation("owner")
-def settle_proposals(ctx: Context, proposal_ids: list[str], *, accept: bool) -> Consolidation:
+def settle_proposals(
+    ctx: Context, proposal_ids: Annotated[list[Label], Distinct(10_000)], *, accept: bool
+) -> Consolidation:
     """Carry out filed proposals, or dismiss them so that they are not made again."""
-    wanted = set(check_texts("proposal_ids", proposal_ids, 10_000, MAX_NAME))
+    wanted = set(proposal_ids)
     chosen = [found for found in list_proposals(ctx)["proposals"] if found["id"] in wanted]
     result = _carry_out(ctx, chosen) if accept else _result(chosen, dry_run=False)
     with ctx.db.write():

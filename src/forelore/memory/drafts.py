@@ -5,7 +5,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, Required
+from typing import Annotated, Any, NamedTuple, Required, cast
 
 from typing_extensions import TypedDict
 
@@ -13,19 +13,21 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.guards import injection, secrets
 from forelore.guards.echo import without_echo
-from forelore.records import Anchor, ExactType, ExactValue, MemoryType, Scope, Sensitivity, When
-from forelore.store import retention
-from forelore.text import (
+from forelore.limits import (
     MAX_CONTENT,
-    MAX_NAME,
+    MAX_PATH,
     MAX_REASON,
     MAX_TITLE,
-    check_choice,
-    check_range,
-    check_text,
-    check_texts,
-    parse_time,
+    Between,
+    Distinct,
+    Fraction,
+    Label,
+    Text,
+    storable,
 )
+from forelore.records import Anchor, ExactType, ExactValue, MemoryType, Scope, Sensitivity, When
+from forelore.store import retention
+from forelore.text import parse_time
 
 MAX_KEYWORDS = 64
 MAX_ANCHORS = 200
@@ -36,31 +38,38 @@ LOCAL_SOURCES = ("agent", "user", "human", "owner", "cli", "intent_api")
 MAX_VALUE = 4096
 
 
+Title = Annotated[str, Text(MAX_TITLE)]
+Verbatim = Annotated[str, Text(MAX_CONTENT, required=True, trimmed=False)]
+"""A memory's text as it was given, which is what `exact_value_span` counts in."""
+Literally = Annotated[str, Text(MAX_VALUE, required=True, trimmed=False)]
+Span = Annotated[list[Annotated[int, Between(0, MAX_CONTENT)]], Between(2, 2)]
+
+
 class Fact(TypedDict, total=False):
     """One memory to write. `remember` describes the fields."""
 
-    content: Required[str]
-    title: str
+    content: Required[Verbatim]
+    title: Title
     mtype: MemoryType
     scope: Scope | None
-    importance: float
+    importance: Fraction
     pinned: bool
-    keywords: list[str] | None
+    keywords: Annotated[list[Annotated[str, Text(128)]], Distinct(MAX_KEYWORDS)] | None
     metadata: dict[str, Any] | None
-    source: str
+    source: Label
     trusted: bool | None
-    citation: str
-    kind: str | None
+    citation: Title
+    kind: Label | None
     sensitivity: Sensitivity
     retention_class: retention.RetentionClass | None
-    retention_reason: str
+    retention_reason: Annotated[str, Text(MAX_REASON)]
     valid_from: When
-    subject_key: str
-    claim_kind: str
-    exact_value: str | None
+    subject_key: Title
+    claim_kind: Label
+    exact_value: Literally | None
     exact_value_type: ExactType
-    exact_value_span: list[int] | None
-    replaces: str | None
+    exact_value_span: Span | None
+    replaces: Label | None
     keep_both: bool
     resolve_conflicts: bool
     redact_secrets: bool
@@ -70,8 +79,8 @@ class Draft(Fact, total=False):
     """A fact with what only Forelore's own callers add."""
 
     anchors: list[Anchor]
-    document: str
-    position: int
+    document: Annotated[str, Text(MAX_PATH)]
+    position: Annotated[int, Between(0, 2**31)]
 
 
 class Checked(NamedTuple):
@@ -82,8 +91,10 @@ class Checked(NamedTuple):
 
 
 def check(ctx: Context, draft: Draft) -> Checked:
-    if unknown := draft.keys() - Draft.__annotations__.keys():
-        raise ValidationError(f"A fact has no field {secrets.redact(min(map(str, unknown)))!r}.")
+    # Most drafts are made by importers, and have passed through no operation.
+    from forelore.arguments import checked
+
+    draft = cast("Draft", checked(Draft, draft))
     given = _texts(draft)
     # An import copies a file as it is, even one that shows what Forelore's context looks like.
     if not given["document"]:
@@ -103,7 +114,18 @@ def check(ctx: Context, draft: Draft) -> Checked:
         draft.get("exact_value_type", "literal"),
         _span(draft),
     )
-    return Checked(values, _anchors(draft), any(given[f] != texts[f] for f in ("content", "title")))
+    anchors = checked_anchors(draft.get("anchors", []))
+    return Checked(values, anchors, any(given[f] != texts[f] for f in ("content", "title")))
+
+
+def checked_anchors(anchors: list[Anchor]) -> list[Anchor]:
+    if len({(anchor["path"], anchor["symbol"]) for anchor in anchors}) > MAX_ANCHORS:
+        raise ValidationError(f"A memory can be anchored to at most {MAX_ANCHORS} places.")
+    for anchor in anchors:
+        Text(MAX_PATH, required=True, guard=storable).check("files", anchor["path"])
+        Text(MAX_PATH, guard=storable).check("symbols", anchor["symbol"])
+        _metadata(anchor["baseline"])
+    return anchors
 
 
 def content_key(content: str) -> str:
@@ -113,14 +135,12 @@ def content_key(content: str) -> str:
 
 
 def bind(
-    content: str, value: str | None, kind: str, span: Sequence[int] | None
+    content: str, value: str | None, exact_type: ExactType, span: Sequence[int] | None
 ) -> ExactValue | None:
     if value is None:
         if span is not None:
             raise ValidationError("exact_value_span needs an exact_value.")
         return None
-    check_text("exact_value", value, MAX_VALUE, required=True)
-    exact_type: ExactType = check_choice("exact_value_type", kind, ExactType)
     if not _has_type(value, exact_type):
         raise ValidationError(f"exact_value is not a valid {exact_type}.")
     start, end = span or _only_span(content, value)
@@ -130,23 +150,24 @@ def bind(
 
 
 def _texts(draft: Mapping[str, Any]) -> dict[str, Any]:
-    limits = {"title": MAX_TITLE, "citation": MAX_TITLE, "document": 4096}
-    limits |= {"subject_key": MAX_TITLE, "retention_reason": MAX_REASON}
-    limits |= dict.fromkeys(("source", "kind", "claim_kind"), MAX_NAME)
-    texts: dict[str, Any] = {
-        field: check_text(field, draft.get(field), limit) for field, limit in limits.items()
-    }
-    return texts | {
-        "content": check_text("content", draft.get("content", ""), MAX_CONTENT, required=True),
-        "source": texts["source"] or "agent",
-        "keywords": check_texts("keywords", draft.get("keywords"), MAX_KEYWORDS, 128),
-        "metadata": _metadata(draft.get("metadata") or {}),
+    plain = (
+        "title",
+        "citation",
+        "document",
+        "subject_key",
+        "retention_reason",
+        "kind",
+        "claim_kind",
+    )
+    return {field: draft.get(field, "") for field in plain} | {
+        "content": draft["content"].strip(),
+        "source": draft.get("source") or "agent",
+        "keywords": draft.get("keywords", []),
+        "metadata": _metadata(draft.get("metadata", {})),
     }
 
 
-def _metadata(given: object) -> dict[str, Any]:
-    if not isinstance(given, dict):
-        raise ValidationError(f"metadata must be an object, not {type(given).__name__}.")
+def _metadata(given: dict[str, Any]) -> dict[str, Any]:
     try:
         text = json.dumps(given, ensure_ascii=False, allow_nan=False)
         size = len(text.encode())
@@ -167,22 +188,16 @@ def _metadata(given: object) -> dict[str, Any]:
 
 
 def _settings(draft: Draft) -> dict[str, Any]:
-    scope = draft.get("scope")
-    if str(scope).lower() == "user":
-        raise ValidationError("The scope 'user' is not supported. Use 'workspace' instead.")
-    mtype = check_choice("mtype", draft.get("mtype", "semantic"), MemoryType)
-    lasting = draft.get("retention_class") or "normal"
-    lasting = check_choice("retention_class", lasting, retention.RetentionClass)
-    importance = check_range("importance", draft.get("importance", 0.0), 0.0, 1.0)
+    mtype, lasting = draft.get("mtype", "semantic"), draft.get("retention_class") or "normal"
     return {
-        "scope": check_choice("scope", scope, Scope) if scope else None,
+        "scope": draft.get("scope"),
         "mtype": mtype,
-        "importance": importance or retention.IMPORTANCE[lasting],
-        "pinned": bool(draft.get("pinned")),
-        "sensitivity": check_choice("sensitivity", draft.get("sensitivity", "normal"), Sensitivity),
+        "importance": draft.get("importance") or retention.IMPORTANCE[lasting],
+        "pinned": draft.get("pinned", False),
+        "sensitivity": draft.get("sensitivity", "normal"),
         "stability": retention.initial_stability(mtype, lasting),
         "valid_from": parse_time("valid_from", draft.get("valid_from")),
-        "position": check_range("position", draft.get("position", 0), 0, 2**31),
+        "position": draft.get("position", 0),
     }
 
 
@@ -202,23 +217,7 @@ def _trust(ctx: Context, draft: Draft, texts: Mapping[str, Any]) -> dict[str, st
 def _span(draft: Draft) -> list[int] | None:
     """The span within the text as stored, which has lost its leading space."""
     span, content = draft.get("exact_value_span"), draft["content"]
-    if span is None:
-        return None
-    if not isinstance(span, list | tuple) or len(span) != 2:
-        raise ValidationError("exact_value_span must be [start, end].")
-    shift = len(content) - len(content.lstrip())
-    return [check_range("exact_value_span", edge, 0, MAX_CONTENT) - shift for edge in span]
-
-
-def _anchors(draft: Draft) -> list[Anchor]:
-    anchors = draft.get("anchors", [])
-    if len(anchors) > MAX_ANCHORS:
-        raise ValidationError(f"A memory can be anchored to at most {MAX_ANCHORS} places.")
-    for anchor in anchors:
-        secrets.screen("files", check_text("A file's path", anchor["path"], 4096, required=True))
-        secrets.screen("symbols", check_text("A symbol", anchor["symbol"], MAX_TITLE))
-        _metadata(anchor["baseline"])
-    return anchors
+    return span and [edge - len(content) + len(content.lstrip()) for edge in span]
 
 
 def _only_span(content: str, value: str) -> tuple[int, int]:

@@ -1,23 +1,36 @@
 """Changes to a memory that leave its text alone: retire, undo, pin, edit and link."""
 
 import time
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
+from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.access.scope import fetch
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
-from forelore.guards.fields import promptable, storable
+from forelore.limits import (
+    MAX_NAME,
+    MAX_TITLE,
+    Fraction,
+    Id,
+    Name,
+    Reason,
+    RepoName,
+    Text,
+    check_choice,
+    promptable,
+    storable,
+)
 from forelore.memory import writes
 from forelore.operation import operation
 from forelore.records import MemoryType, When
 from forelore.store import links, memories
 from forelore.store.database import Database
 from forelore.store.memories import RESTORED, Ending, Stored, standing
-from forelore.text import MAX_NAME, MAX_TITLE, check_choice, check_range, parse_time
+from forelore.text import parse_time
 
 Layer = Literal["temporal", "entity", "causal", "semantic"]
 
@@ -66,17 +79,17 @@ class Linked(TypedDict):
 @operation("write", words="forget remove delete drop obsolete no longer true invalidate")
 def retire(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    reason: str = "",
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    reason: Reason = "",
     at: When = None,
 ) -> Retired:
     """Mark a memory as no longer true, now or from `at`. It stays as history."""
-    reason, moment = storable("reason", reason), parse_time("at", at)
+    reason, moment = reason, parse_time("at", at)
     with ctx.db.write():
-        stored, now = fetch(ctx, memory_id, workspace, repo), time.time()
+        stored, now = fetch(ctx, memory_id, Place(workspace, repo)), time.time()
         start, end = stored.memory["valid_from"], stored.memory["valid_to"]
         if moment is not None and moment < start:
             raise ValidationError("at is before the memory became true.")
@@ -94,7 +107,7 @@ def retire(
 
 @operation("write", words="revert restore bring back unretire reverse replacement merge correction")
 def undo(
-    ctx: Context, memory_id: str, *, workspace: str | None = None, repo: str | None = None
+    ctx: Context, memory_id: Id, *, workspace: Name | None = None, repo: RepoName | None = None
 ) -> Undone:
     """Take back a replacement, retirement, correction, merge or promotion.
 
@@ -103,7 +116,7 @@ def undo(
     """
     db = ctx.db
     with db.write():
-        stored, now = fetch(ctx, memory_id, workspace, repo), time.time()
+        stored, now = fetch(ctx, memory_id, Place(workspace, repo)), time.time()
         undone = _endings_to_undo(db, stored)
         made = {e.successor for e in undone if e.cause in ("corrected", "merged", "promoted")}
         withdrawn = list(memories.by_ids(db, made).values())
@@ -123,15 +136,15 @@ def undo(
 @operation("write", words="unpin keep always important never fade star")
 def pin(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     pinned: bool = True,
 ) -> Pinned:
     """Pin or unpin a memory. A pinned one opens each session, and is never archived."""
     with ctx.db.write():
-        stored = fetch(ctx, memory_id, workspace, repo)
+        stored = fetch(ctx, memory_id, Place(workspace, repo))
         memories.change(ctx.db, stored.id, {"pinned": bool(pinned)})
         receipt = _record(ctx, "pin" if pinned else "unpin", stored)
     return {"id": stored.id, "pinned": bool(pinned), "receipt": receipt}
@@ -140,25 +153,25 @@ def pin(
 @operation("write", words="rename retitle change title type importance metadata")
 def update_memory(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    title: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    title: Annotated[str, Text(MAX_TITLE, guard=promptable)] | None = None,
     mtype: MemoryType | None = None,
-    importance: float | None = None,
+    importance: Fraction | None = None,
 ) -> Updated:
     """Change a memory's title, type or importance. For its text, use `correct`."""
     values: dict[str, Any] = {}
     if title is not None:
-        values["title"] = promptable("title", title, MAX_TITLE)
+        values["title"] = title or ""
     if mtype is not None:
-        values["mtype"] = check_choice("mtype", mtype, MemoryType)
+        values["mtype"] = mtype
     if importance is not None:
-        values["importance"] = check_range("importance", importance, 0.0, 1.0)
+        values["importance"] = importance
     if not values:
         raise ValidationError("Nothing to change. Give a title, a type or an importance.")
-    stored = fetch(ctx, memory_id, workspace, repo)
+    stored = fetch(ctx, memory_id, Place(workspace, repo))
     indexed = None if title is None else writes.index(ctx, stored.row | values)
     with ctx.db.write():
         memories.change(ctx.db, fetch(ctx, stored.id).id, values)
@@ -174,21 +187,20 @@ def link(
     a: str,
     b: str,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    relation: str = "related",
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    relation: Annotated[str, Text(MAX_NAME, required=True, guard=storable)] = "related",
     layer: Layer | None = None,
-    reason: str = "",
+    reason: Reason = "",
     linked: bool = True,
 ) -> Linked:
     """Link two memories, as in "a causes b", or take a link away with `linked=false`."""
-    relation = "_".join(storable("relation", relation, MAX_NAME, required=True).lower().split())
+    relation = "_".join(relation.lower().split())
     if relation in (*links.SUCCESSION, *links.COPIES, links.WOULD_REPLACE):
         raise ValidationError(f"Forelore keeps '{relation}' links itself. Use correct or merge.")
     chosen: Layer = check_choice("layer", layer or _LAYERS.get(relation, "semantic"), Layer)
-    reason = storable("reason", reason)
     with ctx.db.write():
-        first, second = fetch(ctx, a, workspace, repo), fetch(ctx, b, workspace)
+        first, second = fetch(ctx, a, Place(workspace, repo)), fetch(ctx, b, Place(workspace))
         if first.id == second.id:
             raise ValidationError("A memory cannot be linked to itself.")
         if first.workspace_id != second.workspace_id:

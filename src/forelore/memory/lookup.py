@@ -1,22 +1,24 @@
 """Looking at memories without ranking them: one by its id, its versions, or a page of many."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
 from forelore import terms
+from forelore.access.place import Place, Times
 from forelore.access.receipts import AuditEntry, entries_about
 from forelore.access.scope import ALL_STATES, everything, fetch, read_view
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
+from forelore.limits import MAX_TITLE, Between, Id, Name, RepoName, Text, check_range
 from forelore.operation import operation
 from forelore.records import Memory, MemoryType, ReviewState, View, When
 from forelore.store import links, memories
 from forelore.store.database import marks
 from forelore.store.memories import Ending, Stored
 from forelore.store.visibility import ANY_SESSION
-from forelore.text import MAX_TITLE, check_choice, check_range, check_text, shorten
+from forelore.text import parse_time, shorten
 
 WITHHELD = "[withheld until the owner approves it]"
 _MOST_LISTED = 5000
@@ -57,15 +59,15 @@ class Page(TypedDict):
 @operation("read", words="fetch read show one memory by id")
 def get_memory(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     known_at: When = None,
 ) -> Memory:
     """Get one memory by its id, whether it is live or history."""
-    stored = fetch(ctx, memory_id, workspace, repo)
-    moment = read_view(ctx, known_at=known_at).known_at
+    stored = fetch(ctx, memory_id, Place(workspace, repo))
+    moment = parse_time("known_at", known_at)
     if moment is not None and stored.memory["ingested_at"] > moment:
         raise NotFoundError(f"{stored.id} had not been recorded by then.")
     return shown(ctx, memories.by_ids(ctx.db, [stored.id], moment)[stored.id].memory)
@@ -74,17 +76,16 @@ def get_memory(
 @operation("read", words="details versions history links provenance audit of a memory")
 def inspect(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
 ) -> Inspection:
     """Get a memory with all its versions, its links and its audit trail."""
-    times = read_view(ctx, as_of=as_of, valid_at=valid_at, known_at=known_at)
-    view = everything(ctx)._replace(valid_at=times.valid_at, known_at=times.known_at)
+    view = everything(ctx, Times.given(valid_at, known_at, as_of))
     with ctx.db.snapshot():
         memory = get_memory(ctx, memory_id, workspace=workspace, repo=repo, known_at=known_at)
         return {
@@ -99,41 +100,33 @@ def inspect(
 def list_memories(
     ctx: Context,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    q: str = "",
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    q: Annotated[str, Text(MAX_TITLE)] = "",
     mtype: MemoryType | None = None,
     pinned: bool | None = None,
     anchored: bool = False,
     review_state: ReviewState | Literal["any"] = "approved",
     history: bool = False,
-    limit: int = 200,
+    limit: Annotated[int, Between(1, 1000)] = 200,
     cursor: str = "",
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
 ) -> Page:
     """List memories, newest first. `q` keeps those with all its words; `history` adds the past."""
-    kinds = [mtype] if mtype else None
-    view = read_view(
-        ctx,
-        workspace=workspace,
-        repo=repo,
-        mtypes=kinds,
-        as_of=as_of,
-        valid_at=valid_at,
-        known_at=known_at,
+    view = read_view(ctx, Place(workspace, repo), Times.given(valid_at, known_at, as_of))._replace(
+        states=ALL_STATES if review_state == "any" else (review_state,),
+        mtypes=(mtype,) if mtype else None,
+        history=history,
     )
-    state = check_choice("review_state", review_state, (*ALL_STATES, "any"))
-    view = view._replace(states=ALL_STATES if state == "any" else (state,), history=history)
     if ctx.caller.role == "owner":
         view = view._replace(session_id=ANY_SESSION)
-    filters = _matching(ctx, check_text("q", q, MAX_TITLE))
+    filters = _matching(ctx, q)
     if pinned is not None:
         filters.append((f"m.pinned = {int(bool(pinned))}", []))
     if anchored:
         filters.append(memories.ANCHORED)
-    limit = check_range("limit", limit, 1, 1000)
     with ctx.db.snapshot():
         total = memories.count(ctx.db, view, *memories.all_of(filters))
         where, params = memories.all_of(filters + _after(cursor))

@@ -3,13 +3,25 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
+from typing_extensions import TypedDict
+
+from forelore.access import receipts
+from forelore.access.place import ANYWHERE, NOW, Place, Times
+from forelore.access.receipts import Receipt
 from forelore.access.repositories import name_of
+from forelore.access.scope import fetch, read_view
+from forelore.backend import Request, send
 from forelore.context import Context
+from forelore.errors import ScopeError, ValidationError
 from forelore.git.checkout import Checkout
-from forelore.memory.anchors import anchored_memories, live_anchors, open_checker
-from forelore.records import Anchor, AnchorState, Memory, When
+from forelore.limits import Distinct, FilePath, Id, Reason
+from forelore.memory import drafts
+from forelore.memory.anchors import open_checker
+from forelore.records import Anchor, AnchorState, Memory
+from forelore.store import anchors, memories
 
 if TYPE_CHECKING:
     from forelore.code.anchors.checker import Checker
@@ -35,22 +47,91 @@ class Notes(NamedTuple):
         return found
 
 
+class Anchored(TypedDict):
+    anchors: dict[str, list[Anchor]]
+    memories: list[Memory]
+
+
+@dataclass(frozen=True)
+class Anchors(Request[Anchored]):
+    """The anchors of a place's live memories. With `ids`, the anchors of those instead, and the
+    ones that are visible there whole, in that order."""
+
+    effect = "read"
+    place: Place = ANYWHERE
+    times: Times = NOW
+    imported_on: Annotated[list[FilePath], Distinct(1_000)] | None = None
+    """Of imported passages, only the ones on these paths."""
+    ids: list[Id] | None = None
+
+    def answer(self, ctx: Context) -> Anchored:
+        view = read_view(ctx, self.place, self.times)
+        if self.ids is not None:
+            found = {one.id: one.memory for one in memories.visible_among(ctx.db, view, self.ids)}
+            whole = [found[memory_id] for memory_id in self.ids if memory_id in found]
+            return {"anchors": anchors.of(ctx.db, self.ids), "memories": whole}
+        live: dict[str, list[Anchor]] = {}
+        for memory_id, anchor in anchors.live(ctx.db, view, self.imported_on):
+            live.setdefault(memory_id, []).append(anchor)
+        return {"anchors": live, "memories": []}
+
+
+@dataclass(frozen=True)
+class Reanchor(Request[Receipt]):
+    """Exchange some of a live memory's anchors, and leave the others as they are."""
+
+    effect = "write"
+    action: Literal["confirm", "link_symbol"]
+    memory_id: Id
+    place: Place
+    remove: list[Anchor]
+    add: list[Anchor]
+    reason: Reason = ""
+
+    def answer(self, ctx: Context) -> Receipt:
+        with ctx.db.write():
+            stored = fetch(ctx, self.memory_id, self.place)
+            if self.place.repo and (repo := stored.memory["repo"]) not in (None, self.place.repo):
+                raise ScopeError(f"{stored.id} is about the repository '{repo}'.")
+            if (ended := stored.memory["valid_to"]) is not None and ended <= time.time():
+                raise ValidationError(
+                    f"{stored.id} is no longer live. Use the memory that replaced it."
+                )
+            before = anchors.of(ctx.db, [stored.id]).get(stored.id, [])
+            kept = [anchor for anchor in before if anchor not in self.remove]
+            anchors.put(ctx.db, stored.id, drafts.checked_anchors([*kept, *self.add]))
+            memories.change(ctx.db, stored.id, {}, "anchors")
+            return receipts.record(
+                ctx,
+                self.action,
+                stored.workspace_id,
+                repo_id=stored.repo_id,
+                targets=[stored.id],
+                detail=self.reason,
+            )
+
+
 def notes_in(
     ctx: Context,
     checkout: Checkout,
-    workspace: str | None = None,
-    valid_at: When = None,
-    known_at: When = None,
+    place: Place = ANYWHERE,
+    times: Times = NOW,
     *,
     imported_on: list[str] | None = None,
 ) -> Notes:
+    """Of the place, only its workspace counts: the repository is the checkout's."""
     if not ctx.has_store:
         return Notes({}, lambda _: [])
-    scope = (workspace, name_of(ctx, checkout), valid_at, known_at)
+    every = Anchors(Place(place.workspace, name_of(ctx, checkout)), times, imported_on)
     return Notes(
-        live_anchors(ctx, *scope, imported_on)["anchors"],
-        lambda ids: anchored_memories(ctx, ids, *scope)["memories"] if ids else [],
+        send(ctx, every)["anchors"],
+        lambda ids: send(ctx, replace(every, ids=ids))["memories"] if ids else [],
     )
+
+
+def anchors_of(ctx: Context, memory_id: str) -> list[Anchor]:
+    """As they are stored, whatever the memory's state."""
+    return send(ctx, Anchors(ids=[memory_id]))["anchors"].get(memory_id, [])
 
 
 def notes_for(
@@ -58,7 +139,7 @@ def notes_for(
     checkout: Checkout,
     paths: Iterable[str],
     *,
-    workspace: str | None = None,
+    place: Place = ANYWHERE,
     symbol: str | None = None,
     imported_on: list[str] | None = None,
 ) -> dict[str, list[Memory]]:
@@ -68,7 +149,7 @@ def notes_for(
     on that symbol, on its members and on the class that holds it. `imported_on` limits imported
     ones to some paths.
     """
-    notes = notes_in(ctx, checkout, workspace, imported_on=imported_on)
+    notes = notes_in(ctx, checkout, place, imported_on=imported_on)
     if not notes.anchors:
         return {}
     wanted = list(dict.fromkeys(paths))
@@ -78,9 +159,9 @@ def notes_for(
             for path in wanted:
                 if _is_on(anchor, state, path, symbol):
                     ids.setdefault(path, set()).add(memory_id)
-        memories = notes.checked(checker, set().union(*ids.values()))
-    memories.sort(key=_standing, reverse=True)
-    found = {path: [m for m in memories if m["id"] in ids.get(path, ())] for path in wanted}
+        on_paths = notes.checked(checker, set().union(*ids.values()))
+    on_paths.sort(key=_standing, reverse=True)
+    found = {path: [m for m in on_paths if m["id"] in ids.get(path, ())] for path in wanted}
     return {path: on_path for path, on_path in found.items() if on_path}
 
 
@@ -118,8 +199,8 @@ def _nearby(
 ) -> Iterator[tuple[str, Anchor, AnchorState]]:
     """Check the anchors that could be on the paths, and spare the others."""
     lost = []
-    for memory_id, anchors in notes.anchors.items():
-        for anchor in anchors:
+    for memory_id, tied in notes.anchors.items():
+        for anchor in tied:
             if checker.is_near(anchor, paths):
                 yield memory_id, anchor, checker.check(anchor)
             elif checker.is_lost(anchor):

@@ -1,26 +1,27 @@
 """Remembering, from the caller's side: finding the repository and anchoring to its code."""
 
 from collections import Counter
-from typing import Any, cast
+from dataclasses import replace
+from typing import Annotated, Any, cast
 
 from typing_extensions import TypedDict
 
-from forelore.access.repositories import checkout_of, name_of, note_origin
+from forelore.access.place import Place
+from forelore.access.repositories import checkout_of, name_of, sighting_of
+from forelore.backend import send
 from forelore.context import Context
-from forelore.errors import ValidationError
-from forelore.guards import secrets
-from forelore.memory.anchors import make_anchors
-from forelore.memory.drafts import MAX_ANCHORS, Draft, Fact
-from forelore.memory.writes import Written, check_all, write_memories
+from forelore.limits import Between, FilePath, Fraction, Label, Name, RepoName
+from forelore.memory.anchors import CodeNames, make_anchors
+from forelore.memory.drafts import Draft, Fact, Verbatim
+from forelore.memory.writes import MAX_BATCH, Write, Written, check_all
 from forelore.operation import operation
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity, When
 from forelore.store.retention import RetentionClass
-from forelore.text import check_texts
 
 
 class AnchoredFact(Fact, total=False):
-    files: list[str] | None
-    symbols: list[str] | None
+    files: CodeNames | None
+    symbols: CodeNames | None
 
 
 class Remembered(TypedDict):
@@ -36,18 +37,18 @@ class Remembered(TypedDict):
 @operation("write", local=True, words="save store note add record write down decision fact")
 def remember(
     ctx: Context,
-    content: str,
+    content: Verbatim,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    session_id: str | None = None,
-    files: list[str] | None = None,
-    symbols: list[str] | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
+    files: CodeNames | None = None,
+    symbols: CodeNames | None = None,
     mtype: MemoryType = "semantic",
     scope: Scope | None = None,
     title: str = "",
-    importance: float = 0.0,
+    importance: Fraction = 0.0,
     pinned: bool = False,
     keywords: list[str] | None = None,
     metadata: dict[str, Any] | None = None,
@@ -76,21 +77,47 @@ def remember(
     and `conflicts` lists the older one: repeat the call with `replaces=ID` or `keep_both`.
     A `source` other than `agent` or `user` is outside content, which waits for review.
     """
-    given = dict(locals())
-    fact = {name: given[name] for name in AnchoredFact.__annotations__}
-    facts = [cast("AnchoredFact", fact)]
-    return _write(ctx, facts, workspace, repo, repo_root, session_id)[0]
+    fact = AnchoredFact(
+        content=content,
+        files=files,
+        symbols=symbols,
+        mtype=mtype,
+        scope=scope,
+        title=title,
+        importance=importance,
+        pinned=pinned,
+        keywords=keywords,
+        metadata=metadata,
+        source=source,
+        trusted=trusted,
+        citation=citation,
+        kind=kind,
+        sensitivity=sensitivity,
+        retention_class=retention_class,
+        retention_reason=retention_reason,
+        valid_from=valid_from,
+        subject_key=subject_key,
+        claim_kind=claim_kind,
+        exact_value=exact_value,
+        exact_value_type=exact_value_type,
+        exact_value_span=exact_value_span,
+        replaces=replaces,
+        keep_both=keep_both,
+        resolve_conflicts=resolve_conflicts,
+        redact_secrets=redact_secrets,
+    )
+    return _write(ctx, [fact], Place(workspace, repo, repo_root, session_id))[0]
 
 
 @operation("write", local=True, words="save several batch bulk facts at once")
 def remember_many(
     ctx: Context,
-    facts: list[AnchoredFact | str],
+    facts: Annotated[list[AnchoredFact | Verbatim], Between(1, MAX_BATCH)],
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    session_id: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
     mtype: MemoryType = "semantic",
     scope: Scope | None = None,
     source: str = "agent",
@@ -100,11 +127,9 @@ def remember_many(
 
     Each is a text, or an object with the arguments of `remember`.
     """
-    if not isinstance(facts, list | tuple) or not all(isinstance(f, str | dict) for f in facts):
-        raise ValidationError("facts must be a list of texts or objects.")
     shared = AnchoredFact(content="", mtype=mtype, scope=scope, source=source, trusted=trusted)
     given = [shared | (AnchoredFact(content=f) if isinstance(f, str) else f) for f in facts]
-    results = _write(ctx, given, workspace, repo, repo_root, session_id)
+    results = _write(ctx, given, Place(workspace, repo, repo_root, session_id))
     return {
         "workspace": results[0]["workspace"],
         "repo": results[0]["repo"],
@@ -116,40 +141,15 @@ def remember_many(
     }
 
 
-def code_places(field: str, given: object) -> list[str]:
-    """The paths or symbols that a caller named."""
-    if isinstance(given, list | tuple):
-        given = [item.__fspath__() if hasattr(item, "__fspath__") else item for item in given]
-    return [secrets.screen(field, name) for name in check_texts(field, given, MAX_ANCHORS, 4096)]
-
-
-def _write(
-    ctx: Context,
-    facts: list[AnchoredFact],
-    workspace: str | None,
-    repo: str | None,
-    repo_root: str | None,
-    session_id: str | None,
-) -> list[Written]:
-    named = [
-        (
-            code_places("files", fact.pop("files", None)),
-            code_places("symbols", fact.pop("symbols", None)),
-        )
-        for fact in facts
-    ]
+def _write(ctx: Context, facts: list[AnchoredFact], place: Place) -> list[Written]:
+    code = [(fact.pop("files", None) or [], fact.pop("symbols", None) or []) for fact in facts]
     drafts = cast("list[Draft]", facts)
-    checkout = checkout_of(ctx, repo, repo_root)
-    if checkout or ctx.remote or any(map(any, named)):
+    checkout = checkout_of(ctx, place)
+    if checkout or ctx.remote or any(map(any, code)):
         # Refuse a bad fact before anything is parsed, registered or sent.
-        for draft, checked, (files, symbols) in zip(
-            drafts, check_all(ctx, drafts), named, strict=True
-        ):
-            draft["anchors"] = make_anchors(
-                ctx, checkout, checked.values["content"], files, symbols
-            )
-    name = name_of(ctx, checkout, repo, register=True) if checkout and repo_root else repo
-    batch = write_memories(ctx, drafts, workspace=workspace, repo=name, session_id=session_id)
-    if checkout and repo_root:
-        note_origin(ctx, checkout, [one["id"] for one in batch["results"] if one["op"] != "noop"])
-    return batch["results"]
+        for draft, checked, given in zip(drafts, check_all(ctx, drafts), code, strict=True):
+            draft["anchors"] = make_anchors(ctx, checkout, checked.values["content"], *given)
+    if not (checkout and place.root):
+        return send(ctx, Write(drafts, place))
+    place = replace(place, repo=name_of(ctx, checkout, place.repo, register=True))
+    return send(ctx, Write(drafts, place, sighting_of(ctx, checkout)))

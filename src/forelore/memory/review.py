@@ -1,16 +1,17 @@
 """What waits for a decision: conflicts, and memories that are pending or quarantined."""
 
 import time
-from typing import Literal
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
+from forelore.access.place import Place, Times
 from forelore.access.receipts import Receipt
-from forelore.access.scope import Destination, fetch, read_view
+from forelore.access.scope import fetch, read_view
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.guards.fields import storable
+from forelore.limits import MAX_NAME, Between, Id, Name, Reason, RepoName, check_texts, storable
 from forelore.memory import succession, writes
 from forelore.memory.lookup import shown
 from forelore.operation import operation
@@ -18,7 +19,6 @@ from forelore.records import Memory, View, When
 from forelore.store import links, memories
 from forelore.store.memories import Stored
 from forelore.store.visibility import ANY_SESSION
-from forelore.text import MAX_NAME, check_choice, check_range, check_texts
 
 MAX_DECIDED = 10_000
 Keep = Literal["this", "other", "both"]
@@ -58,19 +58,17 @@ class Decided(TypedDict):
 def review_inbox(
     ctx: Context,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     source: str | None = None,
-    limit: int = 50,
+    limit: Annotated[int, Between(1, 1000)] = 50,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
 ) -> Inbox:
     """List unsettled conflicts, and the memories that await the owner's approval."""
-    view = read_view(
-        ctx, workspace=workspace, repo=repo, as_of=as_of, valid_at=valid_at, known_at=known_at
-    )
-    view, limit = view._replace(session_id=ANY_SESSION), check_range("limit", limit, 1, 1000)
+    view = read_view(ctx, Place(workspace, repo), Times.given(valid_at, known_at, as_of))
+    view, limit = view._replace(session_id=ANY_SESSION), limit
     with ctx.db.snapshot():
         disputed = links.open_conflicts(ctx.db, view)
         sides = memories.by_ids(ctx.db, [end for link in disputed[:limit] for end in link[:2]])
@@ -93,13 +91,12 @@ def review_inbox(
 
 @operation("write", words="settle conflict contradiction dispute keep both choose")
 def resolve_conflict(
-    ctx: Context, memory_id: str, keep: Keep, *, other_id: str | None = None
+    ctx: Context, memory_id: Id, keep: Keep, *, other_id: str | None = None
 ) -> Settled:
     """Settle a conflict: keep `this` memory, the `other` one, or `both`.
 
     `other_id` is needed only to keep one side when the memory is in several conflicts.
     """
-    keep = check_choice("keep", keep, Keep)
     with ctx.db.write():
         this = fetch(ctx, memory_id)
         ids = [one for one in this.memory["conflict_with"] if other_id in (None, one)]
@@ -131,21 +128,20 @@ def approve(
     ctx: Context,
     memory_ids: list[str] | None = None,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     source: str | None = None,
-    reason: str = "",
+    reason: Reason = "",
     dry_run: bool = True,
 ) -> Decided:
     """Let memories reach prompts: those named, or else all pending ones that the filters leave.
 
     A quarantined memory is approved only by its id.
     """
-    reason = storable("reason", reason)
     chosen = _chosen(
         ctx,
         memory_ids,
-        read_view(ctx, workspace=workspace, repo=repo)._replace(states=("pending",)),
+        read_view(ctx, Place(workspace, repo))._replace(states=("pending",)),
         source,
     )
     result = _preview(chosen, dry_run)
@@ -164,17 +160,14 @@ def reject(
     ctx: Context,
     memory_ids: list[str] | None = None,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     source: str | None = None,
-    reason: str = "",
+    reason: Reason = "",
     dry_run: bool = True,
 ) -> Decided:
     """Turn memories down: those named, or else all that await review. Nothing is deleted."""
-    reason = storable("reason", reason)
-    view = read_view(ctx, workspace=workspace, repo=repo)._replace(
-        states=("pending", "quarantined")
-    )
+    view = read_view(ctx, Place(workspace, repo))._replace(states=("pending", "quarantined"))
     chosen = _chosen(ctx, memory_ids, view, source)
     if not dry_run:
         with ctx.db.write():
@@ -218,7 +211,7 @@ def _candidates(ctx: Context, stored: Stored) -> dict[int, float | None]:
     memory = stored.memory
     if memory["mtype"] == "episodic" or memory["document"]:
         return {}
-    place = Destination(memory["workspace"], memory["repo"], None, "explicit")
+    place = Place(memory["workspace"], memory["repo"])
     return writes.candidates_for(ctx, writes.index(ctx, stored.row), place)
 
 

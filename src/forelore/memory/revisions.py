@@ -2,27 +2,30 @@
 
 import time
 from collections.abc import Sequence
-from typing import Any, get_args
+from dataclasses import dataclass
+from typing import Annotated, Any, get_args
 
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
+from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.access.repositories import checkout_of, name_of
 from forelore.access.scope import ALL_STATES, fetch
+from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
-from forelore.guards.fields import storable
+from forelore.limits import Distinct, FilePath, Id, Label, Name, Reason, RepoName, check_choice
 from forelore.memory import drafts, succession, writes
-from forelore.memory.anchors import anchors_of, renew_anchors
+from forelore.memory.anchors import renew_anchors
 from forelore.memory.drafts import Draft
 from forelore.memory.lookup import get_memory
+from forelore.memory.notes import anchors_of
 from forelore.memory.succession import strictest
 from forelore.operation import operation
 from forelore.records import Anchor, ExactType, MemoryType, Scope, Sensitivity
 from forelore.store import anchors, links, memories
 from forelore.store.memories import Stored
-from forelore.text import MAX_NAME, check_choice, check_texts
 
 MAX_MERGED = 100
 
@@ -68,13 +71,13 @@ class Promoted(TypedDict):
 @operation("write", local=True, words="fix incorrect wrong mistaken outdated fact edit text revise")
 def correct(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     new_content: str,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    reason: str = "",
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    reason: Reason = "",
     exact_value: str | None = None,
     exact_value_type: ExactType = "literal",
     exact_value_span: list[int] | None = None,
@@ -104,49 +107,53 @@ def correct(
     ):
         draft |= {"content": text, "exact_value": bound["value"], "exact_value_type": bound["type"]}
         draft["exact_value_span"] = [bound["start"], bound["end"]]
-    checkout = checkout_of(ctx, old["repo"], repo_root)
+    checkout = checkout_of(ctx, Place(repo=old["repo"], root=repo_root))
     if checkout and repo_root and name_of(ctx, checkout) != old["repo"]:
-        checkout = checkout_of(ctx, old["repo"], None)
-    before = anchors_of(ctx, [old["id"]])["anchors"].get(old["id"], []) if old["anchors"] else []
-    return write_correction(
-        ctx, old["id"], draft, renew_anchors(ctx, checkout, before, text), reason
-    )
+        checkout = checkout_of(ctx, Place(repo=old["repo"]))
+    before = anchors_of(ctx, old["id"]) if old["anchors"] else []
+    anchors = renew_anchors(ctx, checkout, before, text)
+    return send(ctx, Correction(old["id"], draft, anchors, reason))
 
 
-@operation("write", internal=True)
-def write_correction(
-    ctx: Context, memory_id: str, draft: Draft, anchors: list[Anchor], reason: str = ""
-) -> Corrected:
+@dataclass(frozen=True)
+class Correction(Request[Corrected]):
     """Store a correction whose anchors have been made already."""
-    old, reason = fetch(ctx, memory_id), storable("reason", reason)
-    tied = drafts.check(ctx, draft | {"anchors": anchors}).anchors
-    new, receipt = _rewrite(ctx, "correct", [old], "corrects", draft, reason, tied)
-    return {"id": new.id, "superseded": [old.id], "reason": reason, "receipt": receipt}
+
+    effect = "write"
+    memory_id: Id
+    draft: Draft
+    anchors: list[Anchor]
+    reason: Reason = ""
+
+    def answer(self, ctx: Context) -> Corrected:
+        old, tied = fetch(ctx, self.memory_id), drafts.checked_anchors(self.anchors)
+        new, receipt = _rewrite(ctx, "correct", [old], "corrects", self.draft, self.reason, tied)
+        return {"id": new.id, "superseded": [old.id], "reason": self.reason, "receipt": receipt}
 
 
 @operation("write", words="combine join unify duplicate memories into one")
 def merge(
     ctx: Context,
-    source_ids: list[str],
+    source_ids: Annotated[list[Label], Distinct(MAX_MERGED)],
     merged_content: str,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
     title: str | None = None,
     mtype: MemoryType | None = None,
     scope: Scope | None = None,
-    reason: str = "",
+    reason: Reason = "",
 ) -> Merged:
     """Replace several memories with one.
 
     It has the widest scope and the strictest sensitivity among them, any distrust and any pin. A
     session's note or a sensitive one is widened only by `scope`; else wider memories stay live.
     """
-    ids = check_texts("source_ids", source_ids, MAX_MERGED, MAX_NAME)
+    ids = source_ids
     if len(ids) < 2:
         raise ValidationError("A merge needs at least two different memories.")
     # The narrowest comes first and gives the repository, in which the anchors are checked.
-    sources = [fetch(ctx, memory_id, workspace, repo) for memory_id in ids]
+    sources = [fetch(ctx, memory_id, Place(workspace, repo)) for memory_id in ids]
     sources.sort(key=lambda source: width(source.memory["scope"]))
     keys = {(s.memory["subject_key"], s.memory["claim_kind"]) for s in sources} - {("", "")}
     key, kind = keys.pop() if len(keys) == 1 else ("", "")
@@ -158,7 +165,6 @@ def merge(
         draft["title"] = title
     if mtype:
         draft["mtype"] = mtype
-    reason = storable("reason", reason)
     new, receipt = _rewrite(ctx, "merge", sources, "merges", draft, reason)
     return {
         "id": new.id,
@@ -177,16 +183,16 @@ def merge(
 @operation("write", words="widen scope share with every repository keep beyond session")
 def promote(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     target_scope: Scope,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    reason: str = "",
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    reason: Reason = "",
 ) -> Promoted:
     """Widen a memory's scope: from session to repo, or on to workspace."""
-    old, reason = fetch(ctx, memory_id, workspace, repo), storable("reason", reason)
-    scope: Scope = check_choice("target_scope", target_scope, Scope)
+    old, reason = fetch(ctx, memory_id, Place(workspace, repo)), reason
+    scope: Scope = target_scope
     memory = old.memory
     if width(scope) <= width(memory["scope"]):
         raise ValidationError(f"{old.id} has the scope '{memory['scope']}'. Name a wider one.")

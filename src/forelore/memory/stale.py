@@ -1,27 +1,29 @@
 """Notes that their code has outgrown: listing them, and confirming those that still hold."""
 
 from collections.abc import Iterable, Mapping
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
-from forelore.access import repositories
+from forelore.access.place import ANYWHERE, Place
 from forelore.access.receipts import Receipt
+from forelore.access.repositories import name_of, require_checkout
+from forelore.backend import send
 from forelore.context import Context
-from forelore.errors import NotFoundError, ValidationError
+from forelore.errors import NotFoundError
 from forelore.git.checkout import Checkout
+from forelore.limits import Between, FilePath, Id, Name, Reason, RepoName, check_texts
 from forelore.memory.anchors import (
-    anchors_of,
-    change_anchors,
+    CodeNames,
     is_stale,
+    location,
     make_anchors,
     open_checker,
-    place,
     renew_anchors,
 )
-from forelore.memory.notes import notes_in
+from forelore.memory.notes import Reanchor, anchors_of, notes_in
 from forelore.operation import operation
 from forelore.records import AnchorState, Memory
-from forelore.text import MAX_NAME, check_range, check_text, check_texts
 
 
 class StaleNote(TypedDict):
@@ -46,25 +48,17 @@ class Confirmed(TypedDict):
     receipt: Receipt
 
 
-def require_checkout(ctx: Context, repo: str | None, repo_root: str | None) -> Checkout:
-    if checkout := repositories.checkout_of(ctx, repo, repo_root):
-        return checkout
-    if repo:
-        raise NotFoundError(f"No checkout of '{repo}' is known on this machine. Give repo_root.")
-    raise ValidationError("Give repo_root, the folder that holds the code.")
-
-
 @operation("read", local=True, words="outdated notes code changed anchors drift out of date review")
 def stale(
     ctx: Context,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
     paths: list[str] | None = None,
     diff: bool = False,
     include_moved: bool = False,
-    limit: int = 50,
+    limit: Annotated[int, Between(1, 10_000)] = 50,
 ) -> StaleNotes:
     """List the notes whose code has changed or is gone, with a short diff if `diff` is set.
 
@@ -73,11 +67,11 @@ def stale(
     """
     from forelore.code.anchors.patterns import covers
 
-    check_range("limit", limit, 1, 10_000)
-    checkout = require_checkout(ctx, repo, repo_root)
+    place = Place(workspace, repo, repo_root)
+    checkout = require_checkout(ctx, place)
     wanted = [checkout.relative(path) for path in check_texts("paths", paths or [], 1_000, 4096)]
     prefixes = tuple("" if path == "." else f"{path}/" for path in wanted) or ("",)
-    notes = notes_in(ctx, checkout, workspace)
+    notes = notes_in(ctx, checkout, place)
     with open_checker(ctx, checkout) as checker:
         ids = [
             memory_id
@@ -95,7 +89,9 @@ def stale(
         found = []
         for memory in memories[:limit]:
             pairs = zip(notes.anchors[memory["id"]], memory["anchors"], strict=True)
-            diffs = {place(state): checker.diff(anchor, state) for anchor, state in pairs if diff}
+            diffs = {
+                location(state): checker.diff(anchor, state) for anchor, state in pairs if diff
+            }
             found.append(StaleNote(memory=memory, diffs={k: v for k, v in diffs.items() if v}))
     step = "Still true: confirm. Partly true: correct. No longer true: retire." if found else ""
     return {
@@ -109,33 +105,30 @@ def stale(
 @operation("write", local=True, words="still true stale note re-anchor refresh accept code change")
 def confirm(
     ctx: Context,
-    memory_id: str,
+    memory_id: Id,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    workspace: str | None = None,
-    files: list[str] | None = None,
-    symbols: list[str] | None = None,
-    reason: str = "",
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    workspace: Name | None = None,
+    files: CodeNames | None = None,
+    symbols: CodeNames | None = None,
+    reason: Reason = "",
 ) -> Confirmed:
     """Say that a note is still true of the code as it is now, which makes it fresh again.
 
     Its anchors follow what has moved, and those whose code is gone are dropped. `files` and
     `symbols` add anchors, as for code that has taken the place of the old.
     """
-    memory_id = check_text("memory_id", memory_id, MAX_NAME, required=True)
-    checkout = require_checkout(ctx, repo, repo_root)
-    old = anchors_of(ctx, [memory_id])["anchors"].get(memory_id, [])
+    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
+    old = anchors_of(ctx, memory_id)
     new = renew_anchors(ctx, checkout, old) + make_anchors(ctx, checkout, "", files, symbols)
     if not old and not new:
         raise NotFoundError(f"There is no memory {memory_id} with anchors. See: forelore stale")
-    name = repositories.name_of(ctx, checkout)
-    receipt = change_anchors(ctx, memory_id, "confirm", old, new, workspace, name, reason)[
-        "receipt"
-    ]
+    place = Place(workspace, name_of(ctx, checkout))
+    receipt = send(ctx, Reanchor("confirm", memory_id, place, old, new, reason))
     with open_checker(ctx, checkout) as checker:
-        dropped = [place(anchor) for anchor in old if checker.check(anchor)["state"] == "gone"]
-        states = {place(anchor): checker.check(anchor) for anchor in new}
+        dropped = [location(anchor) for anchor in old if checker.check(anchor)["state"] == "gone"]
+        states = {location(anchor): checker.check(anchor) for anchor in new}
     return {"id": memory_id, "anchors": [*states.values()], "dropped": dropped, "receipt": receipt}
 
 
@@ -147,7 +140,7 @@ def affected_by(
     before: str = "HEAD",
     after: str | None = None,
     renames: Mapping[str, str] | None = None,
-    workspace: str | None = None,
+    place: Place = ANYWHERE,
 ) -> list[Memory]:
     """The memories that a change to `paths` may have made untrue, with the anchors that it hit.
 
@@ -155,7 +148,7 @@ def affected_by(
     a renamed file, and in `renames` the new name by the old one. Code that only moved makes
     nothing untrue.
     """
-    notes = notes_in(ctx, checkout, workspace)
+    notes = notes_in(ctx, checkout, place)
     if not notes.anchors:
         return []
     from forelore.code.anchors.effects import Change

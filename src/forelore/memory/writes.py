@@ -1,19 +1,24 @@
 """Storing drafts: everything slow happens first, then one transaction holds all of them."""
 
 import time
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
+from forelore.access.bindings import note_origin
+from forelore.access.place import Place
 from forelore.access.receipts import Receipt
-from forelore.access.scope import Destination, choose_place, ensure_place, fetch, read_view
+from forelore.access.scope import Destination, destination, ensure_place, fetch, read_view
+from forelore.backend import Request
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
+from forelore.git.identity import Sighting
+from forelore.limits import Between
 from forelore.memory import succession
 from forelore.memory.drafts import Checked, Draft, check
 from forelore.memory.succession import Conflict, Outcome
-from forelore.operation import operation
 from forelore.records import Anchor, AnchorState, MemoryType, ReviewState, Scope
 from forelore.store import anchors, links, memories, meta
 from forelore.store.memories import Stored
@@ -50,10 +55,6 @@ class Written(TypedDict):
     receipt: Receipt
 
 
-class WrittenBatch(TypedDict):
-    results: list[Written]
-
-
 class Indexed(NamedTuple):
     """A text, ready for the indexes."""
 
@@ -68,34 +69,35 @@ class _Pending(NamedTuple):
     candidates: dict[int, float | None]
 
 
-@operation("write", internal=True)
-def write_memories(
-    ctx: Context,
-    drafts: list[Draft],
-    *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
-    embed: bool = True,
-) -> WrittenBatch:
-    """Store memories in one place, all or none. Without `embed`, vectors follow later."""
-    checked = check_all(ctx, drafts)
-    place = choose_place(ctx, workspace, repo, session_id)
-    seen = meta.counter(ctx.db, "memories")
-    batch = [
-        _ready(ctx, place, draft, one, embed=embed) if one.values["content"] else None
-        for draft, one in zip(drafts, checked, strict=True)
-    ]
-    with ctx.db.write():
-        workspace_id, repo_id = ensure_place(ctx, place)
-        where = {"workspace_id": workspace_id, "repo_id": repo_id, "session_id": place.session_id}
-        results = [_write(ctx, place, where, one, seen) if one else echoed(place) for one in batch]
-    return {"results": results}
+@dataclass(frozen=True)
+class Write(Request[list[Written]]):
+    """Store memories in one place, all or none."""
+
+    effect = "write"
+    drafts: Annotated[list[Draft], Between(1, MAX_BATCH)]
+    place: Place
+    origin: Sighting | None = None
+    embed: bool = True
+    """Without it, vectors follow later."""
+
+    def answer(self, ctx: Context) -> list[Written]:
+        checked, place = check_all(ctx, self.drafts), destination(ctx, self.place)
+        seen = meta.counter(ctx.db, "memories")
+        batch = [
+            _ready(ctx, place, draft, one, embed=self.embed) if one.values["content"] else None
+            for draft, one in zip(self.drafts, checked, strict=True)
+        ]
+        with ctx.db.write():
+            workspace_id, repo_id = ensure_place(ctx, place)
+            ids = {"workspace_id": workspace_id, "repo_id": repo_id, "session_id": place.session_id}
+            results = [
+                _write(ctx, place, ids, one, seen) if one else echoed(place) for one in batch
+            ]
+            note_origin(ctx, self.origin, [one["id"] for one in results if one["op"] != "noop"])
+        return results
 
 
 def check_all(ctx: Context, drafts: list[Draft]) -> list[Checked]:
-    if not 0 < len(drafts) <= MAX_BATCH:
-        raise ValidationError(f"Give from 1 to {MAX_BATCH:,} facts at a time.")
     checked = []
     for number, draft in enumerate(drafts, 1):
         try:
@@ -103,7 +105,7 @@ def check_all(ctx: Context, drafts: list[Draft]) -> list[Checked]:
         except ValidationError as error:
             if len(drafts) == 1:
                 raise
-            raise ValidationError(f"Fact {number}: {error} None of the facts was stored.") from None
+            raise ValidationError(f"Item {number} of facts: {error} None was stored.") from None
     return checked
 
 
@@ -156,10 +158,10 @@ def settle_later(ctx: Context, stored: Stored, candidates: dict[int, float | Non
     return outcome
 
 
-def candidates_for(ctx: Context, indexed: Indexed, place: Destination) -> dict[int, float | None]:
+def candidates_for(ctx: Context, indexed: Indexed, place: Place) -> dict[int, float | None]:
     from forelore.search.mirror import similar
 
-    view = read_view(ctx, workspace=place.workspace, repo=place.repo, session_id=place.session_id)
+    view = read_view(ctx, place)
     view = view._replace(repo_id=view.repo_id or "", mtypes=("working", "semantic", "procedural"))
     return dict(similar(ctx, indexed.prepared, view, _CANDIDATES)) if view.workspace_ids else {}
 

@@ -1,25 +1,26 @@
 """`grounded_recall`: an answer made of cited memories, or a refusal to answer."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, NotRequired
+from typing import Annotated, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place, Times
 from forelore.access.receipts import Receipt
 from forelore.context import Context
+from forelore.limits import Between, Budget, Content, FilePath, Fraction, Label, Name, RepoName
 from forelore.llm.claims import Evidence, claims_from
 from forelore.memory.anchors import describe
 from forelore.operation import operation
 from forelore.recall import delivery, packer
+from forelore.recall.query import Count, Query, TypeLimits, Types
 from forelore.recall.results import Condition, Diagnostics, RecalledMemory, ResponseMode, Usage
-from forelore.recall.selection import NOTHING, rank_memories
-from forelore.records import AnchorState, MemoryType, Provenance, When
-from forelore.text import check_choice, check_range, counted
+from forelore.recall.selection import NOTHING
+from forelore.records import AnchorState, Provenance, When
+from forelore.text import counted
 
 MIN_SUPPORT = 0.25
 
-# A further citation must be nearly as good a match as the first.
-_CLOSE = 0.6
 
 _TASK = (
     "Answer the question from the numbered sources alone. If they do not answer it, claim nothing."
@@ -66,22 +67,22 @@ class Synthesis(NamedTuple):
 @operation("read", local=True, words="ask question answer cite citation evidence abstain")
 def grounded_recall(
     ctx: Context,
-    query: str,
+    query: Content,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    session_id: str | None = None,
-    mtypes: list[MemoryType] | None = None,
-    k: int = 8,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
+    mtypes: Types | None = None,
+    k: Count = 8,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
-    min_support: float | None = None,
-    max_citations: int = 5,
-    token_budget: int | None = None,
+    min_support: Fraction | None = None,
+    max_citations: Annotated[int, Between(1, 50)] = 5,
+    token_budget: Budget | None = None,
     response_mode: ResponseMode = "full",
-    mtype_limits: dict[MemoryType, int] | None = None,
+    mtype_limits: TypeLimits | None = None,
     diagnostics: bool = False,
     record_receipt: bool = True,
     synthesize: bool = False,
@@ -90,46 +91,44 @@ def grounded_recall(
 
     The answer is the evidence itself or, with `synthesize`, the LLM provider's prose from it.
     """
-    least = check_range(
-        "min_support", MIN_SUPPORT if min_support is None else min_support, 0.0, 1.0
-    )
-    check_range("max_citations", max_citations, 1, 50)
-    budget = packer.check_budget("token_budget", 1_500 if token_budget is None else token_budget)
-    full = check_choice("response_mode", response_mode, ResponseMode) == "full"
-    where = delivery.locate(ctx, workspace, repo, repo_root, session_id)
-    ranking = rank_memories(
-        ctx,
+    least = MIN_SUPPORT if min_support is None else min_support
+    asked = Query(
+        "grounded_recall",
+        "answer",
         query,
-        **where.scope,
-        mtypes=mtypes,
+        Place(workspace, repo, repo_root, session_id),
+        Times.given(valid_at, known_at, as_of),
         k=k,
-        as_of=as_of,
-        valid_at=valid_at,
-        known_at=known_at,
+        mtypes=mtypes,
         mtype_limits=mtype_limits,
-        with_answer_support=True,
+        min_support=least,
         diagnostics=diagnostics,
+        budget=1_500 if token_budget is None else token_budget,
+        max_citations=max_citations,
+        receipt=record_receipt,
+        whole=response_mode == "full",
+        reinforce=True,
     )
-    ranking["memories"] = delivery.checked(ctx, where, ranking["memories"])
-    support = max((memory["answer_support"] or 0.0 for memory in ranking["memories"]), default=0.0)
-    evidence = _evidence(ranking["memories"], least)[:max_citations]
-    packed = packer.pack(evidence, query, budget, packer.meter(ctx), packer.Style())
-    citations = _citations(evidence, packed, full)
+    _, found, packed, receipt = delivery.deliver(ctx, asked)
+    memories, ranking = found["memories"], found["ranking"]
+    support = max((memory["answer_support"] or 0.0 for memory in memories), default=0.0)
+    evidence = delivery.evidence(asked, memories)
+    citations = _citations(evidence, packed, asked.whole)
     if citations:
         reason = ""
     elif evidence:
-        reason = f"The evidence does not fit in {budget} tokens."
-    elif ranking["memories"]:
+        reason = f"The evidence does not fit in {asked.budget} tokens."
+    elif memories:
         reason = f"No memory answers this: the best support is {support:.2f}, under {least:.2f}."
     else:
         reason = ranking["note"] or NOTHING
-    cited = [citation["id"] for citation in citations]
-    again = packed.usage["context_tokens"] if full else 0
-    condition = ranking["condition"]
+    prose, note = "", None
+    if synthesize and citations:
+        prose, note = _synthesis(ctx, query, evidence, packed, asked.budget)
     result: Answer = {
         "query": query,
-        "answer": packed.context,
-        "synthesized": False,
+        "answer": prose or packed.context,
+        "synthesized": bool(prose),
         "grounded": bool(citations),
         "abstained": not citations,
         "reason": reason,
@@ -137,24 +136,21 @@ def grounded_recall(
         "citations": citations,
         "answer_coverage": round(len(citations) / len(evidence), 4) if evidence else 0.0,
         "usage": packed.usage,
-        "degraded_mode": condition["degraded_mode"],
-        "degraded_reason": condition["degraded_reason"],
-        "semantic_support": condition["semantic_support"],
-        "embedding_mode": condition["embedding_mode"],
+        "degraded_mode": ranking["degraded_mode"],
+        "degraded_reason": ranking["degraded_reason"],
+        "semantic_support": ranking["semantic_support"],
+        "embedding_mode": ranking["embedding_mode"],
     }
-    if synthesize and citations:
-        prose, result["synthesis_note"] = write(ctx, query, evidence, packed, budget)
-        result["answer"], result["synthesized"] = prose or packed.context, bool(prose)
-    if record_receipt:
-        result["receipt"] = delivery.record(
-            ctx, "grounded_recall", where, cited, packed.usage, also_sent=again, reinforce=True
-        )
+    if note is not None:
+        result["synthesis_note"] = note
+    if receipt:
+        result["receipt"] = receipt
     if "diagnostics" in ranking:
         result["diagnostics"] = ranking["diagnostics"]
     return result
 
 
-def write(
+def _synthesis(
     ctx: Context,
     question: str,
     evidence: Sequence[RecalledMemory],
@@ -178,19 +174,6 @@ def write(
         return Synthesis("", "Not synthesized: the LLM's answer is over the token budget.")
     dropped = f"Dropped {counted(claims.dropped, 'claim')} without a valid citation."
     return Synthesis(text, dropped if claims.dropped else "")
-
-
-def _evidence(found: list[RecalledMemory], least: float) -> list[RecalledMemory]:
-    """The memories that answer, with what they are linked to and what disputes them."""
-    answers = [memory for memory in found if (memory["answer_support"] or 0.0) >= least]
-    if not answers:
-        return []
-    bar = _CLOSE * max(memory["relative_score"] for memory in answers)
-    ids = {memory["id"] for memory in answers if memory["relative_score"] >= bar}
-    linked = [memory for memory in answers if memory["arm"] == "graph"]
-    if linked:
-        ids |= {found[0]["id"], linked[0]["id"]}
-    return [m for m in found if m["id"] in ids or ids.intersection(m["conflict_with"])]
 
 
 def _citations(evidence: list[RecalledMemory], packed: packer.Packed, full: bool) -> list[Citation]:

@@ -1,14 +1,27 @@
-"""`recall`: ranked memories, and their text as context within a budget."""
+"""`recall` and `adaptive_context`: ranked memories, and their text within a budget."""
 
-from typing import Literal, NamedTuple, NotRequired
+from typing import Annotated, Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
-from forelore.access.receipts import Receipt
+from forelore.access.place import NOW, Place, Times
+from forelore.access.receipts import Delivery, Receipt
+from forelore.access.repositories import named
+from forelore.backend import send
 from forelore.context import Context
+from forelore.limits import (
+    Budget,
+    Content,
+    FilePath,
+    Fraction,
+    Label,
+    Name,
+    RepoName,
+    Text,
+)
 from forelore.operation import operation
 from forelore.recall import delivery, excerpts, packer
-from forelore.recall.packer import PackingMode
+from forelore.recall.query import Count, Excluded, Query, TypeLimits, Types
 from forelore.recall.results import (
     CompactMemory,
     Condition,
@@ -19,10 +32,9 @@ from forelore.recall.results import (
     Usage,
     compact,
 )
-from forelore.recall.selection import rank_memories
-from forelore.records import MemoryType, When
-from forelore.text import MAX_CONTENT, check_choice, check_range, check_text
+from forelore.records import When
 
+PackingMode = Literal["legacy", "coverage"]
 Recipe = Literal["default", "conversation", "long_session"]
 
 MAX_HISTORY = 10_000_000
@@ -97,24 +109,24 @@ class AdaptiveContext(TypedDict):
 )
 def recall(
     ctx: Context,
-    query: str,
+    query: Content,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    session_id: str | None = None,
-    mtypes: list[MemoryType] | None = None,
-    k: int | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
+    mtypes: Types | None = None,
+    k: Count | None = None,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
-    token_budget: int | None = None,
+    token_budget: Budget | None = None,
     packing_mode: PackingMode = "legacy",
     retrieval_recipe: Recipe = "default",
     response_mode: ResponseMode = "full",
-    mtype_limits: dict[MemoryType, int] | None = None,
-    exclude_ids: list[str] | None = None,
-    min_support: float = 0.0,
+    mtype_limits: TypeLimits | None = None,
+    exclude_ids: Excluded | None = None,
+    min_support: Fraction = 0.0,
     include_untrusted: bool = False,
     include_secret: bool = True,
     show_ids: bool = False,
@@ -130,108 +142,94 @@ def recall(
     whole reply for an agent, with ids and notices. `estimate_tokens` keeps to the budget by stored
     counts and loads no tokenizer.
     """
-    retrieval_recipe = check_choice("retrieval_recipe", retrieval_recipe, Recipe)
-    packing_mode = check_choice("packing_mode", packing_mode, PackingMode)
-    response_mode = check_choice("response_mode", response_mode, ResponseMode)
-    recipe = _RECIPES[retrieval_recipe]
-    k = recipe.k if k is None else k
-    budget = recipe.budget if token_budget is None else token_budget
-    packer.check_budget("token_budget", budget)
-    where = delivery.locate(ctx, workspace, repo, repo_root, session_id)
-    ranking = rank_memories(
-        ctx,
-        query,
-        **where.scope,
+    recipe, full = _RECIPES[retrieval_recipe], response_mode == "full"
+    asked = Query(
+        "recall",
+        text=query,
+        place=Place(workspace, repo, repo_root, session_id),
+        times=Times.given(valid_at, known_at, as_of),
+        k=k or recipe.k,
         mtypes=mtypes,
-        k=k,
-        as_of=as_of,
-        valid_at=valid_at,
-        known_at=known_at,
-        include_untrusted=include_untrusted,
-        include_secret=include_secret,
         mtype_limits=mtype_limits,
         exclude_ids=exclude_ids,
         min_support=min_support,
-        with_neighbours=recipe.with_neighbours,
+        untrusted=include_untrusted,
+        secrets=include_secret,
+        neighbours=recipe.with_neighbours,
         diagnostics=diagnostics,
+        budget=recipe.budget if token_budget is None else token_budget,
+        coverage=packing_mode == "coverage",
+        in_time_order=recipe.in_time_order,
+        show_ids=show_ids,
+        estimate_tokens=estimate_tokens,
+        receipt=record_receipt,
+        whole=full and not show_ids,
+        reinforce=reinforce,
     )
-    found = delivery.checked(ctx, where, ranking["memories"])
-    notices = [ranking["note"], delivery.degraded_notice(ranking["condition"])]
-    packed = packer.pack(
-        found,
-        query,
-        budget,
-        packer.meter(ctx, stored=estimate_tokens),
-        packer.Style(packing_mode, show_ids, recipe.in_time_order, where.members),
-        notices=notices if show_ids else None,
-    )
-    condition = ranking["condition"]
+    _, found, packed, receipt = delivery.deliver(ctx, asked)
+    memories, ranking = found["memories"], found["ranking"]
     result: Recall = {
         "query": query,
-        "count": len(found),
+        "count": len(memories),
         "context": packed.context,
-        "memories": found if response_mode == "full" else [compact(memory) for memory in found],
+        "memories": memories if full else [compact(memory) for memory in memories],
         "packed_sources": packed.sources,
         "usage": packed.usage,
-        "valid_at": ranking["valid_at"],
-        "known_at": ranking["known_at"],
-        "historical": ranking["valid_at"] is not None or ranking["known_at"] is not None,
-        "effective_k": k,
+        "valid_at": asked.times.valid_at,
+        "known_at": asked.times.known_at,
+        "historical": asked.times != NOW,
+        "effective_k": asked.k,
         "packing_mode": packing_mode,
         "retrieval_recipe": retrieval_recipe,
         "response_mode": response_mode,
-        "degraded_mode": condition["degraded_mode"],
-        "degraded_reason": condition["degraded_reason"],
-        "semantic_support": condition["semantic_support"],
-        "embedding_mode": condition["embedding_mode"],
+        "degraded_mode": ranking["degraded_mode"],
+        "degraded_reason": ranking["degraded_reason"],
+        "semantic_support": ranking["semantic_support"],
+        "embedding_mode": ranking["embedding_mode"],
     }
     if ranking["note"]:
         result["note"] = ranking["note"]
     if "diagnostics" in ranking:
         result["diagnostics"] = ranking["diagnostics"]
-    if record_receipt:
-        whole = response_mode == "full" and not show_ids
-        result["receipt"] = delivery.record(
-            ctx,
-            "recall",
-            where,
-            [item["id"] for item in (found if whole else packed.sources)],
-            packed.usage,
-            also_sent=packed.usage["source_tokens"] if whole else 0,
-            reinforce=reinforce,
-        )
+    if receipt:
+        result["receipt"] = receipt
     return result
 
 
 @operation("read", local=True, words="conversation history too long compress shrink fit window")
 def adaptive_context(
     ctx: Context,
-    query: str,
-    history: str,
+    query: Content,
+    history: Annotated[str, Text(MAX_HISTORY, trimmed=False)],
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    session_id: str | None = None,
-    mtypes: list[MemoryType] | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
+    mtypes: Types | None = None,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
-    k: int = 8,
-    max_context_tokens: int = 4096,
-    retrieval_token_budget: int | None = None,
-    confidence_floor: float = 0.25,
-    mtype_limits: dict[MemoryType, int] | None = None,
+    k: Count = 8,
+    max_context_tokens: Budget = 4096,
+    retrieval_token_budget: Budget | None = None,
+    confidence_floor: Fraction = 0.25,
+    mtype_limits: TypeLimits | None = None,
     diagnostics: bool = False,
 ) -> AdaptiveContext:
     """Choose a query's context: the history if it fits, else memory, else the history's end."""
-    check_text("query", query, MAX_CONTENT, required=True)
-    history = history if check_text("history", history, MAX_HISTORY) else ""
-    budget = packer.check_budget("max_context_tokens", max_context_tokens)
-    share = 1_500 if retrieval_token_budget is None else retrieval_token_budget
-    share = min(packer.check_budget("retrieval_token_budget", share), budget)
-    check_range("confidence_floor", confidence_floor, 0.0, 1.0)
-    where = delivery.locate(ctx, workspace, repo, repo_root, session_id)
+    history, budget = history if history.strip() else "", max_context_tokens
+    asked = Query(
+        "adaptive_context",
+        text=query,
+        place=Place(workspace, repo, repo_root, session_id),
+        times=Times.given(valid_at, known_at, as_of),
+        k=k,
+        mtypes=mtypes,
+        mtype_limits=mtype_limits,
+        diagnostics=diagnostics,
+        budget=min(1_500 if retrieval_token_budget is None else retrieval_token_budget, budget),
+    )
     measure = packer.meter(ctx)
     count = measure.counter.count
     history_tokens = count(history) if history else 0
@@ -240,32 +238,19 @@ def adaptive_context(
     sources: list[PackedSource] = []
     left_out: dict[str, int] = {}
     if history_tokens > budget:
-        ranking = rank_memories(
-            ctx,
-            query,
-            **where.scope,
-            mtypes=mtypes,
-            k=k,
-            as_of=as_of,
-            valid_at=valid_at,
-            known_at=known_at,
-            mtype_limits=mtype_limits,
-            diagnostics=diagnostics,
-        )
-        ranking["memories"] = delivery.checked(ctx, where, ranking["memories"])
-        packed = packer.pack(ranking["memories"], query, share, measure, packer.Style())
+        asked, found = delivery.look_up(ctx, asked)
+        packed, ranking = delivery.pack(ctx, asked, found), found["ranking"]
         if any(source["absolute_support"] >= confidence_floor for source in packed.sources):
             mode, context, sources = "retrieval", packed.context, packed.sources
             left_out = packed.usage["omission_reasons"]
         else:
             # No tokenizer makes one token of more than a few dozen characters of real text.
             recent = history[-64 * (budget + 1) :]
-            mode, context = (
-                "history_fallback",
-                excerpts.ending(recent, lambda t: count(t) <= budget),
-            )
+            mode = "history_fallback"
+            context = excerpts.ending(recent, lambda text: count(text) <= budget)
     size = count(context) if context else 0
     usage = packer.usage(budget, size, history_tokens, measure, len(sources), left_out)
+    ids = [source["id"] for source in sources]
     result: AdaptiveContext = {
         "query": query,
         "context": context,
@@ -279,8 +264,11 @@ def adaptive_context(
         },
         "sources": sources,
         "usage": usage,
-        "receipt": delivery.record(
-            ctx, "adaptive_context", where, [s["id"] for s in sources], usage
+        "receipt": send(
+            ctx,
+            Delivery(
+                asked.operation, named(ctx, asked.place), ids, {**usage, "emitted_tokens": size}
+            ),
         ),
     }
     if ranking and "diagnostics" in ranking:

@@ -1,99 +1,224 @@
-"""The steps that every recall takes in the caller's process, around the ranking."""
+"""The way of a query: found in the store, checked against the checkout, packed and recorded."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, NamedTuple, NotRequired
 
-from forelore.access.receipts import Receipt, record_delivery
-from forelore.access.repositories import checkout_of, member_roots, repo_name
+from forelore.access import repositories
+from forelore.access.bindings import Identify, Known
+from forelore.access.place import Place
+from forelore.access.receipts import Delivery, Receipt
+from forelore.access.scope import read_view
+from forelore.backend import Request, send
 from forelore.context import Context
-from forelore.memory import anchors
+from forelore.errors import ScopeError
+from forelore.git.checkout import Checkout
+from forelore.git.projects import MOST_MEMBERS
+from forelore.limits import Distinct, Name
+from forelore.memory.anchors import check_anchors
 from forelore.memory.notes import source_path, without_ignored
-from forelore.recall.results import Condition, Usage
-from forelore.records import Memory
+from forelore.recall import packer, selection
+from forelore.recall.packer import Packed
+from forelore.recall.query import Query
+from forelore.recall.results import Ranking, RecalledMemory
+from forelore.records import Anchor
+from forelore.sessions.handoffs import Handoff, last_handoff
+from forelore.store import anchors, memories
 
-M = TypeVar("M", bound=Memory)
+# A further citation must be nearly as good a match as the first.
+_CLOSE = 0.6
 
 
-class Where(NamedTuple):
-    workspace: str | None
+class Found(Known):
+    """All that the caller's side needs of the store."""
+
     repo: str | None
-    repo_root: str | None
-    session_id: str | None = None
-    members: Mapping[str, Path] = {}
-    """The repositories inside `repo_root`, whose memories are read along with its own."""
-
-    @property
-    def scope(self) -> dict[str, Any]:
-        """As arguments for the half of a read that runs where the store is."""
-        scope = {"workspace": self.workspace, "repo": self.repo, "session_id": self.session_id}
-        return {**scope, "members": list(self.members)} if self.members else scope
+    members: list[str]
+    memories: list[RecalledMemory]
+    anchors: dict[str, list[Anchor]]
+    ranking: NotRequired[Ranking]
+    """How the search went, unless it is a brief."""
+    handoff: Handoff
+    receipt: NotRequired[Receipt]
 
 
-def locate(
+class Reply(NamedTuple):
+    query: Query
+    """With its repository named."""
+    found: Found
+    packed: Packed
+    receipt: Receipt | None
+
+
+@dataclass(frozen=True)
+class Lookup(Request[Found]):
+    """Name a checkout and search its memories, in one round trip."""
+
+    effect = "read"
+    query: Query
+    checkouts: Identify
+    """The place's own, then its members. They name the repositories unless the query does."""
+    members: Annotated[list[Name], Distinct(MOST_MEMBERS)] | None = None
+    recorded: bool = False
+    """Whether to record the delivery here, as it would be without warnings from the checkout."""
+
+    def answer(self, ctx: Context) -> Found:
+        known, query, members = self.checkouts.answer(ctx), self.query, self.members or []
+        if known["identities"] and not query.place.repo:
+            # For a checkout that is not as it was last seen, this is a guess. The caller checks it.
+            repo, *members = (
+                one["name"] if one["registered"] else one["bound_to"] or one["free_name"]
+                for one in known["identities"]
+            )
+            query = replace(query, place=replace(query.place, repo=repo))
+        found = _search(ctx, query, members)
+        away = {one["repo"] for one in found["memories"] if one["anchors"] or source_path(one)}
+        if query.place.root:
+            away -= {query.place.repo, *members}
+        elif found["anchors"]:
+            away.add(query.place.repo)
+        seen = Identify(repos=list(filter(None, away)), machine=self.checkouts.machine).answer(ctx)
+        found["identities"], found["checkouts"] = known["identities"], seen["checkouts"]
+        if self.recorded:
+            found["receipt"] = delivery_of(query, found, pack(ctx, query, found)).answer(ctx)
+        return found
+
+
+def deliver(ctx: Context, query: Query) -> Reply:
+    # A receipt of its own would cost a second round trip to a team's server.
+    query, found = look_up(ctx, query, recorded=query.receipt and ctx.remote)
+    packed, receipt = pack(ctx, query, found), found.get("receipt")
+    if query.receipt and not receipt:
+        receipt = send(ctx, delivery_of(query, found, packed))
+    return Reply(query, found, packed, receipt)
+
+
+def look_up(
     ctx: Context,
-    workspace: str | None,
-    repo: str | None,
-    repo_root: str | None,
-    session_id: str | None = None,
-) -> Where:
-    members = {} if repo else member_roots(ctx, repo_root)
-    return Where(workspace, repo_name(ctx, repo, repo_root), repo_root, session_id, members)
-
-
-def checked(ctx: Context, where: Where, memories: Sequence[M]) -> list[M]:
-    """Those that their checkout lets be served, with the state of their anchors."""
-    served = list(memories)
-    for repo in {memory["repo"] for memory in memories if source_path(memory)}:
-        root = where.repo_root if repo == where.repo else where.members.get(repo or "")
-        own = [memory for memory in memories if memory["repo"] == repo]
-        checkout = checkout_of(ctx, repo, str(root) if root else None)
-        kept = {memory["id"] for memory in without_ignored(checkout, own)}
-        served = [memory for memory in served if memory["repo"] != repo or memory["id"] in kept]
-    _check_anchors(ctx, where, served)
-    return served
-
-
-def _check_anchors(ctx: Context, where: Where, memories: Sequence[Memory]) -> None:
-    """Against the checkout given, or else each memory's own repository where it was last seen."""
-    anchored = [memory for memory in memories if memory["anchors"]]
-    if anchored and (where.repo_root or where.repo):
-        anchors.check_memories(ctx, checkout_of(ctx, where.repo, where.repo_root), anchored)
-        for name in where.members.keys() & {memory["repo"] for memory in anchored}:
-            own = [memory for memory in anchored if memory["repo"] == name]
-            anchors.check_memories(ctx, checkout_of(ctx, name, str(where.members[name])), own)
-        return
-    for repo in {memory["repo"] for memory in anchored if memory["repo"]}:
-        own = [memory for memory in anchored if memory["repo"] == repo]
-        anchors.check_memories(ctx, checkout_of(ctx, repo, None), own)
-
-
-def record(
-    ctx: Context,
-    operation: str,
-    where: Where,
-    ids: Sequence[str],
-    usage: Usage,
+    query: Query,
     *,
-    also_sent: int = 0,
-    reinforce: bool = False,
-) -> Receipt:
-    """`also_sent` is the tokens of stored text that the result carries besides the context."""
-    figures = {name: value for name, value in usage.items() if name != "omission_reasons"}
-    return record_delivery(
-        ctx,
-        operation,
-        workspace=where.workspace,
-        repo=where.repo,
-        session_id=where.session_id,
-        memory_ids=list(ids),
-        usage=figures | {"emitted_tokens": usage["context_tokens"] + also_sent},
-        reinforce=reinforce,
+    recorded: bool = False,
+    choose: Callable[[list[RecalledMemory]], list[RecalledMemory]] = list,
+) -> tuple[Query, Found]:
+    """The query with its repository named, and what it finds as the checkouts let it be served.
+
+    What `choose` leaves out is not compared with its code, which may have to be parsed.
+    """
+    place = query.place
+    own = repositories.checkout_of(ctx, place) if place.root else None
+    inner = repositories.members_of(ctx, own) if own and not place.repo else []
+    checkouts = [own, *inner] if own else []
+    sightings = [repositories.sighting_of(ctx, checkout) for checkout in checkouts]
+    found = send(ctx, Lookup(query, Identify(sightings, machine=ctx.machine), None, recorded))
+    settled = [
+        repositories.settle(ctx, *seen)
+        for seen in zip(checkouts, sightings, found["identities"], strict=True)
+    ]
+    names = [one.name for one in settled]
+    if names and not place.repo:
+        query = replace(query, place=replace(place, repo=names[0]))
+        if names != [found["repo"], *found["members"]] or any(one.changed for one in settled):
+            found = send(ctx, Lookup(query, Identify(machine=ctx.machine), names[1:], recorded))
+    found["memories"] = choose(found["memories"])
+    _check(
+        ctx, query.place, found, dict(zip(reversed(names), reversed(checkouts), strict=True)), own
     )
+    return query, found
 
 
-def degraded_notice(condition: Condition) -> str:
-    if not condition["degraded_mode"]:
-        return ""
-    by = "" if condition["semantic_support"] else ", text search only"
-    return f"degraded_mode{by}: {condition['degraded_reason']}."
+def pack(ctx: Context, query: Query, found: Found) -> Packed:
+    measure, chosen = packer.meter(ctx, stored=query.estimate_tokens), found["memories"]
+    if query.form == "list":
+        size = sum(map(measure.whole, chosen))
+        return Packed("", [], packer.usage(size, size, size, measure, len(chosen), {}), [])
+    if query.form == "answer":
+        return packer.pack(evidence(query, chosen), query, measure)
+    if query.form == "brief":
+        # By bytes, a share holds a quarter of the text that it would by tokens.
+        budget = query.budget
+        share = budget if not chosen else budget * 2 // 3 if measure.stored else budget // 2
+        lead = packer.handoff_text(found["handoff"], lambda t: measure.counter.count(t) < share)
+        return packer.pack(chosen, query, measure, named_repos=found["members"], lead=lead)
+    notices = _notices(found["ranking"]) if query.show_ids else None
+    return packer.pack(chosen, query, measure, named_repos=found["members"], notices=notices)
+
+
+def evidence(query: Query, found: list[RecalledMemory]) -> list[RecalledMemory]:
+    """The memories that answer, with what they are linked to and what disputes them."""
+    answers = [m for m in found if (m["answer_support"] or 0.0) >= query.min_support]
+    if not answers:
+        return []
+    bar = _CLOSE * max(memory["relative_score"] for memory in answers)
+    ids = {memory["id"] for memory in answers if memory["relative_score"] >= bar}
+    if linked := [memory for memory in answers if memory["arm"] == "graph"]:
+        ids |= {found[0]["id"], linked[0]["id"]}
+    cited = [m for m in found if m["id"] in ids or ids.intersection(m["conflict_with"])]
+    return cited[: query.max_citations]
+
+
+def delivery_of(query: Query, found: Found, packed: Packed) -> Delivery:
+    usage, ids = packed.usage, [source["id"] for source in packed.sources]
+    emitted = usage["context_tokens"]
+    if query.whole and query.form == "answer":
+        emitted *= 2  # Each citation repeats what was quoted of it.
+    elif query.whole:
+        ids = [memory["id"] for memory in found["memories"]]
+        emitted += 0 if query.form == "list" else usage["source_tokens"]
+    figures = {**usage, "emitted_tokens": emitted}
+    return Delivery(query.operation, query.place, ids, figures, query.reinforce)
+
+
+def _search(ctx: Context, query: Query, members: list[str]) -> Found:
+    if query.untrusted and ctx.caller.role != "owner":
+        raise ScopeError("Only the owner may read memories that await review.")
+    place = query.place
+    view = read_view(ctx, place, query.times, members)._replace(
+        states=("approved", "pending") if query.untrusted else ("approved",),
+        mtypes=tuple(query.mtypes or ()) or None,
+        secrets=query.secrets,
+    )
+    found = Found(
+        repo=place.repo,
+        members=members,
+        memories=[],
+        anchors={},
+        handoff={},
+        identities=[],
+        checkouts={},
+    )
+    if query.form in ("brief", "list"):
+        found["memories"] = selection.worth_knowing(ctx, query, view)
+        found["handoff"] = last_handoff(ctx, read_view(ctx, Place(place.workspace, place.repo)))
+    # A hook asks at every prompt, and with nothing to search the model need not be loaded.
+    elif not query.unasked or memories.find(ctx.db, view, limit=1):
+        found["memories"], found["ranking"] = selection.matches(ctx, query, view)
+    found["anchors"] = anchors.of(ctx.db, [m["id"] for m in found["memories"] if m["anchors"]])
+    return found
+
+
+def _check(
+    ctx: Context, place: Place, found: Found, given: Mapping[str, Checkout], own: Checkout | None
+) -> None:
+    """Each memory against its repository's checkout: one that is given, or else the last seen."""
+    relevant = [memory for memory in found["memories"] if memory["anchors"] or source_path(memory)]
+    for repo in {memory["repo"] for memory in relevant}:
+        some, name = [memory for memory in relevant if memory["repo"] == repo], repo or place.repo
+        checkout = own if own and not repo else given.get(name or "")
+        if checkout and checkout is not own:
+            checkout = repositories.checkout_of(ctx, Place(root=str(checkout.root)))
+        # Asked in one checkout, another repository's notes are not judged.
+        judged = bool(checkout) or not (own or place.repo) or (not own and name == place.repo)
+        if not judged and not any(map(source_path, some)):
+            continue
+        checkout = checkout or repositories.last_seen(ctx, found["checkouts"].get(name or "", []))
+        kept = without_ignored(checkout, some)
+        held = {memory["id"] for memory in some} - {memory["id"] for memory in kept}
+        found["memories"] = [memory for memory in found["memories"] if memory["id"] not in held]
+        if checkout and judged and any(memory["anchors"] for memory in kept):
+            check_anchors(ctx, checkout, kept, found["anchors"])
+
+
+def _notices(ranking: Ranking) -> list[str]:
+    by = "" if ranking["semantic_support"] else ", text search only"
+    degraded = f"degraded_mode{by}: {ranking['degraded_reason']}."
+    return [ranking["note"], degraded if ranking["degraded_mode"] else ""]

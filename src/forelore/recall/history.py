@@ -1,15 +1,18 @@
 """How what is believed about a subject came to be: `why` and `timeline`."""
 
+from typing import Annotated
+
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place, Times
 from forelore.access.scope import fetch, read_view
 from forelore.context import Context
+from forelore.limits import Between, Content, Label, Name, RepoName
 from forelore.memory.lookup import Version, chain
 from forelore.operation import operation
 from forelore.records import View, When
 from forelore.store import memories
 from forelore.store.visibility import world_time
-from forelore.text import MAX_CONTENT, check_range, check_text
 
 # Scores are log odds. A chain is long, so only matches near the best one bring theirs along.
 _SPREAD = 3.0
@@ -29,27 +32,21 @@ class Timeline(TypedDict):
 @operation("read", words="reason explain what did it replace superseded previous belief changed")
 def why(
     ctx: Context,
-    query: str,
+    query: Content,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
-    k: int = 5,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    session_id: Label | None = None,
+    k: Annotated[int, Between(1, 50)] = 5,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
 ) -> Why:
     """Get what holds on a subject, and all that it replaced. `query` may be a memory's id."""
     view = read_view(
-        ctx,
-        workspace=workspace,
-        repo=repo,
-        session_id=session_id,
-        as_of=as_of,
-        valid_at=valid_at,
-        known_at=known_at,
+        ctx, Place(workspace, repo, session_id=session_id), Times.given(valid_at, known_at, as_of)
     )
-    chains = _chains(ctx, view, query, check_range("k", k, 1, 50))
+    chains = _chains(ctx, view, query, k)
     moment = world_time(view)
     versions = [
         version
@@ -64,12 +61,12 @@ def why(
 @operation("read", words="history over time how did it change evolve chronological versions")
 def timeline(
     ctx: Context,
-    query: str,
+    query: Content,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
-    limit: int = 20,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    session_id: Label | None = None,
+    limit: Annotated[int, Between(1, 1000)] = 20,
     closed_only: bool = False,
     as_of: When = None,
     valid_at: When = None,
@@ -77,15 +74,8 @@ def timeline(
 ) -> Timeline:
     """Get every version on a subject, oldest first. `query` may be a memory's id."""
     view = read_view(
-        ctx,
-        workspace=workspace,
-        repo=repo,
-        session_id=session_id,
-        as_of=as_of,
-        valid_at=valid_at,
-        known_at=known_at,
+        ctx, Place(workspace, repo, session_id=session_id), Times.given(valid_at, known_at, as_of)
     )
-    limit = check_range("limit", limit, 1, 1000)
     chains = _chains(ctx, view, query, min(limit, 50))
     versions = [
         v
@@ -109,7 +99,6 @@ def _chains(ctx: Context, view: View, query: str, most: int) -> list[list[Versio
 
 
 def _matches(ctx: Context, view: View, query: str, most: int) -> list[str]:
-    query = check_text("query", query, MAX_CONTENT, required=True)
     if query.startswith("mem_") and len(query) == 30:
         return [fetch(ctx, query).id]
     from forelore.search.ranker import Search

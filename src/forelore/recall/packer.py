@@ -2,20 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Container, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Container, Sequence
+from typing import NamedTuple
 
 from forelore import terms
 from forelore.context import Context
 from forelore.memory.anchors import describe
 from forelore.models import tokens
-from forelore.recall.excerpts import Span, excerpt
+from forelore.recall.excerpts import Span, excerpt, opening
+from forelore.recall.query import Query
 from forelore.recall.results import PackedSource, RecalledMemory, Usage
-from forelore.text import check_range, day, shorten
+from forelore.sessions.handoffs import Handoff
+from forelore.text import day, shorten
 
-PackingMode = Literal["legacy", "coverage"]
-
-MAX_BUDGET = 1_000_000
 _LEAST_EXCERPT = 24
 _LOOKS_LIKE_OURS = re.compile(r"\[\d+\]|Note:")
 
@@ -30,14 +29,6 @@ class Meter(NamedTuple):
         if self.stored or self.counter.name == tokens.DEFAULT_ENCODING:
             return memory["tokens"]
         return self.counter.count(memory["content"])
-
-
-class Style(NamedTuple):
-    mode: PackingMode = "legacy"
-    show_ids: bool = False
-    in_time_order: bool = False
-    named_repos: Container[str | None] = ()
-    """Where a project has several repositories, a memory of one of these says which."""
 
 
 class Packed(NamedTuple):
@@ -57,32 +48,31 @@ def meter(ctx: Context, *, stored: bool = False) -> Meter:
     return Meter(tokens.named_counter(encoding))
 
 
-def check_budget(field: str, budget: int) -> int:
-    return check_range(field, budget, 0, MAX_BUDGET)
-
-
 def pack(
     memories: Sequence[RecalledMemory],
-    query: str,
-    budget: int,
+    query: Query,
     measure: Meter,
-    style: Style,
     *,
-    opening: str = "",
+    named_repos: Container[str | None] = (),
+    lead: str = "",
     notices: Sequence[str] | None = None,
 ) -> Packed:
-    """`opening` must fit. Notices go last, and may take a third of the room if there are items."""
-    count = measure.counter.count
+    """`lead` must fit. Notices go last, and may take a third of the room if there are items.
+
+    Where a project has several repositories, a memory of one in `named_repos` says which.
+    """
+    count, budget = measure.counter.count, query.budget
     lines = [f"Note: {notice}" for notice in notices or () if notice]
     while lines and count("\n".join(lines)) > (budget // 3 if memories else budget):
         lines.pop()
-    frame = [text for text in (opening, *lines) if text]
-    packer = _Packer(memories, query, measure, style, budget - sum(count(t) + 1 for t in frame))
+    frame = [text for text in (lead, *lines) if text]
+    room = budget - sum(count(text) + 1 for text in frame)
+    packer = _Packer(memories, query, measure, named_repos, room)
     packer.choose()
     while True:
         places = packer.order()
         blocks = [packer.block(place, packer.spans[place], n) for n, place in enumerate(places, 1)]
-        context = "\n".join(filter(None, (opening, *blocks, *lines)))
+        context = "\n".join(filter(None, (lead, *blocks, *lines)))
         # Counts of parts need not add up to the count of the whole, least of all a caller's own.
         size = budget - packer.room if measure.stored else count(context) if context else 0
         if size <= budget or not context:
@@ -90,7 +80,7 @@ def pack(
         if packer.spans:
             packer.drop(max(packer.spans))
         else:
-            opening, lines, packer.room = "", [], budget
+            lead, lines, packer.room = "", [], budget
     if notices is not None and (over := len(memories) - len(places)):
         line = f"Note: {over} more did not fit in {budget} tokens."
         longer = f"{context}\n{line}".lstrip()
@@ -106,6 +96,28 @@ def pack(
     whole = sum(map(measure.whole, memories))
     figures = usage(budget, size, whole, measure, len(places), dict(left_out))
     return Packed(context, sources, figures, texts)
+
+
+def handoff_text(handoff: Handoff, fits: Callable[[str], bool]) -> str:
+    """Open threads are what the next agent acts on, so a long summary gives way to them."""
+    if not handoff:
+        return ""
+    label = ", ".join(filter(None, (day(handoff["ended_at"]), shorten(handoff["agent"], 40))))
+    details = [("Open", thread) for thread in handoff["open_threads"]]
+    details += [("Outcome", handoff["outcome"]), ("Edited", ", ".join(handoff["files"][:8]))]
+    details.append(("Edited since", ", ".join(handoff.get("edited_since", [])[:8])))
+
+    def written(summary: str, lines: list[str]) -> str:
+        return "\n".join([f"Last session ({label}): {quote(summary)}", *lines])
+
+    lines: list[str] = []
+    least = shorten(handoff["summary"], 80)
+    for name, text in details:
+        line = f"  {name}: {quote(shorten(text, 300))}"
+        if text and fits(written(least, [*lines, line])):
+            lines.append(line)
+    summary = opening(handoff["summary"], lambda text: fits(written(text, lines)))
+    return written(summary, lines) if summary or lines else ""
 
 
 def usage(
@@ -138,21 +150,22 @@ class _Packer:
     def __init__(
         self,
         memories: Sequence[RecalledMemory],
-        query: str,
+        query: Query,
         measure: Meter,
-        style: Style,
+        named_repos: Container[str | None],
         room: int,
     ) -> None:
         self.room = room
         self.spans: dict[int, Span] = {}
         self._costs: dict[int, int] = {}
-        self._memories, self._measure, self._style = memories, measure, style
-        self._wanted = terms.content_terms(query[:4000]) if query else set()
+        self._memories, self._measure, self._query = memories, measure, query
+        self._named_repos = named_repos
+        self._wanted = terms.content_terms(query.text[:4000]) if query.text else set()
 
     def choose(self) -> None:
         """First a share for each memory, in order; then what is left widens the excerpts."""
         places = range(len(self._memories))
-        coverage = self._style.mode == "coverage"
+        coverage = self._query.coverage
         if coverage:
             share = max(self.room // max(len(places), 1), 2 * _LEAST_EXCERPT)
             for place in self._by_novelty():
@@ -175,7 +188,7 @@ class _Packer:
             memory = self._memories[place]
             return memory["valid_from"], memory["position"], memory["id"]
 
-        return sorted(self.spans, key=moment if self._style.in_time_order else None)
+        return sorted(self.spans, key=moment if self._query.in_time_order else None)
 
     def drop(self, place: int) -> None:
         self.room += self._costs.pop(place)
@@ -211,9 +224,9 @@ class _Packer:
     def _label(self, memory: RecalledMemory) -> str:
         origin = memory["provenance"]
         parts = [day(memory["valid_from"]), shorten(origin["citation"] or origin["source"], 80)]
-        if memory["repo"] in self._style.named_repos:
+        if memory["repo"] in self._named_repos:
             parts.append(f"in {memory['repo']}")
-        if self._style.show_ids:
+        if self._query.show_ids:
             parts.append(memory["id"])
         if memory["valid_to"] is not None:
             parts.append(f"until {day(memory['valid_to'])}")

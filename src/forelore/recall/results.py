@@ -85,11 +85,9 @@ class Condition(TypedDict):
     embedding_mode: Literal["semantic", "lexical"]
 
 
-class Ranking(TypedDict):
-    memories: list[RecalledMemory]
-    condition: Condition
-    valid_at: float | None
-    known_at: float | None
+class Ranking(Condition):
+    """How a search went."""
+
     note: str
     diagnostics: NotRequired[Diagnostics]
 

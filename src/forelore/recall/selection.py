@@ -1,26 +1,19 @@
-"""The half of recall that runs where the store is: which memories, in what order, and why."""
+"""Which memories a query gets, in what order, and why. This runs where the store is."""
 
 import math
+import time
 from collections import Counter
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple, get_args
+from dataclasses import replace
+from typing import TYPE_CHECKING, get_args
 
-from forelore.access.scope import read_view
 from forelore.context import Context
-from forelore.errors import ValidationError
-from forelore.operation import operation
+from forelore.recall.query import MAX_K, Query
 from forelore.recall.results import Arm, Diagnostics, Ranking, RecalledMemory, unranked
-from forelore.records import Memory, MemoryType, View, When
+from forelore.records import Memory, MemoryType, View
 from forelore.search.weights import WEIGHTS
 from forelore.store import memories, search_index
-from forelore.store.database import marks
 from forelore.text import (
     LATEST_TIME,
-    MAX_CONTENT,
-    check_choice,
-    check_range,
-    check_text,
-    check_texts,
     counted,
     day,
 )
@@ -28,8 +21,9 @@ from forelore.text import (
 if TYPE_CHECKING:
     from forelore.search.ranker import Hit, Outcome, Search
 
-MAX_K = 200
-MAX_EXCLUDED = 5_000
+# What a type is worth when old, and what it gains by being new.
+_WORTH = {"procedural": (0.7, 0.2), "semantic": (0.7, 0.3), "episodic": (0, 0.6), "working": (0, 1)}
+_BEARS_ON_TASK = 0.25
 NOTHING = "Nothing stored bears on this."
 
 # Enough to order equal matches, and too little to bury an old fact that answers.
@@ -38,123 +32,96 @@ _SPARE = 4
 _ONE_CLAIM = 200
 
 
-class _Wanted(NamedTuple):
-    k: int
-    limits: Mapping[str, int]
-    min_support: float
-    secrets: bool
-
-
-@operation("read", internal=True)
-def rank_memories(
-    ctx: Context,
-    query: str,
-    *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
-    members: list[str] | None = None,
-    mtypes: list[MemoryType] | None = None,
-    k: int = 8,
-    as_of: When = None,
-    valid_at: When = None,
-    known_at: When = None,
-    include_untrusted: bool = False,
-    include_secret: bool = True,
-    mtype_limits: dict[MemoryType, int] | None = None,
-    exclude_ids: list[str] | None = None,
-    min_support: float = 0.0,
-    with_neighbours: bool = False,
-    with_answer_support: bool = False,
-    diagnostics: bool = False,
-) -> Ranking:
-    """Rank the memories that bear on a query."""
+def matches(ctx: Context, query: Query, view: View) -> tuple[list[RecalledMemory], Ranking]:
+    """The memories that bear on a query's text."""
     from forelore.search.ranker import Search
 
-    query = check_text("query", query, MAX_CONTENT, required=True)
-    wanted = _Wanted(
-        check_range("k", k, 1, MAX_K),
-        _check_limits(mtype_limits),
-        check_range("min_support", min_support, 0.0, 1.0),
-        include_secret,
-    )
-    excluded = check_texts("exclude_ids", exclude_ids, MAX_EXCLUDED, 64)
-    view = read_view(
-        ctx,
-        workspace=workspace,
-        repo=repo,
-        session_id=session_id,
-        members=members,
-        as_of=as_of,
-        valid_at=valid_at,
-        known_at=known_at,
-        mtypes=mtypes,
-        include_untrusted=include_untrusted,
-    )
-    search = Search(ctx, query, view, judging=with_answer_support)
-    without = search_index.seqs_of(ctx.db, excluded)
-    outcome, chosen = _choose(ctx, search, view, wanted, without)
-    found = _described(ctx, chosen, diagnostics)
-    if with_neighbours:
+    search = Search(ctx, query.text, view, judging=query.form == "answer")
+    outcome, chosen = _choose(ctx, search, view, query)
+    found = _described(ctx, chosen, query.diagnostics)
+    if query.neighbours:
         found += _neighbours(ctx, view, chosen)
-    found = with_disputes(ctx, view, found)
-    result: Ranking = {
-        "memories": _within_limits(found, wanted, excluded),
-        "condition": {
-            "degraded_mode": bool(outcome.degraded_reason),
-            "degraded_reason": outcome.degraded_reason,
-            "semantic_support": outcome.mode != "text",
-            "embedding_mode": "lexical" if outcome.mode == "text" else "semantic",
-        },
-        "valid_at": view.valid_at,
-        "known_at": view.known_at,
-        "note": "" if found else _why_nothing(ctx, search, view, workspace),
+    found = _with_disputes(ctx, view, found)
+    kept = _within_limits(found, query)
+    ranking: Ranking = {
+        "degraded_mode": bool(outcome.degraded_reason),
+        "degraded_reason": outcome.degraded_reason,
+        "semantic_support": outcome.mode != "text",
+        "embedding_mode": "lexical" if outcome.mode == "text" else "semantic",
+        "note": "" if found else _why_nothing(ctx, search, view, query.place.workspace),
     }
-    if diagnostics:
-        result["diagnostics"] = _diagnostics(search, outcome, result["memories"])
-    return result
+    if query.diagnostics:
+        ranking["diagnostics"] = _diagnostics(search, outcome, kept)
+    return kept, ranking
 
 
-def _check_limits(limits: object) -> dict[str, int]:
-    if not isinstance(limits, Mapping | None):
-        raise ValidationError('mtype_limits must map types to counts, such as {"episodic": 2}.')
-    return {
-        check_choice("A key of mtype_limits", kind, MemoryType): check_range(
-            "A value of mtype_limits", count, 0, MAX_K
+def worth_knowing(ctx: Context, query: Query, view: View) -> list[RecalledMemory]:
+    """For a brief: what is pinned, what bears on the task if there is one, and the important."""
+    key = _key_memories(ctx, query, view)
+    if not query.text:
+        return key
+    bearing, _ = matches(ctx, replace(query, min_support=_BEARS_ON_TASK), view)
+    # With a task in hand, being recent is no longer reason enough.
+    marked = [m for m in key if m["pinned"] or m["importance"] >= 0.5 or not bearing]
+    first = [memory for memory in marked if memory["pinned"]][: query.k // 2]
+    matched = {memory["id"]: memory for memory in bearing}
+    ordered = {m["id"]: matched.get(m["id"], m) for m in (*first, *bearing, *marked)}
+    return list(ordered.values())[: query.k]
+
+
+def _key_memories(ctx: Context, query: Query, view: View) -> list[RecalledMemory]:
+    excluded, now = set(query.exclude_ids or ()), time.time()
+    with ctx.db.snapshot():
+        offered = memories.outstanding(
+            ctx.db, view, query.k + len(excluded), rules=not query.unasked
         )
-        for kind, count in (limits or {}).items()
-    }
+        found = {stored.id: stored.memory for stored in offered if stored.id not in excluded}
+        ranked = sorted((_key(memory, now) for memory in found.values()), key=lambda m: -m["score"])
+        for memory in ranked:
+            memory["relative_score"] = round(memory["score"] / (ranked[0]["score"] or 1), 4)
+        return _within_limits(_with_disputes(ctx, view, ranked[: query.k]), query)
+
+
+def _key(memory: Memory, now: float) -> RecalledMemory:
+    lasting, fresh = _WORTH[memory["mtype"]]
+    newness = math.exp(-max(now - memory["valid_from"], 0) / (30 * 86_400))
+    why = "pinned" if memory["pinned"] else "important" if memory["importance"] >= 0.5 else "recent"
+    recalled = unranked(memory, "proactive", why)
+    standing = 10 * memory["pinned"] + 2 * memory["importance"] + 0.2 * memory["retention"]
+    recalled["score"] = round(standing + lasting + fresh * newness, 4)
+    return recalled
 
 
 def _choose(
-    ctx: Context, search: "Search", view: View, wanted: _Wanted, without: set[int]
+    ctx: Context, search: "Search", view: View, query: Query
 ) -> "tuple[Outcome, list[tuple[Hit, Memory]]]":
     """The best `k`. Whatever a limit turns away is left out of another search, to make room."""
     from forelore.search.ranker import DEPTH
 
     chosen: list[tuple[Hit, Memory]] = []
     taken: Counter[str] = Counter()
-    first = None
+    first, limits = None, query.mtype_limits or {}
+    least = 0.0 if query.form == "answer" else query.min_support
+    without = search_index.seqs_of(ctx.db, query.exclude_ids or [])
     for _ in range(8):
         kinds = view.mtypes or get_args(MemoryType)
-        still = tuple(kind for kind in kinds if taken[kind] < wanted.limits.get(kind, math.inf))
+        still = tuple(kind for kind in kinds if taken[kind] < limits.get(kind, math.inf))
         narrowed = view if still == kinds else view._replace(mtypes=still)
-        limit = max(wanted.k + _SPARE, 20)
+        limit = max(query.k + _SPARE, 20)
         outcome = search.rerank(
-            search.run(narrowed, limit, without=without, depth=max(DEPTH, 2 * wanted.k))
+            search.run(narrowed, limit, without=without, depth=max(DEPTH, 2 * query.k))
         )
         first = first or outcome
-        hits = [hit for hit in outcome.hits if hit.bearing >= wanted.min_support]
-        offered = _load(ctx, view, hits[: wanted.k + _SPARE])
+        hits = [hit for hit in outcome.hits if hit.bearing >= least]
+        offered = _load(ctx, view, hits[: query.k + _SPARE])
         refused = False
         for hit, memory in offered:
-            full = taken[memory["mtype"]] >= wanted.limits.get(memory["mtype"], math.inf)
-            if full or (memory["sensitivity"] == "secret" and not wanted.secrets):
+            if taken[memory["mtype"]] >= limits.get(memory["mtype"], math.inf):
                 refused = True
-            elif len(chosen) < wanted.k:
+            elif len(chosen) < query.k:
                 chosen.append((hit, memory))
                 taken[memory["mtype"]] += 1
-        if len(chosen) == wanted.k or not refused:
+        if len(chosen) == query.k or not refused:
             break
         without = without | {hit.seq for hit, _ in offered}
     return first or outcome, sorted(chosen, key=lambda pair: -pair[0].score)
@@ -215,7 +182,7 @@ def _neighbours(
     return [unranked(loaded[seq], "neighbour", why) for seq in seqs if seq in loaded]
 
 
-def with_disputes(ctx: Context, view: View, found: list[RecalledMemory]) -> list[RecalledMemory]:
+def _with_disputes(ctx: Context, view: View, found: list[RecalledMemory]) -> list[RecalledMemory]:
     """Both sides of an unsettled conflict stand together, the newer first.
 
     A longer text makes many claims, and the disputed one may not be the one asked about. It is
@@ -225,7 +192,7 @@ def with_disputes(ctx: Context, view: View, found: list[RecalledMemory]) -> list
     claims = {m["id"]: m["conflict_with"] for m in found if len(m["content"]) <= _ONE_CLAIM}
     missing = list({other for others in claims.values() for other in others} - by_id.keys())[:MAX_K]
     if missing:
-        for stored in memories.find(ctx.db, view, f"m.id IN ({marks(missing)})", missing):
+        for stored in memories.visible_among(ctx.db, view, missing):
             by_id[stored.id] = unranked(stored.memory, "conflict", "disputes a match")
     ordered: dict[str, RecalledMemory] = {}
     for memory in found:
@@ -236,19 +203,17 @@ def with_disputes(ctx: Context, view: View, found: list[RecalledMemory]) -> list
     return list(ordered.values())
 
 
-def _within_limits(
-    found: list[RecalledMemory], wanted: _Wanted, excluded: list[str]
-) -> list[RecalledMemory]:
+def _within_limits(found: list[RecalledMemory], query: Query) -> list[RecalledMemory]:
     """What came along with the matches keeps to the caller's limits too."""
-    kept, skipped = [], set(excluded)
+    kept, skipped, limits = [], set(query.exclude_ids or ()), query.mtype_limits or {}
     taken: Counter[str] = Counter()
     for memory in found:
-        hidden = memory["sensitivity"] == "secret" and not wanted.secrets
-        full = taken[memory["mtype"]] >= wanted.limits.get(memory["mtype"], math.inf)
-        if not (hidden or full or memory["id"] in skipped):
+        full = taken[memory["mtype"]] >= limits.get(memory["mtype"], math.inf)
+        unwanted = memory["provenance"]["kind"] == "rules" and query.unasked
+        if not (full or unwanted or memory["id"] in skipped):
             kept.append(memory)
             taken[memory["mtype"]] += 1
-    return kept[: wanted.k]
+    return kept[: query.k]
 
 
 def _why_nothing(ctx: Context, search: "Search", view: View, workspace: str | None) -> str:

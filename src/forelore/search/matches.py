@@ -8,7 +8,7 @@ from forelore.models.embedder import Embedding, Floats, unit
 from forelore.search import mirror, vectors
 from forelore.search.dates import DAY
 from forelore.search.mirror import Flags, Mirror, Rows
-from forelore.search.question import Query
+from forelore.search.question import Question
 from forelore.store import search_index
 from forelore.store.database import Database
 
@@ -40,7 +40,12 @@ class Salience(NamedTuple):
 
 class Matcher:
     def __init__(
-        self, db: Database, index: Mirror, visible: Flags, query: Query, embedding: Embedding | None
+        self,
+        db: Database,
+        index: Mirror,
+        visible: Flags,
+        query: Question,
+        embedding: Embedding | None,
     ) -> None:
         self.db, self.index, self.visible, self.query = db, index, visible, query
         holders = index.holding(db, [word.text for word in query.words], visible)

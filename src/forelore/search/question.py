@@ -28,7 +28,7 @@ _FRAMING = terms.content_terms(
 )
 
 
-class Query(NamedTuple):
+class Question(NamedTuple):
     text: str
     words: list[terms.Term]
     """Each once. Stop words count only where there are no others."""
@@ -42,7 +42,7 @@ class Query(NamedTuple):
     only_time: bool
 
 
-def parse(text: str, now: float) -> Query:
+def parse(text: str, now: float) -> Question:
     if len(text) > READ_LENGTH:
         text = f"{text[: READ_LENGTH // 2]}\n{text[-READ_LENGTH // 2 :]}"
     found = list(terms.split(text))
@@ -54,7 +54,7 @@ def parse(text: str, now: float) -> Query:
     mentions = dates.mentions(text, now)
     dated = [any(m.start <= word.start < m.end for m in mentions) for word in words]
     rest = {word.text for word, in_date in zip(words, dated, strict=True) if not in_date}
-    return Query(
+    return Question(
         text=text,
         words=words,
         dated=dated,

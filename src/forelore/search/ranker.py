@@ -13,7 +13,7 @@ from forelore.records import View
 from forelore.search import index as writing
 from forelore.search import mirror, signals, support
 from forelore.search.matches import Matcher, Mode
-from forelore.search.question import Query, parse
+from forelore.search.question import Question, parse
 from forelore.search.weights import WEIGHTS
 from forelore.store import search_index
 from forelore.store.index_schema import PER_MEMORY
@@ -62,7 +62,7 @@ class Search:
     def __init__(self, ctx: Context, text: str, view: View, *, judging: bool = False) -> None:
         """`judging` also works out how surely each hit answers the query."""
         self._ctx, self._judging = ctx, judging
-        self.query: Query = parse(text, world_time(view))
+        self.query: Question = parse(text, world_time(view))
         models = writing.models(ctx)
         self.space, found = models.embed([self.query.text], query=True)
         self.embedding: Embedding | None = found[0] if found and found[0].readable else None

@@ -17,7 +17,7 @@ from forelore.models.embedder import Floats
 from forelore.search import entities
 from forelore.search.matches import Matcher
 from forelore.search.mirror import Rows
-from forelore.search.question import Query
+from forelore.search.question import Question
 from forelore.search.signals import Evidence
 from forelore.search.weights import ANSWERING, BEARING
 from forelore.store import search_index
@@ -124,7 +124,7 @@ def answer_clues(matcher: Matcher, evidence: Evidence, places: Rows) -> Clues:
     return {name: np.asarray(values, np.float32) for name, values in clues.items()}
 
 
-def coverage(query: Query, words: list[terms.Term], passage: str) -> Coverage:
+def coverage(query: Question, words: list[terms.Term], passage: str) -> Coverage:
     known = _vocabulary()
     held = terms.content_terms(passage)
     openings = {term[:_STEM] for term in held}

@@ -1,17 +1,29 @@
 """A plain log of things that happened. Events are never recalled; episodes are."""
 
 import time
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
-from forelore.access.scope import choose_place, ensure_place, read_view
+from forelore.access.place import Place
+from forelore.access.scope import destination, ensure_place, read_view
 from forelore.context import Context
-from forelore.guards.fields import promptable, storable
+from forelore.limits import (
+    MAX_CONTENT,
+    MAX_NAME,
+    Between,
+    Label,
+    Name,
+    Reason,
+    RepoName,
+    Text,
+    promptable,
+)
 from forelore.operation import operation
 from forelore.store import sessions
 from forelore.store.sessions import Event
-from forelore.text import MAX_CONTENT, MAX_NAME, check_range, new_id
+from forelore.text import new_id
 
 
 class EventInfo(TypedDict):
@@ -30,18 +42,16 @@ class Events(TypedDict):
 @operation("write", words="log something that happened")
 def record_event(
     ctx: Context,
-    kind: str,
-    content: str,
+    kind: Annotated[str, Text(MAX_NAME, required=True, guard=promptable)],
+    content: Annotated[str, Text(MAX_CONTENT, required=True, guard=promptable)],
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    session_id: str | None = None,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    session_id: Label | None = None,
 ) -> EventInfo:
     """Append to the event log."""
-    kind = promptable("kind", kind, MAX_NAME, required=True)
-    content = promptable("content", content, MAX_CONTENT, required=True)
     with ctx.db.write():
-        place = choose_place(ctx, workspace, repo, session_id)
+        place = destination(ctx, Place(workspace, repo, session_id=session_id))
         workspace_id, repo_id = ensure_place(ctx, place)
         event = Event(
             new_id("evt"),
@@ -62,15 +72,15 @@ def record_event(
 def list_events(
     ctx: Context,
     *,
-    workspace: str | None = None,
-    repo: str | None = None,
-    kind: str | None = None,
-    limit: int = 100,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    kind: Reason | None = None,
+    limit: Annotated[int, Between(1, 1000)] = 100,
 ) -> Events:
     """List logged events, newest first."""
-    view = read_view(ctx, workspace=workspace, repo=repo)
-    where, params = ("kind = ?", [storable("kind", kind)]) if kind else ("TRUE", [])
-    found = sessions.events(ctx.db, view, where, params, check_range("limit", limit, 1, 1000))
+    view = read_view(ctx, Place(workspace, repo))
+    where, params = ("kind = ?", [(kind or "")]) if kind else ("TRUE", [])
+    found = sessions.events(ctx.db, view, where, params, limit)
     return {"events": [_info(event) for event in found]}
 
 

@@ -1,50 +1,61 @@
 """Sessions, and the handoff that one leaves for the next."""
 
 import time
-from contextlib import nullcontext
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
+from forelore import adapters
 from forelore.access import receipts
-from forelore.access.repositories import checkout_of, name_of, note_origin, repo_name
+from forelore.access.bindings import note_origin
+from forelore.access.place import ANYWHERE, Place
+from forelore.access.repositories import name_of, named, origin_of, sighting_of
 from forelore.access.scope import (
-    choose_place,
+    destination,
     ensure_place,
     fetch_session,
     read_view,
     repo_name_of,
     workspace_name,
 )
-from forelore.adapters import NAMES, host_of
+from forelore.adapters import host_of
+from forelore.backend import Request, send, together
 from forelore.context import Context
 from forelore.errors import ScopeError
 from forelore.git.checkout import Checkout
+from forelore.git.identity import Sighting
 from forelore.guards import secrets
-from forelore.guards.fields import promptable, storable
+from forelore.limits import (
+    MAX_NAME,
+    MAX_REASON,
+    Between,
+    Distinct,
+    FilePath,
+    Id,
+    Label,
+    Name,
+    RepoName,
+    Text,
+    promptable,
+    storable,
+)
 from forelore.operation import operation
 from forelore.records import View
 from forelore.store import repos, sessions
 from forelore.store.sessions import Session
-from forelore.text import (
-    LATEST_TIME,
-    MAX_NAME,
-    MAX_REASON,
-    check_choice,
-    check_range,
-    check_text,
-    check_texts,
-    new_id,
-)
+from forelore.text import LATEST_TIME, new_id
 
 MAX_SUMMARY = 20_000
 MAX_THREADS = 100
 
-_WRITTEN = "(summary <> '' OR outcome <> '' OR open_threads <> '[]')"
 _JOINABLE_SECONDS = 86_400
 
 MAX_FILES = 500
-_MAX_PATH = 4096
+_Agent = Annotated[str, Text(MAX_NAME, guard=promptable)]
+_Sentence = Annotated[str, Text(MAX_REASON, guard=promptable)]
+_Moment = Annotated[float, Between(0.0, LATEST_TIME)]
 
 
 class Handoff(TypedDict, total=False):
@@ -86,102 +97,84 @@ class Sessions(TypedDict):
     sessions: list[SessionInfo]
 
 
-class Tracked(TypedDict):
-    session_id: str
-
-
 @operation("write", local=True, words="begin resume continue work pick up handoff")
 def start_session(
     ctx: Context,
-    workspace: str | None = None,
+    workspace: Name | None = None,
     *,
-    repo: str | None = None,
-    repo_root: str | None = None,
-    agent: str = "",
-    goal: str = "",
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    agent: _Agent = "",
+    goal: _Sentence = "",
     force_new: bool = False,
-    resume_from_session_id: str | None = None,
-    client: str = "",
+    resume_from_session_id: Label | None = None,
+    client: Label = "",
 ) -> Started:
     """Start a session, and get the handoff of the last one in this repository.
 
     An open session of the same agent with the same goal is reused, unless `force_new` is set.
     `client` is an MCP client's name: the session that its hooks have opened is taken over.
     """
-    started = open_session(
-        ctx,
-        workspace,
-        repo=repo_name(ctx, repo, repo_root, register=True),
-        agent=agent,
-        goal=goal,
-        force_new=force_new,
-        resume_from_session_id=resume_from_session_id,
-        client=client,
-    )
-    if repo_root and (checkout := checkout_of(ctx, None, repo_root)):
-        note_origin(ctx, checkout, [started["session_id"]])
-    return started
+    place = named(ctx, Place(workspace, repo, repo_root), register=True)
+    origin = origin_of(ctx, place)
+    return send(ctx, Start(place, agent, goal, force_new, resume_from_session_id, client, origin))
 
 
-@operation("write", internal=True)
-def open_session(
-    ctx: Context,
-    workspace: str | None = None,
-    *,
-    repo: str | None = None,
-    agent: str = "",
-    goal: str = "",
-    force_new: bool = False,
-    resume_from_session_id: str | None = None,
-    client: str = "",
-) -> Started:
-    """Start a session in a repository that is known by name."""
-    agent, goal = promptable("agent", agent, MAX_NAME), promptable("goal", goal, MAX_REASON)
-    with ctx.db.write():
-        place = choose_place(ctx, workspace, repo)
-        workspace_id, repo_id = ensure_place(ctx, place)
-        view, now = View((workspace_id,), repo_id), time.time()
-        resumed = _resumed(ctx, resume_from_session_id, workspace_id)
-        bootstrap = _handoff(resumed) if resumed else _last(ctx, view)
-        where = "ended_at IS NULL AND agent = ? AND goal = ? AND author = ?"
-        found = sessions.find(
-            ctx.db, view, f"{where} AND {_own(view)}", (agent, goal, ctx.caller.name), 1
-        )
-        found += _opened_by_hooks(ctx, view, check_text("client", client, MAX_NAME))
-        reused = bool(found) and not force_new
-        fresh = Session(
-            new_id("ses"), workspace_id, repo_id, agent, ctx.caller.name, goal, now, now
-        )
-        session = max(found, key=lambda one: one.active_at) if reused else fresh
-        session = session._replace(agent=agent, goal=goal, active_at=now)
-        sessions.save(ctx.db, session)
-        receipts.record(ctx, "start_session", workspace_id, repo_id=repo_id, targets=[session.id])
-    return {
-        **describe(ctx, session),
-        "workspace_source": place.workspace_source,
-        "reused": reused,
-        "bootstrap": bootstrap,
-    }
+@dataclass(frozen=True)
+class Start(Request[Started]):
+    """`start_session`, once the repository is known by name."""
+
+    effect = "write"
+    place: Place
+    agent: _Agent = ""
+    goal: _Sentence = ""
+    force_new: bool = False
+    resumed_id: Label | None = None
+    client: Label = ""
+    origin: Sighting | None = None
+
+    def answer(self, ctx: Context) -> Started:
+        agent, goal, author = self.agent, self.goal, ctx.caller.name
+        with ctx.db.write():
+            place = destination(ctx, self.place)
+            workspace_id, repo_id = ensure_place(ctx, place)
+            view, now = View((workspace_id,), repo_id), time.time()
+            resumed = _resumed(ctx, self.resumed_id, workspace_id)
+            bootstrap = _handoff(resumed) if resumed else last_handoff(ctx, view)
+            found = sessions.open_with_goal(ctx.db, view, author, agent, goal)
+            if host := host_of(self.client):
+                found += sessions.unclaimed(ctx.db, view, author, host, now - _JOINABLE_SECONDS)
+            reused = bool(found) and not self.force_new
+            fresh = Session(new_id("ses"), workspace_id, repo_id, agent, author, goal, now, now)
+            session = max(found, key=lambda one: one.active_at) if reused else fresh
+            session = session._replace(agent=agent, goal=goal, active_at=now)
+            sessions.save(ctx.db, session)
+            note_origin(ctx, self.origin, [session.id])
+            receipts.record(
+                ctx, "start_session", workspace_id, repo_id=repo_id, targets=[session.id]
+            )
+        return {
+            **describe(ctx, session),
+            "workspace_source": place.workspace_source,
+            "reused": reused,
+            "bootstrap": bootstrap,
+        }
 
 
 @operation("write", words="finish stop close wrap up leave handoff summary open threads")
 def end_session(
     ctx: Context,
-    session_id: str,
+    session_id: Label,
     *,
-    summary: str = "",
-    outcome: str = "",
-    open_threads: list[str] | None = None,
+    summary: Annotated[str, Text(MAX_SUMMARY, guard=promptable)] = "",
+    outcome: _Sentence = "",
+    open_threads: Annotated[list[_Sentence], Distinct(MAX_THREADS)] | None = None,
 ) -> SessionInfo:
     """End a session with a handoff for whichever agent comes next.
 
     A handoff is never overwritten. Ending a session again leaves another, under a new id. Without
     a summary of its own, that one takes the parts that are not given from the first.
     """
-    summary = promptable("summary", summary, MAX_SUMMARY)
-    outcome = promptable("outcome", outcome, MAX_REASON)
-    threads = check_texts("open_threads", open_threads, MAX_THREADS, MAX_REASON)
-    threads = [promptable("open_threads", thread, MAX_REASON) for thread in threads]
     with ctx.db.write():
         before, now = fetch_session(ctx, session_id), time.time()
         # Two windows may share a session, and neither speaks for the other.
@@ -195,7 +188,7 @@ def end_session(
             ended_at=now,
             summary=summary or base.summary,
             outcome=outcome or base.outcome,
-            open_threads=base.open_threads if open_threads is None else threads,
+            open_threads=base.open_threads if open_threads is None else open_threads,
         )
         if before.handoff == session.handoff and before.ended_at:
             return describe(ctx, before)
@@ -209,19 +202,29 @@ def end_session(
     return describe(ctx, session)
 
 
-@operation("read", internal=True)
-def last_handoff(ctx: Context, *, workspace: str | None = None, repo: str | None = None) -> Handoff:
-    """Get the handoff that the next session here would start with."""
-    return _last(ctx, read_view(ctx, workspace=workspace, repo=repo))
+def last_handoff(ctx: Context, view: View) -> Handoff:
+    """A written handoff comes first, however many sessions have only edited files since."""
+    written = sessions.last_written(ctx.db, view)
+    later = sessions.unwritten_since(ctx.db, view, written.active_at if written else 0.0, 5)
+    if not written:
+        return _handoff(later[0]._replace(summary="No handoff was written.")) if later else {}
+    handoff = _handoff(written)
+    if later:
+        handoff["edited_since"] = list(dict.fromkeys(path for one in later for path in one.files))
+    return handoff
 
 
 @operation("read", words="past earlier previous sessions handoffs what was done last time")
 def list_sessions(
-    ctx: Context, *, workspace: str | None = None, repo: str | None = None, limit: int = 50
+    ctx: Context,
+    *,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    limit: Annotated[int, Between(1, 1000)] = 50,
 ) -> Sessions:
     """List sessions with their handoffs, last active first."""
-    view = read_view(ctx, workspace=workspace, repo=repo)
-    found = sessions.find(ctx.db, view, limit=check_range("limit", limit, 1, 1000))
+    view = read_view(ctx, Place(workspace, repo))
+    found = sessions.find(ctx.db, view, limit=limit)
     return {"sessions": [describe(ctx, session) for session in found]}
 
 
@@ -242,98 +245,59 @@ def describe(ctx: Context, session: Session) -> SessionInfo:
     }
 
 
-def track_checkout(
-    ctx: Context,
-    checkout: Checkout,
-    host: str,
-    key: str,
-    *,
-    files: list[str],
-    since: float,
-    at: float | None,
-) -> None:
+def track(ctx: Context, checkout: Checkout, activity: "Activity") -> None:
     """Raises `BusyError` at once if another process is writing."""
-    paths = [path.encode(errors="replace").decode() for path in files[:MAX_FILES]]
     name_of(ctx, checkout)  # Whatever git has to be asked is asked before the lock is taken.
-    with nullcontext() if ctx.remote else ctx.db.write(wait=False):
-        repo = name_of(ctx, checkout, register=True)
-        tracked = track_host_session(ctx, host, key, repo=repo, files=paths, since=since, at=at)
-        note_origin(ctx, checkout, [tracked["session_id"]])
+    with together(ctx, wait=False):
+        place = Place(repo=name_of(ctx, checkout, register=True))
+        send(ctx, replace(activity, place=place, origin=sighting_of(ctx, checkout)))
 
 
-@operation("write", internal=True)
-def track_host_session(
-    ctx: Context,
-    host: str,
-    key: str,
-    *,
-    repo: str,
-    files: list[str] | None = None,
-    since: float = 0.0,
-    at: float | None = None,
-) -> Tracked:
-    """Note that a host's session, begun at `since`, was active `at` a time and edited `files`."""
-    host, now = check_choice("host", host, NAMES), time.time()
-    host_key = f"{host}:{storable('key', key, MAX_NAME, required=True)}"
-    paths = [secrets.redact(path) for path in check_texts("files", files, MAX_FILES, _MAX_PATH)]
-    at = min(check_range("at", now if at is None else at, 0.0, LATEST_TIME), now)
-    check_range("since", since, 0.0, LATEST_TIME)
-    with ctx.db.write(wait=False):
-        workspace_id, repo_id = ensure_place(ctx, choose_place(ctx, None, repo))
-        known = _current(ctx, View((workspace_id,), repo_id), host_key, since)
-        before = known or Session(
-            new_id("ses"), workspace_id, repo_id, host, ctx.caller.name, "", at, at
-        )
-        session = before._replace(
-            host_key=host_key,
-            files=list(dict.fromkeys([*before.files, *paths]))[:MAX_FILES],
-            # Handoffs are ranked by this, and an old one must not pass for the latest.
-            active_at=before.active_at if before.ended_at else max(at, before.active_at),
-        )
-        if known and list(session.files) == list(known.files):
-            # Other devices have no use for this, so it is not a change to sync.
-            ctx.db.update(
-                "sessions", known.id, {"host_key": host_key, "active_at": session.active_at}
+@dataclass(frozen=True)
+class Activity(Request[str]):
+    """Note that a host's session, begun at `since`, was active `at` a time and edited `files`.
+
+    It leaves a handoff even where the agent writes none. The reply is the session's id.
+    """
+
+    effect = "write"
+    host: Id
+    key: Id
+    files: Annotated[Sequence[FilePath], Distinct(MAX_FILES)] = ()
+    since: _Moment = 0.0
+    at: _Moment | None = None
+    place: Place = ANYWHERE
+    origin: Sighting | None = None
+
+    def answer(self, ctx: Context) -> str:
+        host, now = adapters.load(self.host).name, time.time()
+        host_key, at = f"{host}:{storable('key', self.key)}", min(self.at or now, now)
+        paths = [secrets.redact(path.encode(errors="replace").decode()) for path in self.files]
+        with ctx.db.write(wait=False):
+            workspace_id, repo_id = ensure_place(ctx, destination(ctx, self.place))
+            known = _current(ctx, View((workspace_id,), repo_id), host_key, self.since)
+            before = known or Session(
+                new_id("ses"), workspace_id, repo_id, host, ctx.caller.name, "", at, at
             )
-        else:
-            sessions.save(ctx.db, session)
-            receipts.record(
-                ctx, "track_session", workspace_id, repo_id=repo_id, targets=[session.id]
+            session = before._replace(
+                host_key=host_key,
+                files=list(dict.fromkeys([*before.files, *paths]))[:MAX_FILES],
+                # Handoffs are ranked by this, and an old one must not pass for the latest.
+                active_at=before.active_at if before.ended_at else max(at, before.active_at),
             )
-    return {"session_id": session.id}
-
-
-def _own(view: View) -> str:
-    """Work outside any repository has its own sessions, rather than those of all of them."""
-    return "repo_id IS NULL" if view.repo_id is None else "TRUE"
-
-
-def _opened_by_hooks(ctx: Context, view: View, client: str) -> list[Session]:
-    """The host's last active session, as long as no agent has made it its own."""
-    if not (host := host_of(client)):
-        return []
-    where = f"host_key <> '' AND ended_at IS NULL AND goal = '' AND {_own(view)}"
-    mine = (host, ctx.caller.name, time.time() - _JOINABLE_SECONDS)
-    return sessions.find(
-        ctx.db, view, f"{where} AND agent = ? AND author = ? AND active_at > ?", mine, 1
-    )
-
-
-def _last(ctx: Context, view: View) -> Handoff:
-    """A written handoff comes first, however many sessions have only edited files since."""
-    written = sessions.find(ctx.db, view, f"{_WRITTEN} AND {_own(view)}", limit=1)
-    where = f"NOT {_WRITTEN} AND files <> '[]' AND {_own(view)} AND active_at > ?"
-    later = sessions.find(ctx.db, view, where, (written[0].active_at if written else 0.0,), 5)
-    if not written:
-        return _handoff(later[0]._replace(summary="No handoff was written.")) if later else {}
-    handoff = _handoff(written[0])
-    if later:
-        handoff["edited_since"] = list(dict.fromkeys(path for one in later for path in one.files))
-    return handoff
+            if known and list(session.files) == list(known.files):
+                sessions.touch(ctx.db, session)
+            else:
+                sessions.save(ctx.db, session)
+                receipts.record(
+                    ctx, "track_session", workspace_id, repo_id=repo_id, targets=[session.id]
+                )
+            note_origin(ctx, self.origin, [session.id])
+        return session.id
 
 
 def _resumed(ctx: Context, session_id: str | None, workspace_id: str) -> Session | None:
-    session = fetch_session(ctx, storable("session_id", session_id)) if session_id else None
+    session = fetch_session(ctx, session_id) if session_id else None
     if session and session.workspace_id != workspace_id:
         raise ScopeError(f"{session.id} belongs to another workspace.")
     return session
@@ -353,14 +317,10 @@ def _handoff(session: Session) -> Handoff:
 
 def _current(ctx: Context, view: View, host_key: str, since: float) -> Session | None:
     """The host session's own, unless that has ended and its agent has started another."""
-    mine = (ctx.caller.name, host_key)
-    keyed = sessions.find(ctx.db, view, "author = ? AND host_key = ?", mine)
+    keyed = sessions.of_host(ctx.db, view, ctx.caller.name, host_key)
     own = max(keyed, key=lambda session: session.started_at, default=None)
     if own and own.ended_at is None:
         return own
-    where = "author = ? AND host_key = '' AND started_at >= ?"
-    later = sessions.find(
-        ctx.db, view, where, (ctx.caller.name, own.ended_at if own else since), 20
-    )
+    later = sessions.of_no_host(ctx.db, view, ctx.caller.name, (own and own.ended_at) or since)
     host = host_key.partition(":")[0]
     return next((session for session in later if host_of(session.agent) == host), own)

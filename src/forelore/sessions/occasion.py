@@ -21,7 +21,7 @@ class Occasion:
         self.began, self._deadline = began, deadline
         self.earlier_cwd = journal.recall_place("cwd")
         self.start = _start(event, journal)
-        self.place = Standpoint(event.cwd, self.start, journal.visited)
+        self.standpoint = Standpoint(event.cwd, self.start, journal.visited)
         self.once_delivered: list[Callable[[], object]] = []
         """What only counts if the agent gets the answer, and need not hold it up."""
         self.unread_history: set[Checkout] = set()
@@ -34,7 +34,7 @@ class Occasion:
 
     def visit(self, root: Path) -> None:
         self.journal.visit(root)
-        self.place = Standpoint(self.event.cwd, self.start, self.journal.visited)
+        self.standpoint = Standpoint(self.event.cwd, self.start, self.journal.visited)
 
 
 def is_tellable(memory: Memory) -> bool:

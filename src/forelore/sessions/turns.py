@@ -37,7 +37,7 @@ def begin(now: Occasion, *, viewed: bool) -> threading.Thread:
     """Start a turn. The returned thread notes the trees, while the prompt is being answered."""
     journal, moment = now.journal, now.began
     journal.begin_turn(moment, transcript_length(now))
-    roots = now.place.roots[:_VIEWED]
+    roots = now.standpoint.roots[:_VIEWED]
     checkouts = [one for one in map(find_checkout, roots) if one and one.common_dir]
 
     def note_trees() -> None:
@@ -76,7 +76,7 @@ def at_stop(now: Occasion) -> list[Checkout]:
     journal, host, changed = now.journal, now.event.host, []
     trees, deadline = _trees(journal), time.monotonic() + min(_AT_STOP, now.seconds_left / 2)
     anywhere = may_have_written(now)
-    for place, root in enumerate(now.place.roots):
+    for place, root in enumerate(now.standpoint.roots):
         noted = journal.turn_edits(root)
         if noted or (anywhere and (not place or time.monotonic() <= deadline)):
             found = _drift(now, _checkout(root), trees.get(str(root)))
@@ -124,7 +124,7 @@ def _checkout(root: Path) -> Checkout:
 
 
 def _files(now: Occasion, paths: list[Path]) -> list[File]:
-    return [file for path in paths if "\0" not in str(path) and (file := now.place.file(path))]
+    return [file for path in paths if "\0" not in str(path) and (file := now.standpoint.file(path))]
 
 
 def _command(now: Occasion, use: ToolUse) -> Command:
@@ -142,7 +142,7 @@ def _reached(now: Occasion, command: Command) -> list[Checkout]:
     named = [] if command.only_reads else command.named[:50]
     *others, own = (holder(path.resolve()) for path in (*named, command.folder))
     roots = [root for root in dict.fromkeys(others) if root and root != own][:_VIEWED]
-    first = find_checkout(own) if own else now.place.project
+    first = find_checkout(own) if own else now.standpoint.project
     found = list(filter(None, map(find_checkout, roots)))
     return [first, *found] if first else found
 
@@ -204,7 +204,7 @@ def _is_blind_to_shell(now: Occasion) -> bool:
     if not (matchers := [h.matcher for h in adapter.hooks if h.moment == "tool" and h.matcher]):
         return False
     entries = []
-    for project in (None, now.place.project.root if now.place.project else None):
+    for project in (None, now.standpoint.project.root if now.standpoint.project else None):
         with suppress(OSError):
             entries.append(adapter.files(project).hooks.read_text("utf-8", "replace"))
     ours = [entry for entry in entries if "forelore" in entry]

@@ -207,6 +207,33 @@ def find(
     return [found[seq] for seq in seqs if seq in found]
 
 
+def visible_among(db: Database, view: View, ids: Iterable[str]) -> list[Stored]:
+    seen, params = visible(view)
+    return _stored(
+        db, db.rows_in(f"{_SELECT} WHERE m.id IN ({{}}) AND {seen}", ids, params), view.known_at
+    )
+
+
+def outstanding(db: Database, view: View, limit: int, *, rules: bool) -> list[Stored]:
+    """So many each of the pinned, the important, the newest facts and the newest of any type.
+
+    A document's sections count only where someone has marked them.
+    """
+    newest = "m.valid_from DESC, m.seq DESC"
+    kinds = (
+        ("m.pinned = 1", f"m.importance DESC, {newest}"),
+        ("m.importance > 0", f"m.importance DESC, {newest}"),
+        ("m.document = '' AND m.mtype IN ('semantic', 'procedural')", newest),
+        ("m.document = ''", newest),
+    )
+    wanted = "TRUE" if rules else "m.kind <> 'rules'"
+    return [
+        stored
+        for where, order in kinds
+        for stored in find(db, view, f"{wanted} AND {where}", order=order, limit=limit)
+    ]
+
+
 def changed_since(db: Database, workspace_id: str, since: int) -> list[str]:
     """Ids in the order written. Only the change index is used, so the cost follows the changes."""
     rows = db.rows("SELECT seq, id, workspace_id FROM memories WHERE changed > ?", (since,))

@@ -141,7 +141,9 @@ def remotes(db: Database, repo_id: str) -> list[str]:
 
 def add_remote(db: Database, repo_id: str, url: str) -> None:
     """A remote that is another repository's stays that one's."""
-    if not by_remote(db, url):
+    # A token may hold the remote of a repository that it no longer sees.
+    held = db.one("SELECT 1 FROM repo_remotes WHERE holder = ? AND url = ?", (db.holder, url))
+    if not (held or by_remote(db, url)):
         db.insert("repo_remotes", {"holder": db.holder, "url": url, "repo_id": repo_id})
 
 

@@ -8,6 +8,8 @@ from forelore.records import View
 from forelore.store import meta
 from forelore.store.database import Database, marks
 
+_WRITTEN = "(summary <> '' OR outcome <> '' OR open_threads <> '[]')"
+
 
 class Session(NamedTuple):
     id: str
@@ -74,6 +76,42 @@ def find(
     return [Session._make([*row[:-2], *map(json.loads, row[-2:])]) for row in rows]
 
 
+def touch(db: Database, session: Session) -> None:
+    """Other devices have no use for this, so it is not a change to sync."""
+    values = {"host_key": session.host_key, "active_at": session.active_at}
+    db.update("sessions", session.id, values)
+
+
+def open_with_goal(db: Database, view: View, author: str, agent: str, goal: str) -> list[Session]:
+    where = f"ended_at IS NULL AND agent = ? AND goal = ? AND author = ? AND {_own(view)}"
+    return find(db, view, where, (agent, goal, author), 1)
+
+
+def unclaimed(db: Database, view: View, author: str, host: str, since: float) -> list[Session]:
+    """The last one that a host's hooks opened, as long as no agent has made it its own."""
+    where = f"host_key <> '' AND ended_at IS NULL AND goal = '' AND {_own(view)}"
+    mine = "agent = ? AND author = ? AND active_at > ?"
+    return find(db, view, f"{where} AND {mine}", (host, author, since), 1)
+
+
+def of_host(db: Database, view: View, author: str, host_key: str) -> list[Session]:
+    return find(db, view, "author = ? AND host_key = ?", (author, host_key))
+
+
+def of_no_host(db: Database, view: View, author: str, since: float) -> list[Session]:
+    return find(db, view, "author = ? AND host_key = '' AND started_at >= ?", (author, since), 20)
+
+
+def last_written(db: Database, view: View) -> Session | None:
+    return next(iter(find(db, view, f"{_WRITTEN} AND {_own(view)}", limit=1)), None)
+
+
+def unwritten_since(db: Database, view: View, since: float, limit: int) -> list[Session]:
+    """Those that edited files and left no handoff."""
+    where = f"NOT {_WRITTEN} AND files <> '[]' AND {_own(view)} AND active_at > ?"
+    return find(db, view, where, (since,), limit)
+
+
 def add_event(db: Database, event: Event) -> None:
     db.insert("events", event._asdict() | {"changed": meta.advance(db)})
 
@@ -106,3 +144,8 @@ def in_place(view: View) -> tuple[str, list[Any]]:
         terms.append("repo_id = ?")
         params.append(view.repo_id)
     return " AND ".join(terms), params
+
+
+def _own(view: View) -> str:
+    """Work outside any repository has its own sessions, rather than those of all of them."""
+    return "repo_id IS NULL" if view.repo_id is None else "TRUE"

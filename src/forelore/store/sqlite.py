@@ -125,7 +125,7 @@ class SQLite(Store):
                 f"Another process has {self.path} open. Stop your agents and servers first."
             ) from None
 
-    def encrypt(self, key: str) -> None:
+    def encrypt(self, key: str, *, wal: bool = False) -> None:
         """Through a copy, since a file that is killed halfway would be under two keys."""
         self.check_alone()
         self.close()
@@ -137,6 +137,11 @@ class SQLite(Store):
             # Whoever comes to write meanwhile is refused afterwards, as the file has moved.
             lock.execute("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT").fetchall()
             self.copy_to(draft, key, lock)
+            if wal:
+                # Not afterwards: a process that still has the old file would take the journal
+                # of that switch for its own.
+                with closing(SQLite(draft, key)) as copy:
+                    copy.use_wal()
             if os.name == "nt":
                 lock.close()  # It cannot replace a file that is open.
         self.key = key

@@ -32,6 +32,9 @@ def visible(view: View) -> tuple[str, list[Any]]:
         terms.append(("(m.scope <> 'session' OR m.session_id = ?)", (view.session_id or "",)))
     if view.mtypes is not None:
         terms.append((f"m.mtype IN ({marks(view.mtypes)})", view.mtypes))
+    if not view.secrets:
+        # Through their own small index, since the one that views are read from lacks the column.
+        terms.append(("m.seq NOT IN (SELECT seq FROM memories WHERE sensitivity = 'secret')", ()))
     terms += _in_time(view)
     return " AND ".join(sql for sql, _ in terms), [value for _, values in terms for value in values]
 

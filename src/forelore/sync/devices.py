@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from forelore.access.scope import ensure_workspace
 from forelore.context import Context
 from forelore.errors import ForeloreError, NotFoundError, UnavailableError, ValidationError
+from forelore.limits import FilePath, Name
 from forelore.operation import operation
 from forelore.store import erasure, meta
 from forelore.sync import envelope
@@ -50,7 +51,7 @@ class SyncStatus(TypedDict):
 
 
 @operation("owner", local=True, whole_store=True)
-def sync_init(ctx: Context, folder: str, *, workspace: str) -> Begun:
+def sync_init(ctx: Context, folder: FilePath, *, workspace: Name) -> Begun:
     """Start sharing a workspace through a folder, and get the key that other devices join with."""
     path = ctx.path(folder)
     try:
@@ -68,7 +69,7 @@ def sync_init(ctx: Context, folder: str, *, workspace: str) -> Begun:
 
 
 @operation("owner", local=True, whole_store=True)
-def sync_join(ctx: Context, folder: str, key: str, *, workspace: str | None = None) -> Round:
+def sync_join(ctx: Context, folder: FilePath, key: str, *, workspace: Name | None = None) -> Round:
     """Join a folder that another device began: all its workspaces, or the one named.
 
     A workspace here with the same name is combined with the shared one.
@@ -118,7 +119,7 @@ def sync_status(ctx: Context) -> SyncStatus:
 
 
 @operation("owner", local=True, whole_store=True)
-def sync_leave(ctx: Context, folder: str) -> SyncStatus:
+def sync_leave(ctx: Context, folder: FilePath) -> SyncStatus:
     """Stop syncing with a folder. The memories stay, here and there."""
     if not (state := states.load(ctx, ctx.path(folder))):
         raise NotFoundError(f"This device does not sync with {folder}.")

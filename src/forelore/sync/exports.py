@@ -16,6 +16,7 @@ from forelore.access import receipts
 from forelore.access.scope import everything, fetch_workspace, workspaces_in
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
+from forelore.limits import FilePath, Name
 from forelore.memory.erasure import Reach, remove_drafts, scrub, scrub_is_due
 from forelore.operation import operation
 from forelore.search.index import backfill, models
@@ -57,7 +58,7 @@ class Copied(TypedDict):
 
 
 @operation("owner", local=True)
-def export(ctx: Context, path: str, *, workspace: str | None = None) -> Exported:
+def export(ctx: Context, path: FilePath, *, workspace: Name | None = None) -> Exported:
     """Write memories, history, sessions and the audit trail to a new file, in clear."""
     target, counts = ctx.path(path), Counter[str]()
     if workspace:
@@ -106,7 +107,7 @@ def lines(
 
 
 @operation("owner")
-def export_workspace(ctx: Context, *, workspace: str) -> WorkspaceExport:
+def export_workspace(ctx: Context, *, workspace: Name) -> WorkspaceExport:
     """Get all of a workspace as the records that an export holds."""
     found = fetch_workspace(ctx, workspace)
     with ctx.db.snapshot():
@@ -122,7 +123,7 @@ def export_workspace(ctx: Context, *, workspace: str) -> WorkspaceExport:
 
 
 @operation("owner", local=True)
-def import_export(ctx: Context, path: str) -> Imported:
+def import_export(ctx: Context, path: FilePath) -> Imported:
     """Add an export's content to the store. Doing so again changes nothing."""
     source = ctx.path(path)
     for _ in _read(source):

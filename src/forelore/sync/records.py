@@ -9,11 +9,12 @@ from typing_extensions import TypedDict
 
 from forelore.errors import ValidationError
 from forelore.guards import secrets
+from forelore.limits import MAX_CONTENT, MAX_NAME, NAME, check_range, check_text
 from forelore.records import Anchor, ExactValue, MemoryType, ReviewState, Scope, Sensitivity, View
 from forelore.store import anchors, erasure, links, memories, receipts, repos, sessions
 from forelore.store.database import Database
 from forelore.store.workspaces import Workspace
-from forelore.text import LATEST_TIME, MAX_CONTENT, check_name, check_range, check_text
+from forelore.text import LATEST_TIME
 
 GROWING = ("stability", "access_count", "last_access")
 """Of these fields of a memory, the greater value wins."""
@@ -279,7 +280,9 @@ def checked(given: Any) -> Record:
             record.pop("clock", None)  # The first format had none.
     _check_values(record)
     if "workspace" in record:
-        record["workspace"] = check_name("workspace", record["workspace"])
+        record["workspace"] = NAME.check(
+            "workspace", check_text("workspace", record["workspace"], MAX_NAME)
+        )
     result: Record = record
     return result
 

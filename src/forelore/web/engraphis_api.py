@@ -9,10 +9,9 @@ from fastapi import APIRouter, Request, Response
 from forelore.compat import signatures
 from forelore.compat.engraphis_calls import Call
 from forelore.compat.engraphis_routes import ROUTES
-from forelore.errors import ValidationError
 from forelore.web.guard import context_of
 from forelore.web.responses import ErrorBody, as_json
-from forelore.web.rest import BEARER
+from forelore.web.rest import BEARER, body_of
 
 
 def router(*, read_only: bool) -> APIRouter:
@@ -33,21 +32,11 @@ def router(*, read_only: bool) -> APIRouter:
 
 def _endpoint(call: Call) -> Callable[[Request], Awaitable[Response]]:
     async def engraphis(request: Request) -> Response:
-        given = await _body(request) if request.method == "POST" else dict(request.query_params)
+        given = await body_of(request) if request.method == "POST" else dict(request.query_params)
         given |= request.path_params
         return as_json(await anyio.to_thread.run_sync(call.run, context_of(request), given))
 
     return engraphis
-
-
-async def _body(request: Request) -> dict[str, Any]:
-    try:
-        body = await request.json()
-    except (ValueError, RecursionError):
-        body = None
-    if not isinstance(body, dict):
-        raise ValidationError("The body must be a JSON object.")
-    return body
 
 
 def _inputs(method: str, path: str, call: Call) -> dict[str, Any]:

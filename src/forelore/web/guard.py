@@ -13,6 +13,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from forelore import backend
 from forelore.access.tokens import caller_for
 from forelore.context import Context
 from forelore.errors import ForeloreError
@@ -40,6 +41,9 @@ class Guard:
             return
         headers = Headers(scope=scope)
         refused = self._check_request(headers)
+        # Clients of the first protocol sent this header to the REST routes.
+        if not refused and "forelore-role" in headers and scope["path"] != backend.ROUTE:
+            refused = for_error(backend.mismatch(client=1, server=backend.PROTOCOL))
         if not refused and not self._is_public(scope["path"]):
             refused = await self._sign_in(scope, headers)
         await (refused or self._app)(scope, _limited(receive), _hardened(send))

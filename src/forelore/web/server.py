@@ -13,7 +13,6 @@ from fastapi.exceptions import RequestValidationError
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.exceptions import HTTPException
 
-from forelore import arguments
 from forelore.context import Context
 from forelore.errors import ForeloreError, UnavailableError
 from forelore.mcp import server as mcp_server
@@ -120,7 +119,9 @@ async def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, ForeloreError):
         return for_error(error)
     if isinstance(error, RequestValidationError):
-        return refusal(422, "invalid", arguments.problems(error.errors()))
+        return refusal(
+            422, "invalid", "The body must be a JSON object with the fields that this route takes."
+        )
     assert isinstance(error, HTTPException)
     code = "not_found" if error.status_code == 404 else "invalid"
     return refusal(error.status_code, code, error.detail, dict(error.headers or {}))

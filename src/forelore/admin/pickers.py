@@ -2,15 +2,17 @@
 
 import heapq
 from pathlib import Path
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore import git
+from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
+from forelore.limits import MAX_TITLE, Between, FilePath, RepoName, Text
 from forelore.operation import operation
-from forelore.text import MAX_TITLE, check_range, check_text
 
 MOST_ENTRIES = 1_000
 
@@ -38,15 +40,14 @@ class Folder(TypedDict):
 def list_files(
     ctx: Context,
     *,
-    repo_root: str | None = None,
-    repo: str | None = None,
-    q: str = "",
-    limit: int = 50,
+    repo_root: FilePath | None = None,
+    repo: RepoName | None = None,
+    q: Annotated[str, Text(MAX_TITLE)] = "",
+    limit: Annotated[int, Between(1, MOST_ENTRIES)] = 50,
 ) -> Files:
     """List a repository's tracked files whose paths hold every word of `q`, best match first."""
-    words = check_text("q", q, MAX_TITLE).casefold().replace("\\", "/").split()
-    limit = check_range("limit", limit, 1, MOST_ENTRIES)
-    checkout = checkout_of(ctx, repo, repo_root)
+    words = q.casefold().replace("\\", "/").split()
+    checkout = checkout_of(ctx, Place(repo=repo, root=repo_root))
     if checkout is None:
         raise ValidationError("No checkout of that repository is known here. Give repo_root.")
     tracked = set(git.fields(git.run(checkout.root, "ls-files", "-z")))
@@ -60,7 +61,7 @@ def list_files(
 
 
 @operation("owner", local=True)
-def list_folder(ctx: Context, path: str | None = None) -> Folder:
+def list_folder(ctx: Context, path: FilePath | None = None) -> Folder:
     """List a folder, without its hidden entries; with no path, the folders that may be read."""
     if not path:
         roots = (Path.home(),) if ctx.caller.roots is None else ctx.caller.roots

@@ -1,0 +1,41 @@
+"""Where and when a call is about. Each is built once, at the door, and then travels whole."""
+
+from dataclasses import dataclass
+
+from forelore.errors import ValidationError
+from forelore.limits import FilePath, Label, Name, RepoName
+from forelore.records import When
+from forelore.text import parse_time
+
+
+@dataclass(frozen=True)
+class Place:
+    """As the caller named it. `repositories` finds the repository of a `root`, beside the
+    checkout; `scope` finds the workspace and what is visible, beside the store."""
+
+    workspace: Name | None = None
+    repo: RepoName | None = None
+    root: FilePath | None = None
+    """A checkout on the caller's machine."""
+    session_id: Label | None = None
+
+
+@dataclass(frozen=True)
+class Times:
+    valid_at: float | None = None
+    """What was true then. `None` is now, or `known_at` where that is given."""
+    known_at: float | None = None
+    """What had been recorded by then."""
+
+    @classmethod
+    def given(cls, valid_at: When, known_at: When, as_of: When = None) -> "Times":
+        world, alias = parse_time("valid_at", valid_at), parse_time("as_of", as_of)
+        if world is not None and alias is not None and world != alias:
+            raise ValidationError(
+                "as_of is another name for valid_at, and they differ. Give only one."
+            )
+        return cls(alias if world is None else world, parse_time("known_at", known_at))
+
+
+ANYWHERE = Place()
+NOW = Times()

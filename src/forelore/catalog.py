@@ -1,0 +1,260 @@
+"""All that can be asked of Forelore: the operations, by area, and the backend's requests.
+
+Binding an operation here makes it a method of `MemoryService`, an action over MCP, a REST route
+and an entry in the reference.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+from forelore.access import bindings, receipts, tokens
+from forelore.admin import (
+    audit,
+    backups,
+    connections,
+    erasure,
+    overview,
+    pickers,
+    repositories,
+    savings,
+    settings,
+    workspaces,
+)
+from forelore.admin.overview import stats
+from forelore.advice import briefs
+from forelore.advice.check import check
+from forelore.advice.decisions import decide
+from forelore.backend import Request
+from forelore.context import Context
+from forelore.documents import batches, folders, jobs, postgres, sources, texts
+from forelore.graph import export, reach, search
+from forelore.impact.backtest import backtest
+from forelore.impact.hotspots import hotspots
+from forelore.impact.partners import impact
+from forelore.knowledge import repository
+from forelore.llm import assistant
+from forelore.memory import consolidation, edits, lookup, notes, review, revisions, writes
+from forelore.memory.remember import remember, remember_many
+from forelore.memory.stale import confirm, stale
+from forelore.operation import Operation, by_name, declaration
+from forelore.recall import answers, context, delivery, history
+from forelore.sessions import events, handoffs
+from forelore.sync import devices, exports
+
+Given = ParamSpec("Given")
+Result = TypeVar("Result")
+
+
+class Holder:
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+
+    def _filled(self, found: Operation, given: dict[str, Any]) -> dict[str, Any]:
+        """A call's arguments, with whatever the holder knows for it."""
+        return given
+
+
+def _method(
+    function: Callable[Concatenate[Context, Given], Result],
+) -> Callable[Concatenate[Holder, Given], Result]:
+    found = declaration(function)
+    assert found, function
+
+    @functools.wraps(function)
+    def method(self: Holder, /, *args: Any, **kwargs: Any) -> Any:
+        return found.call(self._ctx, **self._filled(found, by_name(function, args, kwargs)))
+
+    return cast("Callable[Concatenate[Holder, Given], Result]", method)
+
+
+class MemoryOperations(Holder):
+    """Writing memories and sessions, and looking at them."""
+
+    remember = _method(remember)
+    remember_many = _method(remember_many)
+    get_memory = _method(lookup.get_memory)
+    inspect = _method(lookup.inspect)
+    list_memories = _method(lookup.list_memories)
+    why = _method(history.why)
+    timeline = _method(history.timeline)
+    start_session = _method(handoffs.start_session)
+    end_session = _method(handoffs.end_session)
+    list_sessions = _method(handoffs.list_sessions)
+    record_event = _method(events.record_event)
+    list_events = _method(events.list_events)
+    decide = _method(decide)
+
+
+class RecallOperations(Holder):
+    """Finding memories, and fitting them into a budget."""
+
+    recall = _method(context.recall)
+    grounded_recall = _method(answers.grounded_recall)
+    adaptive_context = _method(context.adaptive_context)
+    recall_proactive = _method(briefs.recall_proactive)
+    proactive_context = _method(briefs.proactive_context)
+    context_savings = _method(savings.context_savings)
+    reindex = _method(overview.reindex)
+
+
+class HistoryOperations(Holder):
+    """What git history says about a change."""
+
+    impact = _method(impact)
+    check = _method(check)
+    hotspots = _method(hotspots)
+    backtest = _method(backtest)
+
+
+class CodeOperations(Holder):
+    """The code graph, and notes that their code has outgrown."""
+
+    index_repo = _method(search.index_repo)
+    search_code = _method(search.search_code)
+    code_path = _method(search.code_path)
+    link_symbol = _method(search.link_symbol)
+    query_code = _method(search.query_code)
+    explain_code = _method(search.explain_code)
+    code_impact = _method(reach.code_impact)
+    compare_branches = _method(reach.compare_branches)
+    export_code_graph = _method(export.export_code_graph)
+    install_merge_driver = _method(export.install_merge_driver)
+    stale = _method(stale)
+    confirm = _method(confirm)
+
+
+class GovernanceOperations(Holder):
+    """Keeping memories true, reviewed and in their place."""
+
+    correct = _method(revisions.correct)
+    merge = _method(revisions.merge)
+    promote = _method(revisions.promote)
+    retire = _method(edits.retire)
+    forget = _method(edits.retire)
+    undo = _method(edits.undo)
+    pin = _method(edits.pin)
+    update_memory = _method(edits.update_memory)
+    link = _method(edits.link)
+    secure_erase = _method(erasure.secure_erase)
+    review_inbox = _method(review.review_inbox)
+    resolve_conflict = _method(review.resolve_conflict)
+    approve = _method(review.approve)
+    reject = _method(review.reject)
+    consolidate = _method(consolidation.consolidate)
+    file_proposals = _method(consolidation.file_proposals)
+    list_proposals = _method(consolidation.list_proposals)
+    settle_proposals = _method(consolidation.settle_proposals)
+    list_workspaces = _method(workspaces.list_workspaces)
+    list_repos = _method(repositories.list_repos)
+    create_workspace = _method(workspaces.create_workspace)
+    rename_workspace = _method(workspaces.rename_workspace)
+    merge_workspaces = _method(workspaces.merge_workspaces)
+    delete_workspace = _method(workspaces.delete_workspace)
+    move_memories = _method(workspaces.move_memories)
+    get_workspace_routing = _method(repositories.get_workspace_routing)
+    set_workspace_routing = _method(repositories.set_workspace_routing)
+    join_repos = _method(repositories.join_repos)
+    split_repo = _method(repositories.split_repo)
+
+
+class ImportOperations(Holder):
+    """Bringing in what is already written down, and the optional LLM."""
+
+    learn = _method(repository.learn)
+    ingest = _method(texts.ingest)
+    import_document_tree = _method(folders.import_document_tree)
+    import_obsidian_vault = _method(folders.import_obsidian_vault)
+    preview_document_tree = _method(folders.preview_document_tree)
+    import_postgres = _method(postgres.import_postgres)
+    list_sources = _method(sources.list_sources)
+    start_import = _method(jobs.start_import)
+    import_status = _method(jobs.import_status)
+    list_imports = _method(jobs.list_imports)
+    cancel_import = _method(jobs.cancel_import)
+    resume_import = _method(jobs.resume_import)
+    llm_status = _method(assistant.llm_status)
+    test_llm = _method(assistant.test_llm)
+    llm_activity = _method(assistant.llm_activity)
+    _source_holdings = _method(sources.source_holdings)
+    _note_source = _method(sources.note_source)
+    _write_documents = _method(batches.write_documents)
+    _link_documents = _method(batches.link_documents)
+    _settle_missing = _method(batches.settle_missing)
+
+
+class StoreOperations(Holder):
+    """The store as a whole: its record, its copies and who may reach it."""
+
+    stats = _method(stats)
+    audit_log = _method(audit.audit_log)
+    receipt_log = _method(audit.receipt_log)
+    export_receipts = _method(audit.export_receipts)
+    verify_receipts = _method(audit.verify_receipts)
+    backup = _method(backups.backup)
+    list_backups = _method(backups.list_backups)
+    restore = _method(backups.restore)
+    encrypt = _method(backups.encrypt)
+    export = _method(exports.export)
+    export_workspace = _method(exports.export_workspace)
+    import_export = _method(exports.import_export)
+    copy_store = _method(exports.copy_store)
+    sync = _method(devices.sync)
+    sync_init = _method(devices.sync_init)
+    sync_join = _method(devices.sync_join)
+    sync_status = _method(devices.sync_status)
+    sync_leave = _method(devices.sync_leave)
+    whoami = _method(tokens.whoami)
+    create_token = _method(tokens.create_token)
+    list_tokens = _method(tokens.list_tokens)
+    revoke_token = _method(tokens.revoke_token)
+
+
+class HostOperations(Holder):
+    """Agent hosts and their hooks."""
+
+    connection_snippets = _method(connections.connection_snippets)
+
+
+class DashboardOperations(Holder):
+    """What an interactive client needs besides."""
+
+    store_revision = _method(overview.store_revision)
+    memory_graph = _method(overview.memory_graph)
+    list_files = _method(pickers.list_files)
+    list_folder = _method(pickers.list_folder)
+    get_settings = _method(settings.get_settings)
+    save_settings = _method(settings.save_settings)
+
+
+class Operations(
+    MemoryOperations,
+    RecallOperations,
+    HistoryOperations,
+    CodeOperations,
+    GovernanceOperations,
+    ImportOperations,
+    StoreOperations,
+    HostOperations,
+    DashboardOperations,
+):
+    """Every area together."""
+
+
+AREAS: dict[str, list[Operation]] = {
+    area.__name__.removesuffix("Operations").lower(): list(
+        dict.fromkeys(filter(None, map(declaration, vars(area).values())))
+    )
+    for area in Operations.__bases__
+}
+OPERATIONS: dict[str, Operation] = {found.name: found for area in AREAS.values() for found in area}
+
+REQUESTS: dict[str, type[Request[Any]]] = {
+    kind.__name__: kind
+    for kind in (
+        *(delivery.Lookup, receipts.Delivery, receipts.Deliveries),
+        *(writes.Write, revisions.Correction, notes.Anchors, notes.Reanchor),
+        *(bindings.Identify, bindings.Register, repositories.Split),
+        *(handoffs.Start, handoffs.Activity),
+    )
+}

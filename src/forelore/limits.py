@@ -1,0 +1,137 @@
+"""What a value may be, declared on its type. `arguments` enforces it at every door.
+
+limit: Annotated[int, Between(1, 1000)]
+files: Annotated[list[FilePath], Distinct(200)]
+"""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+
+from forelore.errors import ValidationError
+
+MAX_CONTENT = 100_000
+MAX_TITLE = 1_000
+MAX_NAME = 200
+MAX_REASON = 2_000
+MAX_PATH = 4_096
+MAX_BUDGET = 1_000_000
+
+Guard = Callable[[str, str], str]
+"""From a field's name and its text to the text that may be used."""
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class Between(NamedTuple):
+    """A number's value, or a list's length."""
+
+    low: float
+    high: float
+
+
+class Distinct(NamedTuple):
+    """A list of texts, of which the empty and the repeated are dropped."""
+
+    most: int
+
+
+class Text(NamedTuple):
+    """A plain `str` is `Text(MAX_CONTENT, trimmed=False)`."""
+
+    most: int
+    required: bool = False
+    trimmed: bool = True
+    guard: Guard | None = None
+    is_path: bool = False
+    """A file's name may hold bytes that are not UTF-8."""
+
+    def check(self, field: str, text: str) -> str:
+        if len(text) > self.most:
+            raise ValidationError(
+                f"{field} has {len(text):,} characters; the limit is {self.most:,}."
+            )
+        if found := re.search("\0", text) if self.is_path else _UNSTORABLE.search(text):
+            what = "a NUL character" if found[0] == "\0" else "a lone surrogate (invalid Unicode)"
+            raise ValidationError(f"{field} has {what} at position {found.start()}. Remove it.")
+        if self.required and not text.strip():
+            raise ValidationError(f"{field} is empty.")
+        text = text.strip() if self.trimmed else text
+        return self.guard(field, text) if self.guard and text else text
+
+
+def storable(field: str, text: str) -> str:
+    """For free text that is kept beside memories, such as a reason."""
+    from forelore.guards import secrets
+
+    return secrets.screen(field, text)
+
+
+def promptable(field: str, text: str) -> str:
+    """For text that reaches prompts and has no review to wait in, such as a handoff."""
+    from forelore.guards import injection
+
+    if why := injection.objection(storable(field, text)):
+        raise ValidationError(f"{field} {why}, so nothing was stored. Reword it as plain fact.")
+    return text
+
+
+def _name(field: str, text: str) -> str:
+    if any(unicodedata.category(letter) == "Cc" for letter in text):
+        raise ValidationError(f"{field} must be one line without control characters.")
+    return storable(field, unicodedata.normalize("NFC", text))
+
+
+NAME = Text(MAX_NAME, required=True, guard=_name)
+
+Name = Annotated[str, NAME]
+RepoName = Annotated[str, NAME._replace(required=False)]
+"""Empty is none."""
+Id = Annotated[str, Text(MAX_NAME, required=True)]
+Label = Annotated[str, Text(MAX_NAME)]
+Content = Annotated[str, Text(MAX_CONTENT, required=True)]
+Reason = Annotated[str, Text(MAX_REASON, guard=storable)]
+FilePath = Annotated[str, Text(MAX_PATH, trimmed=False, is_path=True)]
+Fraction = Annotated[float, Between(0.0, 1.0)]
+Budget = Annotated[int, Between(0, MAX_BUDGET)]
+
+
+Number = TypeVar("Number", int, float)
+
+
+def check_text(field: str, value: object, limit: int, *, required: bool = False) -> str:
+    if value is None and not required:
+        return ""
+    if not isinstance(value, str):
+        raise ValidationError(f"{field} must be text, not {type(value).__name__}.")
+    return Text(limit, required).check(field, value)
+
+
+def check_texts(field: str, values: object, most: int, limit: int) -> list[str]:
+    """A list of texts, without empty or repeated ones."""
+    if values is None:
+        return []
+    if not isinstance(values, list | tuple):
+        raise ValidationError(f"{field} must be a list of texts, not {type(values).__name__}.")
+    if len(values) > most:
+        raise ValidationError(f"{field} has {len(values):,} items; the limit is {most:,}.")
+    texts = (check_text(f"An item of {field}", value, limit) for value in values)
+    return list(dict.fromkeys(filter(None, texts)))
+
+
+def check_choice(field: str, value: object, choices: Any) -> Any:
+    """One of `choices`, a `Literal` type or an iterable, given in any letter case."""
+    allowed: Iterable[str] = get_args(choices) or choices
+    for choice in allowed:
+        if isinstance(value, str) and value.strip().lower() == choice.lower():
+            return choice
+    raise ValidationError(f"{field} must be one of: {', '.join(allowed)}.")
+
+
+def check_range(field: str, value: Number, low: Number, high: Number) -> Number:
+    kinds = (int,) if isinstance(low, int) else (int, float)
+    if isinstance(value, bool) or not isinstance(value, kinds) or not low <= value <= high:
+        kind = "a whole number" if isinstance(low, int) else "a number"
+        raise ValidationError(f"{field} must be {kind} from {low:,} to {high:,}.")
+    return value

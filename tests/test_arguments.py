@@ -1,0 +1,80 @@
+"""The library, REST and MCP take the same values, and refuse the same ones in the same words."""
+
+import datetime
+import json
+import random
+from typing import get_type_hints
+
+import pytest
+
+from forelore import ValidationError, arguments
+from forelore.catalog import OPERATIONS
+from forelore.limits import Name, RepoName
+from forelore.mcp import profiles
+from forelore.records import OWNER
+from forelore.tools import Desk
+from tests.web.running import running
+
+ODD = [
+    *(None, "", " ", "7", "yes", "EPISODIC ", "a\0b", "x" * 1_001, "2026-01-31", "soon"),
+    *(True, 0, -1, 2.5, 3.0, 10**12, [], ["a", "a", ""], [1], {"a": 1}),
+]
+
+
+def test_every_surface_judges_a_value_alike(service):
+    execute = next(tool for tool in profiles.load("native").tools if tool.name == "execute_read")
+    desk, rng, verdicts = Desk(service._ctx.acting_as(OWNER)), random.Random(17), set()
+
+    def refusal(call, *args, **given):
+        try:
+            call(*args, **given)
+        except ValidationError as error:
+            return str(error)
+        return None
+
+    with running(service) as server:
+        for name, needed in (("recall", {"query": "q"}), ("list_memories", {}), ("stats", {})):
+            for field in arguments.parameters(OPERATIONS[name].call):
+                if field == "repo_root":
+                    continue  # Which folders may be read is a matter of who asks.
+                for value in rng.sample(ODD, 6):
+                    given = needed | {field: value}
+                    library = refusal(getattr(service, name), **given)
+                    rest = server.post(f"/v1/{name}", content=json.dumps(given)).json()
+                    mcp = refusal(execute.call, desk, {"action": name, "arguments": given})
+                    assert library == rest.get("error", {}).get("message") == mcp, (name, given)
+                    verdicts.add(library is None)
+    assert verdicts == {True, False}
+
+
+def test_a_program_may_give_paths_dates_and_tuples(service, repo):
+    repo.touch("a.py")
+    given = {"files": (repo.root / "a.py",), "valid_from": datetime.date(2026, 1, 31)}
+    written = service.remember("A note.", repo_root=repo.root, mtype="Episodic", **given)
+    memory = service.get_memory(written["id"])
+    assert (memory["mtype"], memory["valid_from"]) == ("episodic", 1_769_817_600)
+    assert [anchor["path"] for anchor in memory["anchors"]] == ["a.py"]
+
+
+@pytest.mark.parametrize(
+    ("facts", "message"),
+    [
+        ("one", "facts must be a list, not str."),
+        ([], "facts has 0 items, and needs at least 1."),
+        (["Fine.", {"content": "x", "mtype": "y"}], "Item 2 of facts: mtype must be one of"),
+        ([{"content": "x", "colour": "red"}], "Item 1 of facts: colour is not an argument."),
+        ([{"title": "x"}], "Item 1 of facts: content is required."),
+    ],
+)
+def test_an_error_says_where_in_an_argument_it_is(service, facts, message):
+    with pytest.raises(ValidationError) as refused:
+        service.remember_many(facts)
+    assert str(refused.value).startswith(message)
+
+
+def test_every_name_of_a_place_is_declared_as_one():
+    """Lookups rely on it: only such a name is trimmed and in one Unicode form."""
+    for found in OPERATIONS.values():
+        for field, hint in get_type_hints(found.call, include_extras=True).items():
+            if field.endswith(("workspace", "repo")):
+                assert hint in (Name, RepoName, Name | None, RepoName | None), (found.name, field)

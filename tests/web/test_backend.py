@@ -1,0 +1,103 @@
+"""A team's server behind the same calls: few requests, equal answers, and one protocol."""
+
+import threading
+import urllib.request
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import pytest
+
+from forelore import MemoryService, UnavailableError, backend
+from forelore.catalog import REQUESTS
+from tests.support import Repo, deliveries
+from tests.web.running import TOKEN
+
+NOTE = "paginate() must stay zero-based, because the mobile client counts from 0."
+
+
+@pytest.fixture
+def team(server, monkeypatch):
+    monkeypatch.setenv("FORELORE_API_TOKEN", TOKEN)
+    with MemoryService.create(server.url) as opened:
+        yield opened
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """The requests that leave this process."""
+    requests, urlopen = [], urllib.request.urlopen
+    monkeypatch.setattr(
+        urllib.request, "urlopen", lambda r, **k: requests.append(r) or urlopen(r, **k)
+    )
+    return requests
+
+
+def checkout(folder):
+    repo = Repo(folder)
+    repo.commit({"pager.py": "def paginate(rows):\n    return rows[:20]\n"})
+    repo.git("remote", "add", "origin", "https://git.example/team/api")
+    return repo
+
+
+@pytest.mark.parametrize("where", ["own checkout", "new clone", "by name"])
+@pytest.mark.parametrize(
+    ("operation", "given", "key"),
+    [
+        ("recall", {"query": "zero-based"}, "context"),
+        ("grounded_recall", {"query": "zero-based", "min_support": 0}, "answer"),
+        ("proactive_context", {"task": "paginate"}, "context_summary"),
+    ],
+)
+def test_a_recall_or_a_brief_is_one_request(
+    team, service, sent, tmp_path, where, operation, given, key
+):
+    mine = checkout(tmp_path / "laptop" / "api")
+    team.remember(NOTE, repo_root=mine.root)
+    team.end_session(team.start_session(repo_root=mine.root)["session_id"], summary="Half done.")
+    asked_in = checkout(tmp_path / "elsewhere" / "copy") if where == "new clone" else mine
+    asked_in.write({"pager.py": "def paginate(rows):\n    return rows[1:21]\n"})
+    sent.clear()
+    place = {"repo": "api"} if where == "by name" else {"repo_root": asked_in.root}
+    result = getattr(team, operation)(**given, **place)
+    assert len(sent) == 1
+    assert NOTE in result[key] and "paginate changed since this note" in result[key]
+    assert ("Half done." in result[key]) == (operation == "proactive_context")
+    assert [(one["operation"], one["repo"]) for one in deliveries(service)] == [(operation, "api")]
+
+
+def test_a_checkout_that_the_server_takes_for_another_gets_its_own_memories(team, tmp_path):
+    mine = Repo(tmp_path / "api")
+    mine.touch("a.py")
+    team.remember(NOTE, repo_root=mine.root)
+    team.remember("The ledger is zero-based too.", repo="ledger")
+    moved = mine.root.rename(tmp_path / "ledger")
+    assert [one["content"] for one in team.recall("zero-based", repo_root=moved)["memories"]] == [
+        NOTE
+    ]
+
+
+def test_every_request_is_one_that_the_server_takes():
+    declared = {kind for kind in backend.Request.__subclasses__() if kind.__name__[0] != "_"}
+    assert declared == set(REQUESTS.values())
+
+
+def test_another_protocol_is_refused_with_the_side_to_update(server, service):
+    message = {"name": "remember", "arguments": {"content": NOTE}}
+    newer = server.post("/backend", json=message | {"protocol": backend.PROTOCOL + 1})
+    assert "'forelore update' on the server" in newer.json()["error"]["message"]
+    first = server.post("/v1/remember", json={"content": NOTE}, headers={"Forelore-Role": "writer"})
+    assert "speaks protocol 1" in first.text and "'forelore update' here" in first.text
+    assert service.list_memories()["count"] == 0
+
+
+def test_a_server_of_the_first_protocol_is_named_as_the_cause():
+    class FirstRelease(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(404)
+            self.end_headers()
+            self.wfile.write(b'{"error":{"code":"not_found","message":"Not Found"}}')
+
+    with HTTPServer(("127.0.0.1", 0), FirstRelease) as old:
+        threading.Thread(target=old.handle_request, daemon=True).start()
+        with pytest.raises(UnavailableError, match=r"server speaks 1.*on the server"):
+            MemoryService.create(f"http://127.0.0.1:{old.server_port}").recall("anything")
