@@ -1,4 +1,4 @@
-"""The guards on other people's text: python -m benchmarks.guards REPOSITORY ... [--against REV]
+"""The guards on other people's text: python -m benchmarks.guards REPOSITORY ...
 
 Made-up credentials are planted in each repository's configuration files, and count as caught when
 redaction removes all of one. Every paragraph of its docs and commit messages is checked too, and
@@ -13,7 +13,6 @@ import string
 import subprocess
 import sys
 import time
-import types
 import uuid
 from collections import Counter
 from pathlib import Path
@@ -128,9 +127,9 @@ def planted(repository):
         yield before, *made_up(rng, password=bool(re.search("(?i)pass|pwd", old))), after
 
 
-def is_caught(guard, before, secret, after):
+def is_caught(before, secret, after):
     start, end = len(before), len(before) + len(secret)
-    spans = guard.find(before + secret + after)
+    spans = secrets.find(before + secret + after)
     return all(any(one.start <= at < one.end for one in spans) for at in range(start, end))
 
 
@@ -139,50 +138,36 @@ def masked(text):
     return re.sub("[a-z]", "a", re.sub("[A-Z]", "A", re.sub(r"\d", "9", text)))
 
 
-def measure(repository, versions, show):
-    counts = {name: Counter() for name in versions}
+def measure(repository, show):
+    counts = Counter()
     for before, kind, secret, after in planted(repository):
-        for name, (guard, _) in versions.items():
-            caught = is_caught(guard, before, secret, after)
-            counts[name].update(planted=1, caught=int(caught))
-            if show and not caught and name == "now":
-                line = secrets.redact(before).rpartition("\n")[2].strip()
-                print(f"  missed {kind}: {line[-70:]}«{secret}»{masked(after[:6])!r}")
+        caught = is_caught(before, secret, after)
+        counts.update(planted=1, caught=int(caught))
+        if show and not caught:
+            line = secrets.redact(before).rpartition("\n")[2].strip()
+            print(f"  missed {kind}: {line[-70:]}«{secret}»{masked(after[:6])!r}")
     for text in paragraphs(repository):
-        for name, (guard, instructions) in versions.items():
-            started = time.process_time()
-            found, objection = guard.find(text), instructions.objection(text)
-            counts[name]["µs"] += 1e6 * (time.process_time() - started)
-            counts[name].update(paragraphs=1, refused=bool(found))
-            counts[name].update(quarantined=bool(objection and not found))
-            if show and name == "now" and found:
-                _, start, end = found[0]
-                print(
-                    f"  alarm: {text[max(0, start - 40) : start]!r} {masked(text[start:end])[:40]}"
-                )
-            elif show and name == "now" and objection:
-                print(f"  {objection}: {text[:200]!r}")
+        started = time.process_time()
+        found, objection = secrets.find(text), injection.objection(text)
+        counts["µs"] += 1e6 * (time.process_time() - started)
+        counts.update(paragraphs=1, refused=bool(found), quarantined=bool(objection and not found))
+        if show and found:
+            _, start, end = found[0]
+            print(f"  alarm: {text[max(0, start - 40) : start]!r} {masked(text[start:end])[:40]}")
+        elif show and objection:
+            print(f"  {objection}: {text[:200]!r}")
     return counts
 
 
-def report(label, counts):
-    for name, c in counts.items():
-        alarms, total = c["refused"] + c["quarantined"], max(1, c["paragraphs"])
-        print(
-            f"{label} ({name}): caught {c['caught']} of {c['planted']} "
-            f"({c['caught'] / max(1, c['planted']):.1%}); of {total} paragraphs {c['refused']} "
-            f"refused, {c['quarantined']} quarantined ({1000 * alarms / total:.2f} in 1,000), "
-            f"{c['µs'] / total:.0f} µs each",
-            flush=True,
-        )
-
-
-def released(revision, name):
-    """A guard as it was while it was one file."""
-    module = types.ModuleType(name)
-    source = git(Path(__file__).parent, "show", f"{revision}:src/forelore/memory/{name}.py")
-    exec(source, module.__dict__)
-    return module
+def report(label, c):
+    alarms, total = c["refused"] + c["quarantined"], max(1, c["paragraphs"])
+    print(
+        f"{label}: caught {c['caught']} of {c['planted']} "
+        f"({c['caught'] / max(1, c['planted']):.1%}); of {total} paragraphs {c['refused']} "
+        f"refused, {c['quarantined']} quarantined ({1000 * alarms / total:.2f} in 1,000), "
+        f"{c['µs'] / total:.0f} µs each",
+        flush=True,
+    )
 
 
 def fuzz(seconds):
@@ -244,18 +229,13 @@ def first_call():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repositories", nargs="*", type=Path)
-    parser.add_argument("--against", metavar="REV", help="also measure that commit's guards")
     parser.add_argument("--fuzz", type=float, metavar="SECONDS")
     parser.add_argument("--show", action="store_true", help="print each miss and alarm")
     options = parser.parse_args()
-    versions = {"now": (secrets, injection)}
-    if revision := options.against:
-        versions[revision] = released(revision, "secrets"), released(revision, "injection")
-    totals = {name: Counter() for name in versions}
+    totals = Counter()
     for repository in options.repositories:
-        counts = measure(repository, versions, options.show)
-        report(repository, counts)
-        totals = {name: totals[name] + counts[name] for name in versions}
+        report(repository, counts := measure(repository, options.show))
+        totals += counts
     if options.repositories:
         report("all", totals)
     if options.fuzz:

@@ -126,7 +126,7 @@ def server(tmp_path_factory):
     """Making the routes takes seconds, so the server stays and `visit` swaps its store."""
     settings = {"HOME": str(tmp_path_factory.mktemp("server")), "DB": ":memory:", "EMBED_MODEL": ""}
     ctx = Context(Settings(settings))
-    with running(ctx, roots=(tmp_path_factory.getbasetemp(),)) as client:
+    with running(MemoryService(ctx), roots=(tmp_path_factory.getbasetemp(),)) as client:
         yield ctx, client.url
 
 
@@ -138,7 +138,7 @@ def visit(window, server):
     with ExitStack() as stack:
 
         def start(store, token=TOKEN):
-            vars(ctx).update(vars(store))
+            vars(ctx).update(vars(store._ctx))
             page = stack.enter_context(window.new_page())
             if token:
                 page.add_init_script(f"sessionStorage.setItem('forelore-token', '{token}')")
