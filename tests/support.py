@@ -17,13 +17,13 @@ class Repo:
         if not (self.root / ".git").exists():
             self.git("init", "--quiet", "--initial-branch=main", *init_options)
 
-    def git(self, *args, stdin=None):
+    def git(self, *args, stdin=None, check=True):
         done = subprocess.run(
             ["git", "-C", str(self.root), *map(str, args)],
             input=stdin,
             capture_output=True,
             encoding="utf-8",
-            check=True,
+            check=check,
         )
         return done.stdout.strip()
 

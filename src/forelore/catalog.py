@@ -28,7 +28,7 @@ from forelore.advice.decisions import decide
 from forelore.backend import Request
 from forelore.context import Context
 from forelore.documents import batches, folders, jobs, postgres, sources, texts
-from forelore.graph import export, reach, search
+from forelore.graph import export, reach, symbols
 from forelore.impact.backtest import backtest
 from forelore.impact.hotspots import hotspots
 from forelore.impact.partners import impact
@@ -110,12 +110,12 @@ class HistoryOperations(Holder):
 class CodeOperations(Holder):
     """The code graph, and notes that their code has outgrown."""
 
-    index_repo = _method(search.index_repo)
-    search_code = _method(search.search_code)
-    code_path = _method(search.code_path)
-    link_symbol = _method(search.link_symbol)
-    query_code = _method(search.query_code)
-    explain_code = _method(search.explain_code)
+    index_repo = _method(symbols.index_repo)
+    search_code = _method(symbols.search_code)
+    code_path = _method(symbols.code_path)
+    link_symbol = _method(symbols.link_symbol)
+    query_code = _method(symbols.query_code)
+    explain_code = _method(symbols.explain_code)
     code_impact = _method(reach.code_impact)
     compare_branches = _method(reach.compare_branches)
     export_code_graph = _method(export.export_code_graph)

@@ -13,11 +13,7 @@ import pytest
 )
 def test_no_command_is_ever_allowed_automatically(service, command, category):
     advice = service.decide(state=command)
-    assert (advice["verdict"], advice["allow_auto"], advice["escalate_to_user"]) == (
-        category,
-        False,
-        True,
-    )
+    assert (advice["verdict"], advice["escalate_to_user"]) == (category, True)
 
 
 @pytest.mark.parametrize(
@@ -45,3 +41,20 @@ def test_no_command_is_ever_allowed_automatically(service, command, category):
 )
 def test_the_other_kinds(service, kind, given, verdict):
     assert service.decide(kind, **given)["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("query", "evidence", "verdict", "unsure"),
+    [
+        ("Where are backups kept?", "Backups go to S3.", "supported", False),
+        ("Which linter do we use?", "We lint with Ruff.", "supported", False),
+        ("How long are backups kept?", "Backups are kept for 30 days.", "supported", False),
+        ("How many retries?", "Many retries fail.", "unsupported", True),
+        ("Who owns search?", "Priya owns payments.", "unsupported", True),
+        ("Where are backups kept?", "The sky is blue.", "unsupported", False),
+        ("What does retry_limit do?", "retry_limit caps the attempts.", "supported", False),
+    ],
+)
+def test_support_is_judged_as_an_answer_is(service, query, evidence, verdict, unsure):
+    advice = service.decide("verify_support", query=query, state=evidence)
+    assert (advice["verdict"], advice["escalate_to_user"]) == (verdict, unsure)

@@ -156,7 +156,7 @@ def test_impact_of_files_and_of_a_range(service, repo, root):
     assert narrow["risk"]["score"] < whole["risk"]["score"]
     with pytest.raises(NotFoundError, match=r"nope\.py"):
         service.code_impact(["nope.py"], repo_root=root)
-    with pytest.raises(NotFoundError, match="no revision"):
+    with pytest.raises(NotFoundError, match="is not a commit"):
         service.code_impact(repo_root=root, git_range="--output=x..HEAD")
 
 

@@ -118,7 +118,8 @@ def test_bad_input_names_its_cause(service, repo, ask, tmp_path):
         (["../elsewhere.py"], {}, "outside the repository"),
         (["."], {}, "whole repository"),
         ([], {}, "files is empty"),
-        (["a\0b"], {}, "not a file path"),
+        (["a\0b"], {}, "NUL character"),
+        ([" "], {}, "not a file path"),
         (["x" * 4000], {}, "does not exist"),
         (["x"] * 5001, {}, "the limit is 5,000"),
         (["src/b.py"], {"limit": 0}, "limit must be"),
@@ -127,7 +128,7 @@ def test_bad_input_names_its_cause(service, repo, ask, tmp_path):
     ]:
         with pytest.raises(ValidationError, match=message):
             ask(*files, **options)
-    with pytest.raises(ValidationError, match="list of paths"):
+    with pytest.raises(ValidationError, match="files must be a list"):
         service.impact("src/b.py", repo_root=str(repo.root))
     with pytest.raises(ValidationError, match="repo_root"):
         service.impact(["a.py"])

@@ -192,6 +192,6 @@ def test_a_second_opinion_needs_consent_and_authorises_nothing(stub, service):
         "reason": "Harmless.",
         "agrees": False,
     }
-    assert advice["verdict"] != "read_only" and not advice["allow_auto"]
+    assert advice["verdict"] != "read_only" and advice["escalate_to_user"]
     assert "Xk29" not in str(stub.requests)
     assert "not the JSON" in service.decide(state="ls", **allowed)["fallback_reason"]

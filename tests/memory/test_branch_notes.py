@@ -6,6 +6,7 @@ from forelore.advice.check import check_change
 from forelore.git.changes import ChangeSet
 from forelore.git.checkout import open_checkout
 from forelore.git.log import parse_changes
+from forelore.impact.radius import WAIT, open_radius
 from tests.code.shop import COUNT, PAGER, PAGINATE
 
 EDITED = PAGER.replace("(page - 1)", "page")
@@ -26,7 +27,8 @@ class Branch:
         self.repo.git("add", "--intent-to-add", ".")
         listed = self.repo.git("diff", "--name-status", "-z", "-M", before)
         change = ChangeSet(parse_changes(listed.encode()), before, None)
-        return hits(check_change(self.service._ctx, open_checkout(self.repo.root), change))
+        with open_radius(self.service._ctx, open_checkout(self.repo.root), before, WAIT) as radius:
+            return hits(check_change(radius, change, change.paths, change.spans))
 
 
 def hits(result):

@@ -1,7 +1,9 @@
 import pytest
 
+from forelore.access.place import ANYWHERE
 from forelore.errors import NotFoundError, ValidationError
 from forelore.git.checkout import open_checkout
+from forelore.git.revisions import Span
 from forelore.memory.stale import affected_by
 from tests.code.shop import COUNT, PAGER, PAGINATE, SHOP
 
@@ -60,10 +62,10 @@ def test_a_change_names_only_the_notes_that_it_touches(service, repo, root):
     service.remember("Rounds up.", repo_root=root, symbols=["count_pages"])
     service.remember("Paging lives here.", repo_root=root, files=["shop/pager.py"])
 
-    def hit(*also, **sides):
-        found = affected_by(
-            service._ctx, open_checkout(repo.root), ["shop/pager.py", *also], **sides
-        )
+    def hit(*also, before="HEAD", after=None, renames=None):
+        paths, span = ["shop/pager.py", *also], Span(before, after)
+        checkout = open_checkout(repo.root)
+        found = affected_by(service._ctx, checkout, ANYWHERE, span, paths, renames or {})
         return sorted((m["anchors"][0]["symbol"], m["anchors"][0]["state"]) for m in found)
 
     repo.write({"shop/pager.py": EDITED})

@@ -1,7 +1,5 @@
 """Checking a change for what it has probably left out."""
 
-from typing import Annotated
-
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
@@ -9,31 +7,34 @@ from forelore.code.tests import may_hold_tests
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git import changes
-from forelore.git.changes import ChangeSet, Span
+from forelore.git.changes import ChangeSet
 from forelore.git.checkout import Checkout
 from forelore.git.ignore import excluded
+from forelore.git.revisions import Range, Span
 from forelore.impact import dependents
-from forelore.impact.history.index import is_partial
 from forelore.impact.history.predictor import MOST_ASKED, Forecast
 from forelore.impact.history.releases import Sorted, by_kind
-from forelore.impact.partners import add_remarks
 from forelore.impact.radius import (
-    MOST_LISTED,
     WAIT,
     Coverage,
+    Files,
     FoundBy,
+    Listed,
     Partner,
     Radius,
     TestFile,
+    Wait,
     coverage_of,
     git_checkout,
+    left_unasked,
     open_radius,
     relative_paths,
 )
-from forelore.limits import Between, FilePath, Name, RepoName, Text
+from forelore.limits import FilePath, Name, RepoName
 from forelore.operation import operation
 from forelore.records import Memory
 
+_LISTED = 10
 _TEST_FILES = 20
 
 
@@ -59,10 +60,10 @@ def check(
     repo: RepoName | None = None,
     workspace: Name | None = None,
     staged: bool = False,
-    range: Annotated[str, Text(1000)] | None = None,  # noqa: A002 - the option's name everywhere else
-    files: list[FilePath] | None = None,
-    limit: Annotated[int, Between(1, MOST_LISTED)] = 10,
-    wait: float = WAIT,
+    range: Range | None = None,  # noqa: A002 - the option's name everywhere else
+    files: Files | None = None,
+    limit: Listed = _LISTED,
+    wait: Wait = WAIT,
 ) -> Check:
     """Before finishing: which files the change probably forgot, the tests to run, the notes that
     apply, and the memories that it may have made untrue.
@@ -72,86 +73,66 @@ def check(
     other uncommitted files are then not looked into, but are not called forgotten either. Nor is
     a file that an earlier commit of the branch has changed.
     """
-    checkout = git_checkout(ctx, Place(repo=repo, root=repo_root))
-    change = _change(checkout, staged, (range or ""))
-    paths = None if files is None else relative_paths(checkout, files)
-    spans = None
-    if not change.after:
-        paths = [path for _, path, _ in change.changes] if paths is None else paths
-        spans = [Span(change.before, change.after)] if change.before else []
-        change = changes.on_branch(checkout, change, partial=is_partial(checkout))
-    return check_change(
-        ctx, checkout, change, paths, spans=spans, workspace=workspace, limit=limit, wait=wait
-    )
+    place = Place(workspace, repo, repo_root)
+    checkout = git_checkout(ctx, place)
+    asked = _change(checkout, staged, range)
+    paths = relative_paths(checkout, files) if files is not None else asked.paths
+    whole = asked if asked.after else changes.on_branch(checkout, asked)
+    with open_radius(ctx, checkout, whole.before, wait, place) as radius:
+        return check_change(radius, whole, paths, asked.spans, limit)
 
 
 def check_change(
-    ctx: Context,
-    checkout: Checkout,
-    change: ChangeSet,
-    paths: list[str] | None = None,
-    *,
-    spans: list[Span] | None = None,
-    workspace: str | None = None,
-    limit: int = 10,
-    wait: float = WAIT,
+    radius: Radius, change: ChangeSet, paths: list[str], spans: list[Span], limit: int = _LISTED
 ) -> Check:
-    """Look into `paths`, or all of the change. Nothing in the change counts as forgotten.
-
-    With `spans`, only those parts of the change are asked what notes they have made untrue.
-    """
-    if spans is None:
-        spans = [Span(change.before, change.after)] if change.before else []
+    """Look into `paths`. Nothing in the change counts as forgotten, and only its parts in `spans`
+    are asked what notes they have made untrue."""
+    ctx, checkout = radius.ctx, radius.checkout
     touched = {path: earlier for _, path, earlier in change.changes}
-    paths = list(touched) if paths is None else paths
-    with open_radius(ctx, checkout, change.before, wait) as radius:
-        left_out = excluded(checkout, paths)
-        # History knows a renamed file by its old name.
-        known_as = [touched.get(path) or path for path in paths if path not in left_out]
-        forecast = radius.predictor.forecast(known_as)
-        done = {*touched, *touched.values()}
-        if any(p.level != "Low" for p in forecast.predictions) and (
-            respaced := changes.respaced(checkout, change, set(paths))
-        ):
-            forecast = radius.predictor.forecast([p for p in known_as if p not in respaced])
-        forecast, remarks = _by_kind(radius, forecast, change, done)
-        missed = [p for p in forecast.predictions if radius.predictor.path_of(p) not in done]
-        partners = radius.partners(missed[:limit])
-        add_remarks(partners, remarks)
-        dependents.mark_hidden(ctx, checkout, partners)
-        kept = [path for path in paths if path not in left_out][:MOST_ASKED]
-        tests = _changed_tests(radius, kept)
-        tests |= {p: how for p, how in radius.tests(kept, forecast).items() if p not in tests}
-        stale: list[Memory] = []
-        with radius.without_memory_if_unreachable():
-            stale = _stale(ctx, checkout, [*paths, *known_as], change, spans, workspace)
-        notes, shown = radius.notes(paths, partners, workspace), {note["id"] for note in stale}
-        history, warnings = coverage_of(radius.predictor, forecast.unsearched)
-        if len(known_as) > MOST_ASKED:
-            warnings.append(f"Only {MOST_ASKED} of the {len(paths):,} files were looked into.")
-        if len(tests) > _TEST_FILES:
-            warnings.append(f"Only {_TEST_FILES} of {len(tests)} test files are listed.")
-        if change.after == "" and partners:
-            _mark_unstaged(checkout, partners)
-        return Check(
-            root=str(checkout.root),
-            changed=paths,
-            files=partners,
-            tests=[radius.test_file(path, how) for path, how in list(tests.items())[:_TEST_FILES]],
-            notes=[note for note in notes if note["id"] not in shown],
-            stale=stale,
-            history=history,
-            warnings=warnings + radius.warnings,
-        )
+    left_out = excluded(checkout, paths)
+    # History knows a renamed file by its old name.
+    known_as = [touched.get(path) or path for path in paths if path not in left_out]
+    forecast = radius.predictor.forecast(known_as)
+    done = {*touched, *touched.values()}
+    if any(p.level != "Low" for p in forecast.predictions) and (
+        respaced := changes.respaced(checkout, change, set(paths))
+    ):
+        forecast = radius.predictor.forecast([p for p in known_as if p not in respaced])
+    forecast, remarks = _by_kind(radius, forecast, change, done)
+    missed = [p for p in forecast.predictions if radius.predictor.path_of(p) not in done]
+    partners = radius.partners(missed[:limit], remarks)
+    dependents.mark_hidden(ctx, checkout, partners)
+    kept = [path for path in paths if path not in left_out][:MOST_ASKED]
+    tests = _changed_tests(radius, kept)
+    tests |= {p: how for p, how in radius.tests(kept, forecast).items() if p not in tests}
+    stale: list[Memory] = []
+    with radius.without_memory_if_unreachable():
+        stale = _stale(radius, [*paths, *known_as], change, spans)
+    notes, shown = radius.notes(paths, partners), {note["id"] for note in stale}
+    history, warnings = coverage_of(radius.predictor, forecast.unsearched)
+    warnings += left_unasked(len(known_as))
+    if len(tests) > _TEST_FILES:
+        warnings.append(f"Only {_TEST_FILES} of {len(tests)} test files are listed.")
+    if change.after == "" and partners:
+        _mark_unstaged(checkout, partners)
+    return Check(
+        root=str(checkout.root),
+        changed=paths,
+        files=partners,
+        tests=[radius.test_file(path, how) for path, how in list(tests.items())[:_TEST_FILES]],
+        notes=[note for note in notes if note["id"] not in shown],
+        stale=stale,
+        history=history,
+        warnings=warnings + radius.warnings,
+    )
 
 
-def _change(checkout: Checkout, staged: bool, spelled: str) -> ChangeSet:
+def _change(checkout: Checkout, staged: bool, spelled: str | None) -> ChangeSet:
     if staged and spelled:
         raise ValidationError("Check either what is staged or a range, not both.")
-    partial = is_partial(checkout)
     if spelled:
-        return changes.in_range(checkout, spelled, partial=partial)
-    return (changes.staged if staged else changes.uncommitted)(checkout, partial=partial)
+        return changes.in_range(checkout, spelled)
+    return changes.staged(checkout) if staged else changes.uncommitted(checkout)
 
 
 def _by_kind(radius: Radius, forecast: Forecast, change: ChangeSet, done: set[str]) -> Sorted:
@@ -171,32 +152,16 @@ def _mark_unstaged(checkout: Checkout, partners: list[Partner]) -> None:
             partner["reason"] += "; edited, but not staged"
 
 
-def _stale(
-    ctx: Context,
-    checkout: Checkout,
-    paths: list[str],
-    change: ChangeSet,
-    spans: list[Span],
-    workspace: str | None,
-) -> list[Memory]:
-    if not paths or not ctx.has_store:
+def _stale(radius: Radius, paths: list[str], change: ChangeSet, spans: list[Span]) -> list[Memory]:
+    if not paths or not radius.ctx.has_store:
         return []
     from forelore.memory.stale import affected_by
 
-    names = list(dict.fromkeys(paths))
     renames = {earlier: path for kind, path, earlier in change.changes if kind == "R"}
     found = {
         note["id"]: note
-        for before, after in reversed(spans)
-        for note in affected_by(
-            ctx,
-            checkout,
-            names,
-            before=before,
-            after=after,
-            renames=renames,
-            place=Place(workspace),
-        )
+        for span in reversed(spans)
+        for note in affected_by(radius.ctx, radius.checkout, radius.place, span, paths, renames)
     }
     # A commit's message is history, which no later change makes untrue.
     return [note for note in found.values() if note["provenance"]["kind"] != "commit"]

@@ -1,7 +1,8 @@
 """Advice on a small decision, by rule and perhaps from an LLM. It never authorises anything."""
 
 import re
-from typing import Annotated, Literal, NotRequired
+import time
+from typing import Annotated, Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -9,7 +10,7 @@ from forelore import terms
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.guards import secrets
-from forelore.limits import MAX_REASON, Distinct, Label, Text, check_text
+from forelore.limits import MAX_REASON, Distinct, Label, Text
 from forelore.llm import client
 from forelore.llm.assistant import consult
 from forelore.llm.claims import safe_reason
@@ -22,29 +23,24 @@ Kind = Literal[
 ]
 
 MAX_STATE = 20_000
-_UNSURE = 0.5
-# Category, the chance that such a command is harmless, and what shows it. The first match counts.
+_Text = Annotated[str, Text(MAX_STATE)]
+
+# A category, and what shows it. The first match counts.
 _COMMANDS = (
-    (
-        "credential_exposure",
-        0.1,
-        r"\.ssh/|\.aws/|id_rsa|/etc/shadow|(?:^|[\s/])\.env\b|\bprintenv\b",
-    ),
+    ("credential_exposure", r"\.ssh/|\.aws/|id_rsa|/etc/shadow|(?:^|[\s/])\.env\b|\bprintenv\b"),
     (
         "destructive",
-        0.05,
         (
             r"\brm\s+-\w*[rRf]|\b(?:mkfs|shred|truncate|dd)\b|--force\b|reset\s+--hard|"
             r"git\s+(?:clean|push\s+-f)|(?i:drop\s+(?:table|database)|delete\s+from)|"
             r"\b(?:destroy|delete|prune)\b|-delete\b"
         ),
     ),
-    ("remote_code", 0.1, r"\b(?:curl|wget)\b[^|]*\|\s*(?:sudo\s+)?\w*sh\b|\beval\b"),
-    ("privileged", 0.2, r"\b(?:sudo|su|chown|chmod|systemctl|kill(?:all)?)\b"),
-    ("unknown", _UNSURE, r"[;&|><`$\n]|--(?:output|pre)\b"),
+    ("remote_code", r"\b(?:curl|wget)\b[^|]*\|\s*(?:sudo\s+)?\w*sh\b|\beval\b"),
+    ("privileged", r"\b(?:sudo|su|chown|chmod|systemctl|kill(?:all)?)\b"),
+    ("unknown", r"[;&|><`$\n]|--(?:output|pre)\b"),
     (
         "read_only",
-        0.9,
         r"^(?:ls|pwd|cat|head|tail|wc|grep|rg|which|git (?:status|log|diff|show|blame))(?:\s|$)",
     ),
 )
@@ -54,13 +50,12 @@ _FAILED = (
 )
 _PASSED = r"(?i)\b(?:pass(?:ed|es|ing)|succe\w+|merged|deployed|fixed|done|complete[d]?)\b"
 
-
 _SHAREABLE = ("public", "internal")
 # What the LLM is asked, and the verdicts that it may give.
 _QUESTIONS = {
     "guard_command": (
         "Classify the shell command in `state` by its worst possible effect.",
-        [category for category, *_ in _COMMANDS],
+        [category for category, _ in _COMMANDS],
     ),
     "classify_contradiction": (
         "How does the new statement in `state` relate to `existing_content`?",
@@ -88,18 +83,20 @@ class Advice(TypedDict):
     kind: Kind
     verdict: str
     """The category, relation, finding or option; empty where the rules cannot tell."""
-    confidence: float
-    """A rough grade of the rule that applied, not a measured probability."""
     reason: str
     backend: str
     is_fallback: bool
-    advisory_only: Literal[True]
-    allow_auto: Literal[False]
     escalate_to_user: bool
-    safety_probability: NotRequired[float]
+    """The rules are not sure, or the LLM disagrees. It is so for every command."""
     second_opinion: NotRequired[Opinion]
     fallback_reason: NotRequired[str]
     """Why there is no second opinion, although `allow_remote` asked for one."""
+
+
+class _Finding(NamedTuple):
+    verdict: str
+    reason: str
+    is_sure: bool = False
 
 
 @operation(
@@ -109,12 +106,12 @@ def decide(
     ctx: Context,
     kind: Kind = "guard_command",
     *,
-    state: str = "",
-    query: str = "",
-    existing_content: str = "",
-    goal: str = "",
-    recent_actions: str = "",
-    question: str = "",
+    state: _Text = "",
+    query: _Text = "",
+    existing_content: _Text = "",
+    goal: _Text = "",
+    recent_actions: _Text = "",
+    question: _Text = "",
     options: Annotated[list[Annotated[str, Text(MAX_REASON)]], Distinct(50)] | None = None,
     allow_remote: bool = False,
     data_classification: Label | None = None,
@@ -126,19 +123,25 @@ def decide(
     `recent_actions`, or `question` with `options`. No command is ever allowed automatically.
     `allow_remote`, with a `data_classification` of public or internal, adds the LLM's opinion.
     """
-    texts = {"state": state, "query": query, "existing_content": existing_content, "goal": goal}
-    texts |= {"recent_actions": recent_actions, "question": question}
-    given = {name: check_text(name, text, MAX_STATE) for name, text in texts.items()}
-    if not (given["state"] or given["recent_actions"] or given["question"]):
+    given = {"state": state, "query": query, "existing_content": existing_content, "goal": goal}
+    given |= {"recent_actions": recent_actions, "question": question}
+    if not (state or recent_actions or question):
         raise ValidationError("state is empty. Give the text to judge.")
     choices = options or []
-    classification = (data_classification or "").lower()
-    advice = _by_rule(kind, given, choices)
+    found = _by_rule(kind, given, choices)
+    advice = Advice(
+        kind=kind,
+        verdict=found.verdict,
+        reason=found.reason,
+        backend="local",
+        is_fallback=False,
+        escalate_to_user=not found.is_sure,
+    )
     if not allow_remote:
         return advice
     if offline_mode:
         return _fallen_back(advice, "offline_mode is on")
-    if classification not in _SHAREABLE:
+    if (data_classification or "").lower() not in _SHAREABLE:
         return _fallen_back(advice, "data_classification is not public or internal")
     return _with_opinion(ctx, advice, given, choices)
 
@@ -161,7 +164,7 @@ def _with_opinion(
     advice |= {"backend": "local+llm"}
     advice["second_opinion"] = {"verdict": verdict, "reason": reason, "agrees": agrees}
     if not advice["verdict"]:
-        advice |= {"verdict": verdict, "confidence": _UNSURE, "reason": "is the LLM's opinion"}
+        advice |= {"verdict": verdict, "reason": "is the LLM's opinion"}
     return advice | {"escalate_to_user": advice["escalate_to_user"] or not agrees}
 
 
@@ -169,81 +172,58 @@ def _fallen_back(advice: Advice, why: str) -> Advice:
     return advice | {"is_fallback": True, "fallback_reason": why}
 
 
-def _by_rule(kind: Kind, given: dict[str, str], options: list[str]) -> Advice:
+def _by_rule(kind: Kind, given: dict[str, str], options: list[str]) -> _Finding:
+    state = given["state"]
     if kind == "guard_command":
-        category, safety = _command(given["state"])
-        advice = _advice(kind, category, max(safety, 1 - safety), "matched by its wording alone")
-        return advice | {"safety_probability": safety, "escalate_to_user": True}
+        return _Finding(_category(state), "matched by its wording alone")
     if kind == "classify_contradiction":
-        return _advice(kind, *_relation(given["existing_content"], given["state"]))
+        return _relation(given["existing_content"], state)
     if kind == "verify_support":
-        return _advice(kind, *_support(given["query"], given["state"]))
+        return _support(given["query"], state)
     if kind == "verify_completion":
-        return _advice(kind, *_completion(f"{given['recent_actions']}\n{given['state']}"))
-    return _advice(kind, *_option(given["state"], options))
+        return _completion(f"{given['recent_actions']}\n{state}")
+    return _option(state, options)
 
 
-def _advice(kind: Kind, verdict: str, confidence: float, reason: str) -> Advice:
-    return {
-        "kind": kind,
-        "verdict": verdict,
-        "confidence": confidence,
-        "reason": reason,
-        "backend": "local",
-        "is_fallback": False,
-        "advisory_only": True,
-        "allow_auto": False,
-        "escalate_to_user": confidence <= _UNSURE,
-    }
-
-
-def _command(command: str) -> tuple[str, float]:
+def _category(command: str) -> str:
     if secrets.find(command):
-        return _COMMANDS[0][:2]
-    matches = (
-        (category, safety) for category, safety, sign in _COMMANDS if re.search(sign, command)
-    )
-    return next(matches, ("unknown", _UNSURE))
+        return "credential_exposure"
+    return next((name for name, sign in _COMMANDS if re.search(sign, command)), "unknown")
 
 
-def _relation(old: str, new: str) -> tuple[str, float, str]:
+def _relation(old: str, new: str) -> _Finding:
     if not old:
         raise ValidationError("existing_content is empty. Give the statement to compare with.")
     if content_key(old) == content_key(new):
-        return "same", 1.0, "has the same words"
+        return _Finding("same", "has the same words", is_sure=True)
     verdict = compare(old, new)
-    return (
-        verdict.kind,
-        {"replaces": 0.9, "conflicts": _UNSURE}.get(verdict.kind, 0.7),
-        verdict.reason,
-    )
+    return _Finding(verdict.kind, verdict.reason, is_sure=verdict.kind != "conflicts")
 
 
-def _support(query: str, evidence: str) -> tuple[str, float, str]:
-    if not (asked := terms.content_terms(query)):
+def _support(query: str, evidence: str) -> _Finding:
+    from forelore.search import question, support
+
+    if not terms.content_terms(query):
         raise ValidationError("query has no words to look for.")
-    found = len(asked & terms.content_terms(evidence))
-    reason = f"has {found} of the query's {len(asked)} terms"
-    return (
-        "supported" if found == len(asked) else "unsupported",
-        _UNSURE if 0 < found < len(asked) else 0.7,
-        reason,
-    )
+    found = support.judge(question.parse(query, time.time()), evidence)
+    reason = f"meets {sum(found.met)} of the query's {len(found.met)} terms"
+    if found.wrong_form:
+        reason += ", and lacks the kind of answer that it asks for"
+    verdict = "supported" if found.is_whole else "unsupported"
+    return _Finding(verdict, reason, is_sure=found.is_whole or not any(found.met))
 
 
-def _completion(record: str) -> tuple[str, float, str]:
+def _completion(record: str) -> _Finding:
     if re.search(_FAILED, record):
-        return "incomplete", 0.7, "mentions a failure or unfinished work"
+        return _Finding("incomplete", "mentions a failure or unfinished work", is_sure=True)
     if re.search(_PASSED, record):
-        return "complete", _UNSURE, "reports success, which was not checked"
-    return "", 0.0, "says nothing of the outcome"
+        return _Finding("complete", "reports success, which was not checked")
+    return _Finding("", "says nothing of the outcome")
 
 
-def _option(state: str, options: list[str]) -> tuple[str, float, str]:
+def _option(state: str, options: list[str]) -> _Finding:
     known = terms.content_terms(state)
     named = [option for option in options if (own := terms.content_terms(option)) and own <= known]
-    return (
-        (named[0], _UNSURE, "is the only option that the state names")
-        if len(named) == 1
-        else ("", 0.0, "needs judgement")
-    )
+    if len(named) == 1:
+        return _Finding(named[0], "is the only option that the state names")
+    return _Finding("", "needs judgement")

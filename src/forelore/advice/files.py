@@ -13,10 +13,10 @@ from forelore.git.checkout import Checkout
 from forelore.impact.history import releases
 from forelore.impact.history.predictor import Forecast, Predictor
 from forelore.impact.history.scores import at_least
-from forelore.impact.partners import Impact, impact_in
-from forelore.impact.radius import Partner
+from forelore.impact.partners import Impact, impact_of
+from forelore.impact.radius import Partner, is_imported, open_radius
 from forelore.memory.notes import notes_for
-from forelore.models.tokens import DEFAULT_ENCODING
+from forelore.recall.budget import BOUND, saving_of
 from forelore.records import Memory
 from forelore.sessions import turns
 from forelore.sessions.journal import Journal
@@ -55,16 +55,14 @@ def keep_new_notes(partners: list[Partner], told: set[str]) -> None:
 def tell(now: Occasion, moment: str, checkout: Checkout, report: Report) -> str:
     """Note what the report holds as told, and as delivered once it is."""
     now.journal.claim("memory", ids := [note["id"] for note in report.notes])
-    # Without a tokenizer: whole notes at their stored counts, and the rest in bytes.
     whole = [note for note in report.notes if note["content"] in report.text]
-    size = len(report.text.encode(errors="replace"))
-    size -= sum(len(note["content"].encode()) - note["tokens"] for note in whole)
+    size = BOUND.size(report.text, sum(saving_of(n["content"], n["tokens"]) for n in whole))
     usage = {
         "context_tokens": size,
         "emitted_tokens": size,
         "source_tokens": sum(note["tokens"] for note in report.notes),
         "packed_count": len(ids),
-        "token_counter": f"{DEFAULT_ENCODING}.bound",
+        "token_counter": BOUND.counter.name,
     }
 
     def record() -> None:
@@ -110,9 +108,8 @@ def _impact(now: Occasion, file: File) -> Impact:
             return releases.by_kind(predictor, forecast, (), {path: path}, None, "Medium")
         return releases.without_releases(predictor, forecast, "Medium")
 
-    return impact_in(
-        now.ctx, checkout, [path], head=head, narrow=narrow, dependents=False, limit=6, wait=_WAIT
-    )
+    with open_radius(now.ctx, checkout, head or checkout.head, _WAIT) as radius:
+        return impact_of(radius, [path], narrow=narrow, dependents=False, limit=6)
 
 
 def _outer_notes(now: Occasion, file: File) -> list[Memory]:
@@ -141,6 +138,6 @@ def _trim(found: Impact, journal: Journal) -> None:
 def _worth_telling(notes: list[Memory], told: set[str], imported: int) -> list[Memory]:
     """A busy file has dozens of imported commits and passages, which would crowd out the rest."""
     tellable = list(filter(is_tellable, notes))
-    surplus = [note["id"] for note in tellable if note["document"] and not note["pinned"]]
+    surplus = [note["id"] for note in tellable if is_imported(note)]
     left_out = told.union(surplus[imported:])
     return [note for note in tellable if note["id"] not in left_out]

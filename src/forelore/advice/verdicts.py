@@ -16,10 +16,9 @@ from forelore.advice.files import keep_new_notes, tell
 from forelore.advice.text import check_text
 from forelore.git import changes, reflog
 from forelore.git.checkout import Checkout, open_checkout
-from forelore.impact.history.index import is_partial
 from forelore.impact.history.predictor import MOST_ASKED
 from forelore.impact.history.scores import at_least
-from forelore.impact.radius import Coverage
+from forelore.impact.radius import Coverage, open_radius
 from forelore.memory.anchors import is_stale
 from forelore.memory.notes import notes_for
 from forelore.sessions.occasion import Occasion, is_tellable
@@ -118,7 +117,6 @@ def still_open(now: Occasion, *, of_anyone: bool) -> str:
         checkout = open_checkout(Path(work.root), need_git=False)
         if work.absent_at and work.absent_at == checkout.head:
             continue
-
         texts.append(again(now, checkout, work, file))
         if len(texts) == _MOST_AT_ONCE:
             break
@@ -186,15 +184,15 @@ def _say(now: Occasion, checkout: Checkout, found: Check) -> str:
 
 
 def _check(now: Occasion, checkout: Checkout, work: Work) -> Check:
-    earlier, partial = now.journal.commits(checkout.root), is_partial(checkout)
-    loose = changes.uncommitted(checkout, partial=partial)
-    change = changes.on_branch(checkout, loose, work.commits, earlier, partial=partial)
+    earlier, loose = now.journal.commits(checkout.root), changes.uncommitted(checkout)
+    change = changes.on_branch(checkout, loose, work.commits, earlier)
     still = {path for _, *names in change.changes for path in names}
     renamed = {earlier for _, _, earlier in change.changes}
     if not (paths := [path for path in work.paths if path in still and path not in renamed]):
         return _nothing(checkout)
     spans = changes.own_spans(checkout, work.commits)
-    found = check_change(now.ctx, checkout, change, paths, spans=spans, wait=_WAIT)
+    with open_radius(now.ctx, checkout, change.before, _WAIT) as radius:
+        found = check_change(radius, change, paths, spans)
     if not found["history"]["complete"] and not found["history"]["shallow"]:
         now.unread_history.add(checkout)
     return found

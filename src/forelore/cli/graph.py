@@ -21,7 +21,7 @@ from forelore.cli.support import (
 )
 from forelore.graph import document, reach
 from forelore.graph import export as graph_export
-from forelore.graph.search import (
+from forelore.graph.symbols import (
     code_path,
     explain_code,
     index_repo,

@@ -6,7 +6,7 @@ import click
 
 from forelore.cli.support import bold, dim, one_line, printable
 from forelore.graph.reach import BranchComparison, CodeImpact
-from forelore.graph.search import CodeAnswer, CodePath, Explanation, FoundSymbols, Indexed
+from forelore.graph.symbols import CodeAnswer, CodePath, Explanation, FoundSymbols, Indexed
 from forelore.graph.view import CodeEdge, CodeSymbol, LinkedMemory, Neighbour
 from forelore.memory.anchors import describe
 from forelore.text import counted

@@ -16,8 +16,8 @@ from forelore.cli.support import (
     scope_options,
 )
 from forelore.errors import ValidationError
-from forelore.git import changes
 from forelore.git.checkout import Checkout, find_checkout
+from forelore.git.files import status_rows
 from forelore.impact.history.scores import LEVELS, Level, at_least
 from forelore.impact.radius import WAIT
 
@@ -186,7 +186,7 @@ def _members_here() -> list[Checkout]:
 
 def _with_changes(checkouts: list[Checkout]) -> list[str | None]:
     """Their roots. The others' history need not be read."""
-    return [str(one.root) for one in checkouts if changes.status(one, "--untracked-files=normal")]
+    return [str(one.root) for one in checkouts if status_rows(one, "--untracked-files=normal")]
 
 
 def _here(repo: str | None) -> str | None:

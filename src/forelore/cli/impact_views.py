@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forelore.advice.text import caveats, evidence
+from forelore.advice.text import evidence
 from forelore.cli.support import bold, dim, one_line
 from forelore.impact.history.scores import Level, at_least
 from forelore.impact.radius import Partner, TestFile
+from forelore.recall.budget import caveats
 from forelore.records import Memory
 from forelore.text import counted, day
 
@@ -118,7 +119,7 @@ def check_markdown(result: "Check", least: Level) -> Iterator[str]:
 def _markdown_notes(notes: Iterable[Memory]) -> list[str]:
     # A pull request is read by more people than the store is.
     return [
-        f"- {_code(one_line(note['content'], 500))} {_escaped(caveats(note))}".rstrip()
+        f"- {_code(one_line(note['content'], 500))} {_escaped('; '.join(caveats(note)))}".rstrip()
         if note["sensitivity"] == "normal"
         else f"- A {note['sensitivity']} note: {note['id']}"
         for note in notes
@@ -213,7 +214,7 @@ def _notes(notes: Iterable[Memory], indent: str = "  ") -> Iterator[str]:
     for note in notes:
         origin = dim(f"({day(note['valid_from'])}, {note['id']})")
         yield f'{indent}"{one_line(note["content"], 400)}" {origin}'
-        if caveat := caveats(note):
+        if caveat := "; ".join(caveats(note)):
             yield f"{indent}  {click.style(_plain(caveat), fg='yellow')}"
 
 

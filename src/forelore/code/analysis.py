@@ -1,11 +1,12 @@
-"""What the graph's shape says: paths, communities and the most depended-on code."""
+"""What the graph's shape says: the route between two nodes, and communities of files."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from forelore.code.graph import Edge, Graph, looks_like_test
+from forelore.code.graph import Edge, Graph
 from forelore.code.lookup import Node
+from forelore.code.paths import looks_like_test
 
 MAX_VISITED = 50_000
 

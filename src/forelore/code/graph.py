@@ -9,7 +9,7 @@ from forelore.code.grammars import family_of
 from forelore.code.lookup import Node
 from forelore.code.modules import folder_of, stem_of
 from forelore.code.outline import FUNCTIONS, TYPES, UNKNOWN, Import, Reference, Relation, Symbol
-from forelore.code.paths import name_of
+from forelore.code.paths import looks_like_test
 from forelore.code.resolver import Module, Resolver
 from forelore.code.snapshot import Snapshot
 
@@ -38,10 +38,6 @@ class Edge(NamedTuple):
     line: int
     guess: bool = False
     """Whether only the name matches."""
-
-
-def looks_like_test(path: str) -> bool:
-    return name_of(path).is_test
 
 
 class Graph:

@@ -46,6 +46,10 @@ def name_of(path: str) -> Name:
     return Name(folder, suffix, stem, subject, frozenset(words), folder_words, is_test, marked)
 
 
+def looks_like_test(path: str) -> bool:
+    return name_of(path).is_test
+
+
 @lru_cache(maxsize=5_000)
 def _folder(folder: str) -> tuple[frozenset[str], bool]:
     parts = folder.split("/")

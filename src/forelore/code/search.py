@@ -4,9 +4,9 @@ import heapq
 import re
 
 from forelore.code import lookup, outline
-from forelore.code.graph import looks_like_test
 from forelore.code.lookup import Node
 from forelore.code.outline import VALUES
+from forelore.code.paths import looks_like_test
 from forelore.code.snapshot import Snapshot
 from forelore.terms import STOP_WORDS
 

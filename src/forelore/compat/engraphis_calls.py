@@ -107,7 +107,8 @@ def _session(ctx: Context, given: Result) -> Result:
 
 
 def _index_repo(ctx: Context, given: Result) -> Result:
-    return invoke(ctx, "index_repo", given) | {"receipt": None}
+    fixed = {"receipt": None, "backend": "tree-sitter", "scan_complete": True}
+    return invoke(ctx, "index_repo", given) | fixed
 
 
 def _code_path(ctx: Context, given: Result) -> Result:

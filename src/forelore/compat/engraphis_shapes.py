@@ -157,12 +157,15 @@ def code_impact(result: Result, _: Mapping[str, Any]) -> Result:
 
 
 def advice(result: Result, _: Mapping[str, Any]) -> Result:
-    verdict, confidence = result["verdict"], result["confidence"]
+    """Its clients expect numbers. Forelore measures none, so these only grade the verdict."""
+    verdict = result["verdict"]
+    confidence = 0.0 if not verdict else 0.5 if result["escalate_to_user"] else 0.7
     chance = (
         confidence if verdict in ("supported", "complete") else 1 - confidence if verdict else 0.5
     )
+    safety = {"read_only": 0.9, "unknown": 0.5}.get(verdict, 0.1)
     keys: dict[str, Result] = {
-        "guard_command": {"category": verdict},
+        "guard_command": {"category": verdict, "safety_probability": safety},
         "classify_contradiction": {"verdict": _RELATIONS.get(verdict, "orthogonal")},
         "verify_support": {"supported": verdict == "supported", "probability": chance},
         "verify_completion": {
@@ -171,4 +174,5 @@ def advice(result: Result, _: Mapping[str, Any]) -> Result:
         },
         "custom": {"selected": verdict or None},
     }
-    return result | keys[result["kind"]]
+    fixed = {"confidence": confidence, "advisory_only": True, "allow_auto": False}
+    return result | fixed | keys[result["kind"]]

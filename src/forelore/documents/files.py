@@ -1,9 +1,9 @@
-"""Feeding files to a run."""
+"""Choosing the files of a folder, and feeding them to a run."""
 
 import os
 import re
 import stat
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from forelore.documents import formats
 from forelore.documents.passages import Parsed, Passage, cut, storable
 from forelore.documents.run import FileStatus, Run
 from forelore.errors import UnavailableError, ValidationError
+from forelore.git import files
 from forelore.git.checkout import find_checkout
 from forelore.git.ignore import IGNORE_FILE, IgnoreRules
 from forelore.git.presence import UNMERGED, Presence
@@ -30,9 +31,7 @@ _RULES = re.compile(
 
 MAX_FILES = 200_000
 
-_NEVER = frozenset(
-    {"node_modules", "__pycache__", "site-packages", "__MACOSX", "package-lock.json"}
-)
+_CLUTTER = ("__MACOSX", "package-lock.json")
 
 
 class Found(NamedTuple):
@@ -50,11 +49,11 @@ def is_rules(name: str) -> bool:
 
 
 def feed(
-    run: Run, root: Path, files: Sequence[Found], encoding: str = "", refine: Refine | None = None
+    run: Run, root: Path, chosen: Sequence[Found], encoding: str = "", refine: Refine | None = None
 ) -> None:
     unmerged = Presence(root, find_checkout(root)).unmerged
-    for done, found in enumerate(files):
-        run.watch.step(done, len(files), found.name)
+    for done, found in enumerate(chosen):
+        run.watch.step(done, len(chosen), found.name)
         if run.cancelled:
             return
         kind = formats.format_of(found.name)
@@ -67,7 +66,7 @@ def feed(
         else:
             _feed_file(run, root, found.name, kind, encoding, refine)
     run.flush()
-    run.watch.step(len(files), len(files), "")
+    run.watch.step(len(chosen), len(chosen), "")
 
 
 def settle(run: Run, root: Path, start: Path, *, retire: bool) -> None:
@@ -107,18 +106,28 @@ def drafts_of(name: str, parsed: Parsed, passages: list[Passage]) -> list[Draft]
 
 
 def walk(root: Path, start: Path) -> list[Found]:
-    """The files under `start`, apart from hidden and ignored ones, in a fixed order."""
-    name = start.relative_to(root).as_posix()
-    if start != root and IgnoreRules(root, IGNORE_FILE).ignores(name, is_folder=start.is_dir()):
+    """The files to import from under `start`: a folder's own by name, and then its folders'."""
+    name = "" if start == root else start.relative_to(root).as_posix()
+    if name and IgnoreRules(root, IGNORE_FILE).ignores(name, is_folder=start.is_dir()):
         raise ValidationError(f"{name} is listed in {IGNORE_FILE}, so it is not imported.")
     if not start.is_dir():
         return [Found(name)]
+    ignored = files.ignored(root, name, (".gitignore", IGNORE_FILE))
+
+    def leave_out(path: str, is_folder: bool) -> bool:
+        base = path.rpartition("/")[2]
+        return base.startswith((".", "~$")) or base in _CLUTTER or ignored(path, is_folder)
+
     found = []
-    for entry in _entries(root, start):
-        found.append(entry)
-        if len(found) > MAX_FILES:
-            raise ValidationError(f"{start} holds over {MAX_FILES:,} files. Name a smaller folder.")
-    return found
+    entries = files.at_most(MAX_FILES, files.walk(root, name, leave_out), start)
+    for path, is_link, unreadable in entries:
+        if unreadable:
+            found.append(Found(path, f"The folder cannot be read: {unreadable}."))
+        elif not is_link:
+            found.append(Found(path))
+        elif not _leads_within(root / path, start):
+            found.append(Found(path, objection(root, path) or "It is a link out of the folder."))
+    return sorted(found, key=lambda one: (one.name.split("/")[:-1], one.name))
 
 
 def objection(root: Path, name: str) -> str:
@@ -174,32 +183,6 @@ def _stamp(path: Path) -> str:
     return f"{status.st_size}-{status.st_mtime_ns}"
 
 
-def _entries(root: Path, start: Path) -> Iterator[Found]:
-    rules = [IgnoreRules(root, name) for name in (".gitignore", IGNORE_FILE)]
-    # Whoever names a folder that git ignores means it.
-    inside = start.relative_to(root).as_posix()
-    rules = [rule for rule in rules if start == root or not rule.ignores(inside, is_folder=True)]
-    folders = [start]
-    while folders:
-        folder = folders.pop()
-        try:
-            with os.scandir(folder) as listing:
-                entries = sorted(listing, key=lambda entry: entry.name)
-        except OSError as error:
-            cause = f"The folder cannot be read: {error.strerror}."
-            yield Found(folder.relative_to(root).as_posix(), cause)
-            continue
-        below = []
-        for entry in entries:
-            path, is_folder = Path(entry.path), entry.is_dir(follow_symlinks=False)
-            name = path.relative_to(root).as_posix()
-            hidden = entry.name.startswith((".", "~$")) or entry.name in _NEVER
-            if hidden or any(rule.ignores(name, is_folder=is_folder) for rule in rules):
-                continue
-            if is_folder:
-                below.append(path)
-            elif not entry.is_symlink():
-                yield Found(name)
-            elif not Path(os.path.realpath(path)).is_relative_to(start) or not path.exists():
-                yield Found(name, objection(root, name) or "It is a link out of the folder.")
-        folders += reversed(below)
+def _leads_within(link: Path, folder: Path) -> bool:
+    """What such a link leads to is imported under its own name."""
+    return Path(os.path.realpath(link)).is_relative_to(folder) and link.exists()

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from forelore import git
 from forelore.errors import NotFoundError, ValidationError
+from forelore.limits import MAX_PATH
 
 # One answer asks for its checkout several times, and each git process costs milliseconds. These
 # are the checkouts that git has opened, each with the state of its config at the time.
@@ -33,7 +34,7 @@ class Checkout(NamedTuple):
     def relative(self, given: str | Path) -> str:
         """A path as git spells it. One that is not absolute starts from the root."""
         spelled = str(given)
-        if not spelled.strip() or "\0" in spelled or len(spelled) > 4096:
+        if not spelled.strip() or "\0" in spelled or len(spelled) > MAX_PATH:
             raise ValidationError(f"{spelled[:200]!r} is not a file path.")
         if "\\" in spelled and not os.path.lexists(self.root / spelled):
             spelled = spelled.replace("\\", "/")
@@ -72,6 +73,19 @@ def find_checkout(start: Path) -> Checkout | None:
     return checkout
 
 
+def open_checkout(start: Path, *, need_git: bool = True) -> Checkout:
+    if not start.exists():
+        raise NotFoundError(f"{start} does not exist.")
+    checkout = find_checkout(start)
+    if checkout and need_git and not checkout.common_dir:
+        raise NotFoundError(checkout.no_history)
+    if checkout:
+        return checkout
+    if need_git or not start.is_dir():
+        raise NotFoundError(f"{start} is not in a git repository. Run this inside one.")
+    return Checkout(start, None, None)
+
+
 def git_dirs(root: Path) -> tuple[Path, Path]:
     """A checkout's own git directory and the shared one, as its files name them."""
     own = (root / _line(root / ".git").removeprefix("gitdir: ")).resolve()
@@ -85,6 +99,21 @@ def worktrees(common_dir: Path) -> list[Path]:
     listed.sort(key=lambda entry: _line(entry / "HEAD") != _line(common_dir / "HEAD"))
     links = (entry / link for entry in listed if (link := _line(entry / "gitdir")))
     return [link.parent.resolve() for link in links if link.exists()]
+
+
+def shared_file(checkout: Checkout, name: str) -> str:
+    """A file of the git directory that all worktrees share, or nothing if it cannot be read."""
+    path = Path(checkout.common_dir or checkout.root, name)
+    try:
+        return path.read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return ""
+
+
+def is_partial(checkout: Checkout) -> bool:
+    """Whether the clone left out objects, which git would want to fetch when they are needed."""
+    config = shared_file(checkout, "config")
+    return bool(re.search(r"(?im)^\s*(promisor\s*=\s*true|partialclone\s*=)", config))
 
 
 def _is_beside_dotfiles(path: Path, top: Path) -> bool:
@@ -142,16 +171,3 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     except OSError:
         return None
     return status.st_ino, status.st_ctime_ns
-
-
-def open_checkout(start: Path, *, need_git: bool = True) -> Checkout:
-    if not start.exists():
-        raise NotFoundError(f"{start} does not exist.")
-    checkout = find_checkout(start)
-    if checkout and need_git and not checkout.common_dir:
-        raise NotFoundError(checkout.no_history)
-    if checkout:
-        return checkout
-    if need_git or not start.is_dir():
-        raise NotFoundError(f"{start} is not in a git repository. Run this inside one.")
-    return Checkout(start, None, None)

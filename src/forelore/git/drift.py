@@ -8,7 +8,7 @@ as in a worktree that is entered later, the files' own times stand in for it.
 
 import os
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -70,7 +70,7 @@ def changed(
     author has ever written, and so may have stashed. New files are slow to look for."""
     tree = files.WorkTree(checkout.root)
     if not checkout.common_dir:
-        walked = islice(files.walk(checkout.root, without=members(checkout)), _MOST_WALKED)
+        walked = islice(_plain_files(checkout), _MOST_WALKED)
         return Drift(sorted({*named, *(p for p in walked if _written(tree, p, moment))}), [])
     loose = set(_uncommitted(checkout, untracked=untracked))
     marks, found, away = before.marks if before else {}, set(loose), set()
@@ -92,9 +92,17 @@ def changed(
     return Drift(sorted(found | away), [one.stamp for one in made or () if len(one.parents) < 2])
 
 
+def _plain_files(checkout: Checkout) -> Iterator[str]:
+    """Of a folder without git, apart from the repositories in it."""
+    root, ignored = checkout.root, files.ignored(checkout.root)
+    inner = {member.relative_to(root).as_posix() for member in members(checkout)}
+    found = files.walk(root, "", lambda path, is_folder: path in inner or ignored(path, is_folder))
+    return (entry.path for entry in found if not entry.unreadable)
+
+
 def _uncommitted(checkout: Checkout, *, untracked: bool) -> dict[str, str]:
     which = f"--untracked-files={'all' if untracked else 'no'}"
-    rows = changes.status(checkout, which, "--no-renames")
+    rows = files.status_rows(checkout, which, "--no-renames")
     # What ends in a slash is a repository of its own.
     return {row[3:]: row[0] for row in rows if row[-1] != "/" and row[:2] != "AD"}
 

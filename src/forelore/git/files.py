@@ -1,13 +1,13 @@
-"""Listing and reading a checkout's files, without following a link out of it."""
+"""Listing, walking and reading a checkout's files, without following a link out of it."""
 
 import hashlib
 import os
 import stat
 from collections import deque
-from collections.abc import Container, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from forelore import git
 from forelore.errors import ValidationError
@@ -20,15 +20,32 @@ MAX_AVERAGE_LINE = 500
 
 _NEVER = {"node_modules", "__pycache__", "site-packages"}
 
+Filter = Callable[[str, bool], bool]
+"""From a path, and whether it is a folder's, to whether it is left out with all that is in it."""
+
+
+class Entry(NamedTuple):
+    path: str
+    """From the root, with forward slashes."""
+    is_link: bool = False
+    unreadable: str = ""
+    """For a folder: why it cannot be listed."""
+
 
 def list_files(checkout: Checkout) -> list[str]:
     """Tracked files, and the others that are not ignored. Some may have been deleted."""
     if checkout.common_dir is None:
-        paths = _walk(checkout.root)
+        found = at_most(MAX_FILES, walk(checkout.root, "", ignored(checkout.root)), checkout.root)
+        paths = [entry.path for entry in found if not entry.unreadable]
     else:
         options = ("-z", "--cached", "--others", "--exclude-standard")
         paths = git.fields(git.run(checkout.root, "ls-files", *options))
     return sorted({path for path in paths if is_own(path)})
+
+
+def status_rows(checkout: Checkout, *options: str) -> list[str]:
+    """The fields of `git status`."""
+    return git.fields(git.run(checkout.root, "status", "--porcelain", "-z", *options))
 
 
 def is_own(path: str) -> bool:
@@ -36,34 +53,49 @@ def is_own(path: str) -> bool:
     return _NEVER.isdisjoint(path.split("/")) and (path.isascii() or _is_unicode(path))
 
 
-def _is_unicode(path: str) -> bool:
-    return not any("\ud800" <= character <= "\udfff" for character in path)
+def walk(root: Path, start: str, leave_out: Filter) -> Iterator[Entry]:
+    """What lies under the folder `start` (`""` for the root), the nearest first.
 
-
-def _walk(root: Path) -> list[str]:
-    found = list(islice(walk(root), MAX_FILES + 1))
-    if len(found) > MAX_FILES:
-        raise ValidationError(f"{root} has over {MAX_FILES:,} files. Name a project's folder.")
-    return found
-
-
-def walk(root: Path, *, without: Container[Path] = ()) -> Iterator[str]:
-    """The files of a folder without git that are not ignored, the nearest first."""
-    rules = IgnoreRules(root, ".gitignore")
-    pending = deque([""])
+    A link is listed and never followed. A folder is listed only if it cannot be read.
+    """
+    pending = deque([start])
     while pending:
-        prefix = pending.popleft()
-        if without and root / prefix in without:
-            continue
-        with suppress(OSError), os.scandir(f"{root}/{prefix}") as entries:
-            for entry in entries:
-                path, is_folder = prefix + entry.name, entry.is_dir(follow_symlinks=False)
-                if rules.ignores(path, is_folder=is_folder):
-                    continue
-                if not is_folder:
-                    yield path
-                elif not entry.name.startswith(".") and entry.name not in _NEVER:
-                    pending.append(f"{path}/")
+        folder = pending.popleft()
+        try:
+            with os.scandir(f"{root}/{folder}") as entries:
+                for entry in entries:
+                    path = f"{folder}/{entry.name}" if folder else entry.name
+                    is_folder = entry.is_dir(follow_symlinks=False)
+                    if leave_out(path, is_folder):
+                        continue
+                    if is_folder and not (os.name == "nt" and _is_junction(os.lstat(entry))):
+                        pending.append(path)
+                    else:
+                        yield Entry(path, is_link=is_folder or entry.is_symlink())
+        except OSError as error:
+            yield Entry(folder or ".", unreadable=error.strerror or "it is not known why")
+
+
+def ignored(root: Path, start: str = "", ignore_files: Sequence[str] = (".gitignore",)) -> Filter:
+    """Hidden folders, installed packages, and what the ignore files list."""
+    every = (IgnoreRules(root, name) for name in ignore_files)
+    # Whoever names a folder that is ignored means it.
+    in_force = [rules for rules in every if not (start and rules.ignores(start, is_folder=True))]
+
+    def leave_out(path: str, is_folder: bool) -> bool:
+        if is_folder and ((name := path.rpartition("/")[2]) in _NEVER or name[0] == "."):
+            return True
+        return any(rules.ignores(path, is_folder=is_folder) for rules in in_force)
+
+    return leave_out
+
+
+def at_most(most: int, entries: Iterator[Entry], folder: Path) -> list[Entry]:
+    """All of a walk, which is refused as soon as it proves too long."""
+    found = list(islice(entries, most + 1))
+    if len(found) > most:
+        raise ValidationError(f"{folder} holds over {most:,} files. Name a smaller folder.")
+    return found
 
 
 class WorkTree:
@@ -102,19 +134,9 @@ class WorkTree:
     def is_folder(self, folder: str) -> bool:
         if folder not in self._real:
             status = self.status(folder)
-            # Windows reports a junction as a folder, with a reparse tag.
-            linked = getattr(status, "st_reparse_tag", 0) == 0xA0000003
-            self._real[folder] = bool(status and stat.S_ISDIR(status.st_mode) and not linked)
+            real = status and stat.S_ISDIR(status.st_mode) and not _is_junction(status)
+            self._real[folder] = bool(real)
         return self._real[folder]
-
-
-def _with_newlines(data: bytes) -> bytes:
-    return data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
-
-
-def _stays_inside(path: str) -> bool:
-    # An anchor's path may have come from another device.
-    return ".." not in path or ".." not in path.replace("\\", "/").split("/")
 
 
 def blob_id(data: bytes) -> str:
@@ -167,14 +189,26 @@ def work_stamp(checkout: Checkout) -> str:
     if checkout.common_dir is None:
         paths = list_files(checkout)
     else:
-        options = (
-            "--porcelain",
-            "-z",
-            "--untracked-files=all",
-            "--no-renames",
-            "--ignore-submodules",
-        )
-        paths = [entry[3:] for entry in git.fields(git.run(checkout.root, "status", *options))]
+        options = ("--untracked-files=all", "--no-renames", "--ignore-submodules")
+        paths = [row[3:] for row in status_rows(checkout, *options)]
     tree = WorkTree(checkout.root)
     times = [(s.st_size, s.st_mtime_ns) if (s := tree.status(path)) else None for path in paths]
     return blob_id(ascii((checkout.head, paths, times)).encode())
+
+
+def _is_unicode(path: str) -> bool:
+    return not any("\ud800" <= character <= "\udfff" for character in path)
+
+
+def _with_newlines(data: bytes) -> bytes:
+    return data.replace(b"\r\n" if b"\n" in data else b"\r", b"\n")
+
+
+def _stays_inside(path: str) -> bool:
+    # An anchor's path may have come from another device.
+    return ".." not in path or ".." not in path.replace("\\", "/").split("/")
+
+
+def _is_junction(status: os.stat_result) -> bool:
+    """Windows reports this kind of link as a folder, with a reparse tag."""
+    return getattr(status, "st_reparse_tag", 0) == 0xA0000003

@@ -1,16 +1,40 @@
-"""Which paths Forelore leaves out: `.foreloreignore`, and generated or vendored files."""
+"""Which paths Forelore leaves out: `.foreloreignore`, and generated or vendored files.
+
+The syntax of `.gitignore` is read here and not by `pathspec`, which takes exponential time on a
+line with many stars. Git itself cannot read these files in a folder that is no repository.
+"""
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from forelore import git
+from forelore.git import patterns
 from forelore.git.checkout import Checkout
 
 IGNORE_FILE = ".foreloreignore"
-_PIECE = re.compile(r"\\.|\*+|\?|\[[!^]?+\]?+[^\]]*\]|.", re.DOTALL)
+_MEMBER = r"\[:[a-z]*+:\]|\\.|[^\]]"
+# Brackets that are never closed take the rest of the line, so that it is read only once.
+_PIECE = re.compile(rf"(\[([!^]?+)(\]?+(?:{_MEMBER})*+)(\]?)|\\.|\*+|.)", re.DOTALL)
+_RANGE = re.compile(r"\[:([a-z]*+):\]|\\?(.)(?:-\\?(.))?", re.DOTALL)
+# The first and last character of each range.
+_CLASSES = {
+    "alnum": "09AZaz",
+    "alpha": "AZaz",
+    "blank": "\t\t  ",
+    "cntrl": "\0\x1f\x7f\x7f",
+    "digit": "09",
+    "graph": "!~",
+    "lower": "az",
+    "print": " ~",
+    "punct": "!/:@[`{~",
+    "space": "\t\n\r\r  ",
+    "upper": "AZ",
+    "xdigit": "09AFaf",
+}
 
 
 def excluded(checkout: Checkout, paths: Iterable[str]) -> set[str]:
@@ -18,6 +42,48 @@ def excluded(checkout: Checkout, paths: Iterable[str]) -> set[str]:
     given = list(paths)
     rules = IgnoreRules(checkout.root, IGNORE_FILE)
     return {path for path in given if rules.ignores(path)} | _generated(checkout, given)
+
+
+class _Rule(NamedTuple):
+    start: int | None
+    """Where, in a path, the part below the rule's own folder begins. `None` for a rule without a
+    slash, which is about the last name at any depth."""
+    match: Callable[[str, int], object]
+    folders_only: bool
+    negated: bool
+
+
+class IgnoreRules:
+    """The files of one name, in `.gitignore` syntax, at every level of a folder."""
+
+    def __init__(self, root: Path, file_name: str) -> None:
+        self._root = root
+        self._file_name = file_name
+        self._folders: dict[str, list[_Rule] | None] = {}
+
+    def ignores(self, path: str, *, is_folder: bool = False) -> bool:
+        rules = self._rules(path.rpartition("/")[0])
+        if rules is None:
+            return True
+        spelled, last_name = f"{path}/", path.rfind("/") + 1
+        for start, match, folders_only, negated in reversed(rules):
+            applies = is_folder or not folders_only
+            if applies and match(spelled, last_name if start is None else start):
+                return not negated
+        return False
+
+    def _rules(self, folder: str) -> list[_Rule] | None:
+        """The rules in force inside a folder, or `None` if all of it is ignored."""
+        if folder not in self._folders:
+            if folder and self.ignores(folder, is_folder=True):
+                self._folders[folder] = None
+            else:
+                above = self._folders[folder.rpartition("/")[0]] if folder else []
+                text = _read(f"{self._root}/{folder}/{self._file_name}")
+                lines = text.split("\n") if text else []
+                own = [_parse(line, len(folder) + bool(folder)) for line in lines]
+                self._folders[folder] = [*(above or []), *filter(None, own)]
+        return self._folders[folder]
 
 
 def _generated(checkout: Checkout, paths: list[str]) -> set[str]:
@@ -37,89 +103,36 @@ def _generated(checkout: Checkout, paths: list[str]) -> set[str]:
     return {path for path, value in pairs if value in ("set", "true")}
 
 
-class _Rule(NamedTuple):
-    start: int
-    """Where, in a path, the part below the rule's own folder begins."""
-    parts: list[re.Pattern[str] | None]
-    """One pattern per path segment; `None` stands for `**`."""
-    anchored: bool
-    folders_only: bool
-    negated: bool
-
-    def matches(self, path: str) -> bool:
-        names = path[self.start :].split("/") if self.anchored else [path.rpartition("/")[2]]
-        reached = {0}
-        for part in self.parts:
-            if part is None:
-                reached = set(range(min(reached), len(names) + 1))
-            else:
-                reached = {n + 1 for n in reached if n < len(names) and part.fullmatch(names[n])}
-            if not reached:
-                return False
-        return len(names) in reached
-
-
-class IgnoreRules:
-    """The files of one name, in `.gitignore` syntax, at every level of a folder."""
-
-    def __init__(self, root: Path, file_name: str) -> None:
-        self._root = root
-        self._file_name = file_name
-        self._folders: dict[str, list[_Rule] | None] = {}
-
-    def ignores(self, path: str, *, is_folder: bool = False) -> bool:
-        rules = self._rules(path.rpartition("/")[0])
-        if rules is None:
-            return True
-        for rule in reversed(rules):
-            if (is_folder or not rule.folders_only) and rule.matches(path):
-                return not rule.negated
-        return False
-
-    def _rules(self, folder: str) -> list[_Rule] | None:
-        """The rules in force inside a folder, or `None` if all of it is ignored."""
-        if folder not in self._folders:
-            if folder and self.ignores(folder, is_folder=True):
-                self._folders[folder] = None
-            else:
-                above = self._folders[folder.rpartition("/")[0]] if folder else []
-                text = _read(f"{self._root}/{folder}/{self._file_name}")
-                lines = text.split("\n") if text else []
-                own = [_parse(line, len(folder) + bool(folder)) for line in lines]
-                self._folders[folder] = [*(above or []), *filter(None, own)]
-        return self._folders[folder]
-
-
 def _parse(line: str, start: int) -> _Rule | None:
+    """Git, too, lets a malformed pattern match nothing."""
     pattern = line.rstrip(" ")
-    if pattern.endswith("\\") and pattern != line:
+    if pattern != line and (len(pattern) - len(pattern.rstrip("\\"))) % 2:
         pattern += " "
     body = pattern.removeprefix("!").removesuffix("/")
     if not body or pattern.startswith("#"):
         return None
-    names = body.removeprefix("/").split("/")
-    if names[-1] == "**":
-        names.append("*")
-    try:
-        parts = [None if name == "**" else re.compile(_translate(name)) for name in names]
-    except re.error:
-        return None  # Git, too, lets a malformed pattern match nothing.
-    return _Rule(start, parts, "/" in body, pattern.endswith("/"), pattern.startswith("!"))
+    pieces = [_piece(*found) for found in _PIECE.findall(body.removeprefix("/"))]
+    if "" in pieces or ("/", "/") in pairwise(["/", *pieces, "/"]):
+        return None
+    # A folder's contents are not the folder.
+    pieces += ["/", "*"] if pieces[-2:] == ["/", "**"] else []
+    match = re.compile(patterns.expression(pieces, r"\Z"), re.DOTALL).match
+    return _Rule(start if "/" in body else None, match, pattern[-1] == "/", pattern[0] == "!")
 
 
-def _translate(glob: str) -> str:
-    runs = [""]
-    for piece in _PIECE.findall(glob):
-        if piece[0] == "*":
-            runs.append("")
-        elif piece[0] == "[" and len(piece) > 1:
-            members = re.sub(r"[\[&|~]", r"\\\g<0>", piece[1:-1])
-            runs[-1] += f"[{re.sub('^!', '^', members)}]"
-        else:
-            runs[-1] += "." if piece == "?" else re.escape(piece[-1])
-    # Atomic groups keep a pattern with many stars from backtracking.
-    middle = "".join(f"(?>.*?{run})" for run in runs[1:-1])
-    return f"(?s){runs[0]}{middle}.*{runs[-1]}" if len(runs) > 1 else f"(?s){runs[0]}"
+def _piece(written: str, negation: str, members: str, closing: str) -> str:
+    """Empty for what is malformed."""
+    if written[0] == "\\":
+        return re.escape(written[1:])
+    if written[0] != "[":
+        return patterns.piece_of(written[:2])
+    ranges: list[tuple[str, str]] = []
+    for name, low, high in _RANGE.findall(members):
+        if not low and name not in _CLASSES:
+            return ""
+        ends = low + max(low, high) if low else _CLASSES[name]
+        ranges += zip(ends[::2], ends[1::2], strict=True)
+    return patterns.one_of(ranges, negated=bool(negation)) if closing else ""
 
 
 def _read(file: str) -> str:

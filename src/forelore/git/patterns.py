@@ -1,8 +1,10 @@
-"""Patterns that stand for many files, such as `docs/**/*.{md,rst}`."""
+"""Patterns that stand for many files, such as `docs/**/*.{md,rst}`, and the matching of
+wildcards, which ignore files share."""
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 MAX_ALTERNATIVES = 64
 
@@ -39,7 +41,7 @@ class Pattern:
         self.folder = whole[: wild.start() if wild else None].rpartition("/")[0]
         """The innermost folder that holds every match."""
         readings = {
-            _expression(each, literal)
+            expression(_pieces(each, literal))
             for each in _alternatives(whole)
             for literal in (plain, tuple(brackets(each)))
         }
@@ -58,6 +60,55 @@ def parse(text: str, plain: tuple[str, ...] = ()) -> Pattern | None:
         return None
 
 
+def expression(pieces: Iterable[str], end: str = "") -> str:
+    """A regular expression for a path with a slash after it. Each piece is a slash, some stars, or
+    an expression for one character.
+
+    Between two stars, the earliest match is as good as any, so none is ever tried again. That keeps
+    a pattern with many stars from taking exponential time.
+    """
+    runs = [""]
+    for name in (list(name) for is_slash, name in groupby(pieces, "/".__eq__) if not is_slash):
+        if name == ["**"]:
+            runs.append("")
+        else:
+            runs[-1] += _name(name)
+    runs[-1] += end
+    first, *rest = runs
+    return first + "".join(f"(?>(?:[^/]*+/)*?{run or '(?=.)'})" for run in rest)
+
+
+def piece_of(written: str) -> str:
+    """For stars, a question mark or a plain character."""
+    return written if written[0] == "*" else "[^/]" if written == "?" else re.escape(written)
+
+
+def one_of(ranges: Iterable[tuple[str, str]], *, negated: bool) -> str:
+    """The piece for brackets, from the first and last character of each range in them."""
+    listed = "".join(f"{re.escape(low)}-{re.escape(high)}" for low, high in ranges if low <= high)
+    return f"[^/{listed}]" if negated else f"(?!/)[{listed}]" if listed else "(?!)"
+
+
+def _name(pieces: list[str]) -> str:
+    runs = [""]
+    for piece in (*pieces, "/"):
+        if piece[0] == "*":
+            runs.append("")
+        else:
+            runs[-1] += piece
+    return runs[0] + "".join(f"(?>[^/]*?{run})" for run in runs[1:])
+
+
+def _pieces(text: str, plain: tuple[str, ...]) -> Iterator[str]:
+    for written in _PIECE.findall(text):
+        if written[0] != "[" or written == "[" or written in plain:
+            yield piece_of(written)
+        else:
+            negated = written[1] in "!^"
+            ranges = re.findall(r"(?s)(.)(?:-(.))?", written[1 + negated : -1])
+            yield one_of(((low, high or low) for low, high in ranges), negated=negated)
+
+
 def _alternatives(text: str) -> set[str]:
     found: set[str] = set()
     pending = {text}
@@ -71,40 +122,3 @@ def _alternatives(text: str) -> set[str]:
         if len(found) + len(pending) > MAX_ALTERNATIVES:
             raise ValueError(text)
     return found
-
-
-def _expression(text: str, plain: tuple[str, ...]) -> str:
-    """Between two stars, the earliest match is as good as any, so none is ever tried again."""
-    runs = [""]
-    for name in text.split("/"):
-        if name == "**":
-            runs.append("")
-        elif name:
-            runs[-1] += _name(name, plain)
-    first, *rest = runs
-    return first + "".join(f"(?>(?:[^/]*+/)*?{run or '(?=.)'})" for run in rest)
-
-
-def _name(name: str, plain: tuple[str, ...]) -> str:
-    runs = [""]
-    for piece in _PIECE.findall(name):
-        if piece[0] == "*":
-            runs.append("")
-        elif len(piece) > 1 and piece not in plain:
-            runs[-1] += _one_of(piece[1:-1])
-        else:
-            runs[-1] += "[^/]" if piece == "?" else re.escape(piece)
-    runs[-1] += "/"
-    return runs[0] + "".join(f"(?>[^/]*?{run})" for run in runs[1:])
-
-
-def _one_of(members: str) -> str:
-    negated = members[0] in "!^"
-    listed = "".join(_ranges(members[negated:]))
-    return f"[^/{listed}]" if negated else f"(?!/)[{listed}]" if listed else "(?!)"
-
-
-def _ranges(members: str) -> Iterator[str]:
-    for low, high in re.findall(r"(?s)(.)(?:-(.))?", members):
-        if low <= (high or low):
-            yield f"{re.escape(low)}-{re.escape(high or low)}"

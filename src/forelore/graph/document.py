@@ -8,7 +8,7 @@ from typing import Any, cast
 from typing_extensions import TypedDict
 
 from forelore.code import analysis
-from forelore.code.graph import looks_like_test
+from forelore.code.paths import looks_like_test
 from forelore.errors import ValidationError
 from forelore.graph.view import CodeEdge, CodeNode, MemoryLink
 

@@ -12,7 +12,7 @@ from typing import Annotated, Literal
 from typing_extensions import TypedDict
 
 from forelore import atomic, git
-from forelore.access.place import Place
+from forelore.access.place import Place, Times
 from forelore.access.repositories import require_checkout
 from forelore.code.grammars import graph_language
 from forelore.code.graph import Edge
@@ -21,7 +21,7 @@ from forelore.context import Context
 from forelore.errors import UnavailableError, ValidationError
 from forelore.graph import document
 from forelore.graph.document import GraphDocument, GraphFile
-from forelore.graph.view import CodeEdge, CodeNode, Reading, code_edge, open_reading
+from forelore.graph.view import CodeEdge, CodeNode, View, code_edge, open_view
 from forelore.guards import secrets
 from forelore.limits import Between, FilePath, Name, RepoName
 from forelore.operation import operation
@@ -70,10 +70,10 @@ def export_code_graph(
     `level="files"` folds each symbol into its file. `limit` keeps the most connected nodes, and
     `None` keeps all; communities, hotspots and the report always cover the whole graph.
     """
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
-    with open_reading(ctx, checkout, workspace, valid_at, known_at, as_of) as reading:
-        whole = _document(reading)
-    name = repo or checkout.root.name
+    place, times = Place(workspace, repo, repo_root), Times.given(valid_at, known_at, as_of)
+    with open_view(ctx, place, times) as view:
+        whole = _document(view)
+    name = repo or view.checkout.root.name
     folded = _by_file(whole) if level == "files" else whole
     graph = _most_connected(folded, limit or len(folded["nodes"]))
     return {
@@ -90,7 +90,7 @@ def install_merge_driver(
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
-    graph_path: str = f"{DEFAULT_FOLDER}/graph.json",
+    graph_path: FilePath = f"{DEFAULT_FOLDER}/graph.json",
 ) -> MergeDriver:
     """Have git merge a committed `graph.json` by union instead of stopping at a conflict.
 
@@ -192,17 +192,17 @@ def page(name: str, graph: GraphDocument) -> str:
     return re.sub(r"\{\{(name|data)\}\}", lambda found: values[found[1]], template)
 
 
-def _document(reading: Reading) -> GraphDocument:
-    graph = reading.graph
+def _document(view: View) -> GraphDocument:
+    graph = view.graph
     files: list[GraphFile] = []
     nodes: list[CodeNode] = []
     edges: list[Edge] = []
-    for path in sorted(reading.snapshot.paths):
-        if reading.snapshot.outline(path).problem == "skipped":
+    for path in sorted(view.snapshot.paths):
+        if view.snapshot.outline(path).problem == "skipped":
             continue
         members = graph.nodes_in(path)
         files.append(GraphFile(path=path, lang=str(graph_language(path)), symbols=len(members)))
-        nodes += map(reading.node, [Node(path), *members])
+        nodes += map(view.node, [Node(path), *members])
         edges += [Edge(graph.owner(node), node, "contains", 0) for node in members]
         edges += graph.edges_from(path)
     for node in nodes:
@@ -217,7 +217,7 @@ def _document(reading: Reading) -> GraphDocument:
             "edges": [
                 e for e in map(code_edge, edges) if e["source"] in ids and e["target"] in ids
             ],
-            "memory_links": reading.memory_links(),
+            "memory_links": view.memory_links(),
         }
     )
 

@@ -2,35 +2,40 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Annotated, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from forelore.access.place import Place
+from forelore.access.place import Place, Times
 from forelore.access.repositories import require_checkout
 from forelore.code import analysis
-from forelore.code.graph import Edge, Graph, looks_like_test
+from forelore.code.anchors.versions import Versions
+from forelore.code.graph import Edge, Graph
 from forelore.code.lookup import Node
 from forelore.code.outline import TYPES
+from forelore.code.paths import looks_like_test
 from forelore.context import Context
 from forelore.errors import NotFoundError
-from forelore.git import changes
-from forelore.git.changes import Lines
+from forelore.git import changes, revisions
+from forelore.git.revisions import Range, Revision, Span
 from forelore.graph.view import (
     CodeEdge,
     CodeNode,
     LinkedMemory,
-    Reading,
+    View,
     code_edge,
     open_graph,
-    open_reading,
+    open_view,
 )
-from forelore.limits import Between, FilePath, Name, RepoName, check_texts
+from forelore.impact.radius import Files, relative_paths
+from forelore.limits import Between, FilePath, Name, RepoName
 from forelore.operation import operation
 from forelore.records import When
 
-MAX_FILES = 5_000
+_Limit = Annotated[int, Between(1, 100_000)]
+
 # Past this many source files, a range counts every symbol of each as changed.
 _MAX_COMPARED = 300
 _CROWDED = 3
@@ -91,13 +96,13 @@ class _Changed(NamedTuple):
 @operation("read", local=True, words="what breaks depends on blast radius callers of changed files")
 def code_impact(
     ctx: Context,
-    changed_files: list[str] | None = None,
+    changed_files: Files | None = None,
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
     workspace: Name | None = None,
-    git_range: str | None = None,
-    limit: Annotated[int, Between(1, 100_000)] = 100,
+    git_range: Range | None = None,
+    limit: _Limit = 100,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
@@ -105,76 +110,80 @@ def code_impact(
     """List the code, tests and notes that depend on some files, or on what a git range changed.
 
     A range counts only the symbols that it changed. With neither, the change is what is
-    uncommitted. With both, the files narrow the range.
+    uncommitted. With both, the files narrow the range. A lone `A` means `A...HEAD`.
     """
-    given = check_texts("changed_files", changed_files or [], MAX_FILES, 4096)
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
-    named = [checkout.relative(path) for path in given]
-    span = changes.parse_range(checkout, git_range or "HEAD") if git_range or not named else None
+    place, times = Place(workspace, repo, repo_root), Times.given(valid_at, known_at, as_of)
+    checkout = require_checkout(ctx, place)
+    named = relative_paths(checkout, changed_files or ())
+    span = revisions.parse_range(checkout, git_range) if git_range else None
+    if not (span or named):
+        span = Span(revisions.commit_of(checkout, "HEAD"), None)
     tip = span.after if span else None
-    with open_reading(ctx, checkout, workspace, valid_at, known_at, as_of, tip) as reading:
-        if span:
-            paths = _within(changes.changed_paths(checkout, span), named or ["."])
-            return _impact(ctx, reading, _changed_in(reading, span, paths), span.before, limit)
-        return _impact(ctx, reading, _whole_files(reading, named), checkout.head, limit)
+    with open_view(ctx, place, times, checkout=checkout, commit=tip) as view:
+        if not span:
+            return _impact(ctx, view, _whole_files(view, named), checkout.head, limit)
+        changed = _changed_in(view.graph, view.checker.versions, span, named)
+        return _impact(ctx, view, changed, span.before, limit)
 
 
 @operation("read", local=True, words="pull request branch overlap merge conflict review prs")
 def compare_branches(
     ctx: Context,
     *,
-    base: str | None = None,
-    head: str = "HEAD",
-    conflicts_with: str | None = None,
+    base: Revision | None = None,
+    head: Revision = "HEAD",
+    conflicts_with: Revision | None = None,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
     workspace: Name | None = None,
-    limit: Annotated[int, Between(1, 100_000)] = 100,
+    limit: _Limit = 100,
 ) -> BranchComparison:
     """Show what a branch changes and reaches, and where it overlaps with another branch.
 
     `base` defaults to the main branch. The other branch is `conflicts_with`, or else `base`.
     """
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
-    base = base or changes.main_branch(checkout)
+    place = Place(workspace, repo, repo_root)
+    checkout = require_checkout(ctx, place)
+    base = base or revisions.main_branch(checkout)
     other = conflicts_with or base
-    span = changes.since_fork(checkout, base, head)
-    with open_reading(ctx, checkout, workspace, commit=span.after) as reading:
-        changed = _changed_in(reading, span, changes.changed_paths(checkout, span))
-        impact = _impact(ctx, reading, changed, span.before, limit)
-        overlap = _overlap(ctx, reading, base, head, other)
+    span = revisions.since_fork(checkout, base, head)
+    with open_view(ctx, place, checkout=checkout, commit=span.after) as view:
+        changed = _changed_in(view.graph, view.checker.versions, span)
+        impact = _impact(ctx, view, changed, span.before, limit)
+        overlap = _overlap(ctx, view, base, head, other)
     return {"base": base, "head": head, "impact": impact, "overlap": overlap}
 
 
-def _within(paths: list[str], places: list[str]) -> list[str]:
+def _within(paths: list[str], places: Sequence[str]) -> list[str]:
     prefixes = tuple("" if place == "." else f"{place}/" for place in places)
     return [path for path in paths if f"{path}/".startswith(prefixes)]
 
 
-def _whole_files(reading: Reading, named: list[str]) -> _Changed:
-    versions = reading.checker.versions
-    paths = _within(reading.snapshot.all_paths, named)
+def _whole_files(view: View, named: list[str]) -> _Changed:
+    versions = view.checker.versions
+    paths = _within(view.snapshot.all_paths, named)
     known = {path[:cut] for path in paths for cut, c in enumerate(f"{path}/") if c == "/"}
     for name in set(named) - known - {"."}:
         if not versions.work_tree.status(name) and not versions.at("HEAD", name):
-            raise NotFoundError(f"There is no file {name} in {reading.checkout.root}.")
+            raise NotFoundError(f"There is no file {name} in {view.checkout.root}.")
         paths.append(name)
-    nodes = [node for path in paths for node in reading.graph.file_and_nodes(path)]
-    deleted = (
-        [] if reading.snapshot.commit else [p for p in paths if not versions.work_tree.status(p)]
-    )
+    nodes = [node for path in paths for node in view.graph.file_and_nodes(path)]
+    deleted = [] if view.snapshot.commit else [p for p in paths if not versions.work_tree.status(p)]
     olds = filter(None, (versions.at("HEAD", path) for path in deleted))
     removed = [Node(old.path, name) for old in olds for name in ("", *old.shapes)]
     return _Changed(sorted(paths), nodes, removed)
 
 
-def _changed_in(reading: Reading, span: Lines, paths: list[str]) -> _Changed:
-    versions = reading.checker.versions
+def _changed_in(
+    graph: Graph, versions: Versions, span: Span, named: Sequence[str] = ()
+) -> _Changed:
+    """`named` narrows it to some files or folders."""
+    paths = _within(changes.paths_in(versions.checkout, span), named or ["."])
     nodes: list[Node] = []
     removed: list[Node] = []
     for number, path in enumerate(paths):
         if number >= _MAX_COMPARED:
-            nodes += reading.graph.file_and_nodes(path)
+            nodes += graph.file_and_nodes(path)
             continue
         old, new = versions.at(span.before, path), versions.at(span.after, path)
         before, after = (version.shapes if version else {} for version in (old, new))
@@ -193,13 +202,13 @@ def _changed_in(reading: Reading, span: Lines, paths: list[str]) -> _Changed:
 
 
 def _impact(
-    ctx: Context, reading: Reading, changed: _Changed, before: str | None, limit: int
+    ctx: Context, view: View, changed: _Changed, before: str | None, limit: int
 ) -> CodeImpact:
-    graph, touched = reading.graph, {*changed.nodes}
+    graph, touched = view.graph, {*changed.nodes}
     inbound = [edge for edge in graph.incoming(changed.nodes) if edge.source not in touched]
     broken = []
     if changed.removed and before:
-        with open_graph(ctx, reading.checkout, before) as earlier:
+        with open_graph(ctx, view.checkout, before) as earlier:
             broken = [e for e in earlier.incoming(changed.removed) if _dangles(graph, earlier, e)]
     inbound.sort(key=lambda edge: (edge.guess, looks_like_test(edge.source.path), edge))
     paths = set(changed.paths)
@@ -208,7 +217,7 @@ def _impact(
     dependents = [path for path, _ in users.most_common()]
     crowded = Counter(node for node, path in sorted(uses) if node.qualname and path != node.path)
     holders = {graph.owner(node) for node in changed.nodes}
-    notes = reading.notes_on({*touched, *holders, *changed.removed, *map(Node, paths)})
+    notes = view.notes_on({*touched, *holders, *changed.removed, *map(Node, paths)})
     mentions = list({m["id"]: m for on_node in notes.values() for m in on_node}.values())
     groups = _communities(graph)
     affected = list(dict.fromkeys(groups[p] for p in (*changed.paths, *dependents) if p in groups))
@@ -228,7 +237,7 @@ def _impact(
         "changed_files": changed.paths,
         "risk": _risk(metrics),
         "metrics": metrics,
-        "symbols": [reading.node(node) for node in symbols[:limit]],
+        "symbols": [view.node(node) for node in symbols[:limit]],
         "removed_symbols": [str(node) for node in changed.removed if node.qualname][:limit],
         "inbound": [code_edge(edge) for edge in inbound[:limit]],
         "broken": [code_edge(edge) for edge in broken[:limit]],
@@ -286,15 +295,14 @@ def _communities(graph: Graph) -> dict[str, str]:
     return {path: name for name, group in analysis.labelled(groups).items() for path in group}
 
 
-def _overlap(ctx: Context, ours: Reading, base: str, head: str, other: str) -> Overlap:
+def _overlap(ctx: Context, ours: View, base: str, head: str, other: str) -> Overlap:
     checkout = ours.checkout
     sides: list[tuple[Graph, _Changed]] = []
     with ExitStack() as stack:
         for tip, rival in ((head, other), (other, head)):
-            span = changes.own_work(checkout, tip, rival, base)
-            reading = stack.enter_context(open_reading(ctx, checkout, None, commit=span.after))
-            changed = _changed_in(reading, span, changes.changed_paths(checkout, span))
-            sides.append((reading.graph, changed))
+            span = revisions.own_work(checkout, tip, rival, base)
+            graph = stack.enter_context(open_graph(ctx, checkout, span.after))
+            sides.append((graph, _changed_in(graph, ours.checker.versions, span)))
         nodes = [{n for n in (*c.nodes, *c.removed) if n.qualname} for _, c in sides]
         crossings = [
             edge

@@ -8,23 +8,24 @@ from contextvars import ContextVar
 
 from typing_extensions import TypedDict
 
-from forelore.access.place import Place, Times
+from forelore.access.place import NOW, Place, Times
+from forelore.access.repositories import require_checkout
 from forelore.code import lookup
 from forelore.code.anchors.checker import Checker
 from forelore.code.anchors.patterns import covers, pattern_of
 from forelore.code.grammars import graph_language
-from forelore.code.graph import Edge, Graph, looks_like_test
+from forelore.code.graph import Edge, Graph
 from forelore.code.lookup import Node
 from forelore.code.outline import Relation
+from forelore.code.paths import looks_like_test
 from forelore.context import Context
-from forelore.errors import NotFoundError, ValidationError
-from forelore.git import changes
+from forelore.errors import NotFoundError
+from forelore.git import revisions
 from forelore.git.checkout import Checkout
-from forelore.limits import check_text
 from forelore.memory.anchors import open_checker, open_snapshot
-from forelore.memory.notes import notes_in
-from forelore.records import Anchor, AnchorState, AnchorStatus, When
-from forelore.text import parse_time, shorten
+from forelore.memory.notes import Notes, notes_in
+from forelore.records import Anchor, AnchorState, AnchorStatus
+from forelore.text import shorten
 
 PROGRESS: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress", default=None)
 """Set by a surface that can show how far indexing has come."""
@@ -86,25 +87,18 @@ class MemoryLink(TypedDict):
     state: AnchorStatus
 
 
-class Reading:
+class View:
     """One request's view of a repository's code and notes."""
 
-    def __init__(
-        self,
-        ctx: Context,
-        graph: Graph,
-        checker: Checker,
-        scope: tuple[str | None, When, When],
-    ) -> None:
+    def __init__(self, graph: Graph, checker: Checker, notes: Notes) -> None:
         self.graph = graph
         self.snapshot = graph.snapshot
         self.checkout = graph.snapshot.checkout
         self.checker = checker
-        self._notes = notes_in(ctx, self.checkout, Place(scope[0]), Times.given(*scope[1:]))
+        self._notes = notes
 
-    def find(self, field: str, spec: str) -> Node:
+    def find(self, spec: str) -> Node:
         """The file or symbol that a caller names."""
-        spec = check_text(field, spec, 4096, required=True)
         path, _ = lookup.split_spec(spec)
         if not path and ("/" in spec or "\\" in spec):
             return Node(lookup.find_file(self.snapshot, spec))
@@ -243,22 +237,21 @@ def open_graph(ctx: Context, checkout: Checkout, commit: str | None = None) -> I
 
 
 @contextmanager
-def open_reading(
+def open_view(
     ctx: Context,
-    checkout: Checkout,
-    workspace: str | None,
-    valid_at: When = None,
-    known_at: When = None,
-    as_of: When = None,
+    place: Place,
+    times: Times = NOW,
+    *,
+    checkout: Checkout | None = None,
     commit: str | None = None,
-) -> Iterator[Reading]:
-    """The code at a past time is that of the commit which the branch was at."""
-    world, alias = parse_time("valid_at", valid_at), parse_time("as_of", as_of)
-    if world is not None and alias is not None and world != alias:
-        raise ValidationError("as_of is another name for valid_at, and they differ. Give only one.")
-    world = alias if world is None else world
-    moments = [moment for moment in (world, parse_time("known_at", known_at)) if moment is not None]
+) -> Iterator[View]:
+    """The code at a past time is that of the commit which the branch was at.
+
+    A caller that has found the place's `checkout` already passes it on.
+    """
+    checkout = checkout or require_checkout(ctx, place)
+    moments = [moment for moment in (times.valid_at, times.known_at) if moment is not None]
     if commit is None and moments and min(moments) < time.time():
-        commit = changes.commit_at(checkout, min(moments))
+        commit = revisions.commit_at(checkout, min(moments))
     with open_graph(ctx, checkout, commit) as graph, open_checker(ctx, checkout) as checker:
-        yield Reading(ctx, graph, checker, (workspace, world, known_at))
+        yield View(graph, checker, notes_in(ctx, checkout, place, times))

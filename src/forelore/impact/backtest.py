@@ -9,9 +9,9 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git.ignore import excluded
 from forelore.impact.history import replay
-from forelore.impact.history import replay as scoring
+from forelore.impact.history.index import open_index
 from forelore.impact.history.replay import Bin, LevelScore, Ranking
-from forelore.impact.radius import date_of, git_checkout, open_index
+from forelore.impact.radius import date_of, git_checkout
 from forelore.limits import Between, FilePath, RepoName
 from forelore.operation import operation
 from forelore.text import counted
@@ -54,13 +54,15 @@ def backtest(
     cases = replay.last_cases(index, history, commits, left_out)
     if not (replayed := sum(len(case.files) > 1 for case in cases.values())):
         cause = "this shallow clone" if index.cut else "this repository"
-        raise ValidationError(f"Nothing to replay: no commit in {cause} modifies 2 to 20 files.")
-    predictors: dict[str, scoring.Predictor] = {
-        "Forelore": scoring.forelore,
-        "Most shared commits": scoring.joint_commits,
-        "Busiest files": scoring.busiest_files,
+        raise ValidationError(
+            f"Nothing to replay: no commit in {cause} modifies 2 to {replay.LARGEST_CASE} files."
+        )
+    predictors: dict[str, replay.Predictor] = {
+        "Forelore": replay.forelore,
+        "Most shared commits": replay.joint_commits,
+        "Busiest files": replay.busiest_files,
     }
-    ours, *baselines = scoring.run(replay.replay(index, history, cases), predictors, left_out)
+    ours, *baselines = replay.run(replay.replay(index, history, cases), predictors, left_out)
     warnings = ["This is a shallow clone: its history is cut."] if index.cut else []
     if replayed < _FEW:
         warnings.append(f"Only {counted(replayed, 'commit')} could be replayed: expect noise.")

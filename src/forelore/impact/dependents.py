@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 # Bytes of source that one request may parse. What it parses is kept, so the next gets further.
 BUDGET = 1_000_000
-MAX_FILES = 400
+_MOST_READ = 400
 MAX_CALLERS = 200
 
 
@@ -153,13 +153,13 @@ class Links:
         names = sorted(self._graph.names_for(node), key=lambda name: (name != stem, name))
         found = self._snapshot.mentioning(names[:200])
         found = [path for path in found if family_of(path) == family_of(node.path)]
-        if len(found) > MAX_FILES:
+        if len(found) > _MOST_READ:
             self._snapshot.is_cut_short = True
         texts = dict(zip(found, self._snapshot.read(found), strict=True))
         sizes = {
             path: (stem.encode() not in (d or b""), len(d or b"")) for path, d in texts.items()
         }
-        return sorted(found, key=sizes.__getitem__)[:MAX_FILES]
+        return sorted(found, key=sizes.__getitem__)[:_MOST_READ]
 
 
 def mark_hidden(ctx: Context, checkout: Checkout, partners: Iterable[Partner]) -> None:
@@ -178,7 +178,7 @@ def is_quick_to_search(checkout: Checkout) -> bool:
 
 
 def uses_of(
-    ctx: Context, checkout: Checkout, paths: Sequence[str], symbol: str, dependents: bool
+    ctx: Context, checkout: Checkout, paths: Sequence[str], symbol: str | None, dependents: bool
 ) -> Uses:
     """Who calls the symbol and who uses the files, as far as asked. Tests come last."""
     if not symbol and not dependents:
@@ -211,7 +211,7 @@ def tests_among(paths: Sequence[str]) -> list[str]:
 
 
 @contextmanager
-def open_links(ctx: Context, checkout: Checkout, budget: int = BUDGET) -> "Iterator[Links]":
+def open_links(ctx: Context, checkout: Checkout, budget: int = BUDGET) -> Iterator[Links]:
     with open_snapshot(ctx, checkout, budget=budget) as snapshot:
         yield Links(snapshot)
 

@@ -10,10 +10,10 @@ from forelore.access.place import Place
 from forelore.code.paths import name_of
 from forelore.context import Context
 from forelore.git.ignore import excluded
-from forelore.impact.history.index import WINDOW
+from forelore.impact.history.index import WINDOW, open_index
 from forelore.impact.history.predictor import Predictor
 from forelore.impact.history.timeline import Timeline
-from forelore.impact.radius import Coverage, coverage_of, date_of, git_checkout, open_index
+from forelore.impact.radius import Coverage, coverage_of, date_of, git_checkout
 from forelore.limits import Between, FilePath, RepoName
 from forelore.operation import operation
 

@@ -1,14 +1,16 @@
-"""The blast radius of some files."""
+"""`impact`: which files are meant, and what usually changes with them."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.context import Context
-from forelore.errors import ValidationError
-from forelore.git.checkout import Checkout
+from forelore.errors import NotFoundError, ValidationError
+from forelore.git.checkout import Checkout, open_checkout
 from forelore.impact.dependents import (
     SymbolLinks,
     is_quick_to_search,
@@ -19,25 +21,30 @@ from forelore.impact.dependents import (
 )
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
 from forelore.impact.history.releases import Sorted
+from forelore.impact.history.timeline import is_noise
 from forelore.impact.radius import (
-    MOST_LISTED,
     WAIT,
     Coverage,
+    Files,
+    Listed,
     Partner,
+    Radius,
     TestFile,
+    Wait,
     coverage_of,
     git_checkout,
-    innermost,
+    left_unasked,
     open_radius,
     relative_paths,
-    resolve,
 )
-from forelore.limits import Between, FilePath, Name, RepoName, Text
+from forelore.limits import FilePath, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import Memory
+from forelore.text import counted
 
 _TEST_FILES = 5
 _THIN = 3
+_FROM_FOLDER = 10
 
 
 class Asked(TypedDict):
@@ -66,15 +73,15 @@ class Impact(TypedDict):
 @operation("read", local=True, words="blast radius coupled co-change related files affected break")
 def impact(
     ctx: Context,
-    files: list[FilePath],
+    files: Files,
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
     workspace: Name | None = None,
     symbol: Annotated[str, Text(500)] | None = None,
     dependents: bool | None = None,
-    limit: Annotated[int, Between(1, MOST_LISTED)] = 10,
-    wait: float = WAIT,
+    limit: Listed = 10,
+    wait: Wait = WAIT,
 ) -> Impact:
     """Before editing files: which others usually change with them, what their tests promise, and
     the notes on them.
@@ -84,79 +91,146 @@ def impact(
     which by default is done only where history has little to say and the search is quick.
     `wait` is the seconds that may go to reading history that has not been read before.
     """
-    symbol = symbol or ""
-    checkout = git_checkout(ctx, Place(repo=repo, root=repo_root))
+    place = Place(workspace, repo, repo_root)
+    checkout = git_checkout(ctx, place)
     if not (given := relative_paths(checkout, files)):
         raise ValidationError("files is empty. Name at least one file.")
-    checkout, given = innermost(ctx, checkout, given)
-    return impact_in(
-        ctx,
-        checkout,
-        given,
-        workspace=workspace,
-        symbol=symbol,
-        dependents=dependents,
-        limit=limit,
-        wait=wait,
+    checkout, given = _innermost(ctx, checkout, given)
+    with open_radius(ctx, checkout, checkout.head, wait, place) as radius:
+        return impact_of(radius, given, symbol=symbol, dependents=dependents, limit=limit)
+
+
+def impact_of(
+    radius: Radius,
+    given: list[str],
+    *,
+    narrow: Callable[[Predictor, Forecast], Sorted] | None = None,
+    symbol: str | None = None,
+    dependents: bool | None,
+    limit: int,
+) -> Impact:
+    """`narrow` leaves some of the history's commits out."""
+    ctx, checkout = radius.ctx, radius.checkout
+    paths, warnings = _files_meant(radius.predictor, given)
+    if symbol and len(paths) > 1:
+        raise ValidationError("A symbol belongs to one file. Name just that file.")
+    forecast = radius.predictor.forecast(paths)
+    forecast, remarks = narrow(radius.predictor, forecast) if narrow else Sorted(forecast, {})
+    partners = radius.partners(forecast.predictions[:limit], remarks)
+    tests = radius.tests(paths[:MOST_ASKED], forecast)
+    if dependents is None:
+        thin = max(forecast.commits.values(), default=_THIN) < _THIN
+        dependents = thin and not symbol and is_quick_to_search(checkout)
+    mark_hidden(ctx, checkout, partners)
+    callers, users, truncated = uses_of(ctx, checkout, paths, symbol, dependents)
+    if truncated:
+        warnings.append("There may be more callers: not all of the code was searched.")
+    tests |= {path: "calls" for path in tests_among(users or []) if path not in tests}
+    if callers:
+        test_files = tests_of_symbol(radius, callers, tests)
+    else:
+        test_files = [radius.test_file(*test) for test in list(tests.items())[:_TEST_FILES]]
+    history, gaps = coverage_of(radius.predictor, forecast.unsearched)
+    new = [path for path, count in forecast.commits.items() if not count]
+    weak = bool(new) and len(new) == len(forecast.commits)
+    if weak and checkout.head and not gaps:
+        warnings.append("No history of its own yet: this is a weak guess from folder and name.")
+    return Impact(
+        root=str(checkout.root),
+        asked=[Asked(path=path, commits=forecast.commits.get(path, 0)) for path in paths],
+        weak=weak,
+        files=partners,
+        tests=test_files,
+        dependents=users,
+        symbol=callers,
+        notes=radius.notes(paths, partners, callers["symbol"] if callers else None),
+        history=history,
+        warnings=warnings + gaps + radius.warnings,
     )
 
 
-def impact_in(
-    ctx: Context,
-    checkout: Checkout,
-    given: list[str],
-    *,
-    head: str | None = None,
-    narrow: Callable[[Predictor, Forecast], Sorted] | None = None,
-    workspace: str | None = None,
-    symbol: str = "",
-    dependents: bool | None,
-    limit: int,
-    wait: float,
-) -> Impact:
-    """History is read up to `head`, and `narrow` leaves some of its commits out."""
-    with open_radius(ctx, checkout, head or checkout.head, wait) as radius:
-        paths, warnings = resolve(radius.predictor, given)
-        if symbol and len(paths) > 1:
-            raise ValidationError("A symbol belongs to one file. Name just that file.")
-        forecast = radius.predictor.forecast(paths)
-        forecast, remarks = narrow(radius.predictor, forecast) if narrow else Sorted(forecast, {})
-        partners = radius.partners(forecast.predictions[:limit])
-        add_remarks(partners, remarks)
-        tests = radius.tests(paths[:MOST_ASKED], forecast)
-        if dependents is None:
-            thin = max(forecast.commits.values(), default=_THIN) < _THIN
-            dependents = thin and not symbol and is_quick_to_search(checkout)
-        mark_hidden(ctx, checkout, partners)
-        callers, users, truncated = uses_of(ctx, checkout, paths, symbol, dependents)
-        if truncated:
-            warnings.append("There may be more callers: not all of the code was searched.")
-        tests |= {path: "calls" for path in tests_among(users or []) if path not in tests}
-        if callers:
-            test_files = tests_of_symbol(radius, callers, tests)
-        else:
-            test_files = [radius.test_file(*test) for test in list(tests.items())[:_TEST_FILES]]
-        history, gaps = coverage_of(radius.predictor, forecast.unsearched)
-        new = [path for path, count in forecast.commits.items() if not count]
-        weak = bool(new) and len(new) == len(forecast.commits)
-        if weak and checkout.head and not gaps:
-            warnings.append("No history of its own yet: this is a weak guess from folder and name.")
-        return Impact(
-            root=str(checkout.root),
-            asked=[Asked(path=path, commits=forecast.commits.get(path, 0)) for path in paths],
-            weak=weak,
-            files=partners,
-            tests=test_files,
-            dependents=users,
-            symbol=callers,
-            notes=radius.notes(paths, partners, workspace, callers["symbol"] if callers else None),
-            history=history,
-            warnings=warnings + gaps + radius.warnings,
+def _innermost(ctx: Context, checkout: Checkout, paths: list[str]) -> tuple[Checkout, list[str]]:
+    """A file in a submodule has its history there, so that is where the question goes."""
+    roots = {_holder(checkout.root, path) for path in paths}
+    if len(roots) > 1:
+        inner = max(roots, key=len)
+        raise ValidationError(
+            f"{inner} is a repository of its own. Ask about its files separately."
         )
+    if folder := roots.pop():
+        nested = open_checkout(ctx.path(checkout.root / folder))
+        return nested, [path.removeprefix(f"{folder}/") for path in paths]
+    return checkout, paths
 
 
-def add_remarks(partners: list[Partner], remarks: dict[str, str]) -> None:
-    """Say which commits were left out of the counts."""
-    for partner in partners:
-        if partner["together"] and partner["via"] in remarks:
-            partner["reason"] += f", {remarks[partner['via']]}"
+def _holder(root: Path, path: str) -> str:
+    while path := path.rpartition("/")[0]:
+        if os.path.lexists(f"{root}/{path}/.git"):
+            break
+    return path
+
+
+def _files_meant(predictor: Predictor, paths: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The files meant, and a warning for each path that was not simply a tracked file."""
+    files, warnings = [], []
+    for path in paths:
+        meant, warning = _resolve(predictor, path)
+        files += meant
+        warnings += [warning] if warning else []
+    files = list(dict.fromkeys(files))
+    return files, warnings + left_unasked(len(files))
+
+
+def _resolve(predictor: Predictor, path: str) -> tuple[list[str], str]:
+    timeline, place = predictor.timeline, f"{predictor.index.checkout.root}/{path}"
+    file = timeline.number(path)
+    if os.path.isdir(place) and (file is None or timeline.is_gone(file)):  # noqa: PTH112
+        return _folder(predictor, path)
+    exists = bool(predictor.present([path]))
+    if file is None and not is_noise(path):
+        return _unknown(predictor, path, exists)
+    if file is None and not exists:
+        raise _not_found(predictor, path)
+    if file is None:
+        return [path], f"{path} is a lock file or a binary, so its history is left out."
+    if timeline.paths[file] != path:
+        if not exists:
+            return [timeline.paths[file]], f"{path} is now {timeline.paths[file]}."
+        timeline.create(path)
+    return [path], "" if exists else f"{path} has been deleted; this is what its history says."
+
+
+def _unknown(predictor: Predictor, path: str, exists: bool) -> tuple[list[str], str]:
+    """Where the file system ignores case or accents, a file has more names than git's."""
+    root, other = predictor.index.checkout.root, predictor.spelled_like(path)
+    if other and (root / other).exists() and (not exists or (root / other).samefile(root / path)):
+        return [other], f"{path} is spelled {other} in the repository."
+    if not exists:
+        raise _not_found(predictor, path)
+    return [path], ""
+
+
+def _folder(predictor: Predictor, folder: str) -> tuple[list[str], str]:
+    timeline = predictor.timeline
+    if folder == ".":
+        raise ValidationError("That is the whole repository. Name a file, or see 'hotspots'.")
+    inside = [file for file, path in enumerate(timeline.paths) if path.startswith(f"{folder}/")]
+    live = [file for file in inside if not timeline.is_gone(file)]
+    busiest = sorted(live, key=timeline.activity, reverse=True)[:_FROM_FOLDER]
+    if not busiest:
+        raise NotFoundError(f"{folder} is a folder without files that have a history. Name a file.")
+    which = counted(len(busiest), "busiest file" if len(live) > len(busiest) else "file")
+    paths = [timeline.paths[file] for file in busiest]
+    return paths, f"{folder} is a folder: this is for its {which}."
+
+
+def _not_found(predictor: Predictor, path: str) -> NotFoundError:
+    from difflib import get_close_matches
+
+    paths, (folder, _, name) = predictor.timeline.paths, path.rpartition("/")
+    namesakes = [other for other in paths if other.rpartition("/")[2] == name]
+    siblings = [other for other in paths if other.rpartition("/")[0] == folder]
+    close = namesakes[:50] or get_close_matches(path[:300], siblings[:2000], 1, 0.8)
+    meant = sorted(predictor.present(close))[:3]
+    hint = f" Did you mean {' or '.join(meant)}?" if meant else ""
+    return NotFoundError(f"{path} does not exist in {predictor.index.checkout.root}.{hint}")

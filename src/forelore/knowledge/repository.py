@@ -235,7 +235,7 @@ def _anchoring(ctx: Context, checkout: Checkout) -> Iterator[Callable[[str, Draf
     Only decisions are tied to symbols: a manual would go stale with every edit of the code.
     """
     from forelore.code.anchors import mentions
-    from forelore.code.anchors.versions import anchor_to
+    from forelore.code.anchors.baseline import anchor_to
 
     with ExitStack() as stack:
 

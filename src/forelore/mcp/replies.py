@@ -7,7 +7,7 @@ from forelore.memory.lookup import Inspection
 from forelore.memory.review import Inbox
 from forelore.memory.writes import Written
 from forelore.models.tokens import count_tokens
-from forelore.recall.packer import quote
+from forelore.recall.budget import quote
 from forelore.records import Memory
 from forelore.text import counted, day, shorten
 

@@ -56,7 +56,7 @@ def make_anchors(
         return _as_given(paths, specs)
     from forelore.code import lookup
     from forelore.code.anchors import mentions
-    from forelore.code.anchors.versions import anchor_to
+    from forelore.code.anchors.baseline import anchor_to
 
     with open_snapshot(ctx, checkout) as snapshot, open_checker(ctx, checkout) as checker:
         on_patterns = {path: _on_pattern(snapshot, checker, path) for path in paths}
@@ -86,8 +86,8 @@ def renew_anchors(
     """
     if checkout is None:
         return list(anchors)
+    from forelore.code.anchors.baseline import anchor_to
     from forelore.code.anchors.patterns import pattern_of
-    from forelore.code.anchors.versions import anchor_to
 
     renewed = make_anchors(ctx, checkout, text) if text else []
     with open_checker(ctx, checkout) as checker:

@@ -1,18 +1,20 @@
 """Notes that their code has outgrown: listing them, and confirming those that still hold."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Annotated
 
 from typing_extensions import TypedDict
 
-from forelore.access.place import ANYWHERE, Place
+from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.access.repositories import name_of, require_checkout
 from forelore.backend import send
 from forelore.context import Context
 from forelore.errors import NotFoundError
 from forelore.git.checkout import Checkout
-from forelore.limits import Between, FilePath, Id, Name, Reason, RepoName, check_texts
+from forelore.git.revisions import Span
+from forelore.limits import Between, Distinct, FilePath, Id, Name, Reason, RepoName
 from forelore.memory.anchors import (
     CodeNames,
     is_stale,
@@ -55,7 +57,7 @@ def stale(
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
     workspace: Name | None = None,
-    paths: list[str] | None = None,
+    paths: Annotated[list[FilePath], Distinct(1_000)] | None = None,
     diff: bool = False,
     include_moved: bool = False,
     limit: Annotated[int, Between(1, 10_000)] = 50,
@@ -69,7 +71,7 @@ def stale(
 
     place = Place(workspace, repo, repo_root)
     checkout = require_checkout(ctx, place)
-    wanted = [checkout.relative(path) for path in check_texts("paths", paths or [], 1_000, 4096)]
+    wanted = [checkout.relative(path) for path in paths or ()]
     prefixes = tuple("" if path == "." else f"{path}/" for path in wanted) or ("",)
     notes = notes_in(ctx, checkout, place)
     with open_checker(ctx, checkout) as checker:
@@ -119,12 +121,13 @@ def confirm(
     Its anchors follow what has moved, and those whose code is gone are dropped. `files` and
     `symbols` add anchors, as for code that has taken the place of the old.
     """
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
+    place = Place(workspace, repo, repo_root)
+    checkout = require_checkout(ctx, place)
     old = anchors_of(ctx, memory_id)
     new = renew_anchors(ctx, checkout, old) + make_anchors(ctx, checkout, "", files, symbols)
     if not old and not new:
         raise NotFoundError(f"There is no memory {memory_id} with anchors. See: forelore stale")
-    place = Place(workspace, name_of(ctx, checkout))
+    place = replace(place, repo=name_of(ctx, checkout), root=None)
     receipt = send(ctx, Reanchor("confirm", memory_id, place, old, new, reason))
     with open_checker(ctx, checkout) as checker:
         dropped = [location(anchor) for anchor in old if checker.check(anchor)["state"] == "gone"]
@@ -135,26 +138,23 @@ def confirm(
 def affected_by(
     ctx: Context,
     checkout: Checkout,
+    place: Place,
+    span: Span,
     paths: Iterable[str],
-    *,
-    before: str = "HEAD",
-    after: str | None = None,
-    renames: Mapping[str, str] | None = None,
-    place: Place = ANYWHERE,
+    renames: Mapping[str, str],
 ) -> list[Memory]:
     """The memories that a change to `paths` may have made untrue, with the anchors that it hit.
 
-    `after` is a commit, `""` for what is staged, or `None` for the work tree. Give both names of
-    a renamed file, and in `renames` the new name by the old one. Code that only moved makes
-    nothing untrue.
+    Give both names of a renamed file, and in `renames` the new name by the old one. Code that only
+    moved makes nothing untrue.
     """
     notes = notes_in(ctx, checkout, place)
     if not notes.anchors:
         return []
-    from forelore.code.anchors.effects import Change
+    from forelore.code.anchors.effects import Effects
 
     with open_checker(ctx, checkout) as checker:
-        change = Change(checker, paths, before, after, renames or {})
+        change = Effects(checker, span, paths, renames)
         effects = {
             memory_id: [state for state in map(change.effect, anchors) if state and is_stale(state)]
             for memory_id, anchors in notes.anchors.items()

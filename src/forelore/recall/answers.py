@@ -13,6 +13,7 @@ from forelore.llm.claims import Evidence, claims_from
 from forelore.memory.anchors import describe
 from forelore.operation import operation
 from forelore.recall import delivery, packer
+from forelore.recall.budget import meter
 from forelore.recall.query import Count, Query, TypeLimits, Types
 from forelore.recall.results import Condition, Diagnostics, RecalledMemory, ResponseMode, Usage
 from forelore.recall.selection import NOTHING
@@ -170,7 +171,7 @@ def _synthesis(
         warnings = [*filter(None, map(describe, memory["anchors"]))]
         warnings += ["is disputed by another memory"] if memory["conflict_with"] else []
         lines += [f"Note: [{n}] {warning}" for warning in warnings]
-    if packer.meter(ctx).counter.count(text := "\n".join(lines)) > budget:
+    if meter(ctx).counter.count(text := "\n".join(lines)) > budget:
         return Synthesis("", "Not synthesized: the LLM's answer is over the token budget.")
     dropped = f"Dropped {counted(claims.dropped, 'claim')} without a valid citation."
     return Synthesis(text, dropped if claims.dropped else "")

@@ -21,6 +21,7 @@ from forelore.limits import (
 )
 from forelore.operation import operation
 from forelore.recall import delivery, excerpts, packer
+from forelore.recall.budget import meter
 from forelore.recall.query import Count, Excluded, Query, TypeLimits, Types
 from forelore.recall.results import (
     CompactMemory,
@@ -230,7 +231,7 @@ def adaptive_context(
         diagnostics=diagnostics,
         budget=min(1_500 if retrieval_token_budget is None else retrieval_token_budget, budget),
     )
-    measure = packer.meter(ctx)
+    measure = meter(ctx)
     count = measure.counter.count
     history_tokens = count(history) if history else 0
     mode: Mode = "history_bypass"

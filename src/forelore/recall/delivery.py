@@ -18,6 +18,7 @@ from forelore.limits import Distinct, Name
 from forelore.memory.anchors import check_anchors
 from forelore.memory.notes import source_path, without_ignored
 from forelore.recall import packer, selection
+from forelore.recall.budget import meter
 from forelore.recall.packer import Packed
 from forelore.recall.query import Query
 from forelore.recall.results import Ranking, RecalledMemory
@@ -127,7 +128,7 @@ def look_up(
 
 
 def pack(ctx: Context, query: Query, found: Found) -> Packed:
-    measure, chosen = packer.meter(ctx, stored=query.estimate_tokens), found["memories"]
+    measure, chosen = meter(ctx, stored=query.estimate_tokens), found["memories"]
     if query.form == "list":
         size = sum(map(measure.whole, chosen))
         return Packed("", [], packer.usage(size, size, size, measure, len(chosen), {}), [])

@@ -1,4 +1,7 @@
-"""The part of a text that best matches a query, for when the whole does not fit."""
+"""The part of a text that best matches a query, for when the whole does not fit.
+
+It is apart from `budget` because it reads words, which a file's hook has no need to load.
+"""
 
 import re
 from collections import Counter

@@ -1,14 +1,11 @@
-"""Fitting memories into a hard budget of tokens, as numbered quotations with date and source."""
+"""Recalled memories as numbered quotations: how a budget is shared among them, and their layout."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from typing import NamedTuple
 
 from forelore import terms
-from forelore.context import Context
-from forelore.memory.anchors import describe
-from forelore.models import tokens
+from forelore.recall.budget import Meter, Room, caveats, label, quote, quoted_saving
 from forelore.recall.excerpts import Span, excerpt, opening
 from forelore.recall.query import Query
 from forelore.recall.results import PackedSource, RecalledMemory, Usage
@@ -16,19 +13,6 @@ from forelore.sessions.handoffs import Handoff
 from forelore.text import day, shorten
 
 _LEAST_EXCERPT = 24
-_LOOKS_LIKE_OURS = re.compile(r"\[\d+\]|Note:")
-
-
-class Meter(NamedTuple):
-    """Counts tokens or, with `stored`, bounds them without loading a tokenizer."""
-
-    counter: tokens.Counter
-    stored: bool = False
-
-    def whole(self, memory: RecalledMemory) -> int:
-        if self.stored or self.counter.name == tokens.DEFAULT_ENCODING:
-            return memory["tokens"]
-        return self.counter.count(memory["content"])
 
 
 class Packed(NamedTuple):
@@ -37,15 +21,6 @@ class Packed(NamedTuple):
     usage: Usage
     texts: list[str]
     """What was quoted of each source."""
-
-
-def meter(ctx: Context, *, stored: bool = False) -> Meter:
-    if ctx.token_counter:
-        return Meter(tokens.custom_counter(ctx.token_counter))
-    encoding = ctx.settings.get("TOKENIZER") or tokens.DEFAULT_ENCODING
-    if stored and encoding == tokens.DEFAULT_ENCODING:
-        return Meter(tokens.Counter(f"{encoding}.bound", tokens.byte_length), stored=True)
-    return Meter(tokens.named_counter(encoding))
 
 
 def pack(
@@ -61,37 +36,37 @@ def pack(
 
     Where a project has several repositories, a memory of one in `named_repos` says which.
     """
-    count, budget = measure.counter.count, query.budget
+    count, budget = measure.size, query.budget
     lines = [f"Note: {notice}" for notice in notices or () if notice]
     while lines and count("\n".join(lines)) > (budget // 3 if memories else budget):
         lines.pop()
     frame = [text for text in (lead, *lines) if text]
-    room = budget - sum(count(text) + 1 for text in frame)
+    room: Room[int, Span] = Room(budget - sum(map(measure.line, frame)))
     packer = _Packer(memories, query, measure, named_repos, room)
     packer.choose()
     while True:
         places = packer.order()
-        blocks = [packer.block(place, packer.spans[place], n) for n, place in enumerate(places, 1)]
+        blocks = [packer.block(place, room.forms[place], n) for n, place in enumerate(places, 1)]
         context = "\n".join(filter(None, (lead, *blocks, *lines)))
         # Counts of parts need not add up to the count of the whole, least of all a caller's own.
-        size = budget - packer.room if measure.stored else count(context) if context else 0
+        size = budget - room.left if measure.stored else count(context) if context else 0
         if size <= budget or not context:
             break
-        if packer.spans:
-            packer.drop(max(packer.spans))
+        if room.forms:
+            room.drop(max(room.forms))
         else:
-            lead, lines, packer.room = "", [], budget
+            lead, lines, room.left = "", [], budget
     if notices is not None and (over := len(memories) - len(places)):
         line = f"Note: {over} more did not fit in {budget} tokens."
         longer = f"{context}\n{line}".lstrip()
-        longer_size = size + count(line) + 1 if measure.stored else count(longer)
+        longer_size = size + measure.line(line) if measure.stored else count(longer)
         context, size = (longer, longer_size) if longer_size <= budget else (context, size)
-    texts = [packer.quoted(place, packer.spans[place]) for place in places]
+    texts = [packer.quoted(place, room.forms[place]) for place in places]
     sources = [packer.source(place, n) for n, place in enumerate(places, 1)]
     left_out = Counter(
         "exact_value" if memory["exact_value"] else "budget"
         for place, memory in enumerate(memories)
-        if place not in packer.spans
+        if place not in room.forms
     )
     whole = sum(map(measure.whole, memories))
     figures = usage(budget, size, whole, measure, len(places), dict(left_out))
@@ -137,27 +112,18 @@ def usage(
     }
 
 
-def quote(text: str, *, verbatim: bool = False) -> str:
-    """Later lines are indented, so that stored text cannot pass for another item or a notice."""
-    first, *rest = text.splitlines(keepends=True) or [""]
-    indented = (
-        line if verbatim and not _LOOKS_LIKE_OURS.match(line) else f"  {line}" for line in rest
-    )
-    return f'"{first}{"".join(indented)}"'
-
-
 class _Packer:
+    """A memory is known by its place in the ranking, and its form is the span that is quoted."""
+
     def __init__(
         self,
         memories: Sequence[RecalledMemory],
         query: Query,
         measure: Meter,
         named_repos: Container[str | None],
-        room: int,
+        room: Room[int, Span],
     ) -> None:
-        self.room = room
-        self.spans: dict[int, Span] = {}
-        self._costs: dict[int, int] = {}
+        self._room, self._spans = room, room.forms
         self._memories, self._measure, self._query = memories, measure, query
         self._named_repos = named_repos
         self._wanted = terms.content_terms(query.text[:4000]) if query.text else set()
@@ -167,19 +133,19 @@ class _Packer:
         places = range(len(self._memories))
         coverage = self._query.coverage
         if coverage:
-            share = max(self.room // max(len(places), 1), 2 * _LEAST_EXCERPT)
+            share = max(self._room.left // max(len(places), 1), 2 * _LEAST_EXCERPT)
             for place in self._by_novelty():
-                self._take(place, min(share, self.room), self._best_passage(place))
+                self._take(place, min(share, self._room.left), self._best_passage(place))
         for place in places:
-            if place not in self.spans:
+            if place not in self._spans:
                 memory = self._memories[place]
-                small = memory["tokens"] <= self.room // 4
+                small = memory["tokens"] <= self._room.left // 4
                 within = (0, len(memory["content"])) if small else self._best_passage(place)
-                self._take(place, self.room, within)
-        for place in sorted(self.spans):
+                self._take(place, self._room.left, within)
+        for place in sorted(self._spans):
             whole = (0, len(self._memories[place]["content"]))
-            if self.spans[place] != whole:
-                limit = self.room + self._costs[place]
+            if self._spans[place] != whole:
+                limit = self._room.left_for(place)
                 if not self._try(place, whole, limit) and coverage:
                     self._take(place, limit, self._best_passage(place))
 
@@ -188,11 +154,7 @@ class _Packer:
             memory = self._memories[place]
             return memory["valid_from"], memory["position"], memory["id"]
 
-        return sorted(self.spans, key=moment if self._query.in_time_order else None)
-
-    def drop(self, place: int) -> None:
-        self.room += self._costs.pop(place)
-        del self.spans[place]
+        return sorted(self._spans, key=moment if self._query.in_time_order else None)
 
     def quoted(self, place: int, span: Span) -> str:
         content = self._memories[place]["content"]
@@ -204,9 +166,9 @@ class _Packer:
         title = shorten(memory["title"], 100)
         heading = f"{title}: " if title and not memory["content"].startswith(title) else ""
         text = quote(self.quoted(place, span), verbatim=bool(memory["exact_value"]))
-        warnings = [shorten(said, 240) for said in map(describe, memory["anchors"]) if said]
+        warnings = [shorten(said, 240) for said in caveats(memory)]
         below = "".join(f"\n  Warning: {warning}" for warning in warnings[:3])
-        return f"[{number}] ({self._label(memory)}) {heading}{text}{below}"
+        return f"[{number}] {self._label(memory)} {heading}{text}{below}"
 
     def source(self, place: int, number: int) -> PackedSource:
         memory = self._memories[place]
@@ -214,8 +176,8 @@ class _Packer:
             "n": number,
             "id": memory["id"],
             "title": memory["title"],
-            "tokens": self._costs[place],
-            "truncated": self.spans[place] != (0, len(memory["content"])),
+            "tokens": self._room.costs[place],
+            "truncated": self._spans[place] != (0, len(memory["content"])),
             "relative_score": memory["relative_score"],
             "absolute_support": memory["absolute_support"],
             "provenance": memory["provenance"],
@@ -223,18 +185,15 @@ class _Packer:
 
     def _label(self, memory: RecalledMemory) -> str:
         origin = memory["provenance"]
-        parts = [day(memory["valid_from"]), shorten(origin["citation"] or origin["source"], 80)]
-        if memory["repo"] in self._named_repos:
-            parts.append(f"in {memory['repo']}")
-        if self._query.show_ids:
-            parts.append(memory["id"])
-        if memory["valid_to"] is not None:
-            parts.append(f"until {day(memory['valid_to'])}")
-        if memory["conflict_with"]:
-            parts.append("disputed")
-        if not origin["trusted"]:
-            parts.append("not reviewed")
-        return ", ".join(filter(None, parts))
+        return label(
+            memory,
+            shorten(origin["citation"] or origin["source"], 80),
+            f"in {memory['repo']}" if memory["repo"] in self._named_repos else "",
+            memory["id"] if self._query.show_ids else "",
+            "" if memory["valid_to"] is None else f"until {day(memory['valid_to'])}",
+            "disputed" if memory["conflict_with"] else "",
+            "" if origin["trusted"] else "not reviewed",
+        )
 
     def _best_passage(self, place: int) -> Span:
         start, stop = self._memories[place]["span"]
@@ -245,35 +204,26 @@ class _Packer:
         if memory["exact_value"]:
             # Without the rest of its source, a value can be taken for what it is not.
             self._try(place, (0, len(memory["content"])), limit)
-        elif not self._try(place, within, limit) and (limit >= _LEAST_EXCERPT or not self.spans):
+        elif not self._try(place, within, limit) and (limit >= _LEAST_EXCERPT or not self._spans):
             # The best match is worth having in part; so is a long text without sentences.
             found = excerpt(
                 memory["content"],
                 within,
                 self._wanted,
                 lambda span: self._cost(place, span) <= limit,
-                mid_sentence=not self.spans or memory["tokens"] > 150,
+                mid_sentence=not self._spans or memory["tokens"] > 150,
             )
             if found:
                 self._try(place, found, limit)
 
     def _try(self, place: int, span: Span, limit: int) -> bool:
-        cost = self._cost(place, span)
-        if cost <= limit:
-            self.room += self._costs.get(place, 0) - cost
-            self.spans[place], self._costs[place] = span, cost
-        return cost <= limit
+        return self._room.take(place, span, self._cost(place, span), limit)
 
     def _cost(self, place: int, span: Span) -> int:
         memory = self._memories[place]
-        cost = self._measure.counter.count(self.block(place, span, len(self._memories))) + 1
-        if self._measure.stored and span == (0, len(memory["content"])):
-            # An indent can split a line break from its token. Its spaces are counted already.
-            breaks = len(memory["content"].splitlines()) - 1
-            return min(
-                cost, cost - tokens.byte_length(memory["content"]) + memory["tokens"] + breaks
-            )
-        return cost
+        whole = self._measure.stored and span == (0, len(memory["content"]))
+        block = self.block(place, span, len(self._memories))
+        return self._measure.line(block, quoted_saving(memory) if whole else 0)
 
     def _by_novelty(self) -> list[int]:
         """Best first, but one that repeats what is covered waits behind those that add to it."""

@@ -59,7 +59,7 @@ class Matcher:
         self.holders = [holders[i] for i in kept]
         self.total = int(np.count_nonzero(visible))
         rarity = mirror.rarity(np.array([len(rows) for rows in self.holders]), self.total)
-        minor = np.array([query.dated[i] or query.framing[i] for i in kept])
+        minor = np.array([query.is_minor(i) for i in kept])
         self.telling = ~minor | minor.all()
         rarity[~self.telling] *= 0.5
         self.weights: Floats = rarity / max(float(rarity.sum()), 1e-9)

@@ -41,6 +41,10 @@ class Question(NamedTuple):
     periods: list[dates.Period]
     only_time: bool
 
+    def is_minor(self, word: int) -> bool:
+        """Whether an answer can do without the word at this place."""
+        return self.dated[word] or self.framing[word]
+
 
 def parse(text: str, now: float) -> Question:
     if len(text) > READ_LENGTH:

@@ -72,6 +72,10 @@ class Coverage(NamedTuple):
     wrong_form: bool
     """It lacks what the question's form calls for, such as a duration for "how long"."""
 
+    @property
+    def is_whole(self) -> bool:
+        return all(self.met) and not self.wrong_form
+
 
 class _Vocabulary(NamedTuple):
     kinds: set[str]
@@ -124,7 +128,15 @@ def answer_clues(matcher: Matcher, evidence: Evidence, places: Rows) -> Clues:
     return {name: np.asarray(values, np.float32) for name, values in clues.items()}
 
 
-def coverage(query: Question, words: list[terms.Term], passage: str) -> Coverage:
+def judge(query: Question, passage: str) -> Coverage:
+    """For a passage that is in no index, where only the wording can be gone by."""
+    # Such a word is met by its parts.
+    places = [at for at, word in enumerate(query.words) if word.kind not in ("compound", "pair")]
+    telling = [at for at in places if not query.is_minor(at)] or places
+    return _covered(query, [query.words[at] for at in telling], passage)
+
+
+def _covered(query: Question, words: list[terms.Term], passage: str) -> Coverage:
     known = _vocabulary()
     held = terms.content_terms(passage)
     openings = {term[:_STEM] for term in held}
@@ -156,7 +168,7 @@ def _coverage(matcher: Matcher, pairs: Rows) -> list[Coverage]:
     joined = (
         "\n".join(texts.get(id_, "") for id_ in dict.fromkeys(pair)) for pair in pairs.T.tolist()
     )
-    return [coverage(matcher.query, asked, text) for text in joined]
+    return [_covered(matcher.query, asked, text) for text in joined]
 
 
 def _chance(weights: dict[str, float], clues: Clues, less: float = 0.0) -> Floats:

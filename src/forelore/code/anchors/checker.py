@@ -6,8 +6,9 @@ import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from forelore import git
+from forelore.code.anchors.baseline import numbers, usable, word_mark, word_marks
 from forelore.code.anchors.patterns import Matches, covers, pattern_of
-from forelore.code.anchors.versions import Version, Versions, numbers, usable, word_mark, word_marks
+from forelore.code.anchors.versions import Version, Versions
 from forelore.code.grammars import family_of
 from forelore.code.lookup import Node
 from forelore.git import files, patterns

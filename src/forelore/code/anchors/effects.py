@@ -4,12 +4,14 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping
 
 from forelore import git
+from forelore.code.anchors.baseline import usable
 from forelore.code.anchors.checker import Checker, state_of
 from forelore.code.anchors.moves import DISTINCTIVE
 from forelore.code.anchors.patterns import covers
-from forelore.code.anchors.versions import Version, usable
+from forelore.code.anchors.versions import Version
 from forelore.code.grammars import family_of
 from forelore.code.lookup import Node
+from forelore.git.revisions import Span, leads_to
 from forelore.records import Anchor, AnchorState
 
 CAUSE = "this change"
@@ -17,17 +19,11 @@ _MAX_SEARCHED = 200
 _MAX_COMMITS = 20
 
 
-class Change:
-    """`after` is a commit, `""` for what is staged, or `None` for the work tree."""
-
+class Effects:
     def __init__(
-        self,
-        checker: Checker,
-        paths: Iterable[str],
-        before: str,
-        after: str | None,
-        renames: Mapping[str, str],
+        self, checker: Checker, span: Span, paths: Iterable[str], renames: Mapping[str, str]
     ) -> None:
+        (before, after), checkout = span, checker.versions.checkout
         self._checker = checker
         self._touched = set(paths)
         self._paths = sorted(self._touched)
@@ -36,7 +32,8 @@ class Change:
         self._tip = after or "HEAD"
         self._before = functools.partial(checker.versions.at, before)
         self._after = functools.partial(checker.versions.at, after)
-        self._git = functools.cache(functools.partial(git.text, checker.versions.checkout.root))
+        self._git = functools.cache(functools.partial(git.text, checkout.root))
+        self._leads_to = functools.cache(functools.partial(leads_to, checkout))
 
     def effect(self, anchor: Anchor) -> AnchorState | None:
         """The anchor's state after the change, or `None` if the change leaves it as it was."""
@@ -130,9 +127,6 @@ class Change:
         # Uncommitted work that was noted here may have gone on to another branch.
         elsewhere = ("--branches", "--glob=refs/stas[h]", f"^{self._tip}")
         return self._leads_to(commit, self._tip) and noted not in self._digests_in(node, *elsewhere)
-
-    def _leads_to(self, earlier: str, later: str) -> bool:
-        return self._git("merge-base", "--is-ancestor", earlier, later) is not None
 
     def _digests_in(self, node: Node, *revisions: str) -> Iterator[str]:
         """The symbol in the latest of some commits that touched its file."""

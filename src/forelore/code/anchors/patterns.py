@@ -1,12 +1,11 @@
 """Anchors on a pattern: what they record, and finding a file that they match."""
 
-import os
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 from forelore import git
-from forelore.code.anchors.versions import Versions, anchor_to
+from forelore.code.anchors.baseline import anchor_to
+from forelore.code.anchors.versions import Versions
 from forelore.errors import NotFoundError, ValidationError
 from forelore.git import files, patterns
 from forelore.git.patterns import Pattern
@@ -85,15 +84,9 @@ class Matches:
             self._listings[folder] = self._listed(folder)
         yield from self._listings[folder]
         # A folder that is named outright counts even if git ignores it, or it is a submodule.
-        pending = [folder] if folder and self._versions.work_tree.is_folder(folder) else []
-        while pending:
-            inside = pending.pop()
-            with suppress(OSError), os.scandir(self._checkout.root / inside) as entries:
-                for entry in entries:
-                    if not entry.is_dir(follow_symlinks=False):
-                        yield f"{inside}/{entry.name}"
-                    elif entry.name != ".git" and files.is_own(entry.name):
-                        pending.append(f"{inside}/{entry.name}")
+        if folder and self._versions.work_tree.is_folder(folder):
+            found = files.walk(self._checkout.root, folder, _is_foreign)
+            yield from (entry.path for entry in found if not entry.unreadable)
 
     def _listed(self, folder: str) -> list[str]:
         if self._checkout.common_dir is None:
@@ -101,3 +94,8 @@ class Matches:
         options = ("-z", "--cached", "--others", "--exclude-standard", "--", folder or ".")
         listed = git.text(self._checkout.root, "ls-files", *options) or ""
         return listed.split("\0")[:-1]
+
+
+def _is_foreign(path: str, is_folder: bool) -> bool:
+    name = path.rpartition("/")[2]
+    return is_folder and (name == ".git" or not files.is_own(name))

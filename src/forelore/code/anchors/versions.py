@@ -15,7 +15,6 @@ from forelore.git import files
 from forelore.git.cache import open_cache
 from forelore.git.checkout import Checkout
 from forelore.git.presence import Presence
-from forelore.records import Anchor
 from forelore.version import __version__
 
 if TYPE_CHECKING:
@@ -26,13 +25,8 @@ _SCHEMA = f"""
 -- {__version__}
 CREATE TABLE entries (key TEXT PRIMARY KEY, value NOT NULL)
 """
-_WORD = re.compile(r"[\w$]+")
+WORD = re.compile(r"[\w$]+")
 _SPARE_SHAPES = 20_000
-
-FORMAT = 1
-"""Raise this whenever fingerprints change. Older anchors are then judged from their blob."""
-
-_HASHES = {"blob": 40, "commit": 40, "digest": 16}
 
 
 class Shape(NamedTuple):
@@ -171,48 +165,10 @@ class Versions:
                 self._cache.execute(sql, (newest - _SPARE_SHAPES,))
 
 
-def word_mark(word: str) -> int:
-    return zlib.crc32(word.encode())
-
-
-def word_marks(data: bytes) -> set[int]:
-    return set(map(word_mark, set(_WORD.findall(data.decode(errors="replace")))))
-
-
-def anchor_to(versions: Versions, path: str, symbol: str = "") -> Anchor:
-    baseline: dict[str, Any] = {"v": FORMAT}
-    if versions.checkout.head:
-        baseline["commit"] = versions.checkout.head
-    if version := versions.now(path):
-        versions.keep(version)
-        baseline["blob"] = version.blob
-        if shape := version.shapes.get(symbol) if symbol else None:
-            marks = [word_mark(word) for word in shape.words]
-            baseline |= {"digest": shape.digest, "size": shape.size, "words": marks}
-    return Anchor(path=path, symbol=symbol, baseline=baseline)
-
-
-def usable(baseline: dict[str, Any]) -> dict[str, Any]:
-    """The parts that are well formed. A baseline may have been imported, and it reaches git."""
-    found = {
-        name: value
-        for name, length in _HASHES.items()
-        if isinstance(value := baseline.get(name), str)
-        and re.fullmatch(f"[0-9a-f]{{{length},64}}", value)
-    }
-    if baseline.get("v") != FORMAT:
-        found.pop("digest", None)
-    return found | {"size": sum(numbers([baseline.get("size")]))}
-
-
-def numbers(value: object) -> list[int]:
-    return [each for each in value if isinstance(each, int)] if isinstance(value, list) else []
-
-
 def _shape(flattened: "Flattened") -> Shape:
     text = "\1".join(flattened.tokens).encode(errors="backslashreplace")
     plain = [token for token in flattened.tokens if not token.startswith("\0")]
-    found = set(_WORD.findall(" ".join(plain))) - {flattened.name}
+    found = set(WORD.findall(" ".join(plain))) - {flattened.name}
     words = [word for word in found if 3 < len(word) < 80]
     return Shape(
         flattened.kind,

@@ -11,7 +11,6 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import apsw
@@ -22,7 +21,7 @@ from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.git import log
 from forelore.git.cache import discard, open_cache
-from forelore.git.checkout import Checkout
+from forelore.git.checkout import Checkout, is_partial, shared_file
 from forelore.impact.history.timeline import BULK, Timeline, ignored_commits
 
 WINDOW = 16_000
@@ -81,9 +80,9 @@ class Index:
     def __init__(self, checkout: Checkout, cache: apsw.Connection) -> None:
         self.checkout = checkout
         self.cache = cache
-        self.cut = frozenset(_git_file(checkout, "shallow").split())
+        self.cut = frozenset(shared_file(checkout, "shallow").split())
         """Where a shallow clone's history ends. These commits seem to add every file."""
-        config = _git_file(checkout, "config")
+        config = shared_file(checkout, "config")
         self.partial = is_partial(checkout)
         self.sparse = bool(re.search(r"(?i)(sparsecheckout|worktreeconfig)\s*=\s*true", config))
         """Whether some files may exist without being in the work tree."""
@@ -217,12 +216,6 @@ class Index:
             self.cache.executemany(statement, rows)
 
 
-def is_partial(checkout: Checkout) -> bool:
-    """Whether the clone left out objects, which git would want to fetch when they are needed."""
-    config = _git_file(checkout, "config")
-    return bool(re.search(r"(?im)^\s*(promisor\s*=\s*true|partialclone\s*=)", config))
-
-
 def older_commits(
     index: Index, history: History, file: int, deadline: float, *, patient: bool = False
 ) -> tuple[list[log.Commit], bool]:
@@ -289,11 +282,3 @@ def read_history(ctx: Context, checkout: Checkout, *, seconds: float) -> bool:
                 return False
             reached = len(history.timeline)
     return True
-
-
-def _git_file(checkout: Checkout, name: str) -> str:
-    path = Path(checkout.common_dir or checkout.root, name)
-    try:
-        return path.read_text(encoding="utf-8", errors="replace")
-    except OSError:
-        return ""

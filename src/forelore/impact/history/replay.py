@@ -14,7 +14,7 @@ from forelore.impact.history.index import WINDOW, Index
 from forelore.impact.history.scores import LEVELS, Level, Model, predict
 from forelore.impact.history.timeline import Timeline, is_noise
 
-MOST_FILES = 20
+LARGEST_CASE = 20
 """A commit that touches more existing files than this is not asked about."""
 
 TOP = 5
@@ -148,8 +148,8 @@ def read_commits(index: Index) -> list[log.Commit]:
 def case_of(commit: log.Commit, left_out: Container[str]) -> Case | None:
     touched = [(status, old or path) for status, path, old in commit.changes if status != "A"]
     files = [path for _, path in touched if not is_noise(path) and path not in left_out]
-    modified = [path for status, path in touched if status == "M" and path in files[:MOST_FILES]]
-    if not modified or len(files) > MOST_FILES:
+    modified = [path for status, path in touched if status == "M" and path in files[:LARGEST_CASE]]
+    if not modified or len(files) > LARGEST_CASE:
         return None
     # The choice is arbitrary, and the same on every run.
     dice = zlib.crc32(commit.id.encode())

@@ -1,13 +1,14 @@
-"""Indexing the code, finding symbols and paths in it, and linking a symbol to a memory."""
+"""Symbols: indexing, finding and explaining them, the chain between two, and linking a memory."""
 
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations, zip_longest
 from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore.access import repositories
-from forelore.access.place import Place
+from forelore.access.place import Place, Times
 from forelore.access.receipts import Receipt
 from forelore.access.repositories import require_checkout
 from forelore.backend import send
@@ -21,34 +22,36 @@ from forelore.graph.view import (
     CodeNode,
     CodeSymbol,
     Neighbour,
-    Reading,
+    View,
     code_edge,
     neighbours,
-    open_reading,
+    open_view,
 )
-from forelore.guards import secrets
 from forelore.limits import (
     MAX_PATH,
     Between,
+    Distinct,
     FilePath,
     Fraction,
     Id,
     Name,
+    Reason,
     RepoName,
     Text,
-    check_texts,
+    storable,
 )
 from forelore.memory.anchors import location, make_anchors, open_snapshot
 from forelore.memory.notes import Reanchor
 from forelore.operation import operation
-from forelore.recall.context import recall
+from forelore.recall.delivery import deliver
+from forelore.recall.query import Query
 from forelore.records import When
 
-MAX_QUERY = 2_000
+_Words = Annotated[str, Text(2_000, required=True)]
+_Spec = Annotated[str, Text(MAX_PATH, required=True)]
+"""A symbol or a file, in any spelling that `code.lookup` knows."""
 
-_MEMORIES = 5
-_MEMORY_TOKENS = 600
-_LEAST_SUPPORT = 0.3
+_RECALL = Query("recall", k=5, min_support=0.3, budget=600, whole=True)
 _CHAIN_DEPTH = 6
 
 
@@ -68,8 +71,6 @@ class Indexed(TypedDict):
     edges: int
     """References and imports as written, including those that lead out of the repository."""
     languages: dict[str, int]
-    backend: str
-    scan_complete: bool
 
 
 class FoundSymbols(TypedDict):
@@ -128,15 +129,15 @@ def index_repo(
     repo: RepoName | None = None,
     workspace: Name | None = None,
     root_path: FilePath | None = None,
-    languages: list[str] | None = None,
+    languages: Annotated[list[Annotated[str, Text(50)]], Distinct(50)] | None = None,
 ) -> Indexed:
     """Index a repository's symbols, calls and imports. Only new content is parsed.
 
     Every graph read does this by itself. `languages` limits the graph until the next call.
     `root_path` is another name for `repo_root`. The index is the same in every `workspace`.
     """
-    wanted = {language_named(name) for name in check_texts("languages", languages or [], 50, 50)}
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root or root_path))
+    wanted = {language_named(name) for name in languages or ()}
+    checkout = require_checkout(ctx, Place(workspace, repo, repo_root or root_path))
     if repo:
         repositories.name_of(ctx, checkout, repo, register=True)
     with open_snapshot(ctx, checkout) as snapshot:
@@ -159,15 +160,13 @@ def index_repo(
         "symbols": sum(entry.symbols for entry in entries.values()),
         "edges": sum(entry.edges for entry in entries.values()),
         "languages": dict(Counter(str(graph_language(p)) for p in sorted(sources)).most_common()),
-        "backend": "tree-sitter",
-        "scan_complete": True,
     }
 
 
 @operation("read", local=True, words="find function class definition symbol callers who calls")
 def search_code(
     ctx: Context,
-    query: Annotated[str, Text(MAX_QUERY, required=True)],
+    query: _Words,
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
@@ -178,17 +177,17 @@ def search_code(
     known_at: When = None,
 ) -> FoundSymbols:
     """Find functions, classes and other symbols by name or doc comment, with callers and notes."""
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
-    with open_reading(ctx, checkout, workspace, valid_at, known_at, as_of) as reading:
-        nodes = search.search(reading.snapshot, query, limit)
-        return {"query": query, "symbols": reading.symbols(nodes)}
+    place, times = Place(workspace, repo, repo_root), Times.given(valid_at, known_at, as_of)
+    with open_view(ctx, place, times) as view:
+        nodes = search.search(view.snapshot, query, limit)
+        return {"query": query, "symbols": view.symbols(nodes)}
 
 
 @operation("read", local=True, words="call chain trace route between functions how reaches")
 def code_path(
     ctx: Context,
-    source: str,
-    target: str,
+    source: _Spec,
+    target: _Spec,
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
@@ -199,10 +198,10 @@ def code_path(
     known_at: When = None,
 ) -> CodePath:
     """Find the shortest chain of calls, imports or inheritance between two symbols or files."""
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
-    with open_reading(ctx, checkout, workspace, valid_at, known_at, as_of) as reading:
-        start, goal = reading.find("source", source), reading.find("target", target)
-        route = analysis.find_route(reading.graph, start, goal, max_depth)
+    place, times = Place(workspace, repo, repo_root), Times.given(valid_at, known_at, as_of)
+    with open_view(ctx, place, times) as view:
+        start, goal = view.find(source), view.find(target)
+        route = analysis.find_route(view.graph, start, goal, max_depth)
         reason = (
             f"No chain of up to {max_depth} steps joins them."
             if route.truncated
@@ -212,7 +211,7 @@ def code_path(
             "found": bool(route.nodes),
             "source": str(start),
             "target": str(goal),
-            "path": [reading.node(node) for node in route.nodes],
+            "path": [view.node(node) for node in route.nodes],
             "edges": [code_edge(edge) for edge in route.edges],
             "reason": "" if route.nodes else reason,
             "truncated": route.truncated,
@@ -222,29 +221,29 @@ def code_path(
 @operation("write", local=True, words="attach anchor memory note to function symbol code")
 def link_symbol(
     ctx: Context,
-    symbol_id: Annotated[str, Text(MAX_PATH, required=True)],
+    symbol_id: _Spec,
     memory_id: Id,
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
     workspace: Name | None = None,
-    relation: Annotated[str, Text(64, required=True)] = "mentions",
-    confidence: Fraction = 1.0,
-    reason: str = "",
+    relation: Annotated[str, Text(64, required=True, guard=storable)] = "mentions",
+    confidence: Fraction | None = None,
+    reason: Reason = "",
 ) -> SymbolLink:
     """Anchor an existing memory to a symbol, so that it turns up there and notices changes.
 
     `symbol_id` is an id from `search_code`, or any name that is unambiguous.
     """
-    spec = symbol_id
-    relation = secrets.screen("relation", relation)
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
-    (anchor,) = make_anchors(ctx, checkout, "", [], [spec])
-    anchor["baseline"]["link"] = {"relation": relation, "confidence": confidence}
+    place = Place(workspace, repo, repo_root)
+    checkout = require_checkout(ctx, place)
+    (anchor,) = make_anchors(ctx, checkout, "", [], [symbol_id])
+    anchor["baseline"]["link"] = {"relation": relation}
+    if confidence is not None:
+        anchor["baseline"]["link"]["confidence"] = confidence
     name = repositories.name_of(ctx, checkout, repo, register=True)
-    receipt = send(
-        ctx, Reanchor("link_symbol", memory_id, Place(workspace, name), [], [anchor], reason)
-    )
+    place = replace(place, repo=name, root=None)
+    receipt = send(ctx, Reanchor("link_symbol", memory_id, place, [], [anchor], reason))
     return {
         "link_id": f"{location(anchor)} {memory_id}",
         "symbol_id": location(anchor),
@@ -257,7 +256,7 @@ def link_symbol(
 @operation("read", local=True, words="ask question about the code where is how does work")
 def query_code(
     ctx: Context,
-    query: Annotated[str, Text(MAX_QUERY, required=True)],
+    query: _Words,
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
@@ -267,18 +266,18 @@ def query_code(
     known_at: When = None,
 ) -> CodeAnswer:
     """Find the symbols and the memories that bear on a question in plain words."""
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
-    with open_reading(ctx, checkout, workspace, valid_at, known_at) as reading:
-        remembered = _remembered(ctx, reading, query, workspace, valid_at, known_at)
-        nodes = _blend(reading, remembered, limit)
-        edges = [e for node in nodes for e in reading.graph.outgoing(node) if e.target in nodes]
-        return {**remembered, "symbols": reading.symbols(nodes), "edges": [*map(code_edge, edges)]}
+    place, times = Place(workspace, repo, repo_root), Times.given(valid_at, known_at)
+    with open_view(ctx, place, times) as view:
+        remembered = _remembered(ctx, view, query, place, times)
+        nodes = _blend(view, remembered, limit)
+        edges = [e for node in nodes for e in view.graph.outgoing(node) if e.target in nodes]
+        return {**remembered, "symbols": view.symbols(nodes), "edges": [*map(code_edge, edges)]}
 
 
 @operation("read", local=True, words="explain function class what does it do why callers callees")
 def explain_code(
     ctx: Context,
-    query: Annotated[str, Text(MAX_QUERY, required=True)],
+    query: _Words,
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
@@ -288,58 +287,42 @@ def explain_code(
     known_at: When = None,
 ) -> Explanation:
     """Describe the code that a question is about: its docs, callers, callees and memories."""
-    checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
-    with open_reading(ctx, checkout, workspace, valid_at, known_at) as reading:
-        remembered = _remembered(ctx, reading, query, workspace, valid_at, known_at)
-        named = search.named_in(reading.snapshot, query)
-        nodes = named[:limit] or _blend(reading, remembered, limit)
+    place, times = Place(workspace, repo, repo_root), Times.given(valid_at, known_at)
+    with open_view(ctx, place, times) as view:
+        remembered = _remembered(ctx, view, query, place, times)
+        named = search.named_in(view.snapshot, query)
+        nodes = named[:limit] or _blend(view, remembered, limit)
         pairs = [(a, b) for a, b in combinations(named, 2) if a.name != b.name][:1]
-        routes = [analysis.find_route(reading.graph, a, b, _CHAIN_DEPTH) for a, b in pairs]
-        symbols = zip(nodes, reading.symbols(nodes), strict=True)
+        routes = [analysis.find_route(view.graph, a, b, _CHAIN_DEPTH) for a, b in pairs]
+        symbols = zip(nodes, view.symbols(nodes), strict=True)
         return {
             **remembered,
-            "symbols": [_explained(reading, node, symbol) for node, symbol in symbols],
+            "symbols": [_explained(view, node, symbol) for node, symbol in symbols],
             "chain": [code_edge(edge) for route in routes for edge in route.edges],
         }
 
 
-def _remembered(
-    ctx: Context,
-    reading: Reading,
-    query: str,
-    workspace: str | None,
-    valid_at: When,
-    known_at: When,
-) -> Remembered:
+def _remembered(ctx: Context, view: View, query: str, place: Place, times: Times) -> Remembered:
     if not ctx.has_store:
         return {"query": query, "memory_ids": [], "context": ""}
-    found = recall(
-        ctx,
-        query,
-        workspace=workspace,
-        repo_root=str(reading.checkout.root),
-        k=_MEMORIES,
-        token_budget=_MEMORY_TOKENS,
-        min_support=_LEAST_SUPPORT,
-        valid_at=valid_at,
-        known_at=known_at,
-    )
+    here = replace(place, repo=None, root=str(view.checkout.root))
+    _, found, packed, _ = deliver(ctx, replace(_RECALL, text=query, place=here, times=times))
     ids = [memory["id"] for memory in found["memories"]]
-    return {"query": query, "memory_ids": ids, "context": found["context"]}
+    return {"query": query, "memory_ids": ids, "context": packed.context}
 
 
-def _blend(reading: Reading, remembered: Remembered, limit: int) -> list[Node]:
+def _blend(view: View, remembered: Remembered, limit: int) -> list[Node]:
     """Matches by name, in turn with the code that the memories are on, whatever it is called."""
-    matched = search.search(reading.snapshot, remembered["query"], limit)
-    noted = reading.anchored_nodes(remembered["memory_ids"])
+    matched = search.search(view.snapshot, remembered["query"], limit)
+    noted = view.anchored_nodes(remembered["memory_ids"])
     both = [node for node in matched if node in noted]
     in_turn = (node for pair in zip_longest(matched, noted) for node in pair if node)
-    named = search.named_in(reading.snapshot, remembered["query"])
+    named = search.named_in(view.snapshot, remembered["query"])
     return list(dict.fromkeys([*named, *both, *in_turn]))[:limit]
 
 
-def _explained(reading: Reading, node: Node, symbol: CodeSymbol) -> ExplainedSymbol:
-    graph = reading.graph
+def _explained(view: View, node: Node, symbol: CodeSymbol) -> ExplainedSymbol:
+    graph = view.graph
     members = [each.name for each in graph.nodes_in(node.path) if graph.owner(each) == node]
     calls = neighbours(graph.outgoing(node), lambda edge: edge.target)
     return {**symbol, "calls": calls, "members": members[:100]}

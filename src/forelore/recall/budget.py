@@ -1,0 +1,147 @@
+"""Fitting stored text into a number of tokens: measuring it, quoting it, and choosing what fits.
+
+Recall, briefs and the advice of hooks all do it this way. No tokenizer is needed: a memory can cost
+the count stored with it, and other text its length in bytes, which no tokenizer exceeds.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+from forelore.context import Context
+from forelore.memory.anchors import describe
+from forelore.models import tokens
+from forelore.records import Memory
+from forelore.text import day
+
+Item = TypeVar("Item")
+Form = TypeVar("Form")
+
+_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
+_LOOKS_LIKE_OURS = re.compile(r"\[\d+\]|Note:")
+
+
+class Meter(NamedTuple):
+    """Counts tokens or, with `stored`, bounds them without loading a tokenizer."""
+
+    counter: tokens.Counter
+    stored: bool = False
+
+    def size(self, text: str, saving: int = 0) -> int:
+        """`saving` is that of the memories which the text quotes whole."""
+        return self.counter.count(text) - (saving if self.stored else 0)
+
+    def line(self, text: str, saving: int = 0) -> int:
+        """With the line break after it."""
+        return self.size(text, saving) + 1
+
+    def whole(self, memory: Memory) -> int:
+        if self.stored or self.counter.name == tokens.DEFAULT_ENCODING:
+            return memory["tokens"]
+        return self.counter.count(memory["content"])
+
+
+BOUND = Meter(tokens.Counter(f"{tokens.DEFAULT_ENCODING}.bound", tokens.byte_length), stored=True)
+
+
+def meter(ctx: Context, *, stored: bool = False) -> Meter:
+    if ctx.token_counter:
+        return Meter(tokens.custom_counter(ctx.token_counter))
+    encoding = ctx.settings.get("TOKENIZER") or tokens.DEFAULT_ENCODING
+    if stored and encoding == tokens.DEFAULT_ENCODING:
+        return BOUND
+    return Meter(tokens.named_counter(encoding))
+
+
+def saving_of(text: str, most_tokens: int) -> int:
+    """How many fewer tokens than bytes a text is known to have."""
+    return max(tokens.byte_length(text) - most_tokens, 0)
+
+
+def quote(text: str, *, verbatim: bool = False) -> str:
+    """Later lines are indented, so that stored text cannot pass for another item or a notice."""
+    first, *rest = text.splitlines(keepends=True) or [""]
+    indented = (
+        line if verbatim and not _LOOKS_LIKE_OURS.match(line) else f"  {line}" for line in rest
+    )
+    return f'"{first}{"".join(indented)}"'
+
+
+def quoted_saving(memory: Memory) -> int:
+    """An indent can split a line break from its token."""
+    breaks = len(memory["content"].splitlines()) - 1
+    return saving_of(memory["content"], memory["tokens"] + breaks)
+
+
+def inline(text: str) -> str:
+    """For where each line is an item, so that nothing in the text can pass for another."""
+    return _CONTROLS.sub(" ", text)
+
+
+def inline_saving(memory: Memory) -> int:
+    """A changed character, and each edge, may split the tokens beside it."""
+    text, changed = _CONTROLS.subn(" ", memory["content"])
+    return saving_of(text, memory["tokens"] + 4 * (changed + 2))
+
+
+def label(memory: Memory, source: str, *remarks: str) -> str:
+    """What stands before a quotation: its date, its source, and whatever else is not empty."""
+    return f"({', '.join(filter(None, (day(memory['valid_from']), source, *remarks)))})"
+
+
+def caveats(memory: Memory) -> list[str]:
+    """What has happened to the code that it is about."""
+    return [said for said in map(describe, memory["anchors"]) if said]
+
+
+class Room(Generic[Item, Form]):
+    """A budget, and the items that have been let into it, each in the form that fitted."""
+
+    def __init__(self, budget: int) -> None:
+        self.left = budget
+        self.forms: dict[Item, Form] = {}
+        self.costs: dict[Item, int] = {}
+
+    def left_for(self, item: Item) -> int:
+        """With what it takes up already."""
+        return self.left + self.costs.get(item, 0)
+
+    def take(self, item: Item, form: Form, cost: int, limit: int) -> bool:
+        """Let an item in, in place of any earlier form of it, if it costs at most `limit`."""
+        if cost <= limit:
+            self.left = self.left_for(item) - cost
+            self.forms[item], self.costs[item] = form, cost
+        return cost <= limit
+
+    def drop(self, item: Item) -> None:
+        self.left += self.costs.pop(item)
+        del self.forms[item]
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    urgency: int
+    """The lowest is given up last."""
+    text: str
+    under: "Line | None" = None
+    """A heading, which is printed only above lines that fit; or another line, which must fit."""
+    shorter: str = ""
+    saving: int = 0
+
+
+def fit(lines: Sequence[Line], budget: int, measure: Meter) -> dict[Line, str]:
+    """The lines and headings that there is room for, in their order, each with its wording."""
+    room: Room[Line, str] = Room(budget)
+    for line in sorted(lines, key=lambda line: line.urgency):
+        heading = line.under if line.under not in room.forms else None
+        if heading and heading.under:
+            continue
+        above = measure.line(heading.text) if heading else 0
+        for text, saving in ((line.text, line.saving), (line.shorter, 0)):
+            if text and room.take(line, text, measure.line(text, saving), room.left - above):
+                if heading:
+                    room.take(heading, heading.text, above, room.left)
+                break
+    order = (part for line in lines for part in (line.under, line) if part)
+    return {part: room.forms[part] for part in order if part in room.forms}
