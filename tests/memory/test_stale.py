@@ -1,10 +1,6 @@
 import pytest
 
-from forelore.access.place import ANYWHERE
 from forelore.errors import NotFoundError, ValidationError
-from forelore.git.checkout import open_checkout
-from forelore.git.revisions import Span
-from forelore.memory.stale import affected_by
 from tests.code.shop import COUNT, PAGER, PAGINATE, SHOP
 
 EDITED = PAGER.replace("(page - 1)", "page")
@@ -62,24 +58,22 @@ def test_a_change_names_only_the_notes_that_it_touches(service, repo, root):
     service.remember("Rounds up.", repo_root=root, symbols=["count_pages"])
     service.remember("Paging lives here.", repo_root=root, files=["shop/pager.py"])
 
-    def hit(*also, before="HEAD", after=None, renames=None):
-        paths, span = ["shop/pager.py", *also], Span(before, after)
-        checkout = open_checkout(repo.root)
-        found = affected_by(service._ctx, checkout, ANYWHERE, span, paths, renames or {})
+    def hit(**change):
+        found = service.check(repo_root=root, **change)["stale"]
         return sorted((m["anchors"][0]["symbol"], m["anchors"][0]["state"]) for m in found)
 
     repo.write({"shop/pager.py": EDITED})
-    assert (hit(), hit(after="")) == ([("paginate", "changed")], [])
+    assert (hit(), hit(staged=True)) == ([("paginate", "changed")], [])
     service.remember(
         "Zero is the first page now.", repo_root=root, symbols=["paginate"], keep_both=True
     )
     repo.git("add", "--all")
-    assert hit(after="") == [("paginate", "changed")]
+    assert hit(staged=True) == [("paginate", "changed")]
     edit = repo.commit()
     repo.write({"shop/pager.py": EDITED.replace(COUNT, "")})
     assert hit() == [("count_pages", "gone")]
-    assert hit(before=f"{edit}~", after=edit) == [("paginate", "changed")]
+    assert hit(range=f"{edit}~..{edit}") == [("paginate", "changed")]
     repo.write({"shop/pager.py": None, "shop/pages.py": EDITED})
-    assert hit("shop/pages.py") == []
+    assert hit() == []
     repo.write({"shop/pages.py": None})
     assert ("", "gone") in hit()

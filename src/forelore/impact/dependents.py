@@ -30,13 +30,12 @@ _IMPORT = rb"\b(?:import|from|require|require_relative|include|use|source|load)\
 _JUDGED = 5
 _SEARCHED = 10
 _QUICK_FILES = 3000
-
-T = TypeVar("T")
-
-# Bytes of source that one request may parse. What it parses is kept, so the next gets further.
-BUDGET = 1_000_000
 _MOST_READ = 400
 MAX_CALLERS = 200
+BUDGET = 1_000_000
+"""Bytes of source that one request may parse. What it parses is kept, so the next gets further."""
+
+T = TypeVar("T")
 
 
 class Caller(TypedDict):

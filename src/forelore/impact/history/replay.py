@@ -1,4 +1,4 @@
-"""Replaying recent commits, each with only the history that came before it."""
+"""Replaying recent commits, each with only the history that came before it, and scoring that."""
 
 import zlib
 from collections import Counter
