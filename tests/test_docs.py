@@ -2,7 +2,7 @@
 
 import re
 
-from scripts import reference
+from scripts import reference, surface
 
 ROOT = reference.ROOT
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -21,10 +21,27 @@ def test_the_generated_references_are_current():
     assert stale == [], "Run: python -m scripts.reference"
 
 
-def test_the_public_surface_only_grows_and_is_recorded():
-    recorded = set((ROOT / "tests" / "surface.txt").read_text("utf-8").splitlines())
-    assert recorded - set(reference.surface()) == set(), "Programs rely on these."
-    assert set(reference.surface()) - recorded == set(), "Run: python -m scripts.reference"
+def test_the_public_surface_is_recorded_and_what_left_it_has_an_upgrade_step():
+    recorded, now = surface.FILE.read_text("utf-8"), surface.today()
+    before = surface.released(recorded)
+    assert recorded == surface.listing(before, now), "Run: python -m scripts.reference"
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert surface.unexplained(before, now, changelog) == [], "Programs rely on these."
+
+
+def test_only_a_step_of_the_next_release_that_names_it_lets_a_name_leave():
+    kept = {"operation recall", "command forelore list"}
+    key, flag = "operation recall: result note", "command forelore list: --pinned"
+    whole = ["command forelore pin", "command forelore pin: --off"]
+    recorded = surface.listing({*kept, key, flag, *whole}, kept | {"operation unreleased"})
+    before = surface.released(recorded)
+
+    def left(rows, earlier=""):
+        return surface.unexplained(before, kept, f"#\n## Unreleased\n{rows}\n## 0.1\n{earlier}")
+
+    assert left("", "Read `note` of `recall`") == [flag, *whole, key]
+    assert key in left("Read a note in `recall`\nRead `note` in `why`\nRead `notes` in `recall`")
+    assert left("Read `note` of `recall`\nRun `forelore list --pinned`\nRun `forelore pin`") == []
 
 
 def test_the_readmes_output_is_what_the_demo_prints(cli):
@@ -43,7 +60,7 @@ def test_the_readmes_program_prints_what_it_says(model, capsys):
 
 
 def test_every_link_and_command_in_the_docs_exists():
-    known = {context.command_path for context in reference.commands()}
+    known = {context.command_path for context in surface.commands()}
     broken = []
     for page in PAGES:
         text = page.read_text("utf-8")

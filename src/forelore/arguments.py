@@ -48,7 +48,7 @@ def checked(shape: Shape, given: Mapping[str, Any]) -> dict[str, Any]:
     try:
         values: dict[str, Any] = _validator(shape).validate_python(given)
     except pydantic_core.ValidationError as error:
-        raise ValidationError(_problems(error.errors())) from None
+        raise ValidationError(problems(error.errors())) from None
     return values
 
 
@@ -199,7 +199,7 @@ def _shown(**entries: Any) -> dict[str, Any]:
     return {"pydantic_js_updates": entries}
 
 
-def _problems(errors: Sequence[Any]) -> str:
+def problems(errors: Sequence[Any]) -> str:
     """One for each argument, without the values, which may be secret."""
     from forelore.guards import secrets
 

@@ -1,5 +1,6 @@
-"""What an MCP profile is made of, apart from the SDK that serves it."""
+"""What an MCP profile and its replies are made of, apart from the SDK that serves them."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -7,6 +8,12 @@ from typing import Any, NamedTuple
 from forelore.access.standpoint import Standpoint
 from forelore.backend import Effect
 from forelore.context import Context
+from forelore.models.tokens import count_tokens
+
+_WHOLE = 10_000
+_MOST_OF_A_CUT_LIST = 100
+_LONGEST_TOKEN = 12
+"""In characters, on average. A text that is longer than that allows need not be counted."""
 
 
 class Desk:
@@ -55,3 +62,19 @@ class Profile(NamedTuple):
     name: str
     instructions: str
     tools: Sequence[Tool]
+
+
+def fitted(result: Any, budget: int, cut: Callable[[Any, int], str]) -> str:
+    """The fullest JSON of a result within a token budget, or "" if there is none.
+
+    `cut` writes the result with at most so many items in a list.
+    """
+
+    def is_over(text: str) -> bool:
+        return len(text) > _LONGEST_TOKEN * budget or count_tokens(text) > budget
+
+    if not is_over(whole := cut(result, _WHOLE)):
+        return whole
+    sizes = range(_MOST_OF_A_CUT_LIST + 1)
+    too_many = bisect_left(sizes, True, key=lambda items: is_over(cut(result, items)))
+    return cut(result, too_many - 1) if too_many else ""

@@ -5,7 +5,7 @@ import pytest
 from mcp import Client
 
 from benchmarks import engraphis_script as script
-from forelore.compat.engraphis_routes import ROUTES
+from forelore.compat.engraphis.routes import ROUTES
 from forelore.mcp import profiles, server
 from forelore.models.tokens import count_tokens
 from forelore.records import AGENT

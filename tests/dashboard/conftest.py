@@ -9,7 +9,7 @@ from unittest import mock
 import pytest
 
 from forelore import MemoryService
-from forelore.cli import demo_store
+from forelore.cli.demo.store import fill
 from forelore.context import Context
 from forelore.settings import Settings
 from tests.web.running import TOKEN, running
@@ -110,7 +110,7 @@ def project(tmp_path_factory):
         mock.patch.dict(os.environ, clean, clear=True),
         Context(Settings({"HOME": str(folder / "home"), "EMBED_MODEL": ""})) as ctx,
     ):
-        demo_store.fill(ctx, folder)
+        fill(ctx, folder)
     return folder
 
 

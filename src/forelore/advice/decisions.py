@@ -10,9 +10,8 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.guards import secrets
 from forelore.limits import MAX_REASON, Distinct, Label, Text, check_text
-from forelore.llm import client
 from forelore.llm.assistant import consult
-from forelore.llm.claims import safe_reason
+from forelore.llm.claims import opinion, safe_reason
 from forelore.memory.drafts import content_key
 from forelore.memory.resolution import compare
 from forelore.operation import operation
@@ -150,7 +149,7 @@ def _with_opinion(
     task, verdicts = _QUESTIONS[advice["kind"]]
     if advice["kind"] == "custom" and options:
         verdicts = [secrets.redact(option) for option in options]
-    schema = client.record(reason=client.TEXT, verdict=client.one_of(*verdicts))
+    schema = opinion(verdicts)
     reply = consult(
         ctx, "decide", task, {name: text for name, text in given.items() if text}, schema
     )

@@ -1,4 +1,4 @@
-"""connect, disconnect, hook."""
+"""Agent hosts: connect, disconnect, hook."""
 
 import os
 from collections.abc import Iterator
@@ -10,7 +10,9 @@ import click
 
 from forelore import adapters
 from forelore.admin.connections import INSTRUCTIONS
-from forelore.cli import support
+from forelore.cli.options import json_option, yes_option
+from forelore.cli.place import open_context, project, standpoint
+from forelore.cli.terminal import bold, confirm, emit, printable
 from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.locations import chosen_paths
@@ -21,30 +23,30 @@ if TYPE_CHECKING:
 
 _HISTORY_SECONDS = 60
 
-host_argument = click.argument(
+_host_argument = click.argument(
     "host", type=click.Choice(adapters.CONNECTABLE, case_sensitive=False)
 )
-project_option = click.option(
+_project_option = click.option(
     "--project/--user", help="For the repository you are in, or for all your projects [default]."
 )
-dry_run_option = click.option("--dry-run", is_flag=True, help="Only show the change.")
+_dry_run_option = click.option("--dry-run", is_flag=True, help="Only show the change.")
 
 
 @click.command()
-@host_argument
-@project_option
+@_host_argument
+@_project_option
 @click.option("--no-hooks", is_flag=True, help="Register only the MCP server.")
-@dry_run_option
-@support.yes_option
-@support.json_option
+@_dry_run_option
+@yes_option
+@json_option
 def connect(
     host: str, project: bool, no_hooks: bool, dry_run: bool, yes: bool, as_json: bool
 ) -> None:
     """Add the MCP server and the hooks to an agent host."""
     from forelore.hosts.setup.connections import Connection
 
-    ctx = support.open_context()
-    wanted = Connection(host, _project(project))
+    ctx = open_context()
+    wanted = Connection(host, _project_folder(project))
     wanted.add(ctx.settings, hooks=not no_hooks)
     result = _apply(wanted, dry_run, yes, as_json)
     if not dry_run:
@@ -60,26 +62,26 @@ def connect(
         yield from notes
         yield f"\nFor the project's {adapters.load(host).rules_file}:\n\n{INSTRUCTIONS}"
 
-    support.emit(result | {"notes": notes, "instructions": INSTRUCTIONS}, as_json, render)
+    emit(result | {"notes": notes, "instructions": INSTRUCTIONS}, as_json, render)
 
 
 @click.command()
-@host_argument
-@project_option
-@dry_run_option
-@support.yes_option
-@support.json_option
+@_host_argument
+@_project_option
+@_dry_run_option
+@yes_option
+@json_option
 def disconnect(host: str, project: bool, dry_run: bool, yes: bool, as_json: bool) -> None:
     """Take out what connect added. Memories are kept."""
     from forelore.hosts.setup.connections import Connection
 
-    wanted = Connection(host, _project(project))
+    wanted = Connection(host, _project_folder(project))
     wanted.remove()
     result = _apply(wanted, dry_run, yes, as_json)
     where = "for this project" if project else "for your user"
     said = "Nothing was changed." if dry_run else "Disconnected."
     nothing = f"{adapters.load(host).title} is not connected {where}."
-    support.emit(result, as_json, lambda _: said if result["changes"] else nothing)
+    emit(result, as_json, lambda _: said if result["changes"] else nothing)
 
 
 @click.command()
@@ -97,8 +99,8 @@ def hook(host: str, home: str | None, env: tuple[str, ...]) -> None:
     run([host, *(("--home", home) if home else ()), *options])
 
 
-def _project(wanted: bool) -> Path | None:
-    return Path(support.current_root(new=True) or Path.cwd()) if wanted else None
+def _project_folder(wanted: bool) -> Path | None:
+    return Path(project(new=True).root or Path.cwd()) if wanted else None
 
 
 def _read_history(ctx: Context) -> None:
@@ -106,19 +108,19 @@ def _read_history(ctx: Context) -> None:
     from forelore.impact.history.index import read_history
 
     with suppress(ForeloreError):  # `doctor` and `impact` say what is wrong with a repository.
-        if project := support.current_place().project:
-            read_history(ctx, project, seconds=_HISTORY_SECONDS)
+        if checkout := standpoint().project:
+            read_history(ctx, checkout, seconds=_HISTORY_SECONDS)
 
 
 def _apply(wanted: "Connection", dry_run: bool, yes: bool, as_json: bool) -> dict[str, Any]:
     changes = [{"file": str(file.path), "diff": _diff(file)} for file in wanted.changes]
     for change in changes if not as_json or not (yes or dry_run) else ():
-        click.echo(support.bold(change["file"]), err=as_json)
-        for line in support.printable(change["diff"]).split("\n"):
+        click.echo(bold(change["file"]), err=as_json)
+        for line in printable(change["diff"]).split("\n"):
             click.secho(line, fg={"+": "green", "-": "red"}.get(line[:1]), err=as_json)
         click.echo(err=as_json)
     if changes and not dry_run:
-        support.confirm("Make this change?", yes)
+        confirm("Make this change?", yes)
         wanted.save()
     return {"host": wanted.host.name, "changes": changes, "written": bool(changes) and not dry_run}
 

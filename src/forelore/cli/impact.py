@@ -1,32 +1,30 @@
-"""Commands about what git history says of a change."""
+"""What git history says of a change: impact, check, hotspots, backtest."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from forelore.cli import impact_views as views
-from forelore.cli.support import (
-    current_place,
-    emit,
-    json_option,
-    open_context,
-    repo_option,
-    scope_options,
-)
+from forelore.advice.text import caveats, evidence
+from forelore.cli.options import json_option, limit_option, repo_option, scope_options
+from forelore.cli.place import in_checkout, standpoint
+from forelore.cli.terminal import bold, dim, emit, one_line
 from forelore.errors import ValidationError
-from forelore.git import changes
 from forelore.git.checkout import Checkout, find_checkout
 from forelore.impact.history.scores import LEVELS, Level, at_least
-from forelore.impact.radius import WAIT
+from forelore.impact.radius import WAIT, Partner, TestFile
+from forelore.records import Memory
+from forelore.text import counted, day
 
 if TYPE_CHECKING:
     from forelore.advice.check import Check
+    from forelore.impact.backtest import Backtest
+    from forelore.impact.hotspots import Hotspots
+    from forelore.impact.partners import Impact
 
-limit_option = click.option(
-    "-n", "--limit", type=int, default=10, show_default=True, help="List at most this many."
-)
+
 wait_option = click.option(
     "--wait",
     type=float,
@@ -35,6 +33,18 @@ wait_option = click.option(
     metavar="SECONDS",
     help="How long to read new history before answering.",
 )
+
+_COLOURS = {"Critical": "red", "High": "yellow", "Medium": "cyan", "Low": None}
+_FOUND_BY = {
+    "changed": "changed",
+    "inline": "in the file itself",
+    "name": "by name",
+    "calls": "uses it",
+    "history": "by history",
+}
+_BRIEF = 5
+_NEGLIGIBLE = 0.05
+_LONG = 4096
 
 
 @click.command()
@@ -46,98 +56,59 @@ wait_option = click.option(
     help="List the files that use these [default: if history is thin].",
 )
 @click.option("-v", "--verbose", is_flag=True, help="Show every file, example and test.")
-@limit_option
+@limit_option(10)
 @wait_option
 @scope_options
-def impact(
-    files: tuple[str, ...],
-    symbol: str | None,
-    dependents: bool | None,
-    verbose: bool,
-    limit: int,
-    wait: float,
-    workspace: str | None,
-    repo: str | None,
-    as_json: bool,
-) -> None:
+def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any) -> None:
     """Show what usually changes with FILES, their tests, and the notes on them."""
-    from forelore.impact.partners import impact as operation
+    from forelore.impact.partners import impact
 
-    root, paths = _from_here(files, repo)
-    result = operation(
-        open_context(),
-        paths,
-        repo_root=root,
-        repo=repo,
-        workspace=workspace,
-        symbol=symbol,
-        dependents=dependents,
-        limit=limit,
-        wait=wait,
-    )
-    emit(result, as_json, lambda found: views.impact_lines(found, verbose))
+    root, paths = _from_here(files, options["repo"])
+    result = in_checkout(impact, paths, root=root, **options)
+    emit(result, as_json, lambda found: impact_lines(found, verbose))
 
 
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(readable=False))
 @click.option("--staged", is_flag=True, help="Check only what is staged.")
-@click.option("--range", "commits", metavar="A...B", help="Check what B adds to A.")
+@click.option("--range", metavar="A...B", help="Check what B adds to A.")
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @click.option(
     "--fail-on",
     type=click.Choice(LEVELS, case_sensitive=False),
     help="Exit with status 1 if a forgotten file has this level or a higher one.",
 )
-@limit_option
+@limit_option(10)
 @wait_option
 @scope_options
 def check(
-    files: tuple[str, ...],
-    staged: bool,
-    commits: str | None,
-    markdown: bool,
-    fail_on: str | None,
-    limit: int,
-    wait: float,
-    workspace: str | None,
-    repo: str | None,
-    as_json: bool,
+    files: tuple[str, ...], markdown: bool, fail_on: Level | None, as_json: bool, **options: Any
 ) -> None:
     """Find what a change probably forgot, and the tests to run.
 
     The change is everything uncommitted, unless FILES, --staged or --range says otherwise.
     """
-    from forelore.advice.check import check as operation
+    from forelore.advice.check import check
 
     if markdown and as_json:
         raise click.UsageError("Choose --markdown or --json, not both.")
-    bar = cast("Level | None", fail_on)
     # A gate must not pass or fail by how much history happened to be read in time.
     defaulted = click.get_current_context().get_parameter_source("wait")
-    patient = (bar or markdown) and defaulted is click.core.ParameterSource.DEFAULT
-    root, paths = _from_here(files, repo)
-    members = [] if repo or files or commits else _members_here()
+    if (fail_on or markdown) and defaulted is click.core.ParameterSource.DEFAULT:
+        options["wait"] = 10.0
+    root, paths = _from_here(files, options["repo"])
+    members = [] if options["repo"] or files or options["range"] else _members_here()
     results = [
-        operation(
-            open_context(),
-            repo_root=each,
-            repo=repo,
-            workspace=workspace,
-            staged=staged,
-            range=commits,
-            files=paths if files else None,
-            limit=limit,
-            wait=10.0 if patient else wait,
-        )
+        in_checkout(check, root=each, files=paths if files else None, **options)
         for each in (_with_changes(members) if members else [root])
     ]
-    least: Level = "Low" if bar == "Low" else "Medium"
-    view = views.check_markdown if markdown else views.check_lines
+    least: Level = "Low" if fail_on == "Low" else "Medium"
+    view = _check_markdown if markdown else check_lines
 
     def each_member(found: "list[Check]") -> Iterator[str]:
         for at, one in enumerate(found):
             yield from [""] * bool(at)
-            yield from (current_place().label(Path(one["root"])), *view(one, least))
+            yield from (standpoint().label(Path(one["root"])), *view(one, least))
         yield from [] if found else ["Nothing has changed."]
 
     if members:
@@ -145,39 +116,71 @@ def check(
         emit(results, as_json, each_member)
     else:
         emit(results[0], as_json, lambda found: view(found, least))
-    if bar and any(at_least(file["level"], bar) for one in results for file in one["files"]):
+    if fail_on and any(
+        at_least(file["level"], fail_on) for one in results for file in one["files"]
+    ):
         raise click.exceptions.Exit(1)
 
 
 @click.command()
 @click.option("--commits", type=int, default=1000, show_default=True, help="How far back to count.")
-@limit_option
+@limit_option(10)
 @repo_option
 @json_option
-def hotspots(commits: int, limit: int, repo: str | None, as_json: bool) -> None:
+def hotspots(as_json: bool, **options: Any) -> None:
     """List the most-changed files and the strongest couplings."""
-    from forelore.impact.hotspots import hotspots as operation
+    from forelore.impact.hotspots import hotspots
 
-    ctx = open_context()
-    result = operation(ctx, repo_root=_here(repo), repo=repo, commits=commits, limit=limit)
-    emit(result, as_json, views.hotspot_lines)
+    emit(in_checkout(hotspots, **options), as_json, _hotspot_lines)
 
 
 @click.command()
 @click.option("--commits", type=int, default=300, show_default=True, help="How many to replay.")
 @repo_option
 @json_option
-def backtest(commits: int, repo: str | None, as_json: bool) -> None:
+def backtest(as_json: bool, **options: Any) -> None:
     """Measure the predictions on this repository's own commits."""
-    from forelore.impact.backtest import backtest as operation
+    from forelore.impact.backtest import backtest
 
-    result = operation(open_context(), repo_root=_here(repo), repo=repo, commits=commits)
-    emit(result, as_json, views.backtest_lines)
+    emit(in_checkout(backtest, **options), as_json, _backtest_lines)
+
+
+def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
+    asked = result["asked"]
+    subject = _plain(asked[0]["path"]) if len(asked) == 1 else f"these {len(asked)} files"
+    files = [
+        file
+        for rank, file in enumerate(result["files"])
+        if verbose
+        or (rank < 3 and (result["weak"] or not file["weak"]))
+        or file["probability"] >= _NEGLIGIBLE
+    ]
+    partners = list(_partners(files, len(asked) > 1, verbose))
+    return _sections(
+        (None, _warnings(result["warnings"])),
+        (f"Notes on {subject}", _notes(result["notes"])),
+        (f"Changes with {subject}", partners) if files else (None, [_alone(result, subject)]),
+        _users(result, verbose),
+        ("Tests", _tests(result["tests"], _LONG if verbose else _BRIEF)),
+    )
+
+
+def check_lines(result: "Check", least: Level) -> Iterator[str]:
+    if not result["changed"]:
+        return iter(["Nothing has changed."])
+    files, summary = _forgotten(result, least)
+    return _sections(
+        (None, [*_warnings(result["warnings"]), summary]),
+        ("Probably forgotten", _partners(files, len(result["changed"]) > 1, False)),
+        ("Notes that may be untrue now", _notes(result["stale"])),
+        ("Notes on the changed files", _notes(result["notes"])),
+        ("Tests to run", _tests(result["tests"], 0)),
+    )
 
 
 def _members_here() -> list[Checkout]:
     """The checkouts below a folder that is in none, such as one beside a bare repository."""
-    place = current_place()
+    place = standpoint()
     if (own := find_checkout(place.cwd)) and place.cwd.is_relative_to(own.root):
         return []
     below = (find_checkout(root) for root in place.roots if place.cwd in root.parents)
@@ -186,24 +189,189 @@ def _members_here() -> list[Checkout]:
 
 def _with_changes(checkouts: list[Checkout]) -> list[str | None]:
     """Their roots. The others' history need not be read."""
+    from forelore.git import changes
+
     return [str(one.root) for one in checkouts if changes.status(one, "--untracked-files=normal")]
-
-
-def _here(repo: str | None) -> str | None:
-    return None if repo else str(Path.cwd())
 
 
 def _from_here(files: Sequence[str], repo: str | None) -> tuple[str | None, list[str]]:
     """The files' repository, and their paths in it. With `-r`, they start from that one's root."""
     if repo or not files:
-        return _here(repo), list(files)
+        return None, list(files)
     # Here a path that does not exist is a deleted file, and not one to look for elsewhere.
-    first, *others = current_place().shares(
-        file.strip() and str(Path.cwd() / file) for file in files
-    )
+    first, *others = standpoint().shares(file.strip() and str(Path.cwd() / file) for file in files)
     if others:
         inner = max((first, *others), key=lambda share: len(str(share.root)))
         raise ValidationError(
             f"{inner.root} is a repository of its own. Ask about its files separately."
         )
     return first.root, first.files
+
+
+def _alone(result: "Impact", subject: str) -> str:
+    commits = sum(asked["commits"] for asked in result["asked"])
+    return f"Nothing else usually changes with {subject} ({counted(commits, 'commit')})."
+
+
+def _users(result: "Impact", verbose: bool) -> tuple[str, list[str]]:
+    if symbol := result["symbol"]:
+        title, most = f"Calls to {_plain(symbol['symbol'])}", 20
+        rows = [
+            _plain(f"{c['path']}:{c['line']} {c['symbol']}") + dim(" (by name only)") * c["guess"]
+            for c in symbol["callers"]
+        ] or [dim("none found")]
+    else:
+        title, most, rows = "Used by", _BRIEF, list(map(_plain, result["dependents"] or []))
+    return title, [f"  {row}" for row in _first(rows, len(rows) if verbose else most)]
+
+
+def _forgotten(result: "Check", least: Level) -> tuple[list[Partner], str]:
+    files = [file for file in result["files"] if at_least(file["level"], least)]
+    verdict = f"{len(files)} more may belong with it" if files else "nothing seems forgotten"
+    return files, f"This change touches {counted(len(result['changed']), 'file')}; {verdict}."
+
+
+def _check_markdown(result: "Check", least: Level) -> Iterator[str]:
+    files, summary = _forgotten(result, least)
+    yield from ("### Forelore check", "", summary)
+    for warning in result["warnings"]:
+        yield from ("", f"> {_escaped(warning)}")
+    if files:
+        yield from (
+            "",
+            "| Probably forgotten | Level | Chance | Why | Examples |",
+            "|---" * 5 + "|",
+        )
+    for file in files:
+        why = _escaped(evidence(file, len(result["changed"]) > 1))
+        examples = " ".join(example["commit"] for example in file["examples"])
+        path = _code(file["path"]).replace("|", "\\|")
+        yield f"| {path} | {file['level']} | {file['probability']:.0%} | {why} | {examples} |"
+    theirs = [note for file in files for note in file["notes"]]
+    notes = {note["id"]: note for note in (*result["notes"], *theirs)}
+    for title, rows in (
+        ("Notes that may be untrue now", _markdown_notes(result["stale"])),
+        ("Notes that apply", _markdown_notes(notes.values())),
+        ("Tests to run", [f"- {_code(test['path'])}" for test in result["tests"]]),
+    ):
+        if rows:
+            yield from ("", f"**{title}**", "", *rows)
+
+
+def _markdown_notes(notes: Iterable[Memory]) -> list[str]:
+    # A pull request is read by more people than the store is.
+    return [
+        f"- {_code(one_line(note['content'], 500))} {_escaped(caveats(note))}".rstrip()
+        if note["sensitivity"] == "normal"
+        else f"- A {note['sensitivity']} note: {note['id']}"
+        for note in notes
+    ]
+
+
+def _code(text: str) -> str:
+    """A code span, in which nothing becomes markup, a link or a mention."""
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    pad = " " if "`" in text else ""
+    return f"{fence}{pad}{_plain(text)}{pad}{fence}"
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|&~#$])", r"\\\1", _plain(text)).replace("@", "@\u2060")
+
+
+def _hotspot_lines(result: "Hotspots") -> Iterator[str]:
+    files = [
+        f"  {file['commits']:>5}  {_plain(file['path'])}  {dim('last ' + file['last_changed'])}"
+        for file in result["files"]
+    ]
+    couplings = [
+        f"  {pair['together']:>5} of {pair['of']:<4} "
+        + "  +  ".join(_first(list(map(_plain, pair["paths"])), 3))
+        for pair in result["couplings"]
+    ]
+    return _sections(
+        (None, _warnings(result["warnings"])),
+        (f"Most changed in the last {counted(result['commits'], 'commit')}", files or ["  none"]),
+        ("Changed together across folders", couplings),
+    )
+
+
+def _backtest_lines(result: "Backtest") -> Iterator[str]:
+    rankings = [
+        f"  {row['name']:<22}{row['recall_at_5']:>9.3f}{row['mrr']:>7.3f}"
+        f"{row['forgotten_at_5']:>13.3f}"
+        for row in (result["ranking"], *result["baselines"])
+    ]
+    levels = [
+        f"  {row['level']:<10}{row['answers']:>7}{row['precision']:>16.0%}{row['queries']:>14.0%}"
+        for row in result["levels"]
+        if row["precision"] is not None
+    ]
+    bins = [
+        f"  {row['low']:>4.0%} to {row['high']:>4.0%}{row['answers']:>9}"
+        f"{row['predicted']:>11.0%}{row['actual']:>8.0%}"
+        for row in result["calibration"]
+    ]
+    intro = (
+        f"Replayed {counted(result['commits'], 'commit')} of several files since "
+        f"{result['since']}, each with only the history before it."
+    )
+    return _sections(
+        (None, [*_warnings(result["warnings"]), intro]),
+        (f"{'Ranking':<24} recall@5    MRR  forgotten@5", rankings),
+        (f"{'Level':<12}answers  really changed  of questions", levels),
+        (
+            f"{'Probability':<14}  answers  predicted  actual",
+            [*bins, f"  Calibration error (ECE): {result['calibration_error']:.3f}"],
+        ),
+    )
+
+
+def _sections(*sections: tuple[str | None, Iterable[str]]) -> Iterator[str]:
+    filled = [(title, rows) for title, lines in sections if (rows := list(lines))]
+    for at, (title, rows) in enumerate(filled):
+        yield from [""] if at else []
+        yield from [bold(title)] if title else []
+        yield from rows
+
+
+def _warnings(warnings: Iterable[str]) -> list[str]:
+    return [click.style(_plain(warning), fg="yellow") for warning in warnings]
+
+
+def _partners(files: Sequence[Partner], several: bool, verbose: bool) -> Iterator[str]:
+    width, indent = min(max((len(file["path"]) for file in files), default=0), 56), " " * 17
+    for file in files:
+        level = click.style(f"{file['level']:<8}", fg=_COLOURS[file["level"]])
+        path, why = _plain(file["path"]).ljust(width), dim(_plain(evidence(file, several)))
+        yield f"  {level} {file['probability']:>4.0%}  {path}  {why}"
+        shown = None if verbose else int(at_least(file["level"], "High"))
+        for example in file["examples"][:shown]:
+            subject = one_line(example["subject"], 60)
+            yield indent + dim(f"{example['commit'][:8]} {example['date']} {subject}")
+        yield from _notes(file["notes"], indent)
+
+
+def _notes(notes: Iterable[Memory], indent: str = "  ") -> Iterator[str]:
+    for note in notes:
+        origin = dim(f"({day(note['valid_from'])}, {note['id']})")
+        yield f'{indent}"{one_line(note["content"], 400)}" {origin}'
+        if caveat := caveats(note):
+            yield f"{indent}  {click.style(_plain(caveat), fg='yellow')}"
+
+
+def _tests(files: Iterable[TestFile], most: int) -> Iterator[str]:
+    for file in files:
+        size = f"{counted(file['count'], 'test')}, " if file["count"] else ""
+        yield f"  {_plain(file['path'])}  {dim(size + _FOUND_BY[file['found_by']])}"
+        intents = [one_line(intent, 110) for intent in file["intents"]]
+        yield from (f"    {row}" for row in _first(intents, most, file["count"]) if most)
+
+
+def _first(rows: list[str], most: int, total: int = 0) -> list[str]:
+    rest = max(total, len(rows)) - len(rows[:most])
+    return [*rows[:most], dim(f"and {rest} more")] if rest else rows
+
+
+def _plain(text: str) -> str:
+    return one_line(text, _LONG)

@@ -1,4 +1,4 @@
-"""mcp. It runs without the other commands, so it imports none of what they share."""
+"""The MCP server: mcp. Hosts do not wait long, so it imports nothing of the other commands."""
 
 import click
 

@@ -1,40 +1,27 @@
-"""recall, ask, brief, savings and reindex."""
+"""Finding what is known: recall, ask, brief."""
 
 import re
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 import click
 
-from forelore.admin import overview
-from forelore.admin import savings as totals
-from forelore.advice import briefs
-from forelore.cli import support
-from forelore.cli.support import bold, dim, printable
-from forelore.recall import answers
-from forelore.recall import context as recalling
-from forelore.recall.context import PackingMode
+from forelore.cli.options import choice, scope_options, time_options
+from forelore.cli.place import in_project
+from forelore.cli.terminal import bold, dim, emit, one_line, printable, text_argument
+from forelore.recall.context import PackingMode, Recall, Recipe
 from forelore.recall.results import Condition, Diagnostics
 from forelore.records import MemoryType
 from forelore.text import counted, day
 
 _HEADING = re.compile(r"^(\[\d+\]) (\(.*?\))(?= )", re.MULTILINE)
 _WARNING = re.compile(r"^  Warning: .*", re.MULTILINE)
-_STEP = 1_000
-
 
 _budget = click.option(
     "--budget", "--token-budget", "token_budget", type=int, help="The most tokens to print."
 )
 _types = click.option(
-    "-t",
-    "--type",
-    "--mtype",
-    "mtypes",
-    multiple=True,
-    type=support.choice(MemoryType),
-    help="Only this.",
+    "-t", "--type", "--mtype", "mtypes", multiple=True, type=choice(MemoryType), help="Only this."
 )
 _session = click.option("--session", "session_id", metavar="ID", help="See this session's notes.")
 _explain = click.option("--explain", "diagnostics", is_flag=True, help="Show what made each score.")
@@ -49,27 +36,24 @@ _explain = click.option("--explain", "diagnostics", is_flag=True, help="Show wha
 @click.option(
     "--packing",
     "packing_mode",
-    type=support.choice(PackingMode),
-    default="legacy",
+    type=choice(PackingMode),
     help="'coverage' quotes more memories, more briefly.",
 )
 @click.option(
     "--recipe",
     "retrieval_recipe",
-    type=support.choice(recalling.Recipe),
-    default="default",
+    type=choice(Recipe),
     help="Settings for dialogue or for long sessions.",
 )
 @click.option("--ids", is_flag=True, help="Show each memory's id.")
 @_explain
-@support.time_options
-@support.scope_options
-def recall(
-    query: tuple[str, ...], repo: str | None, ids: bool, as_json: bool, **options: Any
-) -> None:
+@time_options
+@scope_options
+def recall(query: tuple[str, ...], ids: bool, as_json: bool, **options: Any) -> None:
     """Find what is known about something."""
+    from forelore.recall.context import recall
 
-    def render(result: recalling.Recall) -> Iterator[str]:
+    def render(result: Recall) -> Iterator[str]:
         if result["context"]:
             yield _styled(result["context"])
         if "diagnostics" in result:
@@ -80,16 +64,9 @@ def recall(
                 _remark(f"{omitted} more did not fit. Raise --budget to see them.")
             _remark_on(result)
 
-    result = recalling.recall(
-        support.open_context(),
-        support.text_argument(" ".join(query)),
-        repo=repo,
-        repo_root=support.current_root(repo),
-        show_ids=ids,
-        response_mode="full" if as_json else "compact",
-        **options,
-    )
-    support.emit(result, as_json, render)
+    text, mode = text_argument(" ".join(query)), "full" if as_json else "compact"
+    result = in_project(recall, text, show_ids=ids, response_mode=mode, **options)
+    emit(result, as_json, render)
 
 
 @click.command()
@@ -100,101 +77,41 @@ def recall(
 @_types
 @_session
 @_explain
-@support.time_options
-@support.scope_options
-def ask(question: tuple[str, ...], repo: str | None, as_json: bool, **options: Any) -> None:
+@time_options
+@scope_options
+def ask(question: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Answer a question with citations, or say that nothing does."""
+    from forelore.recall import answers
 
     def render(result: answers.Answer) -> Iterator[str]:
         yield _styled(result["answer"]) if result["grounded"] else printable(result["reason"])
         for cited in result["citations"] if result["synthesized"] else []:
             where = cited["provenance"]["citation"] or cited["title"] or cited["id"]
-            yield dim(f"[{cited['n']}] {day(cited['valid_from'])}, {support.one_line(where)}")
+            yield dim(f"[{cited['n']}] {day(cited['valid_from'])}, {one_line(where)}")
         if note := result.get("synthesis_note"):
             _remark(note)
         if "diagnostics" in result:
             yield from _explained(result["diagnostics"], result["citations"])
         _remark_on(result)
 
-    result = answers.grounded_recall(
-        support.open_context(),
-        support.text_argument(" ".join(question)),
-        repo=repo,
-        repo_root=support.current_root(repo),
-        response_mode="full" if as_json else "compact",
-        **options,
-    )
-    support.emit(result, as_json, render)
+    text, mode = text_argument(" ".join(question)), "full" if as_json else "compact"
+    result = in_project(answers.grounded_recall, text, response_mode=mode, **options)
+    emit(result, as_json, render)
 
 
 @click.command()
 @click.argument("task", nargs=-1)
-@click.option("-k", "--limit", "k", type=int, default=10, help="The most memories [default: 10].")
+@click.option("-k", "--limit", "k", type=int, help="The most memories [default: 10].")
 @_budget
 @click.option("--ids", "show_ids", is_flag=True, help="Show each memory's id.")
-@support.scope_options
-def brief(task: tuple[str, ...], repo: str | None, as_json: bool, **options: Any) -> None:
+@scope_options
+def brief(task: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show the last handoff and what to know before starting."""
-    result = briefs.proactive_context(
-        support.open_context(),
-        task=support.text_argument(" ".join(task)),
-        repo=repo,
-        repo_root=support.current_root(repo, new=True),
-        response_mode="full" if as_json else "compact",
-        **options,
-    )
-    support.emit(result, as_json, lambda r: _styled(r["context_summary"] or r["reason"]))
+    from forelore.advice.briefs import proactive_context
 
-
-@click.command()
-@click.option("--from", "--since", "from_ts", metavar="WHEN", help="The start of the period.")
-@click.option("--to", "--until", "to_ts", metavar="WHEN", help="The end of the period.")
-@click.option("--release", "release_version", metavar="VERSION", help="Only this release's.")
-@click.option("--by", "group_by", type=support.choice(totals.Grouping), help="[default: workspace]")
-@support.workspace_option
-@click.option("-r", "--repo", metavar="NAME", help="Only this repository.")
-@support.json_option
-def savings(as_json: bool, **options: Any) -> None:
-    """Add up the tokens that were sent and saved."""
-
-    def render(result: totals.Savings) -> Iterator[str]:
-        if not result["receipt_count"]:
-            yield "No context has been delivered in this period."
-            return
-        rows: list[tuple[str, totals.Totals]] = [(g["key"] or "-", g) for g in result["groups"]]
-        rows += [("total", result["estimated"])] * (len(rows) > 1)
-        width = max(9, *(len(name) for name, _ in rows))
-        titles = "".join(f"{title:>12}" for title in ("deliveries", "whole", "sent", "saved"))
-        yield dim(f"{result['group_by']:<{width}}{titles}")
-        for name, row in rows:
-            yield (
-                f"{printable(name):<{width}}{row['receipt_count']:>12,}{row['baseline_tokens']:>12,}"
-                f"{row['emitted_tokens']:>12,}{row['saved_tokens']:>12,}{row['savings_ratio']:>6.0%}"
-            )
-
-    support.emit(totals.context_savings(support.open_context(), **options), as_json, render)
-
-
-@click.command()
-@support.json_option
-def reindex(as_json: bool) -> None:
-    """Make the vectors that are missing, as after a change of model."""
-    ctx = support.open_context()
-    step = overview.reindex(ctx, limit=0)
-    embedded, dropped = 0, step["dropped"]
-    hidden = not (step["awaiting_vectors"] and sys.stderr.isatty())
-    with click.progressbar(
-        length=step["awaiting_vectors"], label="Embedding", file=sys.stderr, hidden=hidden
-    ) as bar:
-        while step["awaiting_vectors"]:
-            step = overview.reindex(ctx, limit=max(_STEP, step["passages"] // 100))
-            embedded, dropped = embedded + step["embedded"], dropped + step["dropped"]
-            bar.update(step["embedded"])
-            if not step["embedded"]:
-                break
-    step["embedded"], step["dropped"] = embedded, dropped
-    done = f"Embedded {counted(embedded, 'passage')} of {step['passages']:,} with {step['model']}."
-    support.emit(step, as_json, lambda _: printable(done))
+    text, mode = text_argument(" ".join(task)), "full" if as_json else "compact"
+    result = in_project(proactive_context, task=text, response_mode=mode, new=True, **options)
+    emit(result, as_json, lambda r: _styled(r["context_summary"] or r["reason"]))
 
 
 def _styled(context: str) -> str:

@@ -1,18 +1,25 @@
-"""review and conflicts."""
+"""What waits for the owner's judgement: review, conflicts."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import click
 
-from forelore.cli import support
-from forelore.cli.support import dim, memory_line, one_line
-from forelore.memory import review as reviewing
-from forelore.memory.review import Decided, Inbox
+from forelore.cli.options import choice, limit_option, reason_option, scope_options
+from forelore.cli.place import open_context
+from forelore.cli.terminal import dim, emit, memory_line, one_line
+from forelore.memory.review import (
+    Decided,
+    Inbox,
+    Keep,
+    approve,
+    reject,
+    resolve_conflict,
+    review_inbox,
+)
 from forelore.text import counted
 
 _source = click.option("--source", help="Only memories from this source.")
-_limit = click.option("-n", "--limit", type=int, default=50, show_default=True)
 
 
 @click.group()
@@ -22,8 +29,8 @@ def review() -> None:
 
 @review.command("list")
 @_source
-@_limit
-@support.scope_options
+@limit_option(50)
+@scope_options
 def list_(as_json: bool, **options: Any) -> None:
     """List what awaits review, in every workspace unless one is named."""
 
@@ -41,17 +48,17 @@ def list_(as_json: bool, **options: Any) -> None:
                 f"Also {counted(inbox['conflict_count'], 'conflict')}. See: forelore conflicts"
             )
 
-    support.emit(reviewing.review_inbox(support.open_context(), **options), as_json, render)
+    emit(review_inbox(open_context(), **options), as_json, render)
 
 
-def _deciding(decide: Callable[..., Decided], verb: str, done: str, summary: str) -> None:
+def _add_decision(decide: Callable[..., Decided], verb: str, done: str, summary: str) -> None:
     @review.command(verb, help=f"{summary} A dry run, unless --apply is given.")
     @click.argument("ids", metavar="[ID]...", nargs=-1)
     @click.option("--all", "everything", is_flag=True, help="All that the filters leave.")
     @_source
-    @click.option("--reason", default="", help="Why, for the audit trail.")
+    @reason_option
     @click.option("--apply", "--yes", "-y", "apply", is_flag=True, help="Carry it out.")
-    @support.scope_options
+    @scope_options
     def command(
         ids: tuple[str, ...], everything: bool, apply: bool, as_json: bool, **options: Any
     ) -> None:
@@ -68,42 +75,33 @@ def _deciding(decide: Callable[..., Decided], verb: str, done: str, summary: str
                     f"with {len(result['conflicts'])}."
                 )
 
-        support.emit(
-            decide(support.open_context(), list(ids) or None, dry_run=not apply, **options),
-            as_json,
-            render,
+        emit(
+            decide(open_context(), list(ids) or None, dry_run=not apply, **options), as_json, render
         )
 
 
-_deciding(
-    reviewing.approve,
-    "approve",
-    "Approved",
-    "Let memories reach prompts; quarantined ones only by id.",
+_add_decision(
+    approve, "approve", "Approved", "Let memories reach prompts; quarantined ones only by id."
 )
-_deciding(reviewing.reject, "reject", "Rejected", "Keep memories out of prompts.")
+_add_decision(reject, "reject", "Rejected", "Keep memories out of prompts.")
 
 
 @click.command()
 @click.argument("memory_id", metavar="[ID]", required=False)
-@click.option("--keep", type=support.choice(reviewing.Keep), help="Settle ID's conflict.")
+@click.option("--keep", type=choice(Keep), help="Settle ID's conflict.")
 @click.option("--other", "other_id", metavar="ID", help="Which conflict, if ID is in several.")
-@_limit
-@support.scope_options
+@limit_option(50)
+@scope_options
 def conflicts(
-    memory_id: str | None,
-    keep: reviewing.Keep | None,
-    other_id: str | None,
-    as_json: bool,
-    **options: Any,
+    memory_id: str | None, keep: Keep | None, other_id: str | None, as_json: bool, **options: Any
 ) -> None:
     """List memories that may contradict each other, or settle one."""
-    ctx = support.open_context()
+    ctx = open_context()
     if bool(memory_id) != bool(keep):
         raise click.UsageError("To settle a conflict, give both ID and --keep.")
     if memory_id and keep:
-        settled = reviewing.resolve_conflict(ctx, memory_id, keep, other_id=other_id)
-        support.emit(
+        settled = resolve_conflict(ctx, memory_id, keep, other_id=other_id)
+        emit(
             settled,
             as_json,
             lambda done: [
@@ -112,7 +110,7 @@ def conflicts(
             ],
         )
     else:
-        support.emit(reviewing.review_inbox(ctx, **options), as_json, _disputes)
+        emit(review_inbox(ctx, **options), as_json, _disputes)
 
 
 def _disputes(inbox: Inbox) -> Iterator[str]:

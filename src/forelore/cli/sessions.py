@@ -1,13 +1,14 @@
-"""session start, end and list."""
+"""Sessions with their handoffs, and events: session, event."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import click
 
-from forelore.cli import support
-from forelore.cli.support import bold, dim, one_line, printable
-from forelore.sessions import handoffs
+from forelore.cli.options import json_option, limit_option, scope_options
+from forelore.cli.place import in_project, open_context
+from forelore.cli.terminal import bold, dim, emit, one_line, printable, text_argument
+from forelore.sessions import events, handoffs
 from forelore.text import day
 
 
@@ -17,11 +18,11 @@ def session() -> None:
 
 
 @session.command()
-@click.option("--agent", default="", help="Who is working.")
-@click.option("--goal", default="", help="What the session is for.")
+@click.option("--agent", help="Who is working.")
+@click.option("--goal", help="What the session is for.")
 @click.option("--new", "force_new", is_flag=True, help="Do not reuse an open session.")
-@support.scope_options
-def start(repo: str | None, as_json: bool, **options: Any) -> None:
+@scope_options
+def start(as_json: bool, **options: Any) -> None:
     """Start a session, and show the last handoff."""
 
     def render(result: handoffs.Started) -> Iterator[str]:
@@ -30,32 +31,27 @@ def start(repo: str | None, as_json: bool, **options: Any) -> None:
             yield bold(f"\nLast handoff, {day(handoff['ended_at'])}")
             yield from _handoff(handoff)
 
-    root = support.current_root(repo, new=True)
-    support.emit(
-        handoffs.start_session(support.open_context(), repo=repo, repo_root=root, **options),
-        as_json,
-        render,
-    )
+    emit(in_project(handoffs.start_session, new=True, **options), as_json, render)
 
 
 @session.command()
 @click.argument("session_id", metavar="ID")
-@click.option("--summary", default="", help="What was done.")
-@click.option("--outcome", default="", help="How it ended.")
+@click.option("--summary", help="What was done.")
+@click.option("--outcome", help="How it ended.")
 @click.option("--open", "--open-thread", "threads", multiple=True, help="Something left to do.")
-@support.json_option
+@json_option
 def end(session_id: str, threads: tuple[str, ...], as_json: bool, **handoff: Any) -> None:
     """End a session with a handoff for the next one."""
     ended = handoffs.end_session(
-        support.open_context(), session_id, open_threads=list(threads) or None, **handoff
+        open_context(), session_id, open_threads=list(threads) or None, **handoff
     )
-    support.emit(ended, as_json, lambda result: f"Ended {result['session_id']}")
+    emit(ended, as_json, lambda result: f"Ended {result['session_id']}")
 
 
 @session.command("list")
-@click.option("-n", "--limit", type=int, default=10, show_default=True)
-@support.scope_options
-def list_(repo: str | None, as_json: bool, **options: Any) -> None:
+@limit_option(10)
+@scope_options
+def list_(as_json: bool, **options: Any) -> None:
     """List sessions with their handoffs, last active first."""
 
     def render(result: handoffs.Sessions) -> Iterator[str]:
@@ -68,12 +64,25 @@ def list_(repo: str | None, as_json: bool, **options: Any) -> None:
         if not result["sessions"]:
             yield "No sessions."
 
-    ctx = support.open_context()
-    support.emit(
-        handoffs.list_sessions(ctx, repo=support.current_repo(ctx, repo), **options),
-        as_json,
-        render,
-    )
+    emit(in_project(handoffs.list_sessions, **options), as_json, render)
+
+
+@click.command()
+@click.argument("kind", required=False)
+@click.argument("text", required=False)
+@scope_options
+def event(kind: str | None, text: str | None, as_json: bool, **place: Any) -> None:
+    """Log an event or, without TEXT, list those logged."""
+    if kind and text is not None:
+        logged = in_project(events.record_event, kind, text_argument(text), new=True, **place)
+        emit(logged, as_json, lambda one: f"Logged {one['id']}.")
+        return
+    found = in_project(events.list_events, kind=kind, **place)
+    lines = [
+        f"{dim(day(one['ts']))}  {one_line(one['kind'])}: {one_line(one['content'])}"
+        for one in found["events"]
+    ]
+    emit(found, as_json, lambda _: lines or "No events.")
 
 
 def _handoff(handoff: Mapping[str, Any]) -> Iterator[str]:

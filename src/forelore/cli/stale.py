@@ -1,12 +1,14 @@
-"""The command that lists notes whose code has changed."""
+"""Notes whose code has changed: stale."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from forelore.cli.support import dim, emit, memory_line, open_context, printable, scope_options
+from forelore.cli.options import limit_option, scope_options
+from forelore.cli.place import in_checkout
+from forelore.cli.terminal import dim, emit, memory_line, printable
 from forelore.memory.anchors import describe, location
 from forelore.text import counted
 
@@ -25,9 +27,7 @@ _COLOURS = {"+": "green", "-": "red"}
     "--symbol", "symbols", multiple=True, metavar="NAME", help="With --confirm: anchor it here too."
 )
 @click.option("--exit-code", is_flag=True, help="Exit with 1 if any note needs a look.")
-@click.option(
-    "-n", "--limit", type=int, default=50, show_default=True, help="List at most this many."
-)
+@limit_option(50)
 @scope_options
 def stale(
     paths: tuple[str, ...],
@@ -37,31 +37,21 @@ def stale(
     symbols: tuple[str, ...],
     exit_code: bool,
     limit: int,
-    workspace: str | None,
-    repo: str | None,
     as_json: bool,
+    **place: Any,
 ) -> None:
     """List the notes whose code has changed or is gone."""
     from forelore.memory import stale as operations
 
     if (memory_id and paths) or (symbols and not memory_id):
         raise click.UsageError("--confirm takes one id and no paths, and --symbol goes with it.")
-    ctx, root = open_context(), None if repo else str(Path.cwd())
     if memory_id:
-        confirmed = operations.confirm(
-            ctx, memory_id, repo_root=root, repo=repo, workspace=workspace, symbols=list(symbols)
-        )
+        confirmed = in_checkout(operations.confirm, memory_id, symbols=symbols, **place)
         emit(confirmed, as_json, _confirmed_lines)
         return
-    result = operations.stale(
-        ctx,
-        repo_root=root,
-        repo=repo,
-        workspace=workspace,
-        paths=[str(Path(root, path)) if root else path for path in paths],
-        diff=diff,
-        include_moved=moved,
-        limit=limit,
+    given = [path if place["repo"] else str(Path.cwd() / path) for path in paths]
+    result = in_checkout(
+        operations.stale, paths=given, diff=diff, include_moved=moved, limit=limit, **place
     )
     emit(result, as_json, _stale_lines)
     if exit_code and result["count"]:

@@ -1,4 +1,4 @@
-"""backup, restore, export, encrypt and copy."""
+"""The store as a whole: backup, restore, export, encrypt, copy, reindex."""
 
 import sys
 from collections import Counter
@@ -7,10 +7,13 @@ from collections.abc import Iterator
 import click
 
 from forelore.admin import backups
-from forelore.cli import support
-from forelore.cli.support import dim, emit, json_option, open_context, printable
+from forelore.cli.options import any_workspace_option, json_option, yes_option
+from forelore.cli.place import open_context
+from forelore.cli.terminal import confirm, dim, emit, printable
 from forelore.sync import exports
 from forelore.text import counted, day
+
+_VECTORS_A_STEP = 1_000
 
 
 @click.command()
@@ -36,13 +39,13 @@ def backup(path: str | None, listing: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("path")
-@support.yes_option
+@yes_option
 @json_option
 def restore(path: str, yes: bool, as_json: bool) -> None:
     """Replace the store with a backup, or add the content of an export."""
     ctx = open_context()
     if exports.is_export(ctx.path(path)):
-        emit(exports.import_export(ctx, path), as_json, imported)
+        emit(exports.import_export(ctx, path), as_json, _imported)
         return
 
     def render(result: backups.Restored) -> Iterator[str]:
@@ -50,13 +53,13 @@ def restore(path: str, yes: bool, as_json: bool) -> None:
         if result["previous"]:
             yield dim(printable(f"What was there is in {result['previous']}"))
 
-    support.confirm("Replace all that is in the store? It is backed up first.", yes)
+    confirm("Replace all that is in the store? It is backed up first.", yes)
     emit(backups.restore(ctx, path, confirmed=True), as_json, render)
 
 
 @click.command()
 @click.argument("path", default="-")
-@click.option("-w", "--workspace", metavar="NAME", help="Workspace [default: all].")
+@any_workspace_option
 @json_option
 def export(path: str, workspace: str | None, as_json: bool) -> None:
     """Write everything, history included, as JSON lines that `restore` reads. Not encrypted."""
@@ -109,7 +112,31 @@ def copy(places: tuple[str, ...], as_json: bool) -> None:
     )
 
 
-def imported(result: exports.Imported) -> str:
+@click.command()
+@json_option
+def reindex(as_json: bool) -> None:
+    """Make the vectors that are missing, as after a change of model."""
+    from forelore.admin import overview
+
+    ctx = open_context()
+    step = overview.reindex(ctx, limit=0)
+    embedded, dropped = 0, step["dropped"]
+    hidden = not (step["awaiting_vectors"] and sys.stderr.isatty())
+    with click.progressbar(
+        length=step["awaiting_vectors"], label="Embedding", file=sys.stderr, hidden=hidden
+    ) as bar:
+        while step["awaiting_vectors"]:
+            step = overview.reindex(ctx, limit=max(_VECTORS_A_STEP, step["passages"] // 100))
+            embedded, dropped = embedded + step["embedded"], dropped + step["dropped"]
+            bar.update(step["embedded"])
+            if not step["embedded"]:
+                break
+    step["embedded"], step["dropped"] = embedded, dropped
+    done = f"Embedded {counted(embedded, 'passage')} of {step['passages']:,} with {step['model']}."
+    emit(step, as_json, lambda _: printable(done))
+
+
+def _imported(result: exports.Imported) -> str:
     skipped = f" Left out {result['erased']} that had been erased." if result["erased"] else ""
     return (
         f"Added or updated {_counts(result['changed'])}; {result['unchanged']:,} "

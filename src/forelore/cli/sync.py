@@ -1,4 +1,4 @@
-"""sync and its subcommands."""
+"""Sharing workspaces between devices: sync."""
 
 import sys
 import time
@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import click
 
-from forelore.cli import support
-from forelore.cli.support import bold, dim, emit, json_option, open_context, printable
+from forelore.cli.options import json_option, workspace_option
+from forelore.cli.place import open_context, workspace_name
+from forelore.cli.terminal import PARTIAL, bold, dim, emit, printable
 from forelore.errors import ValidationError
 from forelore.sync import devices
 from forelore.sync.exchange import Round
@@ -25,12 +26,12 @@ def sync(dry_run: bool, as_json: bool) -> None:
             result, as_json, lambda done: [line for one in done["folders"] for line in _round(one)]
         )
         if any(one["failed"] for one in result["folders"]):
-            raise SystemExit(support.PARTIAL)
+            raise SystemExit(PARTIAL)
 
 
 @sync.command()
 @click.argument("folder")
-@support.workspace_option
+@workspace_option
 @json_option
 def init(folder: str, workspace: str | None, as_json: bool) -> None:
     """Start sharing a workspace through FOLDER, and print the key."""
@@ -40,12 +41,8 @@ def init(folder: str, workspace: str | None, as_json: bool) -> None:
         yield f"\nkey: {bold(result['key'])}\n"
         yield "Keep the key out of the folder. On each other device, run: forelore sync join FOLDER"
 
-    ctx = open_context()
-    emit(
-        devices.sync_init(ctx, folder, workspace=support.current_workspace(ctx, workspace)),
-        as_json,
-        render,
-    )
+    begun = devices.sync_init(open_context(), folder, workspace=workspace_name(workspace))
+    emit(begun, as_json, render)
 
 
 @sync.command()

@@ -1,4 +1,4 @@
-"""workspace and its subcommands."""
+"""Workspaces, and the repositories in them: workspace."""
 
 import shlex
 from collections.abc import Iterator
@@ -7,8 +7,9 @@ import click
 
 from forelore.admin import repositories, workspaces
 from forelore.admin.workspaces import Moved, WorkspaceInfo
-from forelore.cli import support
-from forelore.cli.support import bold, dim, emit, json_option, one_line, open_context
+from forelore.cli.options import json_option, repo_option, yes_option
+from forelore.cli.place import open_context, project, repo_name
+from forelore.cli.terminal import bold, confirm, dim, emit, one_line
 from forelore.errors import NotFoundError, ValidationError
 from forelore.text import counted
 
@@ -73,7 +74,7 @@ def rename(name: str, new_name: str, as_json: bool) -> None:
 @workspace.command()
 @click.argument("source")
 @click.argument("target")
-@support.yes_option
+@yes_option
 @json_option
 def merge(source: str, target: str, yes: bool, as_json: bool) -> None:
     """Move all of SOURCE into TARGET, and remove SOURCE."""
@@ -82,18 +83,18 @@ def merge(source: str, target: str, yes: bool, as_json: bool) -> None:
     reach = f" These tokens will reach all of it: {', '.join(found['tokens'])}." * bool(
         found["tokens"]
     )
-    support.confirm(f"Merge '{source}', with {held}, into '{target}'?{reach}", yes)
+    confirm(f"Merge '{source}', with {held}, into '{target}'?{reach}", yes)
     emit(workspaces.merge_workspaces(open_context(), source, target), as_json, _line)
 
 
 @workspace.command()
 @click.argument("name")
-@support.yes_option
+@yes_option
 @json_option
 def delete(name: str, yes: bool, as_json: bool) -> None:
     """Delete a workspace with all that is in it."""
     held = workspaces.describe_contents(_find(name)["holds"])
-    support.confirm(f"Delete '{name}', with {held}?", yes)
+    confirm(f"Delete '{name}', with {held}?", yes)
 
     def render(done: workspaces.Deleted) -> Iterator[str]:
         yield f"Deleted '{one_line(done['workspace'])}'."
@@ -125,15 +126,14 @@ def move(
 @click.argument("name", required=False)
 @click.option("--remove", is_flag=True, help="Forget the mapping.")
 @click.option("--move-from", metavar="WORKSPACE", help="Bring its memories along from there.")
-@support.repo_option
+@repo_option
 @json_option
 def map_(
     name: str | None, remove: bool, move_from: str | None, repo: str | None, as_json: bool
 ) -> None:
     """Make this repository use the workspace NAME, or show which one it uses."""
     ctx = open_context()
-    if not (repo := support.current_repo(ctx, repo, register=bool(name))):
-        raise ValidationError("Run this inside a repository, or name one with -r.")
+    repo = _required_repo(repo, new=bool(name))
     routing = repositories.get_workspace_routing(ctx, repo)
     if name or move_from or (remove and routing["configured"]):
         routing = repositories.set_workspace_routing(
@@ -153,15 +153,14 @@ def map_(
 
 @workspace.command()
 @click.argument("target", metavar="REPOSITORY")
-@support.repo_option
-@support.yes_option
+@repo_option
+@yes_option
 @json_option
 def join(target: str, repo: str | None, yes: bool, as_json: bool) -> None:
     """Say that this repository is the same project as REPOSITORY, and share their memories."""
     ctx = open_context()
-    if not (repo := support.current_repo(ctx, repo, register=True)):
-        raise ValidationError("Run this inside a repository, or name one with -r.")
-    support.confirm(f"Make '{repo}' part of '{target}'? Each will see the other's memories.", yes)
+    repo = _required_repo(repo, new=True)
+    confirm(f"Make '{repo}' part of '{target}'? Each will see the other's memories.", yes)
     emit(repositories.join_repos(ctx, repo, target, confirmed=True), as_json, _regrouped)
 
 
@@ -171,10 +170,16 @@ def join(target: str, repo: str | None, yes: bool, as_json: bool) -> None:
 @json_option
 def split(ids: tuple[str, ...], name: str | None, as_json: bool) -> None:
     """Make this checkout a project of its own, which takes the named memories and sessions."""
-    if not (root := support.current_root()):
+    if not (root := project().root):
         raise ValidationError("Run this inside the checkout that is to be split off.")
     done = repositories.split_repo(open_context(), root, name=name, ids=list(ids))
     emit(done, as_json, lambda result: [*_regrouped(result), _more_to_move(result)])
+
+
+def _required_repo(repo: str | None, *, new: bool) -> str:
+    if not (name := repo_name(repo, new=new)):
+        raise ValidationError("Run this inside a repository, or name one with -r.")
+    return name
 
 
 def _find(name: str) -> WorkspaceInfo:

@@ -17,9 +17,8 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.guards import secrets
 from forelore.store import erasure, memories
-from forelore.sync import records as checking
 from forelore.sync.exports import import_records
-from forelore.sync.records import Record
+from forelore.sync.records import Record, checked, redacted
 
 Row = dict[str, Any]
 
@@ -120,22 +119,18 @@ def plain_memory(moment: float) -> Row:
     }
 
 
-def _is_erased(ctx: Context, record: Any) -> bool:
-    return erasure.covering(ctx.db, None, record) is not None
-
-
 def migrate(ctx: Context, source: Path, rows: Iterable[Row], *, dry_run: bool) -> Migration:
     records: list[Record] = []
-    redacted, skipped = [], []
+    changed, skipped = [], []
     for row in rows:
         try:
-            record = checking.redacted(checking.checked(row))
+            record = redacted(checked(row))
         except ValidationError as error:
             skipped.append(secrets.redact(f"{row['type']} {row.get('id', '')}: {error}"))
             continue
         records.append(record)
         if record["type"] == "memory" and record["content"] != row["content"]:
-            redacted.append(record["id"])
+            changed.append(record["id"])
     ids = {record["id"] for record in records if record["type"] == "memory"}
     if ctx.has_store:
         # A note has another id in each workspace and repository that it is imported into.
@@ -154,6 +149,10 @@ def migrate(ctx: Context, source: Path, rows: Iterable[Row], *, dry_run: bool) -
         "found": dict(Counter(record["type"] for record in records)),
         "new": len(ids),
         "workspaces": sorted({str(record.get("workspace", "")) for record in records} - {""}),
-        "redacted": redacted,
+        "redacted": changed,
         "skipped": skipped,
     }
+
+
+def _is_erased(ctx: Context, record: Any) -> bool:
+    return erasure.covering(ctx.db, None, record) is not None

@@ -16,7 +16,6 @@ from forelore.errors import ValidationError
 from forelore.guards import secrets
 from forelore.guards.echo import without_echo
 from forelore.limits import Label, Name, RepoName, Text
-from forelore.llm import client
 from forelore.llm.assistant import NOT_SENT, consult
 from forelore.llm.claims import is_backed, safe_reason
 from forelore.memory.drafts import Draft, content_key
@@ -42,17 +41,18 @@ _TASK = (
     " fact), procedural (how to do something) or episodic (an event); its retention is ephemeral if"
     " it will not matter in a week."
 )
-_FACTS = client.record(
-    facts=client.array(
-        client.record(
-            text=client.TEXT,
-            passage=client.INTEGER,
-            type=client.one_of("semantic", "procedural", "episodic"),
-            retention=client.one_of("normal", "ephemeral"),
-            keywords=client.array(client.TEXT),
-        )
-    )
-)
+
+
+class _Fact(TypedDict):
+    text: str
+    passage: int
+    type: Literal["semantic", "procedural", "episodic"]
+    retention: Literal["normal", "ephemeral"]
+    keywords: list[str]
+
+
+class _Facts(TypedDict):
+    facts: list[_Fact]
 
 
 class IngestedFact(TypedDict):
@@ -153,7 +153,7 @@ def extract_facts(ctx: Context, passages: list[Draft], sensitivity: str) -> Extr
     for start in range(0, len(passages), _PER_CALL):
         shown = dict(enumerate(passages[start : start + _PER_CALL], 1))
         data = [{"n": n, "title": one["title"], "text": one["content"]} for n, one in shown.items()]
-        reply = consult(ctx, "extraction", _TASK, {"passages": data}, _FACTS)
+        reply = consult(ctx, "extraction", _TASK, {"passages": data}, _Facts)
         if reply.value is None:
             return _unchanged(passages, reply.problem)
         for fact in reply.value["facts"][: _PER_CALL * _FACTS_PER_PASSAGE]:

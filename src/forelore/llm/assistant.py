@@ -4,7 +4,7 @@ import json
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, cast
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from typing_extensions import TypedDict
 
@@ -65,26 +65,19 @@ class Entry(TypedDict):
     output_tokens: int
 
 
-def entries(settings: Settings) -> list[Entry]:
-    """Newest first."""
-    found = []
-    for path in _files(settings):
-        with suppress(OSError):
-            for line in path.read_bytes().splitlines():
-                with suppress(ValueError):
-                    found.append(json.loads(line))
-    whole = (e for e in found if isinstance(e, dict) and e.keys() == Entry.__annotations__.keys())
-    return [cast("Entry", entry) for entry in whole][::-1]
-
-
 class LlmActivity(TypedDict):
     entries: list[Entry]
 
 
-def consult(
-    ctx: Context, feature: str, instructions: str, data: Any, schema: client.Schema
-) -> Consulted:
-    """The caller leaves out sensitive memories. Anything like a credential is redacted here."""
+class _Status(TypedDict):
+    status: Literal["ok"]
+
+
+def consult(ctx: Context, feature: str, instructions: str, data: Any, shape: type) -> Consulted:
+    """Ask for a reply of `shape`, a typed dict.
+
+    The caller leaves out sensitive memories. Anything like a credential is redacted here.
+    """
     try:
         target = endpoint(ctx.settings)
     except UnavailableError as error:
@@ -92,12 +85,12 @@ def consult(
     started, reply = time.monotonic(), client.Reply(None, 0, 0)
     try:
         reply = client.complete(
-            target, instructions, secrets.screen_json(feature, data, redacting=True), schema
+            target, instructions, secrets.screen_json(feature, data, redacting=True), shape
         )
         consulted = Consulted(reply.value, "ok")
     except client.LlmError as error:
         consulted = Consulted(None, error.outcome, str(error))
-    append(
+    _log(
         ctx.settings,
         {
             "ts": time.time(),
@@ -138,8 +131,8 @@ def llm_status(ctx: Context) -> LlmStatus:
 @operation("owner", local=True, whole_store=True)
 def test_llm(ctx: Context) -> LlmTest:
     """Send the LLM provider one small request that holds no memory."""
-    started, schema = time.monotonic(), client.record(status=client.one_of("ok"))
-    reply = consult(ctx, "test", "Report the status ok.", {"status": "unknown"}, schema)
+    started = time.monotonic()
+    reply = consult(ctx, "test", "Report the status ok.", {"status": "unknown"}, _Status)
     return {
         "ok": reply.outcome == "ok",
         "outcome": reply.outcome,
@@ -151,10 +144,10 @@ def test_llm(ctx: Context) -> LlmTest:
 @operation("owner", local=True, whole_store=True)
 def llm_activity(ctx: Context, *, limit: Annotated[int, Between(1, 1_000)] = 100) -> LlmActivity:
     """List the outcomes of the latest calls to the LLM. No key, prompt or reply is kept."""
-    return {"entries": entries(ctx.settings)[:limit]}
+    return {"entries": _entries(ctx.settings)[:limit]}
 
 
-def append(settings: Settings, entry: Entry) -> None:
+def _log(settings: Settings, entry: Entry) -> None:
     """A log that cannot be written must not cost the caller its answer."""
     older, current = _files(settings)
     with suppress(OSError):
@@ -163,6 +156,18 @@ def append(settings: Settings, entry: Entry) -> None:
             file.write(json.dumps(entry) + "\n")
         if current.stat().st_size > _MOST_BYTES:
             current.replace(older)
+
+
+def _entries(settings: Settings) -> list[Entry]:
+    """Newest first."""
+    found = []
+    for path in _files(settings):
+        with suppress(OSError):
+            for line in path.read_bytes().splitlines():
+                with suppress(ValueError):
+                    found.append(json.loads(line))
+    whole = (e for e in found if isinstance(e, dict) and e.keys() == Entry.__annotations__.keys())
+    return [cast("Entry", entry) for entry in whole][::-1]
 
 
 def _files(settings: Settings) -> tuple[Path, Path]:

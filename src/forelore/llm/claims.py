@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+from typing_extensions import TypedDict
 
 from forelore import terms
 from forelore.context import Context
 from forelore.guards import injection, secrets
-from forelore.llm import client
 from forelore.llm.assistant import NOT_SENT, consult
 from forelore.records import Memory
 from forelore.text import day, shorten
@@ -16,19 +17,9 @@ MOST_ADVISED = 50
 
 _MOST_CLAIMS = 12
 _LONGEST_CLAIM = 1_000
-_CLAIMS = client.record(
-    claims=client.array(client.record(text=client.TEXT, sources=client.array(client.INTEGER)))
-)
 _CITING = (
     " Write short claims, each one sentence in the words and language of its sources, with the"
     " numbers of the sources that state it. Add nothing that they do not state."
-)
-_ADVICE = client.record(
-    advice=client.array(
-        client.record(
-            n=client.INTEGER, verdict=client.one_of("keep", "archive"), reason=client.TEXT
-        )
-    )
 )
 _RETAINING = (
     "These notes of a software project have not been used for a long time. For each, say whether to"
@@ -58,6 +49,25 @@ class Evidence(NamedTuple):
     """The part of it to show."""
 
 
+class _Cited(TypedDict):
+    text: str
+    sources: list[int]
+
+
+class _ClaimsReply(TypedDict):
+    claims: list[_Cited]
+
+
+class _Verdict(TypedDict):
+    n: int
+    verdict: Literal["keep", "archive"]
+    reason: str
+
+
+class _AdviceReply(TypedDict):
+    advice: list[_Verdict]
+
+
 def claims_from(
     ctx: Context, feature: str, task: str, sources: Mapping[int, Evidence], question: str = ""
 ) -> Claims:
@@ -68,7 +78,7 @@ def claims_from(
         for n, (memory, text) in sources.items()
     ]
     data = {"sources": shown} | ({"question": question} if question else {})
-    reply = consult(ctx, feature, task + _CITING, data, _CLAIMS)
+    reply = consult(ctx, feature, task + _CITING, data, _ClaimsReply)
     if reply.value is None:
         return Claims([], problem=reply.problem, failed=True)
     texts = {n: f"{day(m['valid_from'])} {m['title']}\n{text}" for n, (m, text) in sources.items()}
@@ -103,12 +113,22 @@ def worth_keeping(ctx: Context, faded: Sequence[Memory]) -> tuple[dict[str, str]
         {"n": n, "date": day(memory["valid_from"]), "text": shorten(memory["content"], 600)}
         for n, memory in enumerate(shown, 1)
     ]
-    reply = consult(ctx, "retention", _RETAINING, {"notes": notes}, _ADVICE)
+    reply = consult(ctx, "retention", _RETAINING, {"notes": notes}, _AdviceReply)
     return {
         shown[one["n"] - 1]["id"]: safe_reason(one["reason"])
         for one in (reply.value["advice"] if reply.value else [])
         if one["verdict"] == "keep" and 1 <= one["n"] <= len(shown)
     }, reply.problem
+
+
+def opinion(verdicts: Sequence[str]) -> type:
+    """The shape of a reply that gives its reason, and then one of the verdicts."""
+
+    class Opinion(TypedDict):
+        reason: str
+        verdict: Literal[tuple(verdicts)]  # type: ignore[valid-type]
+
+    return Opinion
 
 
 def safe_reason(text: str) -> str:

@@ -9,10 +9,6 @@ from forelore.errors import UnavailableError
 from forelore.llm.providers import Endpoint
 
 Outcome = Literal["ok", "timeout", "rate_limited", "refused", "unreachable", "error", "malformed"]
-Schema = dict[str, Any]
-
-TEXT: Schema = {"type": "string"}
-INTEGER: Schema = {"type": "integer"}
 
 _MOST_BYTES = 1_000_000
 _SHORT_WAITS = ("0", "1", "2")
@@ -43,21 +39,13 @@ class _Response(NamedTuple):
     body: bytes
 
 
-def record(**fields: Schema) -> Schema:
-    """An object in the strict form that every provider accepts."""
-    closed = {"required": list(fields), "additionalProperties": False}
-    return {"type": "object", "properties": fields} | closed
+def complete(endpoint: Endpoint, instructions: str, data: Any, shape: type) -> Reply:
+    """`shape` is the typed dict that the reply must be."""
+    from pydantic import TypeAdapter
 
-
-def array(items: Schema) -> Schema:
-    return {"type": "array", "items": items}
-
-
-def one_of(*choices: str) -> Schema:
-    return {"type": "string", "enum": list(choices)}
-
-
-def complete(endpoint: Endpoint, instructions: str, data: Any, schema: Schema) -> Reply:
+    adapter: TypeAdapter[Any] = TypeAdapter(shape)
+    general = adapter.json_schema()
+    schema = _strict(general, general.get("$defs", {}))
     system = f"{instructions}\n{_PREAMBLE}{json.dumps(schema)}"
     user, deadline = json.dumps(data, ensure_ascii=False), time.monotonic() + endpoint.seconds
     body = endpoint.body(system, user, schema)
@@ -71,8 +59,8 @@ def complete(endpoint: Endpoint, instructions: str, data: Any, schema: Schema) -
     _check_status(response.status)
     try:
         reply = json.loads(response.body)
-        value = _json_in(endpoint.text_of(reply))
-        if fits(value, schema):
+        value = adapter.validate_python(_json_in(endpoint.text_of(reply)), strict=True)
+        if _is_storable(value):
             usage = reply.get("usage") or {}
             return Reply(
                 value, _count(usage, "prompt", "input"), _count(usage, "completion", "output")
@@ -82,17 +70,24 @@ def complete(endpoint: Endpoint, instructions: str, data: Any, schema: Schema) -
     raise LlmError("malformed", "the LLM's reply was not the JSON that was asked for")
 
 
-def fits(value: Any, schema: Schema) -> bool:
-    """For the schemas that this module builds."""
-    if schema["type"] == "object":
-        fields = schema["properties"].items()
-        return isinstance(value, dict) and all(fits(value.get(name), s) for name, s in fields)
-    if schema["type"] == "array":
-        return isinstance(value, list) and all(fits(item, schema["items"]) for item in value)
-    if schema["type"] == "integer":
-        return type(value) is int
-    storable = isinstance(value, str) and not re.search("[\0\ud800-\udfff]", value)
-    return storable and value in schema.get("enum", [value])
+def _strict(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """The form that every provider accepts: closed objects, and no `$ref`, `const` or titles."""
+    node = definitions[node["$ref"].rpartition("/")[2]] if "$ref" in node else node
+    strict = {key: node[key] for key in ("type", "enum") if key in node}
+    if "const" in node:
+        strict["enum"] = [node["const"]]
+    if "items" in node:
+        strict["items"] = _strict(node["items"], definitions)
+    if fields := node.get("properties"):
+        strict["properties"] = {name: _strict(one, definitions) for name, one in fields.items()}
+        strict |= {"required": list(fields), "additionalProperties": False}
+    return strict
+
+
+def _is_storable(value: Any) -> bool:
+    """JSON can spell a NUL or a lone surrogate, and no store can hold one."""
+    spelled = json.dumps(value, ensure_ascii=False).replace("\\\\", "")
+    return not re.search(r"\\u0000|[\ud800-\udfff]", spelled)
 
 
 def _post(endpoint: Endpoint, body: dict[str, Any], deadline: float) -> _Response:

@@ -3,8 +3,8 @@
 import json
 from typing import Annotated, Any
 
-from forelore import arguments as edge
 from forelore.admin.repositories import get_workspace_routing
+from forelore.arguments import brief_schema, checked, parameters
 from forelore.catalog import OPERATIONS
 from forelore.discovery import discover, offered
 from forelore.errors import NotFoundError, ScopeError, ValidationError
@@ -50,11 +50,11 @@ def execute_action(
         raise ScopeError(f"'{found.name}' only reads. Use execute_read.")
     if found.effect == "destructive":
         confirmed = given.pop("confirmed", False) is True or confirmed
-        if not (confirmed or edge.checked(found.call, given).get("dry_run")):
+        if not (confirmed or checked(found.call, given).get("dry_run")):
             raise ValidationError(
                 f"'{found.name}' cannot be undone. Ask the user, then set confirmed."
             )
-        given |= {"confirmed": confirmed} if "confirmed" in edge.parameters(found.call) else {}
+        given |= {"confirmed": confirmed} if "confirmed" in parameters(found.call) else {}
     return _run(desk, found, given, 2000)
 
 
@@ -70,7 +70,7 @@ def _find(action: str) -> Operation:
 
 
 def _run(desk: Desk, found: Operation, given: dict[str, Any], budget: int) -> str:
-    values = edge.checked(found.call, _in_place(desk, found, given))
+    values = checked(found.call, _in_place(desk, found, given))
     if found.name == "recall" and not values.get("diagnostics"):
         values = {"token_budget": budget} | values | {"show_ids": True, "response_mode": "compact"}
         return str(found.call(desk.ctx, **values)["context"])
@@ -79,14 +79,14 @@ def _run(desk: Desk, found: Operation, given: dict[str, Any], budget: int) -> st
 
 def _in_place(desk: Desk, found: Operation, given: dict[str, Any]) -> dict[str, Any]:
     """The arguments, with the agent's own place where it gave none."""
-    takes = edge.parameters(found.call)
+    takes = parameters(found.call)
     given = {name: value for name, value in given.items() if value is not None}
     repo, files = given.get("repo"), given.get("files")
     defaults: dict[str, Any] = {"session_id": desk.session_id}
     if "repo_root" in takes:
         root = root_of(desk, whole_project=False)
         if files and not (repo or given.get("repo_root")):
-            files = edge.checked(found.call, given)["files"]
+            files = checked(found.call, given)["files"]
             if len(parts := shares(desk, files)) == 1:
                 root, given = parts[0].root, given | {"files": parts[0].files}
         defaults |= repository(desk, repo if isinstance(repo, str) else None, root)
@@ -100,7 +100,7 @@ def _in_place(desk: Desk, found: Operation, given: dict[str, Any]) -> dict[str, 
 
 
 def _described(found: Operation) -> str:
-    schema = edge.brief_schema(found.call)
+    schema = brief_schema(found.call)
     required = schema.get("required", ())
     signature = ", ".join(
         f"{name}{'' if name in required else '?'}{_type(one)}"

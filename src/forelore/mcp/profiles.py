@@ -21,13 +21,13 @@ def load(name: str) -> "Profile":
         from forelore.mcp import native
 
         return native.profile()
-    from forelore.compat import engram, engraphis
+    if name == "engram":
+        from forelore.compat.engram import tools
 
-    return {
-        "engraphis": engraphis.smart,
-        "engraphis-classic": engraphis.classic,
-        "engram": engram.profile,
-    }[name]()
+        return tools.profile()
+    from forelore.compat.engraphis import servers
+
+    return {"engraphis": servers.smart, "engraphis-classic": servers.classic}[name]()
 
 
 def listing(name: str) -> dict[str, Any]:

@@ -6,10 +6,10 @@ from typing import Any
 from forelore.memory.lookup import Inspection
 from forelore.memory.review import Inbox
 from forelore.memory.writes import Written
-from forelore.models.tokens import count_tokens
 from forelore.recall.packer import quote
 from forelore.records import Memory
 from forelore.text import counted, day, shorten
+from forelore.tools import fitted
 
 _EXCERPT = 200
 _LISTED = 10
@@ -88,12 +88,11 @@ def inbox(result: Inbox) -> str:
 
 def as_json(result: Any, budget: int) -> str:
     """Compact JSON within a budget. Where it does not fit, lists and texts are cut, and say so."""
-    text = ""
-    for items in (10_000, 100, 50, 25, 12, 6, 3, 1):
-        text = json.dumps(_lean(result, items), ensure_ascii=False, separators=(",", ":"))
-        if len(text) <= 12 * budget and count_tokens(text) <= budget:
-            return text
-    return "Done, but the result is over token_budget."
+    return fitted(result, budget, _compact) or "Done, but the result is over token_budget."
+
+
+def _compact(result: Any, items: int) -> str:
+    return json.dumps(_lean(result, max(1, items)), ensure_ascii=False, separators=(",", ":"))
 
 
 def _lean(value: Any, items: int) -> Any:

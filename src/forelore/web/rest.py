@@ -1,4 +1,4 @@
-"""The catalog over HTTP: `POST /v1/OPERATION` for anyone, and `/backend` for Forelore itself."""
+"""The routes: `POST /v1/OPERATION` for anyone, `/backend` for Forelore, `/api` as in Engraphis."""
 
 import inspect
 from collections.abc import Awaitable, Callable
@@ -10,6 +10,8 @@ from fastapi.security import HTTPBearer
 
 from forelore import arguments, backend
 from forelore.catalog import AREAS, OPERATIONS, REQUESTS
+from forelore.compat.engraphis.calls import Call, schema_of
+from forelore.compat.engraphis.routes import ROUTES
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.operation import Operation
@@ -29,17 +31,10 @@ def router(*, read_only: bool) -> APIRouter:
     routes.add_api_route(
         backend.ROUTE, _endpoint(_answer), methods=["POST"], include_in_schema=False
     )
+    for route, call in ROUTES.items():
+        if call.effect == "read" or not read_only:
+            _add_engraphis(routes, route, call)
     return routes
-
-
-async def body_of(request: Request) -> dict[str, Any]:
-    try:
-        body = await request.json() if await request.body() else {}
-    except (ValueError, RecursionError):
-        body = None
-    if not isinstance(body, dict):
-        raise ValidationError("The body must be a JSON object.")
-    return body
 
 
 def _add(routes: APIRouter, area: str, found: Operation) -> None:
@@ -62,14 +57,57 @@ def _add(routes: APIRouter, area: str, found: Operation) -> None:
     )
 
 
+def _add_engraphis(routes: APIRouter, route: str, call: Call) -> None:
+    method, path = route.split()
+    routes.add_api_route(
+        f"/api{path}",
+        _endpoint(call.run),
+        methods=[method],
+        name="engraphis",
+        summary=f"Engraphis's route for {call.operation}",
+        tags=["engraphis"],
+        responses={"4XX": {"model": ErrorBody}},
+        openapi_extra=_inputs(method, path, call) | {"x-effect": call.effect},
+    )
+
+
+def _inputs(method: str, path: str, call: Call) -> dict[str, Any]:
+    schema = schema_of(call.parameters)
+    if method == "POST":
+        return {
+            "requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}
+        }
+    parameters = [
+        {
+            "name": name,
+            "in": "path" if f"{{{name}}}" in path else "query",
+            "required": name in schema["required"],
+            "schema": one.get("anyOf", [one])[0],
+        }
+        for name, one in schema["properties"].items()
+    ]
+    return {"parameters": parameters}
+
+
 def _endpoint(
     call: Callable[[Context, dict[str, Any]], Any],
 ) -> Callable[[Request], Awaitable[Response]]:
     async def endpoint(request: Request) -> Response:
-        ctx, given = context_of(request), await body_of(request)
+        sent = await _body(request) if request.method == "POST" else dict(request.query_params)
+        ctx, given = context_of(request), sent | request.path_params
         return await anyio.to_thread.run_sync(lambda: as_json(call(ctx, given)))
 
     return endpoint
+
+
+async def _body(request: Request) -> dict[str, Any]:
+    try:
+        body = await request.json() if await request.body() else {}
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise ValidationError("The body must be a JSON object.")
+    return body
 
 
 def _answer(ctx: Context, message: dict[str, Any]) -> Any:

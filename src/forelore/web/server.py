@@ -22,7 +22,7 @@ from forelore.search.index import keep_warm
 from forelore.store import meta
 from forelore.tools import Desk
 from forelore.version import __version__
-from forelore.web import dashboard, engraphis_api, rest
+from forelore.web import dashboard, rest
 from forelore.web.config import Config
 from forelore.web.guard import LARGEST_BODY, Guard, at_most, context_of
 from forelore.web.responses import as_json, for_error, refusal
@@ -61,7 +61,6 @@ def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI
     app.get("/api/ready", include_in_schema=False)(_ready)
     app.include_router(rest.router(read_only=config.read_only))
     app.include_router(dashboard.router(ctx, config))
-    app.include_router(engraphis_api.router(read_only=config.read_only))
     app.router.routes.extend(mcp_app.routes)
     for kind in (ForeloreError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)

@@ -1,11 +1,52 @@
-"""The larger project of `forelore demo --dashboard`: a shop with half a year of history."""
+"""The demo's throwaway projects.
+
+In the small one, a Python module writes a report and a shell job cuts its columns by position.
+Neither names the other, so only their history shows that they belong together. The dashboard gets
+a shop around them, with half a year of history.
+"""
 
 import random
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from forelore.cli import demo_project
-from forelore.cli.demo_project import Commit
+from forelore import git
+
+WRITER = "reports/daily.py"
+JOB = "jobs/nightly_billing.sh"
+
+Commit = tuple[str, dict[str, str]]
+"""A subject, and the new text of each changed file."""
+
+_NEW_COLUMNS = (
+    "region",
+    "currency",
+    "channel",
+    "coupon",
+    "tax",
+    "shipping",
+    "discount",
+    "carrier",
+    "warehouse",
+    "gift_wrap",
+)
+_OTHER_WORK = (
+    ("Add the {} page", ("shop/pages.py", "tests/test_pages.py")),
+    ("Explain {} in the handbook", ("docs/handbook.md",)),
+    ("Show {} in the cart", ("shop/cart.py",)),
+)
+_TESTS = """\
+from reports.daily import COLUMNS, row
+
+
+def test_amount_is_the_last_column():
+    assert COLUMNS[-1] == "amount"
+
+
+def test_missing_values_are_written_as_empty():
+    assert row({}) == "," * (len(COLUMNS) - 1)
+"""
+
 
 _CODE = {
     "shop/money.py": """\
@@ -135,11 +176,20 @@ _HANDBOOK = {
 }
 
 
-def build(root: Path, handbook: Path) -> None:
-    work, reports = list(_work()), list(demo_project.commits())
+def build_report(root: Path) -> None:
+    _write_history(root, list(_commits()), hours_apart=72)
+
+
+def add_column(root: Path, name: str) -> None:
+    """Make the mistake: change the report and leave the job alone."""
+    (root / WRITER).write_text(_report((*_NEW_COLUMNS, name))[WRITER], encoding="utf-8")
+
+
+def build_shop(root: Path, handbook: Path) -> None:
+    work, reports = list(_work()), list(_commits())
     for position, commit in enumerate(reports):
         work.insert(1 + position * 4, commit)
-    demo_project.write_history(root, work, hours_apart=22)
+    _write_history(root, work, hours_apart=22)
     handbook.mkdir()
     for name, text in _HANDBOOK.items():
         (handbook / name).write_text(text, encoding="utf-8")
@@ -152,6 +202,44 @@ def outgrow_notes(root: Path) -> None:
     ):
         path = root / name
         path.write_bytes(path.read_bytes().replace(old.encode(), new.encode()))
+
+
+def _write_history(root: Path, history: list[Commit], hours_apart: int) -> None:
+    root.mkdir()
+    git.run(root, "init", "--quiet", "--template=")
+    git.run(root, "symbolic-ref", "HEAD", "refs/heads/main")
+    stream = ""
+    for age, (subject, files) in zip(range(len(history), 0, -1), history, strict=True):
+        moment = int(time.time()) - age * hours_apart * 3600
+        stream += f"commit refs/heads/main\ncommitter Demo <demo@example.invalid> {moment} +0000\n"
+        stream += _data(subject)
+        stream += "".join(f"M 644 inline {path}\n{_data(text)}" for path, text in files.items())
+    git.run(root, "fast-import", "--quiet", stdin=stream.encode())
+    git.run(root, "read-tree", "--reset", "-u", "HEAD")
+
+
+def _commits() -> Iterator[Commit]:
+    yield "Bill from a daily report", _report(())
+    yield "Test the report", {"tests/test_daily.py": _TESTS}
+    others: dict[str, str] = {}
+    for count, column in enumerate(_NEW_COLUMNS, 1):
+        yield f"Add {column} to the report", _report(_NEW_COLUMNS[:count])
+        for subject, paths in _OTHER_WORK:
+            others |= {path: f"{others.get(path, '')}# {column}\n" for path in paths}
+            yield subject.format(column), {path: others[path] for path in paths}
+
+
+def _report(added: tuple[str, ...]) -> dict[str, str]:
+    columns = ["order", "customer", *added, "amount"]
+    return {
+        WRITER: f"COLUMNS = {columns}\n\n\ndef row(order):\n"
+        '    return ",".join(str(order.get(column, "")) for column in COLUMNS)\n',
+        JOB: f"#!/bin/sh\ncut -d, -f2,{len(columns)} /var/spool/orders.csv | send-invoices\n",
+    }
+
+
+def _data(text: str) -> str:
+    return f"data {len(text.encode())}\n{text}\n"
 
 
 def _work() -> Iterator[Commit]:

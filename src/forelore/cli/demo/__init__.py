@@ -1,4 +1,4 @@
-"""`forelore demo`."""
+"""A tour on a throwaway project: demo."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 from typing_extensions import TypedDict
 
-from forelore.cli.support import bold, dim, emit, json_option
+from forelore.cli.options import json_option
+from forelore.cli.terminal import bold, dim, emit
 from forelore.context import Context
 from forelore.settings import PREFIX, Settings
 
@@ -52,8 +53,8 @@ def _settings(folder: Path, model: str = "") -> Settings:
 def _show(folder: Path, no_open: bool) -> None:
     import signal
 
-    from forelore.cli import demo_store
-    from forelore.cli.dashboard import serve_and_open
+    from forelore.cli.demo import store
+    from forelore.cli.servers import serve_and_open
     from forelore.models import files
     from forelore.web.config import configure
 
@@ -62,30 +63,30 @@ def _show(folder: Path, no_open: bool) -> None:
     click.echo(dim("Making a throwaway project, which is deleted when you stop."))
     model = files.DEFAULT_MODEL if files.find(files.DEFAULT_MODEL, "") else ""
     with Context(_settings(folder, model)) as ctx:
-        roots = tuple(map(str, demo_store.fill(ctx, folder)))
+        roots = tuple(map(str, store.fill(ctx, folder)))
         serve_and_open(ctx, configure(ctx.settings, port=0, roots=roots), no_open)
 
 
 def _run(folder: Path) -> Demo:
     from forelore.advice.check import check
-    from forelore.cli import demo_project as project
+    from forelore.cli.demo import projects
     from forelore.impact.partners import impact
     from forelore.memory.remember import remember
 
     root = folder / "shop"
-    project.build(root)
+    projects.build_report(root)
     with Context(_settings(folder)) as ctx:
-        first = impact(ctx, [project.WRITER], repo_root=str(root))
-        saved = remember(ctx, NOTE, repo_root=str(root), files=[project.JOB])
-        second = impact(ctx, [project.WRITER], repo_root=str(root))
-        project.add_column(root, "refund")
+        first = impact(ctx, [projects.WRITER], repo_root=str(root))
+        saved = remember(ctx, NOTE, repo_root=str(root), files=[projects.JOB])
+        second = impact(ctx, [projects.WRITER], repo_root=str(root))
+        projects.add_column(root, "refund")
         checked = check(ctx, repo_root=str(root))
     return Demo(impact=first, note_id=saved["id"], impact_with_note=second, check=checked)
 
 
 def _story(result: Demo) -> Iterator[str]:
-    from forelore.cli.demo_project import JOB, WRITER
-    from forelore.cli.impact_views import check_lines, impact_lines
+    from forelore.cli.demo.projects import JOB, WRITER
+    from forelore.cli.impact import check_lines, impact_lines
 
     steps = (
         (

@@ -8,9 +8,9 @@ from typing import Any
 from forelore import errors
 from forelore.backend import Effect
 from forelore.catalog import AREAS, OPERATIONS
-from forelore.compat import signatures
-from forelore.compat.engraphis_calls import CLASSIC, SMART, Call
-from forelore.compat.engraphis_shapes import Result
+from forelore.compat.engraphis.calls import Call, Parameters, bind, schema_of, takes
+from forelore.compat.engraphis.results import Result
+from forelore.compat.engraphis.tools import CLASSIC, SMART
 from forelore.context import Context
 from forelore.discovery import discover
 from forelore.tools import Desk, Profile, Reply, Tool
@@ -35,7 +35,8 @@ _INTENTS = {
     "admin": ("write",),
     "destructive": ("destructive",),
 }
-_EXECUTE = "capability_id* schema_digest* arguments:obj*"
+_DISCOVER = takes(task=str, category=(str, ""), intent=(str, "any"), limit=(int, 1))
+_EXECUTE = takes(capability_id=str, schema_digest=str, arguments=dict)
 _DESCRIPTIONS = {
     "session": (
         "Start a session and get the last handoff, or end it with one (action: start or end)."
@@ -50,8 +51,8 @@ def classic() -> Profile:
 
 
 def smart() -> Profile:
-    gateway: list[tuple[Callable[[Context, Result], Result], Effect, str]] = [
-        (discover_actions, "read", 'task* category="" intent="any" limit:int=1'),
+    gateway: list[tuple[Callable[[Context, Result], Result], Effect, Parameters]] = [
+        (discover_actions, "read", _DISCOVER),
         (execute_read, "read", _EXECUTE),
         (execute_action, "destructive", _EXECUTE),
     ]
@@ -98,7 +99,7 @@ def _execute(ctx: Context, given: Result, *, reading: bool) -> Result:
 
 def _action(name: str) -> Result:
     call = CLASSIC[name]
-    schema = signatures.schema(call.signature)
+    schema = schema_of(call.parameters)
     return {
         "capability_id": f"cap_{name}",
         "canonical_action": name,
@@ -115,7 +116,9 @@ def _action(name: str) -> Result:
 
 
 def _digest(name: str) -> str:
-    return hashlib.sha256(CLASSIC[name].signature.encode()).hexdigest()[:16]
+    fields = CLASSIC[name].parameters.model_fields
+    outline = [(key, field.is_required() or field.default) for key, field in fields.items()]
+    return hashlib.sha256(json.dumps(outline).encode()).hexdigest()[:16]
 
 
 def _description(name: str, call: Call) -> str:
@@ -129,22 +132,22 @@ def _tool(name: str, call: Call, reply: Callable[[Callable[[], Result]], Reply])
     return Tool(
         f"engraphis_{name}",
         _description(name, call),
-        signatures.schema(call.signature),
+        schema_of(call.parameters),
         call.effect,
         run,
     )
 
 
 def _gateway_tool(
-    function: Callable[[Context, Result], Result], effect: Effect, signature: str
+    function: Callable[[Context, Result], Result], effect: Effect, parameters: Parameters
 ) -> Tool:
     def run(desk: Desk, given: dict[str, Any]) -> Reply:
-        return _smart_reply(lambda: function(desk.ctx, signatures.bind(signature, given)))
+        return _smart_reply(lambda: function(desk.ctx, bind(parameters, given)))
 
     return Tool(
         f"engraphis_{function.__name__}",
         function.__doc__ or "",
-        signatures.schema(signature),
+        schema_of(parameters),
         effect,
         run,
     )

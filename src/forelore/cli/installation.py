@@ -1,4 +1,4 @@
-"""init, doctor."""
+"""This installation: init, doctor, update."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,27 +6,31 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forelore.cli import support
+from forelore.admin import updates
+from forelore.cli.options import json_option
+from forelore.cli.place import open_context
+from forelore.cli.terminal import bold, dim, emit, printable
 
 if TYPE_CHECKING:
     from forelore.hosts.setup.doctor import Diagnosis
     from forelore.hosts.setup.first_run import SetUp
+
 
 _COLOURS = {"ok": "green", "note": "blue", "warning": "yellow", "error": "red"}
 
 
 @click.command()
 @click.option("--no-encryption", is_flag=True, help="Leave a new store in clear.")
-@support.json_option
+@json_option
 def init(no_encryption: bool, as_json: bool) -> None:
     """Make the config and an encrypted store, keeping any that exist."""
     from forelore.hosts.setup.first_run import set_up
 
-    support.emit(set_up(support.open_context(), encryption=not no_encryption), as_json, _set_up)
+    emit(set_up(open_context(), encryption=not no_encryption), as_json, _set_up)
 
 
 @click.command()
-@support.json_option
+@json_option
 def doctor(as_json: bool) -> None:
     """Check the store, model, git, extras and hosts.
 
@@ -35,8 +39,37 @@ def doctor(as_json: bool) -> None:
     from forelore.hosts.setup.doctor import diagnose
 
     diagnosis = diagnose(Path.cwd())
-    support.emit(diagnosis, as_json, _diagnosis)
+    emit(diagnosis, as_json, _diagnosis)
     click.get_current_context().exit(0 if diagnosis["ok"] else 1)
+
+
+@click.command()
+@click.option("--check", is_flag=True, help="Only say whether there is something newer.")
+@click.option(
+    "--extra",
+    "extras",
+    multiple=True,
+    type=click.Choice(list(updates.EXTRAS)),
+    help="Also add this.",
+)
+@json_option
+def update(check: bool, extras: tuple[str, ...], as_json: bool) -> None:
+    """Upgrade from where Forelore was installed, keeping its extras."""
+    found = updates.check()
+    if check or (found["update_available"] is False and set(extras) <= set(found["extras"])):
+        verdicts = {
+            True: f"{found['latest']} is available. Run: forelore update",
+            False: "It is up to date.",
+            None: "To take what is there now, run: forelore update",
+        }
+        text = (
+            f"Forelore {found['current']} came from "
+            f"{found['url']}\n{verdicts[found['update_available']]}"
+        )
+        emit({**found, "updated": False}, as_json, lambda _: text)
+        return
+    updates.update(extras)
+    emit({**found, "updated": True}, as_json, lambda _: f"Updated from {found['url']}")
 
 
 def _set_up(result: "SetUp") -> Iterator[str]:
@@ -47,7 +80,7 @@ def _set_up(result: "SetUp") -> Iterator[str]:
         yield f"Key     {result['key_file']}"
     if result["encrypted"]:
         warning = "Back up the key. Without it, nobody can read the store or its backups."
-        yield f"\n{support.bold(warning)}"
+        yield f"\n{bold(warning)}"
     steps = [
         *((f"connect {host}", "add the server and hooks") for host in result["hosts"]),
         *([] if result["hosts"] else [("connect HOST", "add the server and hooks to your agent")]),
@@ -56,13 +89,13 @@ def _set_up(result: "SetUp") -> Iterator[str]:
     ]
     yield "\nNext:"
     for command, purpose in steps:
-        yield f"  forelore {command:<21}{support.dim(purpose)}"
+        yield f"  forelore {command:<21}{dim(purpose)}"
 
 
 def _diagnosis(result: "Diagnosis") -> Iterator[str]:
     for found in result["findings"]:
         status = click.style(f"{found['status']:<8}", fg=_COLOURS[found["status"]])
-        detail = support.printable(found["detail"]).replace("\n", f"\n{'':<20}")
+        detail = printable(found["detail"]).replace("\n", f"\n{'':<20}")
         yield f"{status}{found['check']:<12}{detail}"
         if found["fix"]:
-            yield f"{'':<20}{support.dim(found['fix'])}"
+            yield f"{'':<20}{dim(found['fix'])}"

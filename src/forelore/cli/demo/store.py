@@ -10,7 +10,7 @@ from typing import Any
 from unittest import mock
 
 from forelore.admin import workspaces
-from forelore.cli import demo_shop
+from forelore.cli.demo import projects
 from forelore.context import Context
 from forelore.memory import consolidation, edits
 from forelore.memory.remember import remember
@@ -28,8 +28,8 @@ _QUESTIONS = (
 def fill(ctx: Context, folder: Path) -> list[Path]:
     """Returns the project's checkout, and a folder of documents to import."""
     root, handbook = folder / "shop", folder / "handbook"
-    demo_shop.build(root, handbook)
-    story = tomllib.loads(Path(__file__).with_name("demo_story.toml").read_text(encoding="utf-8"))
+    projects.build_shop(root, handbook)
+    story = tomllib.loads(Path(__file__).with_name("story.toml").read_text(encoding="utf-8"))
     chance = random.Random(3)
     titled: dict[str, str] = {}
     for day in range(21, -1, -1):
@@ -45,7 +45,7 @@ def fill(ctx: Context, folder: Path) -> list[Path]:
     edits.link(ctx, cap, cents, relation="depends_on", reason="The cap is applied to cents.")
     consolidation.file_proposals(ctx)
     workspaces.create_workspace(ctx, "personal", description="Notes that stay out of the shop")
-    demo_shop.outgrow_notes(root)
+    projects.outgrow_notes(root)
     return [root, handbook]
 
 

@@ -4,22 +4,22 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Annotated, Any
 
+from forelore import arguments
 from forelore.access.place import Place
 from forelore.access.receipts import Deliveries, Delivery
 from forelore.access.repositories import checkout_of, named
 from forelore.access.scope import DEFAULT_WORKSPACE
 from forelore.admin.workspaces import create_workspace, list_workspaces
 from forelore.backend import Effect, send
-from forelore.compat import signatures
-from forelore.compat.engram_database import ORIGINAL_ID, lenient_anchors
+from forelore.compat.engram.database import ORIGINAL_ID, lenient_anchors
 from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.git import patterns
 from forelore.impact.partners import impact
 from forelore.impact.radius import Partner
-from forelore.limits import MAX_PATH, Text, storable
+from forelore.limits import MAX_PATH, FilePath, Text, storable
 from forelore.memory.drafts import Draft
 from forelore.memory.lookup import list_memories
 from forelore.memory.writes import Write, check_all
@@ -28,6 +28,7 @@ from forelore.text import ID_LETTERS, counted
 from forelore.tools import Desk, Profile, Reply, Tool
 
 Result = dict[str, Any]
+_AnchorPath = Annotated[str, Text(MAX_PATH, required=True, trimmed=False, guard=storable)]
 
 _LEVELS = {"Critical": "⚠️", "High": "⚠", "Medium": "⚠", "Low": "ℹ️"}
 _SHOWN = 5
@@ -39,7 +40,7 @@ _COUNTED = (
 )
 
 
-def get_impact_analysis(ctx: Context, file_path: str, repo_root: str) -> Result:
+def get_impact_analysis(ctx: Context, file_path: FilePath, repo_root: FilePath) -> Result:
     """Before editing a file: which files usually change with it, their notes and its tests."""
     started = time.perf_counter()
     found = impact(ctx, [file_path], repo_root=repo_root, dependents=False)
@@ -80,23 +81,20 @@ def get_impact_analysis(ctx: Context, file_path: str, repo_root: str) -> Result:
     _count(
         ctx,
         "engram_analysis",
-        repo_root,
+        Place(root=repo_root),
         dict(zip(_COUNTED, counts, strict=True)) | {"ms": result["analysis_time_ms"]},
     )
     return result
 
 
 def save_project_note(
-    ctx: Context, file_path: str, note: str, repo_root: str, symbol_name: str = ""
+    ctx: Context, file_path: _AnchorPath, note: str, repo_root: FilePath, symbol_name: str = ""
 ) -> Result:
     """Save a note on a file, or on one symbol in it."""
-    draft = Draft(content=note, keep_both=True)
+    place, draft = Place(root=repo_root), Draft(content=note, keep_both=True)
     check_all(ctx, [draft])
-    Text(MAX_PATH, required=True, guard=storable).check("file_path", file_path)
-    draft["anchors"] = lenient_anchors(
-        ctx, checkout_of(ctx, Place(root=repo_root)), file_path, symbol_name
-    )
-    (written,) = send(ctx, Write([draft], named(ctx, Place(root=repo_root), register=True)))
+    draft["anchors"] = lenient_anchors(ctx, checkout_of(ctx, place), file_path, symbol_name)
+    (written,) = send(ctx, Write([draft], named(ctx, place, register=True)))
     held = {} if written["prompt_eligible"] else {"warning": written["resolution"]}
     return {
         "id": _number(written["id"]),
@@ -107,17 +105,18 @@ def save_project_note(
 
 
 def read_project_notes(
-    ctx: Context, repo_root: str, query: str = "", file_path: str | None = None
+    ctx: Context, repo_root: FilePath, query: str = "", file_path: FilePath | None = None
 ) -> Result:
     """List the notes on a file or on all files, or those whose text or path holds `query`."""
-    notes = _notes(ctx, repo_root)
-    _count(ctx, "engram_search" if query else "engram_list", repo_root, {})
+    place = Place(root=repo_root)
+    notes = _notes(ctx, place)
+    _count(ctx, "engram_search" if query else "engram_list", place, {})
     if query:
         found = [
             n for n in notes if query.casefold() in f"{n['content']}\n{n['file_path']}".casefold()
         ]
         return {"query": query, "memories": list({n["memory_id"]: n for n in found}.values())}
-    checkout = checkout_of(ctx, Place(root=repo_root))
+    checkout = checkout_of(ctx, place)
     wanted = checkout.relative(file_path) if checkout and file_path else None
     return {
         "file_path": file_path,
@@ -125,19 +124,15 @@ def read_project_notes(
     }
 
 
-def _is_on(anchored: str, path: str) -> bool:
-    pattern = patterns.parse(anchored)
-    return anchored == path or (pattern is not None and pattern.covers(path))
-
-
-def get_usage_metrics(ctx: Context, repo_root: str) -> Result:
+def get_usage_metrics(ctx: Context, repo_root: FilePath) -> Result:
     """Count the analyses, notes and searches in a repository."""
-    used = send(ctx, Deliveries(named(ctx, Place(root=repo_root))))
+    place = Place(root=repo_root)
+    used = send(ctx, Deliveries(named(ctx, place)))
     calls = Counter(one["operation"] for one in used)
     analyses = [one["usage"] for one in used if one["operation"] == "engram_analysis"]
     summary = {
         "total_analyses": len(analyses),
-        "notes_created": len({note["memory_id"] for note in _notes(ctx, repo_root)}),
+        "notes_created": len({note["memory_id"] for note in _notes(ctx, place)}),
         "searches_performed": calls["engram_search"],
         "lists_performed": calls["engram_list"],
         **{name: sum(usage[name] for usage in analyses) for name in _COUNTED},
@@ -148,47 +143,54 @@ def get_usage_metrics(ctx: Context, repo_root: str) -> Result:
 
 def profile() -> Profile:
     tools = [
-        _tool(get_impact_analysis, "read", "file_path* repo_root*"),
-        _tool(save_project_note, "write", "file_path* note* repo_root* symbol_name?"),
-        _tool(read_project_notes, "read", "repo_root* query? file_path?"),
-        _tool(get_usage_metrics, "read", "repo_root*"),
+        _tool(get_impact_analysis, "read"),
+        _tool(save_project_note, "write"),
+        _tool(read_project_notes, "read"),
+        _tool(get_usage_metrics, "read"),
     ]
     return Profile("engram", "", tools)
 
 
-def _tool(function: Callable[..., Result], effect: Effect, signature: str) -> Tool:
+def _tool(function: Callable[..., Result], effect: Effect) -> Tool:
     def call(desk: Desk, given: dict[str, Any]) -> Reply:
+        # As in Engram, unknown arguments are ignored.
+        known = {name: given[name] for name in arguments.parameters(function) if name in given}
         try:
-            return Reply(json.dumps(function(desk.ctx, **signatures.bind(signature, given))))
+            return Reply(json.dumps(function(desk.ctx, **arguments.checked(function, known))))
         except ForeloreError as error:
             return Reply(json.dumps({"error": str(error)}), is_error=True)
 
-    schema = signatures.schema(signature)
-    schema["properties"] = {name: {"type": "string"} for name in schema["properties"]}
-    return Tool(function.__name__, function.__doc__ or "", schema, effect, call)
+    return Tool(
+        function.__name__, function.__doc__ or "", arguments.brief_schema(function), effect, call
+    )
 
 
-def _count(ctx: Context, operation: str, repo_root: str, usage: dict[str, Any]) -> None:
+def _count(ctx: Context, operation: str, place: Place, usage: dict[str, Any]) -> None:
     if ctx.caller.role != "reader":
-        place = named(ctx, Place(root=repo_root), register=True)
+        place = named(ctx, place, register=True)
         if not list_workspaces(ctx)["workspaces"]:
             create_workspace(ctx, DEFAULT_WORKSPACE)  # Receipts need one to belong to.
         send(ctx, Delivery(operation, place, [], usage))
 
 
-def _notes(ctx: Context, repo_root: str) -> list[Result]:
+def _notes(ctx: Context, place: Place) -> list[Result]:
     """One for each anchor, newest first."""
-    repo, cursor = named(ctx, Place(root=repo_root)).repo, ""
+    repo, cursor = named(ctx, place).repo, ""
     notes: list[Result] = []
     while True:
         page = list_memories(ctx, repo=repo, anchored=True, limit=1000, cursor=cursor)
-        notes += [_note(m, place) for m in page["memories"] for place in range(len(m["anchors"]))]
+        notes += [_note(m, at) for m in page["memories"] for at in range(len(m["anchors"]))]
         if not (cursor := page["next_cursor"]):
             return notes
 
 
-def _note(memory: Memory, place: int = 0) -> Result:
-    anchor = memory["anchors"][place]
+def _is_on(anchored: str, path: str) -> bool:
+    pattern = patterns.parse(anchored)
+    return anchored == path or (pattern is not None and pattern.covers(path))
+
+
+def _note(memory: Memory, at: int = 0) -> Result:
+    anchor = memory["anchors"][at]
     return {
         "id": memory["metadata"].get(ORIGINAL_ID) or _number(memory["id"]),
         "file_path": anchor["path"],

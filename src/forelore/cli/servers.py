@@ -1,4 +1,4 @@
-"""`forelore dashboard`."""
+"""The HTTP server and who may reach it: serve, token, dashboard."""
 
 import json
 import socket
@@ -9,12 +9,96 @@ from typing import Any
 
 import click
 
-from forelore.cli import support
-from forelore.cli.support import dim, open_context
+from forelore.access import tokens
+from forelore.cli.mcp import profile_option
+from forelore.cli.options import json_option, option_of
+from forelore.cli.place import open_context, repo_name
+from forelore.cli.terminal import bold, dim, emit, one_line
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.web.config import HOST, Config, configure, token_file
+from forelore.git.checkout import find_checkout
+from forelore.records import Role
+from forelore.text import day
+from forelore.web.config import HOST, PORT, Config, configure, token_file
 from forelore.web.dashboard_codes import LIFETIME, Codes
+
+
+@click.command()
+@click.option("--host", help=f"[default: {HOST}] Any other needs FORELORE_API_TOKEN.")
+@click.option("--port", type=click.IntRange(0, 65_535), help=f"[default: {PORT}]")
+@click.option("--read-only", is_flag=True, help="Offer only what changes nothing.")
+@click.option(
+    "--root",
+    "roots",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False),
+    help="A folder that callers may have read [default: the repository you are in].",
+)
+@click.option(
+    "--consolidate-every",
+    type=click.FloatRange(0.001, 10_000),
+    metavar="HOURS",
+    help="File consolidation proposals for review this often.",
+)
+@profile_option
+def serve(roots: tuple[str, ...], profile: str, **options: Any) -> None:
+    """Serve REST, MCP over HTTP and the dashboard."""
+    from forelore.web.server import serve as run
+
+    ctx = open_context()
+    if not roots and not ctx.settings.get("ROOTS"):
+        roots = tuple(filter(None, [_checkout_root()]))
+    chosen = configure(ctx.settings, roots=roots, **options)
+
+    def announce(url: str) -> None:
+        click.echo(f"Serving on {url}\n{dim(f'The token is in {_token_source(ctx)}')}")
+
+    with suppress(KeyboardInterrupt):
+        run(ctx, chosen, announce, profile)
+
+
+@click.group()
+def token() -> None:
+    """Issue and revoke a team's tokens."""
+
+
+@token.command()
+@click.argument("name")
+@option_of(tokens.create_token, "--role", help="What it may do.")
+@click.option(
+    "-w", "--workspace", "workspaces", multiple=True, metavar="NAME", help="May be repeated."
+)
+@click.option("--all-workspaces", is_flag=True, help="Do not limit it to workspaces.")
+@json_option
+def create(
+    name: str, role: Role, workspaces: tuple[str, ...], all_workspaces: bool, as_json: bool
+) -> None:
+    """Issue a token, and print it this once."""
+    if bool(workspaces) == all_workspaces:
+        raise click.UsageError("Name its workspaces with -w, or give --all-workspaces.")
+    result = tokens.create_token(
+        open_context(), name, role=role, workspaces=list(workspaces) or None
+    )
+    emit(result, as_json, lambda new: [_token_line(new), new["token"]])
+
+
+@token.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the tokens."""
+    emit(
+        tokens.list_tokens(open_context()),
+        as_json,
+        lambda found: list(map(_token_line, found["tokens"])) or "No tokens.",
+    )
+
+
+@token.command()
+@click.argument("name")
+@json_option
+def revoke(name: str, as_json: bool) -> None:
+    """Stop a token from working."""
+    emit(tokens.revoke_token(open_context(), name), as_json, _token_line)
 
 
 @click.command()
@@ -59,12 +143,21 @@ def serve_and_open(ctx: Context, config: Config, no_open: bool) -> None:
 
     def announce(url: str) -> None:
         _open(Codes(config.token, ctx.settings.db), url, no_open)
-        given = ctx.settings.get("API_TOKEN")
-        where = "FORELORE_API_TOKEN" if given else token_file(ctx.settings)
+        where = _token_source(ctx)
         click.echo(dim(f"To sign in by hand, use the token in {where}. Ctrl+C stops the server."))
 
     with suppress(KeyboardInterrupt):
         serve(ctx, config, announce)
+
+
+def _token_line(found: tokens.TokenInfo) -> str:
+    places = "every workspace" if found["workspaces"] is None else ", ".join(found["workspaces"])
+    when = (
+        f"revoked {day(found['revoked_at'])}"
+        if found["revoked_at"]
+        else f"issued {day(found['created_at'])}"
+    )
+    return f"{bold(one_line(found['name']))}  {found['role']} of {one_line(places)}  {dim(when)}"
 
 
 def _open(codes: Codes, url: str, no_open: bool) -> None:
@@ -89,9 +182,9 @@ def _usual_roots(ctx: Context) -> list[str]:
 
     from forelore.admin.repositories import list_repos
 
-    here = support.current_checkout()
+    here = _checkout_root()
     if here:
-        support.current_repo(ctx, None, register=True)
+        repo_name(new=True)
     folders = [
         *(root for repo in list_repos(ctx)["repos"] for root in repo["roots"]),
         platformdirs.user_documents_dir(),
@@ -129,3 +222,13 @@ def _will_do(codes: Codes, port: int, roots: tuple[str, ...]) -> bool:
         return False
     readable = all(any(map(Path(root).is_relative_to, reply["roots"])) for root in roots)
     return readable and not reply["read_only"]
+
+
+def _checkout_root() -> str | None:
+    checkout = find_checkout(Path.cwd())
+    return str(checkout.root) if checkout else None
+
+
+def _token_source(ctx: Context) -> str:
+    given = ctx.settings.get("API_TOKEN")
+    return "FORELORE_API_TOKEN" if given else str(token_file(ctx.settings))

@@ -5,6 +5,17 @@ from typing import Any
 
 Result = dict[str, Any]
 
+# Keys that Engraphis's clients expect and that have one value here, by operation.
+CONSTANTS: dict[str, Result] = {
+    "consolidate": {"errors": [], "compaction": {}},
+    "index_repo": {"receipt": None, "scan_complete": True},
+    "proactive_context": {"synthesized": False},
+    "remember_many": {"stored": True},
+    "secure_erase": {"export_class": "remote_erasure", "vector_index_cleanup": "deleted"},
+}
+# The same, for each memory in any result.
+RECORD_CONSTANTS: Result = {"confidence": 1.0, "expired_at": None}
+
 _OWN_KEYS = ("tokens", "document", "position", "answer_support", "span", "signals", "successor")
 _CONTEXT_KEYS = (
     *("query", "count", "context", "usage", "valid_at", "known_at", "effective_k"),
@@ -31,9 +42,8 @@ def with_records(value: Any) -> Any:
         "summary": value["metadata"].get("summary", ""),
         "workspace_id": value["workspace"],
         "repo_id": None if value["scope"] == "workspace" else value["repo"],
-        "confidence": 1.0,
         "closure_observations": ended,
-        "expired_at": None,
+        **RECORD_CONSTANTS,
     }
 
 
@@ -54,7 +64,7 @@ def many(result: Result, _: Mapping[str, Any]) -> Result:
         | ({"conflicts": one["conflicts"]} if one["conflicts"] else {})
         for one in result["results"]
     ]
-    return result | {"stored": True, "ops": [one["op"] for one in results], "results": results}
+    return result | {"ops": [one["op"] for one in results], "results": results}
 
 
 def recall(result: Result, given: Mapping[str, Any]) -> Result:
@@ -125,13 +135,11 @@ def erased(result: Result, _: Mapping[str, Any]) -> Result:
     whole = result["status"] == "erased"
     return result | {
         "status": "securely_erased" if whole else "incomplete",
-        "export_class": "remote_erasure",
         "maintenance": {"secure_delete": True, "complete": whole},
         "recognised_backups_erased": len(result["backups_erased"]),
         "recognised_backups_failed": sum(
             place.startswith("the backup") for place in result["not_reached"]
         ),
-        "vector_index_cleanup": "deleted",
         "impact": {name: result[name] for name in ("erased", "other_versions", "also_quoted_in")},
     }
 
@@ -149,7 +157,7 @@ def stats(result: Result, _: Mapping[str, Any]) -> Result:
 def consolidation(result: Result, given: Mapping[str, Any]) -> Result:
     archived = [one["memory_ids"][0] for one in result["proposals"] if one["kind"] == "archive"]
     place = {"workspace_id": given.get("workspace"), "repo_id": given.get("repo")}
-    return result | place | {"archived": archived, "errors": [], "compaction": {}}
+    return result | place | {"archived": archived}
 
 
 def code_impact(result: Result, _: Mapping[str, Any]) -> Result:

@@ -1,0 +1,78 @@
+"""The store that a command uses, and the place that it is about.
+
+`-r` names a repository. Without it, a command about memories is about the project that it runs
+in, and one about code is about the checkout, which in a submodule is not the same.
+"""
+
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import click
+
+from forelore.access.place import Place
+from forelore.access.repositories import named, project_root
+from forelore.access.standpoint import Standpoint
+from forelore.context import Context
+
+Result = TypeVar("Result")
+
+
+def open_context() -> Context:
+    """The owner's context, closed when the command ends."""
+    command = click.get_current_context()
+    if "forelore" not in command.meta:
+        command.meta["forelore"] = command.find_root().with_resource(Context())
+    return cast("Context", command.meta["forelore"])
+
+
+def standpoint() -> Standpoint:
+    return Standpoint(Path.cwd())
+
+
+def project(repo: str | None = None, *, new: bool = False) -> Place:
+    """`new` lets a folder without git become a project, as its first note or session does."""
+    return Place(
+        repo=repo, root=None if repo else project_root(open_context(), standpoint(), new=new)
+    )
+
+
+def repo_name(repo: str | None = None, *, new: bool = False) -> str | None:
+    return named(open_context(), project(repo, new=new), register=new).repo
+
+
+def workspace_name(workspace: str | None) -> str:
+    """The workspace that `-w` names, or else the one that the project uses."""
+    from forelore.admin.repositories import get_workspace_routing
+
+    return workspace or get_workspace_routing(open_context(), repo_name())["workspace"]
+
+
+def in_project(
+    operation: Callable[..., Result],
+    /,
+    *args: Any,
+    repo: str | None,
+    new: bool = False,
+    **given: Any,
+) -> Result:
+    """Call an operation with the project's root if it takes one, and else with its name."""
+    if "repo_root" in inspect.signature(operation).parameters:
+        given |= {"repo": repo, "repo_root": project(repo, new=new).root}
+    else:
+        given["repo"] = repo_name(repo, new=new)
+    return operation(open_context(), *args, **given)
+
+
+def in_checkout(
+    operation: Callable[..., Result],
+    /,
+    *args: Any,
+    repo: str | None,
+    root: str | None = None,
+    **given: Any,
+) -> Result:
+    """Call an operation about the code at `root`, or else where the command runs."""
+    root = root or (None if repo else str(Path.cwd()))
+    return operation(open_context(), *args, repo=repo, repo_root=root, **given)

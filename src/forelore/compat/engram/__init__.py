@@ -1,0 +1,1 @@
+"""For those who come from Engram: its MCP tools and its database."""
