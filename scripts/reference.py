@@ -7,6 +7,7 @@ import inspect
 import re
 import sys
 
+import forelore
 from forelore.catalog import AREAS, Operations
 from forelore.cli.main import every_command
 from forelore.mcp import profiles
@@ -36,6 +37,15 @@ def signature(name, function):
     return f"```python\n{name}{inspect.Signature(listed)}\n```"
 
 
+def error_table():
+    kinds = [getattr(forelore, name) for name in forelore.__all__ if name.endswith("Error")]
+    rows = [
+        f"| `{kind.__name__}` | `{kind.__base__.__name__}` | `{kind.code}` | {kind.__doc__} |"
+        for kind in sorted(kinds, key=lambda kind: len(kind.__mro__))
+    ]
+    return "\n".join(["| Error | Is a | Code over HTTP | Meaning |", "|---" * 4 + "|", *rows])
+
+
 def operation_reference():
     parts = [
         f"# Operations\n\n{GENERATED}\n\nEach is a method of `MemoryService` "
@@ -47,6 +57,7 @@ def operation_reference():
     ]
     for name, function in surface.OPENERS.items():
         parts += [signature(name, function), inspect.getdoc(function)]
+    parts += ["## Errors", "Import them from `forelore`.", error_table()]
     for area, kind in zip(AREAS, Operations.__bases__, strict=True):
         parts += [f"## {area.title()}", inspect.getdoc(kind)] if surface.operations(area) else []
         for found in surface.operations(area):

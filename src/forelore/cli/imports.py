@@ -245,7 +245,7 @@ def engram(path: str, workspace: str | None, repo: str | None, **flags: bool) ->
     root = project(repo).root
     if not (root or repo or flags["as_json"]) and ".engram" not in path and Path(path).is_file():
         click.echo("No repository is named, so the notes will belong to none. See -r.", err=True)
-    place = {"workspace": workspace, "repo": repo, "repo_root": root}
+    place: dict[str, Any] = {"workspace": workspace, "repo": repo, "repo_root": root}
     _migrate(functools.partial(import_engram, open_context(), path, **place), **flags)
 
 

@@ -40,8 +40,9 @@ More: 'forelore help COMMAND', 'forelore help all', or try 'forelore demo'.
 SECTIONS = {
     "Setting up": {
         "demo": "demo",
-        "installation": "init doctor update",
+        "setup": "init doctor",
         "hosts": "connect disconnect",
+        "update": "update",
     },
     "Memory": {
         "recall": "ask recall brief",

@@ -1,4 +1,4 @@
-"""This installation: init, doctor, update."""
+"""Setting up, and finding what is wrong: init, doctor."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forelore.admin import updates
 from forelore.cli.options import json_option
 from forelore.cli.place import open_context
 from forelore.cli.terminal import bold, dim, emit, printable
@@ -41,35 +40,6 @@ def doctor(as_json: bool) -> None:
     diagnosis = diagnose(Path.cwd())
     emit(diagnosis, as_json, _diagnosis)
     click.get_current_context().exit(0 if diagnosis["ok"] else 1)
-
-
-@click.command()
-@click.option("--check", is_flag=True, help="Only say whether there is something newer.")
-@click.option(
-    "--extra",
-    "extras",
-    multiple=True,
-    type=click.Choice(list(updates.EXTRAS)),
-    help="Also add this.",
-)
-@json_option
-def update(check: bool, extras: tuple[str, ...], as_json: bool) -> None:
-    """Upgrade from where Forelore was installed, keeping its extras."""
-    found = updates.check()
-    if check or (found["update_available"] is False and set(extras) <= set(found["extras"])):
-        verdicts = {
-            True: f"{found['latest']} is available. Run: forelore update",
-            False: "It is up to date.",
-            None: "To take what is there now, run: forelore update",
-        }
-        text = (
-            f"Forelore {found['current']} came from "
-            f"{found['url']}\n{verdicts[found['update_available']]}"
-        )
-        emit({**found, "updated": False}, as_json, lambda _: text)
-        return
-    updates.update(extras)
-    emit({**found, "updated": True}, as_json, lambda _: f"Updated from {found['url']}")
 
 
 def _set_up(result: "SetUp") -> Iterator[str]:
