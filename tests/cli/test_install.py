@@ -37,7 +37,10 @@ def test_bash_completes_commands_and_options():
     assert subprocess.run(["bash", "-n"], input=script, text=True).returncode == 0
     for words, completed in (
         ("forelore rememb", "remember"),
+        ("forelore hotsp", "hotspots"),
         ("forelore sync jo", "join"),
+        ("forelore help consol", "consolidate"),
+        ("forelore help sync jo", "join"),
         ("forelore erase --dry", "--dry-run"),
     ):
         env = {

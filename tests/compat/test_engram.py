@@ -3,22 +3,18 @@ import re
 
 import pytest
 
-from forelore.mcp import profiles
-from forelore.records import AGENT
-from forelore.tools import Desk
-from tests.support import acting_as
+from tests.mcp.client import Agent
 
 
 @pytest.fixture
 def call(service, repo):
-    tools = {tool.name: tool for tool in profiles.load("engram").tools}
+    agent = Agent(service, "engram")
 
     def calling(name, **arguments):
-        reply = tools[name].call(
-            Desk(acting_as(service, AGENT)._ctx), {"repo_root": str(repo.root)} | arguments
-        )
-        assert reply.is_error == ("error" in json.loads(reply.text))
-        return json.loads(reply.text)
+        reply = agent.call(name, {"repo_root": str(repo.root)} | arguments)
+        result = json.loads(reply.content[0].text)
+        assert reply.is_error == ("error" in result)
+        return result
 
     repo.commit(
         {
@@ -31,10 +27,10 @@ def call(service, repo):
     return calling
 
 
-def test_the_tools_have_engrams_parameters():
+def test_the_tools_have_engrams_parameters(service):
     found = {
-        t.name: (t.schema["required"], sorted(t.schema["properties"]))
-        for t in profiles.load("engram").tools
+        name: (schema["required"], sorted(schema["properties"]))
+        for name, schema in Agent(service, "engram").schemas().items()
     }
     assert found == {
         "get_impact_analysis": (["file_path", "repo_root"], ["file_path", "repo_root"]),
@@ -73,6 +69,12 @@ def test_an_analysis_has_engrams_shape_and_is_counted(call):
         2,
     )
     assert "outside" in call("get_impact_analysis", file_path="../other.py")["error"]
+
+
+def test_an_unknown_argument_is_ignored_and_a_bad_one_is_named(call):
+    assert call("read_project_notes", colour="red", query=None)["memories"] == []
+    assert call("save_project_note", file_path="cart.py") == {"error": "note is required."}
+    assert call("save_project_note", file_path=" ", note="Hot.") == {"error": "file_path is empty."}
 
 
 def test_notes_are_saved_and_read_even_for_a_file_that_is_not_there(call):

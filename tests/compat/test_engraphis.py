@@ -1,37 +1,28 @@
 import json
 
-import anyio
 import pytest
-from mcp import Client
 
 from benchmarks import engraphis_script as script
 from forelore.compat.engraphis.routes import ROUTES
-from forelore.mcp import profiles, server
 from forelore.models.tokens import count_tokens
-from forelore.records import AGENT
-from forelore.tools import Desk
-from tests.support import acting_as
+from tests.mcp.client import Agent
 from tests.web.running import running
 
 
 def play(service, profile, steps, *args):
-    desk = Desk(acting_as(service, AGENT)._ctx)
+    async def run(client):
+        async def send(name, arguments):
+            result = await client.call_tool(name, arguments)
+            text, classic = result.content[0].text, profile.endswith("classic")
+            assert result.structured_content == ({"result": text} if classic else None)
+            assert result.is_error == text.startswith('{"error"')
+            return text
 
-    async def run():
-        async with Client(server.build(profile, server.Owner(lambda _: desk))) as client:
+        recorder = script.Recorder(send)
+        await steps(recorder, *args)
+        return recorder
 
-            async def send(name, arguments):
-                result = await client.call_tool(name, arguments)
-                text, classic = result.content[0].text, profile.endswith("classic")
-                assert result.structured_content == ({"result": text} if classic else None)
-                assert result.is_error == text.startswith('{"error"')
-                return text
-
-            recorder = script.Recorder(send)
-            await steps(recorder, *args)
-            return recorder
-
-    return anyio.run(run)
+    return Agent(service, profile).run(run)
 
 
 def outline(schema):
@@ -49,17 +40,18 @@ def outline(schema):
 @pytest.mark.parametrize(
     ("profile", "name", "count"), [("engraphis", "smart", 9), ("engraphis-classic", "classic", 39)]
 )
-def test_the_tools_have_the_recorded_parameters(recorded, profile, name, count):
+def test_the_tools_have_the_recorded_parameters(service, recorded, profile, name, count):
     tools = json.loads((recorded / "engraphis-tools.json").read_text("utf-8"))[name]
     theirs = {t["name"]: outline(t["inputSchema"]) for t in tools if "spec_crawl" not in t["name"]}
-    assert {tool.name: outline(tool.schema) for tool in profiles.load(profile).tools} == theirs
+    ours = Agent(service, profile).schemas()
+    assert {name: outline(schema) for name, schema in ours.items()} == theirs
     assert len(theirs) == count
 
 
 def test_every_smart_tool_works(service):
     done = play(service, "engraphis", script.smart)
     got = done.replies
-    assert done.called == {tool.name for tool in profiles.load("engraphis").tools}
+    assert done.called == set(Agent(service, "engraphis").schemas())
     assert got["remember second"]["superseded"] == [got["remember first"]["id"]]
     assert (
         "250" in got["recall_context"]["context"] and "100" not in got["recall_context"]["context"]
@@ -80,7 +72,7 @@ def test_every_classic_tool_works(service, tmp_path, postgres_url):
         database.execute("CREATE TABLE orders (id integer PRIMARY KEY)")
     done = play(service, "engraphis-classic", script.classic, tmp_path, postgres_url)
     got = done.replies
-    assert done.called == {tool.name for tool in profiles.load("engraphis-classic").tools}
+    assert done.called == set(Agent(service, "engraphis-classic").schemas())
     assert {label for label, reply in got.items() if "failed" in reply} == {
         "remember user scope",
         "retire unconfirmed",
@@ -104,6 +96,8 @@ def test_every_classic_tool_works(service, tmp_path, postgres_url):
     assert [m["content"] for m in got["recall corrected"]["memories"]] == [
         "The ledger is written in Rust."
     ]
+    assert (got["index_repo"]["scan_complete"], got["index_repo"]["receipt"]) == (True, None)
+    assert got["proactive_context"]["synthesized"] is False
     assert got["secure_erase"]["status"] == "securely_erased"
     assert got["verify_receipts"]["valid"] and got["context_savings"]["receipt_chain_valid"]
 
@@ -117,6 +111,19 @@ def test_a_reply_keeps_within_max_response_tokens(service):
     reply = play(service, "engraphis-classic", steps).replies["recall"]
     assert count_tokens(json.dumps(reply)) <= 700
     assert "retries" in reply["context"]
+
+
+def test_an_unknown_argument_is_ignored_and_a_bad_one_is_named(service):
+    agent = Agent(service, "engraphis-classic")
+
+    def said(tool, **arguments):
+        return agent.call(f"engraphis_{tool}", arguments).content[0].text
+
+    saved = json.loads(said("remember_many", facts=["Logs go to Loki."], colour="red", mtype=None))
+    assert (saved["stored"], saved["ops"]) == (True, ["add"])
+    assert said("recall") == "Error: query is required."
+    assert said("recall", query="logs", k="many") == "Error: k must be a whole number, not str."
+    assert "too small" in said("recall", query="logs", max_response_tokens=5)
 
 
 def test_every_rest_route_answers(service, tmp_path):
@@ -158,4 +165,5 @@ def test_every_rest_route_answers(service, tmp_path):
             assert reply.status_code == 200, (route, reply.text)
         found = api.get("/api/recall", params={"q": "plants", "workspace": "acme", "k": "1"}).json()
         assert (found["count"], found["memories"][0]["repo_id"]) == (1, "api")
+        assert api.post("/api/proactive-context", json=script.PLACE).json()["synthesized"] is False
         assert api.get("/api/recall", params={"q": "a", "k": "many"}).status_code == 400

@@ -55,6 +55,15 @@ def stub(home, monkeypatch):
         server.shutdown()
 
 
+def closed(**fields):
+    return {
+        "type": "object",
+        "properties": fields,
+        "required": [*fields],
+        "additionalProperties": False,
+    }
+
+
 def claims(*pairs):
     return {"claims": [{"text": text, "sources": sources} for text, sources in pairs]}
 
@@ -78,7 +87,16 @@ def test_each_provider_is_asked_in_its_own_dialect(stub, monkeypatch, provider):
         assert (path, headers["Authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
         wish = body["response_format"]
         schema = wish["schema"] if provider == "cohere" else wish["json_schema"]["schema"]
-    assert schema["required"] == ["status"]
+    assert schema == closed(status={"type": "string", "enum": ["ok"]})
+
+
+def test_a_nested_schema_has_the_form_that_strict_modes_need(stub, service):
+    service.remember(FACT)
+    stub.replies = [claims(("Refunds take 5 days.", [1]))]
+    assert service.grounded_recall(QUESTION, synthesize=True)["synthesized"]
+    claim = closed(text={"type": "string"}, sources={"type": "array", "items": {"type": "integer"}})
+    asked = stub.requests[0][2]["response_format"]["json_schema"]["schema"]
+    assert asked == closed(claims={"type": "array", "items": claim})
 
 
 def test_it_is_off_by_default(service):
@@ -115,6 +133,10 @@ def test_a_claim_without_a_valid_citation_is_dropped(stub, service, cli):
         ([503], "error", "HTTP 503"),
         (["Sure!"], "malformed", "not the JSON"),
         ([{"claims": [{"text": 1, "sources": "all"}]}], "malformed", "not the JSON"),
+        ([claims(("Refunds take 5 days.", ["1"]))], "malformed", "not the JSON"),
+        ([claims(("Refunds take 5 days.\0", [1]))], "malformed", "not the JSON"),
+        ([claims(("Refunds take 5 days.\ud800", [1]))], "malformed", "not the JSON"),
+        ([claims(("Gift cards \\u0000 expire.", [1]))], "ok", "valid citation"),
         ([claims(("Gift cards expire.", [1]))], "ok", "valid citation"),
     ],
 )

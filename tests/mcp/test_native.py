@@ -3,32 +3,25 @@
 import json
 import re
 
-import anyio
 import pytest
-from mcp import Client
 
 from forelore.discovery import discover, offered
-from forelore.mcp import native, server
+from forelore.mcp import native
 from forelore.models.tokens import count_tokens
 from forelore.records import AGENT
-from forelore.tools import Desk
+from tests.mcp.client import Agent
 from tests.support import acting_as
 
 
 @pytest.fixture
 def call(service, repo):
     repo.touch("a.py")
-    desk = Desk(acting_as(service, AGENT)._ctx, str(repo.root))
-    built = server.build("native", server.Owner(lambda _: desk))
+    agent = Agent(service, "native", repo.root)
 
     def calling(tool, *, fails=False, **arguments):
-        async def run():
-            async with Client(built) as client:
-                return await (client.call_tool(tool, arguments) if tool else client.list_tools())
-
-        result = anyio.run(run)
         if not tool:
-            return result
+            return agent.run(lambda client: client.list_tools())
+        result = agent.call(tool, arguments)
         assert result.is_error == fails, result.content[0].text
         assert (len(result.content), result.structured_content) == (1, None)
         return result.content[0].text
