@@ -1,20 +1,24 @@
 """The one check of what callers give, and its JSON Schema. Both come from the annotations.
 
-Pydantic's validator does the work. Its schema is put together here because importing `pydantic`
-itself would double the time of a short command.
+Pydantic's validator does the work. Its schema is put together here, as the dicts that
+`pydantic_core.core_schema` describes, because importing `pydantic` itself would double the time of
+a short command.
 """
 
 import dataclasses
 import functools
+import importlib
 import inspect
 import os
+import sys
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin
 
-import pydantic_core
-from pydantic_core import core_schema as core
 from typing_extensions import get_type_hints, is_typeddict
 
 from forelore.errors import ValidationError
@@ -47,8 +51,8 @@ def checked(shape: Shape, given: Mapping[str, Any]) -> dict[str, Any]:
     """The values that were given, as their declared types. `None` counts as left out."""
     try:
         values: dict[str, Any] = _validator(shape).validate_python(given)
-    except pydantic_core.ValidationError as error:
-        raise ValidationError(problems(error.errors())) from None
+    except _pydantic_core().ValidationError as error:
+        raise ValidationError(problems(error.errors(include_url=False))) from None
     return values
 
 
@@ -78,18 +82,34 @@ def brief_schema(shape: Shape) -> dict[str, Any]:
 
 
 @functools.cache
-def _validator(shape: Shape) -> pydantic_core.SchemaValidator:
-    return pydantic_core.SchemaValidator(_object(shape))
+def _pydantic_core() -> Any:
+    """Its compiled part alone, if that is where it is expected. The package around it declares
+    the schemas' types, which would add a seventh to the time of a short command."""
+    name, package = "pydantic_core._pydantic_core", find_spec("pydantic_core")
+    spec = package and PathFinder.find_spec(name, package.submodule_search_locations)
+    # Another thread might import the package meanwhile.
+    if "pydantic_core" in sys.modules or threading.active_count() > 1 or not (spec and spec.loader):
+        return importlib.import_module("pydantic_core")
+    compiled = module_from_spec(spec)
+    spec.loader.exec_module(compiled)
+    sys.modules.pop(name, None)  # So that a later import of the package runs as it always does.
+    return compiled
+
+
+@functools.cache
+def _validator(shape: Shape) -> Any:
+    return _pydantic_core().SchemaValidator(_object(shape))
 
 
 def _object(shape: Shape) -> Any:
     hints, defaults = get_type_hints(shape, include_extras=True), parameters(shape)
     fields = {
-        name: core.typed_dict_field(
-            _schema(hints[name], name),
-            required=default is ...,
-            metadata=_shown(default=default) if isinstance(default, str | int | float) else None,
-        )
+        name: {
+            "type": "typed-dict-field",
+            "schema": _schema(hints[name], name),
+            "required": default is ...,
+            "metadata": _shown(default=default) if isinstance(default, str | int | float) else {},
+        }
         for name, default in defaults.items()
     }
     optional = {name for name, default in defaults.items() if default is not ...}
@@ -99,8 +119,8 @@ def _object(shape: Shape) -> Any:
             return given
         return {k: v for k, v in given.items() if v is not None or k not in optional}
 
-    schema = core.typed_dict_schema(fields, extra_behavior="forbid")
-    return core.no_info_before_validator_function(without_nulls, schema)
+    schema = {"type": "typed-dict", "fields": fields, "extra_behavior": "forbid"}
+    return _before(without_nulls, schema)
 
 
 def _schema(hint: Any, field: str, limit: Any = None) -> Any:
@@ -119,39 +139,36 @@ def _schema(hint: Any, field: str, limit: Any = None) -> Any:
     if origin in (list, Sequence):
         return _list(_schema(parts[0], "it"), limit)
     if origin in (dict, Mapping):
-        return core.dict_schema(*(_schema(part, field) for part in parts))
+        keys, values = (_schema(part, field) for part in parts)
+        return {"type": "dict", "keys_schema": keys, "values_schema": values}
     if is_typeddict(hint):
         return _object(hint)
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return core.no_info_after_validator_function(lambda values: hint(**values), _object(hint))
+        return _after(lambda values: hint(**values), _object(hint))
     return _scalar(hint, field, limit)
 
 
 def _scalar(hint: Any, field: str, limit: Any) -> Any:
     if hint is str:
         text: Text = limit or _PLAIN
-        plain = core.no_info_before_validator_function(_spelled, core.str_schema(strict=True))
+        plain = _before(_spelled, {"type": "str", "strict": True})
         check = functools.partial(text.check, field)
-        return core.no_info_after_validator_function(
-            check, plain, metadata=_shown(maxLength=text.most)
-        )
+        return _after(check, plain) | {"metadata": _shown(maxLength=text.most)}
     if hint not in (int, float):
         assert hint in (bool, Any), hint
-        return core.bool_schema() if hint is bool else core.any_schema()
-    number = core.int_schema() if hint is int else core.float_schema(allow_inf_nan=False)
+        return {"type": "bool" if hint is bool else "any"}
+    number = {"type": "int"} if hint is int else {"type": "float", "allow_inf_nan": False}
     if not limit:
         return number
     message = f"{field} must be {_KINDS[hint.__name__]} from {limit.low:,} to {limit.high:,}."
-    bounded: Any = {**number, "ge": limit.low, "le": limit.high}
-    return core.custom_error_schema(bounded, "stated", custom_error_message=message)
+    return _refused_with(message, {**number, "ge": limit.low, "le": limit.high})
 
 
 def _list(items: Any, limit: Between | Distinct | None) -> Any:
+    listed = {"type": "list", "items_schema": items}
     if isinstance(limit, Distinct):
-        listed = core.list_schema(items, max_length=limit.most)
-        return core.no_info_after_validator_function(_distinct, listed)
-    least, most = map(int, limit) if limit else (None, None)
-    return core.list_schema(items, min_length=least, max_length=most)
+        return _after(_distinct, listed | {"max_length": limit.most})
+    return listed | ({"min_length": int(limit.low), "max_length": int(limit.high)} if limit else {})
 
 
 def _union(parts: Sequence[Any], field: str, limit: Any) -> Any:
@@ -161,27 +178,38 @@ def _union(parts: Sequence[Any], field: str, limit: Any) -> Any:
     elif len(kinds) == 1:
         schema = _schema(kinds[0], field, limit)
     else:
-        schema = core.union_schema([(_schema(kind, field, limit), "") for kind in kinds])
+        schema = {"type": "union", "choices": [(_schema(kind, field, limit), "") for kind in kinds]}
     if len(kinds) == len(parts):
         return schema
+    nullable = {"type": "nullable", "schema": schema}
     if get_origin(kinds[0]) is Literal:
         # A form's or a script's unset choice.
-        return core.no_info_before_validator_function(
-            lambda given: None if given == "" else given, core.nullable_schema(schema)
-        )
-    return core.nullable_schema(schema)
+        return _before(lambda given: None if given == "" else given, nullable)
+    return nullable
 
 
 def _choice(values: Sequence[str], field: str) -> Any:
     """In any letter case."""
     known = {value.lower(): value for value in values}
     message = f"{field} must be one of: {', '.join(values)}."
-    return core.no_info_before_validator_function(
+    return _before(
         lambda given: known.get(given.strip().lower(), given) if isinstance(given, str) else given,
-        core.custom_error_schema(
-            core.literal_schema(list(values)), "stated", custom_error_message=message
-        ),
+        _refused_with(message, {"type": "literal", "expected": list(values)}),
     )
+
+
+def _before(function: Callable[[Any], Any], schema: Any) -> dict[str, Any]:
+    called = {"type": "no-info", "function": function}
+    return {"type": "function-before", "function": called, "schema": schema}
+
+
+def _after(function: Callable[[Any], Any], schema: Any) -> dict[str, Any]:
+    return _before(function, schema) | {"type": "function-after"}
+
+
+def _refused_with(message: str, schema: Any) -> dict[str, Any]:
+    error = {"custom_error_type": "stated", "custom_error_message": message}
+    return {"type": "custom-error", "schema": schema, **error}
 
 
 def _spelled(given: object) -> object:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -53,6 +52,8 @@ def project_at(folder: Path) -> Checkout | None:
 
 def _shared() -> set[Path]:
     """Folders that hold everything, and so are no project."""
+    import tempfile
+
     home = Path.home().resolve()
     return {home, *home.parents, Path(tempfile.gettempdir()).resolve()}
 
