@@ -104,7 +104,7 @@ def test_the_executors_check_effect_arguments_and_consent(call):
     assert "execute_action" in call("execute_read", action="retire", arguments=note, fails=True)
     assert "execute_read" in call("execute_action", action="stats", fails=True)
     assert "memory_id is required" in call("execute_action", action="pin", fails=True)
-    assert "colour: is not an argument" in call(
+    assert "colour is not an argument" in call(
         "execute_action", action="pin", arguments=note | {"colour": 1}, fails=True
     )
     assert "owner" in call("execute_action", action="approve", confirmed=True, fails=True)

@@ -8,7 +8,8 @@ Result = dict[str, Any]
 # Keys that Engraphis's clients expect and that have one value here, by operation.
 CONSTANTS: dict[str, Result] = {
     "consolidate": {"errors": [], "compaction": {}},
-    "index_repo": {"receipt": None, "scan_complete": True},
+    "decide": {"advisory_only": True, "allow_auto": False},
+    "index_repo": {"receipt": None, "backend": "tree-sitter", "scan_complete": True},
     "proactive_context": {"synthesized": False},
     "remember_many": {"stored": True},
     "secure_erase": {"export_class": "remote_erasure", "vector_index_cleanup": "deleted"},
