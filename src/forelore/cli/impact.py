@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from forelore.impact.partners import Impact
 
 
-wait_option = click.option(
+_wait_option = click.option(
     "--wait",
     type=float,
     default=WAIT,
@@ -57,7 +57,7 @@ _LONG = 4096
 )
 @click.option("-v", "--verbose", is_flag=True, help="Show every file, example and test.")
 @limit_option(10)
-@wait_option
+@_wait_option
 @scope_options
 def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any) -> None:
     """Show what usually changes with FILES, their tests, and the notes on them."""
@@ -79,7 +79,7 @@ def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any)
     help="Exit with status 1 if a forgotten file has this level or a higher one.",
 )
 @limit_option(10)
-@wait_option
+@_wait_option
 @scope_options
 def check(
     files: tuple[str, ...], markdown: bool, fail_on: Level | None, as_json: bool, **options: Any
