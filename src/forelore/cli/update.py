@@ -1,9 +1,10 @@
-"""update and completion."""
+"""Upgrading this installation: update."""
 
 import click
 
 from forelore.admin import updates
-from forelore.cli import support
+from forelore.cli.options import json_option
+from forelore.cli.terminal import emit
 
 
 @click.command()
@@ -15,7 +16,7 @@ from forelore.cli import support
     type=click.Choice(list(updates.EXTRAS)),
     help="Also add this.",
 )
-@support.json_option
+@json_option
 def update(check: bool, extras: tuple[str, ...], as_json: bool) -> None:
     """Upgrade from where Forelore was installed, keeping its extras."""
     found = updates.check()
@@ -29,22 +30,7 @@ def update(check: bool, extras: tuple[str, ...], as_json: bool) -> None:
             f"Forelore {found['current']} came from "
             f"{found['url']}\n{verdicts[found['update_available']]}"
         )
-        support.emit({**found, "updated": False}, as_json, lambda _: text)
+        emit({**found, "updated": False}, as_json, lambda _: text)
         return
     updates.update(extras)
-    support.emit({**found, "updated": True}, as_json, lambda _: f"Updated from {found['url']}")
-
-
-@click.command()
-@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
-def completion(shell: str) -> None:
-    """Print the script that completes commands in your shell.
-
-    For bash, add this to ~/.bashrc: eval "$(forelore completion bash)"
-    """
-    from click.shell_completion import get_completion_class
-
-    completer = get_completion_class(shell)
-    assert completer is not None
-    root = click.get_current_context().find_root().command
-    click.echo(completer(root, {}, "forelore", "_FORELORE_COMPLETE").source())
+    emit({**found, "updated": True}, as_json, lambda _: f"Updated from {found['url']}")
