@@ -21,7 +21,7 @@ from forelore.access.scope import read_view
 from forelore.search import mirror, signals, support, weights
 from forelore.search.matches import Matcher
 from forelore.search.ranker import DEPTH, Search
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 
 MODES = ("words", "sentences", "text")
 # How much each kind of question counts, and at what rank it is judged.

@@ -20,7 +20,7 @@ from forelore.access.place import Place
 from forelore.access.scope import read_view
 from forelore.search.ranker import Search
 from forelore.store import meta, workspaces
-from forelore.store.index_schema import PER_MEMORY, TABLES
+from forelore.store.schema import INDEX_TABLES, PER_MEMORY
 
 DISTINCT = 100_000
 
@@ -69,7 +69,7 @@ def copy_to_postgres(source: MemoryService, target: MemoryService) -> None:
 
     types = {"INTEGER": "int8", "TEXT": "text", "BLOB": "bytea", "DOUBLE PRECISION": "float8"}
     with psycopg.connect(target._ctx.settings.db) as connection:
-        for table in ("workspaces", "memories", *TABLES):
+        for table in ("workspaces", "memories", *INDEX_TABLES):
             described = source._ctx.db.rows("SELECT name, type FROM pragma_table_info(?)", (table,))
             columns = {name: types.get(kind, "text[]") for name, kind in described}
             columns |= {"rowid": "int8"} if table == "passage_terms" else {}

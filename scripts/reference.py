@@ -40,10 +40,6 @@ def cli_reference():
     return "\n\n".join(parts) + "\n"
 
 
-def public(area):
-    return [found for found in AREAS[area] if not found.internal]
-
-
 def parameters(function):
     return list(inspect.signature(function).parameters.values())[1:]
 
@@ -65,8 +61,8 @@ def operation_reference():
         inspect.getdoc(forelore.MemoryService.create),
     ]
     for area, kind in zip(AREAS, Operations.__bases__, strict=True):
-        parts += [f"## {area.title()}", inspect.getdoc(kind)] if public(area) else []
-        for found in public(area):
+        parts += [f"## {area.title()}", inspect.getdoc(kind)]
+        for found in AREAS[area]:
             keys = ", ".join(f"`{key}`" for key in result_keys(found.call))
             parts.append(f"### {found.name}\n\n```python\n{call_of(found.name, found.call)}\n```")
             parts.append(f"{inspect.getdoc(found.call)}\n\nEffect: {found.effect}. Returns {keys}.")
@@ -81,7 +77,7 @@ def surface():
     """A line for each thing that a program may rely on."""
     lines = [f"export {name}" for name in (*forelore.__all__, "open")]
     lines += [f"create({p.name})" for p in parameters(forelore.MemoryService.create.__func__)]
-    for found in (found for area in AREAS for found in public(area)):
+    for found in (found for area in AREAS for found in AREAS[area]):
         lines.append(f"operation {found.name} {found.effect}")
         lines += [
             (

@@ -35,7 +35,6 @@ from forelore.impact.partners import impact
 from forelore.knowledge import repository
 from forelore.llm import assistant
 from forelore.memory import consolidation, edits, lookup, notes, review, revisions, writes
-from forelore.memory.remember import remember, remember_many
 from forelore.memory.stale import confirm, stale
 from forelore.operation import Operation, by_name, declaration
 from forelore.recall import answers, context, delivery, history
@@ -71,8 +70,8 @@ def _method(
 class MemoryOperations(Holder):
     """Writing memories and sessions, and looking at them."""
 
-    remember = _method(remember)
-    remember_many = _method(remember_many)
+    remember = _method(writes.remember)
+    remember_many = _method(writes.remember_many)
     get_memory = _method(lookup.get_memory)
     inspect = _method(lookup.inspect)
     list_memories = _method(lookup.list_memories)
@@ -176,11 +175,6 @@ class ImportOperations(Holder):
     llm_status = _method(assistant.llm_status)
     test_llm = _method(assistant.test_llm)
     llm_activity = _method(assistant.llm_activity)
-    _source_holdings = _method(sources.source_holdings)
-    _note_source = _method(sources.note_source)
-    _write_documents = _method(batches.write_documents)
-    _link_documents = _method(batches.link_documents)
-    _settle_missing = _method(batches.settle_missing)
 
 
 class StoreOperations(Holder):
@@ -256,5 +250,6 @@ REQUESTS: dict[str, type[Request[Any]]] = {
         *(writes.Write, revisions.Correction, notes.Anchors, notes.Reanchor),
         *(bindings.Identify, bindings.Register, repositories.Split),
         *(handoffs.Start, handoffs.Activity),
+        *(sources.Holdings, batches.Batch),
     )
 }

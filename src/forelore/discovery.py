@@ -21,8 +21,8 @@ _LEAST_COSINE = 0.3
 
 def offered(ctx: Context) -> list[Operation]:
     """What an agent may run."""
-    public = (found for found in OPERATIONS.values() if not found.internal)
-    return [found for found in public if found.effect != "owner" and allows(ctx, found.effect)]
+    every = OPERATIONS.values()
+    return [found for found in every if found.effect != "owner" and allows(ctx, found.effect)]
 
 
 def discover(ctx: Context, task: str, among: Iterable[Operation] | None = None) -> list[Operation]:
@@ -65,7 +65,7 @@ def _cosines(ctx: Context, task: str, candidates: list[Operation]) -> dict[str, 
 
 
 def _embedded(ctx: Context) -> dict[str, Any]:
-    public = [found for found in OPERATIONS.values() if not found.internal]
-    texts = [f"{found.name.replace('_', ' ')}: {found.summary} {found.words}" for found in public]
+    every = OPERATIONS.values()
+    texts = [f"{found.name.replace('_', ' ')}: {found.summary} {found.words}" for found in every]
     _, vectors = models(ctx).embed(texts)
-    return {found.name: vector.sentence for found, vector in zip(public, vectors, strict=False)}
+    return {found.name: vector.sentence for found, vector in zip(every, vectors, strict=False)}

@@ -17,7 +17,6 @@ class Operation(NamedTuple):
     effect: Effect
     call: Callable[..., Any]
     local: bool
-    internal: bool
     whole_store: bool
     words: str
 
@@ -36,7 +35,6 @@ def operation(
     effect: Effect,
     *,
     local: bool = False,
-    internal: bool = False,
     whole_store: bool = False,
     words: str = "",
 ) -> Callable[[Function], Function]:
@@ -60,7 +58,7 @@ def operation(
             return function(ctx, **given) if local else backend.send(ctx, _Call(function, given))
 
         vars(call)["operation"] = Operation(
-            function.__name__, effect, call, local, internal, whole_store, words
+            function.__name__, effect, call, local, whole_store, words
         )
         DESCRIPTIONS.add(" ".join((function.__doc__ or "").split()))
         return cast("Function", call)

@@ -25,6 +25,8 @@ class Caller(NamedTuple):
     """Ids of the workspaces that a team token is limited to."""
     roots: tuple[Path, ...] | None = None
     """The folders that a caller over HTTP may have the server read."""
+    unasked: bool = False
+    """A hook, which speaks without being asked, and so is shown no secrets."""
 
     def is_in_roots(self, path: Path) -> bool:
         return self.roots is None or any(path.is_relative_to(root) for root in self.roots)
@@ -126,3 +128,5 @@ class View(NamedTuple):
     """Repositories that are part of `repo_id`'s project, such as its submodules."""
     secrets: bool = True
     """Also memories whose sensitivity is `secret`."""
+    upcoming: bool = False
+    """Also memories that only begin after `valid_at`."""

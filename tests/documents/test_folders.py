@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from forelore import MemoryService, NotFoundError, ScopeError, ValidationError
-from forelore.documents.folders import import_folder
 from forelore.documents.run import Watch
 from forelore.records import AGENT, Caller
 from forelore.search.index import status
@@ -212,8 +211,8 @@ def finished(service, job):
 def test_a_cancelled_import_is_resumed_in_the_background(store, docs):
     for number in range(9):
         (docs / f"{number}.md").write_text(f"Page {number}.")
-    watch = Watch(lambda seen: seen.done == 4 and seen.cancelled.set())
-    report = import_folder(store._ctx, {"path": str(docs), "confirmed": True}, watch)
+    with Watch(lambda seen: seen.done == 4 and seen.cancelled.set()).attached():
+        report = store.import_document_tree(docs, confirmed=True)
     assert report["state"] == store.list_sources()["sources"][0]["state"] == "cancelled"
     assert len(live(store)) == 4
     job = finished(store, store.resume_import(report["source_id"], confirmed=True))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from forelore.limits import MAX_CONTENT
 from forelore.search import entities, passages
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 
 PIECES = st.sampled_from(["word ", "End. ", "\n\n", "用户", "x" * 400, "😀" * 90, "a b " * 80])
 

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from forelore import MemoryService, UnavailableError
-from forelore.store import index_schema, migrations, schema
+from forelore.store import migrations, schema
 
 
 def test_a_newer_store_is_refused_untouched(service, home):
@@ -48,7 +48,7 @@ def test_a_migration_follows_a_backup_and_a_failed_one_changes_nothing(service, 
 
 def test_a_copy_knows_every_table(service):
     own = {name for name in service._ctx.db.tables() if not name.startswith("passage_terms_")}
-    assert own == {*schema.TABLES, *index_schema.TABLES, "forelore_migrations"}
+    assert own == {*schema.TABLES, *schema.INDEX_TABLES, "forelore_migrations"}
 
 
 def test_a_store_reconnects_after_postgresql_drops_its_connections(postgres_url):

@@ -12,8 +12,8 @@ from forelore.access.repositories import named, sighting_of
 from forelore.access.tokens import caller_for
 from forelore.catalog import OPERATIONS, REQUESTS
 from forelore.git.checkout import open_checkout
-from forelore.store import index_schema, limited
-from forelore.store.schema import TABLES
+from forelore.store import limited
+from forelore.store.schema import INDEX_TABLES, TABLES
 from tests.sample import everything_in, fill
 from tests.support import Repo, acting_as
 
@@ -212,7 +212,7 @@ def test_a_query_that_names_no_workspace_reaches_no_other(store, repo):
     ids = fill(store)
     secret = store.create_token("outsider", role="owner", workspaces=["mine"])["token"]
     db = acting_as(store, caller_for(store._ctx, secret))._ctx.db
-    tables = {*TABLES, *index_schema.TABLES} - {*limited.COMMON, "workspaces"}
+    tables = {*TABLES, *INDEX_TABLES} - {*limited.COMMON, "workspaces"}
     tables -= {"audit", "receipts", "receipt_chains"}  # Its own: the token was issued.
     before = everything_in(store)
     for table in sorted(tables):
@@ -235,4 +235,4 @@ def test_a_query_that_names_no_workspace_reaches_no_other(store, repo):
 
 def test_every_table_is_known_to_the_limit(service):
     made = {name for name in service._ctx.db.tables() if not name.startswith("passage_terms_")}
-    assert made == {*TABLES, *index_schema.TABLES, "forelore_migrations"}
+    assert made == {*TABLES, *INDEX_TABLES, "forelore_migrations"}

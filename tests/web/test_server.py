@@ -23,10 +23,11 @@ def test_a_correction_over_rest_leaves_only_the_new_text(server):
     assert server.post("/v1/stats").json()["memories"] == 1
 
 
-def test_the_schema_has_every_public_operation(server):
+def test_the_schema_has_every_operation(server):
     paths = server.get("/openapi.json").json()["paths"]
-    public = {name for name, found in OPERATIONS.items() if not found.internal}
-    assert {path.removeprefix("/v1/") for path in paths if path.startswith("/v1/")} == public
+    assert {path.removeprefix("/v1/") for path in paths if path.startswith("/v1/")} == set(
+        OPERATIONS
+    )
 
 
 @pytest.mark.parametrize("path", ["/ready", "/openapi.json", "/mcp", "/v1/stats", "/api/stats"])

@@ -1,4 +1,4 @@
-"""Writing receipts: one content-free hash chain for each workspace."""
+"""The record of what was done: each workspace's content-free hash chain, and the audit trail."""
 
 import hashlib
 import json
@@ -15,6 +15,7 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.access.scope import (
     everything,
+    excerpts,
     read_view,
     repo_name_of,
     workspaces_in,
@@ -27,7 +28,7 @@ from forelore.records import View
 from forelore.store import memories, receipts, retention, workspaces
 from forelore.store.database import Database
 from forelore.store.receipts import AuditRow, ReceiptRow
-from forelore.text import LATEST_TIME, new_id, shorten
+from forelore.text import LATEST_TIME, new_id
 from forelore.version import __version__
 
 _LISTED_TARGETS = 100
@@ -185,11 +186,7 @@ def entries_about(ctx: Context, memory_id: str) -> list[AuditEntry]:
 
 def audit_entries(ctx: Context, view: View, rows: list[AuditRow]) -> list[AuditEntry]:
     names = {workspace.id: workspace.name for workspace in workspaces_in(ctx, view)}
-    excerpts = {
-        stored.id: shorten(stored.memory["content"], 160)
-        for stored in memories.by_ids(ctx.db, {row.target for row in rows}).values()
-        if stored.workspace_id in names and stored.memory["provenance"]["trusted"]
-    }
+    quoted = excerpts(ctx, (row.target for row in rows), view.workspace_ids)
     return [
         {
             "id": row.id,
@@ -198,7 +195,7 @@ def audit_entries(ctx: Context, view: View, rows: list[AuditRow]) -> list[AuditE
             "actor": row.actor,
             "action": row.action,
             "target": row.target,
-            "excerpt": excerpts.get(row.target, ""),
+            "excerpt": quoted.get(row.target, ""),
             "detail": row.detail,
         }
         for row in rows

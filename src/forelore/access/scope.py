@@ -1,6 +1,6 @@
 """Where a call reads and writes: the choice of workspace, and what the caller may reach."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from forelore.access.place import ANYWHERE, NOW, Place, Times
@@ -8,16 +8,15 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, ScopeError
 from forelore.guards import secrets
 from forelore.limits import NAME
-from forelore.records import ReviewState, View
+from forelore.records import View
 from forelore.store import memories, repos, sessions, workspaces
 from forelore.store.memories import Stored
-from forelore.store.repos import Repo
 from forelore.store.sessions import Session
-from forelore.store.visibility import ANY_SESSION
+from forelore.store.visibility import ALL_STATES, ANY_SESSION
 from forelore.store.workspaces import Workspace
+from forelore.text import shorten
 
 DEFAULT_WORKSPACE = workspaces.DEFAULT_NAME
-ALL_STATES: tuple[ReviewState, ...] = ("approved", "pending", "quarantined", "rejected")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,16 +104,29 @@ def workspaces_in(ctx: Context, view: View) -> list[Workspace]:
 
 
 def fetch(ctx: Context, memory_id: str, place: Place = ANYWHERE) -> Stored:
-    """A memory by its id alone. A workspace or repository, if named, must be its own."""
+    """A memory in whatever state. A workspace or repository, if named, must be its own."""
     stored = memories.by_ids(ctx.db, [memory_id]).get(memory_id)
     if stored is None:
         raise NotFoundError(f"There is no memory {secrets.redact(memory_id)}.")
-    memory = stored.memory
+    return require_in(stored, place)
+
+
+def require_in(stored: Stored, place: Place) -> Stored:
+    memory_id, memory = stored.id, stored.memory
     if place.workspace and place.workspace != memory["workspace"]:
         raise ScopeError(f"{memory_id} is not in the workspace '{place.workspace}'.")
     if place.repo and memory["scope"] != "workspace" and place.repo != memory["repo"]:
         raise ScopeError(f"{memory_id} is not in the repository '{place.repo}'.")
     return stored
+
+
+def excerpts(
+    ctx: Context, ids: Iterable[str], workspace_ids: tuple[str, ...] | None = None
+) -> dict[str, str]:
+    """The start of each one's text, for the approved ones in these workspaces, past or present."""
+    view = everything(ctx)._replace(workspace_ids=workspace_ids, states=("approved",))
+    found = memories.visible_among(ctx.db, view, ids)
+    return {stored.id: shorten(stored.memory["content"], 160) for stored in found}
 
 
 def fetch_session(ctx: Context, session_id: str) -> Session:
@@ -144,7 +156,7 @@ def workspace_name(ctx: Context, workspace_id: str) -> str:
 
 
 def repo_name_of(ctx: Context, repo_id: str | None) -> str | None:
-    found: Repo | None = repos.by_id(ctx.db, repo_id) if repo_id else None
+    found = repos.by_id(ctx.db, repo_id) if repo_id else None
     return found.name if found else None
 
 

@@ -54,8 +54,7 @@ def create_token(
     workspaces: Annotated[list[Label], Distinct(200)] | None = None,
 ) -> NewToken:
     """Issue a token for the server, limited to a role and, if any are named, to workspaces."""
-    name, role = storable("name", name), role
-    names, secret = (workspaces or []), new_secret()
+    names, secret = workspaces or [], new_secret()
     if workspaces is not None and not names:
         raise ValidationError("workspaces is empty. Name one, or leave it out for all of them.")
     with ctx.db.write():

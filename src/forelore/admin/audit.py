@@ -40,7 +40,6 @@ class Verification(TypedDict):
 
 
 class ReceiptExport(ReceiptLog):
-    complete: bool
     verification: Verification
 
 
@@ -72,7 +71,7 @@ def export_receipts(ctx: Context, *, workspace: Name) -> ReceiptExport:
     flush(ctx)
     with ctx.db.snapshot():
         log = _log(workspace_id, list(receipts.walk(ctx.db, workspace_id)))
-        return {**log, "complete": True, "verification": _verify(ctx, workspace_id)}
+        return {**log, "verification": _verify(ctx, workspace_id)}
 
 
 @operation("read", words="check integrity tampering tampered audit chain")

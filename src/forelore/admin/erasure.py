@@ -11,8 +11,7 @@ from forelore.context import Context
 from forelore.errors import ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.guards import secrets
 from forelore.limits import Id, Name, RepoName
-from forelore.memory import erasure as erasing
-from forelore.memory.erasure import Reach
+from forelore.memory.erasure import Reach, carry_out, held_anywhere, is_foreign, plan, scrub
 from forelore.operation import operation
 from forelore.records import OWNER
 from forelore.store import erasure, memories, meta, workspaces
@@ -56,52 +55,47 @@ def secure_erase(
     """
     if not (confirmed or dry_run):
         raise ValidationError("Erasure cannot be undone. Preview it with dry_run, then confirm it.")
-    record_id = memory_id
-    plan = erasing.plan(ctx, *_find(ctx, record_id, workspace, repo, dry_run=dry_run))
-    ids, reach = [one.id for one in plan.erased], Reach()
+    planned = plan(ctx, *_find(ctx, memory_id, Place(workspace, repo)))
+    ids, reach = [one.id for one in planned.erased], Reach()
     # The files belong to the whole store, whoever erases.
     owner = ctx.acting_as(OWNER)
     if not dry_run:
-        ids = erasing.carry_out(ctx, plan)
+        ids = carry_out(ctx, planned)
         _clean_folders(owner, reach, ids)
-        erasing.scrub(owner, reach)
+        scrub(owner, reach)
     exports.find_in_exports(owner, ids, reach, dry_run=dry_run)
     if ctx.caller.workspaces is not None:
         reach = Reach(
             missed=reach.missed and ["the server's files: erase again later"],
             beyond=reach.beyond and ["the server's own files"],
         )
-    sources = [f"its source, {one}, though no import reads it again" for one in plan.sources]
+    sources = [f"its source, {one}, though no import reads it again" for one in planned.sources]
     return {
-        "id": record_id,
+        "id": memory_id,
         "status": "preview" if dry_run else "incomplete" if reach.missed else "erased",
         "erased": ids,
-        "other_versions": plan.other_versions,
-        "also_quoted_in": plan.quoting,
+        "other_versions": planned.other_versions,
+        "also_quoted_in": planned.quoting,
         "backups_erased": reach.backups,
         "folders_erased": reach.folders,
         "not_reached": [*reach.missed, *reach.beyond, *sources, OUT_OF_REACH],
     }
 
 
-def _find(
-    ctx: Context, record_id: str, workspace: str | None, repo: str | None, *, dry_run: bool
-) -> tuple[Tombstone, list[str]]:
+def _find(ctx: Context, record_id: str, place: Place) -> tuple[Tombstone, list[str]]:
     db = ctx.db
     if earlier := erasure.tombstone(db, record_id):
         return earlier, []
     if memories.by_ids(db, [record_id]):
-        fetch(ctx, record_id, Place(workspace, repo))
-    found = erasing.held_anywhere(ctx, record_id) or _held_in_folders(ctx, record_id)
-    if found is None or erasing.is_foreign(ctx, record_id):
+        fetch(ctx, record_id, place)
+    found = held_anywhere(ctx, record_id) or _held_in_folders(ctx, record_id)
+    if found is None or is_foreign(ctx, record_id):
         raise NotFoundError(f"There is no memory, handoff or event {secrets.redact(record_id)}.")
-    place = workspaces.by_id(db, found.workspace_id)
-    if workspace and place and place != find_workspace(ctx, workspace):
-        raise ScopeError(f"{record_id} is not in the workspace '{workspace}'.")
+    own = workspaces.by_id(db, found.workspace_id)
+    if place.workspace and own and own != find_workspace(ctx, place.workspace):
+        raise ScopeError(f"{record_id} is not in the workspace '{place.workspace}'.")
+    # Later than all that is stored. The erasure gets its true reading when it is carried out.
     clock = meta.reading(max(time.time(), meta.counter(db, "clock") / 1e6 + 1))
-    if not dry_run:
-        with db.write():
-            clock = meta.tick(db)
     return Tombstone(record_id, found.workspace_id, time.time(), clock), found.texts
 
 

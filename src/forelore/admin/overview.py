@@ -1,4 +1,4 @@
-"""The store as a whole: whether it has changed, and the graph of what it knows."""
+"""The store as a whole: whether it has changed, its counts, its index and its graph."""
 
 import hashlib
 from typing import Annotated, Literal
@@ -6,16 +6,25 @@ from typing import Annotated, Literal
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
-from forelore.access.scope import ALL_STATES, read_view, workspaces_in
+from forelore.access.scope import read_view, workspaces_in
 from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.limits import Between, Name, RepoName
 from forelore.operation import operation
 from forelore.search import index
-from forelore.search.index import IndexStatus, status
-from forelore.store import links, memories, meta, overview, search_index, workspaces
+from forelore.search.index import IndexStatus
+from forelore.store import (
+    anchors,
+    erasure,
+    links,
+    memories,
+    meta,
+    receipts,
+    search_index,
+    workspaces,
+)
 from forelore.store.migrations import MIGRATIONS
-from forelore.store.visibility import ANY_SESSION
+from forelore.store.visibility import ALL_STATES, ANY_SESSION
 from forelore.text import shorten
 
 MOST_DRAWN = 50_000
@@ -78,11 +87,11 @@ class Reindexed(IndexStatus):
 def store_revision(ctx: Context) -> Revision:
     """Get a value that differs after any change that the caller can see. It is cheap to poll."""
     with ctx.db.snapshot():
-        heads = overview.chain_heads(ctx.db)
+        heads = receipts.heads(ctx.db)
         # The counter would tell a limited token when other workspaces are busy.
         counter = meta.counter(ctx.db) if ctx.caller.workspaces is None else 0
         state = repr((meta.identity(ctx.db), counter, heads))
-        erasures = overview.erasures(ctx.db)
+        erasures = erasure.count(ctx.db)
     return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16], "erasures": erasures}
 
 
@@ -100,15 +109,15 @@ def memory_graph(
     view = read_view(ctx, Place(workspace, repo))
     with ctx.db.snapshot():
         total = memories.count(ctx.db, view)
-        found = overview.newest(ctx.db, view, limit, _CHARACTERS_READ)
+        found = memories.openings(ctx.db, view, limit, _CHARACTERS_READ)
         ids = [memory.id for memory in found]
-        anchors, links = overview.anchors_from(ctx.db, ids), overview.links_from(ctx.db, ids)
+        tied, linked = anchors.locations(ctx.db, ids), links.starting_at(ctx.db, ids)
     graph = _Builder()
     at = {m.id: graph.node(m.id, "memory", shorten(m.title or m.text, 120)) for m in found}
-    for a, b, relation in links:
+    for a, b, relation in linked:
         if b in at:
             graph.edge(at[a], at[b], relation)
-    for memory_id, path, symbol in anchors:
+    for memory_id, path, symbol in tied:
         graph.anchor(at[memory_id], path, symbol)
     for memory in found:
         for entity in extract(memory.text):
@@ -148,7 +157,7 @@ def stats(ctx: Context, *, workspace: Name | None = None, embedding: bool = Fals
         "engine": db.engine,
         "encrypted": ctx.is_encrypted,
         # Its counts span the store, so a token that is limited to workspaces does not get them.
-        "embedding": status(ctx) if embedding and ctx.caller.workspaces is None else None,
+        "embedding": index.status(ctx) if embedding and ctx.caller.workspaces is None else None,
     }
 
 

@@ -1,4 +1,4 @@
-"""Which repository uses which workspace."""
+"""Looking after repositories: which workspace each uses, and joining and splitting them."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,7 +82,7 @@ def list_repos(ctx: Context, *, workspace: Name | None = None) -> Repos:
 @operation("read", words="which workspace does this repository use mapping")
 def get_workspace_routing(ctx: Context, repo: Name | None = None) -> Routing:
     """Say which workspace a call uses when it names none: in a repository, or outside any."""
-    place = destination(ctx, Place(repo=None if repo is None else repo))
+    place = destination(ctx, Place(repo=repo))
     source = place.workspace_source
     return {
         "repo": repo,
@@ -124,7 +124,9 @@ def set_workspace_routing(
 
 
 @operation("destructive", words="same project combine unite repositories share notes renamed fork")
-def join_repos(ctx: Context, repo: RepoName, target: str, *, confirmed: bool = False) -> Regrouped:
+def join_repos(
+    ctx: Context, repo: RepoName, target: RepoName, *, confirmed: bool = False
+) -> Regrouped:
     """Make a repository part of another, with its memories, sessions, remotes and checkouts."""
     with ctx.db.write():
         old, new = _fetch(ctx, repo), _fetch(ctx, target)
@@ -188,7 +190,7 @@ def _elsewhere(ctx: Context, place: Destination) -> dict[str, int]:
         return {}
     counts = {
         other.name: memories.count(
-            ctx.db, View((other.id,)), "m.repo_id = ? AND m.scope = 'repo'", (repo.id,)
+            ctx.db, View((other.id,)), memories.Filter(only_for_repo=repo.id)
         )
         for other in workspaces.every(ctx.db)
         if other.name != place.workspace

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.access.receipts import Delivered, Deliveries
 from forelore.context import Context
-from forelore.limits import Label, Name, RepoName, check_choice
+from forelore.limits import Label, Name, RepoName
 from forelore.operation import operation
 from forelore.records import When
 from forelore.text import day, parse_time
@@ -78,7 +78,7 @@ def context_savings(
     group_by: Grouping | None = None,
 ) -> Savings:
     """Add up the tokens that were sent as context, and those that budgets saved."""
-    grouping = check_choice("group_by", group_by or "workspace", Grouping)
+    grouping: Grouping = group_by or "workspace"
     release = release_version or ""
     period: SavingsPeriod = {
         "from_ts": parse_time("from_ts", from_ts),

@@ -1,13 +1,14 @@
 """The settings that the owner may read and change through an operation."""
 
 import os
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from typing_extensions import TypedDict
 
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.limits import check_text
+from forelore.limits import Text
 from forelore.operation import operation
 from forelore.settings import PREFIX
 
@@ -21,7 +22,7 @@ _DEPENDENTS = {
     "LLM_URL": ("LLM_API_KEY",),
     "EMBED_URL": ("EMBED_API_KEY",),
 }
-_LONGEST = 2_000
+_Value = Annotated[str, Text(2_000)]
 _UNSET = "\0"
 
 
@@ -48,7 +49,7 @@ def get_settings(ctx: Context) -> Configuration:
 
 
 @operation("owner", local=True, whole_store=True)
-def save_settings(ctx: Context, values: dict[str, str | None]) -> Configuration:
+def save_settings(ctx: Context, values: dict[str, _Value | None]) -> Configuration:
     """Save settings that `get_settings` lists in the config file. A null removes one.
 
     A new provider or address clears the key, and a new provider the address, unless they are given.
@@ -95,7 +96,6 @@ def _checked(name: str, value: str | None) -> str | None:
         raise ValidationError(f"{PREFIX}{name} is set in the environment. Change it there.")
     if value is None:
         return None
-    value = check_text(name, value, _LONGEST).strip()
     if value and name.endswith("_URL") and not _is_plain_url(value):
         raise ValidationError(
             f"{name} must be an http:// or https:// address, without a password or a query."

@@ -12,6 +12,7 @@ from forelore.access.scope import (
     ensure_place,
     ensure_workspace,
     everything,
+    excerpts,
     fetch,
     fetch_workspace,
     find_workspace,
@@ -28,7 +29,7 @@ from forelore.store import erasure, links, memories, meta, repos, tokens, worksp
 from forelore.store.memories import Stored
 from forelore.store.visibility import ANY_SESSION
 from forelore.store.workspaces import Workspace
-from forelore.text import counted, shorten
+from forelore.text import counted
 
 MAX_MOVED = 10_000
 
@@ -86,7 +87,7 @@ def list_workspaces(ctx: Context) -> Workspaces:
 
 @operation("write", words="new workspace describe")
 def create_workspace(
-    ctx: Context, name: str, *, description: Reason | None = None, exist_ok: bool = True
+    ctx: Context, name: Name, *, description: Reason | None = None, exist_ok: bool = True
 ) -> WorkspaceInfo:
     """Make a workspace or, with `exist_ok`, set the description of one that exists."""
     if ctx.db.holder:
@@ -96,7 +97,7 @@ def create_workspace(
             raise ValidationError(f"A workspace '{name}' exists. Pick another name.")
         workspace = ensure_workspace(ctx, name)
         if description is not None:
-            workspace = workspace._replace(description=(description or ""))
+            workspace = workspace._replace(description=description)
             workspaces.save(ctx.db, workspace)
         receipts.record(ctx, "create_workspace", workspace.id)
     return _info(ctx, workspace)
@@ -115,7 +116,7 @@ def rename_workspace(
             )
         renamed = found._replace(name=new_name)
         if description is not None:
-            renamed = renamed._replace(description=(description or ""))
+            renamed = renamed._replace(description=description)
         _pass_on_default(ctx, found, found)
         workspaces.save(ctx.db, renamed)
         receipts.record(ctx, "rename_workspace", found.id, detail=f"was {found.name}")
@@ -123,7 +124,7 @@ def rename_workspace(
 
 
 @operation("owner")
-def merge_workspaces(ctx: Context, source: str, target: str) -> WorkspaceInfo:
+def merge_workspaces(ctx: Context, source: Name, target: Name) -> WorkspaceInfo:
     """Move everything from one workspace into another, and remove the first, after a backup.
 
     Its routes and tokens follow, so those tokens then reach all of the other workspace.
@@ -175,11 +176,11 @@ def move_memories(
     dry_run: bool = True,
 ) -> Moved:
     """Move memories, with all their versions, to another workspace. By default, only a preview."""
-    asked = memory_ids
+    asked = set(memory_ids)
     place = destination(ctx, Place(target_workspace, target_repo))
     find_workspace(ctx, place.workspace)
     with ctx.db.snapshot() if dry_run else ctx.db.write():
-        ids = links.chain_of(ctx.db, [fetch(ctx, memory_id).id for memory_id in asked])
+        ids = links.chain_of(ctx.db, [fetch(ctx, memory_id).id for memory_id in memory_ids])
         moving = list(memories.by_ids(ctx.db, ids).values())
         if bound := [
             stored.id
@@ -187,17 +188,12 @@ def move_memories(
             if stored.id in asked and stored.memory["scope"] == "session"
         ]:
             raise ValidationError(f"{bound[0]} belongs to its session. Promote it first.")
+        quoted = excerpts(ctx, ids)
         if not dry_run:
             relocate(ctx, moving, place)
-    listed: list[MovedMemory] = [
-        {
-            "id": s.id,
-            "excerpt": shorten(s.memory["content"], 160)
-            if s.memory["provenance"]["trusted"]
-            else "",
-            "asked": s.id in asked,
-        }
-        for s in sorted(moving, key=lambda stored: stored.id)
+    listed = [
+        MovedMemory(id=one, excerpt=quoted.get(one, ""), asked=one in asked)
+        for one in sorted(stored.id for stored in moving)
     ]
     return {
         "dry_run": dry_run,

@@ -70,7 +70,7 @@ def _run(folder: Path) -> Demo:
     from forelore.advice.check import check
     from forelore.cli import demo_project as project
     from forelore.impact.partners import impact
-    from forelore.memory.remember import remember
+    from forelore.memory.writes import remember
 
     root = folder / "shop"
     project.build(root)

@@ -13,7 +13,7 @@ from forelore.admin import workspaces
 from forelore.cli import demo_shop
 from forelore.context import Context
 from forelore.memory import consolidation, edits
-from forelore.memory.remember import remember
+from forelore.memory.writes import remember
 from forelore.recall.context import recall
 from forelore.records import AGENT
 from forelore.sessions import handoffs

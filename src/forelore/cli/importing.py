@@ -10,7 +10,7 @@ from forelore.cli import import_views, support, switching
 from forelore.cli.support import Command, dim, one_line
 from forelore.context import Context
 from forelore.documents import texts
-from forelore.documents.folders import import_folder
+from forelore.documents.folders import import_document_tree, import_obsidian_vault
 from forelore.documents.postgres import DSN_VARIABLE, import_postgres
 from forelore.documents.run import Report
 from forelore.documents.sources import Sources, list_sources
@@ -76,7 +76,7 @@ def import_() -> None:
 @_folder_options
 def documents(**given: Any) -> None:
     """Import a file, or a folder of documents."""
-    _import_folder(given)
+    _import_folder(import_document_tree, given)
 
 
 @import_.command()
@@ -84,7 +84,7 @@ def documents(**given: Any) -> None:
 @_folder_options
 def obsidian(**given: Any) -> None:
     """Import an Obsidian vault, with its tags and links."""
-    _import_folder(given | {"kind": "obsidian"})
+    _import_folder(import_obsidian_vault, given)
 
 
 @import_.command()
@@ -153,15 +153,15 @@ def ingest(content: str, repo: str | None, as_json: bool, **given: Any) -> None:
     support.emit(texts.ingest(ctx, content, repo=repo, **given), as_json, _ingested_lines)
 
 
-def _import_folder(given: dict[str, Any]) -> None:
-    ctx = support.open_context()
-    given |= {"confirmed": True, "repo_root": support.current_root(given["repo"])}
+def _import_folder(operation: Callable[..., Report], given: dict[str, Any]) -> None:
+    flags = {name: given.pop(name) for name in ("dry_run", "yes", "as_json", "no_vectors")}
+    ctx, root = support.open_context(), support.current_root(given["repo"])
 
     def run(dry: bool) -> Report:
-        with import_views.watching() as watch:
-            return import_folder(ctx, given | {"dry_run": dry}, watch)
+        with import_views.watching() as watch, watch.attached():
+            return operation(ctx, repo_root=root, confirmed=True, dry_run=dry, **given)
 
-    _run(ctx, run, given)
+    _run(ctx, run, flags)
 
 
 def _run(ctx: Context, run: Callable[[bool], Report], flags: dict[str, Any]) -> None:

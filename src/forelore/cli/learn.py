@@ -11,9 +11,10 @@ from forelore.access.repositories import checkout_of
 from forelore.cli import import_views, support
 from forelore.cli.support import bold, printable
 from forelore.documents.batches import OnConflict
-from forelore.documents.run import Options, Report
+from forelore.documents.run import Report
 from forelore.errors import NotFoundError
-from forelore.knowledge.repository import DEFAULT_DEPTH, Learned, finish_history, learn_from
+from forelore.knowledge import repository
+from forelore.knowledge.repository import DEFAULT_DEPTH, Learned, finish_history
 from forelore.text import counted
 
 _FILES = {"rules": "rules file", "decision": "decision record", "document": "page"}
@@ -48,9 +49,18 @@ def learn(
         raise NotFoundError(f"{Path.cwd()} is not in a git repository. Run this inside one.")
 
     def run(dry: bool) -> Learned:
-        options = Options(workspace, repo, on_conflict=on_conflict, confirmed=True, dry_run=dry)
-        with import_views.watching() as watch:
-            return learn_from(ctx, root, options, depth, watch, retire_missing=retire_missing)
+        with import_views.watching() as watch, watch.attached():
+            return repository.learn(
+                ctx,
+                repo_root=root,
+                repo=repo,
+                workspace=workspace,
+                depth=depth,
+                on_conflict=on_conflict,
+                retire_missing=retire_missing,
+                confirmed=True,
+                dry_run=dry,
+            )
 
     lines = functools.partial(_lines, depth=depth)
     result = run(dry_run or not yes)

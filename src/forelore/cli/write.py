@@ -12,7 +12,7 @@ from forelore.access.standpoint import Share
 from forelore.cli import support
 from forelore.cli.support import dim, one_line
 from forelore.errors import ValidationError
-from forelore.memory import remember as remembering
+from forelore.memory import writes
 from forelore.memory.writes import Written
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
 from forelore.sessions import events
@@ -85,7 +85,7 @@ def remember(
     if len(shares) > 1 and (repo or options["replaces"]):
         raise ValidationError("These files are in several repositories, each with its own notes.")
     for root, paths, names in shares:
-        result = remembering.remember(
+        result = writes.remember(
             ctx, content, files=paths, symbols=names, repo=repo, repo_root=root, **options
         )
         support.emit(result, as_json, _written)
@@ -100,7 +100,7 @@ def remember_many(file: IO[bytes], workspace: str | None, repo: str | None, as_j
     FILE holds a JSON list, or one fact a line: plain text, or a JSON object with `content` and
     any other argument of the library's `remember`.
     """
-    result = remembering.remember_many(
+    result = writes.remember_many(
         support.open_context(),
         _facts(support.read_text(file, _MAX_FACTS_BYTES)),
         workspace=workspace,

@@ -17,7 +17,7 @@ from forelore.compat import signatures
 from forelore.compat.engraphis_shapes import Result
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
-from forelore.memory.remember import AnchoredFact
+from forelore.memory.writes import AnchoredFact
 from forelore.models.tokens import count_tokens
 from forelore.version import __version__
 

@@ -1,7 +1,8 @@
 """Importing a folder of documents, or an Obsidian vault."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of, name_of
@@ -9,28 +10,24 @@ from forelore.context import Context
 from forelore.documents import files, formats
 from forelore.documents.batches import OnConflict
 from forelore.documents.passages import storable
-from forelore.documents.run import Options, Report, Run, Watch
-from forelore.documents.sources import Origin, Source, check_source_id, list_sources, source_id_of
+from forelore.documents.run import Options, Report, Run
+from forelore.documents.sources import KnownSource, Origin, Source, list_sources, source_id_of
 from forelore.errors import NotFoundError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.guards import secrets
-from forelore.limits import MAX_NAME, FilePath, Label, Name, RepoName, check_choice, check_text
+from forelore.limits import MAX_NAME, FilePath, Label, Name, RepoName
 from forelore.operation import operation
 from forelore.records import MemoryType, Scope, Sensitivity
 
 FolderKind = Literal["documents", "obsidian"]
 
-_REMEMBERED = ("path", "kind", "repo", "scope", "memory_type", "sensitivity", "encoding")
 
-
-class Request(NamedTuple):
+class Folder(NamedTuple):
     path: str
-    kind: FolderKind = "documents"
-    repo_root: str | None = None
-    source_id: str | None = None
-    source_label: str = ""
-    encoding: str = ""
-    retire_missing: bool = False
+    kind: FolderKind
+    source_id: str | None
+    label: str
+    encoding: str
 
 
 @operation("write", local=True, words="load folder files markdown pdf docx csv docs wiki")
@@ -45,9 +42,9 @@ def import_document_tree(
     scope: Scope | None = None,
     memory_type: MemoryType = "semantic",
     sensitivity: Sensitivity = "normal",
-    source_id: str | None = None,
-    source_label: str = "",
-    encoding: str = "",
+    source_id: KnownSource | None = None,
+    source_label: Label = "",
+    encoding: Label = "",
     on_conflict: OnConflict = "error",
     retire_missing: bool = False,
     confirmed: bool = False,
@@ -58,7 +55,11 @@ def import_document_tree(
     What the owner has `confirmed` is approved; anything else waits for review. `source_id`
     continues a source whose folder has moved. `encoding` is that of files that are not Unicode.
     """
-    return import_folder(ctx, dict(locals()))
+    place = Place(workspace, repo, repo_root, session_id)
+    options = Options(
+        place, on_conflict, retire_missing, confirmed, dry_run, scope, memory_type, sensitivity
+    )
+    return import_folder(ctx, Folder(path, "documents", source_id, source_label, encoding), options)
 
 
 @operation("write", local=True, words="load notes wikilinks")
@@ -73,9 +74,9 @@ def import_obsidian_vault(
     scope: Scope | None = None,
     memory_type: MemoryType = "semantic",
     sensitivity: Sensitivity = "normal",
-    source_id: str | None = None,
-    source_label: str = "",
-    encoding: str = "",
+    source_id: KnownSource | None = None,
+    source_label: Label = "",
+    encoding: Label = "",
     on_conflict: OnConflict = "error",
     retire_missing: bool = False,
     confirmed: bool = False,
@@ -85,7 +86,11 @@ def import_obsidian_vault(
 
     The arguments are those of `import_document_tree`.
     """
-    return import_folder(ctx, dict(locals(), kind="obsidian"))
+    place = Place(workspace, repo, repo_root, session_id)
+    options = Options(
+        place, on_conflict, retire_missing, confirmed, dry_run, scope, memory_type, sensitivity
+    )
+    return import_folder(ctx, Folder(path, "obsidian", source_id, source_label, encoding), options)
 
 
 @operation("write", local=True, words="dry run what would be imported")
@@ -97,30 +102,27 @@ def preview_document_tree(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     repo_root: FilePath | None = None,
-    source_id: str | None = None,
-    encoding: str = "",
+    source_id: KnownSource | None = None,
+    encoding: Label = "",
     on_conflict: OnConflict = "error",
 ) -> Report:
     """Say what importing a folder or a vault would do. Nothing is written."""
-    return import_folder(ctx, dict(locals(), confirmed=True, dry_run=True))
+    options = Options(Place(workspace, repo, repo_root), on_conflict, confirmed=True, dry_run=True)
+    return import_folder(ctx, Folder(path, kind, source_id, "", encoding), options)
 
 
-def import_folder(ctx: Context, given: dict[str, Any], watch: Watch | None = None) -> Report:
-    """`given` holds the fields of a `Request` and of `Options`."""
-    request = Request(**{name: given[name] for name in Request._fields if name in given})
-    options = Options(**{name: given[name] for name in Options._fields if name in given})
-    request = request._replace(kind=check_choice("kind", request.kind, FolderKind))
-    encoding = formats.check_encoding(check_text("encoding", request.encoding, MAX_NAME))
-    start = check_start(ctx, request.path)
-    checkout = checkout_of(ctx, Place(repo=options.repo, root=request.repo_root))
-    if checkout and request.repo_root:
-        name = name_of(ctx, checkout, options.repo, register=not options.dry_run)
-        options = options._replace(repo=name)
-    origin, root = _locate(ctx, request, options, start, checkout)
+def import_folder(ctx: Context, folder: Folder, options: Options) -> Report:
+    encoding, start = formats.check_encoding(folder.encoding), check_start(ctx, folder.path)
+    place = options.place
+    checkout = checkout_of(ctx, place)
+    if checkout and place.root:
+        name = name_of(ctx, checkout, place.repo, register=not options.dry_run)
+        options = options._replace(place=replace(place, repo=name))
+    origin, root = _locate(ctx, folder, options, start, checkout)
     found = files.walk(root, start)
-    run = Run(ctx, origin, options, watch)
+    run = Run(ctx, origin, options)
     with run.running():
-        if request.kind == "obsidian":
+        if folder.kind == "obsidian":
             from forelore.documents.obsidian import Vault
 
             vault = Vault(entry.name for entry in found)
@@ -130,15 +132,16 @@ def import_folder(ctx: Context, given: dict[str, Any], watch: Watch | None = Non
         else:
             files.feed(run, root, found, encoding)
         if not run.cancelled and start.is_dir():
-            files.settle(run, root, start, retire=request.retire_missing)
-    report = run.report("note" if request.kind == "obsidian" else "file")
+            files.settle(run, root, start, retire=options.retire_missing)
+    report = run.report("note" if folder.kind == "obsidian" else "file")
     if not start.is_dir() and report["counts"]["skipped"]:
         raise ValidationError(f"{start.name} was not imported. {report['files'][0]['reason']}")
     return report
 
 
-def check_start(ctx: Context, path: str | Path) -> Path:
-    given = str(path) if isinstance(path, Path) else check_text("path", path, 4096, required=True)
+def check_start(ctx: Context, path: str) -> Path:
+    if not (given := path.strip()):
+        raise ValidationError("path is empty.")
     start = ctx.path(given)
     if not start.exists():
         raise NotFoundError(f"{given} does not exist.")
@@ -146,22 +149,22 @@ def check_start(ctx: Context, path: str | Path) -> Path:
 
 
 def _locate(
-    ctx: Context, request: Request, options: Options, start: Path, checkout: Checkout | None
+    ctx: Context, folder: Folder, options: Options, start: Path, checkout: Checkout | None
 ) -> tuple[Origin, Path]:
     """The source that a path belongs to, and the folder that its files are named from."""
-    kind, root = request.kind, start if start.is_dir() else start.parent
-    label = check_text("source_label", request.source_label, MAX_NAME)
-    own = options.session_id if options.scope == "session" else None
-    sources = list_sources(ctx, workspace=options.workspace)["sources"] if ctx.has_store else []
-    if request.source_id:
-        source_id = check_source_id(request.source_id)
+    kind, root = folder.kind, start if start.is_dir() else start.parent
+    place = options.place
+    own = place.session_id if options.scope == "session" else None
+    sources = list_sources(ctx, workspace=place.workspace)["sources"] if ctx.has_store else []
+    if folder.source_id:
+        source_id = folder.source_id
         known = next((source for source in sources if source["id"] == source_id), None)
         if not known:
             raise NotFoundError(f"There is no source {source_id}. See: forelore import sources")
         root = Path(known["root"]) if _holds(ctx, known, start) else root
     elif kind == "documents" and checkout and start.is_relative_to(checkout.root):
         # As `learn` names them, so that a file is stored once, whichever clone it is read from.
-        root, source_id = checkout.root, source_id_of(kind, options.repo, own, "")
+        root, source_id = checkout.root, source_id_of(kind, place.repo, own, "")
     else:
         # A part of a folder that was imported whole belongs to that source.
         around = [
@@ -170,24 +173,31 @@ def _locate(
             if not own
             and _holds(ctx, source, start)
             and source["options"].get("scope") != "session"
-            and (source["kind"], source["options"].get("repo")) == (kind, options.repo)
+            and (source["kind"], source["options"].get("repo")) == (kind, place.repo)
             and source["root"] in (str(root), source["options"].get("path"))
         ]
-        fresh = root, source_id_of(kind, options.repo, own, storable(str(root)))
+        fresh = root, source_id_of(kind, place.repo, own, storable(str(root)))
         root, source_id = max(around, default=fresh)
     known = next((source for source in sources if source["id"] == source_id), None)
-    label = label or (known["label"] if known else "") or storable(root.name)[:MAX_NAME]
+    label = folder.label or (known["label"] if known else "") or storable(root.name)[:MAX_NAME]
     whole = known and known["options"].get("path") == str(root)
-    again = (
-        request._asdict() | options._asdict() | {"path": storable(str(root if whole else start))}
-    )
+    again = {
+        "path": storable(str(root if whole else start)),
+        "kind": kind,
+        "repo": place.repo,
+        "scope": options.scope,
+        "memory_type": options.memory_type,
+        "sensitivity": options.sensitivity,
+        "encoding": folder.encoding,
+        "source_id": source_id,
+    }
     return Origin(
         id=source_id,
         kind=kind,
         label=secrets.redact(label),
         machine=ctx.machine,
         root=storable(str(root)),
-        options={name: again[name] for name in _REMEMBERED} | {"source_id": source_id},
+        options=again,
     ), root
 
 

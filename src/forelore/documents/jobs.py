@@ -4,17 +4,17 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
 from forelore.context import Context
 from forelore.documents.batches import OnConflict
-from forelore.documents.folders import FolderKind, check_start, import_folder
-from forelore.documents.run import Report, Watch
-from forelore.documents.sources import State, list_sources
+from forelore.documents.folders import Folder, FolderKind, check_start, import_folder
+from forelore.documents.run import Options, Report, Watch
+from forelore.documents.sources import KnownSource, State, list_sources
 from forelore.errors import BusyError, ForeloreError, NotFoundError, ValidationError
-from forelore.limits import FilePath, Name, RepoName
+from forelore.limits import FilePath, Label, Name, RepoName
 from forelore.operation import operation
 from forelore.records import Caller, MemoryType, Scope, Sensitivity
 from forelore.text import new_id
@@ -57,9 +57,9 @@ def start_import(
     scope: Scope | None = None,
     memory_type: MemoryType = "semantic",
     sensitivity: Sensitivity = "normal",
-    source_id: str | None = None,
-    source_label: str = "",
-    encoding: str = "",
+    source_id: KnownSource | None = None,
+    source_label: Label = "",
+    encoding: Label = "",
     on_conflict: OnConflict = "error",
     retire_missing: bool = False,
     confirmed: bool = False,
@@ -68,10 +68,11 @@ def start_import(
 
     The arguments are those of `import_document_tree`. `import_status` shows the progress.
     """
-    given = dict(locals())
-    given["path"] = str(check_start(ctx, path))
+    folder = Folder(str(check_start(ctx, path)), kind, source_id, source_label, encoding)
+    options = Options(Place(workspace, repo), on_conflict, retire_missing, confirmed)
+    options = options._replace(scope=scope, memory_type=memory_type, sensitivity=sensitivity)
     list_sources(ctx, workspace=workspace)  # Refuses a workspace that is out of reach.
-    return ctx.once(_Workers).start(ctx, given).job()
+    return ctx.once(_Workers).start(ctx, folder, options).job()
 
 
 @operation("read", local=True, words="progress background job")
@@ -143,9 +144,10 @@ def fill_vectors(
 
 
 class _Worker(threading.Thread):
-    def __init__(self, ctx: Context, given: dict[str, Any]) -> None:
+    def __init__(self, ctx: Context, folder: Folder, options: Options) -> None:
         super().__init__(name=new_id("job"), daemon=True)
-        self.ctx, self.given, self.watch, self.started_at = ctx, given, Watch(), time.time()
+        self.ctx, self._folder, self._options = ctx, folder, options
+        self.watch, self.started_at = Watch(), time.time()
         self.report: Report | None = None
         self.error = ""
 
@@ -155,7 +157,8 @@ class _Worker(threading.Thread):
 
     def run(self) -> None:
         try:
-            self.report = import_folder(self.ctx, self.given, self.watch)
+            with self.watch.attached():
+                self.report = import_folder(self.ctx, self._folder, self._options)
         except ForeloreError as error:
             self.error = str(error)
         except Exception as error:
@@ -168,8 +171,8 @@ class _Worker(threading.Thread):
     def job(self) -> Job:
         return {
             "job_id": self.name,
-            "path": self.given["path"],
-            "kind": self.given["kind"],
+            "path": self._folder.path,
+            "kind": self._folder.kind,
             "source_id": self.watch.source_id,
             "state": self.state,
             "done": self.watch.done,
@@ -186,13 +189,13 @@ class _Workers:
         self._all: list[_Worker] = []
         self._lock = threading.Lock()
 
-    def start(self, ctx: Context, given: dict[str, Any]) -> _Worker:
+    def start(self, ctx: Context, folder: Folder, options: Options) -> _Worker:
         with self._lock:
             if sum(worker.state == "running" for worker in self._all) >= MAX_RUNNING:
                 raise BusyError(f"{MAX_RUNNING} imports are running. Wait for one to end.")
             old = self._all[:-_KEPT]
             self._all = [one for one in self._all if one.is_alive() or one not in old]
-            self._all.append(worker := _Worker(ctx, given))
+            self._all.append(worker := _Worker(ctx, folder, options))
             worker.start()
         return worker
 

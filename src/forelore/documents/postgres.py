@@ -53,16 +53,13 @@ def import_postgres(
     if ctx.caller.roots is not None:
         raise ScopeError("A server does not connect to databases for callers. Use the command.")
     wanted = schemas or []
-    label = source_label
-    database, tables = read_schema((dsn or "") or _from_variable(dsn_env), wanted)
-    repo = named(ctx, Place(repo=repo, root=repo_root), register=not dry_run).repo
-    label = label or database
-    source_id = source_id_of("postgres", repo, label)
+    database, tables = read_schema(dsn or _from_variable(dsn_env), wanted)
+    place = named(ctx, Place(workspace, repo, repo_root), register=not dry_run)
+    label = source_label or database
+    source_id = source_id_of("postgres", place.repo, label)
     origin = Origin(id=source_id, kind="postgres", label=label, machine="", root="", options={})
-    options = Options(
-        workspace, repo, on_conflict=on_conflict, confirmed=confirmed, dry_run=dry_run
-    )
-    run, names = Run(ctx, origin, options, None), {table.name for table in tables}
+    run = Run(ctx, origin, Options(place, on_conflict, retire_missing, confirmed, dry_run))
+    names = {table.name for table in tables}
     reachable = names | run.known.keys()
     links = [
         Link(path=table.name, position=0, to_path=other, to_position=0, relation="references")
@@ -84,7 +81,7 @@ def import_postgres(
 
 
 def _from_variable(name: str) -> str:
-    if not isinstance(name, str) or not re.fullmatch(r"\w{1,200}", name):
+    if not re.fullmatch(r"\w{1,200}", name):
         raise ValidationError("dsn_env must be the name of a variable, not the DSN itself.")
     if dsn := os.environ.get(name, "").strip():
         return dsn

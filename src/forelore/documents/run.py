@@ -3,18 +3,20 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any, Literal, NamedTuple
+from contextvars import ContextVar
+from dataclasses import replace
+from typing import Any, Literal, NamedTuple, cast
 
 from typing_extensions import TypedDict
 
+from forelore.access.place import Place
+from forelore.backend import send
 from forelore.context import Context
-from forelore.documents import batches
-from forelore.documents.batches import Document, Link, OnConflict, Outcome
+from forelore.documents.batches import MAX_DOCUMENTS, Batch, Document, Link, OnConflict, Outcome
 from forelore.documents.passages import storable
-from forelore.documents.sources import Origin, State, note_source, source_holdings
+from forelore.documents.sources import Holdings, Origin, State
 from forelore.errors import ForeloreError
 from forelore.guards import secrets
-from forelore.limits import check_choice
 from forelore.memory.drafts import Draft
 from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.settings import Settings
@@ -97,17 +99,28 @@ class Watch:
         if self._changed:
             self._changed(self)
 
+    @contextmanager
+    def attached(self) -> Iterator[None]:
+        """Watch the imports that this thread runs meanwhile, through whichever operation."""
+        token = _attached.set(self)
+        try:
+            yield
+        finally:
+            _attached.reset(token)
+
+
+_attached: ContextVar[Watch | None] = ContextVar("watch", default=None)
+
 
 class Options(NamedTuple):
-    workspace: str | None = None
-    repo: str | None = None
-    session_id: str | None = None
+    place: Place
+    on_conflict: OnConflict = "error"
+    retire_missing: bool = False
+    confirmed: bool = False
+    dry_run: bool = False
     scope: Scope | None = None
     memory_type: MemoryType = "semantic"
     sensitivity: Sensitivity = "normal"
-    on_conflict: OnConflict = "error"
-    confirmed: bool = False
-    dry_run: bool = False
 
 
 class Run:
@@ -116,22 +129,22 @@ class Run:
     Each batch is complete in itself. A run that stops is resumed by running it again.
     """
 
-    def __init__(self, ctx: Context, origin: Origin, options: Options, watch: Watch | None) -> None:
-        self.ctx, self.origin, self.options, self.watch = ctx, origin, options, watch or Watch()
-        check_choice("on_conflict", options.on_conflict, OnConflict)
+    def __init__(self, ctx: Context, origin: Origin, options: Options) -> None:
+        self.ctx, self.origin, self.options = ctx, origin, options
+        self.watch = _attached.get() or Watch()
         self.shared: Draft = {
             "content": "",
-            "mtype": check_choice("memory_type", options.memory_type, MemoryType),
-            "scope": options.scope and check_choice("scope", options.scope, Scope),
-            "sensitivity": check_choice("sensitivity", options.sensitivity, Sensitivity),
+            "mtype": options.memory_type,
+            "scope": options.scope,
+            "sensitivity": options.sensitivity,
             "source": "import",
             "trusted": bool(options.confirmed),
             "redact_secrets": True,
         }
         # A preview must not so much as create the store.
         self._store = ctx if ctx.has_store or not options.dry_run else _empty_store(ctx)
-        self._place: dict[str, Any] = dict(zip(options._fields[:3], options, strict=False))
-        held = source_holdings(self._store, origin["id"], **self._place)
+        held = send(self._store, Holdings(origin["id"], options.place))
+        self._blank = Batch(origin["id"], options.place, on_conflict=options.on_conflict)
         self.workspace, self.repo, self.known = held["workspace"], held["repo"], held["paths"]
         self.watch.source_id = origin["id"]
         self.counts: Any = dict.fromkeys(Counts.__annotations__, 0)
@@ -191,7 +204,7 @@ class Run:
         if self.anchor and not self.options.dry_run:
             for document, outcome in zip(documents, self._write(documents, True), strict=True):
                 for at in outcome["added"]:
-                    self.anchor(document["path"], document["drafts"][at])
+                    self.anchor(document["path"], cast("Draft", document["drafts"][at]))
         outcomes = self._write(documents, self.options.dry_run)
         for (_, warning, redacted, shown), outcome in zip(batch, outcomes, strict=True):
             outcome["redacted"] += len(redacted.intersection(outcome["added"]))
@@ -202,27 +215,23 @@ class Run:
         if self.options.dry_run:
             self.counts["links"] += len(wanted)
             return
-        for start in range(0, len(wanted), batches.MAX_DOCUMENTS):
-            batch = wanted[start : start + batches.MAX_DOCUMENTS]
-            done = batches.link_documents(
-                self.ctx, self.origin["id"], batch, workspace=self.workspace
-            )
-            self.counts["links"] += done["links"]
+        for start in range(0, len(wanted), MAX_DOCUMENTS):
+            batch = wanted[start : start + MAX_DOCUMENTS]
+            self.counts["links"] += send(self.ctx, replace(self._blank, links=batch))["links"]
 
     def missing(self, paths: list[str], *, retire: bool, cause: str = "It is gone.") -> None:
         self.flush()
         may_end = self.options.confirmed and self.ctx.caller.role == "owner"
         for start in range(0, len(paths), _BATCH_DOCUMENTS):
             batch = paths[start : start + _BATCH_DOCUMENTS]
-            done: batches.Settled = {"moved": {}, "retired": batch if retire and may_end else []}
+            moved, retired = dict[str, str](), batch if retire and may_end else []
             if may_end and not self.options.dry_run:
-                done = batches.settle_missing(
-                    self.ctx, self.origin["id"], batch, workspace=self.workspace, retire=retire
-                )
+                done = send(self.ctx, replace(self._blank, missing=batch, retire=retire))
+                moved, retired = done["moved"], done["retired"]
             for path in batch:
-                if target := done["moved"].get(path):
+                if target := moved.get(path):
                     self.report_file(path, "moved", f"It is now {target}.")
-                elif path in done["retired"]:
+                elif path in retired:
                     self.report_file(path, "retired", f"{cause} Its passages stay as history.")
                 else:
                     self.report_file(path, "missing", f"{cause} Its passages are kept.")
@@ -231,13 +240,7 @@ class Run:
         self.counts[status] += 1
         if status == "unchanged" and not reason:
             return
-        rank = (
-            0
-            if status in ("failed", "conflict")
-            else 3
-            if status == "skipped"
-            else 2 - bool(reason)
-        )
+        rank = {"failed": 0, "conflict": 0, "skipped": 3}.get(status, 1 if reason else 2)
         listed = self._listed.setdefault(rank, [])
         if len(listed) <= MAX_LISTED:
             path, reason = (secrets.redact(storable(text)) for text in (path, reason))
@@ -259,14 +262,8 @@ class Run:
         }
 
     def _write(self, documents: list[Document], dry_run: bool) -> list[Outcome]:
-        return batches.write_documents(
-            self._store,
-            self.origin["id"],
-            documents,
-            on_conflict=self.options.on_conflict,
-            dry_run=dry_run,
-            **self._place,
-        )["outcomes"]
+        batch = replace(self._blank, documents=documents, dry_run=dry_run)
+        return send(self._store, batch)["outcomes"]
 
     def _count(self, path: str, outcome: Outcome, warning: str) -> None:
         figures: Any = outcome
@@ -282,7 +279,7 @@ class Run:
 
     def _note(self, state: State) -> None:
         if not self.options.dry_run:
-            note_source(self.ctx, self.origin, state, workspace=self.workspace)
+            send(self.ctx, replace(self._blank, origin=self.origin, state=state))
 
     def _note_failure(self, state: State) -> None:
         # If the store itself is the trouble, the first error says so best.

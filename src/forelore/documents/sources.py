@@ -4,25 +4,35 @@ import hashlib
 import json
 import re
 import time
-from typing import Any, Literal, get_args
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args
 
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.access.scope import (
     destination,
-    ensure_place,
+    ensure_workspace,
     find_workspace,
     read_view,
     workspaces_in,
 )
+from forelore.backend import Request
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.guards import secrets
-from forelore.limits import MAX_NAME, Label, Name, RepoName, check_choice, check_text
+from forelore.limits import (
+    MAX_NAME,
+    MAX_PATH,
+    Label,
+    Name,
+    Text,
+)
 from forelore.operation import operation
+from forelore.records import View
 from forelore.store import imports, memories
 from forelore.store.imports import SourceRow
+from forelore.store.visibility import ALL_STATES, ANY_SESSION
 from forelore.store.workspaces import Workspace
 from forelore.text import id_at
 
@@ -32,14 +42,25 @@ State = Literal["preview", "running", "completed", "partial", "cancelled", "fail
 _MAX_OPTIONS = 16_384
 
 
+def _source_id(field: str, text: str) -> str:
+    if not re.fullmatch("src_[0-9A-Z]{26}", text):
+        raise ValidationError(f"{field} is not a source's id. See: forelore import sources")
+    return text
+
+
+SourceId = Annotated[str, Text(MAX_NAME, required=True, guard=_source_id)]
+KnownSource = Annotated[str, Text(MAX_NAME, guard=_source_id)]
+"""Empty is none."""
+
+
 class Origin(TypedDict):
     """A source, as the machine that reads it describes it."""
 
-    id: str
+    id: SourceId
     kind: SourceKind
-    label: str
-    machine: str
-    root: str
+    label: Label
+    machine: Annotated[str, Text(MAX_PATH)]
+    root: Annotated[str, Text(MAX_PATH, trimmed=False)]
     options: dict[str, Any]
     """The arguments of `start_import` that run it again."""
 
@@ -57,24 +78,15 @@ class Sources(TypedDict):
     sources: list[Source]
 
 
-class Holdings(TypedDict):
+class Held(TypedDict):
     workspace: str
     repo: str | None
     paths: dict[str, str]
-
-
-class Noted(TypedDict):
-    id: str
+    """Each live document, with the stamp of the file that was last approved."""
 
 
 def source_id_of(*parts: str | None) -> str:
     return id_at("src", 0, hashlib.sha256(json.dumps(parts).encode()).digest())
-
-
-def check_source_id(given: object) -> str:
-    if not isinstance(given, str) or not re.fullmatch("src_[0-9A-Z]{26}", given):
-        raise ValidationError("source_id is not a source's id. See: forelore import sources")
-    return given
 
 
 @operation("read", words="imported folders vaults documents")
@@ -85,52 +97,44 @@ def list_sources(ctx: Context, *, workspace: Name | None = None) -> Sources:
     return {"sources": sorted(found, key=lambda source: -source["updated_at"])}
 
 
-@operation("read", internal=True)
-def source_holdings(
-    ctx: Context,
-    source_id: str,
-    *,
-    workspace: Name | None = None,
-    repo: RepoName | None = None,
-    session_id: Label | None = None,
-) -> Holdings:
-    """Say where a source's memories go, and which of its documents are live there."""
-    place = destination(ctx, Place(workspace, repo, session_id=session_id))
-    found = find_workspace(ctx, place.workspace)
-    paths = imports.live_paths(ctx.db, found.id, check_source_id(source_id)) if found else {}
-    return {"workspace": place.workspace, "repo": place.repo, "paths": paths}
+@dataclass(frozen=True)
+class Holdings(Request[Held]):
+    """Where a source's memories go, and which of its documents are live there."""
+
+    effect = "read"
+    source_id: SourceId
+    place: Place
+
+    def answer(self, ctx: Context) -> Held:
+        place = destination(ctx, self.place)
+        found = find_workspace(ctx, place.workspace)
+        paths = imports.live_paths(ctx.db, found.id, self.source_id) if found else {}
+        return {"workspace": place.workspace, "repo": place.repo, "paths": paths}
 
 
-@operation("write", internal=True)
-def note_source(
-    ctx: Context, origin: Origin, state: State, *, workspace: Name | None = None
-) -> Noted:
-    """Record a source, and how its latest run stands."""
-    if not isinstance(origin, dict) or origin.keys() != Origin.__annotations__.keys():
-        raise ValidationError("origin does not describe a source.")
+def note(ctx: Context, workspace: str, origin: Origin, state: State) -> None:
+    """Record a source, and how its latest run stands. Call it inside a write."""
     if len(json.dumps(origin["options"])) > _MAX_OPTIONS:
         raise ValidationError(f"The options have over {_MAX_OPTIONS:,} characters.")
     row = SourceRow(
-        "",
-        check_source_id(origin["id"]),
-        check_choice("kind", origin["kind"], SourceKind),
-        secrets.screen("source_label", check_text("source_label", origin["label"], MAX_NAME)),
-        check_text("machine", origin["machine"], 4096),
-        secrets.redact(check_text("root", origin["root"], 4096)),
+        ensure_workspace(ctx, workspace).id,
+        origin["id"],
+        origin["kind"],
+        secrets.screen("source_label", origin["label"]),
+        origin["machine"],
+        secrets.redact(origin["root"]),
         secrets.screen_json("options", origin["options"], redacting=True),
         state,
         time.time(),
     )
-    with ctx.db.write():
-        workspace_id, _ = ensure_place(ctx, destination(ctx, Place(workspace)))
-        imports.put(ctx.db, row._replace(workspace_id=workspace_id))
-    return {"id": row.id}
+    imports.put(ctx.db, row)
 
 
 def _sources(ctx: Context, workspace: Workspace) -> list[Source]:
     rows = {row.id: row for row in imports.sources(ctx.db, workspace.id)}
     counts = {}
-    for source_id, documents, passages, latest, seq in imports.sizes(ctx.db, workspace.id):
+    live = View((workspace.id,), session_id=ANY_SESSION, states=ALL_STATES, upcoming=True)
+    for source_id, documents, passages, latest, seq in imports.sizes(ctx.db, live):
         counts[source_id] = documents, passages
         # It was imported on another device, or came with an export.
         if source_id not in rows and (newest := memories.load(ctx.db, [seq]).get(seq)):

@@ -9,7 +9,7 @@ from forelore.access.receipts import Receipt
 from forelore.access.scope import destination, find_workspace
 from forelore.context import Context
 from forelore.documents import files, formats
-from forelore.documents.batches import write_documents
+from forelore.documents.batches import Batch
 from forelore.documents.passages import cut
 from forelore.documents.sources import source_id_of
 from forelore.errors import ValidationError
@@ -129,8 +129,7 @@ def ingest(
     }
     own: Any = {"metadata": metadata} | ({"kind": kind} if kind else {})
     drafts = [shared | draft | own for draft in drafts]
-    where: Any = {"workspace": place.workspace, "repo": place.repo, "session_id": place.session_id}
-    facts, receipt = _store(ctx, name, drafts, where) if drafts else ([], None)
+    facts, receipt = _store(ctx, name, drafts, place) if drafts else ([], None)
     return {
         "workspace": place.workspace,
         "repo": place.repo,
@@ -190,24 +189,23 @@ def _passages(name: str, text: str, text_format: str) -> list[Draft]:
 
 
 def _store(
-    ctx: Context, name: str, drafts: list[Draft], where: dict[str, Any]
+    ctx: Context, name: str, drafts: list[Draft], place: Place
 ) -> tuple[list[IngestedFact], Receipt | None]:
     if not name:
         from forelore.search.index import models
 
         embed = len(drafts) <= _EMBEDDED_AT_ONCE and bool(models(ctx).embedder(download=False))
-        results = Write(drafts, Place(**where), embed=embed).answer(ctx)
+        results = Write(drafts, place, embed=embed).answer(ctx)
         facts = [
             IngestedFact(id=r["id"], op=r["op"], review_state=r["review_state"]) for r in results
         ]
         return facts, results[-1]["receipt"]
-    own = where["session_id"] if drafts[0]["scope"] == "session" else None
+    own = place.session_id if drafts[0]["scope"] == "session" else None
     about = {"importer": "text", "source": "Ingested text"}
     for draft in drafts:
-        given = draft["metadata"] or {}
-        draft["metadata"] = given | about if isinstance(given, dict) else given
-    source_id = source_id_of("text", where["repo"], own)
-    done = write_documents(ctx, source_id, [{"path": name, "drafts": drafts}], **where)
+        draft["metadata"] = (draft["metadata"] or {}) | about
+    source_id = source_id_of("text", place.repo, own)
+    done = Batch(source_id, place, [{"path": name, "drafts": drafts}]).answer(ctx)
     outcome = done["outcomes"][0]
     if outcome["status"] == "failed":
         raise ValidationError(outcome["reason"])

@@ -6,8 +6,9 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
@@ -18,14 +19,14 @@ from forelore.context import Context
 from forelore.documents import files, formats
 from forelore.documents.batches import Link, OnConflict
 from forelore.documents.passages import Parsed, Passage, Section, cut, storable
-from forelore.documents.run import Options, Report, Run, Watch
-from forelore.documents.sources import Origin, source_id_of
+from forelore.documents.run import Options, Report, Run
+from forelore.documents.sources import Origin, SourceKind, source_id_of
 from forelore.errors import UnavailableError, ValidationError
 from forelore.git import ignore
 from forelore.git.checkout import Checkout
 from forelore.guards import secrets
 from forelore.impact.history.index import read_history
-from forelore.limits import FilePath, Name, RepoName, check_range
+from forelore.limits import Between, FilePath, Name, RepoName
 from forelore.memory import anchors
 from forelore.memory.drafts import Draft
 from forelore.operation import operation
@@ -77,7 +78,7 @@ def learn(
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
     workspace: Name | None = None,
-    depth: int = DEFAULT_DEPTH,
+    depth: Annotated[int, Between(0, 1_000_000)] = DEFAULT_DEPTH,
     on_conflict: OnConflict = "error",
     retire_missing: bool = False,
     confirmed: bool = False,
@@ -88,29 +89,14 @@ def learn(
     `depth` is how many commits to look through. A second run adds only what is new. What the
     owner has `confirmed` is approved; anything else waits for review.
     """
-    options = Options(
-        workspace, repo, on_conflict=on_conflict, confirmed=confirmed, dry_run=dry_run
-    )
-    return learn_from(ctx, repo_root, options, depth, retire_missing=retire_missing)
-
-
-def learn_from(
-    ctx: Context,
-    repo_root: str | None,
-    options: Options,
-    depth: int,
-    watch: Watch | None = None,
-    *,
-    retire_missing: bool = False,
-) -> Learned:
-    check_range("depth", depth, 0, 1_000_000)
-    checkout = checkout_of(ctx, Place(repo=options.repo, root=repo_root))
+    place = Place(workspace, repo, repo_root)
+    checkout = checkout_of(ctx, place)
     if checkout is None:
         raise ValidationError("Give repo_root, the folder of the repository to learn from.")
-    name = name_of(ctx, checkout, options.repo, register=not options.dry_run)
-    options, found = options._replace(repo=name), Counter[str]()
+    name, found = name_of(ctx, checkout, repo, register=not dry_run), Counter[str]()
+    options = Options(replace(place, repo=name), on_conflict, retire_missing, confirmed, dry_run)
     with _anchoring(ctx, checkout) as anchor:
-        run = Run(ctx, _origin(ctx, checkout, name, "documents"), options, watch)
+        run = Run(ctx, _origin(ctx, checkout, name, "documents"), options)
         run.anchor = anchor
         with run.running():
             _learn_documents(run, checkout, found)
@@ -119,12 +105,12 @@ def learn_from(
         documents, commits, read = run.report(), None, 0
         if checkout.head and not run.cancelled:
             options = options._replace(memory_type="episodic")
-            run = Run(ctx, _origin(ctx, checkout, name, "commits"), options, watch)
+            run = Run(ctx, _origin(ctx, checkout, name, "commits"), options)
             run.anchor = anchor
             with run.running():
                 read = _learn_commits(run, checkout, depth, found)
             commits = run.report("commit")
-    if not (options.dry_run or run.cancelled):
+    if not (dry_run or run.cancelled):
         finish_history(ctx, checkout)
     return {
         "repo": name,
@@ -152,7 +138,7 @@ def kind_of(path: str) -> str | None:
     return "decision" if _DECISIONS.search(path) else "document" if _DOCS.search(path) else None
 
 
-def _origin(ctx: Context, checkout: Checkout, name: str, kind: Any) -> Origin:
+def _origin(ctx: Context, checkout: Checkout, name: str, kind: SourceKind) -> Origin:
     return Origin(
         id=source_id_of(kind, name, None, ""),
         kind=kind,

@@ -60,7 +60,7 @@ def execute_action(
 
 def _find(action: str) -> Operation:
     found = OPERATIONS.get("retire" if action == "forget" else action)
-    if found is None or found.internal:
+    if found is None:
         raise NotFoundError("There is no such action. Find it with discover_actions.")
     if found.effect == "owner":
         raise ScopeError(

@@ -20,7 +20,7 @@ from forelore.mcp.places import is_project, repo_at, repository, root_of, shares
 from forelore.memory import edits, lookup, review, revisions
 from forelore.memory.anchors import CodeNames
 from forelore.memory.notes import notes_for
-from forelore.memory.remember import remember as write
+from forelore.memory.writes import remember as write
 from forelore.models.tokens import count_tokens
 from forelore.recall.context import recall
 from forelore.records import MemoryType

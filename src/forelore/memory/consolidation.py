@@ -4,7 +4,7 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import islice
-from typing import Annotated, Literal, NotRequired
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -15,7 +15,7 @@ from forelore.access.scope import fetch, read_view, workspaces_in
 from forelore.context import Context
 from forelore.limits import Between, Distinct, Fraction, Label, Name, RepoName
 from forelore.llm.claims import Evidence, claims_from, worth_keeping
-from forelore.memory import writes
+from forelore.memory import rows
 from forelore.memory.drafts import Draft
 from forelore.memory.revisions import derive, inherit
 from forelore.operation import operation
@@ -25,6 +25,7 @@ from forelore.store.memories import Stored
 from forelore.text import day, shorten
 
 LARGEST_CLUSTER = 12
+_USUAL_CLUSTER, _FADED = 3, 0.05
 _MOST_WRITTEN = 20
 _DIGESTING = (
     "Sum up what these related events of a software project have in common, and their outcome."
@@ -59,6 +60,12 @@ class Consolidation(Proposals):
     """What was done without the LLM, and why."""
 
 
+class _Digest(NamedTuple):
+    sources: list[Stored]
+    values: dict[str, Any]
+    indexed: rows.Indexed
+
+
 @operation("write", words="summarise digest compact clean up tidy archive old faded episodes")
 def consolidate(
     ctx: Context,
@@ -66,8 +73,8 @@ def consolidate(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     dry_run: bool = True,
-    min_cluster: Annotated[int, Between(2, LARGEST_CLUSTER)] = 3,
-    archive_below: Fraction = 0.05,
+    min_cluster: Annotated[int, Between(2, LARGEST_CLUSTER)] = _USUAL_CLUSTER,
+    archive_below: Fraction = _FADED,
     use_llm: bool = False,
 ) -> Consolidation:
     """Propose digests of related episodes, and the archiving of faded ones; a dry run by default.
@@ -77,11 +84,13 @@ def consolidate(
     `use_llm`, the LLM provider writes the digests, and may advise to keep a faded memory.
     """
     view = read_view(ctx, Place(workspace, repo))
-    size = min_cluster
-    found = _propose(ctx, view, size, archive_below)
+    found = _propose(ctx, view, min_cluster, archive_below)
     kept, problems = _with_llm(ctx, found) if use_llm else ({}, [])
     found = [one for one in found if one["kind"] == "digest" or one["memory_ids"][0] not in kept]
-    result = _result(found, dry_run=True) if dry_run else _carry_out(ctx, found)
+    if dry_run or not found:
+        result = _result(found, dry_run=dry_run)
+    else:
+        result = _carry_out(ctx, found, _digests(ctx, found))
     if use_llm:
         result["kept"] = kept
         result["llm_note"] = f"Done by rule, in part or whole: {'; '.join(problems)}." * bool(
@@ -94,7 +103,7 @@ def consolidate(
 def file_proposals(ctx: Context, *, workspace: Name | None = None) -> Proposals:
     """Work out what `consolidate` would do, and file it for review. Nothing else changes."""
     view = read_view(ctx, Place(workspace))
-    found = _propose(ctx, view, 3, 0.05)
+    found = _propose(ctx, view, _USUAL_CLUSTER, _FADED)
     with ctx.db.write():
         for place in workspaces_in(ctx, view):
             proposals.clear_open(ctx.db, place.id)
@@ -108,11 +117,8 @@ def list_proposals(ctx: Context, *, workspace: Name | None = None) -> Proposals:
     """List the filed consolidation proposals that still apply."""
     view = read_view(ctx, Place(workspace))
     filed = proposals.find(ctx.db, view, settled=False).values()
-    known = memories.by_ids(ctx.db, {one for _, ids in filed for one in ids})
-    allowed = {place.id for place in workspaces_in(ctx, view)}
-    live = {
-        i: s for i, s in known.items() if s.memory["valid_to"] is None and s.workspace_id in allowed
-    }
+    named = (one for _, ids in filed for one in ids)
+    live = {stored.id: stored for stored in memories.visible_among(ctx.db, view, named)}
     groups = [(kind, [live[one] for one in ids]) for kind, ids in filed if live.keys() >= set(ids)]
     return {
         "proposals": [
@@ -130,8 +136,9 @@ def settle_proposals(
     """Carry out filed proposals, or dismiss them so that they are not made again."""
     wanted = set(proposal_ids)
     chosen = [found for found in list_proposals(ctx)["proposals"] if found["id"] in wanted]
-    result = _carry_out(ctx, chosen) if accept else _result(chosen, dry_run=False)
+    digests = _digests(ctx, chosen) if accept else []
     with ctx.db.write():
+        result = _carry_out(ctx, chosen, digests) if accept else _result(chosen, dry_run=False)
         for proposal in chosen:
             _file(ctx, proposal, fetch(ctx, proposal["memory_ids"][0]).workspace_id, settled=True)
     return result
@@ -149,7 +156,7 @@ def _file(ctx: Context, proposal: Proposal, workspace_id: str, *, settled: bool)
 
 
 def _propose(ctx: Context, view: View, size: int, faded: float) -> list[Proposal]:
-    fading = memories.find(ctx.db, view._replace(mtypes=("episodic", "working")), "m.document = ''")
+    fading = memories.unimported(ctx.db, view._replace(mtypes=("episodic", "working")))
     digested = {
         k.b for k in links.around(ctx.db, [s.id for s in fading]) if k.relation == "digests"
     }
@@ -251,43 +258,36 @@ def _result(found: list[Proposal], *, dry_run: bool) -> Consolidation:
     }
 
 
-def _carry_out(ctx: Context, found: list[Proposal]) -> Consolidation:
-    result = _result(found, dry_run=False)
-    # Digests come first, since their sources must be live.
-    for proposal in sorted(found, key=lambda proposal: proposal["kind"] != "digest"):
+def _digests(ctx: Context, found: list[Proposal]) -> list[_Digest]:
+    """The slow part, for before the lock is taken."""
+    digests = []
+    for proposal in (one for one in found if one["kind"] == "digest"):
         group = [fetch(ctx, memory_id) for memory_id in proposal["memory_ids"]]
-        if proposal["kind"] == "digest":
-            result["digests_created"].append(_digest(ctx, group, proposal["content"]).id)
-        else:
-            result["archived"].append(_archive(ctx, group[0]))
+        draft = Draft(content=proposal["content"], mtype="semantic", kind="digest", metadata={})
+        draft |= {"title": "", "subject_key": "", "claim_kind": "", "citation": ""}
+        values = inherit(ctx, group, draft) | {"pinned": False}
+        digests.append(_Digest(group, values, rows.index(ctx, values)))
+    return digests
+
+
+def _carry_out(ctx: Context, found: list[Proposal], digests: list[_Digest]) -> Consolidation:
+    result = _result(found, dry_run=False)
+    with ctx.db.write():
+        # Digests come first, since their sources must be live.
+        for group, values, indexed in digests:
+            new = derive(ctx, group, "digests", values, indexed, "")
+            receipts.record(ctx, "digest", new.workspace_id, repo_id=new.repo_id, targets=[new.id])
+            result["digests_created"].append(new.id)
+        for proposal in (one for one in found if one["kind"] == "archive"):
+            result["archived"].append(_archive(ctx, fetch(ctx, proposal["memory_ids"][0])))
     return result
 
 
-def _digest(ctx: Context, group: list[Stored], content: str) -> Stored:
-    draft = Draft(
-        content=content,
-        mtype="semantic",
-        kind="digest",
-        title="",
-        subject_key="",
-        claim_kind="",
-        metadata={},
-        citation="",
-    )
-    values = inherit(ctx, group, draft) | {"session_id": None, "pinned": False}
-    indexed = writes.index(ctx, values)
-    with ctx.db.write():
-        new = derive(ctx, group, "digests", values, indexed, "")
-        receipts.record(ctx, "digest", new.workspace_id, repo_id=new.repo_id, targets=[new.id])
-    return new
-
-
 def _archive(ctx: Context, stored: Stored) -> str:
-    with ctx.db.write():
+    if stored.memory["valid_to"] is None:
         now = time.time()
-        if fetch(ctx, stored.id).memory["valid_to"] is None:
-            memories.end(ctx.db, stored.id, now, "archived", now=now, reason="had faded")
-            receipts.record(
-                ctx, "archive", stored.workspace_id, repo_id=stored.repo_id, targets=[stored.id]
-            )
+        memories.end(ctx.db, stored.id, now, "archived", now=now, reason="had faded")
+        receipts.record(
+            ctx, "archive", stored.workspace_id, repo_id=stored.repo_id, targets=[stored.id]
+        )
     return stored.id

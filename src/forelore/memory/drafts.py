@@ -83,6 +83,25 @@ class Draft(Fact, total=False):
     position: Annotated[int, Between(0, 2**31)]
 
 
+# Each field of a draft that becomes a column is in one of these two.
+TEXTS: dict[str, type] = {
+    **dict.fromkeys(("content", "title", "citation", "document", "source", "kind"), str),
+    **dict.fromkeys(("subject_key", "claim_kind", "retention_reason"), str),
+    "keywords": list,
+    "metadata": dict,
+}
+"""Someone's words: screened for secrets, and withheld until they are approved."""
+_SETTINGS: dict[str, Any] = {
+    "scope": None,
+    "mtype": "semantic",
+    "importance": 0.0,
+    "pinned": False,
+    "sensitivity": "normal",
+    "valid_from": None,
+    "position": 0,
+}
+
+
 class Checked(NamedTuple):
     values: dict[str, Any]
     """Columns of `memories`, but for the id, place and times. An echo has no `content` left."""
@@ -150,20 +169,11 @@ def bind(
 
 
 def _texts(draft: Mapping[str, Any]) -> dict[str, Any]:
-    plain = (
-        "title",
-        "citation",
-        "document",
-        "subject_key",
-        "retention_reason",
-        "kind",
-        "claim_kind",
-    )
-    return {field: draft.get(field, "") for field in plain} | {
+    given = {field: draft.get(field) or empty() for field, empty in TEXTS.items()}
+    return given | {
         "content": draft["content"].strip(),
-        "source": draft.get("source") or "agent",
-        "keywords": draft.get("keywords", []),
-        "metadata": _metadata(draft.get("metadata", {})),
+        "source": given["source"] or "agent",
+        "metadata": _metadata(given["metadata"]),
     }
 
 
@@ -187,17 +197,13 @@ def _metadata(given: dict[str, Any]) -> dict[str, Any]:
     return plain
 
 
-def _settings(draft: Draft) -> dict[str, Any]:
-    mtype, lasting = draft.get("mtype", "semantic"), draft.get("retention_class") or "normal"
-    return {
-        "scope": draft.get("scope"),
-        "mtype": mtype,
-        "importance": draft.get("importance") or retention.IMPORTANCE[lasting],
-        "pinned": draft.get("pinned", False),
-        "sensitivity": draft.get("sensitivity", "normal"),
-        "stability": retention.initial_stability(mtype, lasting),
-        "valid_from": parse_time("valid_from", draft.get("valid_from")),
-        "position": draft.get("position", 0),
+def _settings(draft: Mapping[str, Any]) -> dict[str, Any]:
+    given = {field: draft.get(field, usual) for field, usual in _SETTINGS.items()}
+    lasting = draft.get("retention_class") or "normal"
+    return given | {
+        "importance": given["importance"] or retention.IMPORTANCE[lasting],
+        "stability": retention.initial_stability(given["mtype"], lasting),
+        "valid_from": parse_time("valid_from", given["valid_from"]),
     }
 
 

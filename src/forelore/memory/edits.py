@@ -1,7 +1,7 @@
 """Changes to a memory that leave its text alone: retire, undo, pin, edit and link."""
 
 import time
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
@@ -20,11 +20,10 @@ from forelore.limits import (
     Reason,
     RepoName,
     Text,
-    check_choice,
     promptable,
     storable,
 )
-from forelore.memory import writes
+from forelore.memory import rows
 from forelore.operation import operation
 from forelore.records import MemoryType, When
 from forelore.store import links, memories
@@ -87,7 +86,7 @@ def retire(
     at: When = None,
 ) -> Retired:
     """Mark a memory as no longer true, now or from `at`. It stays as history."""
-    reason, moment = reason, parse_time("at", at)
+    moment = parse_time("at", at)
     with ctx.db.write():
         stored, now = fetch(ctx, memory_id, Place(workspace, repo)), time.time()
         start, end = stored.memory["valid_from"], stored.memory["valid_to"]
@@ -145,9 +144,9 @@ def pin(
     """Pin or unpin a memory. A pinned one opens each session, and is never archived."""
     with ctx.db.write():
         stored = fetch(ctx, memory_id, Place(workspace, repo))
-        memories.change(ctx.db, stored.id, {"pinned": bool(pinned)})
+        memories.change(ctx.db, stored.id, {"pinned": pinned})
         receipt = _record(ctx, "pin" if pinned else "unpin", stored)
-    return {"id": stored.id, "pinned": bool(pinned), "receipt": receipt}
+    return {"id": stored.id, "pinned": pinned, "receipt": receipt}
 
 
 @operation("write", words="rename retitle change title type importance metadata")
@@ -162,21 +161,16 @@ def update_memory(
     importance: Fraction | None = None,
 ) -> Updated:
     """Change a memory's title, type or importance. For its text, use `correct`."""
-    values: dict[str, Any] = {}
-    if title is not None:
-        values["title"] = title or ""
-    if mtype is not None:
-        values["mtype"] = mtype
-    if importance is not None:
-        values["importance"] = importance
+    given = {"title": title, "mtype": mtype, "importance": importance}
+    values = {name: value for name, value in given.items() if value is not None}
     if not values:
         raise ValidationError("Nothing to change. Give a title, a type or an importance.")
     stored = fetch(ctx, memory_id, Place(workspace, repo))
-    indexed = None if title is None else writes.index(ctx, stored.row | values)
+    indexed = None if title is None else rows.index(ctx, stored.row | values)
     with ctx.db.write():
         memories.change(ctx.db, fetch(ctx, stored.id).id, values)
         if indexed:
-            writes.reindex(ctx, stored.seq, indexed)
+            rows.reindex(ctx, stored.seq, indexed)
         receipt = _record(ctx, "update_memory", stored, detail=", ".join(values))
     return {"id": stored.id, "updated": list(values), "receipt": receipt}
 
@@ -184,8 +178,8 @@ def update_memory(
 @operation("write", words="connect relate associate two memories causes unlink")
 def link(
     ctx: Context,
-    a: str,
-    b: str,
+    a: Id,
+    b: Id,
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
@@ -198,7 +192,7 @@ def link(
     relation = "_".join(relation.lower().split())
     if relation in (*links.SUCCESSION, *links.COPIES, links.WOULD_REPLACE):
         raise ValidationError(f"Forelore keeps '{relation}' links itself. Use correct or merge.")
-    chosen: Layer = check_choice("layer", layer or _LAYERS.get(relation, "semantic"), Layer)
+    chosen = layer or _LAYERS.get(relation, "semantic")
     with ctx.db.write():
         first, second = fetch(ctx, a, Place(workspace, repo)), fetch(ctx, b, Place(workspace))
         if first.id == second.id:
@@ -210,9 +204,15 @@ def link(
         elif existing := links.get(ctx.db, first.id, second.id, relation):
             links.remove(ctx.db, existing)
         receipt = _record(ctx, "link" if linked else "unlink", first, second.id, detail=reason)
-    ends: Any = {"a": first.id, "b": second.id, "relation": relation, "layer": chosen}
-    result: Linked = ends | {"reason": reason, "linked": bool(linked), "receipt": receipt}
-    return result
+    return Linked(
+        a=first.id,
+        b=second.id,
+        relation=relation,
+        layer=chosen,
+        reason=reason,
+        linked=linked,
+        receipt=receipt,
+    )
 
 
 def _record(ctx: Context, action: str, stored: Stored, *more: str, detail: str = "") -> Receipt:

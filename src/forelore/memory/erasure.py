@@ -85,7 +85,11 @@ def plan(ctx: Context, first: Tombstone, texts: list[str]) -> Plan:
 def carry_out(ctx: Context, planned: Plan) -> list[str]:
     """Returns the ids, with those of copies that were made since the plan."""
     with ctx.db.write():
-        erased = erasure.with_copies(ctx.db, planned.erased)
+        erased = planned.erased
+        if not erasure.tombstone(ctx.db, erased[0].id):
+            clock = meta.tick(ctx.db)
+            erased = [one._replace(clock=clock) for one in erased]
+        erased = erasure.with_copies(ctx.db, erased)
         known = set(erasure.tombstones_among(ctx.db, [one.id for one in erased]))
         new = [one for one in erased if one not in known]
         here = {one.id: found for one in new if (found := erasure.held(ctx.db, one.id))}

@@ -1,23 +1,24 @@
 """Looking at memories without ranking them: one by its id, its versions, or a page of many."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from contextlib import suppress
+from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
 
 from forelore import terms
 from forelore.access.place import Place, Times
 from forelore.access.receipts import AuditEntry, entries_about
-from forelore.access.scope import ALL_STATES, everything, fetch, read_view
+from forelore.access.scope import everything, fetch, read_view, require_in
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.limits import MAX_TITLE, Between, Id, Name, RepoName, Text, check_range
+from forelore.limits import MAX_TITLE, Between, Id, Name, RepoName, Text
+from forelore.memory.drafts import TEXTS
 from forelore.operation import operation
 from forelore.records import Memory, MemoryType, ReviewState, View, When
 from forelore.store import links, memories
-from forelore.store.database import marks
 from forelore.store.memories import Ending, Stored
-from forelore.store.visibility import ANY_SESSION
+from forelore.store.visibility import ALL_STATES, ANY_SESSION
 from forelore.text import parse_time, shorten
 
 WITHHELD = "[withheld until the owner approves it]"
@@ -66,11 +67,7 @@ def get_memory(
     known_at: When = None,
 ) -> Memory:
     """Get one memory by its id, whether it is live or history."""
-    stored = fetch(ctx, memory_id, Place(workspace, repo))
-    moment = parse_time("known_at", known_at)
-    if moment is not None and stored.memory["ingested_at"] > moment:
-        raise NotFoundError(f"{stored.id} had not been recorded by then.")
-    return shown(ctx, memories.by_ids(ctx.db, [stored.id], moment)[stored.id].memory)
+    return _as_known(ctx, memory_id, Place(workspace, repo), parse_time("known_at", known_at))
 
 
 @operation("read", words="details versions history links provenance audit of a memory")
@@ -87,7 +84,7 @@ def inspect(
     """Get a memory with all its versions, its links and its audit trail."""
     view = everything(ctx, Times.given(valid_at, known_at, as_of))
     with ctx.db.snapshot():
-        memory = get_memory(ctx, memory_id, workspace=workspace, repo=repo, known_at=known_at)
+        memory = _as_known(ctx, memory_id, Place(workspace, repo), view.known_at)
         return {
             "memory": memory,
             "chain": chain(ctx, view, [memory["id"]]),
@@ -122,17 +119,11 @@ def list_memories(
     )
     if ctx.caller.role == "owner":
         view = view._replace(session_id=ANY_SESSION)
-    filters = _matching(ctx, q)
-    if pinned is not None:
-        filters.append((f"m.pinned = {int(bool(pinned))}", []))
-    if anchored:
-        filters.append(memories.ANCHORED)
+    words = [] if q.startswith("mem_") else sorted(terms.content_terms(q))[:32]
+    wanted = memories.Filter(words, "" if words else q, pinned, anchored)
     with ctx.db.snapshot():
-        total = memories.count(ctx.db, view, *memories.all_of(filters))
-        where, params = memories.all_of(filters + _after(cursor))
-        found = memories.find(
-            ctx.db, view, where, params, order="m.valid_from DESC, m.seq DESC", limit=limit + 1
-        )
+        total = memories.count(ctx.db, view, wanted)
+        found = memories.page(ctx.db, view, wanted, _after(cursor), limit + 1)
     page = found[:limit]
     return {
         "workspace": workspace,
@@ -147,19 +138,13 @@ def shown(ctx: Context, memory: Memory) -> Memory:
     """Text that has not been approved is for the owner's eyes only."""
     if memory["provenance"]["trusted"] or ctx.caller.role == "owner":
         return memory
+    blank: Any = {name: empty() for name, empty in TEXTS.items() if name in memory}
     provenance = memory["provenance"] | {"source": "withheld", "citation": "", "kind": ""}
-    hidden = memory | {
-        "content": WITHHELD,
-        "title": "",
-        "keywords": [],
-        "metadata": {},
-        "anchors": [],
-    }
+    hidden: Memory = memory | blank
     return hidden | {
+        "content": WITHHELD,
         "exact_value": None,
-        "subject_key": "",
-        "claim_kind": "",
-        "document": "",
+        "anchors": [],
         "provenance": provenance,
     }
 
@@ -189,8 +174,15 @@ def _version(memory: Memory, ending: Ending | None) -> Version:
 
 
 def _among(ctx: Context, view: View, ids: Iterable[str]) -> list[Stored]:
-    ids = sorted(ids)[-_MOST_LISTED:]
-    return memories.find(ctx.db, view, f"m.id IN ({marks(ids)})", ids)
+    return memories.visible_among(ctx.db, view, sorted(ids)[-_MOST_LISTED:])
+
+
+def _as_known(ctx: Context, memory_id: str, place: Place, known_at: float | None) -> Memory:
+    view = everything(ctx, Times(known_at=known_at))
+    if not (found := memories.visible_among(ctx.db, view, [memory_id])):
+        fetch(ctx, memory_id, place)
+        raise NotFoundError(f"{memory_id} had not been recorded by then.")
+    return shown(ctx, require_in(found[0], place).memory)
 
 
 def _links(ctx: Context, view: View, memory: Memory) -> list[LinkedMemory]:
@@ -219,18 +211,11 @@ def _links(ctx: Context, view: View, memory: Memory) -> list[LinkedMemory]:
     ]
 
 
-def _matching(ctx: Context, q: str) -> list[memories.Condition]:
-    if not q:
-        return []
-    wanted = [] if q.startswith("mem_") else sorted(terms.content_terms(q))[:32]
-    return [memories.holding(ctx.db, wanted) if wanted else memories.containing(q)]
-
-
-def _after(cursor: str) -> list[memories.Condition]:
+def _after(cursor: str) -> tuple[float, int] | None:
     if not cursor:
-        return []
-    try:
-        moment, seq = cursor.split(":")
-        return [memories.before(float(moment), check_range("cursor", int(seq), 0, 2**62))]
-    except ValueError:
-        raise ValidationError("cursor must be the next_cursor of an earlier page.") from None
+        return None
+    moment, _, seq = cursor.partition(":")
+    with suppress(ValueError):
+        if 0 <= int(seq) <= 2**62:
+            return float(moment), int(seq)
+    raise ValidationError("cursor must be the next_cursor of an earlier page.")

@@ -63,9 +63,10 @@ class Anchors(Request[Anchored]):
     imported_on: Annotated[list[FilePath], Distinct(1_000)] | None = None
     """Of imported passages, only the ones on these paths."""
     ids: list[Id] | None = None
+    secrets: bool = True
 
     def answer(self, ctx: Context) -> Anchored:
-        view = read_view(ctx, self.place, self.times)
+        view = read_view(ctx, self.place, self.times)._replace(secrets=self.secrets)
         if self.ids is not None:
             found = {one.id: one.memory for one in memories.visible_among(ctx.db, view, self.ids)}
             whole = [found[memory_id] for memory_id in self.ids if memory_id in found]
@@ -122,7 +123,8 @@ def notes_in(
     """Of the place, only its workspace counts: the repository is the checkout's."""
     if not ctx.has_store:
         return Notes({}, lambda _: [])
-    every = Anchors(Place(place.workspace, name_of(ctx, checkout)), times, imported_on)
+    place = Place(place.workspace, name_of(ctx, checkout))
+    every = Anchors(place, times, imported_on, secrets=not ctx.caller.unasked)
     return Notes(
         send(ctx, every)["anchors"],
         lambda ids: send(ctx, replace(every, ids=ids))["memories"] if ids else [],

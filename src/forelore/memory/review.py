@@ -11,9 +11,21 @@ from forelore.access.receipts import Receipt
 from forelore.access.scope import fetch, read_view
 from forelore.context import Context
 from forelore.errors import ValidationError
-from forelore.limits import MAX_NAME, Between, Id, Name, Reason, RepoName, check_texts, storable
-from forelore.memory import succession, writes
+from forelore.limits import (
+    MAX_NAME,
+    Between,
+    Distinct,
+    Id,
+    Label,
+    Name,
+    Reason,
+    RepoName,
+    Text,
+    storable,
+)
+from forelore.memory import rows, succession
 from forelore.memory.lookup import shown
+from forelore.memory.succession import Rivals
 from forelore.operation import operation
 from forelore.records import Memory, View, When
 from forelore.store import links, memories
@@ -21,6 +33,8 @@ from forelore.store.memories import Stored
 from forelore.store.visibility import ANY_SESSION
 
 MAX_DECIDED = 10_000
+_Ids = Annotated[list[Label], Distinct(MAX_DECIDED)]
+_Source = Annotated[str, Text(MAX_NAME, guard=storable)]
 Keep = Literal["this", "other", "both"]
 
 
@@ -60,7 +74,7 @@ def review_inbox(
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
-    source: str | None = None,
+    source: _Source | None = None,
     limit: Annotated[int, Between(1, 1000)] = 50,
     as_of: When = None,
     valid_at: When = None,
@@ -68,7 +82,7 @@ def review_inbox(
 ) -> Inbox:
     """List unsettled conflicts, and the memories that await the owner's approval."""
     view = read_view(ctx, Place(workspace, repo), Times.given(valid_at, known_at, as_of))
-    view, limit = view._replace(session_id=ANY_SESSION), limit
+    view = view._replace(session_id=ANY_SESSION)
     with ctx.db.snapshot():
         disputed = links.open_conflicts(ctx.db, view)
         sides = memories.by_ids(ctx.db, [end for link in disputed[:limit] for end in link[:2]])
@@ -91,7 +105,7 @@ def review_inbox(
 
 @operation("write", words="settle conflict contradiction dispute keep both choose")
 def resolve_conflict(
-    ctx: Context, memory_id: Id, keep: Keep, *, other_id: str | None = None
+    ctx: Context, memory_id: Id, keep: Keep, *, other_id: Label | None = None
 ) -> Settled:
     """Settle a conflict: keep `this` memory, the `other` one, or `both`.
 
@@ -126,11 +140,11 @@ def resolve_conflict(
 @operation("owner", words="trust accept pending")
 def approve(
     ctx: Context,
-    memory_ids: list[str] | None = None,
+    memory_ids: _Ids | None = None,
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
-    source: str | None = None,
+    source: _Source | None = None,
     reason: Reason = "",
     dry_run: bool = True,
 ) -> Decided:
@@ -138,31 +152,29 @@ def approve(
 
     A quarantined memory is approved only by its id.
     """
-    chosen = _chosen(
-        ctx,
-        memory_ids,
-        read_view(ctx, Place(workspace, repo))._replace(states=("pending",)),
-        source,
-    )
+    view = read_view(ctx, Place(workspace, repo))._replace(states=("pending",))
+    chosen = _chosen(ctx, memory_ids, view, source)
     result = _preview(chosen, dry_run)
-    candidates = {} if dry_run else {stored.id: _candidates(ctx, stored) for stored in chosen}
-    for stored in [] if dry_run else chosen:
-        with ctx.db.write():
+    if dry_run or not chosen:
+        return result
+    rivals = {stored.id: _rivals(ctx, stored) for stored in chosen}
+    with ctx.db.write():
+        for stored in chosen:
             _decide(ctx, "approve", stored, "approved", reason)
-            outcome = writes.settle_later(ctx, fetch(ctx, stored.id), candidates[stored.id])
-        result["superseded"] += [old["id"] for old in outcome.superseded]
-        result["conflicts"] += outcome.conflicts
+            outcome = succession.settle_later(ctx.db, fetch(ctx, stored.id), rivals[stored.id])
+            result["superseded"] += [old["id"] for old in outcome.superseded]
+            result["conflicts"] += outcome.conflicts
     return result
 
 
 @operation("owner", words="refuse decline pending quarantined")
 def reject(
     ctx: Context,
-    memory_ids: list[str] | None = None,
+    memory_ids: _Ids | None = None,
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
-    source: str | None = None,
+    source: _Source | None = None,
     reason: Reason = "",
     dry_run: bool = True,
 ) -> Decided:
@@ -181,16 +193,13 @@ def _age(stored: Stored) -> tuple[float, str]:
 
 
 def _waiting(ctx: Context, view: View, source: str | None, limit: int) -> list[Stored]:
-    where, params = ("m.source = ?", [storable("source", source)]) if source else ("TRUE", [])
-    return memories.find(
-        ctx.db, view._replace(session_id=ANY_SESSION), where, params, order="m.seq", limit=limit
-    )
+    return memories.first_written(ctx.db, view._replace(session_id=ANY_SESSION), source, limit)
 
 
 def _chosen(ctx: Context, ids: list[str] | None, view: View, source: str | None) -> list[Stored]:
     if ids is None:
         return _waiting(ctx, view, source, MAX_DECIDED)
-    chosen = [fetch(ctx, one) for one in check_texts("memory_ids", ids, MAX_DECIDED, MAX_NAME)]
+    chosen = [fetch(ctx, one) for one in ids]
     if approved := [stored.id for stored in chosen if stored.memory["provenance"]["trusted"]]:
         raise ValidationError(f"{approved[0]} is approved already, so nothing was changed.")
     return chosen
@@ -207,12 +216,12 @@ def _preview(chosen: list[Stored], dry_run: bool) -> Decided:
     }
 
 
-def _candidates(ctx: Context, stored: Stored) -> dict[int, float | None]:
+def _rivals(ctx: Context, stored: Stored) -> Rivals | None:
     memory = stored.memory
     if memory["mtype"] == "episodic" or memory["document"]:
-        return {}
+        return None
     place = Place(memory["workspace"], memory["repo"])
-    return writes.candidates_for(ctx, writes.index(ctx, stored.row), place)
+    return Rivals.of(ctx, memory, rows.index(ctx, stored.row).prepared, place)
 
 
 def _decide(ctx: Context, action: str, stored: Stored, state: str, reason: str) -> None:

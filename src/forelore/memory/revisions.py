@@ -11,14 +11,14 @@ from forelore.access import receipts
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.access.repositories import checkout_of, name_of
-from forelore.access.scope import ALL_STATES, fetch
+from forelore.access.scope import fetch
 from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
-from forelore.limits import Distinct, FilePath, Id, Label, Name, Reason, RepoName, check_choice
-from forelore.memory import drafts, succession, writes
+from forelore.limits import Distinct, FilePath, Id, Label, Name, Reason, RepoName
+from forelore.memory import drafts, rows, succession
 from forelore.memory.anchors import renew_anchors
-from forelore.memory.drafts import Draft
+from forelore.memory.drafts import MAX_KEYWORDS, Draft, Verbatim
 from forelore.memory.lookup import get_memory
 from forelore.memory.notes import anchors_of
 from forelore.memory.succession import strictest
@@ -26,15 +26,14 @@ from forelore.operation import operation
 from forelore.records import Anchor, ExactType, MemoryType, Scope, Sensitivity
 from forelore.store import anchors, links, memories
 from forelore.store.memories import Stored
+from forelore.store.visibility import ALL_STATES
 
 MAX_MERGED = 100
 
 CAUSES = {"corrects": "corrected", "merges": "merged", "promotes": "promoted"}
 
-_KEPT = (
-    *("workspace_id", "repo_id", "session_id", "scope", "mtype", "document", "position"),
-    *("subject_key", "claim_kind", "source", "kind", "citation", "title", "metadata"),
-)
+# All else that a revision does not give anew, it takes from its first source.
+_OF_THE_TEXT = ("content", "content_key", "exact_value", "valid_from")
 
 
 class Corrected(TypedDict):
@@ -72,7 +71,7 @@ class Promoted(TypedDict):
 def correct(
     ctx: Context,
     memory_id: Id,
-    new_content: str,
+    new_content: Verbatim,
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
@@ -135,7 +134,7 @@ class Correction(Request[Corrected]):
 def merge(
     ctx: Context,
     source_ids: Annotated[list[Label], Distinct(MAX_MERGED)],
-    merged_content: str,
+    merged_content: Verbatim,
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
@@ -149,11 +148,10 @@ def merge(
     It has the widest scope and the strictest sensitivity among them, any distrust and any pin. A
     session's note or a sensitive one is widened only by `scope`; else wider memories stay live.
     """
-    ids = source_ids
-    if len(ids) < 2:
+    if len(source_ids) < 2:
         raise ValidationError("A merge needs at least two different memories.")
     # The narrowest comes first and gives the repository, in which the anchors are checked.
-    sources = [fetch(ctx, memory_id, Place(workspace, repo)) for memory_id in ids]
+    sources = [fetch(ctx, memory_id, Place(workspace, repo)) for memory_id in source_ids]
     sources.sort(key=lambda source: width(source.memory["scope"]))
     keys = {(s.memory["subject_key"], s.memory["claim_kind"]) for s in sources} - {("", "")}
     key, kind = keys.pop() if len(keys) == 1 else ("", "")
@@ -168,9 +166,9 @@ def merge(
     new, receipt = _rewrite(ctx, "merge", sources, "merges", draft, reason)
     return {
         "id": new.id,
-        "merged": ids,
+        "merged": source_ids,
         "kept": [s.id for s in sources if width(s.memory["scope"]) > width(new.memory["scope"])],
-        "count": len(ids),
+        "count": len(source_ids),
         "workspace": new.memory["workspace"],
         "sensitivity": new.memory["sensitivity"],
         "trusted": new.memory["provenance"]["trusted"],
@@ -191,22 +189,20 @@ def promote(
     reason: Reason = "",
 ) -> Promoted:
     """Widen a memory's scope: from session to repo, or on to workspace."""
-    old, reason = fetch(ctx, memory_id, Place(workspace, repo)), reason
-    scope: Scope = target_scope
+    old, scope = fetch(ctx, memory_id, Place(workspace, repo)), target_scope
     memory = old.memory
     if width(scope) <= width(memory["scope"]):
         raise ValidationError(f"{old.id} has the scope '{memory['scope']}'. Name a wider one.")
     if not memory["provenance"]["trusted"]:
         raise ValidationError(f"{old.id} has not been approved, so it cannot be promoted.")
-    _check_reachable(old, scope)
     same = {name: old.row[name] for name in ("content", "content_key", "exact_value")}
     values = inherit(ctx, [old], Draft(content="-", scope=scope)) | same
-    indexed = writes.index(ctx, values)
+    indexed = rows.index(ctx, values)
     with ctx.db.write():
         new = derive(ctx, [old], "promotes", values, indexed, reason)
         if twin := succession.find_twin(ctx.db, new.row, besides=new.id):
             succession.replace(ctx.db, twin, new, "says the same", new.memory["ingested_at"])
-        outcome = writes.settle_later(ctx, new, {})
+        outcome = succession.settle_later(ctx.db, new)
         receipt = _receipt(ctx, "promote", new, [old], reason)
     return {
         "id": new.id,
@@ -226,16 +222,20 @@ def inherit(ctx: Context, sources: Sequence[Stored], draft: Draft) -> dict[str, 
         raise ValidationError(f"The new text {own['review_reason']}, so nothing was changed.")
     if not own["content"]:
         raise ValidationError("The new text is only context that Forelore itself supplied.")
-    rows = [source.row for source in sources]
-    least_trusted = max(rows, key=lambda row: ALL_STATES.index(row["review_state"]))
+    first, every = sources[0], [source.row for source in sources]
+    place = Place(repo=first.memory["repo"], session_id=first.memory["session_id"])
+    scope = rows.scope_in(place, own["scope"], of=first.id) if own["scope"] else first.row["scope"]
+    least_trusted = max(every, key=lambda row: ALL_STATES.index(row["review_state"]))
+    keywords = dict.fromkeys(word for row in every for word in row["keywords"])
     return (
         own
-        | {name: rows[0][name] for name in _KEPT if name not in draft}
+        | {name: first.row[name] for name in own if name not in (*draft, *_OF_THE_TEXT)}
         | {name: least_trusted[name] for name in ("review_state", "review_reason")}
-        | {name: max(row[name] for row in rows) for name in ("importance", "pinned", "stability")}
+        | {name: max(row[name] for row in every) for name in ("importance", "pinned", "stability")}
         | {
-            "sensitivity": strictest([row["sensitivity"] for row in rows]),
-            "keywords": list(dict.fromkeys(k for row in rows for k in row["keywords"]))[:64],
+            "scope": scope,
+            "sensitivity": strictest([row["sensitivity"] for row in every]),
+            "keywords": list(keywords)[:MAX_KEYWORDS],
         }
     )
 
@@ -245,7 +245,7 @@ def derive(
     sources: Sequence[Stored],
     relation: str,
     values: dict[str, Any],
-    indexed: writes.Indexed,
+    indexed: rows.Indexed,
     reason: str,
     tied: list[Anchor] | None = None,
 ) -> Stored:
@@ -262,7 +262,11 @@ def derive(
     if tied is None:
         tied = [anchor for found in anchors.of(db, ids).values() for anchor in found]
     start = max(now, *(source.memory["valid_from"] for source in sources))
-    new = writes.insert(ctx, values | {"ingested_at": now, "valid_from": start}, indexed, tied)
+    first = sources[0]
+    session_id = first.memory["session_id"] if relation in CAUSES else None
+    home = rows.Home(first.workspace_id, first.repo_id, session_id)
+    values = rows.placed(values | {"valid_from": start}, home, now)
+    new = fetch(ctx, rows.insert(ctx, values, indexed, tied))
     for source in sources:
         links.add(db, new.id, source.id, relation, "temporal", reason)
         if relation in CAUSES and width(source.memory["scope"]) <= width(new.memory["scope"]):
@@ -295,9 +299,7 @@ def _rewrite(
     tied: list[Anchor] | None = None,
 ) -> tuple[Stored, Receipt]:
     values = inherit(ctx, sources, draft)
-    _check_reachable(sources[0], values["scope"] or "")
-    values["scope"] = values["scope"] or sources[0].memory["scope"]
-    indexed = writes.index(ctx, values)
+    indexed = rows.index(ctx, values)
     with ctx.db.write():
         new = derive(ctx, sources, relation, values, indexed, reason, tied)
         return new, _receipt(ctx, action, new, sources, reason)
@@ -319,16 +321,9 @@ def _merged_scope(sources: list[Stored], asked: Scope | None) -> Scope:
         if source.memory["scope"] == "session" or source.memory["sensitivity"] != "normal"
     )
     usual = next(private, sources[-1]).memory["scope"]
-    scope: Scope = check_choice("scope", asked or usual, Scope)
+    scope = asked or usual
     narrow = [source for source in sources if source.memory["scope"] != "workspace"]
     column = {"session": "session_id", "repo": "repo_id"}.get(scope)
     if column and len({s.row[column] for s in narrow if s.row[column]}) > 1:
         raise ScopeError(f"These memories are from more than one {scope}. Give a wider scope.")
     return scope
-
-
-def _check_reachable(source: Stored, scope: str) -> None:
-    if (scope == "repo" and not source.repo_id) or (
-        scope == "session" and not source.memory["session_id"]
-    ):
-        raise ValidationError(f"{source.id} belongs to no {scope}, so that cannot be the scope.")

@@ -1,22 +1,32 @@
 """What a new or newly approved memory does to the ones that were there."""
 
+import functools
 import re
+import time
 from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from forelore.access.scope import ALL_STATES
+from forelore.access.place import Place
+from forelore.access.scope import read_view
 from forelore.context import Context
 from forelore.errors import ScopeError
 from forelore.memory.resolution import Verdict, compare
-from forelore.records import Anchor, View
-from forelore.store import anchors, links, memories, retention
+from forelore.records import Anchor, MemoryType, View
+from forelore.store import anchors, links, memories, meta, retention
 from forelore.store.database import Database
 from forelore.store.memories import Stored
+from forelore.store.visibility import ALL_STATES
 from forelore.text import shorten
 
+if TYPE_CHECKING:
+    from forelore.search.index import Prepared
+
+NAMED = "was named in replaces"
 MOST_CONFLICTS = 5
+_MOST_RIVALS, _MOST_UNSEEN = 8, 30
+_LASTING: tuple[MemoryType, ...] = ("working", "semantic", "procedural")
 
 _MOST_RELATED = 3
 _QUOTED = 400
@@ -59,34 +69,79 @@ def same_place(one: Mapping[str, object], other: Mapping[str, object]) -> bool:
     return all(one[column] == other[column] for column in ("workspace_id", "scope", narrower))
 
 
-def settle(
-    ctx: Context,
-    new: Stored,
-    candidates: Mapping[int, float | None],
-    now: float,
-    *,
-    keep_both: bool = False,
-) -> Outcome:
-    """Apply the key's chain, then judge the candidates (by `seq`, with their similarity)."""
+class Rivals:
+    """The memories that a new one may contradict, by `seq`, with their similarity.
+
+    Make it before taking the lock: it judges them at once, and under the lock only the verdicts on
+    those that were written meanwhile are still to be worked out.
+    """
+
+    def __init__(self) -> None:
+        self.similarity: dict[int, float | None] = {}
+        self.compare = functools.cache(compare)
+
+    @classmethod
+    def of(
+        cls, ctx: Context, new: Mapping[str, Any], prepared: "Prepared", place: Place
+    ) -> "Rivals":
+        from forelore.search.mirror import similar
+
+        rivals, view = cls(), read_view(ctx, place)
+        view = view._replace(repo_id=view.repo_id or "", mtypes=_LASTING)
+        if view.workspace_ids:
+            rivals.similarity = dict(similar(ctx, prepared, view, _MOST_RIVALS))
+        found = memories.load(ctx.db, rivals.similarity)
+        # A repetition is not judged at all.
+        if all(old["content"] != new["content"] for old in found.values()):
+            for seq, old in found.items():
+                if not _are_apart(old, new):
+                    rivals.compare(*_in_order(old, new), rivals.similarity[seq])
+        return rivals
+
+    def add_written_since(self, db: Database, seen: int) -> None:
+        """By another process, or earlier in this batch. The newest of all is the new one."""
+        newest = meta.counter(db, "memories")
+        unseen = range(max(seen + 1, newest - _MOST_UNSEEN), newest)
+        self.similarity = dict.fromkeys(unseen) | self.similarity
+
+
+def settle(db: Database, new: Stored, rivals: Rivals | None, now: float) -> Outcome:
+    """Apply the key's chain, then the verdicts on the rivals."""
     outcome = Outcome([], [], [])
     if new.memory["mtype"] == "episodic":
         return outcome
-    db, view = ctx.db, neighbourhood(new.workspace_id, new.repo_id, new.memory["session_id"])
+    view = neighbourhood(new.workspace_id, new.repo_id, new.memory["session_id"])
     if new.memory["subject_key"]:
         _take_place_in_chain(db, new, view, now, outcome)
-    if keep_both or not candidates:
+    if not (rivals and rivals.similarity):
         return outcome
     settled = {new.id, *(c["id"] for c in (*outcome.superseded, *outcome.conflicts))}
-    others = memories.find(db, view, f"m.seq IN ({', '.join(f'{seq:d}' for seq in candidates)})")
+    others = memories.with_seqs(db, view, rivals.similarity)
     verdicts = [
-        (other, _judge(other, new, candidates[other.seq]))
-        for other in sorted(others, key=lambda other: -(candidates[other.seq] or 0))
+        (other, _judge(other, new, rivals))
+        for other in sorted(others, key=lambda other: -(rivals.similarity[other.seq] or 0))
         if other.id not in settled
     ]
     # Two statements that it would replace were true side by side, so the subject takes several.
     sure = sum(verdict.kind == "replaces" for _, verdict in verdicts) == 1
     for other, verdict in verdicts:
         _apply(db, other, new, verdict, now, outcome, sure=sure)
+    return outcome
+
+
+def settle_later(db: Database, stored: Stored, rivals: Rivals | None = None) -> Outcome:
+    """For a memory that has only now reached its readers, by approval or promotion."""
+    now = time.time()
+    if stored.memory["valid_to"] is not None:
+        return Outcome([], [], [])
+    outcome = settle(db, stored, rivals, now)
+    for link in links.around(db, [stored.id]):
+        if link.relation == links.WOULD_REPLACE and link.a == stored.id:
+            links.remove(db, link)
+            old = memories.by_ids(db, [link.b])[link.b]
+            if old.memory["valid_to"] is None and old.workspace_id == stored.workspace_id:
+                replace(db, old, stored, NAMED, now)
+                outcome.superseded.append(quoted(old, NAMED))
     return outcome
 
 
@@ -147,10 +202,8 @@ def find_twin(db: Database, values: Mapping[str, Any], besides: str = "") -> Sto
     """A memory in the same place with the same words, which holds at the same time."""
     view = neighbourhood(values["workspace_id"], values["repo_id"], values["session_id"])
     view = view._replace(states=ALL_STATES, history=True)
-    found = memories.find(
-        db, view, "m.content_key = ? AND m.id <> ?", (values["content_key"], besides)
-    )
-    return next((twin for twin in found if is_twin(twin.row, values)), None)
+    found = memories.with_content(db, view, values["content_key"])
+    return next((twin for twin in found if twin.id != besides and is_twin(twin.row, values)), None)
 
 
 def adds_to(twin: Stored, values: Mapping[str, Any]) -> bool:
@@ -223,11 +276,8 @@ def _take_place_in_chain(
     db: Database, new: Stored, view: View, now: float, outcome: Outcome
 ) -> None:
     start, kind = new.memory["valid_from"], new.memory["claim_kind"]
-    where = "m.subject_key = ? AND m.id <> ? AND m.mtype <> 'episodic'"
-    where += " AND (m.valid_to IS NULL OR (m.valid_to > ? AND m.valid_to > m.valid_from))"
-    keyed = memories.find(
-        db, view._replace(history=True), where, (new.memory["subject_key"], new.id, start)
-    )
+    keyed = memories.claims_about(db, view._replace(history=True), new.memory["subject_key"], start)
+    keyed = [other for other in keyed if other.id != new.id]
     chain = [s for s in keyed if s.memory["claim_kind"] == kind and same_place(s.row, new.row)]
     reason = "has the same subject_key"
     for earlier in (s for s in chain if s.memory["valid_from"] <= start):
@@ -247,25 +297,37 @@ def _take_place_in_chain(
             _flag(db, other, new, f"{reason}, {differs}", outcome)
 
 
-def _judge(old: Stored, new: Stored, similarity: float | None) -> Verdict:
-    a, b = old.memory, new.memory
-    paths = [{anchor["path"] for anchor in memory["anchors"]} for memory in (a, b)]
-    apart = (
-        a["mtype"] == "episodic"
-        or (a["subject_key"] and b["subject_key"])
-        or (a["document"] and b["document"])
-        or (all(paths) and paths[0].isdisjoint(paths[1]))
+def _are_apart(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
+    ours, theirs = _paths(old), _paths(new)
+    return bool(
+        old["mtype"] == "episodic"
+        or (old["subject_key"] and new["subject_key"])
+        or (old["document"] and new["document"])
+        or (ours and theirs and ours.isdisjoint(theirs))
     )
-    if apart:
+
+
+def _paths(memory: Mapping[str, Any]) -> set[str]:
+    return {anchor["path"] for anchor in memory["anchors"]}
+
+
+def _in_order(old: Mapping[str, Any], new: Mapping[str, Any]) -> tuple[str, str]:
+    """Their texts, the one that held first before the other."""
+    backdated = new["valid_from"] is not None and new["valid_from"] < old["valid_from"]
+    return (new["content"], old["content"]) if backdated else (old["content"], new["content"])
+
+
+def _judge(old: Stored, new: Stored, rivals: Rivals) -> Verdict:
+    a, b = old.memory, new.memory
+    if _are_apart(a, b):
         return Verdict("unrelated")
     if old.row["content_key"] == new.row["content_key"]:
         backdated = b["valid_from"] < a["valid_from"] and a["content"] == b["content"]
         verdict = Verdict("replaces", "says the same") if backdated else Verdict("related")
     else:
-        first, second = (b, a) if b["valid_from"] < a["valid_from"] else (a, b)
-        verdict = compare(first["content"], second["content"], similarity)
+        verdict = rivals.compare(*_in_order(a, b), rivals.similarity[old.seq])
     # The words may be the same while a title, file, scope or type says that the subject is not.
-    plain = same_place(old.row, new.row) and paths[0] == paths[1] and not a["document"]
+    plain = same_place(old.row, new.row) and _paths(a) == _paths(b) and not a["document"]
     plain = plain and (a["mtype"] == "working") == (b["mtype"] == "working")
     titled_apart = a["title"] and b["title"] and a["title"].casefold() != b["title"].casefold()
     if verdict.kind == "replaces" and (

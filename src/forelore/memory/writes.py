@@ -1,8 +1,12 @@
-"""Storing drafts: everything slow happens first, then one transaction holds all of them."""
+"""Remembering. The caller's side finds the repository and anchors to its code, and sends a `Write`.
+
+Beside the store, everything slow happens first, and then one transaction holds all of it.
+"""
 
 import time
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from typing_extensions import TypedDict
 
@@ -10,28 +14,32 @@ from forelore.access import receipts
 from forelore.access.bindings import note_origin
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
-from forelore.access.scope import Destination, destination, ensure_place, fetch, read_view
-from forelore.backend import Request
+from forelore.access.repositories import checkout_of, name_of, sighting_of
+from forelore.access.scope import Destination, destination, fetch
+from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
 from forelore.git.identity import Sighting
-from forelore.limits import Between
-from forelore.memory import succession
-from forelore.memory.drafts import Checked, Draft, check
-from forelore.memory.succession import Conflict, Outcome
-from forelore.records import Anchor, AnchorState, MemoryType, ReviewState, Scope
-from forelore.store import anchors, links, memories, meta
+from forelore.limits import Between, FilePath, Fraction, Label, Name, RepoName
+from forelore.memory import rows, succession
+from forelore.memory.anchors import CodeNames, make_anchors
+from forelore.memory.drafts import Checked, Draft, Fact, Verbatim, check
+from forelore.memory.succession import NAMED, Conflict, Outcome, Rivals
+from forelore.operation import operation
+from forelore.records import (
+    AnchorState,
+    ExactType,
+    MemoryType,
+    ReviewState,
+    Scope,
+    Sensitivity,
+    When,
+)
+from forelore.store import links, meta
 from forelore.store.memories import Stored
-from forelore.text import new_id
-
-if TYPE_CHECKING:
-    from forelore.search.index import Prepared
-
+from forelore.store.retention import RetentionClass
 
 MAX_BATCH = 1000
-_NAMED = "was named in replaces"
-_CANDIDATES = 8
-_UNSEEN_CANDIDATES = 30
 
 
 class Written(TypedDict):
@@ -55,18 +63,140 @@ class Written(TypedDict):
     receipt: Receipt
 
 
-class Indexed(NamedTuple):
-    """A text, ready for the indexes."""
-
-    prepared: "Prepared"
-    tokens: int
+class AnchoredFact(Fact, total=False):
+    files: CodeNames | None
+    symbols: CodeNames | None
 
 
-class _Pending(NamedTuple):
-    draft: Draft
-    checked: Checked
-    indexed: Indexed
-    candidates: dict[int, float | None]
+class Remembered(TypedDict):
+    workspace: str
+    repo: str | None
+    scope: Scope
+    stored: int
+    total: int
+    ops: dict[str, int]
+    results: list[Written]
+
+
+@operation("write", local=True, words="save store note add record write down decision fact")
+def remember(
+    ctx: Context,
+    content: Verbatim,
+    *,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
+    files: CodeNames | None = None,
+    symbols: CodeNames | None = None,
+    mtype: MemoryType = "semantic",
+    scope: Scope | None = None,
+    title: str = "",
+    importance: Fraction = 0.0,
+    pinned: bool = False,
+    keywords: list[str] | None = None,
+    metadata: dict[str, Any] | None = None,
+    source: str = "agent",
+    trusted: bool | None = None,
+    citation: str = "",
+    kind: str | None = None,
+    sensitivity: Sensitivity = "normal",
+    retention_class: RetentionClass | None = None,
+    retention_reason: str = "",
+    valid_from: When = None,
+    subject_key: str = "",
+    claim_kind: str = "",
+    exact_value: str | None = None,
+    exact_value_type: ExactType = "literal",
+    exact_value_span: list[int] | None = None,
+    replaces: str | None = None,
+    keep_both: bool = False,
+    resolve_conflicts: bool = True,
+    redact_secrets: bool = False,
+) -> Written:
+    """Save a fact, decision or note.
+
+    `files` and `symbols` anchor it to code. A `subject_key` names what it is about, so that the
+    next write with that key replaces it. Where it may contradict an older memory, both are kept
+    and `conflicts` lists the older one: repeat the call with `replaces=ID` or `keep_both`.
+    A `source` other than `agent` or `user` is outside content, which waits for review.
+    """
+    fact = AnchoredFact(
+        content=content,
+        files=files,
+        symbols=symbols,
+        mtype=mtype,
+        scope=scope,
+        title=title,
+        importance=importance,
+        pinned=pinned,
+        keywords=keywords,
+        metadata=metadata,
+        source=source,
+        trusted=trusted,
+        citation=citation,
+        kind=kind,
+        sensitivity=sensitivity,
+        retention_class=retention_class,
+        retention_reason=retention_reason,
+        valid_from=valid_from,
+        subject_key=subject_key,
+        claim_kind=claim_kind,
+        exact_value=exact_value,
+        exact_value_type=exact_value_type,
+        exact_value_span=exact_value_span,
+        replaces=replaces,
+        keep_both=keep_both,
+        resolve_conflicts=resolve_conflicts,
+        redact_secrets=redact_secrets,
+    )
+    return _send(ctx, [fact], Place(workspace, repo, repo_root, session_id))[0]
+
+
+@operation("write", local=True, words="save several batch bulk facts at once")
+def remember_many(
+    ctx: Context,
+    facts: Annotated[list[AnchoredFact | Verbatim], Between(1, MAX_BATCH)],
+    *,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+    session_id: Label | None = None,
+    mtype: MemoryType = "semantic",
+    scope: Scope | None = None,
+    source: str = "agent",
+    trusted: bool | None = None,
+) -> Remembered:
+    """Save several facts in order, all or none.
+
+    Each is a text, or an object with the arguments of `remember`.
+    """
+    shared = AnchoredFact(content="", mtype=mtype, scope=scope, source=source, trusted=trusted)
+    given = [shared | (AnchoredFact(content=f) if isinstance(f, str) else f) for f in facts]
+    results = _send(ctx, given, Place(workspace, repo, repo_root, session_id))
+    return {
+        "workspace": results[0]["workspace"],
+        "repo": results[0]["repo"],
+        "scope": results[0]["scope"],
+        "stored": sum(result["op"] != "noop" for result in results),
+        "total": len(results),
+        "ops": dict(Counter(result["op"] for result in results)),
+        "results": results,
+    }
+
+
+def _send(ctx: Context, facts: list[AnchoredFact], place: Place) -> list[Written]:
+    code = [(fact.pop("files", None) or [], fact.pop("symbols", None) or []) for fact in facts]
+    drafts = cast("list[Draft]", facts)
+    checkout = checkout_of(ctx, place)
+    if checkout or ctx.remote or any(map(any, code)):
+        # Refuse a bad fact before anything is parsed, registered or sent.
+        for draft, checked, given in zip(drafts, check_all(ctx, drafts), code, strict=True):
+            draft["anchors"] = make_anchors(ctx, checkout, checked.values["content"], *given)
+    if not (checkout and place.root):
+        return send(ctx, Write(drafts, place))
+    place = replace(place, repo=name_of(ctx, checkout, place.repo, register=True))
+    return send(ctx, Write(drafts, place, sighting_of(ctx, checkout)))
 
 
 @dataclass(frozen=True)
@@ -88,10 +218,9 @@ class Write(Request[list[Written]]):
             for draft, one in zip(self.drafts, checked, strict=True)
         ]
         with ctx.db.write():
-            workspace_id, repo_id = ensure_place(ctx, place)
-            ids = {"workspace_id": workspace_id, "repo_id": repo_id, "session_id": place.session_id}
+            home = rows.home_in(ctx, place)
             results = [
-                _write(ctx, place, ids, one, seen) if one else echoed(place) for one in batch
+                _store(ctx, place, home, one, seen) if one else _echoed(place) for one in batch
             ]
             note_origin(ctx, self.origin, [one["id"] for one in results if one["op"] != "noop"])
         return results
@@ -109,86 +238,79 @@ def check_all(ctx: Context, drafts: list[Draft]) -> list[Checked]:
     return checked
 
 
-def index(ctx: Context, values: dict[str, Any], *, embed: bool = True) -> Indexed:
-    """The slow part of a write. Call it outside the lock."""
-    from forelore.models.tokens import count_tokens
-    from forelore.search.index import prepare
-
-    prepared = prepare(ctx, values["title"], values["content"], values["keywords"], embed=embed)
-    return Indexed(prepared, count_tokens(values["content"]))
+class _Pending(NamedTuple):
+    draft: Draft
+    checked: Checked
+    indexed: rows.Indexed
+    rivals: Rivals | None
 
 
-def insert(ctx: Context, values: dict[str, Any], indexed: Indexed, tied: list[Anchor]) -> Stored:
-    """Add a row, with its index entries and anchors."""
-    from forelore.search.index import add
-
-    memory_id, now = new_id("mem"), values["ingested_at"]
-    fresh: dict[str, Any] = {"id": memory_id, "author": ctx.caller.name, "tokens": indexed.tokens}
-    fresh["clocks"] = {memories.WRITTEN: meta.tick(ctx.db)}
-    add(
-        ctx,
-        memories.insert(ctx.db, values | fresh | {"access_count": 0, "last_access": now}),
-        indexed.prepared,
-    )
-    if tied:
-        anchors.put(ctx.db, memory_id, tied)
-    return fetch(ctx, memory_id)
+def _ready(
+    ctx: Context, place: Destination, draft: Draft, checked: Checked, *, embed: bool
+) -> _Pending:
+    values, rivals = checked.values, None
+    values["scope"] = rows.scope_in(place, values["scope"])
+    indexed = rows.index(ctx, values, embed=embed)
+    lasting = values["mtype"] != "episodic" and values["review_state"] == "approved"
+    told = draft.get("replaces") or draft.get("keep_both")
+    if lasting and draft.get("resolve_conflicts", True) and not told:
+        rivals = Rivals.of(ctx, values | {"anchors": checked.anchors}, indexed.prepared, place)
+    return _Pending(draft, checked, indexed, rivals)
 
 
-def reindex(ctx: Context, seq: int, indexed: Indexed) -> None:
-    from forelore.search.index import add, remove
-
-    remove(ctx, seq)
-    add(ctx, seq, indexed.prepared)
-
-
-def settle_later(ctx: Context, stored: Stored, candidates: dict[int, float | None]) -> Outcome:
-    """Resolve a memory that has only now reached its readers, by approval or promotion."""
-    now = time.time()
-    if stored.memory["valid_to"] is not None:
-        return Outcome([], [], [])
-    outcome = succession.settle(ctx, stored, candidates, now)
-    for link in links.around(ctx.db, [stored.id]):
-        if link.relation == links.WOULD_REPLACE and link.a == stored.id:
-            links.remove(ctx.db, link)
-            old = memories.by_ids(ctx.db, [link.b])[link.b]
-            if old.memory["valid_to"] is None and old.workspace_id == stored.workspace_id:
-                succession.replace(ctx.db, old, stored, _NAMED, now)
-                outcome.superseded.append(succession.quoted(old, _NAMED))
-    return outcome
-
-
-def candidates_for(ctx: Context, indexed: Indexed, place: Place) -> dict[int, float | None]:
-    from forelore.search.mirror import similar
-
-    view = read_view(ctx, place)
-    view = view._replace(repo_id=view.repo_id or "", mtypes=("working", "semantic", "procedural"))
-    return dict(similar(ctx, indexed.prepared, view, _CANDIDATES)) if view.workspace_ids else {}
+def _store(
+    ctx: Context, place: Destination, home: rows.Home, pending: _Pending, seen: int
+) -> Written:
+    db, (draft, checked, indexed, rivals), now = ctx.db, pending, time.time()
+    values = rows.placed(checked.values, home, now)
+    twin = succession.find_twin(db, values) if draft.get("resolve_conflicts", True) else None
+    approved = values["review_state"] == "approved"
+    outcome = Outcome([], [], [])
+    if twin and not (approved and succession.adds_to(twin, values)):
+        new = twin
+        if approved:
+            succession.reinforce(db, twin, values, checked.anchors)
+    else:
+        values = succession.combined(twin, values) if twin else values
+        new = fetch(ctx, rows.insert(ctx, values, indexed, checked.anchors))
+        if twin:
+            succession.replace(db, twin, new, "says the same, with more detail", now)
+        if rivals:
+            rivals.add_written_since(db, seen)
+        if approved:
+            outcome = succession.settle(db, new, rivals, now)
+    _settle_as_told(ctx, draft, new, approved, now, outcome)
+    stored = fetch(ctx, new.id)
+    return _written(ctx, place, stored, outcome, repeated=new is twin, redacted=checked.redacted)
 
 
-def echoed(place: Destination) -> Written:
-    return {
-        "id": "",
-        "op": "noop",
-        "stored": False,
-        "workspace": place.workspace,
-        "repo": place.repo,
-        "workspace_source": place.workspace_source,
-        "scope": "repo" if place.repo else "workspace",
-        "mtype": "semantic",
-        "review_state": "approved",
-        "prompt_eligible": False,
-        "resolution": "It is context that Forelore itself supplied, so it was not stored again.",
-        "superseded": [],
-        "superseded_detail": [],
-        "conflicts": [],
-        "anchors": [],
-        "redacted": False,
-        "receipt": {"id": "", "operation": "remember", "hash": ""},
-    }
+def _settle_as_told(
+    ctx: Context, draft: Draft, new: Stored, approved: bool, now: float, outcome: Outcome
+) -> None:
+    if draft.get("keep_both") and approved:
+        for link in links.around(ctx.db, [new.id]):
+            if link.relation == links.CONFLICTS:
+                links.remove(ctx.db, link)
+        outcome.conflicts.clear()
+    if not (target := draft.get("replaces")):
+        return
+    old = fetch(ctx, target)
+    if old.workspace_id != new.workspace_id:
+        raise ScopeError(f"{old.id} is in the workspace '{old.memory['workspace']}'. Write there.")
+    if old.id == new.id or any(done["id"] == old.id for done in outcome.superseded):
+        return
+    if old.memory["valid_to"] is not None and old.memory["valid_to"] <= now:
+        if links.get(ctx.db, new.id, old.id, "replaces"):
+            return
+        raise ValidationError(f"{old.id} has ended already. Replace the memory that is live now.")
+    if not approved and old.memory["provenance"]["trusted"]:
+        links.add(ctx.db, new.id, old.id, links.WOULD_REPLACE, "temporal")
+        return
+    succession.replace_as_told(ctx.db, old, new, NAMED, now)
+    outcome.superseded.append(succession.quoted(old, NAMED))
 
 
-def written(
+def _written(
     ctx: Context,
     place: Destination,
     stored: Stored,
@@ -230,91 +352,26 @@ def written(
     }
 
 
-def _ready(
-    ctx: Context, place: Destination, draft: Draft, checked: Checked, *, embed: bool
-) -> _Pending:
-    values = checked.values
-    values["scope"] = values["scope"] or ("repo" if place.repo else "workspace")
-    if values["scope"] == "repo" and not place.repo:
-        raise ValidationError("The scope 'repo' needs a repository. Name one, or use 'workspace'.")
-    if values["scope"] == "session" and not place.session_id:
-        raise ValidationError("The scope 'session' needs the session_id of a session here.")
-    indexed = index(ctx, values, embed=embed)
-    wanted = _resolves(draft, values) and not draft.get("keep_both")
-    return _Pending(draft, checked, indexed, candidates_for(ctx, indexed, place) if wanted else {})
-
-
-def _resolves(draft: Draft, values: dict[str, Any]) -> bool:
-    lasting = values["mtype"] != "episodic" and values["review_state"] == "approved"
-    return lasting and draft.get("resolve_conflicts", True) and not draft.get("replaces")
-
-
-def _write(
-    ctx: Context, place: Destination, where: dict[str, Any], pending: _Pending, seen: int
-) -> Written:
-    db, draft, now = ctx.db, pending.draft, time.time()
-    values = pending.checked.values | where | {"ingested_at": now}
-    if values["valid_from"] is None:
-        values["valid_from"] = now
-    twin = succession.find_twin(db, values) if draft.get("resolve_conflicts", True) else None
-    approved = values["review_state"] == "approved"
-    outcome = Outcome([], [], [])
-    if twin and not (approved and succession.adds_to(twin, values)):
-        new = twin
-        if approved:
-            succession.reinforce(db, twin, values, pending.checked.anchors)
-    else:
-        values = succession.combined(twin, values) if twin else values
-        new = insert(ctx, values, pending.indexed, pending.checked.anchors)
-        if twin:
-            succession.replace(db, twin, new, "says the same, with more detail", now)
-        if approved:
-            outcome = succession.settle(ctx, new, _candidates(ctx, pending, seen), now)
-    _settle_as_told(ctx, draft, new, approved, now, outcome)
-    return written(
-        ctx,
-        place,
-        fetch(ctx, new.id),
-        outcome,
-        repeated=new is twin,
-        redacted=pending.checked.redacted,
-    )
-
-
-def _candidates(ctx: Context, pending: _Pending, seen: int) -> dict[int, float | None]:
-    """The similar memories, and those written since they were looked for: by another process,
-    or earlier in this batch."""
-    if not _resolves(pending.draft, pending.checked.values) or pending.draft.get("keep_both"):
-        return {}
-    newest = meta.counter(ctx.db, "memories")
-    unseen = range(max(seen + 1, newest - _UNSEEN_CANDIDATES), newest)
-    return dict.fromkeys(unseen) | pending.candidates
-
-
-def _settle_as_told(
-    ctx: Context, draft: Draft, new: Stored, approved: bool, now: float, outcome: Outcome
-) -> None:
-    if draft.get("keep_both") and approved:
-        for link in links.around(ctx.db, [new.id]):
-            if link.relation == links.CONFLICTS:
-                links.remove(ctx.db, link)
-        outcome.conflicts.clear()
-    if not (target := draft.get("replaces")):
-        return
-    old = fetch(ctx, target)
-    if old.workspace_id != new.workspace_id:
-        raise ScopeError(f"{old.id} is in the workspace '{old.memory['workspace']}'. Write there.")
-    if old.id == new.id or any(done["id"] == old.id for done in outcome.superseded):
-        return
-    if old.memory["valid_to"] is not None and old.memory["valid_to"] <= now:
-        if links.get(ctx.db, new.id, old.id, "replaces"):
-            return
-        raise ValidationError(f"{old.id} has ended already. Replace the memory that is live now.")
-    if not approved and old.memory["provenance"]["trusted"]:
-        links.add(ctx.db, new.id, old.id, links.WOULD_REPLACE, "temporal")
-        return
-    succession.replace_as_told(ctx.db, old, new, _NAMED, now)
-    outcome.superseded.append(succession.quoted(old, _NAMED))
+def _echoed(place: Destination) -> Written:
+    return {
+        "id": "",
+        "op": "noop",
+        "stored": False,
+        "workspace": place.workspace,
+        "repo": place.repo,
+        "workspace_source": place.workspace_source,
+        "scope": rows.scope_in(place, None),
+        "mtype": "semantic",
+        "review_state": "approved",
+        "prompt_eligible": False,
+        "resolution": "It is context that Forelore itself supplied, so it was not stored again.",
+        "superseded": [],
+        "superseded_detail": [],
+        "conflicts": [],
+        "anchors": [],
+        "redacted": False,
+        "receipt": {"id": "", "operation": "remember", "hash": ""},
+    }
 
 
 def _resolution(stored: Stored, outcome: Outcome, *, repeated: bool) -> str:

@@ -47,15 +47,15 @@ def why(
         ctx, Place(workspace, repo, session_id=session_id), Times.given(valid_at, known_at, as_of)
     )
     chains = _chains(ctx, view, query, k)
-    moment = world_time(view)
-    versions = [
-        version
-        for found in chains
-        for version in reversed(found)
-        if version["valid_from"] <= moment
-    ]
-    holds = [v for v in versions if v["valid_to"] is None or v["valid_to"] > moment]
-    return {"query": query, "answer": holds, "supersedes": [v for v in versions if v not in holds]}
+    versions = {version["id"]: version for found in chains for version in reversed(found)}
+    then = view._replace(valid_at=world_time(view))
+    holding = memories.ids_among(ctx.db, then, versions)
+    ended = memories.ids_among(ctx.db, then._replace(history=True), versions) - holding
+    return {
+        "query": query,
+        "answer": [version for one, version in versions.items() if one in holding],
+        "supersedes": [version for one, version in versions.items() if one in ended],
+    }
 
 
 @operation("read", words="history over time how did it change evolve chronological versions")

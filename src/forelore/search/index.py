@@ -16,7 +16,7 @@ from forelore.models.tokens import DEFAULT_ENCODING, count_tokens
 from forelore.records import View
 from forelore.search.passages import embedded_text, passages
 from forelore.store import search_index
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 from forelore.store.search_index import Passage, Vectors
 
 Progress = Callable[[int, int], object]
@@ -66,10 +66,6 @@ def stored(ctx: Context, seq: int) -> Prepared:
 def add(ctx: Context, seq: int, prepared: Prepared) -> None:
     search_index.add_passages(ctx.db, seq, prepared.passages)
     search_index.add_vectors(ctx.db, prepared.space, enumerate(prepared.vectors, seq * PER_MEMORY))
-
-
-def remove(ctx: Context, seq: int) -> None:
-    search_index.remove(ctx.db, seq)
 
 
 def backfill(

@@ -22,7 +22,7 @@ from forelore.search import vectors
 from forelore.search.index import Prepared
 from forelore.store import search_index
 from forelore.store.database import Database, Row, Store, Transaction
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 
 Rows = NDArray[np.int64]
 Flags = NDArray[np.bool_]

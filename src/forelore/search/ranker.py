@@ -16,7 +16,7 @@ from forelore.search.matches import Matcher, Mode
 from forelore.search.question import Question, parse
 from forelore.search.weights import WEIGHTS
 from forelore.store import search_index
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 from forelore.store.visibility import world_time
 
 DEPTH = 160

@@ -15,10 +15,10 @@ from forelore.limits import (
     Between,
     Label,
     Name,
-    Reason,
     RepoName,
     Text,
     promptable,
+    storable,
 )
 from forelore.operation import operation
 from forelore.store import sessions
@@ -74,13 +74,12 @@ def list_events(
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
-    kind: Reason | None = None,
+    kind: Annotated[str, Text(MAX_NAME, guard=storable)] | None = None,
     limit: Annotated[int, Between(1, 1000)] = 100,
 ) -> Events:
     """List logged events, newest first."""
     view = read_view(ctx, Place(workspace, repo))
-    where, params = ("kind = ?", [(kind or "")]) if kind else ("TRUE", [])
-    found = sessions.events(ctx.db, view, where, params, limit)
+    found = sessions.latest_events(ctx.db, view, kind, limit)
     return {"events": [_info(event) for event in found]}
 
 

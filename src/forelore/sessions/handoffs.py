@@ -224,7 +224,7 @@ def list_sessions(
 ) -> Sessions:
     """List sessions with their handoffs, last active first."""
     view = read_view(ctx, Place(workspace, repo))
-    found = sessions.find(ctx.db, view, limit=limit)
+    found = sessions.latest(ctx.db, view, limit)
     return {"sessions": [describe(ctx, session) for session in found]}
 
 

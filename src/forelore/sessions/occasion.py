@@ -17,7 +17,8 @@ class Occasion:
     def __init__(
         self, ctx: Context, event: Event, journal: Journal, began: float, deadline: float
     ) -> None:
-        self.ctx, self.event, self.journal = ctx, event, journal
+        self.ctx = ctx.acting_as(ctx.caller._replace(unasked=True))
+        self.event, self.journal = event, journal
         self.began, self._deadline = began, deadline
         self.earlier_cwd = journal.recall_place("cwd")
         self.start = _start(event, journal)
@@ -38,8 +39,8 @@ class Occasion:
 
 
 def is_tellable(memory: Memory) -> bool:
-    """Hosts load rules files by themselves, and a secret is given only to whoever asks for it."""
-    return memory["provenance"]["kind"] != "rules" and memory["sensitivity"] != "secret"
+    """Hosts load rules files by themselves."""
+    return memory["provenance"]["kind"] != "rules"
 
 
 def _start(event: Event, journal: Journal) -> Path:

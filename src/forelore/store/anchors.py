@@ -26,6 +26,12 @@ def of(db: Database, memory_ids: Iterable[str]) -> dict[str, list[Anchor]]:
     return found
 
 
+def locations(db: Database, memory_ids: Iterable[str]) -> list[tuple[str, str, str]]:
+    """Each anchor's memory, path and symbol, without its baseline."""
+    sql = "SELECT memory_id, path, symbol FROM anchors WHERE memory_id IN ({}) ORDER BY 2, 3"
+    return db.rows_in(sql, memory_ids)
+
+
 def live(
     db: Database, view: View, imported_on: list[str] | None = None
 ) -> list[tuple[str, Anchor]]:

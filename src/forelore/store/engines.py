@@ -6,9 +6,8 @@ from pathlib import Path
 from forelore.errors import UnavailableError, ValidationError, missing_extra
 from forelore.store import meta, search_index
 from forelore.store.database import Store, marks
-from forelore.store.index_schema import PER_MEMORY
 from forelore.store.migrations import is_outdated, migrate
-from forelore.store.schema import TABLES
+from forelore.store.schema import PER_MEMORY, TABLES
 from forelore.store.sqlite import InMemory, SQLite, Stopgap, open_either
 
 _PAGE = 2000

@@ -152,6 +152,10 @@ def tombstones(db: Database, since: int = 0) -> list[Tombstone]:
     return _read(db.rows(sql, (since,)))
 
 
+def count(db: Database) -> int:
+    return int(db.value("SELECT COUNT(*) FROM tombstones"))
+
+
 def passages(db: Database, workspace_id: str | None, origin: str = "") -> list[Tombstone]:
     """The imported ones of a workspace, and of those that are gone and may be made again."""
     sql, params = "SELECT * FROM tombstones WHERE origin <> ''", []

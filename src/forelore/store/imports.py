@@ -8,9 +8,11 @@ import json
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from forelore.records import View
 from forelore.store import memories
 from forelore.store.database import Database
 from forelore.store.memories import Stored
+from forelore.store.visibility import visible
 
 ID_LENGTH = 30
 
@@ -48,13 +50,14 @@ def hand_over(db: Database, source_id: str, target_id: str) -> None:
     )
 
 
-def sizes(db: Database, workspace_id: str) -> list[tuple[str, int, int, float, int]]:
-    """Each source's id, live documents and passages, time of last addition and newest `seq`."""
+def sizes(db: Database, view: View) -> list[tuple[str, int, int, float, int]]:
+    """Each source's id, documents and passages, time of last addition and newest `seq`."""
+    seen, params = visible(view)
     return db.rows(
         f"SELECT substr(document, 1, {ID_LENGTH}), COUNT(DISTINCT document), COUNT(*),"
-        " MAX(ingested_at), MAX(seq) FROM memories WHERE document <> ''"
-        " AND substr(document, 1, 4) = 'src_' AND workspace_id = ? AND valid_to IS NULL GROUP BY 1",
-        (workspace_id,),
+        " MAX(ingested_at), MAX(seq) FROM memories m WHERE document <> ''"
+        f" AND substr(document, 1, 4) = 'src_' AND {seen} GROUP BY 1",
+        params,
     )
 
 

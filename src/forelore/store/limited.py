@@ -10,9 +10,8 @@ import re
 from collections.abc import Iterable
 
 from forelore.errors import ScopeError
-from forelore.store import index_schema
 from forelore.store.database import Database, Params, Row, Store, holder_of
-from forelore.store.schema import TABLES
+from forelore.store.schema import INDEX_TABLES, TABLES
 
 # No words of anyone's can be read from these. The index's are reached only through `passages`.
 COMMON = ("meta", "counters", "spool", "signs", "vectors", "passage_terms")
@@ -53,7 +52,7 @@ _READABLE = WRITABLE | {
     **dict.fromkeys(("checkouts", "repo_remotes"), f"{_HELD} OR {{t}}.holder = '' AND {_ROUTED}"),
     "repos": " OR ".join(_KNOWN_REPO),
 }
-_NARROWED = re.compile(rf"\b({'|'.join({*TABLES, *index_schema.TABLES} - {*COMMON})})\b")
+_NARROWED = re.compile(rf"\b({'|'.join({*TABLES, *INDEX_TABLES} - {*COMMON})})\b")
 _WRITE = re.compile(r"(INSERT INTO|UPDATE|DELETE FROM) (\w+)")
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from forelore.records import View
 from forelore.store import meta
 from forelore.store.database import Database
-from forelore.store.visibility import visible
+from forelore.store.visibility import ALL_STATES, ANY_SESSION, visible
 
 CONFLICTS = "conflicts"
 WOULD_REPLACE = "would_replace"
@@ -66,6 +66,12 @@ def around(db: Database, ids: Iterable[str], *, removed: bool = False) -> list[L
     return sorted(kept, key=lambda link: (link.created_at, link[:3]))
 
 
+def starting_at(db: Database, ids: Iterable[str]) -> list[tuple[str, str, str]]:
+    """Only the ends and the relation, which is cheap enough for a whole store."""
+    sql = "SELECT a, b, relation FROM links WHERE removed_at IS NULL AND a IN ({})"
+    return db.rows_in(sql, ids)
+
+
 def chain_of(db: Database, ids: Iterable[str]) -> set[str]:
     """These memories, and all that they replaced or were replaced by."""
     members = frontier = set(ids)
@@ -78,7 +84,9 @@ def chain_of(db: Database, ids: Iterable[str]) -> set[str]:
 
 def disputes(db: Database, ids: Iterable[str], moment: float) -> list[tuple[str, str]]:
     """Each memory with the live ones that it was in unsettled conflict with at `moment`."""
-    ids = list(ids)
+    ids, live = list(ids), View(None, session_id=ANY_SESSION, valid_at=moment, upcoming=True)
+    own, own_params = visible(live._replace(states=ALL_STATES))
+    rival, rival_params = visible(live, "o")
     return [
         (one, other)
         for near, far in ("ab", "ba")
@@ -87,10 +95,9 @@ def disputes(db: Database, ids: Iterable[str], moment: float) -> list[tuple[str,
             f" JOIN memories m ON m.id = l.{near} WHERE l.{near} IN ({{}})"
             " AND l.relation = 'conflicts' AND l.created_at <= ?"
             " AND (l.removed_at IS NULL OR l.removed_at > ?)"
-            " AND (o.valid_to IS NULL OR o.valid_to > ?) AND (m.valid_to IS NULL OR m.valid_to > ?)"
-            " AND o.review_state = 'approved' AND o.workspace_id = m.workspace_id",
+            f" AND o.workspace_id = m.workspace_id AND {own} AND {rival}",
             ids,
-            (moment,) * 4,
+            (moment, moment, *own_params, *rival_params),
         )
     ]
 

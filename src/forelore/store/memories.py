@@ -4,12 +4,12 @@ import json
 import math
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from forelore.records import Memory, View
-from forelore.store import links, meta
+from forelore.store import anchors, links, meta
 from forelore.store.database import Database, marks
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 from forelore.store.visibility import visible
 
 # What a write decides, and what an export carries besides the memory's place.
@@ -42,16 +42,9 @@ _SELECT = (
     f"SELECT {', '.join(f'm.{name}' for name in _READ)}, w.name, r.name FROM memories m"
     " JOIN workspaces w ON w.id = m.workspace_id LEFT JOIN repos r ON r.id = m.repo_id"
 )
-_SAME_NAME = (
-    *("id", "title", "content", "tokens", "mtype", "scope", "workspace", "repo", "session_id"),
-    *("document", "position", "keywords", "metadata", "importance", "pinned", "sensitivity"),
-    *("subject_key", "claim_kind", "exact_value", "valid_from", "valid_to"),
-    *("valid_to_recorded_at", "ingested_at"),
-)
-
-Condition = tuple[str, list[Any]]
-
-ANCHORED: Condition = ("m.id IN (SELECT memory_id FROM anchors)", [])
+_SAME_NAME = [name for name in Memory.__annotations__ if name in (*_READ, "workspace", "repo")]
+_OLDEST, _NEWEST = "m.valid_from, m.seq", "m.valid_from DESC, m.seq DESC"
+_BATCH = 5_000
 
 
 class Stored(NamedTuple):
@@ -73,6 +66,29 @@ class Ending(NamedTuple):
     cause: str
     successor: str
     reason: str
+
+
+class Filter(NamedTuple):
+    """What a listing asks for, within its view."""
+
+    terms: Sequence[str] = ()
+    """Index terms that some passage has all of."""
+    text: str = ""
+    """Its id, or a part of its text."""
+    pinned: bool | None = None
+    anchored: bool = False
+    only_for_repo: str = ""
+
+
+class Opening(NamedTuple):
+    """A memory, by the start of its text."""
+
+    id: str
+    title: str
+    text: str
+
+
+# Changes, and endings
 
 
 def insert(db: Database, values: Mapping[str, Any]) -> int:
@@ -168,6 +184,9 @@ def hidden(db: Database) -> dict[str, str]:
     return {one: found for one, clocks in rows if (found := json.loads(clocks).get(HIDDEN))}
 
 
+# Whatever their state
+
+
 def load(db: Database, seqs: Iterable[int], known_at: float | None = None) -> dict[int, Memory]:
     rows = db.rows_in(f"{_SELECT} WHERE m.seq IN ({{}})", seqs)
     return {stored.seq: stored.memory for stored in _stored(db, rows, known_at)}
@@ -178,40 +197,78 @@ def by_ids(db: Database, ids: Iterable[str], known_at: float | None = None) -> d
     return {stored.id: stored for stored in _stored(db, rows, known_at)}
 
 
-def find(
-    db: Database,
-    view: View,
-    where: str = "TRUE",
-    params: Sequence[Any] = (),
-    *,
-    order: str = "m.valid_from, m.seq",
-    limit: int | None = None,
-) -> list[Stored]:
-    """The visible memories that also meet a condition on `m`."""
-    seen, seen_params = visible(view)
-    if limit is None:
-        # The condition goes first. Left to itself, SQLite walks the whole workspace in order.
-        sql = (
-            f"WITH met AS MATERIALIZED (SELECT m.seq FROM memories m WHERE {where})"
-            f" SELECT m.seq FROM met CROSS JOIN memories m WHERE m.seq = met.seq AND {seen}"
-            f" ORDER BY {order}"
-        )
-    else:
-        sql = (
-            f"SELECT m.seq FROM memories m WHERE {where} AND {seen} ORDER "
-            f"BY {order} LIMIT {limit:d}"
-        )
-    seqs = db.column(sql, [*params, *seen_params])
-    rows = db.rows_in(f"{_SELECT} WHERE m.seq IN ({{}})", seqs)
-    found = {stored.seq: stored for stored in _stored(db, rows, view.known_at)}
-    return [found[seq] for seq in seqs if seq in found]
+# What a view sees
+
+
+def find(db: Database, view: View, limit: int | None = None) -> list[Stored]:
+    """Oldest first, like the next five."""
+    return _find(db, view, limit=limit)
 
 
 def visible_among(db: Database, view: View, ids: Iterable[str]) -> list[Stored]:
-    seen, params = visible(view)
-    return _stored(
-        db, db.rows_in(f"{_SELECT} WHERE m.id IN ({{}}) AND {seen}", ids, params), view.known_at
+    found = (
+        stored
+        for batch in _batches(ids)
+        for stored in _find(db, view, f"m.id IN ({marks(batch)})", batch)
     )
+    return sorted(found, key=lambda stored: (stored.row["valid_from"], stored.seq))
+
+
+def with_seqs(db: Database, view: View, seqs: Collection[int]) -> list[Stored]:
+    return _find(db, view, f"m.seq IN ({marks(seqs)})", list(seqs))
+
+
+def with_content(db: Database, view: View, content_key: str) -> list[Stored]:
+    return _find(db, view, "m.content_key = ?", [content_key])
+
+
+def claims_about(
+    db: Database, view: View, subject_key: str, lasting_past: float | None = None
+) -> list[Stored]:
+    """Episodes claim nothing. With `lasting_past`, only those that hold at some time after it."""
+    where, params = "m.subject_key = ? AND m.mtype <> 'episodic'", list[Any]([subject_key])
+    if lasting_past is not None:
+        where += " AND (m.valid_to IS NULL OR (m.valid_to > ? AND m.valid_to > m.valid_from))"
+        params.append(lasting_past)
+    return _find(db, view, where, params)
+
+
+def unimported(db: Database, view: View) -> list[Stored]:
+    return _find(db, view, "m.document = ''")
+
+
+def first_written(db: Database, view: View, source: str | None, limit: int) -> list[Stored]:
+    where, params = ("m.source = ?", [source]) if source else ("TRUE", [])
+    return _find(db, view, where, params, order="m.seq", limit=limit)
+
+
+def page(
+    db: Database, view: View, wanted: Filter, after: tuple[float, int] | None, limit: int
+) -> list[Stored]:
+    """Newest first. `after` is the `valid_from` and `seq` of the previous page's last."""
+    where, params = _condition(db, wanted)
+    if after:
+        where, params = f"{where} AND (m.valid_from, m.seq) < (?, ?)", [*params, *after]
+    return _find(db, view, where, params, order=_NEWEST, limit=limit)
+
+
+def ids_among(db: Database, view: View, ids: Iterable[str]) -> set[str]:
+    """Like `visible_among`, without loading them."""
+    return {
+        memory_id
+        for batch in _batches(ids)
+        for memory_id in db.column(*_met("m.id", view, f"m.id IN ({marks(batch)})", batch))
+    }
+
+
+def openings(db: Database, view: View, limit: int, characters: int) -> list[Opening]:
+    """Of the memories that were written last."""
+    seen, params = visible(view)
+    seqs = db.column(
+        f"SELECT m.seq FROM memories m WHERE {seen} ORDER BY m.seq DESC LIMIT {limit:d}", params
+    )
+    sql = f"SELECT id, title, substr(content, 1, {characters:d}) FROM memories WHERE seq IN ({{}})"
+    return [Opening(*row) for row in sorted(db.rows_in(sql, seqs))]
 
 
 def outstanding(db: Database, view: View, limit: int, *, rules: bool) -> list[Stored]:
@@ -219,19 +276,33 @@ def outstanding(db: Database, view: View, limit: int, *, rules: bool) -> list[St
 
     A document's sections count only where someone has marked them.
     """
-    newest = "m.valid_from DESC, m.seq DESC"
     kinds = (
-        ("m.pinned = 1", f"m.importance DESC, {newest}"),
-        ("m.importance > 0", f"m.importance DESC, {newest}"),
-        ("m.document = '' AND m.mtype IN ('semantic', 'procedural')", newest),
-        ("m.document = ''", newest),
+        ("m.pinned = 1", f"m.importance DESC, {_NEWEST}"),
+        ("m.importance > 0", f"m.importance DESC, {_NEWEST}"),
+        ("m.document = '' AND m.mtype IN ('semantic', 'procedural')", _NEWEST),
+        ("m.document = ''", _NEWEST),
     )
     wanted = "TRUE" if rules else "m.kind <> 'rules'"
     return [
         stored
         for where, order in kinds
-        for stored in find(db, view, f"{wanted} AND {where}", order=order, limit=limit)
+        for stored in _find(db, view, f"{wanted} AND {where}", order=order, limit=limit)
     ]
+
+
+def count(db: Database, view: View, wanted: Filter | None = None) -> int:
+    (seen, seen_params), (where, params) = visible(view), _condition(db, wanted or Filter())
+    sql = f"SELECT COUNT(*) FROM memories m WHERE {seen} AND {where}"
+    return int(db.value(sql, [*seen_params, *params]))
+
+
+def count_by(db: Database, view: View, column: Literal["mtype", "review_state"]) -> dict[Any, int]:
+    seen, params = visible(view)
+    sql = f"SELECT m.{column}, COUNT(*) FROM memories m WHERE {seen} GROUP BY m.{column}"
+    return dict(db.rows(sql, params))
+
+
+# For sync
 
 
 def changed_since(db: Database, workspace_id: str, since: int) -> list[str]:
@@ -249,44 +320,79 @@ def private_among(db: Database, ids: Iterable[str], workspace_ids: Sequence[str]
     return {memory_id for (memory_id,) in db.rows_in(sql, ids, workspace_ids)}
 
 
-def count(db: Database, view: View, where: str = "TRUE", params: Sequence[Any] = ()) -> int:
-    seen, seen_params = visible(view)
-    sql = f"SELECT COUNT(*) FROM memories m WHERE {seen} AND {where}"
-    return int(db.value(sql, [*seen_params, *params]))
+def same_words(db: Database, ids: Iterable[str]) -> list[list[str]]:
+    """Around these memories, the groups that travel, have no end and say the same in one place."""
+    sql = (
+        "SELECT DISTINCT o.content_key, o.workspace_id, o.document, o.id"
+        " FROM memories m JOIN memories o ON o.content_key = m.content_key WHERE m.id IN ({})"
+        " AND o.valid_to IS NULL AND o.sensitivity <> 'secret' AND o.scope <> 'session'"
+    )
+    groups: dict[object, list[str]] = {}
+    for *key, memory_id in db.rows_in(sql, ids):
+        groups.setdefault(tuple(key), []).append(memory_id)
+    return [group for group in groups.values() if len(group) > 1]
 
 
-def count_by(db: Database, view: View, column: str) -> dict[Any, int]:
-    seen, params = visible(view)
-    sql = f"SELECT m.{column}, COUNT(*) FROM memories m WHERE {seen} GROUP BY m.{column}"
-    return dict(db.rows(sql, params))
-
-
-def retention(stability: float, last_access: float, now: float) -> float:
+def _retention(stability: float, last_access: float, now: float) -> float:
     """Ebbinghaus's curve; `stability` is in days."""
     return math.exp(-max(0.0, now - last_access) / 86_400 / stability)
 
 
-def holding(db: Database, terms: Collection[str]) -> Condition:
-    """Some passage has all these index terms."""
-    select = f"m.seq IN (SELECT rowid / {PER_MEMORY} FROM passage_terms WHERE"
-    if db.engine == "postgresql":
-        return f"{select} terms @> ?::text[])", [list(terms)]
-    phrases = " ".join('"{}"'.format(term.replace('"', '""')) for term in terms)
-    return f"{select} passage_terms MATCH ?)", [phrases]
+def _find(
+    db: Database,
+    view: View,
+    where: str = "TRUE",
+    params: Sequence[Any] = (),
+    *,
+    order: str = _OLDEST,
+    limit: int | None = None,
+) -> list[Stored]:
+    """The visible memories that also meet a condition on `m`."""
+    if limit is None:
+        sql, params = _met("m.seq", view, where, params)
+        sql += f" ORDER BY {order}"
+    else:
+        seen, seen_params = visible(view)
+        sql = f"SELECT m.seq FROM memories m WHERE {where} AND {seen} ORDER BY {order}"
+        sql, params = f"{sql} LIMIT {limit:d}", [*params, *seen_params]
+    seqs = db.column(sql, params)
+    rows = db.rows_in(f"{_SELECT} WHERE m.seq IN ({{}})", seqs)
+    found = {stored.seq: stored for stored in _stored(db, rows, view.known_at)}
+    return [found[seq] for seq in seqs if seq in found]
 
 
-def containing(text: str) -> Condition:
-    # `replace` finds a text on both engines, and gives no character a special meaning.
-    return "(m.id = ? OR replace(m.content, ?, '') <> m.content)", [text, text]
+def _met(column: str, view: View, where: str, params: Sequence[Any]) -> tuple[str, list[Any]]:
+    """The condition goes first. Left to itself, SQLite walks the whole workspace in order."""
+    seen, seen_params = visible(view)
+    return (
+        f"WITH met AS MATERIALIZED (SELECT m.seq FROM memories m WHERE {where})"
+        f" SELECT {column} FROM met CROSS JOIN memories m WHERE m.seq = met.seq AND {seen}"
+    ), [*params, *seen_params]
 
 
-def before(valid_from: float, seq: int) -> Condition:
-    return "(m.valid_from, m.seq) < (?, ?)", [valid_from, seq]
+def _batches(ids: Iterable[str]) -> list[list[str]]:
+    ids = list(dict.fromkeys(ids))
+    return [ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH)]
 
 
-def all_of(conditions: list[Condition]) -> Condition:
-    sql = " AND ".join(term for term, _ in conditions) or "TRUE"
-    return sql, [value for _, values in conditions for value in values]
+def _condition(db: Database, wanted: Filter) -> tuple[str, list[Any]]:
+    terms: dict[str, list[Any]] = {}
+    indexed = f"m.seq IN (SELECT rowid / {PER_MEMORY} FROM passage_terms WHERE"
+    if wanted.terms and db.engine == "postgresql":
+        terms[f"{indexed} terms @> ?::text[])"] = [list(wanted.terms)]
+    elif wanted.terms:
+        phrases = " ".join('"{}"'.format(term.replace('"', '""')) for term in wanted.terms)
+        terms[f"{indexed} passage_terms MATCH ?)"] = [phrases]
+    if wanted.text:
+        # `replace` finds a text on both engines, and gives no character a special meaning.
+        terms["(m.id = ? OR replace(m.content, ?, '') <> m.content)"] = [wanted.text] * 2
+    if wanted.pinned is not None:
+        terms[f"m.pinned = {wanted.pinned:d}"] = []
+    if wanted.anchored:
+        terms["m.id IN (SELECT memory_id FROM anchors)"] = []
+    if wanted.only_for_repo:
+        terms["m.repo_id = ? AND m.scope = 'repo'"] = [wanted.only_for_repo]
+    return " AND ".join(terms) or "TRUE", [value for values in terms.values() for value in values]
 
 
 def _encoded(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -299,6 +405,8 @@ def _encoded(values: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _stored(db: Database, rows: list[tuple[Any, ...]], known_at: float | None) -> list[Stored]:
+    if not rows:
+        return []
     now = time.time()
     found = {}
     for values in rows:
@@ -308,8 +416,7 @@ def _stored(db: Database, rows: list[tuple[Any, ...]], known_at: float | None) -
         found[row["id"]] = Stored(
             row["seq"], row["id"], row["workspace_id"], row["repo_id"], _memory(row, now), row
         )
-    sql = "SELECT memory_id, path, symbol FROM anchors WHERE memory_id IN ({}) ORDER BY 2, 3"
-    for memory_id, path, symbol in db.rows_in(sql, found):
+    for memory_id, path, symbol in anchors.locations(db, found):
         found[memory_id].memory["anchors"].append(
             {"path": path, "symbol": symbol, "state": "unchecked", "detail": ""}
         )
@@ -322,7 +429,7 @@ def _stored(db: Database, rows: list[tuple[Any, ...]], known_at: float | None) -
 
 def _memory(row: dict[str, Any], now: float) -> Memory:
     memory: Any = {name: row[name] for name in _SAME_NAME}
-    memory["retention"] = retention(row["stability"], row["last_access"], now)
+    memory["retention"] = _retention(row["stability"], row["last_access"], now)
     memory["provenance"] = {
         name: row[name]
         for name in ("source", "author", "citation", "kind", "review_state", "review_reason")

@@ -1,30 +1,104 @@
 """The store's format: an append-only list of steps. Never edit one that has been released."""
 
+import json
 import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
 
 from forelore.errors import UnavailableError
-from forelore.store import meta
-from forelore.store.database import Store
+from forelore.store import meta, schema
+from forelore.store.database import Store, holder_of, marks
 from forelore.store.sqlite import SQLite
 
 
 def _first_schema(db: Store) -> None:
-    from forelore.store import index_schema
-    from forelore.store.schema import SCHEMA
-
-    db.create(SCHEMA)
-    index_schema.create(db)
+    schema.create(db)
     meta.new_identity(db)
     meta.put(db, "cache_key", os.urandom(32).hex())
 
 
-def _second_schema(db: Store) -> None:
-    from forelore.store import format2
+# A holder is empty for the store's owner. `origin` is the checkout that a row was written from,
+# where that is not its repository's first.
+_BINDINGS = """
+ALTER TABLE repos ADD COLUMN apart_from TEXT;
+ALTER TABLE memories ADD COLUMN origin TEXT NOT NULL DEFAULT '';
+ALTER TABLE sessions ADD COLUMN origin TEXT NOT NULL DEFAULT '';
+CREATE INDEX memories_by_repo ON memories (repo_id, workspace_id);
 
-    format2.upgrade(db)
+DROP TABLE repo_remotes;
+DROP TABLE checkouts;
+CREATE TABLE repo_remotes (
+    holder TEXT NOT NULL,
+    url TEXT NOT NULL,
+    repo_id TEXT NOT NULL REFERENCES repos,
+    PRIMARY KEY (holder, url)
+);
+CREATE TABLE checkouts (
+    holder TEXT NOT NULL,
+    machine TEXT NOT NULL,
+    git_dir TEXT NOT NULL,
+    repo_id TEXT NOT NULL REFERENCES repos,
+    root TEXT NOT NULL,
+    remote TEXT NOT NULL,
+    known_commit TEXT NOT NULL,
+    seen_at DOUBLE PRECISION NOT NULL,
+    since DOUBLE PRECISION NOT NULL,
+    birth TEXT NOT NULL DEFAULT '',
+    root_birth TEXT NOT NULL DEFAULT '',
+    former_remote TEXT NOT NULL DEFAULT '',
+    cloned_from TEXT,
+    PRIMARY KEY (holder, machine, git_dir)
+);
+CREATE TABLE routes (
+    holder TEXT NOT NULL,
+    repo_id TEXT NOT NULL REFERENCES repos,
+    workspace_id TEXT NOT NULL REFERENCES workspaces ON DELETE CASCADE,
+    PRIMARY KEY (holder, repo_id)
+);
+"""
+
+
+def _second_schema(db: Store) -> None:
+    _give_bindings_holders(db)
+    _let_tombstones_know_their_passage(db)
+
+
+def _give_bindings_holders(db: Store) -> None:
+    """Nobody knows who made them, so tokens get a copy for the repositories that they wrote in."""
+    remotes = db.rows("SELECT repo_id, url FROM repo_remotes")
+    columns = "repo_id, machine, git_dir, root, remote, known_commit, seen_at"
+    checkouts = db.rows(f"SELECT {columns}, seen_at FROM checkouts")
+    held = {"": set(db.column("SELECT id FROM repos"))}
+    for name, listed in db.rows("SELECT name, workspace_ids FROM tokens"):
+        if (ids := json.loads(listed)) is not None:
+            sql = "SELECT repo_id FROM {} WHERE author = ?"
+            used = db.column(f"{sql.format('memories')} UNION {sql.format('sessions')}", [name] * 2)
+            held.setdefault(holder_of(ids), set()).update(used)
+    db.create(_BINDINGS)
+    for holder, repo_ids in held.items():
+        db.run_many(
+            "INSERT INTO repo_remotes (holder, repo_id, url) VALUES (?, ?, ?)",
+            [(holder, *row) for row in remotes if row[0] in repo_ids],
+        )
+        db.run_many(
+            f"INSERT INTO checkouts (holder, {columns}, since) VALUES ({marks(range(9))})",
+            [(holder, *row) for row in checkouts if row[0] in repo_ids],
+        )
+
+
+def _let_tombstones_know_their_passage(db: Store) -> None:
+    db.create(
+        """
+        ALTER TABLE tombstones ADD COLUMN clock TEXT NOT NULL DEFAULT '';
+        ALTER TABLE tombstones ADD COLUMN copied INTEGER NOT NULL DEFAULT 0;
+        ALTER TABLE tombstones ADD COLUMN origin TEXT NOT NULL DEFAULT '';
+        ALTER TABLE tombstones ADD COLUMN marks TEXT NOT NULL DEFAULT '';
+        CREATE INDEX tombstones_by_origin ON tombstones (origin) WHERE origin <> '';
+        CREATE INDEX endings_by_successor ON endings (successor);
+        CREATE INDEX memories_secret ON memories (id) WHERE sensitivity = 'secret';
+        """
+    )
 
 
 MIGRATIONS: list[Callable[[Store], None]] = [_first_schema, _second_schema]

@@ -5,7 +5,7 @@ import time
 
 from forelore.records import View
 from forelore.store.database import Database
-from forelore.store.sessions import in_place
+from forelore.store.visibility import in_place
 
 
 def put(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from forelore.records import View
 from forelore.store.database import Database, Row
-from forelore.store.sessions import in_place
+from forelore.store.visibility import in_place
 
 
 class ReceiptRow(NamedTuple):
@@ -33,6 +33,11 @@ def head(db: Database, workspace_id: str) -> tuple[int, str]:
     """A chain's length and last hash, as kept apart from the chain."""
     row = db.one("SELECT length, head FROM receipt_chains WHERE workspace_id = ?", (workspace_id,))
     return (row[0], row[1]) if row else (0, "")
+
+
+def heads(db: Database) -> list[tuple[str, str]]:
+    """Each workspace's id, with the hash of its latest receipt."""
+    return db.rows("SELECT workspace_id, head FROM receipt_chains ORDER BY workspace_id")
 
 
 def chains(db: Database) -> list[str]:

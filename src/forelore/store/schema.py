@@ -1,10 +1,16 @@
-"""The first format's tables, apart from the search indexes.
+"""The tables as the first format made them. `migrations` has what was changed since.
 
 `changed` is the store's change counter at a row's last change: caches and sync catch up by it.
 `clock` is a hybrid logical clock, which orders changes made on different devices.
 """
 
-# Each table of the latest format with its key, in an order that satisfies their references.
+from forelore.store.database import Store
+
+PER_MEMORY = 1024
+"""A passage's id is its memory's `seq` times this, plus its place in that memory."""
+
+INDEX_TABLES = ("passages", "passage_terms", "signs", "vectors")
+# Each other table of the latest format with its key, in an order that satisfies their references.
 TABLES = {
     "meta": "name",
     "counters": "name",
@@ -266,3 +272,58 @@ CREATE TABLE tokens (
     revoked_at DOUBLE PRECISION
 );
 """
+
+
+# All of the search index can be rebuilt from `memories`. `signs` is apart from `vectors` so that a
+# process can read all of it quickly.
+_INDEX = """
+CREATE TABLE passages (
+    id INTEGER PRIMARY KEY,
+    memory_seq INTEGER NOT NULL,
+    start INTEGER NOT NULL,
+    stop INTEGER NOT NULL,
+    length INTEGER NOT NULL,
+    traits INTEGER NOT NULL,
+    subject INTEGER NOT NULL
+);
+CREATE INDEX passages_by_memory ON passages (memory_seq);
+
+-- changed is 0 for a vector that was written with its memory.
+CREATE TABLE signs (
+    passage INTEGER NOT NULL,
+    space TEXT NOT NULL,
+    bits BLOB NOT NULL,
+    changed INTEGER NOT NULL,
+    PRIMARY KEY (passage, space)
+) WITHOUT ROWID;
+CREATE INDEX signs_by_change ON signs (changed) WHERE changed > 0;
+
+CREATE TABLE vectors (
+    passage INTEGER NOT NULL,
+    space TEXT NOT NULL,
+    sentence {vector} NOT NULL,
+    words BLOB NOT NULL,
+    PRIMARY KEY (passage, space)
+);
+"""
+# Terms arrive ready made, so the tokenizer must only split at spaces.
+_INDEX_ON_SQLITE = """
+CREATE VIRTUAL TABLE passage_terms USING fts5 (
+    terms, detail = none, columnsize = 0, tokenize = "ascii tokenchars '-_./:@''>+#'"
+);
+INSERT INTO passage_terms (passage_terms, rank) VALUES ('secure-delete', 1);
+"""
+_INDEX_ON_POSTGRESQL = """
+CREATE TABLE passage_terms (rowid INTEGER PRIMARY KEY, terms text[] COLLATE "C" NOT NULL);
+CREATE INDEX passages_by_term ON passage_terms USING gin (terms) WITH (fastupdate = off);
+ALTER TABLE vectors SET (toast_tuple_target = 8160);
+"""
+
+
+def create(db: Store) -> None:
+    db.create(SCHEMA)
+    if db.engine == "sqlite":
+        db.create(_INDEX.format(vector="BLOB") + _INDEX_ON_SQLITE)
+    else:
+        db.run("CREATE EXTENSION IF NOT EXISTS vector")
+        db.create(_INDEX.format(vector="halfvec") + _INDEX_ON_POSTGRESQL)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from forelore.records import View
 from forelore.store import meta
 from forelore.store.database import Database, Row, marks
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 from forelore.store.visibility import visible
 
 _LACKING = (

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from forelore.records import View
 from forelore.store import meta
-from forelore.store.database import Database, marks
+from forelore.store.database import Database
+from forelore.store.visibility import in_place
 
 _WRITTEN = "(summary <> '' OR outcome <> '' OR open_threads <> '[]')"
 
@@ -56,10 +57,71 @@ def save(db: Database, session: Session) -> None:
 
 
 def get(db: Database, session_id: str) -> Session | None:
-    return next(iter(find(db, View(None), "id = ?", (session_id,))), None)
+    return next(iter(_find(db, View(None), "id = ?", (session_id,))), None)
 
 
-def find(
+def latest(db: Database, view: View, limit: int) -> list[Session]:
+    return _find(db, view, limit=limit)
+
+
+def changed_since(db: Database, view: View, since: int) -> list[Session]:
+    return _find(db, view, "changed > ?", (since,))
+
+
+def touch(db: Database, session: Session) -> None:
+    """Other devices have no use for this, so it is not a change to sync."""
+    values = {"host_key": session.host_key, "active_at": session.active_at}
+    db.update("sessions", session.id, values)
+
+
+def open_with_goal(db: Database, view: View, author: str, agent: str, goal: str) -> list[Session]:
+    where = f"ended_at IS NULL AND agent = ? AND goal = ? AND author = ? AND {_own(view)}"
+    return _find(db, view, where, (agent, goal, author), 1)
+
+
+def unclaimed(db: Database, view: View, author: str, host: str, since: float) -> list[Session]:
+    """The last one that a host's hooks opened, as long as no agent has made it its own."""
+    where = f"host_key <> '' AND ended_at IS NULL AND goal = '' AND {_own(view)}"
+    mine = "agent = ? AND author = ? AND active_at > ?"
+    return _find(db, view, f"{where} AND {mine}", (host, author, since), 1)
+
+
+def of_host(db: Database, view: View, author: str, host_key: str) -> list[Session]:
+    return _find(db, view, "author = ? AND host_key = ?", (author, host_key))
+
+
+def of_no_host(db: Database, view: View, author: str, since: float) -> list[Session]:
+    return _find(db, view, "author = ? AND host_key = '' AND started_at >= ?", (author, since), 20)
+
+
+def last_written(db: Database, view: View) -> Session | None:
+    return next(iter(_find(db, view, f"{_WRITTEN} AND {_own(view)}", limit=1)), None)
+
+
+def unwritten_since(db: Database, view: View, since: float, limit: int) -> list[Session]:
+    """Those that edited files and left no handoff."""
+    where = f"NOT {_WRITTEN} AND files <> '[]' AND {_own(view)} AND active_at > ?"
+    return _find(db, view, where, (since,), limit)
+
+
+def add_event(db: Database, event: Event) -> None:
+    db.insert("events", event._asdict() | {"changed": meta.advance(db)})
+
+
+def has_event(db: Database, event_id: str) -> bool:
+    return db.one("SELECT 1 FROM events WHERE id = ?", (event_id,)) is not None
+
+
+def latest_events(db: Database, view: View, kind: str | None, limit: int) -> list[Event]:
+    where, params = ("kind = ?", [kind]) if kind else ("TRUE", [])
+    return _events(db, view, where, params, limit)
+
+
+def events_changed_since(db: Database, view: View, since: int) -> list[Event]:
+    return _events(db, view, "changed > ?", (since,))
+
+
+def _find(
     db: Database,
     view: View,
     where: str = "TRUE",
@@ -76,47 +138,7 @@ def find(
     return [Session._make([*row[:-2], *map(json.loads, row[-2:])]) for row in rows]
 
 
-def touch(db: Database, session: Session) -> None:
-    """Other devices have no use for this, so it is not a change to sync."""
-    values = {"host_key": session.host_key, "active_at": session.active_at}
-    db.update("sessions", session.id, values)
-
-
-def open_with_goal(db: Database, view: View, author: str, agent: str, goal: str) -> list[Session]:
-    where = f"ended_at IS NULL AND agent = ? AND goal = ? AND author = ? AND {_own(view)}"
-    return find(db, view, where, (agent, goal, author), 1)
-
-
-def unclaimed(db: Database, view: View, author: str, host: str, since: float) -> list[Session]:
-    """The last one that a host's hooks opened, as long as no agent has made it its own."""
-    where = f"host_key <> '' AND ended_at IS NULL AND goal = '' AND {_own(view)}"
-    mine = "agent = ? AND author = ? AND active_at > ?"
-    return find(db, view, f"{where} AND {mine}", (host, author, since), 1)
-
-
-def of_host(db: Database, view: View, author: str, host_key: str) -> list[Session]:
-    return find(db, view, "author = ? AND host_key = ?", (author, host_key))
-
-
-def of_no_host(db: Database, view: View, author: str, since: float) -> list[Session]:
-    return find(db, view, "author = ? AND host_key = '' AND started_at >= ?", (author, since), 20)
-
-
-def last_written(db: Database, view: View) -> Session | None:
-    return next(iter(find(db, view, f"{_WRITTEN} AND {_own(view)}", limit=1)), None)
-
-
-def unwritten_since(db: Database, view: View, since: float, limit: int) -> list[Session]:
-    """Those that edited files and left no handoff."""
-    where = f"NOT {_WRITTEN} AND files <> '[]' AND {_own(view)} AND active_at > ?"
-    return find(db, view, where, (since,), limit)
-
-
-def add_event(db: Database, event: Event) -> None:
-    db.insert("events", event._asdict() | {"changed": meta.advance(db)})
-
-
-def events(
+def _events(
     db: Database,
     view: View,
     where: str = "TRUE",
@@ -131,19 +153,6 @@ def events(
         [*place_params, *params],
     )
     return [Event(*row) for row in rows]
-
-
-def in_place(view: View) -> tuple[str, list[Any]]:
-    """A view's workspaces and repository as a condition, for tables other than `memories`."""
-    terms = ["TRUE"]
-    params: list[Any] = []
-    if view.workspace_ids is not None:
-        terms.append(f"workspace_id IN ({marks(view.workspace_ids)})")
-        params += view.workspace_ids
-    if view.repo_id is not None:
-        terms.append("repo_id = ?")
-        params.append(view.repo_id)
-    return " AND ".join(terms), params
 
 
 def _own(view: View) -> str:

@@ -28,24 +28,12 @@ def settle(db: Database, touched: Collection[str]) -> int:
     for start in range(0, len(ids), 500):
         page = ids[start : start + 500]
         with db.write():
-            for twins in _same_words(db, page):
+            for twins in memories.same_words(db, page):
                 _unite(db, twins)
             marked += _reopen_circles(db, page)
             for one, other in [*_rival_successors(db, page), *_rival_claims(db, page)]:
                 marked += _dispute(db, one, other)
     return marked
-
-
-def _same_words(db: Database, ids: list[str]) -> list[list[str]]:
-    sql = (
-        "SELECT DISTINCT o.content_key, o.workspace_id, o.document, o.id"
-        " FROM memories m JOIN memories o ON o.content_key = m.content_key WHERE m.id IN ({})"
-        " AND o.valid_to IS NULL AND o.sensitivity <> 'secret' AND o.scope <> 'session'"
-    )
-    groups: dict[object, list[str]] = {}
-    for *key, memory_id in db.rows_in(sql, ids):
-        groups.setdefault(tuple(key), []).append(memory_id)
-    return [group for group in groups.values() if len(group) > 1]
 
 
 def _unite(db: Database, ids: list[str]) -> None:
@@ -165,12 +153,12 @@ def _head(successors: dict[str, list[str]], memory_id: str) -> str:
 
 
 def _rival_claims(db: Database, ids: list[str]) -> Iterator[tuple[Stored, Stored]]:
-    where = "m.subject_key = ? AND m.claim_kind = ? AND m.mtype <> 'episodic'"
     for stored in memories.by_ids(db, ids).values():
         memory = stored.memory
         if memory["subject_key"] and memory["valid_to"] is None:
             view = neighbourhood(stored.workspace_id, stored.repo_id, None)
-            found = memories.find(db, view, where, (memory["subject_key"], memory["claim_kind"]))
+            found = memories.claims_about(db, view, memory["subject_key"])
+            found = [other for other in found if other.row["claim_kind"] == memory["claim_kind"]]
             yield from _pairs([other for other in found if same_place(other.row, stored.row)])
 
 

@@ -11,10 +11,8 @@ from typing import Any
 
 from forelore.access import receipts
 from forelore.context import Context
-from forelore.memory import writes
-from forelore.memory.drafts import content_key
+from forelore.memory import rows
 from forelore.memory.succession import strictest
-from forelore.records import View
 from forelore.store import anchors, erasure, links, memories, meta, repos, sessions, workspaces
 from forelore.store import receipts as receipt_rows
 from forelore.store.erasure import Tombstone
@@ -47,7 +45,7 @@ class Merger:
         """Records that had been erased here, and so were left out."""
         self.touched: set[str] = set()
         """Ids of the memories that arrived, even unchanged: a killed sync may have merged them."""
-        self._indexed: dict[str, writes.Indexed] = {}
+        self._indexed: dict[str, rows.Indexed] = {}
         self._targets: dict[str, list[str]] = {}
         self._repo_id = functools.cache(self._find_repo)
 
@@ -76,7 +74,7 @@ class Merger:
     def _prepare(self, incoming: Sequence[Any]) -> None:
         known = memories.by_ids(self._db, [record["id"] for record in incoming])
         self._indexed = {
-            record["id"]: writes.index(self._ctx, record, embed=False)
+            record["id"]: rows.index(self._ctx, record, embed=False)
             for record in incoming
             if record["id"] not in known
         }
@@ -150,10 +148,8 @@ class Merger:
         return erased
 
     def _insert(self, values: dict[str, Any], record: records.MemoryRecord) -> bool:
-        indexed = self._indexed.get(record["id"]) or writes.index(self._ctx, values, embed=False)
-        derived = {"content_key": content_key(record["content"]), "tokens": indexed.tokens}
-        writes.reindex(self._ctx, memories.insert(self._db, values | derived), indexed)
-        anchors.put(self._db, record["id"], record["anchors"])
+        indexed = self._indexed.get(record["id"]) or rows.index(self._ctx, values, embed=False)
+        rows.insert(self._ctx, values, indexed, record["anchors"])
         return True
 
     def _update(self, stored: Stored, values: dict[str, Any], record: records.MemoryRecord) -> bool:
@@ -173,8 +169,8 @@ class Merger:
         if "anchors" in newer:
             anchors.put(self._db, stored.id, record["anchors"])
         if "title" in newer:
-            writes.reindex(
-                self._ctx, stored.seq, writes.index(self._ctx, stored.row | changes, embed=False)
+            rows.reindex(
+                self._ctx, stored.seq, rows.index(self._ctx, stored.row | changes, embed=False)
             )
         return True
 
@@ -249,7 +245,7 @@ class Merger:
     def _event(self, record: records.EventRecord) -> bool | None:
         if self._is_erased(record["id"]):
             return None
-        if sessions.events(self._db, View(None), "id = ?", (record["id"],)):
+        if sessions.has_event(self._db, record["id"]):
             return False
         event = sessions.Event(**fields(sessions.Event, record) | self._place(record))
         sessions.add_event(self._db, event)

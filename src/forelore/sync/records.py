@@ -3,13 +3,13 @@
 import functools
 import re
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, get_args
 
 from typing_extensions import TypedDict
 
 from forelore.errors import ValidationError
 from forelore.guards import secrets
-from forelore.limits import MAX_CONTENT, MAX_NAME, NAME, check_range, check_text
+from forelore.limits import MAX_CONTENT, Between, Fraction, Guard, Name, Text
 from forelore.records import Anchor, ExactValue, MemoryType, ReviewState, Scope, Sensitivity, View
 from forelore.store import anchors, erasure, links, memories, receipts, repos, sessions
 from forelore.store.database import Database
@@ -19,68 +19,71 @@ from forelore.text import LATEST_TIME
 GROWING = ("stability", "access_count", "last_access")
 """Of these fields of a memory, the greater value wins."""
 
-_CLOCK = re.compile(r"\d{17}-[\w-]{1,64}")
-_TIMES = (
-    "valid_from",
-    "valid_to",
-    "ingested_at",
-    "recorded_at",
-    "last_access",
-    "started_at",
-    "ended_at",
-    "ts",
-)
-_RANGES = {
-    "stability": (0.01, 1e6),
-    "importance": (0.0, 1.0),
-    "position": (0, 2**31),
-    "access_count": (0, 2**31),
-}
-
 _PAGE = 500
+
+
+def _shaped(pattern: str, problem: str) -> Guard:
+    def guard(field: str, text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValidationError(f"{field} {problem}.")
+        return text
+
+    return guard
+
+
+# Redacting a secret can make a text longer than a write may be.
+_TEXT = Text(MAX_CONTENT + 1000, trimmed=False)
+_CLOCK = _TEXT._replace(guard=_shaped(r"\d{17}-[\w-]{1,64}", "is not a logical clock reading"))
+_ORIGIN = _TEXT._replace(guard=_shaped(r"[0-9a-f]{4}:\d{1,9}", "does not name a passage"))
+
+_Long = Annotated[str, _TEXT]
+_Filled = Annotated[str, _TEXT._replace(required=True)]
+_Clock = Annotated[str, _CLOCK._replace(required=True)]
+_Time = Annotated[float, Between(-2e9, LATEST_TIME)]
+_Count = Annotated[int, Between(0, 2**31)]
 
 
 class RepoRef(TypedDict):
     """Enough to find the same repository in another store."""
 
-    id: str
+    id: _Filled
     name: str
     remotes: list[str]
 
 
 class WorkspaceRecord(TypedDict):
     type: Literal["workspace"]
-    workspace: str
+    workspace: Name
     description: str
     mapped_repos: list[RepoRef]
 
 
 class EndingRecord(TypedDict):
-    clock: str
-    valid_to: float | None
-    recorded_at: float
+    clock: _Clock
+    valid_to: _Time | None
+    recorded_at: _Time
     cause: str
     successor: str
-    reason: str
+    reason: _Long
 
 
 class MemoryRecord(TypedDict):
     type: Literal["memory"]
-    id: str
-    workspace: str
+    id: _Filled
+    workspace: Name
     repo: RepoRef | None
     session_id: str | None
     scope: Scope
     mtype: MemoryType
-    title: str
-    content: str
+    title: _Long
+    content: _Filled
     keywords: list[str]
-    metadata: dict[str, Any]
+    metadata: dict[Any, Any]
     exact_value: ExactValue | None
     subject_key: str
     claim_kind: str
     document: str
-    position: int
+    position: _Count
     source: str
     author: str
     kind: str
@@ -88,14 +91,14 @@ class MemoryRecord(TypedDict):
     review_state: ReviewState
     review_reason: str
     sensitivity: Sensitivity
-    importance: float
+    importance: Fraction
     pinned: bool
-    stability: float
-    access_count: int
-    last_access: float
-    valid_from: float
-    ingested_at: float
-    clocks: dict[str, str]
+    stability: Annotated[float, Between(0.01, 1e6)]
+    access_count: _Count
+    last_access: _Time
+    valid_from: _Time
+    ingested_at: _Time
+    clocks: dict[str, _Clock]
     endings: list[EndingRecord]
     anchors: list[Anchor]
 
@@ -106,50 +109,51 @@ class LinkRecord(TypedDict):
     b: str
     relation: str
     layer: str
-    reason: str
+    reason: _Long
     created_at: float
     removed_at: float | None
-    clock: str
+    clock: _Clock
 
 
 class SessionRecord(TypedDict):
     type: Literal["session"]
-    id: str
-    workspace: str
+    id: _Filled
+    workspace: Name
     repo: RepoRef | None
     agent: str
     author: str
     goal: str
-    started_at: float
+    started_at: _Time
     active_at: float
-    ended_at: float | None
-    summary: str
+    ended_at: _Time | None
+    summary: _Long
     outcome: str
     open_threads: list[str]
     files: list[str]
-    clock: str
+    clock: _Clock
 
 
 class EventRecord(TypedDict):
     type: Literal["event"]
-    id: str
-    workspace: str
+    id: _Filled
+    workspace: Name
     repo: RepoRef | None
     session_id: str | None
     kind: str
-    content: str
+    content: _Filled
     author: str
-    ts: float
+    ts: _Time
 
 
 class TombstoneRecord(TypedDict):
     type: Literal["tombstone"]
-    id: str
-    workspace: str
+    id: _Filled
+    workspace: Name
     erased_at: float
-    clock: NotRequired[str]
+    clock: NotRequired[Annotated[str, _CLOCK]]
+    """The first format had none."""
     copied: NotRequired[bool]
-    origin: NotRequired[str]
+    origin: NotRequired[Annotated[str, _ORIGIN]]
     marks: NotRequired[str]
 
 
@@ -157,21 +161,21 @@ class SecretRecord(TypedDict):
     """In a sync file, what is left of a memory that was made secret after it was sent."""
 
     type: Literal["secret"]
-    id: str
-    workspace: str
-    clock: str
+    id: _Filled
+    workspace: Name
+    clock: _Clock
     endings: list[EndingRecord]
 
 
 class AuditRecord(TypedDict):
     type: Literal["audit"]
-    id: str
-    workspace: str
-    ts: float
+    id: _Filled
+    workspace: Name
+    ts: _Time
     actor: str
     action: str
     target: str
-    detail: str
+    detail: _Long
 
 
 Record = (
@@ -184,6 +188,9 @@ Record = (
     | SecretRecord
     | AuditRecord
 )
+
+
+_KINDS = {get_args(kind.__annotations__["type"])[0]: kind for kind in get_args(Record)}
 
 
 class Reader:
@@ -201,9 +208,9 @@ class Reader:
         yield from self._memories()
         for link in links.changed_since(db, self.workspace.id, since):
             yield self._record("link", LinkRecord, link._asdict())
-        for session in sessions.find(db, self._view, "changed > ?", (since,)):
+        for session in sessions.changed_since(db, self._view, since):
             yield self._record("session", SessionRecord, session._asdict())
-        for event in sessions.events(db, self._view, "changed > ?", (since,)):
+        for event in sessions.events_changed_since(db, self._view, since):
             yield self._record("event", EventRecord, event._asdict())
 
     def erasures(self) -> Iterator[Record]:
@@ -260,29 +267,21 @@ def fields(record_type: Any, source: Any) -> dict[str, Any]:
 
 
 def checked(given: Any) -> Record:
-    """A record with the right types and within the limits.
+    """A record with the right types and within the limits. Entries of other names are left out.
 
     Its text is not guarded again: a store has accepted it, perhaps by an earlier release's rules,
     and what was stored must arrive whole.
     """
-    import pydantic
+    from forelore import arguments
 
-    try:
-        record = _adapter().validate_python(given)
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "the record"
-        raise ValidationError(secrets.redact(f"{where}: {first['msg']}.")) from None
-    if record["type"] == "tombstone":
-        if not re.fullmatch(r"(?:[0-9a-f]{4}:\d{1,9})?", record.get("origin", "")):
-            raise ValidationError("origin does not name a passage.")
-        if not record.get("clock"):
-            record.pop("clock", None)  # The first format had none.
-    _check_values(record)
-    if "workspace" in record:
-        record["workspace"] = NAME.check(
-            "workspace", check_text("workspace", record["workspace"], MAX_NAME)
-        )
+    if not (kind := _KINDS.get(str(given.get("type"))) if isinstance(given, dict) else None):
+        raise ValidationError(f"type must be one of: {', '.join(_KINDS)}.")
+    known = fields(kind, given)
+    if isinstance(known.get("exact_value"), dict):
+        known["exact_value"] = fields(ExactValue, known["exact_value"])
+    record: Any = arguments.checked(kind, known)
+    if record.get("clock") == "":
+        del record["clock"]
     result: Record = record
     return result
 
@@ -294,30 +293,3 @@ def redacted(record: Record) -> Record:
         screened["exact_value"] = None
     result: Record = screened
     return result
-
-
-@functools.cache
-def _adapter() -> Any:
-    import pydantic
-
-    tagged = Annotated[Record, pydantic.Field(discriminator="type")]
-    return pydantic.TypeAdapter(tagged, config=pydantic.ConfigDict(allow_inf_nan=False))
-
-
-def _check_values(node: dict[str, Any]) -> None:
-    for name, value in node.items():
-        if isinstance(value, str):
-            check_text(name, value, MAX_CONTENT + 1000, required=name in ("id", "content"))
-        if name in ("clock", "clocks"):
-            clocks = value.values() if name == "clocks" else [value]
-            if not all(map(_CLOCK.fullmatch, clocks)):
-                raise ValidationError(f"{name} is not a logical clock reading.")
-        elif name in _TIMES and value is not None:
-            check_range(name, value, -2e9, LATEST_TIME)
-        elif name in _RANGES:
-            check_range(name, value, *_RANGES[name])
-        elif name != "metadata" and name != "baseline":
-            for item in value if isinstance(value, list) else [value]:
-                _check_values(
-                    item if isinstance(item, dict) else {} if item is value else {"item": item}
-                )

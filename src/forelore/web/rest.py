@@ -53,7 +53,6 @@ def _add(routes: APIRouter, area: str, found: Operation) -> None:
         summary=found.summary,
         description=inspect.getdoc(found.call),
         tags=[area],
-        include_in_schema=not found.internal,
         responses={
             200: {"model": get_type_hints(found.call)["return"]},
             "4XX": {"model": ErrorBody, "description": "The cause, and the next step"},
