@@ -54,7 +54,7 @@ def test_the_reason_for_a_replacement_goes_with_the_text(store):
 
 def test_a_reader_that_blocks_the_erasure_is_reported(service, home):
     note = service.remember(TEXT)["id"]
-    with MemoryService.create(home / "forelore.db") as reader, reader.db.snapshot():
+    with MemoryService.create(home / "forelore.db") as reader, reader._ctx.db.snapshot():
         reader.stats()
         result = service.secure_erase(note, confirmed=True)
     assert result["status"] == "incomplete"

@@ -300,3 +300,10 @@ def test_ingest(service, cli):
     assert live(service, "named").keys() == {DEPLOYS, "Refunds take ten days."}
     with pytest.raises(ValidationError, match="the limit is 1,000,000"):
         service.ingest("a" * 1_000_001)
+
+
+@pytest.mark.parametrize("scope", ["repo", "session"])
+def test_a_scope_that_the_place_lacks_is_refused(service, docs, scope):
+    with pytest.raises(ValidationError, match=f"The scope '{scope}' needs"):
+        service.import_document_tree(docs, scope=scope, confirmed=True)
+    assert service.stats()["total_rows"] == 0

@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from forelore import MemoryService, ScopeError, ValidationError
+from forelore.memory import succession
 
 
 def live(service, **view):
@@ -260,3 +261,19 @@ def test_a_written_fact_outlives_a_passage_with_the_same_words(service, tmp_path
     (tmp_path / "a.txt").write_text("Something wholly different.")
     service.import_document_tree(str(tmp_path), confirmed=True)
     assert live(service, pinned=True) == ["Refunds go through the ledger."]
+
+
+def test_a_contradiction_is_judged_before_the_lock_unless_it_is_as_new(service, monkeypatch):
+    service.remember("The rate limit is 100 requests.")
+    compare, locked = succession.compare, []
+
+    def watched(*given):
+        locked.append(bool(service._ctx.db._transaction))
+        return compare(*given)
+
+    monkeypatch.setattr(succession, "compare", watched)
+    assert service.remember("The rate limit is now 500 requests.")["op"] == "invalidate"
+    assert locked == [False]
+    facts = ["The timeout is 5 seconds.", "The timeout is now 9 seconds."]
+    assert service.remember_many(facts, workspace="other")["ops"] == {"add": 1, "invalidate": 1}
+    assert locked == [False, True]

@@ -39,7 +39,7 @@ def test_a_migration_follows_a_backup_and_a_failed_one_changes_nothing(service, 
     assert "later" not in service._ctx.db.tables()
     monkeypatch.setattr(migrations, "MIGRATIONS", [*released, add_table])
     with MemoryService.create(home / "forelore.db") as upgraded:
-        assert "later" in upgraded.db.tables()
+        assert "later" in upgraded._ctx.db.tables()
         backup = upgraded.list_backups()["backups"][0]["path"]
     monkeypatch.setattr(migrations, "MIGRATIONS", released)
     with MemoryService.create(backup) as former:

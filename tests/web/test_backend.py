@@ -75,6 +75,64 @@ def test_a_checkout_that_the_server_takes_for_another_gets_its_own_memories(team
     ]
 
 
+def test_a_folder_is_imported_through_the_server(team, service, sent, tmp_path):
+    vault = tmp_path / "laptop" / "vault"
+    vault.mkdir(parents=True)
+    pages = {
+        "Plan": "We bill monthly. See [[Costs]].",
+        "Costs": "Hosting is cheap.",
+        "Old": "Gone.",
+    }
+    for name, text in pages.items():
+        (vault / f"{name}.md").write_text(text)
+    first = team.import_obsidian_vault(vault, workspace="shop", confirmed=True)
+    assert (first["counts"]["added"], first["counts"]["links"]) == (3, 1)
+    # The sources, this one's holdings, its start, its documents, their links and its end.
+    assert len(sent) == 6
+    (vault / "Old.md").unlink()
+    (vault / "Costs.md").rename(vault / "Hosting.md")
+    (vault / "Plan.md").write_text("We bill yearly.")
+    again = team.import_obsidian_vault(vault, workspace="shop", confirmed=True, retire_missing=True)
+    assert {file["path"]: file["status"] for file in again["files"]} == {
+        "Old.md": "retired",
+        "Costs.md": "moved",
+        "Hosting.md": "imported",
+        "Plan.md": "updated",
+    }
+    live = service.list_memories(workspace="shop")["memories"]
+    assert sorted(one["content"] for one in live) == ["Hosting is cheap.", "We bill yearly."]
+    (source,) = service.list_sources()["sources"]
+    assert (source["workspace"], source["state"], source["passages"]) == ("shop", "completed", 2)
+
+
+def test_a_bad_draft_fails_only_its_own_document(server, service):
+    documents = [
+        {"path": "good.md", "drafts": [{"content": "Hosting is cheap."}]},
+        {"path": "bad.md", "drafts": [{"content": "A text.", "title": "x" * 2000}]},
+    ]
+    batch = {"source_id": f"src_{'0' * 26}", "place": {}, "documents": documents}
+    message = {"protocol": backend.PROTOCOL, "name": "Batch", "arguments": batch}
+    good, bad = server.post("/backend", json=message).json()["outcomes"]
+    assert (good["status"], bad["status"]) == ("imported", "failed")
+    assert "title has 2,000 characters" in bad["reason"]
+
+
+def test_a_repository_is_learned_through_the_server(team, service, tmp_path):
+    mine = checkout(tmp_path / "laptop" / "api")
+    mine.commit({"docs/adr/1-pages.md": f"# Pages\n\nIn pager.py, {NOTE}"})
+    why = "Cap pages at 50 rows\n\nBecause the mobile client runs out of memory on longer lists."
+    mine.commit({"pager.py": "def paginate(rows):\n    return rows[:50]\n"}, why)
+    learned = team.learn(repo_root=mine.root, confirmed=True)
+    assert [learned[part]["counts"]["added"] for part in ("documents", "commits")] == [1, 1]
+    stored = service.list_memories(repo="api")["memories"]
+    assert {one["provenance"]["kind"]: one["anchors"][0]["path"] for one in stored} == {
+        "decision": "pager.py",
+        "commit": "pager.py",
+    }
+    again = team.learn(repo_root=mine.root, confirmed=True)
+    assert [again[part]["counts"]["unchanged"] for part in ("documents", "commits")] == [1, 1]
+
+
 def test_every_request_is_one_that_the_server_takes():
     declared = {kind for kind in backend.Request.__subclasses__() if kind.__name__[0] != "_"}
     assert declared == set(REQUESTS.values())

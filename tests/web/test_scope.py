@@ -11,6 +11,7 @@ from forelore.access.place import Place
 from forelore.access.repositories import named, sighting_of
 from forelore.access.tokens import caller_for
 from forelore.catalog import OPERATIONS, REQUESTS
+from forelore.documents.sources import Origin
 from forelore.git.checkout import open_checkout
 from forelore.store import limited
 from forelore.store.schema import INDEX_TABLES, TABLES
@@ -67,7 +68,10 @@ class World:
         sightings = [
             sighting_of(self.store._ctx, open_checkout(r.root)) for r in self.repos.values()
         ]
-        sources = [source["id"] for source in self.store.list_sources()["sources"]]
+        sources = self.store.list_sources()["sources"]
+        origins = [{name: source[name] for name in Origin.__annotations__} for source in sources]
+        link = {"path": "README.md", "position": 0, "to_path": "README.md", "to_position": 1}
+        link["relation"] = "links_to"
         names = ["acme", "mine", "default", *self.repos]
         draft = {"content": "A new text."}
         drafts = [draft, draft | {"replaces": ids["newer"]}, draft | {"subject_key": "limit"}]
@@ -107,9 +111,14 @@ class World:
             "add": [[], [{"path": "report.py", "symbol": "", "baseline": {}}]],
             "machine": [self.store._ctx.machine],
             "target_scope": ["workspace"],
-            **each(("sighting", "origin"), sightings),
+            "sighting": sightings,
+            "origin": [*sightings, *origins],
             "former": [one["git_dir"] for one in sightings],
-            "source_id": sources,
+            "source_id": [source["id"] for source in sources],
+            "documents": [[{"path": "README.md", "drafts": [draft | {"trusted": True}]}]],
+            "links": [[link]],
+            "missing": [["README.md"]],
+            "retire": [True],
             "draft": drafts,
             "drafts": [[one] for one in drafts],
             "facts": [["A fact."]],
@@ -161,7 +170,7 @@ def attempts(operation, values, rng):
         for name in needed
     }
     eager = required | {
-        name: values[name][0] for name in ("confirmed", "dry_run") if name in fields
+        name: values[name][0] for name in ("confirmed", "dry_run", "retire") if name in fields
     }
     yield required
     yield from (eager | {name: value} for name in known for value in values[name])

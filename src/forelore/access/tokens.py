@@ -9,14 +9,13 @@ from typing_extensions import TypedDict
 
 from forelore.access import receipts
 from forelore.access.place import Place
-from forelore.access.scope import destination, ensure_place
+from forelore.access.scope import destination, ensure_place, everything, workspaces_in
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.limits import MAX_NAME, Distinct, Label, Name, Text, storable
 from forelore.operation import operation
-from forelore.records import AGENT, OWNER, Caller, Role
+from forelore.records import AGENT, OWNER, Caller, Role, View
 from forelore.store import tokens
-from forelore.store import workspaces as workspace_rows
 from forelore.store.tokens import Token
 from forelore.text import new_id
 
@@ -114,14 +113,14 @@ def _hash(secret: str) -> str:
 
 
 def _record(ctx: Context, action: str, token: Token) -> None:
-    for workspace in workspace_rows.every(ctx.db):
+    for workspace in workspaces_in(ctx, everything(ctx)):
         if token.workspace_ids is None or workspace.id in token.workspace_ids:
             receipts.record(ctx, action, workspace.id, targets=[token.id], detail=token.name)
 
 
 def _info(ctx: Context, token: Token) -> TokenInfo:
     ids = token.workspace_ids
-    names = None if ids is None else [w.name for w in workspace_rows.every(ctx.db) if w.id in ids]
+    names = None if ids is None else [one.name for one in workspaces_in(ctx, View(tuple(ids)))]
     return {
         "name": token.name,
         "role": token.role,

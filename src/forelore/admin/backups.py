@@ -1,4 +1,4 @@
-"""Backing up and restoring the store."""
+"""The store as a file: backing it up, restoring it and encrypting it."""
 
 import os
 import shutil
@@ -17,10 +17,10 @@ from forelore.limits import FilePath
 from forelore.memory.erasure import known_backups
 from forelore.operation import operation
 from forelore.store import engines, erasure, meta, repos, tokens, workspaces
-from forelore.store import receipts as chains
 from forelore.store.database import Store
 from forelore.store.engines import BACKUP_ELSEWHERE, backups_of, open_database
 from forelore.store.migrations import is_outdated, migrate
+from forelore.store.receipts import chains
 from forelore.store.sqlite import SQLite, open_either
 from forelore.text import new_id
 
@@ -197,7 +197,7 @@ def _is_whole(copy: SQLite) -> bool:
     which has a tombstone of that format, without a clock, but no receipt."""
     if not copy.is_readable() or "forelore_migrations" not in copy.tables():
         return False
-    return bool(chains.chains(copy)) or all(one.clock for one in erasure.tombstones(copy))
+    return bool(chains(copy)) or all(one.clock for one in erasure.tombstones(copy))
 
 
 def _stage(source: Path, scratch: Path, key: str | None) -> SQLite:

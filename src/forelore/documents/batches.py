@@ -1,4 +1,4 @@
-"""The store's side of an import: each batch of documents is one transaction and one receipt."""
+"""The store's side of an import: each `Batch` is one transaction."""
 
 import time
 from collections.abc import Mapping, Sequence

@@ -57,12 +57,6 @@ def prepare(
     return Prepared(cut, *_embed(ctx, texts))
 
 
-def stored(ctx: Context, seq: int) -> Prepared:
-    """What the index holds of a memory, to `add` to a copy of it without embedding again."""
-    cut, spaces = search_index.read(ctx.db, seq)
-    return Prepared(cut, *next(reversed(spaces.items()), ("", [])))
-
-
 def add(ctx: Context, seq: int, prepared: Prepared) -> None:
     search_index.add_passages(ctx.db, seq, prepared.passages)
     search_index.add_vectors(ctx.db, prepared.space, enumerate(prepared.vectors, seq * PER_MEMORY))

@@ -241,10 +241,6 @@ def similar(
     ctx: Context, prepared: Prepared, view: View, limit: int
 ) -> list[tuple[int, float | None]]:
     """Each memory's `seq` and cosine, likest first. A long memory is compared by its opening."""
-    import numpy as np
-
-    from forelore.search import vectors
-
     own = prepared.passages[0].terms.split()
     wanted = ([term for term in own if term not in terms.STOP_WORDS] or own)[:_TERMS]
     with current(ctx, view, prepared.space) as index:

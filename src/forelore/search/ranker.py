@@ -10,8 +10,8 @@ from forelore.context import Context
 from forelore.errors import BusyError, UnavailableError
 from forelore.models.embedder import Embedding, Floats
 from forelore.records import View
-from forelore.search import index as writing
 from forelore.search import mirror, signals, support
+from forelore.search.index import awaiting_reason, fill, models
 from forelore.search.matches import Matcher, Mode
 from forelore.search.question import Question, parse
 from forelore.search.weights import WEIGHTS
@@ -63,14 +63,14 @@ class Search:
         """`judging` also works out how surely each hit answers the query."""
         self._ctx, self._judging = ctx, judging
         self.query: Question = parse(text, world_time(view))
-        models = writing.models(ctx)
-        self.space, found = models.embed([self.query.text], query=True)
+        loaded = models(ctx)
+        self.space, found = loaded.embed([self.query.text], query=True)
         self.embedding: Embedding | None = found[0] if found and found[0].readable else None
-        self._reason = "" if found else models.embedding.reason
+        self._reason = "" if found else loaded.embedding.reason
         if found and not self.embedding:
             self._reason = "the model does not read this script; choose a multilingual one"
         # A server has a thread for filling in vectors, and a hook has no time for it.
-        self._may_fill = models.wait_for_download and ctx.caller.role != "reader"
+        self._may_fill = loaded.wait_for_download and ctx.caller.role != "reader"
 
     def run(
         self, view: View, limit: int, *, without: Collection[int] = (), depth: int = DEPTH
@@ -94,14 +94,14 @@ class Search:
             hits = _hits(matcher, evidence, limit, self._judging) if len(evidence.rows) else []
         if len(awaiting) and self._fill(awaiting[-_FILLED_PER_RECALL:].tolist()):
             return self.run(view, limit, without=without, depth=depth)
-        reason = self._reason or writing.awaiting_reason(len(awaiting))
+        reason = self._reason or awaiting_reason(len(awaiting))
         return Outcome(hits, matcher.mode, reason, matcher.total, len(evidence.rows))
 
     def rerank(self, outcome: Outcome) -> Outcome:
         """Add a cross-encoder's opinion of the best few, if one is configured."""
-        models = writing.models(self._ctx)
-        if not (reranker := models.reranker()):
-            reason = models.reranking.reason and f"no reranking: {models.reranking.reason}"
+        loaded = models(self._ctx)
+        if not (reranker := loaded.reranker()):
+            reason = loaded.reranking.reason and f"no reranking: {loaded.reranking.reason}"
             return outcome._replace(degraded_reason=outcome.degraded_reason or reason)
         best = [hit.passage for hit in outcome.hits[:_RERANKED]]
         items = search_index.texts(self._ctx.db, best)
@@ -123,7 +123,7 @@ class Search:
         """Embed a few waiting passages, once, and only if nobody else is writing."""
         allowed, self._may_fill = self._may_fill, False
         with suppress(BusyError, UnavailableError):
-            return allowed and writing.fill(self._ctx, self.space, ids, wait=False) > 0
+            return allowed and fill(self._ctx, self.space, ids, wait=False) > 0
         return False
 
 

@@ -420,7 +420,8 @@ def _stored(db: Database, rows: list[tuple[Any, ...]], known_at: float | None) -
         found[memory_id].memory["anchors"].append(
             {"path": path, "symbol": symbol, "state": "unchecked", "detail": ""}
         )
-    for memory_id, other in links.disputes(db, found, known_at or now):
+    # Someone may have linked a pair in both directions.
+    for memory_id, other in dict.fromkeys(links.disputes(db, found, known_at or now)):
         found[memory_id].memory["conflict_with"].append(other)
     if known_at is not None:
         _as_known(db, found, known_at)

@@ -14,10 +14,10 @@ from forelore.context import Context
 from forelore.memory import rows
 from forelore.memory.succession import strictest
 from forelore.store import anchors, erasure, links, memories, meta, repos, sessions, workspaces
-from forelore.store import receipts as receipt_rows
 from forelore.store.erasure import Tombstone
 from forelore.store.links import Link
 from forelore.store.memories import MUTABLE, Ending, Stored
+from forelore.store.receipts import AuditRow, add_audit, has_audit
 from forelore.sync import records
 from forelore.sync.records import GROWING, Record, RepoRef, fields
 from forelore.text import id_at
@@ -253,12 +253,12 @@ class Merger:
         return True
 
     def _audit(self, record: records.AuditRecord) -> bool:
-        if receipt_rows.has_audit(self._db, record["id"]):
+        if has_audit(self._db, record["id"]):
             return False
         place = {"workspace_id": self._place(record)["workspace_id"]}
-        row = receipt_rows.AuditRow(**fields(receipt_rows.AuditRow, record) | place)
+        row = AuditRow(**fields(AuditRow, record) | place)
         erased = erasure.tombstone(self._db, row.target)
-        receipt_rows.add_audit(self._db, [row._replace(detail="") if erased else row])
+        add_audit(self._db, [row._replace(detail="") if erased else row])
         return True
 
     def _note(self, workspace_id: str, target: str) -> None:
