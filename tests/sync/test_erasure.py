@@ -190,7 +190,9 @@ def test_an_erasure_that_arrives_while_another_process_reads_is_finished_later(d
         reader.stats()
         assert "another process is reading" in b.round()["problems"][0]
     assert b.round()["problems"] == []
-    assert not any(b"uokkafruit" in path.read_bytes() for path in b._ctx.db.path.parent.glob("*.db*"))
+    assert not any(
+        b"uokkafruit" in path.read_bytes() for path in b._ctx.db.path.parent.glob("*.db*")
+    )
 
 
 def test_a_store_on_either_engine_unites_hides_and_erases_with_a_device(store, devices):

@@ -125,8 +125,9 @@ def excerpts(
 ) -> dict[str, str]:
     """The start of each one's text, for the approved ones in these workspaces, past or present."""
     view = everything(ctx)._replace(workspace_ids=workspace_ids, states=("approved",))
-    found = memories.visible_among(ctx.db, view, ids)
-    return {stored.id: shorten(stored.memory["content"], 160) for stored in found}
+    return {
+        one: shorten(text, 160) for one, text in memories.texts_among(ctx.db, view, ids).items()
+    }
 
 
 def fetch_session(ctx: Context, session_id: str) -> Session:

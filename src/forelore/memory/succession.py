@@ -90,7 +90,7 @@ class Rivals:
         view = view._replace(repo_id=view.repo_id or "", mtypes=_LASTING)
         if view.workspace_ids:
             rivals.similarity = dict(similar(ctx, prepared, view, _MOST_RIVALS))
-        found = memories.load(ctx.db, rivals.similarity)
+        found = memories.statements(ctx.db, rivals.similarity)
         # A repetition is not judged at all.
         if all(old["content"] != new["content"] for old in found.values()):
             for seq, old in found.items():

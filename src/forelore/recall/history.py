@@ -49,12 +49,14 @@ def why(
     chains = _chains(ctx, view, query, k)
     versions = {version["id"]: version for found in chains for version in reversed(found)}
     then = view._replace(valid_at=world_time(view))
-    holding = memories.ids_among(ctx.db, then, versions)
-    ended = memories.ids_among(ctx.db, then._replace(history=True), versions) - holding
+    holding = memories.texts_among(ctx.db, then, versions)
+    begun = memories.texts_among(ctx.db, then._replace(history=True), versions)
     return {
         "query": query,
         "answer": [version for one, version in versions.items() if one in holding],
-        "supersedes": [version for one, version in versions.items() if one in ended],
+        "supersedes": [
+            version for one, version in versions.items() if one in begun and one not in holding
+        ],
     }
 
 

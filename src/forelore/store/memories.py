@@ -192,6 +192,20 @@ def load(db: Database, seqs: Iterable[int], known_at: float | None = None) -> di
     return {stored.seq: stored.memory for stored in _stored(db, rows, known_at)}
 
 
+def statements(db: Database, seqs: Iterable[int]) -> dict[int, dict[str, Any]]:
+    """Only what a verdict on two memories rests on, which is much cheaper than `load`."""
+    names = ("content", "mtype", "subject_key", "document", "valid_from")
+    sql = (
+        f"SELECT m.seq, a.path, m.{', m.'.join(names)} FROM memories m"
+        " LEFT JOIN anchors a ON a.memory_id = m.id WHERE m.seq IN ({})"
+    )
+    found: dict[int, dict[str, Any]] = {}
+    for seq, path, *values in db.rows_in(sql, seqs):
+        one = found.setdefault(seq, dict(zip(names, values, strict=True), anchors=[]))
+        one["anchors"] += [{"path": path}] if path else []
+    return found
+
+
 def by_ids(db: Database, ids: Iterable[str], known_at: float | None = None) -> dict[str, Stored]:
     rows = db.rows_in(f"{_SELECT} WHERE m.id IN ({{}})", ids)
     return {stored.id: stored for stored in _stored(db, rows, known_at)}
@@ -252,13 +266,10 @@ def page(
     return _find(db, view, where, params, order=_NEWEST, limit=limit)
 
 
-def ids_among(db: Database, view: View, ids: Iterable[str]) -> set[str]:
-    """Like `visible_among`, without loading them."""
-    return {
-        memory_id
-        for batch in _batches(ids)
-        for memory_id in db.column(*_met("m.id", view, f"m.id IN ({marks(batch)})", batch))
-    }
+def texts_among(db: Database, view: View, ids: Iterable[str]) -> dict[str, str]:
+    """Like `visible_among`, but only each one's text, by its id."""
+    asked = (_met("m.id, m.content", view, f"m.id IN ({marks(b)})", b) for b in _batches(ids))
+    return dict(row for sql, params in asked for row in db.rows(sql, params))
 
 
 def openings(db: Database, view: View, limit: int, characters: int) -> list[Opening]:
@@ -361,12 +372,12 @@ def _find(
     return [found[seq] for seq in seqs if seq in found]
 
 
-def _met(column: str, view: View, where: str, params: Sequence[Any]) -> tuple[str, list[Any]]:
+def _met(columns: str, view: View, where: str, params: Sequence[Any]) -> tuple[str, list[Any]]:
     """The condition goes first. Left to itself, SQLite walks the whole workspace in order."""
     seen, seen_params = visible(view)
     return (
         f"WITH met AS MATERIALIZED (SELECT m.seq FROM memories m WHERE {where})"
-        f" SELECT {column} FROM met CROSS JOIN memories m WHERE m.seq = met.seq AND {seen}"
+        f" SELECT {columns} FROM met CROSS JOIN memories m WHERE m.seq = met.seq AND {seen}"
     ), [*params, *seen_params]
 
 
