@@ -10,7 +10,7 @@ import pytest
 from forelore import MemoryService, NotFoundError, ScopeError, ValidationError
 from forelore.documents.run import Watch
 from forelore.records import AGENT, Caller
-from forelore.search.index import status
+from tests.sample import everything_in
 from tests.support import acting_as
 from tests.web.running import running
 
@@ -190,7 +190,8 @@ def test_an_unchanged_pdf_is_not_read_again(service, docs, monkeypatch):
 def test_vectors_follow_and_no_model_is_downloaded(model, cli, service, docs, monkeypatch):
     assert not service.recall("warm the model")["degraded_mode"]
     cli("import", "documents", docs, "--yes")
-    assert [status(service._ctx)[name] for name in ("passages", "awaiting_vectors")] == [2, 0]
+    status = service.stats(embedding=True)["embedding"]
+    assert [status[name] for name in ("passages", "awaiting_vectors")] == [2, 0]
     asked = []
     monkeypatch.setattr("socket.socket.connect", lambda _, address: asked.append(address))
     monkeypatch.setenv("FORELORE_EMBED_MODEL", "nobody/no-such-model")
@@ -275,7 +276,7 @@ def test_obsidian(store, tmp_path):
     def linked():
         report = store.import_obsidian_vault(str(tmp_path), confirmed=True)
         memories = {memory["id"]: memory for memory in live(store).values()}
-        pairs = store._ctx.db.rows("SELECT a, b FROM links WHERE relation = 'links_to'")
+        pairs = [(r["a"], r["b"]) for r in everything_in(store) if r.get("relation") == "links_to"]
         assert report["counts"]["links"] == 3
         return {tuple(memories[e]["title"] for e in p) for p in pairs if memories.keys() >= {*p}}
 

@@ -42,8 +42,9 @@ def test_tables_become_memories_and_keys_become_links(
         'FOREIGN KEY (customer) REFERENCES "Crm".customers(id)',
         "CHECK (total >= 0)",
     ]
-    key = tables["public.orders"]["id"], tables["Crm.customers"]["id"]
-    assert key in service._ctx.db.rows("SELECT a, b FROM links WHERE relation = 'references'")
+    links = service.inspect(tables["public.orders"]["id"])["links"]
+    key = tables["Crm.customers"]["id"], "references", "out"
+    assert key in [(link["id"], link["relation"], link["direction"]) for link in links]
     stored = b"".join(path.read_bytes() for path in home.rglob("*") if path.is_file())
     assert b"open-sesame" not in stored and b"someone@" not in stored
 

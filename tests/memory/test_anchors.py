@@ -210,27 +210,33 @@ def test_what_a_text_names_beyond_doubt_is_anchored(service, shop, text, expecte
     ] == expected
 
 
+def anchored(service, **given):
+    """The anchors that a new note gets, as they are stored."""
+    note = service.remember("A note.", resolve_conflicts=False, **given)["id"]
+    records = service.export_workspace(workspace="default")["records"]
+    return next(record["anchors"] for record in records if record.get("id") == note)
+
+
 def test_named_places_must_exist_and_be_unambiguous(service, shop):
     shop.write({"b.py": PAGINATE})
-    checkout = open_checkout(shop.root)
     with pytest.raises(ValidationError, match=r"b\.py::paginate, shop/pager\.py::paginate"):
-        make_anchors(service._ctx, checkout, "", [], ["paginate"])
+        anchored(service, repo_root=shop.root, symbols=["paginate"])
     with pytest.raises(NotFoundError, match="No symbol 'nope'"):
-        make_anchors(service._ctx, checkout, "", [], ["nope"])
+        anchored(service, repo_root=shop.root, symbols=["nope"])
     with pytest.raises(NotFoundError, match=r"no file nope\.py"):
-        make_anchors(service._ctx, checkout, "", ["nope.py"])
+        anchored(service, repo_root=shop.root, files=["nope.py"])
     with pytest.raises(ValidationError, match="outside the repository"):
-        make_anchors(service._ctx, checkout, "", ["../x.py"])
+        anchored(service, repo_root=shop.root, files=["../x.py"])
     for files, symbol in ((["pager.py"], "paginate()"), ([], "shop.pager.paginate")):
-        (anchor,) = make_anchors(service._ctx, checkout, "", files, [symbol])
+        (anchor,) = anchored(service, repo_root=shop.root, files=files, symbols=[symbol])
         assert location(anchor) == "shop/pager.py::paginate"
     assert len(json.dumps(anchor["baseline"])) < 250
     assert "IndexError" not in json.dumps(anchor)
 
 
 def test_without_a_checkout_files_are_kept_as_given(service):
-    assert make_anchors(service._ctx, None, "", [".\\src\\a.py"]) == [
+    assert anchored(service, files=[".\\src\\a.py"]) == [
         {"path": "src/a.py", "symbol": "", "baseline": {}}
     ]
     with pytest.raises(ValidationError, match="Give repo_root"):
-        make_anchors(service._ctx, None, "", [], ["paginate"])
+        anchored(service, symbols=["paginate"])

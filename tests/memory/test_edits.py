@@ -244,3 +244,10 @@ def test_restating_a_memory_slows_its_fading(service, monkeypatch):
     monkeypatch.setattr(time, "time", lambda: later)
     assert service.get_memory(once)["retention"] == pytest.approx(0.368, abs=0.001)
     assert service.get_memory(twice)["retention"] > 0.5
+
+
+def test_a_conflict_that_is_linked_in_both_directions_can_be_settled(service):
+    one, other = (service.remember(text)["id"] for text in ("Cats purr.", "Dogs bark."))
+    service.link(one, other, relation="conflicts")
+    service.link(other, one, relation="conflicts")
+    assert service.resolve_conflict(one, "this")["superseded"] == [other]
