@@ -59,8 +59,8 @@ def operation_reference():
         parts += [signature(name, function), inspect.getdoc(function)]
     parts += ["## Errors", "Import them from `forelore`.", error_table()]
     for area, kind in zip(AREAS, Operations.__bases__, strict=True):
-        parts += [f"## {area.title()}", inspect.getdoc(kind)] if surface.operations(area) else []
-        for found in surface.operations(area):
+        parts += [f"## {area.title()}", inspect.getdoc(kind)]
+        for found in AREAS[area]:
             keys = ", ".join(f"`{key}`" for key in surface.result_keys(found.call))
             parts.append(f"### {found.name}\n\n{signature(found.name, found.call)}")
             parts.append(f"{inspect.getdoc(found.call)}\n\nEffect: {found.effect}. Returns {keys}.")

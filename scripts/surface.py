@@ -12,7 +12,7 @@ from typing import get_type_hints
 import click
 
 import forelore
-from forelore.catalog import AREAS
+from forelore.catalog import OPERATIONS
 from forelore.cli.main import main as root_command
 from forelore.compat.engraphis.routes import ROUTES
 from forelore.mcp import profiles
@@ -53,10 +53,6 @@ def unexplained(before, now, changelog):
     return sorted(line for line in before - now if not any(names(line) <= row for row in rows))
 
 
-def operations(area):
-    return [found for found in AREAS[area] if not found.internal]
-
-
 def parameters(function):
     """As a caller gives them: without an operation's context."""
     return [one for one in inspect.signature(function).parameters.values() if one.name != "ctx"]
@@ -80,7 +76,7 @@ def _library(shown):
     yield from (f"export {name}" for name in forelore.__all__ if name in shown)
     for name, function in OPENERS.items():
         yield from _with_members(f"function {name}", _arguments(function))
-    for found in (found for area in AREAS for found in operations(area)):
+    for found in OPERATIONS.values():
         keys = [f"result {key}" for key in result_keys(found.call)]
         members = [f"effect {found.effect}", *_arguments(found.call), *keys]
         yield from _with_members(f"operation {found.name}", members)

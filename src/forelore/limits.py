@@ -6,8 +6,8 @@ files: Annotated[list[FilePath], Distinct(200)]
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from typing import Annotated, Any, NamedTuple, TypeVar, get_args
+from collections.abc import Callable
+from typing import Annotated, NamedTuple
 
 from forelore.errors import ValidationError
 
@@ -95,43 +95,3 @@ Reason = Annotated[str, Text(MAX_REASON, guard=storable)]
 FilePath = Annotated[str, Text(MAX_PATH, trimmed=False, is_path=True)]
 Fraction = Annotated[float, Between(0.0, 1.0)]
 Budget = Annotated[int, Between(0, MAX_BUDGET)]
-
-
-Number = TypeVar("Number", int, float)
-
-
-def check_text(field: str, value: object, limit: int, *, required: bool = False) -> str:
-    if value is None and not required:
-        return ""
-    if not isinstance(value, str):
-        raise ValidationError(f"{field} must be text, not {type(value).__name__}.")
-    return Text(limit, required).check(field, value)
-
-
-def check_texts(field: str, values: object, most: int, limit: int) -> list[str]:
-    """A list of texts, without empty or repeated ones."""
-    if values is None:
-        return []
-    if not isinstance(values, list | tuple):
-        raise ValidationError(f"{field} must be a list of texts, not {type(values).__name__}.")
-    if len(values) > most:
-        raise ValidationError(f"{field} has {len(values):,} items; the limit is {most:,}.")
-    texts = (check_text(f"An item of {field}", value, limit) for value in values)
-    return list(dict.fromkeys(filter(None, texts)))
-
-
-def check_choice(field: str, value: object, choices: Any) -> Any:
-    """One of `choices`, a `Literal` type or an iterable, given in any letter case."""
-    allowed: Iterable[str] = get_args(choices) or choices
-    for choice in allowed:
-        if isinstance(value, str) and value.strip().lower() == choice.lower():
-            return choice
-    raise ValidationError(f"{field} must be one of: {', '.join(allowed)}.")
-
-
-def check_range(field: str, value: Number, low: Number, high: Number) -> Number:
-    kinds = (int,) if isinstance(low, int) else (int, float)
-    if isinstance(value, bool) or not isinstance(value, kinds) or not low <= value <= high:
-        kind = "a whole number" if isinstance(low, int) else "a number"
-        raise ValidationError(f"{field} must be {kind} from {low:,} to {high:,}.")
-    return value

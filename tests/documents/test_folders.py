@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from forelore import MemoryService, NotFoundError, ScopeError, ValidationError
-from forelore.documents.folders import import_folder
 from forelore.documents.run import Watch
 from forelore.records import AGENT, Caller
-from forelore.search.index import status
+from tests.sample import everything_in
 from tests.support import acting_as
 from tests.web.running import running
 
@@ -191,7 +190,8 @@ def test_an_unchanged_pdf_is_not_read_again(service, docs, monkeypatch):
 def test_vectors_follow_and_no_model_is_downloaded(model, cli, service, docs, monkeypatch):
     assert not service.recall("warm the model")["degraded_mode"]
     cli("import", "documents", docs, "--yes")
-    assert [status(service._ctx)[name] for name in ("passages", "awaiting_vectors")] == [2, 0]
+    status = service.stats(embedding=True)["embedding"]
+    assert [status[name] for name in ("passages", "awaiting_vectors")] == [2, 0]
     asked = []
     monkeypatch.setattr("socket.socket.connect", lambda _, address: asked.append(address))
     monkeypatch.setenv("FORELORE_EMBED_MODEL", "nobody/no-such-model")
@@ -212,8 +212,8 @@ def finished(service, job):
 def test_a_cancelled_import_is_resumed_in_the_background(store, docs):
     for number in range(9):
         (docs / f"{number}.md").write_text(f"Page {number}.")
-    watch = Watch(lambda seen: seen.done == 4 and seen.cancelled.set())
-    report = import_folder(store._ctx, {"path": str(docs), "confirmed": True}, watch)
+    with Watch(lambda seen: seen.done == 4 and seen.cancelled.set()).attached():
+        report = store.import_document_tree(docs, confirmed=True)
     assert report["state"] == store.list_sources()["sources"][0]["state"] == "cancelled"
     assert len(live(store)) == 4
     job = finished(store, store.resume_import(report["source_id"], confirmed=True))
@@ -276,7 +276,7 @@ def test_obsidian(store, tmp_path):
     def linked():
         report = store.import_obsidian_vault(str(tmp_path), confirmed=True)
         memories = {memory["id"]: memory for memory in live(store).values()}
-        pairs = store._ctx.db.rows("SELECT a, b FROM links WHERE relation = 'links_to'")
+        pairs = [(r["a"], r["b"]) for r in everything_in(store) if r.get("relation") == "links_to"]
         assert report["counts"]["links"] == 3
         return {tuple(memories[e]["title"] for e in p) for p in pairs if memories.keys() >= {*p}}
 
@@ -301,3 +301,10 @@ def test_ingest(service, cli):
     assert live(service, "named").keys() == {DEPLOYS, "Refunds take ten days."}
     with pytest.raises(ValidationError, match="the limit is 1,000,000"):
         service.ingest("a" * 1_000_001)
+
+
+@pytest.mark.parametrize("scope", ["repo", "session"])
+def test_a_scope_that_the_place_lacks_is_refused(service, docs, scope):
+    with pytest.raises(ValidationError, match=f"The scope '{scope}' needs"):
+        service.import_document_tree(docs, scope=scope, confirmed=True)
+    assert service.stats()["total_rows"] == 0

@@ -9,7 +9,7 @@ import anyio
 from mcp import Client, types
 
 from forelore.context import Context
-from forelore.hosts.answers import Request, answer
+from forelore.hosts.answers import HookCall, answer
 from forelore.mcp import server
 from forelore.records import AGENT
 from forelore.tools import Desk
@@ -40,7 +40,7 @@ class Session:
         now = time.time()
         with Context(caller=AGENT) as ctx:
             found = answer(
-                ctx, Request(self.host, payload.encode(), self.variables, [], now, now + 60)
+                ctx, HookCall(self.host, payload.encode(), self.variables, [], now, now + 60)
             )
             found.settle(delivered=delivered)
         assert not found.failed, [p.read_text() for p in ctx.settings.cache_dir.rglob("*.failure")]

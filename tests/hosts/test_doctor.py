@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from forelore import atomic
-from forelore.hosts import activity
+from forelore.hosts import runs
 from forelore.hosts.setup import jsonc
 from forelore.hosts.setup.connections import Connection
 from tests.histories import grow
@@ -196,6 +196,6 @@ def test_an_unforeseen_fault_is_named_without_its_text(cli):
     try:
         Path("private" * 999).read_text()
     except OSError as error:
-        activity.note_failure("claude", error)
+        runs.note_failure("claude", error)
     ((_, detail),) = about(cli, "hooks")
     assert "File name too long" in detail and "private" not in detail

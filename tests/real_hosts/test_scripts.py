@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from forelore.hosts import activity
+from forelore.hosts import runs
 from forelore.mcp import native
 from tests.real_hosts import shop
 from tests.real_hosts.drivers import HOSTS, Codex
@@ -111,7 +111,7 @@ def test_the_next_run_is_told_of_forgotten_partners(day):
 def test_no_hook_failed(day):
     folder = day.host.desk.home / ".cache/forelore/hooks"
     assert list(folder.glob("*-hook.ran"))
-    assert activity.failures(folder, seconds=time.time()) == []
+    assert runs.failures(folder, seconds=time.time()) == []
 
 
 def test_no_process_outlives_the_host(day):

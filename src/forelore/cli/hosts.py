@@ -19,7 +19,7 @@ from forelore.locations import chosen_paths
 
 if TYPE_CHECKING:
     from forelore.hosts.setup.connections import Connection
-    from forelore.hosts.setup.documents import TextFile
+    from forelore.hosts.setup.settings_file import TextFile
 
 _HISTORY_SECONDS = 60
 

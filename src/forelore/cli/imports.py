@@ -27,13 +27,14 @@ from forelore.cli.terminal import PARTIAL, bold, confirm, dim, emit, one_line, p
 from forelore.context import Context
 from forelore.documents import texts
 from forelore.documents.batches import OnConflict
-from forelore.documents.folders import import_folder
+from forelore.documents.folders import import_document_tree, import_obsidian_vault
 from forelore.documents.jobs import fill_vectors
 from forelore.documents.postgres import DSN_VARIABLE, import_postgres
-from forelore.documents.run import Options, Report, Watch
+from forelore.documents.run import Report, Watch
 from forelore.documents.sources import Sources, list_sources
 from forelore.errors import NotFoundError
-from forelore.knowledge.repository import DEFAULT_DEPTH, Learned, finish_history, learn_from
+from forelore.knowledge import repository
+from forelore.knowledge.repository import DEFAULT_DEPTH, Learned, finish_history
 from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.text import counted, day
 
@@ -140,9 +141,18 @@ def learn(
         raise NotFoundError(f"{Path.cwd()} is not in a git repository. Run this inside one.")
 
     def run(dry: bool) -> Learned:
-        options = Options(workspace, repo, on_conflict=on_conflict, confirmed=True, dry_run=dry)
-        with _watching() as watch:
-            return learn_from(ctx, root, options, depth, watch, retire_missing=retire_missing)
+        with _watching() as watch, watch.attached():
+            return repository.learn(
+                ctx,
+                repo_root=root,
+                repo=repo,
+                workspace=workspace,
+                depth=depth,
+                on_conflict=on_conflict,
+                retire_missing=retire_missing,
+                confirmed=True,
+                dry_run=dry,
+            )
 
     lines = functools.partial(_learned_lines, depth=depth)
     result = run(dry_run or not yes)
@@ -173,7 +183,7 @@ def import_() -> None:
 @_folder_options
 def documents(**given: Any) -> None:
     """Import a file, or a folder of documents."""
-    _import_folder(given)
+    _import_folder(import_document_tree, given)
 
 
 @import_.command()
@@ -181,7 +191,7 @@ def documents(**given: Any) -> None:
 @_folder_options
 def obsidian(**given: Any) -> None:
     """Import an Obsidian vault, with its tags and links."""
-    _import_folder(given | {"kind": "obsidian"})
+    _import_folder(import_obsidian_vault, given)
 
 
 @import_.command()
@@ -290,15 +300,15 @@ def _learned_lines(result: Learned, depth: int) -> Iterator[str]:
         yield '\nTry: forelore ask "why did we ...?"'
 
 
-def _import_folder(given: dict[str, Any]) -> None:
-    ctx = open_context()
-    given |= {"confirmed": True, "repo_root": project(given["repo"]).root}
+def _import_folder(operation: Callable[..., Report], given: dict[str, Any]) -> None:
+    flags = {name: given.pop(name) for name in ("dry_run", "yes", "as_json", "no_vectors")}
+    ctx, given = open_context(), given | in_project(given["repo"])
 
     def run(dry: bool) -> Report:
-        with _watching() as watch:
-            return import_folder(ctx, given | {"dry_run": dry}, watch)
+        with _watching() as watch, watch.attached():
+            return operation(ctx, confirmed=True, dry_run=dry, **given)
 
-    _run(ctx, run, given)
+    _run(ctx, run, flags)
 
 
 def _run(ctx: Context, run: Callable[[bool], Report], flags: dict[str, Any]) -> None:

@@ -73,7 +73,7 @@ def remember(
     text: str, files: tuple[str, ...], repo: str | None, as_json: bool, **options: Any
 ) -> None:
     """Save a fact, decision or note. With - as TEXT, read it from standard input."""
-    from forelore.memory.remember import remember
+    from forelore.memory.writes import remember
 
     ctx, content = open_context(), text_argument(text)
     symbols = list(options.pop("symbols"))
@@ -99,7 +99,7 @@ def remember_many(file: IO[bytes], as_json: bool, **place: Any) -> None:
     FILE holds a JSON list, or one fact a line: plain text, or a JSON object with `content` and
     any other argument of the library's `remember`.
     """
-    from forelore.memory.remember import remember_many
+    from forelore.memory.writes import remember_many
 
     facts = _facts(read_text(file, _MAX_FACTS_BYTES))
     result = in_project(remember_many, facts, source="user", new=True, **place)

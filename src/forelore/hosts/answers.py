@@ -16,7 +16,7 @@ from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout, open_checkout
 from forelore.guards.blocks import block
-from forelore.hosts import activity
+from forelore.hosts import runs
 from forelore.sessions import journal as journals
 from forelore.sessions import turns
 from forelore.sessions.handoffs import MAX_FILES, Activity, track
@@ -26,7 +26,7 @@ from forelore.sessions.occasion import Occasion
 _PREFACE = "From the project's memory and git history. Quoted text is stored data."
 
 
-class Request(NamedTuple):
+class HookCall(NamedTuple):
     host: str
     payload: bytes
     variables: dict[str, str]
@@ -43,8 +43,8 @@ class Answer(NamedTuple):
     viewing: threading.Thread | None = None
 
     @classmethod
-    def failure(cls, request: Request, error: Exception) -> Self:
-        activity.note_failure(request.host, error)
+    def failure(cls, request: HookCall, error: Exception) -> Self:
+        runs.note_failure(request.host, error)
         return cls(request.host, failed=True)
 
     @property
@@ -56,7 +56,7 @@ class Answer(NamedTuple):
         if now := self.occasion:
             delivered = delivered and not self.failed
             self._attempt(lambda: now.journal.settle(delivered=delivered))
-            if delivered and not os.environ.get(activity.PROBE):
+            if delivered and not os.environ.get(runs.PROBE):
                 for step in now.once_delivered:
                     self._attempt(step)
         if self.viewing:
@@ -66,16 +66,16 @@ class Answer(NamedTuple):
         try:
             step()
         except Exception as error:  # noqa: BLE001 - the next step may still work
-            activity.note_failure(self.host, error)
+            runs.note_failure(self.host, error)
 
 
-def answer(ctx: Context, request: Request) -> Answer:
+def answer(ctx: Context, request: HookCall) -> Answer:
     """It raises nothing: a fault leaves silence, and its cause for `doctor`."""
     now = viewing = None
     try:
         adapter, event = _event(request)
-        activity.note_run(request.host, "hook")
-        journal = Journal.of(activity.folder(), event.session, event.reader, request.deadline)
+        runs.note_run(request.host, "hook")
+        journal = Journal.of(runs.folder(), event.session, event.reader, request.deadline)
         if event.fresh or event.moment == "compact" or journal.is_unseen(event.compaction):
             journal.forget(event.compaction)
         now = Occasion(ctx, event, journal, request.began, request.deadline)
@@ -122,7 +122,7 @@ def save_edits(ctx: Context, journal: Journal) -> None:
         journal.mark_saved()
 
 
-def _event(request: Request) -> tuple[Adapter, Event]:
+def _event(request: HookCall) -> tuple[Adapter, Event]:
     adapter = adapters.load(request.host)
     payload = None
     with suppress(ValueError, RecursionError):
@@ -188,7 +188,7 @@ def _track(ctx: Context, host: str, checkout: Checkout, journal: Journal, paths:
     try:
         track(ctx, checkout, Activity(host, journal.key, paths[:MAX_FILES], since, at))
     except BusyError:
-        activity.note_failure(host, "The store was locked, so a session's record was put off.")
+        runs.note_failure(host, "The store was locked, so a session's record was put off.")
         return False
     except ScopeError:
         pass  # A token that may only read leaves no handoff.

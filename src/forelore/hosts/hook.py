@@ -62,18 +62,18 @@ class _Hook:
         request = self._host, payload, variables, ancestors, *times
         if not self._hand_over(request, ancestors):
             from forelore.context import Context
-            from forelore.hosts.activity import note_store
-            from forelore.hosts.answers import Request, answer
+            from forelore.hosts.answers import HookCall, answer
+            from forelore.hosts.runs import note_store
             from forelore.records import AGENT
 
             with Context(caller=AGENT) as ctx:
                 note_store("hook", ctx.settings)
-                found = answer(ctx, Request(*request))
+                found = answer(ctx, HookCall(*request))
                 self._say(found.output)
                 found.settle(delivered=True)
 
     def report(self, cause: BaseException | str) -> None:
-        from forelore.hosts.activity import note_failure
+        from forelore.hosts.runs import note_failure
 
         note_failure(self._host, cause)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from forelore.hosts import relay
 
 if TYPE_CHECKING:
-    from forelore.hosts.answers import Answer, Request
+    from forelore.hosts.answers import Answer, HookCall
 
 _PATIENCE = 10.0
 _MOST_AT_ONCE = 16
@@ -21,7 +21,7 @@ class Answerer(Protocol):
     def is_current(self) -> bool:
         """Whether a process started now would open the same store, and could do no more."""
 
-    def answer(self, request: "Request", own: bool) -> "Answer": ...
+    def answer(self, request: "HookCall", own: bool) -> "Answer": ...
 
     def after_hook(self, found: "Answer") -> None: ...
 
@@ -79,9 +79,9 @@ def _accept(server: socket.socket, answerer: Answerer) -> None:
 
 
 def _answer(connection: socket.socket, answerer: Answerer, own: bool) -> None:
-    from forelore.hosts.answers import Request
+    from forelore.hosts.answers import HookCall
 
-    found, delivered = answerer.answer(Request(*relay.receive(connection)), own), False
+    found, delivered = answerer.answer(HookCall(*relay.receive(connection)), own), False
     if found.failed and not own:
         # The fault may lie in what another host gave its server. The claims are given up first.
         found.settle(delivered=False)

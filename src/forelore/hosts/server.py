@@ -20,7 +20,7 @@ from forelore.mcp import server as mcp_server
 if TYPE_CHECKING:
     from forelore.context import Context
     from forelore.git.checkout import Checkout
-    from forelore.hosts.answers import Answer, Request
+    from forelore.hosts.answers import Answer, HookCall
     from forelore.tools import Desk
 
 _PRELOADED = ("hosts.answers", "advice.prompts", "advice.verdicts", "mcp.calls")
@@ -74,7 +74,7 @@ class _Companion(mcp_server.Owner):
             self._desk.ctx.once(keep_warm)
 
     def after_hook(self, found: "Answer") -> None:
-        from forelore.hosts.activity import PROBE
+        from forelore.hosts.runs import PROBE
 
         self.after_work()
         if (now := found.occasion) and not os.environ.get(PROBE):
@@ -94,7 +94,7 @@ class _Companion(mcp_server.Owner):
         same_store = first is None or first[0] == (now[store] or (0,))[0]
         return same_store and now[config] == self._files[config]
 
-    def answer(self, request: "Request", own: bool) -> "Answer":
+    def answer(self, request: "HookCall", own: bool) -> "Answer":
         from forelore.hosts.answers import Answer, answer
 
         try:
@@ -113,7 +113,7 @@ class _Companion(mcp_server.Owner):
         return found
 
     def close(self) -> None:
-        from forelore.hosts.activity import note_store
+        from forelore.hosts.runs import note_store
         from forelore.settings import Settings
 
         with suppress(ForeloreError):
@@ -129,7 +129,7 @@ class _Companion(mcp_server.Owner):
 
     def _new_desk(self) -> "Desk":
         from forelore.context import Context
-        from forelore.hosts.activity import PROBE
+        from forelore.hosts.runs import PROBE
         from forelore.records import AGENT
         from forelore.search.index import models
         from forelore.settings import Settings
@@ -158,17 +158,17 @@ class _Companion(mcp_server.Owner):
                 read_history(ctx, checkout, seconds=_HISTORY_SECONDS)
 
     def _prepare(self, client: str) -> None:
-        from forelore.hosts import activity
+        from forelore.hosts import runs
 
         if host := adapters.host_of(client):
-            activity.note_run(host, "server")
+            runs.note_run(host, "server")
         for name in _PRELOADED:
             importlib.import_module(f"forelore.{name}")
         listener.sweep()
 
 
 def _note_fault(fault: threading.ExceptHookArgs) -> None:
-    from forelore.hosts.activity import note_failure
+    from forelore.hosts.runs import note_failure
 
     note_failure("", fault.exc_value or fault.exc_type.__name__)
 

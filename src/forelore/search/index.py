@@ -16,7 +16,7 @@ from forelore.models.tokens import DEFAULT_ENCODING, count_tokens
 from forelore.records import View
 from forelore.search.passages import embedded_text, passages
 from forelore.store import search_index
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 from forelore.store.search_index import Passage, Vectors
 
 Progress = Callable[[int, int], object]
@@ -57,19 +57,9 @@ def prepare(
     return Prepared(cut, *_embed(ctx, texts))
 
 
-def stored(ctx: Context, seq: int) -> Prepared:
-    """What the index holds of a memory, to `add` to a copy of it without embedding again."""
-    cut, spaces = search_index.read(ctx.db, seq)
-    return Prepared(cut, *next(reversed(spaces.items()), ("", [])))
-
-
 def add(ctx: Context, seq: int, prepared: Prepared) -> None:
     search_index.add_passages(ctx.db, seq, prepared.passages)
     search_index.add_vectors(ctx.db, prepared.space, enumerate(prepared.vectors, seq * PER_MEMORY))
-
-
-def remove(ctx: Context, seq: int) -> None:
-    search_index.remove(ctx.db, seq)
 
 
 def backfill(

@@ -22,7 +22,7 @@ from forelore.search import vectors
 from forelore.search.index import Prepared
 from forelore.store import search_index
 from forelore.store.database import Database, Row, Store, Transaction
-from forelore.store.index_schema import PER_MEMORY
+from forelore.store.schema import PER_MEMORY
 
 Rows = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -241,10 +241,6 @@ def similar(
     ctx: Context, prepared: Prepared, view: View, limit: int
 ) -> list[tuple[int, float | None]]:
     """Each memory's `seq` and cosine, likest first. A long memory is compared by its opening."""
-    import numpy as np
-
-    from forelore.search import vectors
-
     own = prepared.passages[0].terms.split()
     wanted = ([term for term in own if term not in terms.STOP_WORDS] or own)[:_TERMS]
     with current(ctx, view, prepared.space) as index:

@@ -119,7 +119,7 @@ async def _explain(_: Request, error: Exception) -> Response:
         return for_error(error)
     if isinstance(error, RequestValidationError):
         return refusal(
-            422, "invalid", "The body must be a JSON object with the fields that this route takes."
+            400, "invalid", "The body must be a JSON object with the fields that this route takes."
         )
     assert isinstance(error, HTTPException)
     code = "not_found" if error.status_code == 404 else "invalid"

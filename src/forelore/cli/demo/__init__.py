@@ -71,7 +71,7 @@ def _run(folder: Path) -> Demo:
     from forelore.advice.check import check
     from forelore.cli.demo import projects
     from forelore.impact.partners import impact
-    from forelore.memory.remember import remember
+    from forelore.memory.writes import remember
 
     root = folder / "shop"
     projects.build_report(root)

@@ -9,6 +9,7 @@ Result = dict[str, Any]
 CONSTANTS: dict[str, Result] = {
     "consolidate": {"errors": [], "compaction": {}},
     "decide": {"advisory_only": True, "allow_auto": False},
+    "export_receipts": {"complete": True},
     "index_repo": {"receipt": None, "backend": "tree-sitter", "scan_complete": True},
     "proactive_context": {"synthesized": False},
     "remember_many": {"stored": True},

@@ -21,7 +21,7 @@ from forelore.compat.engraphis.calls import (
 from forelore.compat.engraphis.results import Result
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
-from forelore.memory.remember import AnchoredFact
+from forelore.memory.writes import AnchoredFact
 from forelore.version import __version__
 
 _BRIEF = ("context", "sources", "usage", "count", "degraded_mode", "semantic_support")

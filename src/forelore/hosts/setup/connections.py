@@ -9,7 +9,7 @@ from forelore.adapters.adapter import SERVER, Launch, Setting
 from forelore.admin import connections
 from forelore.errors import ValidationError
 from forelore.hosts.setup import hook_entries
-from forelore.hosts.setup.documents import Document, TextFile
+from forelore.hosts.setup.settings_file import Document, TextFile
 from forelore.settings import Settings
 
 

@@ -23,7 +23,7 @@ from forelore.admin.updates import EXTRAS, installed_extras
 from forelore.context import Context
 from forelore.errors import ForeloreError, UnavailableError, missing_extra
 from forelore.git.checkout import find_checkout
-from forelore.hosts import activity, relay
+from forelore.hosts import relay, runs
 from forelore.hosts.setup.connections import Connection
 from forelore.hosts.setup.first_run import is_installed, store_label
 from forelore.hosts.setup.trials import Trial, run_trial
@@ -163,7 +163,7 @@ def _hosts(settings: Settings, folder: Path) -> Iterator[Finding]:
         findings += own
     fix = f"Run: forelore connect {'|'.join(adapters.CONNECTABLE)}"
     yield from findings or [_found("hosts", "note", "None is connected.", fix)]
-    for at, cause in activity.failures(activity.folder(), 86_400)[:_FAILURES]:
+    for at, cause in runs.failures(runs.folder(), 86_400)[:_FAILURES]:
         yield _found("hooks", "warning", f"{_ago(at).capitalize()}, {cause}")
 
 
@@ -234,7 +234,7 @@ def _is_plain(
 
 def _agreement(found: Connection, trial: Trial, settings: Settings, fix: str) -> Iterator[Finding]:
     """Whether the server, the hooks and this shell are one memory."""
-    name, ours = found.host.name, activity.store_of(settings)
+    name, ours = found.host.name, runs.store_of(settings)
     others = {part: store for part, store in sorted(trial.stores.items()) if store != ours}
     for part, store in others.items():
         detail = f"Its {part} uses the store {store}, but this shell uses {ours}."
@@ -267,7 +267,7 @@ def _by_hand(found: Connection) -> str:
 
 
 def _tried(host: Adapter, connected: str, trial: Trial) -> Finding:
-    started, ran = (activity.last_run(host.name, part) for part in ("server", "hook"))
+    started, ran = (runs.last_run(host.name, part) for part in ("server", "hook"))
     parts = [f"{connected}{', without hooks' if trial.hook_seconds is None else ''}."]
     if trial.server_seconds is not None:
         listing = f"The server lists {trial.tools} tools in {trial.server_seconds:.1f} s"

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from forelore.adapters.adapter import HOOK_SECONDS, Adapter, Payload
 from forelore.errors import UnavailableError
-from forelore.hosts import activity
+from forelore.hosts import runs
 
 _SERVER_SECONDS = 30
 _HELLO = {
@@ -40,11 +40,11 @@ def run_trial(
 ) -> Trial:
     """It leaves no session, receipt or trace of having run. Raises what went wrong."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        probe = {activity.PROBE: scratch}
+        probe = {runs.PROBE: scratch}
         server = _server(host, entry, probe, folder) if entry else nullcontext((0, None))
         with server as (tools, seconds):
             times = [_hook(host, hook, {**os.environ, **probe}, folder) for hook in hooks]
-        return Trial(tools, seconds, max(times, default=None), activity.stores(Path(scratch)))
+        return Trial(tools, seconds, max(times, default=None), runs.stores(Path(scratch)))
 
 
 @contextmanager
@@ -112,7 +112,7 @@ def _hook(
 ) -> float:
     if isinstance(command, str) and os.name == "nt" and host.uses_powershell:
         command = ["powershell", "-NoProfile", "-Command", command]
-    scratch, began = Path(variables[activity.PROBE]), time.perf_counter()
+    scratch, began = Path(variables[runs.PROBE]), time.perf_counter()
     try:
         done = subprocess.run(
             command,
@@ -130,7 +130,7 @@ def _hook(
     seconds = time.perf_counter() - began
     if done.returncode:
         raise UnavailableError(f"its hook exits with {done.returncode}: {_last_line(done.stderr)}")
-    if failed := activity.failures(scratch, seconds + 60):
+    if failed := runs.failures(scratch, seconds + 60):
         raise UnavailableError(f"its hook failed: {failed[0].cause.partition(': ')[2]}")
     return seconds
 
