@@ -1,5 +1,6 @@
 """Each test gets its own home, and none sees the developer's store, config or git settings."""
 
+import gc
 import os
 import uuid
 from importlib.util import find_spec
@@ -16,6 +17,9 @@ POSTGRES_URL = os.environ.get("FORELORE_TEST_POSTGRES")
 RECORDED = os.environ.get("FORELORE_TEST_RECORDED")
 # Taken before any test moves HOME, so that the model is downloaded once.
 MODEL_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
+
+# As the command does: a tenth of the time would go on finding no garbage.
+gc.set_threshold(200_000)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

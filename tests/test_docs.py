@@ -77,3 +77,20 @@ def test_every_link_and_command_in_the_docs_exists():
         commands = re.findall(r"(?m)(?:`|^(?:\$ )?)(forelore [a-z][a-z-]+)", text)
         broken += [(page.name, command) for command in commands if command not in known]
     assert broken == []
+
+
+def test_the_architecture_names_every_room_and_only_what_exists():
+    source, page = ROOT / "src" / "forelore", (ROOT / "docs/architecture.md").read_text("utf-8")
+    named = set(re.findall(r"`([\w/]+)(?:\.(\w+))?(?:\.(\w+))?`", page))
+    rooms = {path.parent.name for path in source.glob("*/__init__.py")}
+    assert rooms - {path for path, *_ in named} == set()
+
+    def exists(path, *members):
+        place = (ROOT if path.startswith("tests/") else source) / path
+        if members[0] in ("", "py"):
+            return place.with_suffix(".py").is_file() if members[0] else place.is_dir()
+        text = place.with_suffix(".py").read_text("utf-8")
+        return all(re.search(rf"(def|class) {name}\b", text) for name in members if name)
+
+    paths = [one for one in named if "/" in one[0] or (one[1] == "py" and one[0] != "__init__")]
+    assert [one for one in paths if not exists(*one)] == []

@@ -42,7 +42,9 @@ def test_an_ordinary_day_sends_nothing_beyond_loopback(model, repo):
     assert json.loads(done.stdout) == {"day": [], "trial": ["a name", "an address"]}
 
 
-@pytest.mark.parametrize("module", ["models.onnx", "models.files", "importing.media", "hosts.hook"])
+@pytest.mark.parametrize(
+    "module", ["models.onnx", "models.files", "documents.formats.media", "hosts.hook"]
+)
 def test_telemetry_is_off_before_any_dependency_is_loaded(module):
     code = f"""
 import os, sys

@@ -146,6 +146,7 @@ def test_review_by_keyboard_and_in_bulk(screen, shop):
     screen.sees("2 selected")
     screen.keyboard.press("1")
     screen.sees("Approved (2)")
+    expect(screen.button("Reject")).to_have_count(1)
     screen.press("Reject")
     screen.sees("Nothing to approve")
     assert "Stripe keeps idempotency keys for 24 hours." in texts(shop)

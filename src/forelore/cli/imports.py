@@ -302,11 +302,11 @@ def _learned_lines(result: Learned, depth: int) -> Iterator[str]:
 
 def _import_folder(operation: Callable[..., Report], given: dict[str, Any]) -> None:
     flags = {name: given.pop(name) for name in ("dry_run", "yes", "as_json", "no_vectors")}
-    ctx, given = open_context(), given | in_project(given["repo"])
+    ctx, root = open_context(), project(given["repo"]).root
 
     def run(dry: bool) -> Report:
         with _watching() as watch, watch.attached():
-            return operation(ctx, confirmed=True, dry_run=dry, **given)
+            return operation(ctx, repo_root=root, confirmed=True, dry_run=dry, **given)
 
     _run(ctx, run, flags)
 

@@ -1,5 +1,6 @@
 """The routes: `POST /v1/OPERATION` for anyone, `/backend` for Forelore, `/api` as in Engraphis."""
 
+import functools
 import inspect
 from collections.abc import Awaitable, Callable
 from typing import Any, get_type_hints
@@ -7,6 +8,7 @@ from typing import Any, get_type_hints
 import anyio
 from fastapi import APIRouter, Request, Response, Security
 from fastapi.security import HTTPBearer
+from starlette.routing import Route
 
 from forelore import arguments, backend
 from forelore.catalog import AREAS, OPERATIONS, REQUESTS
@@ -22,27 +24,41 @@ from forelore.web.responses import ErrorBody, as_json
 BEARER = Security(HTTPBearer(auto_error=False))
 
 
-def router(*, read_only: bool) -> APIRouter:
-    routes = APIRouter(dependencies=[BEARER])
+def routes(*, read_only: bool) -> list[Route]:
+    """Plain ones, since describing them would add a second to every start."""
+    own = (
+        Route(f"/v1/{name}", _endpoint(functools.partial(_call, found)), methods=["POST"])
+        for name, found in OPERATIONS.items()
+        if found.effect == "read" or not read_only
+    )
+    theirs = (
+        Route(f"/api{path}", _endpoint(call.run), methods=[method])
+        for route, call in ROUTES.items()
+        if call.effect == "read" or not read_only
+        for method, path in [route.split()]
+    )
+    return [Route(backend.ROUTE, _endpoint(_answer), methods=["POST"]), *own, *theirs]
+
+
+def described(*, read_only: bool) -> APIRouter:
+    """The same routes, for the schema alone."""
+    router = APIRouter(dependencies=[BEARER])
     for area, operations in AREAS.items():
         for found in operations:
             if found.effect == "read" or not read_only:
-                _add(routes, area, found)
-    routes.add_api_route(
-        backend.ROUTE, _endpoint(_answer), methods=["POST"], include_in_schema=False
-    )
+                _describe(router, area, found)
     for route, call in ROUTES.items():
         if call.effect == "read" or not read_only:
-            _add_engraphis(routes, route, call)
-    return routes
+            _describe_engraphis(router, route, call)
+    return router
 
 
-def _add(routes: APIRouter, area: str, found: Operation) -> None:
+def _describe(router: APIRouter, area: str, found: Operation) -> None:
     schema = arguments.json_schema(found.call)
     body = {"required": "required" in schema, "content": {"application/json": {"schema": schema}}}
-    routes.add_api_route(
+    router.add_api_route(
         f"/v1/{found.name}",
-        _endpoint(lambda ctx, given: found.call(ctx, **given)),
+        _endpoint(functools.partial(_call, found)),
         methods=["POST"],
         operation_id=found.name,
         summary=found.summary,
@@ -56,9 +72,9 @@ def _add(routes: APIRouter, area: str, found: Operation) -> None:
     )
 
 
-def _add_engraphis(routes: APIRouter, route: str, call: Call) -> None:
+def _describe_engraphis(router: APIRouter, route: str, call: Call) -> None:
     method, path = route.split()
-    routes.add_api_route(
+    router.add_api_route(
         f"/api{path}",
         _endpoint(call.run),
         methods=[method],
@@ -109,6 +125,10 @@ async def _body(request: Request) -> dict[str, Any]:
     return body
 
 
+def _call(found: Operation, ctx: Context, given: dict[str, Any]) -> Any:
+    return found.call(ctx, **given)
+
+
 def _answer(ctx: Context, message: dict[str, Any]) -> Any:
     protocol, name, given = (message.get(key) for key in ("protocol", "name", "arguments"))
     if isinstance(protocol, int) and protocol != backend.PROTOCOL:
@@ -116,7 +136,7 @@ def _answer(ctx: Context, message: dict[str, Any]) -> Any:
     if not (protocol and isinstance(name, str) and isinstance(given, dict)):
         raise ValidationError("A message needs its protocol, name and arguments.")
     if found := OPERATIONS.get(name):
-        return found.call(ctx, **given)
+        return _call(found, ctx, given)
     if not (kind := REQUESTS.get(name)):
         raise NotFoundError(
             "The team's server does not have that yet. Run 'forelore update' there."

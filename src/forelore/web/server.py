@@ -1,5 +1,6 @@
 """Putting the server together."""
 
+import functools
 import logging
 import socket
 from collections.abc import AsyncIterator, Callable
@@ -10,6 +11,7 @@ import anyio
 import uvicorn
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.openapi.utils import get_openapi
 from mcp.server.transport_security import TransportSecuritySettings
 from starlette.exceptions import HTTPException
 
@@ -59,12 +61,19 @@ def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI
     app.get("/ready", operation_id="ready", dependencies=[rest.BEARER])(_ready)
     app.get("/api/health", include_in_schema=False)(_health)
     app.get("/api/ready", include_in_schema=False)(_ready)
-    app.include_router(rest.router(read_only=config.read_only))
+    app.router.routes.extend(rest.routes(read_only=config.read_only))
     app.include_router(dashboard.router(ctx, config))
     app.router.routes.extend(mcp_app.routes)
     for kind in (ForeloreError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(Guard, ctx=ctx, config=config, is_public=_is_public)
+
+    @functools.cache
+    def schema() -> dict[str, Any]:
+        routes = [*app.routes, *rest.described(read_only=config.read_only).routes]
+        return get_openapi(title=app.title, version=app.version, routes=routes)
+
+    vars(app)["openapi"] = schema
     return app
 
 
