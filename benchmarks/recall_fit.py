@@ -66,12 +66,12 @@ class Bench:
         self._seqs: dict[str, list[int]] = {}
 
     def add(self, collection: data.Collection) -> None:
-        made = prepared(self.service, [note.text for note in collection.notes], self._cache)
+        made = prepared(self.service._ctx, [note.text for note in collection.notes], self._cache)
         pairs = zip(collection.notes, made, strict=True)
         self._seqs[collection.name] = insert_all(self.service, collection.name, pairs)
 
     def ask(self, kind: str, name: str, question: data.Question) -> Iterator[tuple[str, Asked]]:
-        ctx = self.service
+        ctx = self.service._ctx
         view = read_view(ctx, Place(name))
         search = Search(ctx, question.text, view)
         full = search.embedding
@@ -219,13 +219,20 @@ def named(names: list[str], fitted: np.ndarray) -> dict[str, float]:
     return {name: round(float(weight), 2) for name, weight in zip(names, fitted, strict=True)}
 
 
+def signals_of(mode: str, asked: list[Asked]) -> list[str]:
+    """Those that the mode has a weight for, and any that is new."""
+    fitted = {name for table in weights.WEIGHTS.values() for name in table}
+    new = {name: None for one in asked for name in one.signals if name not in fitted}
+    return [*weights.WEIGHTS[mode], *new]
+
+
 def report(mode: str, asked: list[Asked]) -> None:
     def line(label: str, names: list[str]) -> None:
         fitted = fit_ranking(asked, names)
         figures = [*quality(asked, names, fitted).values(), loss(asked, names, fitted)]
         print(f"{label:<24}" + "".join(f"{figure:>11.3f}" for figure in figures))
 
-    names = list(weights.WEIGHTS[mode])
+    names = signals_of(mode, asked)
     titles = [*(f"{kind}@{k}" for kind, (_, k) in KINDS.items()), "loss"]
     print(f"\n{mode:<24}" + "".join(f"{title:>11}" for title in titles))
     line("all signals", names)
@@ -237,7 +244,7 @@ def report(mode: str, asked: list[Asked]) -> None:
 def source(found: dict[str, list[Asked]]) -> str:
     tables: dict[str, dict[str, dict[str, float]]] = {"WEIGHTS": {}, "BEARING": {}, "ANSWERING": {}}
     for mode, asked in found.items():
-        names = list(weights.WEIGHTS[mode])
+        names = signals_of(mode, asked)
         tables["WEIGHTS"][mode] = named(names, fit_ranking(asked, names))
         for table in SUPPORT:
             clues = list(getattr(weights, table)[mode])

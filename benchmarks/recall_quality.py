@@ -45,7 +45,7 @@ def by_bm25(collection: data.Collection) -> Rankings:
 
 def by_vector(service: MemoryService, collection: data.Collection, cache: Path) -> Rankings:
     def vectors(items: Sequence[data.Note | data.Question]) -> np.ndarray:
-        made = prepared(service, [item.text for item in items], cache)
+        made = prepared(service._ctx, [item.text for item in items], cache)
         return np.array([np.frombuffer(m.vectors[0].sentence, "<f2") for m in made], np.float32)
 
     cosines = vectors(collection.questions) @ vectors(collection.notes).T

@@ -51,7 +51,7 @@ def fill(service: MemoryService, size: int, docs: Path, cache: Path) -> None:
     count = service._ctx.db.value("SELECT COUNT(*) FROM memories")
     if count < min(size, DISTINCT):
         notes = data.sentences(min(size, DISTINCT), docs)[count:]
-        made = prepared(service, [note.text for note in notes], cache)
+        made = prepared(service._ctx, [note.text for note in notes], cache)
         insert_all(service, "large", zip(notes, made, strict=True))
     for copy in range(max(count // DISTINCT, 1), size // DISTINCT):
         repeat(service, copy)

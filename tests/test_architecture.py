@@ -1,6 +1,7 @@
 """The rules that docs/architecture.md states for the store."""
 
 import ast
+import inspect
 import json
 import re
 from contextlib import contextmanager, suppress
@@ -13,8 +14,11 @@ from forelore import ForeloreError, NotFoundError, arguments, backend
 from forelore.access.repositories import sighting_of
 from forelore.catalog import OPERATIONS, REQUESTS
 from forelore.git.checkout import open_checkout
-from forelore.store import visibility
+from forelore.memory import drafts
+from forelore.search import signals
+from forelore.store import memories, visibility
 from forelore.store.database import Store, before_commit
+from forelore.sync import records
 from tests.hosts.sessions import Session
 from tests.sample import fill
 from tests.support import Repo
@@ -354,3 +358,31 @@ def test_a_change_is_one_transaction(store, repo, tmp_path, monkeypatch):
         made.add(name)
     writing = {name for name, one in (OPERATIONS | REQUESTS).items() if one.effect != "read"}
     assert made == writing - SEVERAL.keys() - NO_CHANGE
+
+
+# What is added in one place is not forgotten in another.
+
+
+def test_a_memorys_field_is_known_wherever_it_must_be(service):
+    columns, fact = set(memories.COLUMNS), arguments.parameters(drafts.Fact).keys()
+    assert fact <= arguments.parameters(OPERATIONS["remember"].call).keys()
+    copied = set(re.findall(r"(\w+)=\1,", inspect.getsource(OPERATIONS["remember"].call)))
+    assert fact - copied == set(), "remember does not pass it on"
+    stored = drafts.check(service._ctx, {"content": "A note."}).values.keys()
+    assert (fact & columns) - stored == set(), "It is in neither drafts.TEXTS nor _SETTINGS"
+    carried = records.MemoryRecord.__annotations__.keys()
+    assert columns - carried == {"tokens", "content_key"}, "Exports and sync would lose it"
+
+
+def test_every_signal_has_a_weight(model, service, monkeypatch):
+    gathered, gather = set(), signals.gather
+
+    def noting(*given):
+        evidence = gather(*given)
+        gathered.update(evidence.signals)
+        return evidence
+
+    monkeypatch.setattr(signals, "gather", noting)
+    service.remember("Pages hold 20 rows.")
+    service.recall("How many rows does a page hold?")
+    assert gathered == {name for table in signals.WEIGHTS.values() for name in table}

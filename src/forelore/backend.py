@@ -8,12 +8,12 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, Generic, Literal, Protocol, TypeVar
+from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from forelore import errors
 from forelore.context import Context
+from forelore.records import Effect
 
-Effect = Literal["read", "write", "destructive", "owner"]
 Reply = TypeVar("Reply", covariant=True)
 
 PROTOCOL = 2
@@ -112,15 +112,10 @@ def mismatch(*, client: int, server: int) -> errors.UnavailableError:
     )
 
 
-def allows(ctx: Context, effect: Effect) -> bool:
-    role = ctx.caller.role
-    return effect == "read" or role == "owner" or (role == "writer" and effect != "owner")
-
-
 def check_effect(ctx: Context, name: str, effect: Effect) -> None:
-    if allows(ctx, effect):
+    if ctx.caller.may(effect):
         return
-    if ctx.caller.role == "reader":
+    if not ctx.caller.may("write"):
         raise errors.ScopeError(f"'{name}' changes the store, and this access is read-only.")
     raise errors.ScopeError(
         f"Only the owner may use '{name}', from the command line or the dashboard."

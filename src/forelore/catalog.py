@@ -35,7 +35,7 @@ from forelore.impact.partners import impact
 from forelore.knowledge import repository
 from forelore.llm import assistant
 from forelore.memory import consolidation, edits, lookup, notes, review, revisions, writes
-from forelore.memory.stale import confirm, stale
+from forelore.memory.stale import Reanchor, confirm, stale
 from forelore.operation import Operation, by_name, declaration
 from forelore.recall import answers, context, delivery, history
 from forelore.sessions import events, handoffs
@@ -247,7 +247,7 @@ REQUESTS: dict[str, type[Request[Any]]] = {
     kind.__name__: kind
     for kind in (
         *(delivery.Lookup, receipts.Delivery, receipts.Deliveries),
-        *(writes.Write, revisions.Correction, notes.Anchors, notes.Reanchor),
+        *(writes.Write, revisions.Correction, notes.ReadNotes, Reanchor),
         *(bindings.Identify, bindings.Register, repositories.Split),
         *(handoffs.Start, handoffs.Activity),
         *(sources.Holdings, batches.Batch),

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from typing import Any
 
 from forelore import terms
-from forelore.backend import allows
 from forelore.catalog import OPERATIONS
 from forelore.context import Context
 from forelore.operation import Operation
@@ -22,7 +21,7 @@ _LEAST_COSINE = 0.3
 def offered(ctx: Context) -> list[Operation]:
     """What an agent may run."""
     every = OPERATIONS.values()
-    return [found for found in every if found.effect != "owner" and allows(ctx, found.effect)]
+    return [found for found in every if found.effect != "owner" and ctx.caller.may(found.effect)]
 
 
 def discover(ctx: Context, task: str, among: Iterable[Operation] | None = None) -> list[Operation]:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeVar, cast
 
 from forelore import backend
-from forelore.backend import Effect
 from forelore.context import Context
 from forelore.guards.blocks import DESCRIPTIONS
+from forelore.records import Effect
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,7 +16,6 @@ class Operation(NamedTuple):
     name: str
     effect: Effect
     call: Callable[..., Any]
-    local: bool
     whole_store: bool
     words: str
 
@@ -34,14 +33,14 @@ class Operation(NamedTuple):
 def operation(
     effect: Effect,
     *,
-    local: bool = False,
+    reads_files: bool = False,
     whole_store: bool = False,
     words: str = "",
 ) -> Callable[[Function], Function]:
     """Declare a function of a `Context` and JSON-like arguments that returns a typed dict.
 
-    It gets its arguments checked against their annotations, whoever calls it. `local`: it reads
-    a checkout or other files, so it runs in the caller's process and reaches the store only
+    It gets its arguments checked against their annotations, whoever calls it. One that
+    `reads_files`, such as a checkout, runs in the caller's process and reaches the store only
     through the backend. The rest run wherever the store is. `whole_store`: it concerns every
     workspace, or the server. `words`: other ways to ask for it, for discovery.
     """
@@ -55,11 +54,11 @@ def operation(
             if whole_store:
                 ctx.require_whole_store()
             given = checked(call, by_name(function, args, kwargs))
-            return function(ctx, **given) if local else backend.send(ctx, _Call(function, given))
+            return (
+                function(ctx, **given) if reads_files else backend.send(ctx, _Call(function, given))
+            )
 
-        vars(call)["operation"] = Operation(
-            function.__name__, effect, call, local, whole_store, words
-        )
+        vars(call)["operation"] = Operation(function.__name__, effect, call, whole_store, words)
         DESCRIPTIONS.add(" ".join((function.__doc__ or "").split()))
         return cast("Function", call)
 

@@ -15,6 +15,16 @@ AnchorStatus = Literal["fresh", "moved", "changed", "gone", "unchecked"]
 When = float | str | None
 """Unix time or an ISO date."""
 
+Effect = Literal["read", "write", "destructive", "owner"]
+
+
+ALLOWED: dict[Role, set[Effect]] = {
+    "reader": {"read"},
+    "writer": {"read", "write", "destructive"},
+    "owner": {"read", "write", "destructive", "owner"},
+}
+"""`write` keeps history and `destructive` does not, so an agent needs its user's consent for it."""
+
 
 class Caller(NamedTuple):
     """Who makes a call. `None` for `workspaces` or `roots` means no restriction."""
@@ -27,6 +37,14 @@ class Caller(NamedTuple):
     """The folders that a caller over HTTP may have the server read."""
     unasked: bool = False
     """A hook, which speaks without being asked, and so is shown no secrets."""
+
+    def may(self, effect: Effect) -> bool:
+        return effect in ALLOWED[self.role]
+
+    def at_most(self, role: str | None) -> "Caller":
+        """In that role, if it is one and allows nothing more."""
+        lower = (one for one in ALLOWED if one == role and ALLOWED[one] <= ALLOWED[self.role])
+        return self._replace(role=next(lower, self.role))
 
     def is_in_roots(self, path: Path) -> bool:
         return self.roots is None or any(path.is_relative_to(root) for root in self.roots)

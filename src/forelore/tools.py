@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from forelore.access.standpoint import Standpoint
-from forelore.backend import Effect
 from forelore.context import Context
 from forelore.models.tokens import count_tokens
+from forelore.records import Effect
 
 _WHOLE = 10_000
 _MOST_OF_A_CUT_LIST = 100

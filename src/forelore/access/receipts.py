@@ -35,7 +35,7 @@ _LISTED_TARGETS = 100
 _SPOOL_LENGTH = 200
 
 
-class Delivered(TypedDict):
+class DeliveryEntry(TypedDict):
     operation: str
     workspace: str
     repo: str | None
@@ -52,7 +52,7 @@ class Receipt(TypedDict):
 
 
 @dataclass(frozen=True)
-class Deliveries(Request[list[Delivered]]):
+class Deliveries(Request[list[DeliveryEntry]]):
     """The deliveries of context in a period, oldest first."""
 
     effect = "read"
@@ -60,13 +60,13 @@ class Deliveries(Request[list[Delivered]]):
     start: float | None = None
     end: float | None = None
 
-    def answer(self, ctx: Context) -> list[Delivered]:
+    def answer(self, ctx: Context) -> list[DeliveryEntry]:
         view, end = read_view(ctx, self.place), LATEST_TIME if self.end is None else self.end
         flush(ctx)
         names = {found.id: found.name for found in workspaces_in(ctx, view)}
         rows = receipts.delivery_payloads(ctx.db, view, self.start or 0.0, end)
         repo_names = {repo_id: repo_name_of(ctx, repo_id) for repo_id in {row[1] for row in rows}}
-        found: list[Delivered] = []
+        found: list[DeliveryEntry] = []
         for workspace_id, repo_id, text in rows:
             payload = json.loads(text)
             found.append(
@@ -148,7 +148,7 @@ class Delivery(Request[Receipt]):
             "workspace_id": candidates[0],
             "repo_id": view.repo_id or None,
             "payload": payload,
-            "reinforce": ids if self.reinforce and ctx.caller.role != "reader" else [],
+            "reinforce": ids if self.reinforce and ctx.caller.may("write") else [],
         }
         ctx.db.unlimited.spool(payload["id"], json.dumps(entry))
         # Where nobody writes for a long time, readers keep the spool short between them.

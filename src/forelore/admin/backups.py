@@ -51,7 +51,7 @@ class Encrypted(TypedDict):
     backups_in_clear: list[str]
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def backup(ctx: Context, path: FilePath | None = None) -> Backup:
     """Write a checked copy of the store, under the same key. By default it goes beside it."""
     store_file(ctx).close()
@@ -68,14 +68,14 @@ def backup(ctx: Context, path: FilePath | None = None) -> Backup:
     return _describe(store.back_up(target))
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def list_backups(ctx: Context) -> Backups:
     """List the backups that Forelore made, newest first."""
     found = [_describe(path) for path in known_backups(ctx) if _is_restorable(ctx, path)]
     return {"backups": sorted(found, key=lambda one: -one["created_at"])}
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def restore(ctx: Context, path: FilePath, *, confirmed: bool = False) -> Restored:
     """Replace the store's content with a backup's. The present content is backed up first.
 
@@ -126,7 +126,7 @@ def store_file(ctx: Context) -> SQLite:
     return open_either(Path(target).expanduser().absolute(), ctx.settings.db_key)
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def encrypt(ctx: Context) -> Encrypted:
     """Encrypt a store that is in clear, and its backups. With no key configured, one is made.
 

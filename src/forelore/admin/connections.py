@@ -45,7 +45,7 @@ class Snippets(TypedDict):
     """For the project's rules file."""
 
 
-@operation("owner", local=True, words="connect set up register host editor configuration")
+@operation("owner", reads_files=True, words="connect set up register host editor configuration")
 def connection_snippets(ctx: Context) -> Snippets:
     """Show how to connect each agent host to this installation."""
     return {

@@ -36,7 +36,7 @@ class Folder(TypedDict):
     truncated: bool
 
 
-@operation("read", local=True, words="find file by name tracked paths")
+@operation("read", reads_files=True, words="find file by name tracked paths")
 def list_files(
     ctx: Context,
     *,
@@ -60,7 +60,7 @@ def list_files(
     return {"files": heapq.nsmallest(limit, found, key=rank), "total_count": len(found)}
 
 
-@operation("owner", local=True)
+@operation("owner", reads_files=True)
 def list_folder(ctx: Context, path: FilePath | None = None) -> Folder:
     """List a folder, without its hidden entries; with no path, the folders that may be read."""
     if not path:

@@ -145,7 +145,9 @@ def join_repos(
         return _counted(new, old, bindings.join(ctx, old, new))
 
 
-@operation("write", local=True, words="separate different project wrongly joined template clone")
+@operation(
+    "write", reads_files=True, words="separate different project wrongly joined template clone"
+)
 def split_repo(
     ctx: Context, repo_root: FilePath, *, name: RepoName | None = None, ids: _Ids | None = None
 ) -> Regrouped:

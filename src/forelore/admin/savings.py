@@ -7,7 +7,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
-from forelore.access.receipts import Delivered, Deliveries
+from forelore.access.receipts import Deliveries, DeliveryEntry
 from forelore.context import Context
 from forelore.limits import Label, Name, RepoName
 from forelore.operation import operation
@@ -16,7 +16,7 @@ from forelore.text import day, parse_time
 
 Grouping = Literal["workspace", "repo", "operation", "release", "day", "week", "month"]
 
-_KEYS: dict[str, Callable[[Delivered], str]] = {
+_KEYS: dict[str, Callable[[DeliveryEntry], str]] = {
     "workspace": lambda sent: sent["workspace"],
     "repo": lambda sent: sent["repo"] or "",
     "operation": lambda sent: sent["operation"],
@@ -100,15 +100,15 @@ def context_savings(
 
 
 def _grouped(
-    sent: Sequence[Delivered], key: Callable[[Delivered], str]
+    sent: Sequence[DeliveryEntry], key: Callable[[DeliveryEntry], str]
 ) -> list[tuple[str, Totals]]:
-    groups: dict[str, list[Delivered]] = {}
+    groups: dict[str, list[DeliveryEntry]] = {}
     for item in sent:
         groups.setdefault(key(item), []).append(item)
     return [(name, _totals(groups[name])) for name in sorted(groups)]
 
 
-def _totals(sent: Sequence[Delivered]) -> Totals:
+def _totals(sent: Sequence[DeliveryEntry]) -> Totals:
     baseline = emitted = 0
     for item in sent:
         size = _figure(item, "emitted_tokens") or _figure(item, "context_tokens")
@@ -124,6 +124,6 @@ def _totals(sent: Sequence[Delivered]) -> Totals:
     }
 
 
-def _figure(item: Delivered, name: str) -> int:
+def _figure(item: DeliveryEntry, name: str) -> int:
     value = item["usage"].get(name, 0)
     return max(int(value), 0) if isinstance(value, int | float) else 0

@@ -39,7 +39,7 @@ class Configuration(TypedDict):
     config_file: str
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def get_settings(ctx: Context) -> Configuration:
     """Get the settings of the models and the LLM provider. Keys are never returned."""
     return {
@@ -48,7 +48,7 @@ def get_settings(ctx: Context) -> Configuration:
     }
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def save_settings(ctx: Context, values: dict[str, _Value | None]) -> Configuration:
     """Save settings that `get_settings` lists in the config file. A null removes one.
 

@@ -231,7 +231,7 @@ def _info(ctx: Context, workspace: Workspace) -> WorkspaceInfo:
         repos.used_in(ctx.db, [workspace.id]),
         workspaces.row_counts(ctx.db, [workspace.id]),
     )
-    issued = tokens.find(ctx.db) if ctx.caller.role == "owner" else []
+    issued = tokens.find(ctx.db) if ctx.caller.may("owner") else []
     return {
         "name": workspace.name,
         "description": workspace.description,

@@ -47,7 +47,9 @@ class ProactiveContext(TypedDict):
     receipt: Receipt
 
 
-@operation("read", local=True, words="brief catch up start what should I know pinned important")
+@operation(
+    "read", reads_files=True, words="brief catch up start what should I know pinned important"
+)
 def recall_proactive(
     ctx: Context,
     *,
@@ -73,7 +75,7 @@ def recall_proactive(
     return {"memories": found["memories"], "last_session": found["handoff"], "receipt": receipt}
 
 
-@operation("read", local=True, words="brief briefing prepare onboard before starting a task")
+@operation("read", reads_files=True, words="brief briefing prepare onboard before starting a task")
 def proactive_context(
     ctx: Context,
     *,

@@ -52,7 +52,9 @@ class Check(TypedDict):
     warnings: list[str]
 
 
-@operation("read", local=True, words="forgotten missed files before commit finish review diff pull")
+@operation(
+    "read", reads_files=True, words="forgotten missed files before commit finish review diff pull"
+)
 def check(
     ctx: Context,
     *,

@@ -99,7 +99,9 @@ class _Finding(NamedTuple):
 
 
 @operation(
-    "read", local=True, words="is this command safe risky contradict supported finished choose"
+    "read",
+    reads_files=True,
+    words="is this command safe risky contradict supported finished choose",
 )
 def decide(
     ctx: Context,

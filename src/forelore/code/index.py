@@ -39,7 +39,7 @@ _BITS = 20
 _SPARE_OUTLINES = 2_000
 
 
-class Entry(NamedTuple):
+class IndexedFile(NamedTuple):
     symbols: int
     edges: int
     problem: str
@@ -60,9 +60,9 @@ class Index:
         if "_db" in vars(self):
             self._db.close()
 
-    def entries(self) -> dict[str, Entry]:
+    def entries(self) -> dict[str, IndexedFile]:
         rows = self._rows("SELECT key, symbols, edges, problem FROM outlines")
-        return {key: Entry(*rest) for key, *rest in rows}
+        return {key: IndexedFile(*rest) for key, *rest in rows}
 
     def has(self, key: str) -> bool:
         return bool(self._rows("SELECT 1 FROM outlines WHERE key = ?", key))

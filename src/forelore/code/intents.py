@@ -20,7 +20,7 @@ class Intent(NamedTuple):
     last_line: int
 
 
-class Found(NamedTuple):
+class FoundTest(NamedTuple):
     title: str
     inside: "Node | None" = None
     """Where tests below this one may be."""
@@ -28,7 +28,7 @@ class Found(NamedTuple):
     """False for a mere group. A test with tests inside it counts as a group too."""
 
 
-_SKIP = Found("", None, False)
+_SKIP = FoundTest("", None, False)
 
 
 def intents_of(source: bytes, language: str) -> list[Intent]:
@@ -96,13 +96,17 @@ def _below(node: "Node", *kinds: str) -> "Iterator[Node]":
             pending += reversed(node.named_children)
 
 
-def _python(node: "Node") -> Found | None:
+def _python(node: "Node") -> FoundTest | None:
     body = node.child_by_field_name("body")
     if node.type == "class_definition":
         name = _name(node)
         if "Test" not in name and "Test" not in _text(node.child_by_field_name("superclasses")):
-            return Found(in_words(name), body, False) if name.endswith(("Mixin", "Base")) else _SKIP
-        return Found(in_words(re.sub(r"(?<=.)Test(s|Case)?$", "", name)), body, False)
+            return (
+                FoundTest(in_words(name), body, False)
+                if name.endswith(("Mixin", "Base"))
+                else _SKIP
+            )
+        return FoundTest(in_words(re.sub(r"(?<=.)Test(s|Case)?$", "", name)), body, False)
     if node.type != "function_definition":
         return _SKIP if node.type.endswith(("expression_statement", "decorator")) else None
     decorated = node.parent if node.parent and node.parent.type == "decorated_definition" else None
@@ -113,7 +117,7 @@ def _python(node: "Node") -> Found | None:
     said = _string(first.named_child(0)) if first and first.type == "expression_statement" else ""
     summary = re.split(r"\n\s*\n|(?<=\w\w\.)\s", said.strip())[0].removesuffix(".")
     title = in_words(_name(node))
-    return Found(f"{title}: {summary}" if summary else title)
+    return FoundTest(f"{title}: {summary}" if summary else title)
 
 
 _JS_CALLEE = re.compile(
@@ -123,7 +127,7 @@ _JS_CALLEE = re.compile(
 )
 
 
-def _javascript(node: "Node") -> Found | None:
+def _javascript(node: "Node") -> FoundTest | None:
     if node.type != "call_expression":
         return None
     callee = node.child_by_field_name("function")
@@ -145,27 +149,27 @@ def _javascript(node: "Node") -> Found | None:
         title = _text(arguments[0]) if match["group"] else f"{{{_text(arguments[0])}}}"
     inside = node.child_by_field_name("arguments")
     if match["group"]:
-        return Found(title, inside, False)
-    return Found(title, inside if b".test(" in (node.text or b"") else None) if title else None
+        return FoundTest(title, inside, False)
+    return FoundTest(title, inside if b".test(" in (node.text or b"") else None) if title else None
 
 
-def _go(node: "Node") -> Found | None:
+def _go(node: "Node") -> FoundTest | None:
     if node.type in ("function_declaration", "method_declaration"):
         name = _name(node)
         if name == "TestMain" or not re.match(r"(Test|Fuzz)([^a-z]|$)", name):
             return _SKIP
         has_subtests = b".Run(" in (node.text or b"")
-        return Found(in_words(name), node.child_by_field_name("body") if has_subtests else None)
+        return FoundTest(in_words(name), node.child_by_field_name("body") if has_subtests else None)
     if node.type == "call_expression" and len(arguments := _arguments(node)) == 2:
         callee = node.child_by_field_name("function")
         is_run = callee and _text(callee.child_by_field_name("field")) == "Run"
         if is_run and arguments[1].type in ("func_literal", "identifier"):
             title = _string(arguments[0])
-            return Found(title, arguments[1]) if title else None
+            return FoundTest(title, arguments[1]) if title else None
     return _go_table_row(node) if node.type == "literal_value" else None
 
 
-def _go_table_row(row: "Node") -> Found | None:
+def _go_table_row(row: "Node") -> FoundTest | None:
     """A case of a table-driven test: `{name: "…", …}`, `{"…", …}` or a map's `"…": {…}`."""
     element = row.parent
     if not element or element.type != "literal_element" or not (holder := element.parent):
@@ -176,27 +180,27 @@ def _go_table_row(row: "Node") -> Found | None:
     if not re.match(r"(\[\]|map\[string\])(struct|\w*(?i:case|test))", kind):
         return _SKIP
     if keyed:
-        return Found(_string(holder.named_children[0].named_child(0)))
+        return FoundTest(_string(holder.named_children[0].named_child(0)))
     label = r"(?i:(test_?|case_?)?name|desc|description|title|scenario)\b"
     for field in row.named_children:
         if field.type == "keyed_element" and re.fullmatch(label, _text(field.named_children[0])):
-            return Found(_string(field.named_children[-1].named_child(0)))
+            return FoundTest(_string(field.named_children[-1].named_child(0)))
     if re.search(rf"struct\s*{{\s*{label}", kind) and row.named_child_count:
         first = row.named_children[0]
-        return Found(_string(first.named_child(0)) if first.named_child_count else "")
+        return FoundTest(_string(first.named_child(0)) if first.named_child_count else "")
     return _SKIP
 
 
-def _rust(node: "Node") -> Found | None:
+def _rust(node: "Node") -> FoundTest | None:
     if node.type == "mod_item":
         title = "" if _name(node) in ("test", "tests") else in_words(_name(node))
-        return Found(title, node.child_by_field_name("body"), False)
+        return FoundTest(title, node.child_by_field_name("body"), False)
     if node.type != "function_item":
         return None if node.type == "source_file" else _SKIP
     before = node.prev_named_sibling
     while before and before.type.endswith(("attribute_item", "comment")):
         if re.match(r"#\[\s*(\w+::)*(\w*test|test_case|quickcheck)\b", _text(before)):
-            return Found(in_words(_name(node)))
+            return FoundTest(in_words(_name(node)))
         before = before.prev_named_sibling
     return _SKIP
 
@@ -204,7 +208,7 @@ def _rust(node: "Node") -> Found | None:
 _JUNIT_TEST = re.compile(r"@(\w+\.)*(\w*Test|TestFactory|TestTemplate|Theory|Property)\b")
 
 
-def _junit(node: "Node") -> Found | None:
+def _junit(node: "Node") -> FoundTest | None:
     is_class = node.type == "class_declaration"
     if not is_class and node.type not in ("method_declaration", "function_declaration"):
         return None
@@ -216,9 +220,9 @@ def _junit(node: "Node") -> Found | None:
     title = _string(next(strings, None))
     worded = title or (name.strip("`") if name.startswith("`") else in_words(name))
     if is_class:
-        return Found(worded if "@Nested" in marks else title, node, False)
+        return FoundTest(worded if "@Nested" in marks else title, node, False)
     junit3 = re.match(r"public\s+void\s+test\w*\(\)", _text(node))
-    return Found(worded) if junit3 or any(map(_JUNIT_TEST.match, marks)) else _SKIP
+    return FoundTest(worded) if junit3 or any(map(_JUNIT_TEST.match, marks)) else _SKIP
 
 
 _BLOCKS = frozenset({"test", "it", "they", "scenario", "expect", "property", "ignore"})
@@ -227,15 +231,15 @@ _GROUPS = frozenset({"describe", "context", "feature"})
 _VERBS = frozenset({"should", "must", "can", "given", "when", "then", "and", "which", "that"})
 
 
-def _block(word: str, title: str, body: "Node") -> Found | None:
+def _block(word: str, title: str, body: "Node") -> FoundTest | None:
     """A Kotest or ScalaTest block such as `test("…") { }`, which may be switched off or focused."""
     word = word.strip("`").lower().removeprefix("x")
     if not title or word not in _BLOCKS | _GROUPS | _VERBS:
         return None
-    return Found(f"{word} {title}" if word in _VERBS else title, body, word not in _GROUPS)
+    return FoundTest(f"{word} {title}" if word in _VERBS else title, body, word not in _GROUPS)
 
 
-def _kotlin(node: "Node") -> Found | None:
+def _kotlin(node: "Node") -> FoundTest | None:
     if node.type not in ("call_expression", "infix_expression", "binary_expression"):
         return _junit(node)
     head, body = node.named_children[0], node.named_children[-1]
@@ -247,14 +251,14 @@ def _kotlin(node: "Node") -> Found | None:
         head = options.named_children[0]
     if title := _string(head):
         verb = _text(node.named_children[1]).strip("`") if node.type == "infix_expression" else ""
-        return Found(f"{title} {verb.lower()}", body)
+        return FoundTest(f"{title} {verb.lower()}", body)
     if head.type != "call_expression":
         return None
     title = _string(next(_below(head.named_children[-1], "string_literal"), None))
     return _block(_text(head.named_children[0]), title, body)
 
 
-def _scala(node: "Node") -> Found | None:
+def _scala(node: "Node") -> FoundTest | None:
     if node.type == "call_expression":
         head, body = node.child_by_field_name("function"), node.child_by_field_name("arguments")
         if not head or not body or head.type != "call_expression" or not _arguments(head):
@@ -266,9 +270,9 @@ def _scala(node: "Node") -> Found | None:
     head, operator, body = node.named_children
     word, title = _text(operator), _scala_sentence(head)
     if title and word in ("in", "is", "ignore", ">>"):
-        return Found(title, body)
+        return FoundTest(title, body)
     if title and "block" in body.type and (word in _VERBS or word == "-"):
-        return Found(title if word == "-" else f"{title} {word}", body, False)
+        return FoundTest(title if word == "-" else f"{title} {word}", body, False)
     return None
 
 
@@ -282,7 +286,7 @@ def _scala_sentence(node: "Node") -> str:
     return f"{_string(left)} {_text(operator)} {_string(right)}" if _string(right) else ""
 
 
-_RECOGNISERS: "dict[str, Callable[[Node], Found | None]]" = {
+_RECOGNISERS: "dict[str, Callable[[Node], FoundTest | None]]" = {
     "python": _python,
     "javascript": _javascript,
     "typescript": _javascript,

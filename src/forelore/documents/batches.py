@@ -52,7 +52,7 @@ class Document(TypedDict):
     """Some of it could not be read, so a passage that it lacks may still be there."""
 
 
-class Outcome(TypedDict):
+class DocumentOutcome(TypedDict):
     status: Status
     reason: str
     added: list[int]
@@ -76,7 +76,7 @@ class Link(TypedDict):
 
 
 class Done(TypedDict):
-    outcomes: list[Outcome]
+    outcomes: list[DocumentOutcome]
     receipt: Receipt | None
     links: int
     """How many of those asked for there are now."""
@@ -107,7 +107,7 @@ class Batch(Request[Done]):
     def answer(self, ctx: Context) -> Done:
         if sum(len(document["drafts"]) for document in self.documents) > 2 * MAX_PASSAGES:
             raise ValidationError("That is too much for one batch. Send fewer documents at a time.")
-        if self.missing and ctx.caller.role != "owner":
+        if self.missing and not ctx.caller.may("owner"):
             raise ScopeError("Only the owner's import may end what an earlier one stored.")
         place = destination(ctx, self.place)
         changes = [_Change(ctx, place, self, document) for document in self.documents]
@@ -151,7 +151,7 @@ class _Change:
         self._remains: dict[int, str] = {}
         """What is left of the passages that hold erased text."""
         # Only the owner's word may end an approved passage.
-        self.vouched = ctx.caller.role == "owner" and all(
+        self.vouched = ctx.caller.may("owner") and all(
             draft.get("trusted") for draft in document["drafts"]
         )
 
@@ -224,7 +224,7 @@ class _Change:
                 memories.change(ctx.db, stored.id, {"position": at})
         return [*self._ids.values(), *(s.id for s in (*revision.removed, *self._to_approve()))]
 
-    def outcome(self) -> Outcome:
+    def outcome(self) -> DocumentOutcome:
         revision, due = self.revision, self.is_due
         status: Status = "conflict" if revision.overruled else "unchanged"
         if due:

@@ -34,7 +34,7 @@ MAX_FILES = 200_000
 _CLUTTER = ("__MACOSX", "package-lock.json")
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     name: str
     """The path from the root, with forward slashes."""
     problem: str = ""
@@ -49,7 +49,11 @@ def is_rules(name: str) -> bool:
 
 
 def feed(
-    run: Run, root: Path, chosen: Sequence[Found], encoding: str = "", refine: Refine | None = None
+    run: Run,
+    root: Path,
+    chosen: Sequence[FoundFile],
+    encoding: str = "",
+    refine: Refine | None = None,
 ) -> None:
     unmerged = Presence(root, find_checkout(root)).unmerged
     for done, found in enumerate(chosen):
@@ -105,13 +109,13 @@ def drafts_of(name: str, parsed: Parsed, passages: list[Passage]) -> list[Draft]
     ]
 
 
-def walk(root: Path, start: Path) -> list[Found]:
+def walk(root: Path, start: Path) -> list[FoundFile]:
     """The files to import from under `start`: a folder's own by name, and then its folders'."""
     name = "" if start == root else start.relative_to(root).as_posix()
     if name and IgnoreRules(root, IGNORE_FILE).ignores(name, is_folder=start.is_dir()):
         raise ValidationError(f"{name} is listed in {IGNORE_FILE}, so it is not imported.")
     if not start.is_dir():
-        return [Found(name)]
+        return [FoundFile(name)]
     ignored = files.ignored(root, name, (".gitignore", IGNORE_FILE))
 
     def leave_out(path: str, is_folder: bool) -> bool:
@@ -122,11 +126,13 @@ def walk(root: Path, start: Path) -> list[Found]:
     entries = files.at_most(MAX_FILES, files.walk(root, name, leave_out), start)
     for path, is_link, unreadable in entries:
         if unreadable:
-            found.append(Found(path, f"The folder cannot be read: {unreadable}."))
+            found.append(FoundFile(path, f"The folder cannot be read: {unreadable}."))
         elif not is_link:
-            found.append(Found(path))
+            found.append(FoundFile(path))
         elif not _leads_within(root / path, start):
-            found.append(Found(path, objection(root, path) or "It is a link out of the folder."))
+            found.append(
+                FoundFile(path, objection(root, path) or "It is a link out of the folder.")
+            )
     return sorted(found, key=lambda one: (one.name.split("/")[:-1], one.name))
 
 

@@ -30,7 +30,7 @@ class Folder(NamedTuple):
     encoding: str
 
 
-@operation("write", local=True, words="load folder files markdown pdf docx csv docs wiki")
+@operation("write", reads_files=True, words="load folder files markdown pdf docx csv docs wiki")
 def import_document_tree(
     ctx: Context,
     path: FilePath,
@@ -62,7 +62,7 @@ def import_document_tree(
     return import_folder(ctx, Folder(path, "documents", source_id, source_label, encoding), options)
 
 
-@operation("write", local=True, words="load notes wikilinks")
+@operation("write", reads_files=True, words="load notes wikilinks")
 def import_obsidian_vault(
     ctx: Context,
     path: FilePath,
@@ -93,7 +93,7 @@ def import_obsidian_vault(
     return import_folder(ctx, Folder(path, "obsidian", source_id, source_label, encoding), options)
 
 
-@operation("write", local=True, words="dry run what would be imported")
+@operation("write", reads_files=True, words="dry run what would be imported")
 def preview_document_tree(
     ctx: Context,
     path: FilePath,

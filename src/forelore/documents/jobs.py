@@ -46,7 +46,7 @@ class _StoppedError(Exception):
     pass
 
 
-@operation("write", local=True, words="background folder documents vault")
+@operation("write", reads_files=True, words="background folder documents vault")
 def start_import(
     ctx: Context,
     path: FilePath,
@@ -75,19 +75,19 @@ def start_import(
     return ctx.once(_Workers).start(ctx, folder, options).job()
 
 
-@operation("read", local=True, words="progress background job")
+@operation("read", reads_files=True, words="progress background job")
 def import_status(ctx: Context, job_id: str) -> Job:
     """Show how far a background import is and, once it has ended, its report."""
     return _worker(ctx, job_id).job()
 
 
-@operation("read", local=True, words="background jobs running")
+@operation("read", reads_files=True, words="background jobs running")
 def list_imports(ctx: Context) -> Jobs:
     """List the background imports that the caller started in this process, newest first."""
     return {"jobs": [worker.job() for worker in reversed(ctx.once(_Workers).of(ctx.caller))]}
 
 
-@operation("write", local=True, words="stop abort background job")
+@operation("write", reads_files=True, words="stop abort background job")
 def cancel_import(ctx: Context, job_id: str) -> Job:
     """Stop a background import after the file that it is reading. What it stored stays."""
     worker = _worker(ctx, job_id)
@@ -95,7 +95,7 @@ def cancel_import(ctx: Context, job_id: str) -> Job:
     return worker.job()
 
 
-@operation("write", local=True, words="continue again refresh source")
+@operation("write", reads_files=True, words="continue again refresh source")
 def resume_import(
     ctx: Context,
     source_id: str,

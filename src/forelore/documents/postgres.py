@@ -29,7 +29,7 @@ class SchemaReport(Report):
     """Foreign keys, and the tables that views read."""
 
 
-@operation("write", local=True, words="database schema tables columns foreign keys sql")
+@operation("write", reads_files=True, words="database schema tables columns foreign keys sql")
 def import_postgres(
     ctx: Context,
     *,

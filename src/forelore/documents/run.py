@@ -12,7 +12,14 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.backend import send
 from forelore.context import Context
-from forelore.documents.batches import MAX_DOCUMENTS, Batch, Document, Link, OnConflict, Outcome
+from forelore.documents.batches import (
+    MAX_DOCUMENTS,
+    Batch,
+    Document,
+    DocumentOutcome,
+    Link,
+    OnConflict,
+)
 from forelore.documents.passages import storable
 from forelore.documents.sources import Holdings, Origin, State
 from forelore.errors import ForeloreError
@@ -221,7 +228,7 @@ class Run:
 
     def missing(self, paths: list[str], *, retire: bool, cause: str = "It is gone.") -> None:
         self.flush()
-        may_end = self.options.confirmed and self.ctx.caller.role == "owner"
+        may_end = self.options.confirmed and self.ctx.caller.may("owner")
         for start in range(0, len(paths), _BATCH_DOCUMENTS):
             batch = paths[start : start + _BATCH_DOCUMENTS]
             moved, retired = dict[str, str](), batch if retire and may_end else []
@@ -261,11 +268,11 @@ class Run:
             "truncated": len(files) > MAX_LISTED,
         }
 
-    def _write(self, documents: list[Document], dry_run: bool) -> list[Outcome]:
+    def _write(self, documents: list[Document], dry_run: bool) -> list[DocumentOutcome]:
         batch = replace(self._blank, documents=documents, dry_run=dry_run)
         return send(self._store, batch)["outcomes"]
 
-    def _count(self, path: str, outcome: Outcome, warning: str) -> None:
+    def _count(self, path: str, outcome: DocumentOutcome, warning: str) -> None:
         figures: Any = outcome
         for name in ("replaced", "removed", "approved", "pending", "quarantined", "redacted"):
             self.counts[name] += figures[name]

@@ -145,7 +145,7 @@ def paths_in(checkout: Checkout, span: Span) -> list[str]:
     return sorted(set(filter(files.is_own, paths)))
 
 
-def _own(checkout: Checkout, stamps: Collection[str]) -> list[reflog.Commit]:
+def _own(checkout: Checkout, stamps: Collection[str]) -> list[reflog.OwnCommit]:
     """Those that lead to HEAD, newest first."""
     commits = reflog.latest(checkout) if stamps else []
     return [commit for commit in commits if commit.stamp in stamps and commit.parents]

@@ -110,7 +110,7 @@ def _uncommitted(checkout: Checkout, *, untracked: bool) -> dict[str, str]:
 def _committed(
     checkout: Checkout,
     before: Tree | None,
-    made: list[reflog.Commit] | None,
+    made: list[reflog.OwnCommit] | None,
     named: Collection[str],
 ) -> set[str]:
     """The files of commits made here since, but not those that a pull or a checkout brought."""

@@ -14,7 +14,7 @@ _FORMAT = "--format=%H%x00%P%x00%at %ae %s%x00%gd%x00%gs"
 _MADE = re.compile(r"commit(?! \(cherry-pick)|revert")
 
 
-class Commit(NamedTuple):
+class OwnCommit(NamedTuple):
     id: str
     parents: list[str]
     stamp: str
@@ -28,7 +28,7 @@ def position(checkout: Checkout) -> int:
     return 0
 
 
-def made_since(checkout: Checkout, moment: float, start: int) -> list[Commit] | None:
+def made_since(checkout: Checkout, moment: float, start: int) -> list[OwnCommit] | None:
     """Newest first, or `None` if no move of HEAD is on record.
 
     `start` is the `position` at that moment, since the reflog's times are whole seconds.
@@ -46,12 +46,12 @@ def made_since(checkout: Checkout, moment: float, start: int) -> list[Commit] | 
     return [commit for commit, action in moves if _MADE.match(action)] if moves else None
 
 
-def latest(checkout: Checkout) -> list[Commit]:
+def latest(checkout: Checkout) -> list[OwnCommit]:
     """HEAD and what leads to it, newest first."""
     return [row[0] for row in _log(checkout, f"-{_MOST}", "HEAD")]
 
 
-def on_other_branches(checkout: Checkout, stamps: set[str]) -> list[Commit]:
+def on_other_branches(checkout: Checkout, stamps: set[str]) -> list[OwnCommit]:
     """Those of the commits that are on some branch, but not on this one."""
     rows = _log(checkout, f"-{_MOST}", "--branches", "^HEAD") if stamps else []
     found = [commit for commit, _, _ in rows if commit.stamp in stamps]
@@ -59,7 +59,7 @@ def on_other_branches(checkout: Checkout, stamps: set[str]) -> list[Commit]:
     return [commit for commit in found if commit.stamp not in here]
 
 
-def files_of(checkout: Checkout, commits: list[Commit]) -> set[str]:
+def files_of(checkout: Checkout, commits: list[OwnCommit]) -> set[str]:
     """Of a merge, only the files in which someone wrote what neither side had."""
     found: set[str] = set()
     options = ("diff-tree", "-r", "--no-renames", "--stdin", "--root", "--no-commit-id")
@@ -74,13 +74,13 @@ def files_of(checkout: Checkout, commits: list[Commit]) -> set[str]:
     return found
 
 
-def _log(checkout: Checkout, *options: str) -> list[tuple[Commit, str, str]]:
+def _log(checkout: Checkout, *options: str) -> list[tuple[OwnCommit, str, str]]:
     listed = checkout.head and git.text(
         checkout.root, "log", "--date=unix", _FORMAT, *options, "--"
     )
     rows = (line.split("\0") for line in (listed or "").split("\n"))
     return [
-        (Commit(commit, parents.split(), f"{zlib.crc32(ascii(who).encode()):08x}"), at, action)
+        (OwnCommit(commit, parents.split(), f"{zlib.crc32(ascii(who).encode()):08x}"), at, action)
         for commit, parents, who, at, action in (row for row in rows if len(row) == 5)
     ]
 

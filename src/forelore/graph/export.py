@@ -21,7 +21,7 @@ from forelore.context import Context
 from forelore.errors import UnavailableError, ValidationError
 from forelore.graph import document
 from forelore.graph.document import GraphDocument, GraphFile
-from forelore.graph.view import CodeEdge, CodeNode, View, code_edge, open_view
+from forelore.graph.view import CodeEdge, CodeNode, GraphView, code_edge, open_view
 from forelore.guards import secrets
 from forelore.limits import Between, FilePath, Name, RepoName
 from forelore.operation import operation
@@ -50,7 +50,7 @@ class MergeDriver(TypedDict):
 
 
 @operation(
-    "read", local=True, words="code graph json html report communities hotspots architecture"
+    "read", reads_files=True, words="code graph json html report communities hotspots architecture"
 )
 def export_code_graph(
     ctx: Context,
@@ -84,7 +84,7 @@ def export_code_graph(
     }
 
 
-@operation("owner", local=True, words="git merge driver graph.json conflicts gitattributes")
+@operation("owner", reads_files=True, words="git merge driver graph.json conflicts gitattributes")
 def install_merge_driver(
     ctx: Context,
     *,
@@ -192,7 +192,7 @@ def page(name: str, graph: GraphDocument) -> str:
     return re.sub(r"\{\{(name|data)\}\}", lambda found: values[found[1]], template)
 
 
-def _document(view: View) -> GraphDocument:
+def _document(view: GraphView) -> GraphDocument:
     graph = view.graph
     files: list[GraphFile] = []
     nodes: list[CodeNode] = []

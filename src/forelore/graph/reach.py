@@ -23,8 +23,8 @@ from forelore.git.revisions import Range, Revision, Span
 from forelore.graph.view import (
     CodeEdge,
     CodeNode,
+    GraphView,
     LinkedMemory,
-    View,
     code_edge,
     open_graph,
     open_view,
@@ -93,7 +93,9 @@ class _Changed(NamedTuple):
     removed: list[Node]
 
 
-@operation("read", local=True, words="what breaks depends on blast radius callers of changed files")
+@operation(
+    "read", reads_files=True, words="what breaks depends on blast radius callers of changed files"
+)
 def code_impact(
     ctx: Context,
     changed_files: Files | None = None,
@@ -126,7 +128,7 @@ def code_impact(
         return _impact(ctx, view, changed, span.before, limit)
 
 
-@operation("read", local=True, words="pull request branch overlap merge conflict review prs")
+@operation("read", reads_files=True, words="pull request branch overlap merge conflict review prs")
 def compare_branches(
     ctx: Context,
     *,
@@ -159,7 +161,7 @@ def _within(paths: list[str], places: Sequence[str]) -> list[str]:
     return [path for path in paths if f"{path}/".startswith(prefixes)]
 
 
-def _whole_files(view: View, named: list[str]) -> _Changed:
+def _whole_files(view: GraphView, named: list[str]) -> _Changed:
     versions = view.checker.versions
     paths = _within(view.snapshot.all_paths, named)
     known = {path[:cut] for path in paths for cut, c in enumerate(f"{path}/") if c == "/"}
@@ -202,7 +204,7 @@ def _changed_in(
 
 
 def _impact(
-    ctx: Context, view: View, changed: _Changed, before: str | None, limit: int
+    ctx: Context, view: GraphView, changed: _Changed, before: str | None, limit: int
 ) -> CodeImpact:
     graph, touched = view.graph, {*changed.nodes}
     inbound = [edge for edge in graph.incoming(changed.nodes) if edge.source not in touched]
@@ -295,7 +297,7 @@ def _communities(graph: Graph) -> dict[str, str]:
     return {path: name for name, group in analysis.labelled(groups).items() for path in group}
 
 
-def _overlap(ctx: Context, ours: View, base: str, head: str, other: str) -> Overlap:
+def _overlap(ctx: Context, ours: GraphView, base: str, head: str, other: str) -> Overlap:
     checkout = ours.checkout
     sides: list[tuple[Graph, _Changed]] = []
     with ExitStack() as stack:

@@ -21,8 +21,8 @@ from forelore.graph.view import (
     CodeEdge,
     CodeNode,
     CodeSymbol,
+    GraphView,
     Neighbour,
-    View,
     code_edge,
     neighbours,
     open_view,
@@ -41,7 +41,7 @@ from forelore.limits import (
     storable,
 )
 from forelore.memory.anchors import location, make_anchors, open_snapshot
-from forelore.memory.notes import Reanchor
+from forelore.memory.stale import Reanchor
 from forelore.operation import operation
 from forelore.recall.delivery import deliver
 from forelore.recall.query import Query
@@ -121,7 +121,9 @@ class Explanation(Remembered):
     """If the question names two symbols, what joins them."""
 
 
-@operation("write", local=True, words="build code graph parse scan repository symbols reindex")
+@operation(
+    "write", reads_files=True, words="build code graph parse scan repository symbols reindex"
+)
 def index_repo(
     ctx: Context,
     *,
@@ -163,7 +165,9 @@ def index_repo(
     }
 
 
-@operation("read", local=True, words="find function class definition symbol callers who calls")
+@operation(
+    "read", reads_files=True, words="find function class definition symbol callers who calls"
+)
 def search_code(
     ctx: Context,
     query: _Words,
@@ -183,7 +187,7 @@ def search_code(
         return {"query": query, "symbols": view.symbols(nodes)}
 
 
-@operation("read", local=True, words="call chain trace route between functions how reaches")
+@operation("read", reads_files=True, words="call chain trace route between functions how reaches")
 def code_path(
     ctx: Context,
     source: _Spec,
@@ -218,7 +222,7 @@ def code_path(
         }
 
 
-@operation("write", local=True, words="attach anchor memory note to function symbol code")
+@operation("write", reads_files=True, words="attach anchor memory note to function symbol code")
 def link_symbol(
     ctx: Context,
     symbol_id: _Spec,
@@ -253,7 +257,7 @@ def link_symbol(
     }
 
 
-@operation("read", local=True, words="ask question about the code where is how does work")
+@operation("read", reads_files=True, words="ask question about the code where is how does work")
 def query_code(
     ctx: Context,
     query: _Words,
@@ -274,7 +278,9 @@ def query_code(
         return {**remembered, "symbols": view.symbols(nodes), "edges": [*map(code_edge, edges)]}
 
 
-@operation("read", local=True, words="explain function class what does it do why callers callees")
+@operation(
+    "read", reads_files=True, words="explain function class what does it do why callers callees"
+)
 def explain_code(
     ctx: Context,
     query: _Words,
@@ -302,7 +308,9 @@ def explain_code(
         }
 
 
-def _remembered(ctx: Context, view: View, query: str, place: Place, times: Times) -> Remembered:
+def _remembered(
+    ctx: Context, view: GraphView, query: str, place: Place, times: Times
+) -> Remembered:
     if not ctx.has_store:
         return {"query": query, "memory_ids": [], "context": ""}
     here = replace(place, repo=None, root=str(view.checkout.root))
@@ -311,7 +319,7 @@ def _remembered(ctx: Context, view: View, query: str, place: Place, times: Times
     return {"query": query, "memory_ids": ids, "context": packed.context}
 
 
-def _blend(view: View, remembered: Remembered, limit: int) -> list[Node]:
+def _blend(view: GraphView, remembered: Remembered, limit: int) -> list[Node]:
     """Matches by name, in turn with the code that the memories are on, whatever it is called."""
     matched = search.search(view.snapshot, remembered["query"], limit)
     noted = view.anchored_nodes(remembered["memory_ids"])
@@ -321,7 +329,7 @@ def _blend(view: View, remembered: Remembered, limit: int) -> list[Node]:
     return list(dict.fromkeys([*named, *both, *in_turn]))[:limit]
 
 
-def _explained(view: View, node: Node, symbol: CodeSymbol) -> ExplainedSymbol:
+def _explained(view: GraphView, node: Node, symbol: CodeSymbol) -> ExplainedSymbol:
     graph = view.graph
     members = [each.name for each in graph.nodes_in(node.path) if graph.owner(each) == node]
     calls = neighbours(graph.outgoing(node), lambda edge: edge.target)

@@ -87,7 +87,7 @@ class MemoryLink(TypedDict):
     state: AnchorStatus
 
 
-class View:
+class GraphView:
     """One request's view of a repository's code and notes."""
 
     def __init__(self, graph: Graph, checker: Checker, notes: Notes) -> None:
@@ -244,7 +244,7 @@ def open_view(
     *,
     checkout: Checkout | None = None,
     commit: str | None = None,
-) -> Iterator[View]:
+) -> Iterator[GraphView]:
     """The code at a past time is that of the commit which the branch was at.
 
     A caller that has found the place's `checkout` already passes it on.
@@ -254,4 +254,4 @@ def open_view(
     if commit is None and moments and min(moments) < time.time():
         commit = revisions.commit_at(checkout, min(moments))
     with open_graph(ctx, checkout, commit) as graph, open_checker(ctx, checkout) as checker:
-        yield View(graph, checker, notes_in(ctx, checkout, place, times))
+        yield GraphView(graph, checker, notes_in(ctx, checkout, place, times))

@@ -5,7 +5,6 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from pathlib import Path
 from typing import NamedTuple, Self
 
 from forelore import adapters
@@ -13,13 +12,11 @@ from forelore.access.standpoint import Standpoint
 from forelore.adapters.adapter import Adapter, Origin
 from forelore.adapters.event import Event
 from forelore.context import Context
-from forelore.errors import BusyError, ForeloreError, ScopeError, ValidationError
-from forelore.git.checkout import Checkout, open_checkout
+from forelore.errors import ValidationError
 from forelore.guards.blocks import block
 from forelore.hosts import runs
-from forelore.sessions import journal as journals
+from forelore.hosts.handoffs import keep_up, save_edits
 from forelore.sessions import turns
-from forelore.sessions.handoffs import MAX_FILES, Activity, track
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
 
@@ -35,7 +32,7 @@ class HookCall(NamedTuple):
     deadline: float
 
 
-class Answer(NamedTuple):
+class HookAnswer(NamedTuple):
     host: str
     output: bytes = b""
     occasion: Occasion | None = None
@@ -69,7 +66,7 @@ class Answer(NamedTuple):
             runs.note_failure(self.host, error)
 
 
-def answer(ctx: Context, request: HookCall) -> Answer:
+def answer(ctx: Context, request: HookCall) -> HookAnswer:
     """It raises nothing: a fault leaves silence, and its cause for `doctor`."""
     now = viewing = None
     try:
@@ -85,41 +82,8 @@ def answer(ctx: Context, request: HookCall) -> Answer:
         text = _block(journal, list(filter(None, _parts(now))))
         output = json.dumps(adapter.reply(event, text)).encode() + b"\n" if text else b""
     except Exception as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
-        return Answer.failure(request, error)._replace(occasion=now, viewing=viewing)
-    return Answer(request.host, output, now, viewing=viewing)
-
-
-def keep_up(now: Occasion) -> None:
-    """At a start or a prompt."""
-    ctx, journal, project = now.ctx, now.journal, now.standpoint.project
-    if now.event.moment == "start":
-        # A session that was killed, or that found the store locked, still leaves its handoff.
-        for earlier in journals.unsaved(journal.path.parent):
-            with suppress(ForeloreError):
-                save_edits(ctx, earlier)
-        now.once_delivered.append(lambda: journals.prune(journal.path.parent))
-    # The agent's own `session` call joins the host session that was active last. A folder without
-    # git becomes a project only once something is done in it.
-    if project and project.common_dir and ctx.has_store:
-        now.once_delivered.append(lambda: _track(ctx, now.event.host, project, journal, []))
-
-
-def save_edits(ctx: Context, journal: Journal) -> None:
-    """Each file counts in its own repository, and in the project that holds that."""
-    start = journal.recall_place("start")
-    project = Standpoint(start).project if start and start.is_dir() else None
-    records: dict[tuple[str, Checkout], list[str]] = {}
-    for (host, name), paths in journal.edits().items():
-        if not (root := Path(name)).is_dir():
-            continue
-        checkout = open_checkout(root, need_git=False)
-        records.setdefault((host, checkout), []).extend(paths)
-        if project and project.root in root.parents and checkout.common_dir != project.common_dir:
-            below = root.relative_to(project.root).as_posix()
-            records.setdefault((host, project), []).extend(f"{below}/{path}" for path in paths)
-    saved = [_track(ctx, *where, journal, paths) for where, paths in records.items()]
-    if all(saved):
-        journal.mark_saved()
+        return HookAnswer.failure(request, error)._replace(occasion=now, viewing=viewing)
+    return HookAnswer(request.host, output, now, viewing=viewing)
 
 
 def _event(request: HookCall) -> tuple[Adapter, Event]:
@@ -180,16 +144,3 @@ def _block(journal: Journal, parts: list[str]) -> str:
         return ""
     preface = [_PREFACE] if journal.claim("preface", [""]) else []
     return block("\n".join([*preface, *parts]))
-
-
-def _track(ctx: Context, host: str, checkout: Checkout, journal: Journal, paths: list[str]) -> bool:
-    """False if it is to be tried again later."""
-    since, at = journal.started_at, journal.active_at if paths else None
-    try:
-        track(ctx, checkout, Activity(host, journal.key, paths[:MAX_FILES], since, at))
-    except BusyError:
-        runs.note_failure(host, "The store was locked, so a session's record was put off.")
-        return False
-    except ScopeError:
-        pass  # A token that may only read leaves no handoff.
-    return True

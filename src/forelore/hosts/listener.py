@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from forelore.hosts import relay
 
 if TYPE_CHECKING:
-    from forelore.hosts.answers import Answer, HookCall
+    from forelore.hosts.answers import HookAnswer, HookCall
 
 _PATIENCE = 10.0
 _MOST_AT_ONCE = 16
@@ -21,9 +21,9 @@ class Answerer(Protocol):
     def is_current(self) -> bool:
         """Whether a process started now would open the same store, and could do no more."""
 
-    def answer(self, request: "HookCall", own: bool) -> "Answer": ...
+    def answer(self, request: "HookCall", own: bool) -> "HookAnswer": ...
 
-    def after_hook(self, found: "Answer") -> None: ...
+    def after_hook(self, found: "HookAnswer") -> None: ...
 
 
 def listen(answerer: Answerer) -> Path | None:

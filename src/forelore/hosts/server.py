@@ -20,7 +20,7 @@ from forelore.mcp import server as mcp_server
 if TYPE_CHECKING:
     from forelore.context import Context
     from forelore.git.checkout import Checkout
-    from forelore.hosts.answers import Answer, HookCall
+    from forelore.hosts.answers import HookAnswer, HookCall
     from forelore.tools import Desk
 
 _PRELOADED = ("hosts.answers", "advice.prompts", "advice.verdicts", "mcp.calls")
@@ -73,7 +73,7 @@ class _Companion(mcp_server.Owner):
         if self._desk and models(self._desk.ctx).was_needed:
             self._desk.ctx.once(keep_warm)
 
-    def after_hook(self, found: "Answer") -> None:
+    def after_hook(self, found: "HookAnswer") -> None:
         from forelore.hosts.runs import PROBE
 
         self.after_work()
@@ -94,13 +94,13 @@ class _Companion(mcp_server.Owner):
         same_store = first is None or first[0] == (now[store] or (0,))[0]
         return same_store and now[config] == self._files[config]
 
-    def answer(self, request: "HookCall", own: bool) -> "Answer":
-        from forelore.hosts.answers import Answer, answer
+    def answer(self, request: "HookCall", own: bool) -> "HookAnswer":
+        from forelore.hosts.answers import HookAnswer, answer
 
         try:
             desk = self._open_desk()
         except ForeloreError as error:
-            return Answer.failure(request, error)
+            return HookAnswer.failure(request, error)
         found = answer(desk.ctx, request)
         # One host process can run several sessions, each with a server of its own.
         if (

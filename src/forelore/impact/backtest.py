@@ -33,7 +33,9 @@ class Backtest(TypedDict):
     warnings: list[str]
 
 
-@operation("read", local=True, words="accuracy evaluate verify calibration precision recall replay")
+@operation(
+    "read", reads_files=True, words="accuracy evaluate verify calibration precision recall replay"
+)
 def backtest(
     ctx: Context,
     *,

@@ -38,7 +38,7 @@ BUDGET = 1_000_000
 T = TypeVar("T")
 
 
-class Caller(TypedDict):
+class CallSite(TypedDict):
     path: str
     symbol: str
     line: int
@@ -51,7 +51,7 @@ class SymbolLinks(TypedDict):
     path: str
     line: int
     end_line: int
-    callers: list[Caller]
+    callers: list[CallSite]
     truncated: bool
 
 
@@ -140,7 +140,7 @@ class Links:
             "line": symbol.line,
             "end_line": symbol.end_line,
             "callers": [
-                Caller(path=e.source.path, symbol=e.source.qualname, line=e.line, guess=e.guess)
+                CallSite(path=e.source.path, symbol=e.source.qualname, line=e.line, guess=e.guess)
                 for e in edges[:MAX_CALLERS]
             ],
             "truncated": self.truncated or len(edges) > MAX_CALLERS,

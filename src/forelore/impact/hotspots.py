@@ -44,7 +44,7 @@ class Hotspots(TypedDict):
     warnings: list[str]
 
 
-@operation("read", local=True, words="churn most changed busiest files strongest couplings")
+@operation("read", reads_files=True, words="churn most changed busiest files strongest couplings")
 def hotspots(
     ctx: Context,
     *,

@@ -70,7 +70,9 @@ class Impact(TypedDict):
     warnings: list[str]
 
 
-@operation("read", local=True, words="blast radius coupled co-change related files affected break")
+@operation(
+    "read", reads_files=True, words="blast radius coupled co-change related files affected break"
+)
 def impact(
     ctx: Context,
     files: Files,

@@ -94,7 +94,7 @@ _SIDE = re.compile(
 )
 
 
-class Commit(NamedTuple):
+class CommitMessage(NamedTuple):
     id: str
     time: float
     subject: str
@@ -109,9 +109,9 @@ class Commit(NamedTuple):
         return hashlib.sha256(f"{self.time} {self.subject}".encode()).hexdigest()[:16]
 
 
-def explaining(checkout: Checkout, depth: int) -> tuple[list[Commit], int]:
+def explaining(checkout: Checkout, depth: int) -> tuple[list[CommitMessage], int]:
     """Those of the last `depth` commits that explain something, and how many were looked at."""
-    found: dict[str, Commit] = {}
+    found: dict[str, CommitMessage] = {}
     count = 0
     for ids, time, author, message in _log(checkout, depth):
         count += 1
@@ -128,7 +128,7 @@ def explaining(checkout: Checkout, depth: int) -> tuple[list[Commit], int]:
     return list({commit.key: commit for commit in reversed(kept)}.values())[::-1], count
 
 
-def judge(commit_id: str, time: float, message: str) -> Commit | None:
+def judge(commit_id: str, time: float, message: str) -> CommitMessage | None:
     subject, _, body = message[:_MAX_MESSAGE].replace("\r\n", "\n").strip().partition("\n")
     if subject.startswith("Merge pull request"):
         subject, _, body = body.strip().partition("\n")
@@ -148,7 +148,9 @@ def judge(commit_id: str, time: float, message: str) -> Commit | None:
         enough = words >= _LEAST_WORDS[why][reason] or bool(_DECISIVE.search(subject))
     if not (subject and enough):
         return None
-    return Commit(commit_id, time, subject, body, why or "reason", reverted[1] if reverted else "")
+    return CommitMessage(
+        commit_id, time, subject, body, why or "reason", reverted[1] if reverted else ""
+    )
 
 
 def _tidy(subject: str, body: str) -> str:

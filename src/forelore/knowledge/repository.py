@@ -71,7 +71,9 @@ class Learned(TypedDict):
     """None for a folder without git history."""
 
 
-@operation("write", local=True, words="bootstrap onboard import git history commits docs adr rules")
+@operation(
+    "write", reads_files=True, words="bootstrap onboard import git history commits docs adr rules"
+)
 def learn(
     ctx: Context,
     *,
@@ -169,7 +171,7 @@ def _learn_documents(run: Run, checkout: Checkout, found: Counter[str]) -> None:
         for draft in drafts:
             draft["kind"], draft["valid_from"] = kinds[name], dates.get(name)
 
-    files.feed(run, root, [files.Found(path) for path in wanted], refine=refine)
+    files.feed(run, root, [files.FoundFile(path) for path in wanted], refine=refine)
 
 
 def _is_plain_file(path: Path) -> bool:

@@ -54,7 +54,7 @@ class LlmTest(TypedDict):
     milliseconds: int
 
 
-class Entry(TypedDict):
+class LogEntry(TypedDict):
     ts: float
     feature: str
     provider: str
@@ -66,7 +66,7 @@ class Entry(TypedDict):
 
 
 class LlmActivity(TypedDict):
-    entries: list[Entry]
+    entries: list[LogEntry]
 
 
 class _Status(TypedDict):
@@ -82,7 +82,7 @@ def consult(ctx: Context, feature: str, instructions: str, data: Any, shape: typ
         target = endpoint(ctx.settings)
     except UnavailableError as error:
         return Consulted(None, "off", str(error))
-    started, reply = time.monotonic(), client.Reply(None, 0, 0)
+    started, reply = time.monotonic(), client.Completion(None, 0, 0)
     try:
         reply = client.complete(
             target, instructions, secrets.screen_json(feature, data, redacting=True), shape
@@ -106,7 +106,7 @@ def consult(ctx: Context, feature: str, instructions: str, data: Any, shape: typ
     return consulted
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def llm_status(ctx: Context) -> LlmStatus:
     """Show which LLM provider is set, and whether its settings are complete. Nothing is sent."""
     name = ctx.settings.get("LLM_PROVIDER").strip().lower()
@@ -128,7 +128,7 @@ def llm_status(ctx: Context) -> LlmStatus:
     }
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def test_llm(ctx: Context) -> LlmTest:
     """Send the LLM provider one small request that holds no memory."""
     started = time.monotonic()
@@ -141,13 +141,13 @@ def test_llm(ctx: Context) -> LlmTest:
     }
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def llm_activity(ctx: Context, *, limit: Annotated[int, Between(1, 1_000)] = 100) -> LlmActivity:
     """List the outcomes of the latest calls to the LLM. No key, prompt or reply is kept."""
     return {"entries": _entries(ctx.settings)[:limit]}
 
 
-def _log(settings: Settings, entry: Entry) -> None:
+def _log(settings: Settings, entry: LogEntry) -> None:
     """A log that cannot be written must not cost the caller its answer."""
     older, current = _files(settings)
     with suppress(OSError):
@@ -158,7 +158,7 @@ def _log(settings: Settings, entry: Entry) -> None:
             current.replace(older)
 
 
-def _entries(settings: Settings) -> list[Entry]:
+def _entries(settings: Settings) -> list[LogEntry]:
     """Newest first."""
     found = []
     for path in _files(settings):
@@ -166,8 +166,10 @@ def _entries(settings: Settings) -> list[Entry]:
             for line in path.read_bytes().splitlines():
                 with suppress(ValueError):
                     found.append(json.loads(line))
-    whole = (e for e in found if isinstance(e, dict) and e.keys() == Entry.__annotations__.keys())
-    return [cast("Entry", entry) for entry in whole][::-1]
+    whole = (
+        e for e in found if isinstance(e, dict) and e.keys() == LogEntry.__annotations__.keys()
+    )
+    return [cast("LogEntry", entry) for entry in whole][::-1]
 
 
 def _files(settings: Settings) -> tuple[Path, Path]:

@@ -27,7 +27,7 @@ class LlmError(UnavailableError):
         self.outcome: Outcome = outcome
 
 
-class Reply(NamedTuple):
+class Completion(NamedTuple):
     value: Any
     input_tokens: int
     output_tokens: int
@@ -39,7 +39,7 @@ class _Response(NamedTuple):
     body: bytes
 
 
-def complete(endpoint: Endpoint, instructions: str, data: Any, shape: type) -> Reply:
+def complete(endpoint: Endpoint, instructions: str, data: Any, shape: type) -> Completion:
     """`shape` is the typed dict that the reply must be."""
     from pydantic import TypeAdapter
 
@@ -62,7 +62,7 @@ def complete(endpoint: Endpoint, instructions: str, data: Any, shape: type) -> R
         value = adapter.validate_python(_json_in(endpoint.text_of(reply)), strict=True)
         if _is_storable(value):
             usage = reply.get("usage") or {}
-            return Reply(
+            return Completion(
                 value, _count(usage, "prompt", "input"), _count(usage, "completion", "output")
             )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

@@ -10,7 +10,7 @@ from forelore.access.repositories import require_checkout
 from forelore.access.standpoint import Share
 from forelore.advice.briefs import proactive_context
 from forelore.advice.text import impact_text, notes_text
-from forelore.backend import Effect, together
+from forelore.backend import together
 from forelore.errors import ValidationError
 from forelore.impact.partners import impact as find_impact
 from forelore.impact.radius import MOST_FILES, relative_paths
@@ -23,7 +23,7 @@ from forelore.memory.notes import notes_for
 from forelore.memory.writes import remember as write
 from forelore.models.tokens import count_tokens
 from forelore.recall.context import recall
-from forelore.records import MemoryType
+from forelore.records import Effect, MemoryType
 from forelore.sessions import handoffs
 from forelore.tools import Desk, Profile, Reply, Tool
 

@@ -27,7 +27,7 @@ class Owner:
         self.desk = desk
 
     def may_write(self, request: Any) -> bool:
-        return self.desk(request).ctx.caller.role != "reader"
+        return self.desk(request).ctx.caller.may("write")
 
     def listed(self, client: str) -> None:
         """The tools are about to be sent."""

@@ -46,7 +46,7 @@ Span = Annotated[list[Annotated[int, Between(0, MAX_CONTENT)]], Between(2, 2)]
 
 
 class Fact(TypedDict, total=False):
-    """One memory to write. `remember` describes the fields."""
+    """One memory to write, and how. These are the arguments of `remember`."""
 
     content: Required[Verbatim]
     title: Title
@@ -214,7 +214,7 @@ def _trust(ctx: Context, draft: Draft, texts: Mapping[str, Any]) -> dict[str, st
     trusted = draft.get("trusted")
     local = texts["source"].lower() in LOCAL_SOURCES
     # Only the owner can vouch for outside content.
-    if trusted is not False and (local or (trusted and ctx.caller.role == "owner")):
+    if trusted is not False and (local or (trusted and ctx.caller.may("owner"))):
         return {"review_state": "approved", "review_reason": ""}
     why = "was marked as untrusted" if local else "comes from outside"
     return {"review_state": "pending", "review_reason": why}

@@ -117,7 +117,7 @@ def list_memories(
         mtypes=(mtype,) if mtype else None,
         history=history,
     )
-    if ctx.caller.role == "owner":
+    if ctx.caller.may("owner"):
         view = view._replace(session_id=ANY_SESSION)
     words = [] if q.startswith("mem_") else sorted(terms.content_terms(q))[:32]
     wanted = memories.Filter(words, "" if words else q, pinned, anchored)
@@ -136,7 +136,7 @@ def list_memories(
 
 def shown(ctx: Context, memory: Memory) -> Memory:
     """Text that has not been approved is for the owner's eyes only."""
-    if memory["provenance"]["trusted"] or ctx.caller.role == "owner":
+    if memory["provenance"]["trusted"] or ctx.caller.may("owner"):
         return memory
     blank: Any = {name: empty() for name, empty in TEXTS.items() if name in memory}
     provenance = memory["provenance"] | {"source": "withheld", "citation": "", "kind": ""}

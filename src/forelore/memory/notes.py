@@ -4,21 +4,17 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typing_extensions import TypedDict
 
-from forelore.access import receipts
 from forelore.access.place import ANYWHERE, NOW, Place, Times
-from forelore.access.receipts import Receipt
 from forelore.access.repositories import name_of
-from forelore.access.scope import fetch, read_view
+from forelore.access.scope import read_view
 from forelore.backend import Request, send
 from forelore.context import Context
-from forelore.errors import ScopeError, ValidationError
 from forelore.git.checkout import Checkout
-from forelore.limits import Distinct, FilePath, Id, Reason
-from forelore.memory import drafts
+from forelore.limits import Distinct, FilePath, Id
 from forelore.memory.anchors import open_checker
 from forelore.records import Anchor, AnchorState, Memory
 from forelore.store import anchors, memories
@@ -53,7 +49,7 @@ class Anchored(TypedDict):
 
 
 @dataclass(frozen=True)
-class Anchors(Request[Anchored]):
+class ReadNotes(Request[Anchored]):
     """The anchors of a place's live memories. With `ids`, the anchors of those instead, and the
     ones that are visible there whole, in that order."""
 
@@ -77,41 +73,6 @@ class Anchors(Request[Anchored]):
         return {"anchors": live, "memories": []}
 
 
-@dataclass(frozen=True)
-class Reanchor(Request[Receipt]):
-    """Exchange some of a live memory's anchors, and leave the others as they are."""
-
-    effect = "write"
-    action: Literal["confirm", "link_symbol"]
-    memory_id: Id
-    place: Place
-    remove: list[Anchor]
-    add: list[Anchor]
-    reason: Reason = ""
-
-    def answer(self, ctx: Context) -> Receipt:
-        with ctx.db.write():
-            stored = fetch(ctx, self.memory_id, self.place)
-            if self.place.repo and (repo := stored.memory["repo"]) not in (None, self.place.repo):
-                raise ScopeError(f"{stored.id} is about the repository '{repo}'.")
-            if (ended := stored.memory["valid_to"]) is not None and ended <= time.time():
-                raise ValidationError(
-                    f"{stored.id} is no longer live. Use the memory that replaced it."
-                )
-            before = anchors.of(ctx.db, [stored.id]).get(stored.id, [])
-            kept = [anchor for anchor in before if anchor not in self.remove]
-            anchors.put(ctx.db, stored.id, drafts.checked_anchors([*kept, *self.add]))
-            memories.change(ctx.db, stored.id, {}, "anchors")
-            return receipts.record(
-                ctx,
-                self.action,
-                stored.workspace_id,
-                repo_id=stored.repo_id,
-                targets=[stored.id],
-                detail=self.reason,
-            )
-
-
 def notes_in(
     ctx: Context,
     checkout: Checkout,
@@ -124,7 +85,7 @@ def notes_in(
     if not ctx.has_store:
         return Notes({}, lambda _: [])
     place = Place(place.workspace, name_of(ctx, checkout))
-    every = Anchors(place, times, imported_on, secrets=not ctx.caller.unasked)
+    every = ReadNotes(place, times, imported_on, secrets=not ctx.caller.unasked)
     return Notes(
         send(ctx, every)["anchors"],
         lambda ids: send(ctx, replace(every, ids=ids))["memories"] if ids else [],
@@ -133,7 +94,7 @@ def notes_in(
 
 def anchors_of(ctx: Context, memory_id: str) -> list[Anchor]:
     """As they are stored, whatever the memory's state."""
-    return send(ctx, Anchors(ids=[memory_id]))["anchors"].get(memory_id, [])
+    return send(ctx, ReadNotes(ids=[memory_id]))["anchors"].get(memory_id, [])
 
 
 def notes_for(

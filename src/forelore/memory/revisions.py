@@ -67,7 +67,9 @@ class Promoted(TypedDict):
     receipt: Receipt
 
 
-@operation("write", local=True, words="fix incorrect wrong mistaken outdated fact edit text revise")
+@operation(
+    "write", reads_files=True, words="fix incorrect wrong mistaken outdated fact edit text revise"
+)
 def correct(
     ctx: Context,
     memory_id: Id,

@@ -1,20 +1,24 @@
 """Notes that their code has outgrown: listing them, and confirming those that still hold."""
 
+import time
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typing_extensions import TypedDict
 
+from forelore.access import receipts
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.access.repositories import name_of, require_checkout
-from forelore.backend import send
+from forelore.access.scope import fetch
+from forelore.backend import Request, send
 from forelore.context import Context
-from forelore.errors import NotFoundError
+from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.git.revisions import Span
 from forelore.limits import Between, Distinct, FilePath, Id, Name, Reason, RepoName
+from forelore.memory import drafts
 from forelore.memory.anchors import (
     CodeNames,
     is_stale,
@@ -23,9 +27,13 @@ from forelore.memory.anchors import (
     open_checker,
     renew_anchors,
 )
-from forelore.memory.notes import Reanchor, anchors_of, notes_in
+from forelore.memory.notes import anchors_of, notes_in
 from forelore.operation import operation
-from forelore.records import AnchorState, Memory
+from forelore.records import Anchor, AnchorState, Memory
+from forelore.store import anchors, memories
+
+if TYPE_CHECKING:
+    pass
 
 
 class StaleNote(TypedDict):
@@ -50,7 +58,44 @@ class Confirmed(TypedDict):
     receipt: Receipt
 
 
-@operation("read", local=True, words="outdated notes code changed anchors drift out of date review")
+@dataclass(frozen=True)
+class Reanchor(Request[Receipt]):
+    """Exchange some of a live memory's anchors, and leave the others as they are."""
+
+    effect = "write"
+    action: Literal["confirm", "link_symbol"]
+    memory_id: Id
+    place: Place
+    remove: list[Anchor]
+    add: list[Anchor]
+    reason: Reason = ""
+
+    def answer(self, ctx: Context) -> Receipt:
+        with ctx.db.write():
+            stored = fetch(ctx, self.memory_id, self.place)
+            if self.place.repo and (repo := stored.memory["repo"]) not in (None, self.place.repo):
+                raise ScopeError(f"{stored.id} is about the repository '{repo}'.")
+            if (ended := stored.memory["valid_to"]) is not None and ended <= time.time():
+                raise ValidationError(
+                    f"{stored.id} is no longer live. Use the memory that replaced it."
+                )
+            before = anchors.of(ctx.db, [stored.id]).get(stored.id, [])
+            kept = [anchor for anchor in before if anchor not in self.remove]
+            anchors.put(ctx.db, stored.id, drafts.checked_anchors([*kept, *self.add]))
+            memories.change(ctx.db, stored.id, {}, "anchors")
+            return receipts.record(
+                ctx,
+                self.action,
+                stored.workspace_id,
+                repo_id=stored.repo_id,
+                targets=[stored.id],
+                detail=self.reason,
+            )
+
+
+@operation(
+    "read", reads_files=True, words="outdated notes code changed anchors drift out of date review"
+)
 def stale(
     ctx: Context,
     *,
@@ -104,7 +149,9 @@ def stale(
     }
 
 
-@operation("write", local=True, words="still true stale note re-anchor refresh accept code change")
+@operation(
+    "write", reads_files=True, words="still true stale note re-anchor refresh accept code change"
+)
 def confirm(
     ctx: Context,
     memory_id: Id,

@@ -78,7 +78,7 @@ class Remembered(TypedDict):
     results: list[Written]
 
 
-@operation("write", local=True, words="save store note add record write down decision fact")
+@operation("write", reads_files=True, words="save store note add record write down decision fact")
 def remember(
     ctx: Context,
     content: Verbatim,
@@ -153,7 +153,7 @@ def remember(
     return _send(ctx, [fact], Place(workspace, repo, repo_root, session_id))[0]
 
 
-@operation("write", local=True, words="save several batch bulk facts at once")
+@operation("write", reads_files=True, words="save several batch bulk facts at once")
 def remember_many(
     ctx: Context,
     facts: Annotated[list[AnchoredFact | Verbatim], Between(1, MAX_BATCH)],

@@ -65,7 +65,7 @@ class Synthesis(NamedTuple):
     note: str
 
 
-@operation("read", local=True, words="ask question answer cite citation evidence abstain")
+@operation("read", reads_files=True, words="ask question answer cite citation evidence abstain")
 def grounded_recall(
     ctx: Context,
     query: Content,

@@ -105,7 +105,7 @@ class AdaptiveContext(TypedDict):
 
 @operation(
     "read",
-    local=True,
+    reads_files=True,
     words="search find look up retrieve know what was true last week back then earlier as of date",
 )
 def recall(
@@ -197,7 +197,9 @@ def recall(
     return result
 
 
-@operation("read", local=True, words="conversation history too long compress shrink fit window")
+@operation(
+    "read", reads_files=True, words="conversation history too long compress shrink fit window"
+)
 def adaptive_context(
     ctx: Context,
     query: Content,

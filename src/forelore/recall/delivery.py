@@ -43,7 +43,7 @@ class Found(Known):
     receipt: NotRequired[Receipt]
 
 
-class Reply(NamedTuple):
+class Served(NamedTuple):
     query: Query
     """With its repository named."""
     found: Found
@@ -85,13 +85,13 @@ class Lookup(Request[Found]):
         return found
 
 
-def deliver(ctx: Context, query: Query) -> Reply:
+def deliver(ctx: Context, query: Query) -> Served:
     # A receipt of its own would cost a second round trip to a team's server.
     query, found = look_up(ctx, query, recorded=query.receipt and ctx.remote)
     packed, receipt = pack(ctx, query, found), found.get("receipt")
     if query.receipt and not receipt:
         receipt = send(ctx, delivery_of(query, found, packed))
-    return Reply(query, found, packed, receipt)
+    return Served(query, found, packed, receipt)
 
 
 def look_up(
@@ -170,7 +170,7 @@ def delivery_of(query: Query, found: Found, packed: Packed) -> Delivery:
 
 
 def _search(ctx: Context, query: Query, members: list[str]) -> Found:
-    if query.untrusted and ctx.caller.role != "owner":
+    if query.untrusted and not ctx.caller.may("owner"):
         raise ScopeError("Only the owner may read memories that await review.")
     place = query.place
     view = read_view(ctx, place, query.times, members)._replace(

@@ -19,7 +19,7 @@ from forelore.text import (
 )
 
 if TYPE_CHECKING:
-    from forelore.search.ranker import Hit, Outcome, Search
+    from forelore.search.ranker import Hit, Hits, Search
 
 # What a type is worth when old, and what it gains by being new.
 _WORTH = {"procedural": (0.7, 0.2), "semantic": (0.7, 0.3), "episodic": (0, 0.6), "working": (0, 1)}
@@ -94,7 +94,7 @@ def _key(memory: Memory, now: float) -> RecalledMemory:
 
 def _choose(
     ctx: Context, search: "Search", view: View, query: Query
-) -> "tuple[Outcome, list[tuple[Hit, Memory]]]":
+) -> "tuple[Hits, list[tuple[Hit, Memory]]]":
     """The best `k`. Whatever a limit turns away is left out of another search, to make room."""
     from forelore.search.ranker import DEPTH
 
@@ -226,7 +226,7 @@ def _why_nothing(ctx: Context, search: "Search", view: View, workspace: str | No
     return NOTHING
 
 
-def _diagnostics(search: "Search", outcome: "Outcome", found: list[RecalledMemory]) -> Diagnostics:
+def _diagnostics(search: "Search", outcome: "Hits", found: list[RecalledMemory]) -> Diagnostics:
     return {
         "terms": [word.text for word in search.query.words],
         "periods": [

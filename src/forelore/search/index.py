@@ -143,7 +143,7 @@ def warm(ctx: Context) -> None:
 
             with mirror.current(ctx, View(workspaces), space):
                 pass
-        if ctx.caller.role != "reader":
+        if ctx.caller.may("write"):
             backfill(ctx, threads=1)
 
 

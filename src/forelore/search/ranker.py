@@ -48,7 +48,7 @@ class Hit(NamedTuple):
     neighbours: tuple[int, ...] = ()
 
 
-class Outcome(NamedTuple):
+class Hits(NamedTuple):
     hits: list[Hit]
     mode: Mode
     degraded_reason: str
@@ -70,11 +70,11 @@ class Search:
         if found and not self.embedding:
             self._reason = "the model does not read this script; choose a multilingual one"
         # A server has a thread for filling in vectors, and a hook has no time for it.
-        self._may_fill = loaded.wait_for_download and ctx.caller.role != "reader"
+        self._may_fill = loaded.wait_for_download and ctx.caller.may("write")
 
     def run(
         self, view: View, limit: int, *, without: Collection[int] = (), depth: int = DEPTH
-    ) -> Outcome:
+    ) -> Hits:
         db = self._ctx.db
         if not self.query.words:
             seqs = search_index.containing(db, view, self.query.text, limit + len(without))
@@ -83,7 +83,7 @@ class Search:
                 for seq in seqs
                 if seq not in without
             ]
-            return Outcome(hits, "text", self._reason, len(hits), len(hits))
+            return Hits(hits, "text", self._reason, len(hits), len(hits))
         with mirror.current(self._ctx, view, self.space) as index:
             visible = index.visible(db, view)
             awaiting = index["id"][visible & ~index["embedded"]] if self.space else np.zeros(0)
@@ -95,9 +95,9 @@ class Search:
         if len(awaiting) and self._fill(awaiting[-_FILLED_PER_RECALL:].tolist()):
             return self.run(view, limit, without=without, depth=depth)
         reason = self._reason or awaiting_reason(len(awaiting))
-        return Outcome(hits, matcher.mode, reason, matcher.total, len(evidence.rows))
+        return Hits(hits, matcher.mode, reason, matcher.total, len(evidence.rows))
 
-    def rerank(self, outcome: Outcome) -> Outcome:
+    def rerank(self, outcome: Hits) -> Hits:
         """Add a cross-encoder's opinion of the best few, if one is configured."""
         loaded = models(self._ctx)
         if not (reranker := loaded.reranker()):

@@ -1,4 +1,4 @@
-"""Fitted, and written, by `python -m benchmarks.recall_fit --write`."""
+"""Fitted, and written, by `benchmarks.recall_fit --write`. Each mode uses the signals it lists."""
 
 WEIGHTS = {
     "words": {

@@ -22,7 +22,7 @@ from forelore.limits import (
 )
 from forelore.operation import operation
 from forelore.store import sessions
-from forelore.store.sessions import Event
+from forelore.store.sessions import EventRow
 from forelore.text import new_id
 
 
@@ -53,7 +53,7 @@ def record_event(
     with ctx.db.write():
         place = destination(ctx, Place(workspace, repo, session_id=session_id))
         workspace_id, repo_id = ensure_place(ctx, place)
-        event = Event(
+        event = EventRow(
             new_id("evt"),
             workspace_id,
             repo_id,
@@ -83,7 +83,7 @@ def list_events(
     return {"events": [_info(event) for event in found]}
 
 
-def _info(event: Event) -> EventInfo:
+def _info(event: EventRow) -> EventInfo:
     return {
         "id": event.id,
         "kind": event.kind,

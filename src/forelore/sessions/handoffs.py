@@ -97,7 +97,7 @@ class Sessions(TypedDict):
     sessions: list[SessionInfo]
 
 
-@operation("write", local=True, words="begin resume continue work pick up handoff")
+@operation("write", reads_files=True, words="begin resume continue work pick up handoff")
 def start_session(
     ctx: Context,
     workspace: Name | None = None,

@@ -34,7 +34,7 @@ class Session(NamedTuple):
         return self.summary, self.outcome, list(self.open_threads)
 
 
-class Event(NamedTuple):
+class EventRow(NamedTuple):
     id: str
     workspace_id: str
     repo_id: str | None
@@ -104,7 +104,7 @@ def unwritten_since(db: Database, view: View, since: float, limit: int) -> list[
     return _find(db, view, where, (since,), limit)
 
 
-def add_event(db: Database, event: Event) -> None:
+def add_event(db: Database, event: EventRow) -> None:
     db.insert("events", event._asdict() | {"changed": meta.advance(db)})
 
 
@@ -112,12 +112,12 @@ def has_event(db: Database, event_id: str) -> bool:
     return db.one("SELECT 1 FROM events WHERE id = ?", (event_id,)) is not None
 
 
-def latest_events(db: Database, view: View, kind: str | None, limit: int) -> list[Event]:
+def latest_events(db: Database, view: View, kind: str | None, limit: int) -> list[EventRow]:
     where, params = ("kind = ?", [kind]) if kind else ("TRUE", [])
     return _events(db, view, where, params, limit)
 
 
-def events_changed_since(db: Database, view: View, since: int) -> list[Event]:
+def events_changed_since(db: Database, view: View, since: int) -> list[EventRow]:
     return _events(db, view, "changed > ?", (since,))
 
 
@@ -144,15 +144,15 @@ def _events(
     where: str = "TRUE",
     params: Sequence[Any] = (),
     limit: int | None = None,
-) -> list[Event]:
+) -> list[EventRow]:
     """Newest first."""
     place, place_params = in_place(view)
     rows = db.rows(
-        f"SELECT {', '.join(Event._fields)} FROM events WHERE {place} AND {where}"
+        f"SELECT {', '.join(EventRow._fields)} FROM events WHERE {place} AND {where}"
         f" ORDER BY ts DESC, id DESC{'' if limit is None else f' LIMIT {limit:d}'}",
         [*place_params, *params],
     )
-    return [Event(*row) for row in rows]
+    return [EventRow(*row) for row in rows]
 
 
 def _own(view: View) -> str:

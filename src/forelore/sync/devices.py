@@ -50,7 +50,7 @@ class SyncStatus(TypedDict):
     folders: list[FolderStatus]
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def sync_init(ctx: Context, folder: FilePath, *, workspace: Name) -> Begun:
     """Start sharing a workspace through a folder, and get the key that other devices join with."""
     path = ctx.path(folder)
@@ -68,7 +68,7 @@ def sync_init(ctx: Context, folder: FilePath, *, workspace: Name) -> Begun:
     return {**_exchange(ctx, state), "key": state.key}
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def sync_join(ctx: Context, folder: FilePath, key: str, *, workspace: Name | None = None) -> Round:
     """Join a folder that another device began: all its workspaces, or the one named.
 
@@ -87,7 +87,7 @@ def sync_join(ctx: Context, folder: FilePath, key: str, *, workspace: Name | Non
     return _exchange(ctx, state)
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def sync(ctx: Context, *, dry_run: bool = False) -> Synced:
     """Exchange changes with every joined folder.
 
@@ -109,7 +109,7 @@ def sync(ctx: Context, *, dry_run: bool = False) -> Synced:
     return {"folders": rounds}
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def sync_status(ctx: Context) -> SyncStatus:
     """Say what is unsent, and which devices have erasures to carry out. No folder is read."""
     joined, damaged = states.load_all(ctx)
@@ -118,7 +118,7 @@ def sync_status(ctx: Context) -> SyncStatus:
         return {"folders": [_status(ctx, state) for state in joined]}
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def sync_leave(ctx: Context, folder: FilePath) -> SyncStatus:
     """Stop syncing with a folder. The memories stay, here and there."""
     if not (state := states.load(ctx, ctx.path(folder))):

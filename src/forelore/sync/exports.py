@@ -57,7 +57,7 @@ class Copied(TypedDict):
     rows: dict[str, int]
 
 
-@operation("owner", local=True)
+@operation("owner", reads_files=True)
 def export(ctx: Context, path: FilePath, *, workspace: Name | None = None) -> Exported:
     """Write memories, history, sessions and the audit trail to a new file, in clear."""
     target, counts = ctx.path(path), Counter[str]()
@@ -122,7 +122,7 @@ def export_workspace(ctx: Context, *, workspace: Name) -> WorkspaceExport:
     }
 
 
-@operation("owner", local=True)
+@operation("owner", reads_files=True)
 def import_export(ctx: Context, path: FilePath) -> Imported:
     """Add an export's content to the store. Doing so again changes nothing."""
     source = ctx.path(path)
@@ -162,7 +162,7 @@ def is_export(path: Path) -> bool:
         return False
 
 
-@operation("owner", local=True, whole_store=True)
+@operation("owner", reads_files=True, whole_store=True)
 def copy_store(ctx: Context, target: str, *, source: str | None = None) -> Copied:
     """Copy a store whole, with its vectors, receipts and tokens, into an empty one.
 

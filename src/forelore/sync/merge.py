@@ -247,7 +247,7 @@ class Merger:
             return None
         if sessions.has_event(self._db, record["id"]):
             return False
-        event = sessions.Event(**fields(sessions.Event, record) | self._place(record))
+        event = sessions.EventRow(**fields(sessions.EventRow, record) | self._place(record))
         sessions.add_event(self._db, event)
         self._note(event.workspace_id, event.id)
         return True

@@ -3,7 +3,7 @@
 import hmac
 import ipaddress
 from collections.abc import Callable
-from typing import Any, get_args
+from typing import Any
 from urllib.parse import urlsplit
 
 import anyio
@@ -17,13 +17,12 @@ from forelore import backend
 from forelore.access.tokens import caller_for
 from forelore.context import Context
 from forelore.errors import ForeloreError
-from forelore.records import OWNER, Caller, Role
+from forelore.records import OWNER, Caller
 from forelore.web.config import Config
 from forelore.web.responses import for_error, refusal
 
 LARGEST_BODY = 8 * 2**20
 
-_ROLES: tuple[Role, ...] = get_args(Role)
 _TOO_LARGE = f"The request is over the limit of {LARGEST_BODY // 2**20} MB."
 
 
@@ -81,8 +80,8 @@ class Guard:
                 "The token is missing, wrong or revoked. Send it as: Authorization: Bearer TOKEN"
             )
             return refusal(401, "out_of_scope", message, {"WWW-Authenticate": "Bearer"})
-        caller = at_most(
-            caller, "reader" if self._config.read_only else headers.get("forelore-role")
+        caller = caller.at_most(
+            "reader" if self._config.read_only else headers.get("forelore-role")
         )
         scope.setdefault("state", {})["ctx"] = self._ctx.acting_as(
             caller._replace(roots=self._config.roots)
@@ -99,11 +98,6 @@ def context_of(request: HTTPConnection) -> Context:
     """The store as the request's caller may use it."""
     ctx: Context = request.state.ctx
     return ctx
-
-
-def at_most(caller: Caller, role: str | None) -> Caller:
-    lower = [one for one in _ROLES[: _ROLES.index(caller.role)] if one == role]
-    return caller._replace(role=lower[0]) if lower else caller
 
 
 def _limited(receive: Receive) -> Receive:

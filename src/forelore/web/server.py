@@ -26,7 +26,7 @@ from forelore.tools import Desk
 from forelore.version import __version__
 from forelore.web import dashboard, rest
 from forelore.web.config import Config
-from forelore.web.guard import LARGEST_BODY, Guard, at_most, context_of
+from forelore.web.guard import LARGEST_BODY, Guard, context_of
 from forelore.web.responses import as_json, for_error, refusal
 
 log = logging.getLogger("forelore")
@@ -115,7 +115,7 @@ def _ready(request: Request) -> Response:
 def _desk(request: Any) -> Desk:
     """MCP callers are agents, whatever their token's role."""
     ctx = context_of(request.request)
-    caller = at_most(ctx.caller, "writer")
+    caller = ctx.caller.at_most("writer")
     caller = caller._replace(name=AGENT.name) if caller.name == OWNER.name else caller
     roots = caller.roots or ()
     # With one repository to serve, the agent need not name it.

@@ -12,7 +12,7 @@ from forelore.access.receipts import Deliveries, Delivery
 from forelore.access.repositories import checkout_of, named
 from forelore.access.scope import DEFAULT_WORKSPACE
 from forelore.admin.workspaces import create_workspace, list_workspaces
-from forelore.backend import Effect, send
+from forelore.backend import send
 from forelore.compat.engram.database import ORIGINAL_ID, lenient_anchors
 from forelore.context import Context
 from forelore.errors import ForeloreError
@@ -23,7 +23,7 @@ from forelore.limits import MAX_PATH, FilePath, Text, storable
 from forelore.memory.drafts import Draft
 from forelore.memory.lookup import list_memories
 from forelore.memory.writes import Write, check_all
-from forelore.records import Memory
+from forelore.records import Effect, Memory
 from forelore.text import ID_LETTERS, counted
 from forelore.tools import Desk, Profile, Reply, Tool
 
@@ -166,7 +166,7 @@ def _tool(function: Callable[..., Result], effect: Effect) -> Tool:
 
 
 def _count(ctx: Context, operation: str, place: Place, usage: dict[str, Any]) -> None:
-    if ctx.caller.role != "reader":
+    if ctx.caller.may("write"):
         place = named(ctx, place, register=True)
         if not list_workspaces(ctx)["workspaces"]:
             create_workspace(ctx, DEFAULT_WORKSPACE)  # Receipts need one to belong to.

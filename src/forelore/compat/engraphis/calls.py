@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import pydantic
 
 from forelore import arguments
-from forelore.backend import Effect
 from forelore.catalog import OPERATIONS
 from forelore.compat.engraphis.results import CONSTANTS, Result, with_records
 from forelore.context import Context
 from forelore.errors import ValidationError
+from forelore.records import Effect
 from forelore.tools import fitted
 
 Parameters = type[pydantic.BaseModel]

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from forelore import errors
-from forelore.backend import Effect
 from forelore.catalog import AREAS, OPERATIONS
 from forelore.compat.engraphis.calls import Call, Parameters, bind, schema_of, takes
 from forelore.compat.engraphis.results import Result
 from forelore.compat.engraphis.tools import CLASSIC, SMART
 from forelore.context import Context
 from forelore.discovery import discover
+from forelore.records import Effect
 from forelore.tools import Desk, Profile, Reply, Tool
 
 _NAME = "engraphis_mcp"

@@ -1,7 +1,12 @@
-"""Which reader a file gets, and the limits that hold for all of them."""
+"""Which reader a file gets, and the limits that hold for all of them.
+
+A format has its `_SUFFIXES` and a reader in `read_text`. One that is read as bytes has a size in
+`_BINARY_MEGABYTES` and its reader in `_read_binary` instead.
+"""
 
 import codecs
 import json
+from collections.abc import Callable
 from pathlib import Path, PurePath
 
 from forelore.documents.passages import Parsed
@@ -104,13 +109,14 @@ def _read_binary(data: bytes, kind: str, suffix: str, settings: Settings) -> Par
     from forelore.documents.formats import media, office
 
     language = settings.get("OCR_LANGUAGE") or "eng"
-    if kind == "speech":
-        return media.speech(data, settings.get("WHISPER_MODEL"))
-    if kind == "picture":
-        return media.picture(data, language)
-    if kind == "pdf":
-        return office.pdf(data, language)
-    return (office.document if kind == "document" else office.spreadsheet)(data, suffix)
+    readers: dict[str, Callable[[], Parsed]] = {
+        "speech": lambda: media.speech(data, settings.get("WHISPER_MODEL")),
+        "picture": lambda: media.picture(data, language),
+        "pdf": lambda: office.pdf(data, language),
+        "document": lambda: office.document(data, suffix),
+        "spreadsheet": lambda: office.spreadsheet(data, suffix),
+    }
+    return readers[kind]()
 
 
 def _decode(data: bytes, kind: str, encoding: str) -> str:

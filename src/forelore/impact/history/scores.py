@@ -28,7 +28,7 @@ _GROUP_SHORTLIST = 60
 WEIGHTS = Path(__file__).with_name("weights.json")
 
 
-class Answer(NamedTuple):
+class Odds(NamedTuple):
     """What one asked file says about one other."""
 
     probability: float
@@ -94,8 +94,8 @@ def predict(questions: Sequence[Question], model: Model | None = None) -> list[P
     ]
 
 
-def answer(question: Question, network: Network) -> list[Answer]:
-    return [Answer(_probability(network, c.features, c), question, c) for c in candidates(question)]
+def answer(question: Question, network: Network) -> list[Odds]:
+    return [Odds(_probability(network, c.features, c), question, c) for c in candidates(question)]
 
 
 def candidates(question: Question) -> list[Candidate]:
@@ -107,8 +107,8 @@ def candidates(question: Question) -> list[Candidate]:
 
 
 def join(
-    questions: Sequence[Question], answers: Sequence[list[Answer]]
-) -> list[tuple[Answer, list[float]]]:
+    questions: Sequence[Question], answers: Sequence[list[Odds]]
+) -> list[tuple[Odds, list[float]]]:
     """For each file outside the group: its best answer, and the evidence of the whole group."""
     asked = {question.file for question in questions}
     by_file = defaultdict(list)
