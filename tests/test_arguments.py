@@ -78,3 +78,26 @@ def test_every_name_of_a_place_is_declared_as_one():
         for field, hint in get_type_hints(found.call, include_extras=True).items():
             if field.endswith(("workspace", "repo")):
                 assert hint in (Name, RepoName, Name | None, RepoName | None), (found.name, field)
+
+
+@pytest.mark.parametrize(
+    ("operation", "given", "message"),
+    [
+        ("recall", {"query": "q", "include_secret": None}, "include_secret must be true or false"),
+        ("approve", {"source": " "}, "source is empty"),
+        ("recall", {"query": "q", "repo": " "}, "repo is empty"),
+        ("recall", {"query": "q", "session_id": " "}, "session_id is empty"),
+        ("recall", {"query": "q", "k": True}, "k must be a whole number"),
+        ("recall", {"query": "q", "mtype_limits": {1: 2}}, "^mtype_limits must be one of"),
+    ],
+)
+def test_what_could_mean_more_than_was_meant_is_refused(service, operation, given, message):
+    with pytest.raises(ValidationError, match=message):
+        getattr(service, operation)(**given)
+
+
+def test_what_can_mean_only_one_thing_is_taken(service):
+    old = service.remember("An old note.", metadata={404: "gone"}, keywords=["a", None, ""])["id"]
+    memory = service.get_memory(old)
+    assert (memory["metadata"], memory["keywords"]) == ({"404": "gone"}, ["a"])
+    assert service.remember("Its successor.", replaces=f" {old} ")["superseded"] == [old]

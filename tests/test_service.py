@@ -43,3 +43,15 @@ def test_a_service_has_no_public_attribute_but_its_operations(service):
 
     public = {name for name in dir(service) if not name.startswith("_")}
     assert public - OPERATIONS.keys() == {"close", "create", "forget"}
+
+
+def test_a_file_counts_in_its_own_repository(cli, tmp_path):
+    for name in ("api", "web"):
+        Repo(tmp_path / "all" / name).touch("main.py")
+    with forelore.open(tmp_path / "all") as memory:
+        assert memory.remember("It must start fast.", files=["api/main.py"])["repo"] == "api"
+        assert len(memory.impact(["api/main.py"])["notes"]) == 1
+        assert memory.index_repo(root_path=tmp_path / "all/web")["root_path"].endswith("web")
+        with pytest.raises(forelore.ValidationError, match="several repositories"):
+            memory.remember("Both.", files=["api/main.py", "web/main.py"])
+    assert "start fast" in cli("impact", "api/main.py", cwd=tmp_path / "all").output

@@ -92,7 +92,8 @@ def _object(shape: Shape) -> Any:
         )
         for name, default in defaults.items()
     }
-    optional = {name for name, default in defaults.items() if default is not ...}
+    # For a flag that is on by default, `None` might as well mean off.
+    optional = {name for name, one in defaults.items() if one is not ... and one is not True}
 
     def without_nulls(given: Any) -> Any:
         if not isinstance(given, Mapping):
@@ -119,7 +120,7 @@ def _schema(hint: Any, field: str, limit: Any = None) -> Any:
     if origin in (list, Sequence):
         return _list(_schema(parts[0], "it"), limit)
     if origin in (dict, Mapping):
-        return core.dict_schema(*(_schema(part, field) for part in parts))
+        return core.dict_schema(*(_schema(part, field) for part in parts if Any not in parts))
     if is_typeddict(hint):
         return _object(hint)
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
@@ -140,16 +141,18 @@ def _scalar(hint: Any, field: str, limit: Any) -> Any:
         return core.bool_schema() if hint is bool else core.any_schema()
     number = core.int_schema() if hint is int else core.float_schema(allow_inf_nan=False)
     if not limit:
-        return number
+        return core.no_info_before_validator_function(_unless_flag, number)
     message = f"{field} must be {_KINDS[hint.__name__]} from {limit.low:,} to {limit.high:,}."
     bounded: Any = {**number, "ge": limit.low, "le": limit.high}
-    return core.custom_error_schema(bounded, "stated", custom_error_message=message)
+    stated = core.custom_error_schema(bounded, "stated", custom_error_message=message)
+    return core.no_info_before_validator_function(_unless_flag, stated)
 
 
 def _list(items: Any, limit: Between | Distinct | None) -> Any:
     if isinstance(limit, Distinct):
         listed = core.list_schema(items, max_length=limit.most)
-        return core.no_info_after_validator_function(_distinct, listed)
+        filled = core.no_info_before_validator_function(_without_blanks, listed)
+        return core.no_info_after_validator_function(_distinct, filled)
     least, most = map(int, limit) if limit else (None, None)
     return core.list_schema(items, min_length=least, max_length=most)
 
@@ -191,6 +194,17 @@ def _spelled(given: object) -> object:
     return given.isoformat() if isinstance(given, date) else given
 
 
+def _unless_flag(given: object) -> object:
+    """Python counts `True` as 1."""
+    return str(given) if isinstance(given, bool) else given
+
+
+def _without_blanks(given: object) -> object:
+    if isinstance(given, list | tuple):
+        return [item for item in given if item is not None and item != ""]
+    return given
+
+
 def _distinct(texts: list[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, texts)))
 
@@ -206,7 +220,8 @@ def problems(errors: Sequence[Any]) -> str:
     found: dict[object, str] = {}
     # Of a union's choices, the one that got furthest is the one that was meant.
     for error in sorted(errors, key=lambda one: (-len(one["loc"]), one["type"] != "value_error")):
-        steps = [step for step in error["loc"] if step not in ("", "[key]")]
+        path = error["loc"][:-2] if error["loc"][-1:] == ("[key]",) else error["loc"]
+        steps = [step for step in path if step != ""]
         found.setdefault(steps[0] if steps else "", _problem(error, steps))
     text = " ".join(list(found.values())[:_MOST_PROBLEMS])
     return secrets.redact(text.encode(errors="replace").decode())[:600]

@@ -4,6 +4,7 @@ Code that reads a checkout runs beside that checkout. What it needs of the store
 `Request`, which carries the whole of a job, so that one job is one round trip and one transaction.
 """
 
+import dataclasses
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -62,7 +63,7 @@ class Remote:
 
         name, arguments = request.on_the_wire()
         body = json.dumps(
-            {"protocol": PROTOCOL, "name": name, "arguments": arguments}, default=vars
+            {"protocol": PROTOCOL, "name": name, "arguments": arguments}, default=_plain
         )
         # The server lowers the token's role to this one, so an agent never acts as the owner.
         headers = {"Content-Type": "application/json", "Forelore-Role": ctx.caller.role}
@@ -95,7 +96,8 @@ class Remote:
 
 
 def send(ctx: Context, request: Request[Reply]) -> Reply:
-    check_effect(ctx, request.on_the_wire()[0], request.effect)
+    if not ctx.caller.may(request.effect):
+        raise errors.ScopeError("That changes the store, and this access is read-only.")
     return ctx.once(_backend).send(ctx, request)
 
 
@@ -120,6 +122,10 @@ def check_effect(ctx: Context, name: str, effect: Effect) -> None:
     raise errors.ScopeError(
         f"Only the owner may use '{name}', from the command line or the dashboard."
     )
+
+
+def _plain(value: Any) -> object:
+    return vars(value) if dataclasses.is_dataclass(value) else str(value)
 
 
 def _backend(ctx: Context) -> Backend:

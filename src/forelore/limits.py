@@ -46,6 +46,8 @@ class Text(NamedTuple):
     guard: Guard | None = None
     is_path: bool = False
     """A file's name may hold bytes that are not UTF-8."""
+    narrows: bool = False
+    """Empty stands for none, but only space is a mistake, and must not widen a call."""
 
     def check(self, field: str, text: str) -> str:
         if len(text) > self.most:
@@ -55,7 +57,7 @@ class Text(NamedTuple):
         if found := re.search("\0", text) if self.is_path else _UNSTORABLE.search(text):
             what = "a NUL character" if found[0] == "\0" else "a lone surrogate (invalid Unicode)"
             raise ValidationError(f"{field} has {what} at position {found.start()}. Remove it.")
-        if self.required and not text.strip():
+        if (self.required or (self.narrows and text)) and not text.strip():
             raise ValidationError(f"{field} is empty.")
         text = text.strip() if self.trimmed else text
         return self.guard(field, text) if self.guard and text else text
@@ -86,9 +88,10 @@ def _name(field: str, text: str) -> str:
 NAME = Text(MAX_NAME, required=True, guard=_name)
 
 Name = Annotated[str, NAME]
-RepoName = Annotated[str, NAME._replace(required=False)]
+RepoName = Annotated[str, NAME._replace(required=False, narrows=True)]
 """Empty is none."""
 Id = Annotated[str, Text(MAX_NAME, required=True)]
+Filter = Annotated[str, Text(MAX_NAME, narrows=True)]
 Label = Annotated[str, Text(MAX_NAME)]
 Content = Annotated[str, Text(MAX_CONTENT, required=True)]
 Reason = Annotated[str, Text(MAX_REASON, guard=storable)]

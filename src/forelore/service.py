@@ -8,10 +8,10 @@ from typing import Any, Self
 from forelore.access.place import Place
 from forelore.access.repositories import named, project_root
 from forelore.access.standpoint import Standpoint
-from forelore.arguments import parameters
+from forelore.arguments import checked, parameters
 from forelore.catalog import Operations
 from forelore.context import Context
-from forelore.errors import NotFoundError
+from forelore.errors import NotFoundError, ValidationError
 from forelore.operation import Operation
 from forelore.records import OWNER
 from forelore.settings import Settings
@@ -70,9 +70,13 @@ class _InFolder(MemoryService):
 
     def _filled(self, found: Operation, given: dict[str, Any]) -> dict[str, Any]:
         takes, writing = parameters(found.call), found.effect == "write"
-        if given.get("repo") or given.get("repo_root") or not takes.keys() & {"repo", "repo_root"}:
+        is_placed = any(map(given.get, ("repo", "repo_root", "root_path")))
+        if is_placed or not takes.keys() & {"repo", "repo_root"}:
             return given
-        root = project_root(self._ctx, Standpoint(self._folder), new=writing)
+        standpoint = Standpoint(self._folder)
+        if given.get("files") or given.get("symbols"):
+            return _beside_its_code(standpoint, checked(found.call, given))
+        root = project_root(self._ctx, standpoint, new=writing)
         if "repo_root" in takes:
             return given | {"repo_root": root}
         if found.is_by_id:
@@ -83,12 +87,22 @@ class _InFolder(MemoryService):
 def open(folder: str | os.PathLike[str] = ".", *, read_only: bool = False) -> MemoryService:  # noqa: A001
     """Open the store, with the key and the repository that the command line would use in `folder`.
 
-    A call may still name another `repo` or `repo_root`. Files are named from the repository's root.
+    A call may still name another `repo` or `repo_root`. Files are named from `folder` or from
+    their repository's root.
     """
     path = Path(folder).expanduser().resolve()
     if not path.is_dir():
         raise NotFoundError(f"There is no folder {path}.")
     return _InFolder(_opened(Settings(), read_only), path)
+
+
+def _beside_its_code(standpoint: Standpoint, given: dict[str, Any]) -> dict[str, Any]:
+    """A file may lie in a submodule, or in one of a folder's repositories."""
+    share, *others = standpoint.shares(given.get("files", ()), given.get("symbols", ()))
+    if others:
+        raise ValidationError("These files are in several repositories. Make a call for each.")
+    code = {"files": share.files, "symbols": share.symbols}
+    return given | {"repo_root": share.root} | {name: code[name] for name in code if name in given}
 
 
 def _opened(settings: Settings, read_only: bool) -> Context:

@@ -8,6 +8,7 @@ import time
 from forelore.errors import ValidationError
 from forelore.records import When
 
+EARLIEST_TIME = -2e9
 LATEST_TIME = 32_503_680_000.0  # The year 3000: anything later was given in milliseconds.
 
 
@@ -19,7 +20,7 @@ def parse_time(field: str, value: When) -> float | None:
     if value is None or value == "":
         return None
     moment = _seconds(value)
-    if not -2e9 < moment < LATEST_TIME:
+    if not EARLIEST_TIME < moment < LATEST_TIME:
         raise ValidationError(
             f"{field} must be Unix time in seconds or an ISO date such as 2026-03-01 "
             "or 2026-03-01T14:30:00Z."

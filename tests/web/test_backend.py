@@ -1,5 +1,7 @@
 """A team's server behind the same calls: few requests, equal answers, and one protocol."""
 
+import datetime
+import json
 import threading
 import urllib.request
 from http.server import BaseHTTPRequestHandler, HTTPServer
@@ -159,3 +161,17 @@ def test_a_server_of_the_first_protocol_is_named_as_the_cause():
         threading.Thread(target=old.handle_request, daemon=True).start()
         with pytest.raises(UnavailableError, match=r"server speaks 1.*on the server"):
             MemoryService.create(f"http://127.0.0.1:{old.server_port}").recall("anything")
+
+
+def test_a_message_is_checked_like_a_call(server, team, service):
+    def post(name, **given):
+        message = {"protocol": backend.PROTOCOL, "name": name, "arguments": given}
+        return server.post("/backend", content=json.dumps(message))
+
+    team.ingest("A page about paging.", metadata={"on": datetime.date(2026, 1, 31)})
+    query = {"operation": "recall", "text": "last week", "times": {"valid_at": 1e308}}
+    assert "valid_at must be" in post("Lookup", query=query, checkouts={}).text
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    post("Delivery", operation=token, place={}, memory_ids=[token], usage={token: token})
+    (receipt,) = deliveries(service)
+    assert token not in json.dumps([receipt, service.receipt_log(workspace="default")])

@@ -18,7 +18,6 @@ from forelore.limits import (
     NAME,
     Between,
     Distinct,
-    FilePath,
     Name,
     RepoName,
     Text,
@@ -101,7 +100,7 @@ class Register(Request[str]):
     effect = "write"
     sighting: Sighting
     name: RepoName | None = None
-    former: FilePath | None = None
+    former: str | None = None
     """Its git directory as it was known, if it was."""
     apart_from: RepoName = ""
 

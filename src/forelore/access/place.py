@@ -1,11 +1,14 @@
 """Where and when a call is about. Each is built once, at the door, and then travels whole."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 from forelore.errors import ValidationError
-from forelore.limits import FilePath, Label, Name, RepoName
+from forelore.limits import Between, FilePath, Filter, Name, RepoName
 from forelore.records import When
-from forelore.text import parse_time
+from forelore.text import EARLIEST_TIME, LATEST_TIME, parse_time
+
+_Moment = Annotated[float, Between(EARLIEST_TIME, LATEST_TIME)]
 
 
 @dataclass(frozen=True)
@@ -17,14 +20,14 @@ class Place:
     repo: RepoName | None = None
     root: FilePath | None = None
     """A checkout on the caller's machine."""
-    session_id: Label | None = None
+    session_id: Filter | None = None
 
 
 @dataclass(frozen=True)
 class Times:
-    valid_at: float | None = None
+    valid_at: _Moment | None = None
     """What was true then. `None` is now, or `known_at` where that is given."""
-    known_at: float | None = None
+    known_at: _Moment | None = None
     """What had been recorded by then."""
 
     @classmethod

@@ -1,5 +1,6 @@
 """The record of what was done: each workspace's content-free hash chain, and the audit trail."""
 
+import functools
 import hashlib
 import json
 import random
@@ -23,16 +24,18 @@ from forelore.access.scope import (
 from forelore.backend import Request
 from forelore.context import Context
 from forelore.errors import BusyError, UnavailableError, ValidationError
+from forelore.guards import secrets
 from forelore.limits import Distinct, Id, Label
 from forelore.records import View
 from forelore.store import memories, receipts, retention, workspaces
 from forelore.store.database import Database
 from forelore.store.receipts import AuditRow, ReceiptRow
-from forelore.text import LATEST_TIME, new_id
+from forelore.text import ID_LETTERS, LATEST_TIME, new_id
 from forelore.version import __version__
 
 _LISTED_TARGETS = 100
 _SPOOL_LENGTH = 200
+_OWN_ID = re.compile(rf"[a-z]{{3,6}}_[{ID_LETTERS}]{{26}}")
 
 
 class DeliveryEntry(TypedDict):
@@ -245,11 +248,15 @@ def _chain(db: Database, workspace_id: str, payload: dict[str, Any]) -> Receipt:
 
 def _label(text: str) -> str:
     """A name or an id as it is; anything that could be someone's words as a digest."""
-    return (
-        text
-        if re.fullmatch(r"[\w.:/-]{0,64}", text, re.ASCII)
-        else f"sha256:{digest(ascii(text), 16)}"
+    is_name = re.fullmatch(r"[\w.:/-]{0,64}", text, re.ASCII) and (
+        _OWN_ID.fullmatch(text) or not _is_credential(text)
     )
+    return text if is_name else f"sha256:{digest(ascii(text), 16)}"
+
+
+@functools.lru_cache(maxsize=256)
+def _is_credential(word: str) -> bool:
+    return bool(secrets.find(word))
 
 
 def _figures(usage: Mapping[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.context import Context
-from forelore.limits import MAX_CONTENT, Budget, FilePath, Label, Name, RepoName, Text
+from forelore.limits import MAX_CONTENT, Budget, FilePath, Filter, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.recall.delivery import deliver
 from forelore.recall.query import Count, Excluded, Query
@@ -21,8 +21,6 @@ from forelore.recall.results import (
 )
 from forelore.sessions.handoffs import Handoff
 from forelore.text import shorten
-
-_Half = Annotated[str, Text(MAX_CONTENT // 2 - 1)]
 
 
 class Proactive(TypedDict):
@@ -82,9 +80,9 @@ def proactive_context(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     repo_root: FilePath | None = None,
-    session_id: Label | None = None,
-    task: _Half = "",
-    agent_state: _Half = "",
+    session_id: Filter | None = None,
+    task: Annotated[str, Text(MAX_CONTENT // 2)] = "",
+    agent_state: Annotated[str, Text(MAX_CONTENT // 2 - 1)] = "",
     k: Count = 10,
     token_budget: Budget | None = None,
     response_mode: ResponseMode = "full",

@@ -15,7 +15,7 @@ from forelore.documents.sources import KnownSource, Origin, Source, list_sources
 from forelore.errors import NotFoundError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.guards import secrets
-from forelore.limits import MAX_NAME, FilePath, Label, Name, RepoName
+from forelore.limits import MAX_NAME, FilePath, Filter, Label, Name, RepoName
 from forelore.operation import operation
 from forelore.records import MemoryType, Scope, Sensitivity
 
@@ -38,7 +38,7 @@ def import_document_tree(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     repo_root: FilePath | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
     scope: Scope | None = None,
     memory_type: MemoryType = "semantic",
     sensitivity: Sensitivity = "normal",
@@ -70,7 +70,7 @@ def import_obsidian_vault(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     repo_root: FilePath | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
     scope: Scope | None = None,
     memory_type: MemoryType = "semantic",
     sensitivity: Sensitivity = "normal",

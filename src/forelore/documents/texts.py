@@ -15,7 +15,7 @@ from forelore.documents.sources import source_id_of
 from forelore.errors import ValidationError
 from forelore.guards import secrets
 from forelore.guards.echo import without_echo
-from forelore.limits import Label, Name, RepoName, Text
+from forelore.limits import Filter, Label, Name, RepoName, Text
 from forelore.llm.assistant import NOT_SENT, consult
 from forelore.llm.claims import is_backed, safe_reason
 from forelore.memory.drafts import Draft, content_key
@@ -87,7 +87,7 @@ def ingest(
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
     mtype: MemoryType = "semantic",
     scope: Scope | None = None,
     name: Label = "",

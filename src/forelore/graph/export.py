@@ -104,7 +104,7 @@ def install_merge_driver(
     if attributes.is_symlink():
         raise ValidationError(f"{attributes} is a link, which git ignores. Make it a plain file.")
     pattern = re.sub(r"\s", "[[:space:]]", re.sub(r"[\\*?\[]", r"\\\g<0>", path))
-    line = f"/{pattern} merge={_DRIVER}".encode()
+    line = f"/{pattern} merge={_DRIVER}".encode(errors="surrogateescape")
     # -P keeps the repository, where git runs the driver, off Python's import path.
     python = shlex.quote(Path(sys.executable).as_posix()).replace("%", "%%")
     command = f"{python} -P -m forelore graph merge %O %A %B"

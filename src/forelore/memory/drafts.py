@@ -38,6 +38,7 @@ LOCAL_SOURCES = ("agent", "user", "human", "owner", "cli", "intent_api")
 MAX_VALUE = 4096
 
 
+Keywords = Annotated[list[Annotated[str, Text(128)]], Distinct(MAX_KEYWORDS)]
 Title = Annotated[str, Text(MAX_TITLE)]
 Verbatim = Annotated[str, Text(MAX_CONTENT, required=True, trimmed=False)]
 """A memory's text as it was given, which is what `exact_value_span` counts in."""
@@ -54,7 +55,7 @@ class Fact(TypedDict, total=False):
     scope: Scope | None
     importance: Fraction
     pinned: bool
-    keywords: Annotated[list[Annotated[str, Text(128)]], Distinct(MAX_KEYWORDS)] | None
+    keywords: Keywords | None
     metadata: dict[str, Any] | None
     source: Label
     trusted: bool | None

@@ -34,7 +34,7 @@ from forelore.store.visibility import ANY_SESSION
 
 MAX_DECIDED = 10_000
 _Ids = Annotated[list[Label], Distinct(MAX_DECIDED)]
-_Source = Annotated[str, Text(MAX_NAME, guard=storable)]
+_Source = Annotated[str, Text(MAX_NAME, guard=storable, narrows=True)]
 Keep = Literal["this", "other", "both"]
 
 

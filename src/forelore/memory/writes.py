@@ -20,10 +20,10 @@ from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
 from forelore.git.identity import Sighting
-from forelore.limits import Between, FilePath, Fraction, Label, Name, RepoName
+from forelore.limits import Between, FilePath, Filter, Fraction, Label, Name, RepoName
 from forelore.memory import rows, succession
 from forelore.memory.anchors import CodeNames, make_anchors
-from forelore.memory.drafts import Checked, Draft, Fact, Verbatim, check
+from forelore.memory.drafts import Checked, Draft, Fact, Keywords, Verbatim, check
 from forelore.memory.succession import NAMED, Conflict, Outcome, Rivals
 from forelore.operation import operation
 from forelore.records import (
@@ -86,7 +86,7 @@ def remember(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     repo_root: FilePath | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
     files: CodeNames | None = None,
     symbols: CodeNames | None = None,
     mtype: MemoryType = "semantic",
@@ -94,7 +94,7 @@ def remember(
     title: str = "",
     importance: Fraction = 0.0,
     pinned: bool = False,
-    keywords: list[str] | None = None,
+    keywords: Keywords | None = None,
     metadata: dict[str, Any] | None = None,
     source: str = "agent",
     trusted: bool | None = None,
@@ -109,7 +109,7 @@ def remember(
     exact_value: str | None = None,
     exact_value_type: ExactType = "literal",
     exact_value_span: list[int] | None = None,
-    replaces: str | None = None,
+    replaces: Label | None = None,
     keep_both: bool = False,
     resolve_conflicts: bool = True,
     redact_secrets: bool = False,
@@ -161,7 +161,7 @@ def remember_many(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     repo_root: FilePath | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
     mtype: MemoryType = "semantic",
     scope: Scope | None = None,
     source: str = "agent",

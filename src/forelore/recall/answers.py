@@ -8,7 +8,16 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place, Times
 from forelore.access.receipts import Receipt
 from forelore.context import Context
-from forelore.limits import Between, Budget, Content, FilePath, Fraction, Label, Name, RepoName
+from forelore.limits import (
+    Between,
+    Budget,
+    Content,
+    FilePath,
+    Filter,
+    Fraction,
+    Name,
+    RepoName,
+)
 from forelore.llm.claims import Evidence, claims_from
 from forelore.memory.anchors import describe
 from forelore.operation import operation
@@ -73,7 +82,7 @@ def grounded_recall(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     repo_root: FilePath | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
     mtypes: Types | None = None,
     k: Count = 8,
     as_of: When = None,

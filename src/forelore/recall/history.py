@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place, Times
 from forelore.access.scope import fetch, read_view
 from forelore.context import Context
-from forelore.limits import Between, Content, Label, Name, RepoName
+from forelore.limits import Between, Content, Filter, Name, RepoName
 from forelore.memory.lookup import Version, chain
 from forelore.operation import operation
 from forelore.records import View, When
@@ -36,7 +36,7 @@ def why(
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
     k: Annotated[int, Between(1, 50)] = 5,
     as_of: When = None,
     valid_at: When = None,
@@ -67,7 +67,7 @@ def timeline(
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
     limit: Annotated[int, Between(1, 1000)] = 20,
     closed_only: bool = False,
     as_of: When = None,

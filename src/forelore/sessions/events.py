@@ -13,7 +13,7 @@ from forelore.limits import (
     MAX_CONTENT,
     MAX_NAME,
     Between,
-    Label,
+    Filter,
     Name,
     RepoName,
     Text,
@@ -47,7 +47,7 @@ def record_event(
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
-    session_id: Label | None = None,
+    session_id: Filter | None = None,
 ) -> EventInfo:
     """Append to the event log."""
     with ctx.db.write():
