@@ -2,7 +2,10 @@
 
 import gc
 import os
+import shutil
 import uuid
+from contextlib import ExitStack, contextmanager, nullcontext
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -34,8 +37,18 @@ def pytest_runtest_makereport():
     return report
 
 
+@pytest.fixture(scope="session")
+def git_template(tmp_path_factory):
+    """Git's own is mostly samples of hooks, which each repository would copy."""
+    folder = tmp_path_factory.mktemp("template")
+    (folder / "hooks").mkdir()
+    (folder / "info").mkdir()
+    (folder / "info/exclude").touch()
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(request, tmp_path_factory, git_template, monkeypatch):
     """FORELORE_HOME. The model is off unless the test asks for `model`."""
     for name in list(os.environ):
         if name.startswith(("FORELORE_", "GIT_", "XDG_", "CLAUDE_", "CODEX_", "GEMINI_")):
@@ -49,13 +62,18 @@ def home(tmp_path_factory, monkeypatch):
         "FORELORE_EMBED_MODEL": "",
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_TEMPLATE_DIR": git_template,
     }
     for role in ("AUTHOR", "COMMITTER"):
         variables |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.invalid"}
     for name, value in variables.items():
         monkeypatch.setenv(name, str(value))
     monkeypatch.chdir(user)
-    return user / "forelore"
+    failures = request.session.testsfailed
+    yield user / "forelore"
+    # Files that have reached the disk take far longer to remove, and a later run would wait.
+    if request.session.testsfailed == failures:
+        shutil.rmtree(user, ignore_errors=True)
 
 
 @pytest.fixture
@@ -66,18 +84,24 @@ def model(home, monkeypatch):
     monkeypatch.setenv("FORELORE_EMBED_MODEL", MODEL)
 
 
-@pytest.fixture
-def postgres_url():
-    """The URL of a new, empty database."""
+@contextmanager
+def database(template="template1"):
     if not POSTGRES_URL:
         pytest.skip("needs PostgreSQL with pgvector: set FORELORE_TEST_POSTGRES to its URL")
     import psycopg
 
     name = f"test_{uuid.uuid4().hex}"
     with psycopg.connect(POSTGRES_URL, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
         yield f"{POSTGRES_URL.rpartition('/')[0]}/{name}"
         admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def postgres_url():
+    """The URL of a new, empty database."""
+    with database() as url:
+        yield url
 
 
 @pytest.fixture
@@ -89,16 +113,32 @@ def service(home):
         yield opened
 
 
+@pytest.fixture(scope="session")
+def migrated():
+    """`migrated()` names a database that holds an empty store. Copying it is the quicker way."""
+    from forelore import MemoryService
+
+    @cache
+    def name():
+        url = stack.enter_context(database())
+        MemoryService.create(url).close()
+        return url.rpartition("/")[2]
+
+    with ExitStack() as stack:
+        yield name
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
-def store(request, home, monkeypatch):
+def store(request, home, migrated, monkeypatch):
     """Like `service`, once on each engine."""
     from forelore import MemoryService
 
     postgres = request.param == "postgresql"
-    target = request.getfixturevalue("postgres_url") if postgres else str(home / "forelore.db")
-    monkeypatch.setenv("FORELORE_DB", target)
-    with MemoryService.create(target) as opened:
-        yield opened
+    place = database(migrated()) if postgres else nullcontext(str(home / "forelore.db"))
+    with place as target:
+        monkeypatch.setenv("FORELORE_DB", target)
+        with MemoryService.create(target) as opened:
+            yield opened
 
 
 @pytest.fixture

@@ -4,14 +4,13 @@ import json
 import os
 import shlex
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-from forelore import atomic
 from forelore.hosts import runs
 from forelore.hosts.setup import jsonc
-from forelore.hosts.setup.connections import Connection
 from tests.histories import grow
 from tests.hosts.sessions import NOTE, Session
 from tests.support import deliveries
@@ -21,12 +20,22 @@ from tests.support import deliveries
 def configured(home, monkeypatch):
     """In the config, because some hosts give their servers none of the shell's variables."""
     monkeypatch.delenv("FORELORE_EMBED_MODEL")
-    atomic.write(home / "config.toml", 'embed_model = ""\n')
+    home.mkdir(0o700, exist_ok=True)
+    (home / "config.toml").touch(0o600)
+    (home / "config.toml").write_text('embed_model = ""\n')
 
 
 def about(cli, host):
     findings = json.loads(cli("doctor", "--json").stdout)["findings"]
     return [(found["status"], found["detail"]) for found in findings if found["check"] == host]
+
+
+@contextmanager
+def without_server(name):
+    """For where only the hooks are on trial. Starting the server is most of a run's time."""
+    aside = (Path.home() / name).rename(Path.home() / "aside")
+    yield
+    aside.rename(Path.home() / name)
 
 
 @pytest.mark.parametrize("host", ["claude", "codex", "cursor", "opencode"])
@@ -43,12 +52,15 @@ def test_it_says_when_the_host_last_ran_each(cli, shop, home):
     cli("connect", "codex", "--yes", cwd=shop.root)
     (home / "cache/hooks").mkdir()
     (home / "cache/hooks/codex-server.ran").touch()
-    assert "open /hooks" in cli("doctor").output and about(cli, "codex")[0][0] == "note"
+    with without_server(".codex/config.toml"):
+        assert "open /hooks" in cli("doctor").output and about(cli, "codex")[0][0] == "note"
     Session(shop.root, host="codex").start()
     ((status, detail),) = about(cli, "codex")
     assert status == "ok" and "started it just now" in detail and "ran one just now" in detail
     os.utime(home / "cache/hooks/codex-hook.ran", (1, 1))
-    assert about(cli, "codex")[0][0] == "warning"
+    with without_server(".codex/config.toml"):
+        status, detail = about(cli, "codex")[0]
+    assert status == "warning" and "last ran one" in detail
 
 
 @pytest.mark.parametrize(
@@ -107,11 +119,6 @@ def change(name, keys, value):
     path.write_text(jsonc.put(path.read_text(), keys, value))
 
 
-def test_it_makes_no_store(cli, home):
-    cli("connect", "claude", "--yes")
-    assert about(cli, "claude")[0][0] == "ok" and not (home / "forelore.db").exists()
-
-
 @pytest.mark.parametrize(
     ("content", "status", "cause"),
     [("junk" * 999, "error", "cannot read the store"), (None, "warning", "server uses the store")],
@@ -157,15 +164,19 @@ def test_a_remote_or_disabled_server_is_named_and_not_tried(cli, entry, status, 
     assert remark[0] == status and said in remark[1]
 
 
-def test_every_hook_is_tried_but_none_of_the_users_commands(cli, tmp_path):
+def test_every_hook_is_tried_but_none_of_the_users_commands_and_no_store_is_made(
+    cli, home, tmp_path
+):
     cli("connect", "claude", "--yes")
-    (line,) = Connection("claude", None).hook_commands
+    hooks = json.loads((Path.home() / ".claude/settings.json").read_text())["hooks"]
+    line = hooks["Stop"][0]["hooks"][0]["command"]
     keys = ["hooks", "Stop", 0, "hooks", 0, "command"]
     change(".claude/settings.json", keys, f"touch {tmp_path}/ran; FORELORE_HOOK_SECONDS=8 {line}")
     assert [status for status, _ in about(cli, "claude")] == ["ok"]
-    assert not (tmp_path / "ran").exists()
+    assert not (tmp_path / "ran").exists() and not (home / "forelore.db").exists()
     change(".claude/settings.json", keys, line.replace(sys.executable, "/gone/python"))
-    ((status, detail),) = about(cli, "claude")
+    with without_server(".claude.json"):
+        ((status, detail),) = about(cli, "claude")
     assert status == "error" and "/gone/python" in detail
 
 

@@ -147,15 +147,13 @@ def test_spelling_out_a_usual_folder_makes_no_other_identity(monkeypatch):
     assert relay.identity() != usual
 
 
-def test_an_event_without_a_folder_is_about_the_hooks_own(shop, monkeypatch):
+def test_a_server_elsewhere_answers_for_the_hooks_folder_but_not_for_another_version(
+    shop, monkeypatch
+):
     with serving(Path.home()):
         monkeypatch.chdir(shop.root)
         output, modules = imports(["hook", "claude"], '{"hook_event_name": "SessionStart"}')
-    assert NOTE in output and "apsw" not in modules
-
-
-def test_a_server_of_another_version_is_not_used(shop, monkeypatch):
-    with serving(shop.root):
+        assert NOTE in output and "apsw" not in modules
         assert len(relay.servers(relay.identity(), [])) == 1
         monkeypatch.setattr(relay, "__version__", "0.0.0")
         assert relay.servers(relay.identity(), []) == []

@@ -178,16 +178,20 @@ def attempts(operation, values, rng):
         yield eager | {n: rng.choice(values[n]) for n in known if n in needed or rng.random() < 0.5}
 
 
-def test_no_operation_reads_changes_or_redirects_another_workspace(store, tmp_path):
+def test_no_operation_reads_changes_or_redirects_another_workspace(request, store, tmp_path):
     world, rng, answered = World(store, tmp_path / "code"), random.Random(16), set()
     values, before = world.values(), world.seen_by_others()
+    # Both engines narrow a statement by the same code, so the slower one gets a sample.
+    stride = 4 if "postgresql" in request.node.name else 1
     requests = map(as_operation, REQUESTS.values())
     # After these, there would be nothing of its own left to try the rest with.
     last = {"Reanchor": -1, "retire": 1, "secure_erase": 2, "delete_workspace": 3}
     for operation in sorted(
         [*requests, *OPERATIONS.values()], key=lambda one: last.get(one.name, 0)
     ):
-        for given in attempts(operation, values, rng):
+        for number, given in enumerate(attempts(operation, values, rng)):
+            if number % stride and operation.name in answered:
+                continue
             try:
                 reply = json.dumps(operation.call(world.outsider._ctx, **given))
                 answered.add(operation.name)
