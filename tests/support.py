@@ -7,7 +7,11 @@ from pathlib import Path
 
 from forelore.access.place import Place
 from forelore.access.receipts import Deliveries
+from forelore.access.tokens import caller_for
 from forelore.memory.writes import Write
+from forelore.models import tokens
+from forelore.records import AGENT, OWNER
+from forelore.tools import Desk
 
 
 class Repo:
@@ -92,9 +96,31 @@ def imports(arguments, stdin, **variables):
     return done.stdout, set(log.read_text().split())
 
 
-def acting_as(service, caller):
+def _acting_as(service, caller):
     """The same store, as another caller has it."""
     return type(service)(service._ctx.acting_as(caller))
+
+
+def as_agent(service):
+    return _acting_as(service, AGENT)
+
+
+def as_owner(service, roots):
+    """The owner on a server, which reads files only under `roots`."""
+    return _acting_as(service, OWNER._replace(roots=roots))
+
+
+def with_token(service, secret, **changes):
+    return _acting_as(service, caller_for(service._ctx, secret)._replace(**changes))
+
+
+def desk_of(service, folder):
+    """What the tools of an agent's server work on, if it was started in `folder`."""
+    return Desk(as_agent(service)._ctx, folder)
+
+
+def count_tokens(text):
+    return tokens.count_tokens(text)
 
 
 def write_drafts(service, drafts, *, embed=True, **place):

@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 
 from forelore import NotFoundError
-from forelore.access.tokens import caller_for
 from forelore.store.sqlite import SQLite
 from tests.admin.test_erasure import TEXT, traces_in
-from tests.support import acting_as
+from tests.support import with_token
 
 
 def live(service):
@@ -126,7 +125,7 @@ def test_a_token_erases_from_backups_only_what_is_still_its_own(service, home):
     service.backup()
     service.move_memories([moved], "hr", dry_run=False)
     token = service.create_token("ci", role="writer", workspaces=["shop"])["token"]
-    limited = acting_as(service, caller_for(service._ctx, token))
+    limited = with_token(service, token)
     for one in (moved, foreign):
         with pytest.raises(NotFoundError):
             limited.secure_erase(one, confirmed=True)

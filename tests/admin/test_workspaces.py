@@ -3,8 +3,7 @@
 import pytest
 
 from forelore import MemoryService, ValidationError
-from forelore.access.tokens import caller_for
-from tests.support import acting_as
+from tests.support import with_token
 
 
 def contents(service, **place):
@@ -26,12 +25,12 @@ def test_the_default_stays_the_default_under_any_name(store, cli, repo):
 
 def test_tokens_and_their_checkouts_follow_a_merge(store):
     secret = store.create_token("dev", workspaces=["old"])["token"]
-    acting_as(store, caller_for(store._ctx, secret)).remember("Deploys need a tag.", repo="api")
+    with_token(store, secret).remember("Deploys need a tag.", repo="api")
     assert store.list_workspaces()["workspaces"][0]["tokens"] == ["dev"]
     store.set_workspace_routing("old", "api")
     store.create_workspace("new")
     store.merge_workspaces("old", "new")
-    for who in (store, acting_as(store, caller_for(store._ctx, secret))):
+    for who in (store, with_token(store, secret)):
         assert contents(who, repo="api") == ["Deploys need a tag."]
 
 
@@ -73,5 +72,5 @@ def test_a_restore_opens_nothing_to_a_later_token(service, repo):
     secret = service.create_token("dev", workspaces=["team"])["token"]
     service.set_workspace_routing("hr", service.start_session(repo_root=str(repo.root))["repo"])
     service.restore(backup, confirmed=True)
-    assert contents(acting_as(service, caller_for(service._ctx, secret))) == []
+    assert contents(with_token(service, secret)) == []
     assert service.remember("Pay rises in June.", repo_root=str(repo.root))["workspace"] == "team"

@@ -1,6 +1,6 @@
 import pytest
 
-from forelore.errors import ValidationError
+from forelore import ValidationError
 from tests.histories import grow
 
 

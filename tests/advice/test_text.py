@@ -1,8 +1,8 @@
 import pytest
 
 from forelore.advice.text import check_text, impact_text
-from forelore.models.tokens import count_tokens
 from tests.histories import grow
+from tests.support import count_tokens
 
 
 @pytest.fixture

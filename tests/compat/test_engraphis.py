@@ -4,8 +4,8 @@ import pytest
 
 from benchmarks import engraphis_script as script
 from forelore.compat.engraphis.routes import ROUTES
-from forelore.models.tokens import count_tokens
 from tests.mcp.client import Agent
+from tests.support import count_tokens
 from tests.web.running import running
 
 

@@ -3,14 +3,12 @@
 import pytest
 
 from forelore import ScopeError, ValidationError
-from forelore.access.tokens import caller_for
-from forelore.records import OWNER
-from tests.support import acting_as
+from tests.support import as_owner, with_token
 
 
 def limited(store, role="owner"):
     token = store.create_token("dana", role=role, workspaces=["mine"])["token"]
-    return acting_as(store, caller_for(store._ctx, token))
+    return with_token(store, token)
 
 
 def test_the_revision_follows_only_what_the_caller_can_see(store):
@@ -50,7 +48,7 @@ def test_files_are_found_by_any_part_and_folders_only_within_the_roots(service, 
     repo.touch("api/users.py", "users/api_docs.md", "users/x.py")
     found = service.list_files(repo_root=str(repo.root), q="USERS", limit=2)
     assert found == {"files": ["api/users.py", "users/x.py"], "total_count": 3}
-    served = acting_as(service, OWNER._replace(roots=(repo.root,)))
+    served = as_owner(service, roots=(repo.root,))
     listed = served.list_folder(str(repo.root))
     assert ([entry["name"] for entry in listed["entries"]], listed["parent"]) == (
         ["api", "users"],

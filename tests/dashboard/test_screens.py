@@ -1,12 +1,11 @@
 """Each screen's job, done in the browser and checked in the store."""
 
 import re
-import time
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
 
-from forelore.text import day
 from forelore.web.dashboard_codes import Codes
 from tests.support import write_drafts
 from tests.web.running import TOKEN
@@ -99,7 +98,9 @@ def test_merging_and_the_date_control(screen, shop):
     assert len(texts(shop, q="nightly vacuum")) == 2
     screen.fill("Search memories", "Redis")
     screen.sees("lasts 2 hours")
-    screen.get_by_label("Date", exact=True).fill(day(time.time() - 12 * 86_400))
+    screen.get_by_label("Date", exact=True).fill(
+        str((datetime.now(UTC) - timedelta(days=12)).date())
+    )
     screen.sees("lasts 30 minutes")
     screen.get_by_label("Meaning of the date").select_option("known")
     screen.reload()

@@ -9,9 +9,8 @@ import pytest
 
 from forelore import MemoryService, NotFoundError, ScopeError, ValidationError
 from forelore.documents.run import Watch
-from forelore.records import AGENT, Caller
 from tests.sample import everything_in
-from tests.support import acting_as
+from tests.support import as_agent, as_owner
 from tests.web.running import running
 
 DEPLOYS, REFUNDS = "Deploys go out on Tuesdays.", "Refunds take five days."
@@ -117,7 +116,7 @@ def test_conflict_policies(service, docs, policy, state, days):
 
 
 def test_an_agents_import_is_pending_and_ends_nothing(service, docs):
-    agent = acting_as(service, AGENT)
+    agent = as_agent(service)
     assert counts(load(agent, docs))["pending"] == 2 and not live(service)
     assert counts(load(service, docs)) == {"updated": 1, "approved": 2}
     (docs / "guide.md").write_text("# Guide\n\n## Refunds\n\nRefunds take ten days.\n")
@@ -221,9 +220,9 @@ def test_a_cancelled_import_is_resumed_in_the_background(store, docs):
     assert counts(job["report"]) == {"unchanged": 4, "imported": 6, "added": 7}
     assert store.list_imports()["jobs"] == [job]
     with pytest.raises(NotFoundError):
-        acting_as(store, AGENT).cancel_import(job["job_id"])
+        as_agent(store).cancel_import(job["job_id"])
     with pytest.raises(ScopeError):
-        acting_as(store, Caller("web", "owner", roots=())).resume_import(report["source_id"])
+        as_owner(store, roots=()).resume_import(report["source_id"])
 
 
 def test_two_imports_at_once_store_each_passage_once(store, docs):
@@ -293,7 +292,7 @@ def test_obsidian(store, tmp_path):
 def test_ingest(service, cli):
     assert [fact["op"] for fact in service.ingest(GUIDE)["facts"]] == ["add", "add"]
     assert [fact["op"] for fact in service.ingest(GUIDE)["facts"]] == ["noop", "noop"]
-    held = acting_as(service, AGENT).ingest("Invoices have no gaps.")
+    held = as_agent(service).ingest("Invoices have no gaps.")
     assert held["facts"][0]["review_state"] == "pending"
     cli("ingest", "-", "--name", "guide", "-w", "named", stdin=GUIDE)
     again = cli("ingest", "-", "--name", "guide", "-w", "named", stdin=GUIDE.replace("five", "ten"))

@@ -3,8 +3,7 @@
 import pytest
 
 from forelore import ForeloreError, ScopeError
-from forelore.records import Caller
-from tests.support import acting_as
+from tests.support import as_owner
 
 SCHEMA = """
 CREATE TYPE state AS ENUM ('open', 'paid');
@@ -57,7 +56,7 @@ def test_tables_become_memories_and_keys_become_links(
     with pytest.raises(ForeloreError, match="the database does not exist"):
         service.import_postgres(dsn=f"{postgres_url}_gone")
     with pytest.raises(ScopeError):
-        acting_as(service, Caller("web", "owner", roots=())).import_postgres(dsn=postgres_url)
+        as_owner(service, roots=()).import_postgres(dsn=postgres_url)
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from forelore import MemoryService, atomic
+from forelore import MemoryService
 from forelore.access.receipts import digest
 from forelore.access.tokens import caller_for
 from tests.formats.record import SOURCE
 from tests.sample import everything_in
-from tests.support import acting_as
+from tests.support import with_token
 
 
 @pytest.fixture(
@@ -58,7 +58,9 @@ def test_the_store_opens_whole(model, sample, home, repo, tmp_path):
 
         folder = str(shutil.copytree(sample / "shared", tmp_path / "shared"))
         state = home / "sync" / about(sample)["state_folder"] / f"{digest(ascii(folder), 16)}.json"
-        atomic.write(state, json.dumps(about(sample)["state"] | {"folder": folder}))
+        state.parent.mkdir(0o700, parents=True, exist_ok=True)
+        state.touch(0o600)
+        state.write_text(json.dumps(about(sample)["state"] | {"folder": folder}))
         (done,) = service.sync()["folders"]
         assert (done["problems"], done["sent"] > 0) == ([], True)
 
@@ -85,7 +87,7 @@ def test_an_erasure_reaches_the_backup_from_before_the_migration(sample, home, l
     with MemoryService.create(home / "store.db") as service:
         service.backup()
         token = service.create_token("dev", workspaces=["acme"])["token"]
-        who = acting_as(service, caller_for(service._ctx, token)) if limited else service
+        who = with_token(service, token) if limited else service
         (money,) = who.list_memories(q="cents")["memories"]
         assert who.secure_erase(money["id"], confirmed=True)["status"] == "erased"
         assert not any(b"as cents" in p.read_bytes() for p in home.rglob("*") if p.is_file())

@@ -1,7 +1,6 @@
 import pytest
 
-from forelore import git
-from forelore.errors import UnavailableError
+from forelore import UnavailableError, git
 from tests.support import Repo
 
 

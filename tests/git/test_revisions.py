@@ -2,7 +2,7 @@
 
 import pytest
 
-from forelore.errors import NotFoundError, ValidationError
+from forelore import NotFoundError, ValidationError
 
 
 @pytest.fixture(params=["check", "code_impact"])

@@ -4,12 +4,11 @@ import shutil
 
 import pytest
 
+from forelore import NotFoundError, ScopeError, ValidationError
 from forelore.code.analysis import communities
-from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.graph import document
-from forelore.records import AGENT
 from tests.code.shop import COUNT, PAGER, SHOP
-from tests.support import acting_as
+from tests.support import as_agent
 
 
 @pytest.fixture
@@ -241,4 +240,4 @@ def test_the_page_works_offline_and_shows_text_as_text(service, repo, root, tmp_
 
 def test_only_the_owner_installs_the_merge_driver(service, root):
     with pytest.raises(ScopeError):
-        acting_as(service, AGENT).install_merge_driver(repo_root=root)
+        as_agent(service).install_merge_driver(repo_root=root)

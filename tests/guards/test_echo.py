@@ -14,12 +14,10 @@ from forelore.advice.text import check_text
 from forelore.guards.blocks import CLOSING, OPENING
 from forelore.guards.echo import without_echo
 from forelore.mcp import native
-from forelore.records import AGENT
-from forelore.tools import Desk
 from tests.code.shop import PAGER, SHOP
 from tests.histories import grow
 from tests.hosts.sessions import tools
-from tests.support import acting_as
+from tests.support import desk_of
 
 FACT = "Refunds take five days, because the bank batches them."
 WRAPPERS = [
@@ -34,7 +32,7 @@ WRAPPERS = [
 @pytest.fixture
 def replies(service, repo):
     root, said = str(repo.root), []
-    desk = Desk(acting_as(service, AGENT)._ctx, root)
+    desk = desk_of(service, root)
     tools = {tool.name: tool for tool in native.profile().tools}
 
     def call(tool, **arguments):

@@ -12,8 +12,7 @@ from forelore.context import Context
 from forelore.hosts.answers import HookCall, answer
 from forelore.mcp import server
 from forelore.records import AGENT
-from forelore.tools import Desk
-from tests.support import acting_as, run_cli
+from tests.support import desk_of, run_cli
 
 NOTE = "Prices are whole cents, never floats."
 
@@ -83,7 +82,7 @@ class Session:
 
 def tools(service, folder):
     """`call(tool, **arguments)` of a server that was started in `folder`."""
-    desk = Desk(acting_as(service, AGENT)._ctx, str(folder))
+    desk = desk_of(service, str(folder))
     built = server.build("native", server.Owner(lambda _: desk))
     name = types.Implementation(name="claude-code", version="2")
 

@@ -1,6 +1,6 @@
 import pytest
 
-from forelore.errors import ValidationError
+from forelore import ValidationError
 from forelore.git import log
 from forelore.git.checkout import open_checkout
 from forelore.impact.history import replay

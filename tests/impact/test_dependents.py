@@ -1,6 +1,6 @@
 import pytest
 
-from forelore.errors import NotFoundError
+from forelore import NotFoundError
 from forelore.git.checkout import open_checkout
 from forelore.impact.dependents import open_links
 from tests.code.shop import SHOP

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from forelore.errors import UnavailableError, ValidationError
+from forelore import UnavailableError, ValidationError
 from forelore.impact.history import index
 from tests.histories import grow, shared
 from tests.support import Repo, run_cli

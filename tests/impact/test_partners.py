@@ -1,6 +1,6 @@
 import pytest
 
-from forelore.errors import NotFoundError, ValidationError
+from forelore import NotFoundError, ValidationError
 from tests.histories import grow, shared
 from tests.support import write_drafts
 

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from forelore.knowledge.commits import judge
-from forelore.knowledge.repository import kind_of
 from tests.support import Repo
 
 WHY = "Drop the Redis cache\n\nIt served stale prices after a currency change, so we lost orders."
@@ -47,15 +46,21 @@ def test_which_commits_explain(message, why):
     assert (commit and commit.why) == why
 
 
-def test_which_files_are_learned():
+def test_which_files_are_learned(service, repo):
     kinds = {
         "rules": "CLAUDE.md api/AGENTS.md .cursorrules .cursor/rules/style.mdc",
         "decision": "docs/adr/0001-queue.md ARCHITECTURE.md",
         "document": "README.md docs/agents.md lib/README.rst",
         None: "LICENSE.md CHANGELOG.md README.ja.md vendor/x/README.md tests/data/a.md app.py",
     }
-    for kind, paths in kinds.items():
-        assert {path: kind_of(path) for path in paths.split()} == dict.fromkeys(paths.split(), kind)
+    kind_of = {path: kind for kind, paths in kinds.items() for path in paths.split()}
+    paths = {f"Shelf {number} of the shop holds tea.": path for number, path in enumerate(kind_of)}
+    repo.commit({path: text for text, path in paths.items()})
+    service.learn(repo_root=str(repo.root), confirmed=True)
+    memories = service.list_memories(review_state="any")["memories"]
+    assert {paths[m["content"]]: m["provenance"]["kind"] for m in memories} == {
+        path: kind for path, kind in kind_of.items() if kind
+    }
 
 
 def test_learn_answers_with_the_commit_and_adds_only_what_is_new(

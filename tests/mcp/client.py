@@ -4,14 +4,12 @@ import anyio
 from mcp import Client
 
 from forelore.mcp import server
-from forelore.records import AGENT
-from forelore.tools import Desk
-from tests.support import acting_as
+from tests.support import desk_of
 
 
 class Agent:
     def __init__(self, service, profile, folder=None):
-        desk = Desk(acting_as(service, AGENT)._ctx, folder and str(folder))
+        desk = desk_of(service, folder and str(folder))
         self._server = server.build(profile, server.Owner(lambda _: desk))
 
     def run(self, steps):

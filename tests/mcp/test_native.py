@@ -5,12 +5,10 @@ import re
 
 import pytest
 
-from forelore.discovery import discover, offered
+from forelore.catalog import OPERATIONS
 from forelore.mcp import native
-from forelore.models.tokens import count_tokens
-from forelore.records import AGENT
 from tests.mcp.client import Agent
-from tests.support import acting_as
+from tests.support import count_tokens
 
 
 @pytest.fixture
@@ -149,15 +147,20 @@ TASKS = {
 @pytest.mark.parametrize("with_model", [False, True])
 def test_discovery_finds_operations_from_plain_words(request, with_model):
     request.getfixturevalue("model" if with_model else "home")
-    agent = acting_as(request.getfixturevalue("service"), AGENT)
-    assert {task: discover(agent._ctx, task)[0].name for task in TASKS} == TASKS
-    unfound = [
-        one.name for one in offered(agent._ctx) if one not in discover(agent._ctx, one.summary)[:3]
-    ]
-    assert unfound == []
-    assert not any(
-        one.effect == "owner" for one in discover(agent._ctx, "approve pending memories")
-    )
+    agent = Agent(request.getfixturevalue("service"), "native")
+
+    async def steps(client):
+        async def named(task, limit):
+            reply = await client.call_tool("discover_actions", {"task": task, "limit": limit})
+            return re.findall(r"(?m)^(\w+)\(", reply.content[0].text)
+
+        assert {task: (await named(task, 1))[0] for task in TASKS} == TASKS
+        offered = [name for name, one in OPERATIONS.items() if one.effect != "owner"]
+        assert [n for n in offered if n not in await named(OPERATIONS[n].summary, 3)] == []
+        found = await named("approve pending memories", 20)
+        assert found and "owner" not in {OPERATIONS[name].effect for name in found}
+
+    agent.run(steps)
 
 
 def test_discovery_says_how_to_call(call):

@@ -3,14 +3,22 @@ import sys
 
 import pytest
 
-from forelore.errors import NotFoundError, ValidationError
+from forelore import NotFoundError, ValidationError
 from forelore.git.checkout import open_checkout
-from forelore.memory.anchors import location, make_anchors
-from forelore.memory.notes import anchors_of, notes_for
+from forelore.memory.notes import notes_for
 from tests.code.shop import COUNT, PAGER, PAGINATE, SHOP
 from tests.support import Repo
 
 EDITED = PAGER.replace("(page - 1)", "page")
+
+
+def location(anchor):
+    return "::".join(filter(None, (anchor["path"], anchor["symbol"])))
+
+
+def stored_anchors(service, note):
+    records = service.export_workspace(workspace="default")["records"]
+    return next(record["anchors"] for record in records if record.get("id") == note)
 
 
 class Note:
@@ -129,12 +137,12 @@ def test_switching_branches_changes_nothing_stored(service, shop):
     shop.git("switch", "-c", "feature")
     shop.commit({"shop/pager.py": EDITED})
     note = Note(service, shop.root, symbols=["paginate"])
-    stored = anchors_of(service._ctx, note.id)
+    stored = stored_anchors(service, note.id)
     shop.git("switch", "main")
     assert note.state()[::2] == ("changed", "written on code that this branch does not have")
     shop.git("switch", "feature")
     assert note.state()[0] == "fresh"
-    assert anchors_of(service._ctx, note.id) == stored
+    assert stored_anchors(service, note.id) == stored
 
 
 def test_the_commit_inside_a_merge_is_named(shop, note):
@@ -205,16 +213,12 @@ def test_unchanged_files_are_not_parsed(note, monkeypatch):
 )
 def test_what_a_text_names_beyond_doubt_is_anchored(service, shop, text, expected):
     shop.write(dict.fromkeys(["a/util.py", "b/util.py"], "def render(): ...\n"))
-    assert [
-        location(a) for a in make_anchors(service._ctx, open_checkout(shop.root), text)
-    ] == expected
+    assert sorted(map(location, anchored(service, text, repo_root=shop.root))) == sorted(expected)
 
 
-def anchored(service, **given):
+def anchored(service, text="A note.", **given):
     """The anchors that a new note gets, as they are stored."""
-    note = service.remember("A note.", resolve_conflicts=False, **given)["id"]
-    records = service.export_workspace(workspace="default")["records"]
-    return next(record["anchors"] for record in records if record.get("id") == note)
+    return stored_anchors(service, service.remember(text, resolve_conflicts=False, **given)["id"])
 
 
 def test_named_places_must_exist_and_be_unambiguous(service, shop):

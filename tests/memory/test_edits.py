@@ -3,8 +3,7 @@ import time
 import pytest
 
 from forelore import NotFoundError, ScopeError, ValidationError
-from forelore.records import AGENT
-from tests.support import acting_as
+from tests.support import as_agent
 
 
 def live(service, **view):
@@ -132,7 +131,7 @@ def test_outside_content_affects_nothing_until_it_is_approved(store):
     new = store.remember("The limit is 5, says a forum.", subject_key="limit", source="web")["id"]
     assert live(store) == ["The limit is 100."]
     assert "review" in store.recall("forum")["note"]
-    agent = acting_as(store, AGENT)
+    agent = as_agent(store)
     assert "forum" not in str([agent.inspect(new), agent.review_inbox(), agent.audit_log()])
     with pytest.raises(ScopeError, match="Only the owner"):
         agent.approve([new], dry_run=False)
@@ -143,9 +142,7 @@ def test_outside_content_affects_nothing_until_it_is_approved(store):
 
 def test_an_agent_cannot_vouch_for_outside_content(service):
     assert service.remember("A.", source="web", trusted=True)["prompt_eligible"]
-    assert not acting_as(service, AGENT).remember("B.", source="web", trusted=True)[
-        "prompt_eligible"
-    ]
+    assert not as_agent(service).remember("B.", source="web", trusted=True)["prompt_eligible"]
 
 
 def test_quarantined_text_is_approved_only_by_its_id(service):

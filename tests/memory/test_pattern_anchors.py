@@ -2,8 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from forelore import MemoryService, git
-from forelore.errors import NotFoundError, ValidationError
+from forelore import MemoryService, NotFoundError, ValidationError, git
 from forelore.git.checkout import open_checkout
 from forelore.memory.notes import notes_for
 

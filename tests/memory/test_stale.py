@@ -1,6 +1,6 @@
 import pytest
 
-from forelore.errors import NotFoundError, ValidationError
+from forelore import NotFoundError, ValidationError
 from tests.code.shop import COUNT, PAGER, PAGINATE, SHOP
 
 EDITED = PAGER.replace("(page - 1)", "page")

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from forelore import MemoryService
-from forelore.errors import UnavailableError
+from forelore import MemoryService, UnavailableError
 from forelore.models import files
 from forelore.search import index
 from tests.support import run_cli

@@ -3,10 +3,9 @@ import time
 import pytest
 
 from benchmarks.recall_data import cases
-from forelore import MemoryService
-from forelore.errors import ValidationError
-from forelore.models.tokens import count_tokens
+from forelore import MemoryService, ValidationError
 from forelore.search.ranker import DEPTH
+from tests.support import count_tokens
 
 NOTES = [row[0] for rows in cases("answers-fit").values() for row in rows][150:180]
 AWKWARD = {
@@ -164,24 +163,18 @@ def test_an_empty_recall_says_that_matches_await_review(store):
 
 
 def test_both_sides_of_a_dispute_are_shown_newer_first(service):
-    from forelore.store import links
-
     old, new = fill(service, ["Builds run on Jenkins.", "We are all on Buildkite."])
-    with service._ctx.db.write():
-        links.add(service._ctx.db, new, old, "conflicts", "semantic")
+    service.link(new, old, relation="conflicts")
     result = service.recall("Jenkins")
     assert [memory["id"] for memory in result["memories"]] == [new, old]
     assert result["context"].count("disputed") == 2
 
 
 def test_a_disputed_paragraph_brings_nothing_along(service):
-    from forelore.store import links
-
     long, other = fill(
         service, ["Builds run on Jenkins. " + "More detail. " * 20, "Lunch is free."]
     )
-    with service._ctx.db.write():
-        links.add(service._ctx.db, other, long, "conflicts", "semantic")
+    service.link(other, long, relation="conflicts")
     result = service.recall("Jenkins")
     assert result["count"] == 1 and "disputed" in result["context"]
 

@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-from forelore.models.tokens import count_tokens
-from forelore.version import __version__
+from forelore import __version__
+from tests.support import count_tokens
 
 FACTS = [
     "Priya owns the payments module.",

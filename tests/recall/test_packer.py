@@ -4,9 +4,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from forelore import MemoryService
-from forelore.errors import ValidationError
-from forelore.models.tokens import count_tokens
+from forelore import MemoryService, ValidationError
+from tests.support import count_tokens
 
 TEXTS = [
     "The widget is blue.",

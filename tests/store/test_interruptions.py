@@ -10,12 +10,11 @@ from pathlib import Path
 import pytest
 
 from forelore import MemoryService, ValidationError
-from forelore.access.tokens import caller_for
 from forelore.store import erasure
 from forelore.store.migrations import migrate
 from forelore.store.sqlite import SQLite
 from tests.hosts.test_relay import serving
-from tests.support import acting_as
+from tests.support import with_token
 
 FACT = "The zebra ledger closes on Fridays."
 _KILLED = """
@@ -95,7 +94,7 @@ def test_tokens_that_were_issued_since_survive_a_restore(service):
     backup = service.backup()["path"]
     secret = service.create_token("dev", workspaces=["new"])["token"]
     service.restore(backup, confirmed=True)
-    assert acting_as(service, caller_for(service._ctx, secret)).remember(FACT)["workspace"] == "new"
+    assert with_token(service, secret).remember(FACT)["workspace"] == "new"
 
 
 def test_a_key_that_init_makes_locks_no_other_store_out(cli, tmp_path):

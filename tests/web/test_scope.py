@@ -9,14 +9,13 @@ import pytest
 from forelore import ForeloreError, ScopeError, arguments, backend
 from forelore.access.place import Place
 from forelore.access.repositories import named, sighting_of
-from forelore.access.tokens import caller_for
 from forelore.catalog import OPERATIONS, REQUESTS
 from forelore.documents.sources import Origin
 from forelore.git.checkout import open_checkout
 from forelore.store import limited
 from forelore.store.schema import INDEX_TABLES, TABLES
 from tests.sample import everything_in, fill
-from tests.support import Repo, acting_as
+from tests.support import Repo, with_token
 
 # Things that only the other workspaces hold.
 THEIRS = (
@@ -59,7 +58,7 @@ class World:
 
     def token(self, name, *workspaces, roots=None):
         secret = self.store.create_token(name, role="owner", workspaces=list(workspaces))["token"]
-        return acting_as(self.store, caller_for(self.store._ctx, secret)._replace(roots=roots))
+        return with_token(self.store, secret, roots=roots)
 
     def values(self):
         """For each argument, what would aim at the others, and what would be the token's own."""
@@ -211,7 +210,7 @@ def test_no_operation_reads_changes_or_redirects_another_workspace(request, stor
 
 def test_another_workspaces_growth_does_not_show(store):
     secret = store.create_token("outsider", role="owner", workspaces=["mine"])["token"]
-    outsider = acting_as(store, caller_for(store._ctx, secret))
+    outsider = with_token(store, secret)
     looks = ("stats", "context_savings", "review_inbox", "store_revision", "list_repos")
     before = [getattr(outsider, look)() for look in looks]
     fill(store)
@@ -224,7 +223,7 @@ def test_a_query_that_names_no_workspace_reaches_no_other(store, repo):
     store.remember("A note.", repo_root=str(repo.root))
     ids = fill(store)
     secret = store.create_token("outsider", role="owner", workspaces=["mine"])["token"]
-    db = acting_as(store, caller_for(store._ctx, secret))._ctx.db
+    db = with_token(store, secret)._ctx.db
     tables = {*TABLES, *INDEX_TABLES} - {*limited.COMMON, "workspaces"}
     tables -= {"audit", "receipts", "receipt_chains"}  # Its own: the token was issued.
     before = everything_in(store)

@@ -11,8 +11,9 @@ from forelore import ValidationError
 from forelore.catalog import OPERATIONS
 from forelore.settings import Settings
 from forelore.web import config
-from forelore.web.guard import LARGEST_BODY
 from tests.web.running import TOKEN, running
+
+LARGEST_BODY = 8 * 2**20
 
 
 def test_a_correction_over_rest_leaves_only_the_new_text(server):

@@ -3,8 +3,7 @@
 import pytest
 
 from forelore import MemoryService, ScopeError, UnavailableError
-from forelore.access.tokens import caller_for
-from tests.support import Repo, acting_as
+from tests.support import Repo, with_token
 from tests.web.running import running
 
 
@@ -80,7 +79,7 @@ def test_a_token_reads_a_checkout_only_once_it_is_routed_to_its_workspace(servic
 def test_a_token_routes_a_repository_for_its_peers_alone(store):
     def token(name, *workspaces):
         secret = store.create_token(name, workspaces=list(workspaces))["token"]
-        return acting_as(store, caller_for(store._ctx, secret))
+        return with_token(store, secret)
 
     one, peer, narrow = token("one", "a", "b"), token("peer", "a", "b"), token("narrow", "b")
     one.set_workspace_routing("a", "api")
@@ -101,7 +100,7 @@ def test_a_copy_of_another_workspaces_checkout_is_that_ones_too(service, repo, t
     repo.touch("salary.py")
     cli("workspace", "map", "hr", cwd=repo.root)
     token = service.create_token("dev", workspaces=["default", "blog"])["token"]
-    dev = acting_as(service, caller_for(service._ctx, token))
+    dev = with_token(service, token)
     repo.git("clone", "--quiet", repo.root, tmp_path / "copy")
     for root in (tmp_path / "copy", repo.root.rename(tmp_path / "moved")):
         with pytest.raises(ScopeError):
@@ -113,9 +112,7 @@ def test_a_token_does_not_join_a_repository_halfway(service, repo):
     service.remember("Another note.", repo="other")
     token = service.create_token("dev", workspaces=["default"])["token"]
     with pytest.raises(ScopeError, match="owner"):
-        acting_as(service, caller_for(service._ctx, token)).join_repos(
-            "shop", "other", confirmed=True
-        )
+        with_token(service, token).join_repos("shop", "other", confirmed=True)
 
 
 def test_a_write_that_a_restore_overtakes_keeps_its_transaction(service):
