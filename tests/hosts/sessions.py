@@ -34,8 +34,6 @@ class Session:
             done = run_cli("hook", self.host, stdin=payload, env=self.variables)
             assert (done.returncode, done.stderr) == (0, "")
             return json.loads(done.stdout or "null")
-        # A file's time is coarser than the clock, and a real hook takes longer than this to start.
-        time.sleep(0.011)
         now = time.time()
         with Context(caller=AGENT) as ctx:
             found = answer(
@@ -43,7 +41,8 @@ class Session:
             )
             found.settle(delivered=delivered)
         assert not found.failed, [p.read_text() for p in ctx.settings.cache_dir.rglob("*.failure")]
-        time.sleep(0.011)
+        # A file's time lags the clock by up to a tick, and the next edit must be dated after `now`.
+        time.sleep(max(0, now + 0.011 - time.time()))
         return json.loads(found.output or "null")
 
     def said(self, event, **fields):
