@@ -1,9 +1,14 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from forelore.search.dates import mentions
-from forelore.text import day, parse_time
 
-WEDNESDAY = parse_time("now", "2026-03-18T15:00")
+WEDNESDAY = datetime(2026, 3, 18, 15, tzinfo=UTC).timestamp()
+
+
+def day(moment):
+    return datetime.fromtimestamp(moment, UTC).date().isoformat()
 
 
 @pytest.mark.parametrize(
