@@ -22,7 +22,7 @@ from types import SimpleNamespace
 
 from benchmarks.impact_speed import git
 from benchmarks.recall_data import cases
-from forelore.models.tokens import count_tokens
+from forelore.models.counters import count_tokens
 
 FORELORE = [sys.executable, "-P", "-m", "forelore"]
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"

@@ -26,7 +26,7 @@ from statistics import median
 from benchmarks.agents import FORELORE, server
 from benchmarks.impact_speed import git
 from benchmarks.recall_data import cases
-from forelore.models.tokens import count_tokens
+from forelore.models.counters import count_tokens
 
 RUNS = 15
 PAUSE = 0.3

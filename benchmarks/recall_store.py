@@ -7,7 +7,7 @@ from itertools import islice
 from benchmarks.recall_data import Collection, Note
 from forelore import MemoryService
 from forelore.memory import drafts
-from forelore.models.tokens import count_tokens
+from forelore.models.counters import count_tokens
 from forelore.search import index
 from forelore.store import memories, workspaces
 from forelore.text import new_id

@@ -9,7 +9,7 @@ from forelore.access.place import Place
 from forelore.access.receipts import Deliveries
 from forelore.access.tokens import caller_for
 from forelore.memory.writes import Write
-from forelore.models import tokens
+from forelore.models import counters
 from forelore.records import AGENT, OWNER
 from forelore.tools import Desk
 
@@ -120,7 +120,7 @@ def desk_of(service, folder):
 
 
 def count_tokens(text):
-    return tokens.count_tokens(text)
+    return counters.count_tokens(text)
 
 
 def write_drafts(service, drafts, *, embed=True, **place):

@@ -174,7 +174,7 @@ def test_what_visible_hides_no_read_shows(service, repo, monkeypatch):
 STATE = {"valid_to", "review_state", "trusted", "sensitivity"}
 READERS = (
     *("recall/", "search/", "advice/", "impact/", "graph/", "admin/", "access/", "sessions/"),
-    *("hosts/", "mcp/", "web/", "memory/lookup.py", "memory/notes.py", "memory/stale.py"),
+    *("hosts/", "mcp/", "web/", "memory/inspection.py", "memory/notes.py", "memory/stale.py"),
 )
 NOT_VISIBILITY = {
     "timeline",  # `closed_only` picks among the versions that its view has let through.

@@ -31,13 +31,13 @@ from forelore.documents import batches, folders, jobs, postgres, sources, texts
 from forelore.graph import export, reach, symbols
 from forelore.impact.backtest import backtest
 from forelore.impact.hotspots import hotspots
-from forelore.impact.partners import impact
+from forelore.impact.report import impact
 from forelore.knowledge import repository
 from forelore.llm import assistant
-from forelore.memory import consolidation, edits, lookup, notes, review, revisions, writes
+from forelore.memory import consolidation, edits, inspection, notes, review, revisions, writes
 from forelore.memory.stale import Reanchor, confirm, stale
 from forelore.operation import Operation, by_name, declaration
-from forelore.recall import answers, context, delivery, history
+from forelore.recall import answers, delivery, history, retrieval
 from forelore.sessions import events, handoffs
 from forelore.sync import devices, exports
 
@@ -72,9 +72,9 @@ class MemoryOperations(Holder):
 
     remember = _method(writes.remember)
     remember_many = _method(writes.remember_many)
-    get_memory = _method(lookup.get_memory)
-    inspect = _method(lookup.inspect)
-    list_memories = _method(lookup.list_memories)
+    get_memory = _method(inspection.get_memory)
+    inspect = _method(inspection.inspect)
+    list_memories = _method(inspection.list_memories)
     why = _method(history.why)
     timeline = _method(history.timeline)
     start_session = _method(handoffs.start_session)
@@ -88,9 +88,9 @@ class MemoryOperations(Holder):
 class RecallOperations(Holder):
     """Finding memories, and fitting them into a budget."""
 
-    recall = _method(context.recall)
+    recall = _method(retrieval.recall)
     grounded_recall = _method(answers.grounded_recall)
-    adaptive_context = _method(context.adaptive_context)
+    adaptive_context = _method(retrieval.adaptive_context)
     recall_proactive = _method(briefs.recall_proactive)
     proactive_context = _method(briefs.proactive_context)
     context_savings = _method(savings.context_savings)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from forelore.access.standpoint import Standpoint
 from forelore.context import Context
-from forelore.models.tokens import count_tokens
+from forelore.models.counters import count_tokens
 from forelore.records import Effect
 
 _WHOLE = 10_000

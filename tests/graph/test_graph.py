@@ -6,7 +6,7 @@ import pytest
 
 from forelore import NotFoundError, ScopeError, ValidationError
 from forelore.code.analysis import communities
-from forelore.graph import document
+from forelore.graph import graph_json
 from tests.code.shop import COUNT, PAGER, SHOP
 from tests.support import as_agent
 
@@ -192,7 +192,7 @@ def test_an_export_is_whole_and_holds_no_memory_text(service, root):
     note = service.remember("A private remark.", repo_root=root, symbols=["vat"])["id"]
     export = service.export_code_graph(repo_root=root)
     graph = export["graph"]
-    assert json.loads(document.dumps(graph)) == graph
+    assert json.loads(graph_json.dumps(graph)) == graph
     assert {edge[end] for edge in graph["edges"] for end in ("source", "target")} <= set(
         ids(graph["nodes"])
     )

@@ -13,8 +13,8 @@ from forelore.git.checkout import Checkout
 from forelore.impact.history import releases
 from forelore.impact.history.predictor import Forecast, Predictor
 from forelore.impact.history.scores import at_least
-from forelore.impact.partners import Impact, impact_of
 from forelore.impact.radius import Partner, is_imported, open_radius
+from forelore.impact.report import Impact, impact_of
 from forelore.memory.notes import notes_for
 from forelore.recall.budget import BOUND, saving_of
 from forelore.records import Memory

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from forelore.impact.history.scores import Level, at_least
 from forelore.impact.radius import Partner, TestFile
-from forelore.models.tokens import Counter
+from forelore.models.counters import Counter
 from forelore.recall.budget import (
     BOUND,
     Line,
@@ -25,7 +25,7 @@ from forelore.text import counted, shorten
 
 if TYPE_CHECKING:
     from forelore.advice.check import Check
-    from forelore.impact.partners import Impact
+    from forelore.impact.report import Impact
 
 Count = Callable[[str], int]
 

@@ -20,8 +20,8 @@ from forelore.cli.options import (
 )
 from forelore.cli.place import in_checkout
 from forelore.cli.terminal import bold, dim, emit, one_line, printable
-from forelore.graph import document, reach
 from forelore.graph import export as graph_export
+from forelore.graph import graph_json, reach
 from forelore.graph.reach import BranchComparison, CodeImpact
 from forelore.graph.symbols import (
     CodeAnswer,
@@ -161,7 +161,7 @@ def export(out: Path, as_json: bool, **options: Any) -> None:
     """Write graph.json, graph.html and GRAPH_REPORT.md."""
     result = _call(graph_export.export_code_graph, limit=None, **options)
     texts = {
-        out / "graph.json": document.dumps(result["graph"]),
+        out / "graph.json": graph_json.dumps(result["graph"]),
         out / "graph.html": result["graph_html"],
         out / "GRAPH_REPORT.md": result["report_markdown"],
     }
@@ -196,7 +196,7 @@ def install_merge_driver(as_json: bool, **options: Any) -> None:
 @click.argument("other", type=click.Path(path_type=Path))
 def merge(base: Path, current: Path, other: Path) -> None:
     """Merge OTHER into CURRENT. Git runs this as the merge driver."""
-    _write(current, document.dumps(document.merge(base, current, other)))
+    _write(current, graph_json.dumps(graph_json.merge(base, current, other)))
 
 
 @graph.command()

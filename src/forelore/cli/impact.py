@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from forelore.advice.check import Check
     from forelore.impact.backtest import Backtest
     from forelore.impact.hotspots import Hotspots
-    from forelore.impact.partners import Impact
+    from forelore.impact.report import Impact
 
 
 _wait_option = click.option(
@@ -63,7 +63,7 @@ _LONG = 4096
 @scope_options
 def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any) -> None:
     """Show what usually changes with FILES, their tests, and the notes on them."""
-    from forelore.impact.partners import impact
+    from forelore.impact.report import impact
 
     root, paths = _from_here(files, options["repo"])
     result = in_checkout(impact, paths, root=root, **options)

@@ -27,8 +27,8 @@ from forelore.cli.terminal import (
     text_argument,
 )
 from forelore.errors import ValidationError
-from forelore.memory import lookup
-from forelore.memory.lookup import Inspection, Page, Version
+from forelore.memory import inspection
+from forelore.memory.inspection import Inspection, Page, Version
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
 from forelore.store.retention import RetentionClass
 from forelore.text import counted, day
@@ -117,7 +117,7 @@ def remember_many(file: IO[bytes], as_json: bool, **place: Any) -> None:
 @scope_options
 def list_(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """List memories, newest first; with WORDS, those that have them all."""
-    emit(in_project(lookup.list_memories, q=" ".join(words), **options), as_json, _page)
+    emit(in_project(inspection.list_memories, q=" ".join(words), **options), as_json, _page)
 
 
 @click.command()
@@ -126,7 +126,7 @@ def list_(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @json_option
 def inspect(memory_id: str, as_json: bool, **times: Any) -> None:
     """Show a memory with its versions, links and audit trail."""
-    emit(lookup.inspect(open_context(), memory_id, **times), as_json, _inspection)
+    emit(inspection.inspect(open_context(), memory_id, **times), as_json, _inspection)
 
 
 @click.command()

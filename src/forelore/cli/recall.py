@@ -9,8 +9,8 @@ import click
 from forelore.cli.options import choice, scope_options, time_options
 from forelore.cli.place import in_project
 from forelore.cli.terminal import bold, dim, emit, one_line, printable, text_argument
-from forelore.recall.context import PackingMode, Recall, Recipe
 from forelore.recall.results import Condition, Diagnostics
+from forelore.recall.retrieval import PackingMode, Recall, Recipe
 from forelore.records import MemoryType
 from forelore.text import counted, day
 
@@ -51,7 +51,7 @@ _explain = click.option("--explain", "diagnostics", is_flag=True, help="Show wha
 @scope_options
 def recall(query: tuple[str, ...], ids: bool, as_json: bool, **options: Any) -> None:
     """Find what is known about something."""
-    from forelore.recall.context import recall
+    from forelore.recall.retrieval import recall
 
     def render(result: Recall) -> Iterator[str]:
         if result["context"]:

@@ -19,8 +19,8 @@ from forelore.code.graph import Edge
 from forelore.code.lookup import Node
 from forelore.context import Context
 from forelore.errors import UnavailableError, ValidationError
-from forelore.graph import document
-from forelore.graph.document import GraphDocument, GraphFile
+from forelore.graph import graph_json
+from forelore.graph.graph_json import GraphDocument, GraphFile
 from forelore.graph.view import CodeEdge, CodeNode, GraphView, code_edge, open_view
 from forelore.guards import secrets
 from forelore.limits import Between, FilePath, Name, RepoName
@@ -210,7 +210,7 @@ def _document(view: GraphView) -> GraphDocument:
         if "=" in node["signature"]:
             node["signature"] = secrets.redact(node["signature"])
     ids = {node["id"] for node in nodes}
-    return document.assemble(
+    return graph_json.assemble(
         {
             "files": files,
             "nodes": nodes,

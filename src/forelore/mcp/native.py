@@ -12,17 +12,17 @@ from forelore.advice.briefs import proactive_context
 from forelore.advice.text import impact_text, notes_text
 from forelore.backend import together
 from forelore.errors import ValidationError
-from forelore.impact.partners import impact as find_impact
 from forelore.impact.radius import MOST_FILES, relative_paths
+from forelore.impact.report import impact as find_impact
 from forelore.limits import Budget, Distinct, FilePath
 from forelore.mcp import gateway, replies
 from forelore.mcp.places import is_project, repo_at, repository, root_of, shares
-from forelore.memory import edits, lookup, review, revisions
+from forelore.memory import edits, inspection, review, revisions
 from forelore.memory.anchors import CodeNames
 from forelore.memory.notes import notes_for
 from forelore.memory.writes import remember as write
-from forelore.models.tokens import count_tokens
-from forelore.recall.context import recall
+from forelore.models.counters import count_tokens
+from forelore.recall.retrieval import recall
 from forelore.records import Effect, MemoryType
 from forelore.sessions import handoffs
 from forelore.tools import Desk, Profile, Reply, Tool
@@ -194,7 +194,7 @@ def _impact(desk: Desk, share: Share, symbol: str | None, budget: int) -> str:
 
 def get_memory(desk: Desk, memory_id: str, known_at: Time = None) -> str:
     """One memory in full, with its earlier and later versions and its links."""
-    return replies.inspection(lookup.inspect(desk.ctx, memory_id, known_at=known_at))
+    return replies.inspection(inspection.inspect(desk.ctx, memory_id, known_at=known_at))
 
 
 def update_memory(

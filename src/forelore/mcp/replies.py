@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from forelore.memory.lookup import Inspection
+from forelore.memory.inspection import Inspection
 from forelore.memory.review import Inbox
 from forelore.memory.writes import Written
 from forelore.recall.budget import quote

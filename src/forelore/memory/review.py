@@ -24,7 +24,7 @@ from forelore.limits import (
     storable,
 )
 from forelore.memory import rows, succession
-from forelore.memory.lookup import shown
+from forelore.memory.inspection import shown
 from forelore.memory.succession import Rivals
 from forelore.operation import operation
 from forelore.records import Memory, View, When

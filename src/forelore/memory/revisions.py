@@ -19,7 +19,7 @@ from forelore.limits import Distinct, FilePath, Id, Label, Name, Reason, RepoNam
 from forelore.memory import drafts, rows, succession
 from forelore.memory.anchors import renew_anchors
 from forelore.memory.drafts import MAX_KEYWORDS, Draft, Verbatim
-from forelore.memory.lookup import get_memory
+from forelore.memory.inspection import get_memory
 from forelore.memory.notes import anchors_of
 from forelore.memory.succession import strictest
 from forelore.operation import operation

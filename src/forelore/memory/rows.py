@@ -49,7 +49,7 @@ def scope_in(place: Place, asked: Scope | None, *, of: str = "") -> Scope:
 
 def index(ctx: Context, values: Mapping[str, Any], *, embed: bool = True) -> Indexed:
     """The slow part of a write. Without `embed`, vectors follow later."""
-    from forelore.models.tokens import count_tokens
+    from forelore.models.counters import count_tokens
     from forelore.search.index import prepare
 
     prepared = prepare(ctx, values["title"], values["content"], values["keywords"], embed=embed)

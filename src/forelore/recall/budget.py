@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from forelore.context import Context
 from forelore.memory.anchors import describe
-from forelore.models import tokens
+from forelore.models import counters
 from forelore.records import Memory
 from forelore.text import day
 
@@ -25,7 +25,7 @@ _LOOKS_LIKE_OURS = re.compile(r"\[\d+\]|Note:")
 class Meter(NamedTuple):
     """Counts tokens or, with `stored`, bounds them without loading a tokenizer."""
 
-    counter: tokens.Counter
+    counter: counters.Counter
     stored: bool = False
 
     def size(self, text: str, saving: int = 0) -> int:
@@ -37,26 +37,28 @@ class Meter(NamedTuple):
         return self.size(text, saving) + 1
 
     def whole(self, memory: Memory) -> int:
-        if self.stored or self.counter.name == tokens.DEFAULT_ENCODING:
+        if self.stored or self.counter.name == counters.DEFAULT_ENCODING:
             return memory["tokens"]
         return self.counter.count(memory["content"])
 
 
-BOUND = Meter(tokens.Counter(f"{tokens.DEFAULT_ENCODING}.bound", tokens.byte_length), stored=True)
+BOUND = Meter(
+    counters.Counter(f"{counters.DEFAULT_ENCODING}.bound", counters.byte_length), stored=True
+)
 
 
 def meter(ctx: Context, *, stored: bool = False) -> Meter:
     if ctx.token_counter:
-        return Meter(tokens.custom_counter(ctx.token_counter))
-    encoding = ctx.settings.get("TOKENIZER") or tokens.DEFAULT_ENCODING
-    if stored and encoding == tokens.DEFAULT_ENCODING:
+        return Meter(counters.custom_counter(ctx.token_counter))
+    encoding = ctx.settings.get("TOKENIZER") or counters.DEFAULT_ENCODING
+    if stored and encoding == counters.DEFAULT_ENCODING:
         return BOUND
-    return Meter(tokens.named_counter(encoding))
+    return Meter(counters.named_counter(encoding))
 
 
 def saving_of(text: str, most_tokens: int) -> int:
     """How many fewer tokens than bytes a text is known to have."""
-    return max(tokens.byte_length(text) - most_tokens, 0)
+    return max(counters.byte_length(text) - most_tokens, 0)
 
 
 def quote(text: str, *, verbatim: bool = False) -> str:

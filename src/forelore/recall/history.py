@@ -8,7 +8,7 @@ from forelore.access.place import Place, Times
 from forelore.access.scope import fetch, read_view
 from forelore.context import Context
 from forelore.limits import Between, Content, Filter, Name, RepoName
-from forelore.memory.lookup import Version, chain
+from forelore.memory.inspection import Version, chain
 from forelore.operation import operation
 from forelore.records import View, When
 from forelore.store import memories

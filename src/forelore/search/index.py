@@ -11,8 +11,8 @@ from typing_extensions import TypedDict
 from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.models import files
+from forelore.models.counters import DEFAULT_ENCODING, count_tokens
 from forelore.models.registry import Models
-from forelore.models.tokens import DEFAULT_ENCODING, count_tokens
 from forelore.records import View
 from forelore.search.passages import embedded_text, passages
 from forelore.store import search_index

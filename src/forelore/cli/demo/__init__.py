@@ -15,7 +15,7 @@ from forelore.settings import PREFIX, Settings
 
 if TYPE_CHECKING:
     from forelore.advice.check import Check
-    from forelore.impact.partners import Impact
+    from forelore.impact.report import Impact
 
 NOTE = "Billing cuts the report's columns by position. When a column is added, renumber -f here."
 
@@ -70,7 +70,7 @@ def _show(folder: Path, no_open: bool) -> None:
 def _run(folder: Path) -> Demo:
     from forelore.advice.check import check
     from forelore.cli.demo import projects
-    from forelore.impact.partners import impact
+    from forelore.impact.report import impact
     from forelore.memory.writes import remember
 
     root = folder / "shop"

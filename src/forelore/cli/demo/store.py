@@ -14,7 +14,7 @@ from forelore.cli.demo import projects
 from forelore.context import Context
 from forelore.memory import consolidation, edits
 from forelore.memory.writes import remember
-from forelore.recall.context import recall
+from forelore.recall.retrieval import recall
 from forelore.records import AGENT
 from forelore.sessions import handoffs
 

@@ -17,11 +17,11 @@ from forelore.compat.engram.database import ORIGINAL_ID, lenient_anchors
 from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.git import patterns
-from forelore.impact.partners import impact
 from forelore.impact.radius import Partner
+from forelore.impact.report import impact
 from forelore.limits import MAX_PATH, FilePath, Text, storable
 from forelore.memory.drafts import Draft
-from forelore.memory.lookup import list_memories
+from forelore.memory.inspection import list_memories
 from forelore.memory.writes import Write, check_all
 from forelore.records import Effect, Memory
 from forelore.text import ID_LETTERS, counted
