@@ -88,7 +88,7 @@ def test_every_name_of_a_place_is_declared_as_one():
         ("recall", {"query": "q", "repo": " "}, "repo is empty"),
         ("recall", {"query": "q", "session_id": " "}, "session_id is empty"),
         ("recall", {"query": "q", "k": True}, "k must be a whole number"),
-        ("recall", {"query": "q", "mtype_limits": {1: 2}}, "^mtype_limits must be one of"),
+        ("recall", {"query": "q", "mtype_limits": {1: 2}}, "A key of mtype_limits must be one of"),
     ],
 )
 def test_what_could_mean_more_than_was_meant_is_refused(service, operation, given, message):

@@ -1,20 +1,20 @@
 """The one check of what callers give, and its JSON Schema. Both come from the annotations.
 
-Pydantic's validator does the work. Its schema is put together here because importing `pydantic`
-itself would double the time of a short command.
+Pydantic writes the schemas. It does not do the checking, because importing even its core would add
+a sixth to the time of a short command.
 """
 
 import dataclasses
 import functools
 import inspect
+import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import date
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, NotRequired, Required, Union, get_args, get_origin
 
-import pydantic_core
-from pydantic_core import core_schema as core
 from typing_extensions import get_type_hints, is_typeddict
 
 from forelore.errors import ValidationError
@@ -22,33 +22,22 @@ from forelore.limits import MAX_CONTENT, Between, Distinct, Text
 
 Shape = Callable[..., Any]
 """A function, whose first parameter is its context; a typed dict; or a dataclass."""
+Check = Callable[[str, Any], Any]
+"""From a field's name and what was given for it to a value of its type."""
 
 _MOST_PROBLEMS = 3
 _PLAIN = Text(MAX_CONTENT, trimmed=False)
-_KINDS = {
-    "string": "text",
-    "int": "a whole number",
-    "float": "a number",
-    "finite": "a finite number",
-    "bool": "true or false",
-    "list": "a list",
-    "dict": "an object",
-}
-_PROBLEMS = {
-    "missing": "is required",
-    "extra_forbidden": "is not an argument",
-    "invalid_key": "is not an argument",
-    "too_long": "has {actual_length} items; the limit is {max_length:,}",
-    "too_short": "has {actual_length} items, and needs at least {min_length:,}",
-}
+_FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
 
 
 def checked(shape: Shape, given: Mapping[str, Any]) -> dict[str, Any]:
-    """The values that were given, as their declared types. `None` counts as left out."""
-    try:
-        values: dict[str, Any] = _validator(shape).validate_python(given)
-    except pydantic_core.ValidationError as error:
-        raise ValidationError(problems(error.errors(include_url=False))) from None
+    """The values that were given, as their declared types. `None` counts as left out.
+
+    An error names the field and never repeats its value, which may be secret.
+    """
+    values: dict[str, Any] = _object(shape)("The request", given)
     return values
 
 
@@ -62,13 +51,15 @@ def parameters(shape: Shape) -> Mapping[str, Any]:
 
 
 def json_schema(shape: Shape) -> dict[str, Any]:
-    from pydantic.json_schema import GenerateJsonSchema
+    """In one piece, without references."""
+    import pydantic
 
-    class Untitled(GenerateJsonSchema):
-        def field_title_should_be_set(self, schema: Any) -> bool:
-            return False
-
-    return Untitled().generate(_object(shape))
+    hints = get_type_hints(shape, include_extras=True)
+    fields: dict[str, Any] = {name: (hints[name], one) for name, one in parameters(shape).items()}
+    config = pydantic.ConfigDict(extra="forbid", protected_namespaces=())
+    schema = pydantic.create_model("Arguments", __config__=config, **fields).model_json_schema()
+    whole: dict[str, Any] = _inlined(schema, schema.pop("$defs", {}))
+    return whole
 
 
 def brief_schema(shape: Shape) -> dict[str, Any]:
@@ -78,168 +69,161 @@ def brief_schema(shape: Shape) -> dict[str, Any]:
 
 
 @functools.cache
-def _validator(shape: Shape) -> pydantic_core.SchemaValidator:
-    return pydantic_core.SchemaValidator(_object(shape))
-
-
-def _object(shape: Shape) -> Any:
+def _object(shape: Shape) -> Check:
     hints, defaults = get_type_hints(shape, include_extras=True), parameters(shape)
-    fields = {
-        name: core.typed_dict_field(
-            _schema(hints[name], name),
-            required=default is ...,
-            metadata=_shown(default=default) if isinstance(default, str | int | float) else None,
-        )
-        for name, default in defaults.items()
-    }
+    checks = {name: _check(hints[name]) for name in defaults}
+    needed = [name for name, default in defaults.items() if default is ...]
     # For a flag that is on by default, `None` might as well mean off.
     optional = {name for name, one in defaults.items() if one is not ... and one is not True}
 
-    def without_nulls(given: Any) -> Any:
+    def check(field: str, given: Any) -> dict[str, Any]:
         if not isinstance(given, Mapping):
-            return given
-        return {k: v for k, v in given.items() if v is not None or k not in optional}
+            raise _mistyped(field, "an object", given)
+        values, problems = {}, [f"{name} is required." for name in needed if name not in given]
+        for name, value in given.items():
+            try:
+                if name not in checks:
+                    raise _unknown(name)
+                if value is not None or name not in optional:
+                    values[name] = checks[name](name, value)
+            except ValidationError as error:
+                problems.append(str(error))
+            if len(problems) >= _MOST_PROBLEMS:
+                break
+        if problems:
+            raise ValidationError(" ".join(problems))
+        return values
 
-    schema = core.typed_dict_schema(fields, extra_behavior="forbid")
-    return core.no_info_before_validator_function(without_nulls, schema)
+    return check
 
 
-def _schema(hint: Any, field: str, limit: Any = None) -> Any:
+def _check(hint: Any, limit: Any = None) -> Check:
     origin, parts = get_origin(hint), get_args(hint)
-    if origin in (Required, NotRequired):
-        return _schema(parts[0], field)
-    if origin is Annotated:
-        rules = [part for part in parts[1:] if not isinstance(part, str)]
-        schema = _schema(parts[0], field, rules[-1] if rules else limit)
-        told = isinstance(parts[-1], str)
-        return schema | {"metadata": _shown(description=parts[-1])} if told else schema
+    if origin in (Required, NotRequired, Annotated):
+        limits = [part for part in parts[1:] if isinstance(part, Between | Distinct | Text)]
+        return _check(parts[0], limits[-1] if limits else limit)
     if origin in (Union, UnionType):
-        return _union(parts, field, limit)
+        return _union(parts, limit)
     if origin is Literal:
-        return _choice(parts, field)
+        return functools.partial(_choice, {value.lower(): value for value in parts})
     if origin in (list, Sequence):
-        return _list(_schema(parts[0], "it"), limit)
+        return functools.partial(_list, _check(parts[0]), limit)
     if origin in (dict, Mapping):
-        return core.dict_schema(*(_schema(part, field) for part in parts if Any not in parts))
+        # Free-form JSON is for its reader to check.
+        return functools.partial(_dict, [_check(Any if Any in parts else part) for part in parts])
     if is_typeddict(hint):
         return _object(hint)
     if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return core.no_info_after_validator_function(lambda values: hint(**values), _object(hint))
-    return _scalar(hint, field, limit)
+        return lambda field, given: hint(**_object(hint)(field, given))
+    if hint in (int, float):
+        return functools.partial(_number, hint, limit)
+    plain: dict[Any, Check] = {
+        str: functools.partial(_text, limit or _PLAIN),
+        bool: _flag,
+        Any: lambda _, given: given,
+    }
+    return plain[hint]
 
 
-def _scalar(hint: Any, field: str, limit: Any) -> Any:
-    if hint is str:
-        text: Text = limit or _PLAIN
-        plain = core.no_info_before_validator_function(_spelled, core.str_schema(strict=True))
-        check = functools.partial(text.check, field)
-        return core.no_info_after_validator_function(
-            check, plain, metadata=_shown(maxLength=text.most)
-        )
-    if hint not in (int, float):
-        assert hint in (bool, Any), hint
-        return core.bool_schema() if hint is bool else core.any_schema()
-    number = core.int_schema() if hint is int else core.float_schema(allow_inf_nan=False)
-    if not limit:
-        return core.no_info_before_validator_function(_unless_flag, number)
-    message = f"{field} must be {_KINDS[hint.__name__]} from {limit.low:,} to {limit.high:,}."
-    bounded: Any = {**number, "ge": limit.low, "le": limit.high}
-    stated = core.custom_error_schema(bounded, "stated", custom_error_message=message)
-    return core.no_info_before_validator_function(_unless_flag, stated)
-
-
-def _list(items: Any, limit: Between | Distinct | None) -> Any:
-    if isinstance(limit, Distinct):
-        listed = core.list_schema(items, max_length=limit.most)
-        filled = core.no_info_before_validator_function(_without_blanks, listed)
-        return core.no_info_after_validator_function(_distinct, filled)
-    least, most = map(int, limit) if limit else (None, None)
-    return core.list_schema(items, min_length=least, max_length=most)
-
-
-def _union(parts: Sequence[Any], field: str, limit: Any) -> Any:
+def _union(parts: Sequence[Any], limit: Any) -> Check:
+    """Of choices, or of a text and one other type; with or without `None`."""
     kinds = [part for part in parts if part is not NoneType]
+    blanks: tuple[Any, ...] = (None,) if len(kinds) < len(parts) else ()
     if all(get_origin(kind) is Literal for kind in kinds):
-        schema = _choice([value for kind in kinds for value in get_args(kind)], field)
-    elif len(kinds) == 1:
-        schema = _schema(kinds[0], field, limit)
-    else:
-        schema = core.union_schema([(_schema(kind, field, limit), "") for kind in kinds])
-    if len(kinds) == len(parts):
-        return schema
-    if get_origin(kinds[0]) is Literal:
-        # A form's or a script's unset choice.
-        return core.no_info_before_validator_function(
-            lambda given: None if given == "" else given, core.nullable_schema(schema)
-        )
-    return core.nullable_schema(schema)
+        kinds = [Literal[tuple(value for kind in kinds for value in get_args(kind))]]
+        blanks = blanks and (None, "")  # A form's or a script's unset choice.
+    kinds.sort(key=lambda kind: str in (kind, *get_args(kind)[:1]))
+    other, text = _check(kinds[0], limit), _check(kinds[-1], limit)
+
+    def check(field: str, given: Any) -> Any:
+        if isinstance(given, str | NoneType) and given in blanks:
+            return None
+        return (text if isinstance(given, str | os.PathLike | date) else other)(field, given)
+
+    return check
 
 
-def _choice(values: Sequence[str], field: str) -> Any:
+def _text(limit: Text, field: str, given: Any) -> str:
+    # A program may give a path or a date where JSON has text.
+    if not isinstance(given, str):
+        given = os.fspath(given) if isinstance(given, os.PathLike) else given
+        given = given.isoformat() if isinstance(given, date) else given
+    if not isinstance(given, str):
+        raise _mistyped(field, "text", given)
+    return limit.check(field, given)
+
+
+def _choice(known: Mapping[str, str], field: str, given: Any) -> str:
     """In any letter case."""
-    known = {value.lower(): value for value in values}
-    message = f"{field} must be one of: {', '.join(values)}."
-    return core.no_info_before_validator_function(
-        lambda given: known.get(given.strip().lower(), given) if isinstance(given, str) else given,
-        core.custom_error_schema(
-            core.literal_schema(list(values)), "stated", custom_error_message=message
-        ),
-    )
+    if isinstance(given, str) and (found := known.get(given.strip().lower())) is not None:
+        return found
+    raise ValidationError(f"{field} must be one of: {', '.join(known.values())}.")
 
 
-def _spelled(given: object) -> object:
-    """A program may give a path or a date where JSON has text."""
-    if isinstance(given, os.PathLike):
-        return os.fspath(given)
-    return given.isoformat() if isinstance(given, date) else given
+def _number(kind: type, limit: Between | None, field: str, given: Any) -> Any:
+    with suppress(TypeError, ValueError, OverflowError):
+        number = float(given)
+        fits = math.isfinite(number) and (not limit or limit.low <= number <= limit.high)
+        if fits and not isinstance(given, bool) and (kind is float or number.is_integer()):
+            return given if type(given) is kind else kind(number)
+    bounds = f" from {limit.low:,} to {limit.high:,}" if limit else ""
+    raise ValidationError(f"{field} must be a {'whole ' * (kind is int)}number{bounds}.")
 
 
-def _unless_flag(given: object) -> object:
-    """Python counts `True` as 1."""
-    return str(given) if isinstance(given, bool) else given
+def _flag(field: str, given: Any) -> bool:
+    if isinstance(given, bool):
+        return given
+    if isinstance(given, Mapping | list) or (found := _FLAGS.get(str(given).lower())) is None:
+        raise ValidationError(f"{field} must be true or false.")
+    return found
 
 
-def _without_blanks(given: object) -> object:
-    if isinstance(given, list | tuple):
-        return [item for item in given if item is not None and item != ""]
-    return given
+def _list(item: Check, limit: Between | Distinct | None, field: str, given: Any) -> list[Any]:
+    if isinstance(given, str | bytes | Mapping) or not isinstance(given, Iterable):
+        raise _mistyped(field, "a list", given)
+    given, distinct = list(given), isinstance(limit, Distinct)
+    least, most = (0, limit.most) if isinstance(limit, Distinct) else limit or (0, math.inf)
+    if not least <= len(given) <= most:
+        bound = f"; the limit is {most:,}" if len(given) > most else f", and needs at least {least}"
+        raise ValidationError(f"{field} has {len(given):,} items{bound}.")
+    values = []
+    for number, value in enumerate(given, 1):
+        try:
+            if not (distinct and isinstance(value, str | NoneType) and not value):
+                values.append(item("it", value))
+        except ValidationError as error:
+            raise ValidationError(f"Item {number} of {field}: {error}") from None
+    return list(dict.fromkeys(filter(None, values))) if distinct else values
 
 
-def _distinct(texts: list[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, texts)))
+def _dict(checks: Sequence[Check], field: str, given: Any) -> dict[Any, Any]:
+    if not isinstance(given, Mapping):
+        raise _mistyped(field, "an object", given)
+    key, value = checks
+    return {key(f"A key of {field}", k): value(f"A value of {field}", v) for k, v in given.items()}
 
 
-def _shown(**entries: Any) -> dict[str, Any]:
-    return {"pydantic_js_updates": entries}
+def _mistyped(field: str, wanted: str, given: object) -> ValidationError:
+    return ValidationError(f"{field} must be {wanted}, not {type(given).__name__}.")
 
 
-def problems(errors: Sequence[Any]) -> str:
-    """One for each argument, without the values, which may be secret."""
+def _unknown(name: object) -> ValidationError:
     from forelore.guards import secrets
 
-    found: dict[object, str] = {}
-    # Of a union's choices, the one that got furthest is the one that was meant.
-    for error in sorted(errors, key=lambda one: (-len(one["loc"]), one["type"] != "value_error")):
-        path = error["loc"][:-2] if error["loc"][-1:] == ("[key]",) else error["loc"]
-        steps = [step for step in path if step != ""]
-        found.setdefault(steps[0] if steps else "", _problem(error, steps))
-    text = " ".join(list(found.values())[:_MOST_PROBLEMS])
-    return secrets.redact(text.encode(errors="replace").decode())[:600]
+    shown = secrets.redact(str(name)[:200].encode(errors="replace").decode())
+    return ValidationError(f"{shown} is not an argument.")
 
 
-def _problem(error: Any, steps: list[Any]) -> str:
-    kind, details = error["type"], error.get("ctx", {})
-    item = next((at for at, step in enumerate(steps) if isinstance(step, int) and at), 0)
-    within = f"Item {steps[item] + 1} of {steps[item - 1]}: " if item else ""
-    field = next((step for step in reversed(steps) if isinstance(step, str)), "The request")
-    if kind in ("value_error", "stated"):
-        return f"{within}{details.get('error', error['msg'])}"
-    if kind in _PROBLEMS:
-        return f"{within}{field} {_PROBLEMS[kind].format(**details)}."
-    if wanted := _KINDS.get(kind.partition("_")[0]):
-        field = "it" if item and item == len(steps) - 1 else field
-        return f"{within}{field} must be {wanted}, not {type(error['input']).__name__}."
-    return f"{within}{field}: {error['msg']}."
+def _inlined(node: Any, definitions: Mapping[str, Any]) -> Any:
+    if isinstance(node, list):
+        return [_inlined(one, definitions) for one in node]
+    if not isinstance(node, dict):
+        return node
+    if "$ref" in node:
+        node = definitions[node["$ref"].rpartition("/")[2]]
+    # A text under `title` is the schema's own; a field of that name has an object.
+    kept = {k: v for k, v in node.items() if k != "title" or not isinstance(v, str)}
+    return {key: _inlined(value, definitions) for key, value in kept.items()}
 
 
 def _brief(node: Any) -> Any:

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from forelore import errors
 from forelore.context import Context
-from forelore.records import Effect
+from forelore.records import Effect, Value
 
 Reply = TypeVar("Reply", covariant=True)
 
@@ -28,8 +28,8 @@ _ERRORS: dict[str, type[errors.ForeloreError]] = {
 }
 
 
-class Request(ABC, Generic[Reply]):
-    """A frozen dataclass that is listed in `catalog.REQUESTS`. Its reply is plain JSON data."""
+class Request(Value, ABC, Generic[Reply]):
+    """It is listed in `catalog.REQUESTS`, and its reply is plain JSON data."""
 
     effect: ClassVar[Effect]
 

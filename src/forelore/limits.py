@@ -7,7 +7,7 @@ files: Annotated[list[FilePath], Distinct(200)]
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from forelore.errors import ValidationError
 
@@ -17,6 +17,7 @@ MAX_NAME = 200
 MAX_REASON = 2_000
 MAX_PATH = 4_096
 MAX_BUDGET = 1_000_000
+MOST_FILES = 5_000
 
 Guard = Callable[[str, str], str]
 """From a field's name and its text to the text that may be used."""
@@ -30,11 +31,19 @@ class Between(NamedTuple):
     low: float
     high: float
 
+    def __get_pydantic_json_schema__(self, schema: Any, describe: Any) -> Any:
+        shown = describe(schema)
+        keys = ("minItems", "maxItems") if "items" in shown else ("minimum", "maximum")
+        return shown | dict(zip(keys, self, strict=True))
+
 
 class Distinct(NamedTuple):
     """A list of texts, of which the empty and the repeated are dropped."""
 
     most: int
+
+    def __get_pydantic_json_schema__(self, schema: Any, describe: Any) -> Any:
+        return describe(schema) | {"maxItems": self.most}
 
 
 class Text(NamedTuple):
@@ -61,6 +70,9 @@ class Text(NamedTuple):
             raise ValidationError(f"{field} is empty.")
         text = text.strip() if self.trimmed else text
         return self.guard(field, text) if self.guard and text else text
+
+    def __get_pydantic_json_schema__(self, schema: Any, describe: Any) -> Any:
+        return describe(schema) | {"maxLength": self.most}
 
 
 def storable(field: str, text: str) -> str:
@@ -96,5 +108,6 @@ Label = Annotated[str, Text(MAX_NAME)]
 Content = Annotated[str, Text(MAX_CONTENT, required=True)]
 Reason = Annotated[str, Text(MAX_REASON, guard=storable)]
 FilePath = Annotated[str, Text(MAX_PATH, trimmed=False, is_path=True)]
+Files = Annotated[list[FilePath], Distinct(MOST_FILES)]
 Fraction = Annotated[float, Between(0.0, 1.0)]
 Budget = Annotated[int, Between(0, MAX_BUDGET)]

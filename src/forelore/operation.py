@@ -82,12 +82,11 @@ def by_name(
 
 class _Call(backend.Request[Any]):
     effect = "read"  # The operation's own is checked on both sides.
-
-    def __init__(self, function: Callable[..., Any], arguments: Mapping[str, Any]) -> None:
-        self._function, self._arguments = function, arguments
+    function: Callable[..., Any]
+    arguments: Mapping[str, Any]
 
     def answer(self, ctx: Context) -> Any:
-        return self._function(ctx, **self._arguments)
+        return self.function(ctx, **self.arguments)
 
     def on_the_wire(self) -> tuple[str, Mapping[str, Any]]:
-        return self._function.__name__, self._arguments
+        return self.function.__name__, self.arguments

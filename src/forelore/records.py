@@ -1,9 +1,10 @@
 """The records that pass between packages."""
 
+import dataclasses
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from typing_extensions import TypedDict
+from typing_extensions import TypedDict, dataclass_transform
 
 MemoryType = Literal["working", "episodic", "semantic", "procedural"]
 Scope = Literal["session", "repo", "workspace"]
@@ -24,6 +25,16 @@ ALLOWED: dict[Role, set[Effect]] = {
     "owner": {"read", "write", "destructive", "owner"},
 }
 """`write` keeps history and `destructive` does not, so an agent needs its user's consent for it."""
+
+
+@dataclass_transform(frozen_default=True)
+class Value:
+    """Its subclasses are dataclasses with only an `__init__`, and the type checker keeps them
+    frozen. Every method more is compiled at each start of a command or a hook."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        dataclasses.dataclass(cls, repr=False, eq=False, match_args=False)
 
 
 class Caller(NamedTuple):

@@ -122,7 +122,10 @@ def test_an_unknown_argument_is_ignored_and_a_bad_one_is_named(service):
     saved = json.loads(said("remember_many", facts=["Logs go to Loki."], colour="red", mtype=None))
     assert (saved["stored"], saved["ops"]) == (True, ["add"])
     assert said("recall") == "Error: query is required."
-    assert said("recall", query="logs", k="many") == "Error: k must be a whole number, not str."
+    assert (
+        said("recall", query="logs", k="many")
+        == "Error: k: Input should be a valid integer, unable to parse string as an integer."
+    )
     assert "too small" in said("recall", query="logs", max_response_tokens=5)
 
 

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated
 
 from typing_extensions import TypedDict
@@ -77,7 +76,6 @@ class Known(TypedDict):
     """By repository, last seen first."""
 
 
-@dataclass(frozen=True)
 class Identify(Request[Known]):
     """What is known of some checkouts, and where some repositories were seen on a `machine`."""
 
@@ -93,7 +91,6 @@ class Identify(Request[Known]):
         }
 
 
-@dataclass(frozen=True)
 class Register(Request[str]):
     """Record a checkout as one of the repository `name`, which is also the reply."""
 

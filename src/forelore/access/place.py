@@ -1,18 +1,16 @@
 """Where and when a call is about. Each is built once, at the door, and then travels whole."""
 
-from dataclasses import dataclass
 from typing import Annotated
 
 from forelore.errors import ValidationError
 from forelore.limits import Between, FilePath, Filter, Name, RepoName
-from forelore.records import When
+from forelore.records import Value, When
 from forelore.text import EARLIEST_TIME, LATEST_TIME, parse_time
 
 _Moment = Annotated[float, Between(EARLIEST_TIME, LATEST_TIME)]
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(Value):
     """As the caller named it. `repositories` finds the repository of a `root`, beside the
     checkout; `scope` finds the workspace and what is visible, beside the store."""
 
@@ -23,8 +21,7 @@ class Place:
     session_id: Filter | None = None
 
 
-@dataclass(frozen=True)
-class Times:
+class Times(Value):
     valid_at: _Moment | None = None
     """What was true then. `None` is now, or `known_at` where that is given."""
     known_at: _Moment | None = None

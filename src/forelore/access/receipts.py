@@ -8,7 +8,6 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typing_extensions import TypedDict
@@ -54,7 +53,6 @@ class Receipt(TypedDict):
     """Empty for a delivery, which the next writer chains."""
 
 
-@dataclass(frozen=True)
 class Deliveries(Request[list[DeliveryEntry]]):
     """The deliveries of context in a period, oldest first."""
 
@@ -125,7 +123,6 @@ def record(
         )
 
 
-@dataclass(frozen=True)
 class Delivery(Request[Receipt]):
     """Note that context was handed out. This never waits for a writer."""
 

@@ -1,7 +1,6 @@
 """Where a call reads and writes: the choice of workspace, and what the caller may reach."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from forelore.access.place import ANYWHERE, NOW, Place, Times
 from forelore.context import Context
@@ -19,13 +18,12 @@ from forelore.text import shorten
 DEFAULT_WORKSPACE = workspaces.DEFAULT_NAME
 
 
-@dataclass(frozen=True, kw_only=True)
 class Destination(Place):
     """A place whose workspace is decided. It has names, since a workspace or repository only
     comes to exist with its first write."""
 
-    workspace: str
-    workspace_source: str
+    workspace: str = DEFAULT_WORKSPACE
+    workspace_source: str = "default"
 
 
 def destination(ctx: Context, place: Place) -> Destination:

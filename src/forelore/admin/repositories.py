@@ -1,6 +1,5 @@
 """Looking after repositories: which workspace each uses, and joining and splitting them."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -160,7 +159,6 @@ def split_repo(
     return send(ctx, Split(sighting_of(ctx, checkout), repo, name, ids or []))
 
 
-@dataclass(frozen=True)
 class Split(Request[Regrouped]):
     """Give a checkout of `repo` a new repository."""
 

@@ -8,7 +8,7 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git import changes
 from forelore.git.changes import ChangeSet
-from forelore.git.checkout import Checkout
+from forelore.git.checkout import Checkout, relative_paths
 from forelore.git.ignore import excluded
 from forelore.git.revisions import Range, Span
 from forelore.impact import dependents
@@ -17,7 +17,6 @@ from forelore.impact.history.releases import Sorted, by_kind
 from forelore.impact.radius import (
     WAIT,
     Coverage,
-    Files,
     FoundBy,
     Listed,
     Partner,
@@ -28,9 +27,8 @@ from forelore.impact.radius import (
     git_checkout,
     left_unasked,
     open_radius,
-    relative_paths,
 )
-from forelore.limits import FilePath, Name, RepoName
+from forelore.limits import FilePath, Files, Name, RepoName
 from forelore.operation import operation
 from forelore.records import Memory
 

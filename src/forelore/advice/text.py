@@ -4,7 +4,6 @@ No tokenizer is needed. A caller that has one loaded may pass `count`, and more 
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from forelore.impact.history.scores import Level, at_least
@@ -40,7 +39,6 @@ _LONGEST_NOTE = 150
 _EXCERPT = 240
 
 
-@dataclass(frozen=True, eq=False)
 class _Line(Line):
     """With what it tells of."""
 

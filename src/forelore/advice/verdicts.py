@@ -1,21 +1,15 @@
 """What a change has left undone: files that go with it, and notes that it has outgrown."""
 
-import json
-import time
-import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-from forelore import atomic
 from forelore.access.standpoint import Standpoint
 from forelore.advice.check import Check, check_change
 from forelore.advice.files import keep_new_notes, tell
+from forelore.advice.leftovers import Work, keep, load, own_file
 from forelore.advice.text import check_text
 from forelore.git import changes, reflog
-from forelore.git.checkout import Checkout, open_checkout
+from forelore.git.checkout import Checkout
 from forelore.impact.history.predictor import MOST_ASKED
 from forelore.impact.history.scores import at_least
 from forelore.impact.radius import Coverage, open_radius
@@ -26,28 +20,6 @@ from forelore.sessions.occasion import Occasion, is_tellable
 STOP_TOKENS = 700
 _WAIT = 0.8
 _CLOSING = "If these need no change, the work is finished as it is."
-
-_KEPT_SECONDS = 7 * 86_400
-_MOST_AT_ONCE = 3
-_MOST_UNATTENDED = 2
-"""Sessions of one host that hear of it without a sign of a person. Some hosts never give one."""
-_HEADING = "Left open by the last change:"
-
-
-class Work(NamedTuple):
-    root: str
-    paths: list[str]
-    commits: list[str]
-    """The stamps of those that it made."""
-    project: str
-    """Where its session began, which for a worktree that was entered midway is not `root`."""
-    at: float
-    logged: int
-    """The reflog's position at the stop."""
-    heard: Sequence[Sequence[str]] = ()
-    """The host and the session of each unattended run that has been told."""
-    absent_at: str | None = None
-    """The commit that was checked out when the work was last found to be on another branch."""
 
 
 def at_stop(now: Occasion, changed: list[Checkout]) -> str:
@@ -83,44 +55,6 @@ def again(now: Occasion, checkout: Checkout, work: Work, file: Path) -> str:
     after = _heard(now, work) if _is_open(found) and not now.event.attended else rest
     now.once_delivered.append(partial(keep, file, after))
     return _say(now, checkout, _untold(now, found))
-
-
-def own_file(now: Occasion, root: Path) -> Path:
-    mark = zlib.crc32(str(root).encode(errors="replace"))
-    return now.journal.path.with_suffix(f".{mark:08x}.left")
-
-
-def load(file: Path) -> Work | None:
-    with suppress(OSError, ValueError, TypeError):
-        work = Work(*json.loads(file.read_bytes()))
-        return work if work.at > time.time() - _KEPT_SECONDS else None
-    return None
-
-
-def keep(file: Path, work: Work | None) -> None:
-    if work:
-        atomic.write(file, json.dumps(work), durable=False)
-    else:
-        file.unlink(missing_ok=True)
-
-
-def still_open(now: Occasion, *, of_anyone: bool) -> str:
-    """A session's own come with its next turn. Those of others come only with a brief, so that
-    two windows do not take each other's."""
-    if not (of_anyone or now.journal.in_turn):
-        return ""
-    texts: list[str] = []
-    for file, work in _kept(now, "*" if of_anyone else now.journal.key):
-        # A read changes no branch, and must not wait for git.
-        if work.absent_at and not of_anyone and now.event.tool and not now.journal.turn_ran_writer:
-            continue
-        checkout = open_checkout(Path(work.root), need_git=False)
-        if work.absent_at and work.absent_at == checkout.head:
-            continue
-        texts.append(again(now, checkout, work, file))
-        if len(texts) == _MOST_AT_ONCE:
-            break
-    return "\n".join([_HEADING, *filter(None, texts)]) if any(texts) else ""
 
 
 def _work(now: Occasion, checkout: Checkout) -> Work:
@@ -219,16 +153,3 @@ def _nothing(checkout: Checkout) -> Check:
         history=history,
         warnings=[],
     )
-
-
-def _kept(now: Occasion, key: str) -> Iterator[tuple[Path, Work]]:
-    """Of this place, and yet to be heard here. The latest first."""
-    files = now.journal.path.parent.glob(f"{key}.*.left")
-    found = [(file, work) for file in files if (work := load(file))]
-    for file, work in sorted(found, key=lambda one: -one[1].at):
-        heard = [session for host, session in work.heard if host == now.event.host]
-        if now.journal.key in heard or (len(heard) >= _MOST_UNATTENDED and not now.event.attended):
-            continue
-        here = not {Path(work.root), Path(work.project)}.isdisjoint(now.standpoint.roots)
-        if here and Path(work.root).is_dir():
-            yield file, work

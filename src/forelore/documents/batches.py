@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
@@ -84,7 +83,6 @@ class Done(TypedDict):
     retired: list[str]
 
 
-@dataclass(frozen=True)
 class Batch(Request[Done]):
     """A step of an import, in one transaction. Vectors follow later."""
 

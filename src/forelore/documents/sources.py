@@ -4,7 +4,6 @@ import hashlib
 import json
 import re
 import time
-from dataclasses import dataclass
 from typing import Annotated, Any, Literal, get_args
 
 from typing_extensions import TypedDict
@@ -97,7 +96,6 @@ def list_sources(ctx: Context, *, workspace: Name | None = None) -> Sources:
     return {"sources": sorted(found, key=lambda source: -source["updated_at"])}
 
 
-@dataclass(frozen=True)
 class Holdings(Request[Held]):
     """Where a source's memories go, and which of its documents are live there."""
 

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -114,6 +115,10 @@ def is_partial(checkout: Checkout) -> bool:
     """Whether the clone left out objects, which git would want to fetch when they are needed."""
     config = shared_file(checkout, "config")
     return bool(re.search(r"(?im)^\s*(promisor\s*=\s*true|partialclone\s*=)", config))
+
+
+def relative_paths(checkout: Checkout, files: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(map(checkout.relative, files)))
 
 
 def _is_beside_dotfiles(path: Path, top: Path) -> bool:

@@ -19,6 +19,7 @@ from forelore.code.paths import looks_like_test
 from forelore.context import Context
 from forelore.errors import NotFoundError
 from forelore.git import changes, revisions
+from forelore.git.checkout import relative_paths
 from forelore.git.revisions import Range, Revision, Span
 from forelore.graph.view import (
     CodeEdge,
@@ -29,8 +30,7 @@ from forelore.graph.view import (
     open_graph,
     open_view,
 )
-from forelore.impact.radius import Files, relative_paths
-from forelore.limits import Between, FilePath, Name, RepoName
+from forelore.limits import Between, FilePath, Files, Name, RepoName
 from forelore.operation import operation
 from forelore.records import When
 

@@ -43,15 +43,12 @@ from forelore.limits import (
 from forelore.memory.anchors import location, make_anchors, open_snapshot
 from forelore.memory.stale import Reanchor
 from forelore.operation import operation
-from forelore.recall.delivery import deliver
-from forelore.recall.query import Query
 from forelore.records import When
 
 _Words = Annotated[str, Text(2_000, required=True)]
 _Spec = Annotated[str, Text(MAX_PATH, required=True)]
 """A symbol or a file, in any spelling that `code.lookup` knows."""
 
-_RECALL = Query("recall", k=5, min_support=0.3, budget=600, whole=True)
 _CHAIN_DEPTH = 6
 
 
@@ -311,10 +308,16 @@ def explain_code(
 def _remembered(
     ctx: Context, view: GraphView, query: str, place: Place, times: Times
 ) -> Remembered:
+    from forelore.recall.delivery import deliver
+    from forelore.recall.query import Query
+
     if not ctx.has_store:
         return {"query": query, "memory_ids": [], "context": ""}
     here = replace(place, repo=None, root=str(view.checkout.root))
-    _, found, packed, _ = deliver(ctx, replace(_RECALL, text=query, place=here, times=times))
+    asked = Query(
+        "recall", "matches", query, here, times, k=5, min_support=0.3, budget=600, whole=True
+    )
+    _, found, packed, _ = deliver(ctx, asked)
     ids = [memory["id"] for memory in found["memories"]]
     return {"query": query, "memory_ids": ids, "context": packed.context}
 

@@ -15,7 +15,6 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.guards.blocks import block
 from forelore.hosts import runs
-from forelore.hosts.handoffs import keep_up, save_edits
 from forelore.sessions import turns
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
@@ -112,12 +111,15 @@ def _parts(now: Occasion) -> Iterator[str]:
         changed = turns.at_stop(now)
         if changed or not journal.is_saved:
             from forelore.advice import verdicts
+            from forelore.hosts.handoffs import save_edits
 
             save_edits(now.ctx, journal)
             yield verdicts.at_stop(now, changed)
         return
     files = turns.after_tool(now, event.tool) if event.tool else []
     if event.moment in ("start", "prompt"):
+        from forelore.hosts.handoffs import keep_up
+
         keep_up(now)
     if not event.heard:
         return
@@ -129,9 +131,9 @@ def _parts(now: Occasion) -> Iterator[str]:
         yield prompts.brief(now) if owed else ""
         yield prompts.bearing_on(now, event.prompt) if event.prompt else ""
     if not event.reader:
-        from forelore.advice import verdicts
+        from forelore.advice.leftovers import still_open
 
-        yield verdicts.still_open(now, of_anyone=owed)
+        yield still_open(now, of_anyone=owed)
     told = journal.told("file")
     if new := [file for file in files if f"{file.checkout.root}/{file.path}" not in told]:
         from forelore.advice.files import about_files

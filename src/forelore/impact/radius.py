@@ -17,13 +17,12 @@ from forelore.git.ignore import excluded
 from forelore.impact.history.index import open_index
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
 from forelore.impact.history.scores import Level, Prediction
-from forelore.limits import Between, Distinct, FilePath
+from forelore.limits import Between
 from forelore.records import Memory
 from forelore.text import LATEST_TIME, counted, day, shorten
 
 WAIT = 0.6
 """Seconds that a call spends reading new history before it answers from what it has."""
-MOST_FILES = 5_000
 _EXAMPLES = 3
 _IMPORTED = 3
 _INTENTS = 40
@@ -31,8 +30,6 @@ _PARTNER_INTENTS = 10
 _LIKELY_TEST = 0.1
 
 FoundBy = Literal["changed", "inline", "name", "calls", "history"]
-
-Files = Annotated[list[FilePath], Distinct(MOST_FILES)]
 Listed = Annotated[int, Between(1, 50)]
 Wait = Annotated[float, Between(0.0, 3600.0)]
 
@@ -236,10 +233,6 @@ def coverage_of(predictor: Predictor, unsearched: Sequence[str] = ()) -> tuple[C
 
 def date_of(moment: int) -> str:
     return day(min(max(moment, 0), LATEST_TIME))
-
-
-def relative_paths(checkout: Checkout, files: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(map(checkout.relative, files)))
 
 
 def left_unasked(count: int) -> list[str]:

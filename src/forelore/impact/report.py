@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.git.checkout import Checkout, open_checkout
+from forelore.git.checkout import Checkout, open_checkout, relative_paths
 from forelore.impact.dependents import (
     SymbolLinks,
     is_quick_to_search,
@@ -25,7 +25,6 @@ from forelore.impact.history.timeline import is_noise
 from forelore.impact.radius import (
     WAIT,
     Coverage,
-    Files,
     Listed,
     Partner,
     Radius,
@@ -35,9 +34,8 @@ from forelore.impact.radius import (
     git_checkout,
     left_unasked,
     open_radius,
-    relative_paths,
 )
-from forelore.limits import FilePath, Name, RepoName, Text
+from forelore.limits import FilePath, Files, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import Memory
 from forelore.text import counted

@@ -3,7 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from typing_extensions import TypedDict
@@ -48,7 +48,6 @@ class Anchored(TypedDict):
     memories: list[Memory]
 
 
-@dataclass(frozen=True)
 class ReadNotes(Request[Anchored]):
     """The anchors of a place's live memories. With `ids`, the anchors of those instead, and the
     ones that are visible there whole, in that order."""

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, get_args
 
 from typing_extensions import TypedDict
@@ -116,7 +115,6 @@ def correct(
     return send(ctx, Correction(old["id"], draft, anchors, reason))
 
 
-@dataclass(frozen=True)
 class Correction(Request[Corrected]):
     """Store a correction whose anchors have been made already."""
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typing_extensions import TypedDict
@@ -18,7 +18,6 @@ from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.git.revisions import Span
 from forelore.limits import Between, Distinct, FilePath, Id, Name, Reason, RepoName
-from forelore.memory import drafts
 from forelore.memory.anchors import (
     CodeNames,
     is_stale,
@@ -58,7 +57,6 @@ class Confirmed(TypedDict):
     receipt: Receipt
 
 
-@dataclass(frozen=True)
 class Reanchor(Request[Receipt]):
     """Exchange some of a live memory's anchors, and leave the others as they are."""
 
@@ -71,6 +69,8 @@ class Reanchor(Request[Receipt]):
     reason: Reason = ""
 
     def answer(self, ctx: Context) -> Receipt:
+        from forelore.memory import drafts
+
         with ctx.db.write():
             stored = fetch(ctx, self.memory_id, self.place)
             if self.place.repo and (repo := stored.memory["repo"]) not in (None, self.place.repo):

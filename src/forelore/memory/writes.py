@@ -5,7 +5,7 @@ Beside the store, everything slow happens first, and then one transaction holds 
 
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from typing_extensions import TypedDict
@@ -199,7 +199,6 @@ def _send(ctx: Context, facts: list[AnchoredFact], place: Place) -> list[Written
     return send(ctx, Write(drafts, place, sighting_of(ctx, checkout)))
 
 
-@dataclass(frozen=True)
 class Write(Request[list[Written]]):
     """Store memories in one place, all or none."""
 

@@ -6,13 +6,12 @@ the count stored with it, and other text its length in bytes, which no tokenizer
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from forelore.context import Context
 from forelore.memory.anchors import describe
 from forelore.models import counters
-from forelore.records import Memory
+from forelore.records import Memory, Value
 from forelore.text import day
 
 Item = TypeVar("Item")
@@ -121,8 +120,7 @@ class Room(Generic[Item, Form]):
         del self.forms[item]
 
 
-@dataclass(frozen=True, eq=False)
-class Line:
+class Line(Value):
     urgency: int
     """The lowest is given up last."""
     text: str

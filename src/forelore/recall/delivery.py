@@ -1,7 +1,7 @@
 """The way of a query: found in the store, checked against the checkout, packed and recorded."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, NamedTuple, NotRequired
 
 from forelore.access import repositories
@@ -51,7 +51,6 @@ class Served(NamedTuple):
     receipt: Receipt | None
 
 
-@dataclass(frozen=True)
 class Lookup(Request[Found]):
     """Name a checkout and search its memories, in one round trip."""
 

@@ -1,11 +1,10 @@
 """What is asked of memory. It is built once, at the door, and then travels whole."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from forelore.access.place import ANYWHERE, NOW, Place, Times
 from forelore.limits import Between, Budget, Distinct, Fraction, Label
-from forelore.records import MemoryType
+from forelore.records import MemoryType, Value
 
 MAX_K = 200
 
@@ -19,8 +18,7 @@ Form = Literal["matches", "answer", "brief", "list"]
 whole, without a budget."""
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Value):
     operation: Label
     """What its receipt calls it."""
     form: Form = "matches"

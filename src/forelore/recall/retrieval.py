@@ -4,7 +4,7 @@ from typing import Annotated, Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
-from forelore.access.place import NOW, Place, Times
+from forelore.access.place import Place, Times
 from forelore.access.receipts import Delivery, Receipt
 from forelore.access.repositories import named
 from forelore.backend import send
@@ -178,7 +178,7 @@ def recall(
         "usage": packed.usage,
         "valid_at": asked.times.valid_at,
         "known_at": asked.times.known_at,
-        "historical": asked.times != NOW,
+        "historical": (asked.times.valid_at, asked.times.known_at) != (None, None),
         "effective_k": asked.k,
         "packing_mode": packing_mode,
         "retrieval_recipe": retrieval_recipe,

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
@@ -120,7 +120,6 @@ def start_session(
     return send(ctx, Start(place, agent, goal, force_new, resume_from_session_id, client, origin))
 
 
-@dataclass(frozen=True)
 class Start(Request[Started]):
     """`start_session`, once the repository is known by name."""
 
@@ -253,7 +252,6 @@ def track(ctx: Context, checkout: Checkout, activity: "Activity") -> None:
         send(ctx, replace(activity, place=place, origin=sighting_of(ctx, checkout)))
 
 
-@dataclass(frozen=True)
 class Activity(Request[str]):
     """Note that a host's session, begun at `since`, was active `at` a time and edited `files`.
 

@@ -4,7 +4,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from forelore.errors import UnavailableError, ValidationError, missing_extra
-from forelore.store import meta, search_index
+from forelore.store import meta
 from forelore.store.database import Store, marks
 from forelore.store.migrations import is_outdated, migrate
 from forelore.store.schema import PER_MEMORY, TABLES
@@ -59,6 +59,8 @@ def holds_anything(db: Store) -> bool:
 
 def copy_all(source: Store, target: Store) -> dict[str, int]:
     """From one snapshot into one transaction. Returns the rows in each table."""
+    from forelore.store import search_index
+
     with source.snapshot(), target.write():
         target.run("DELETE FROM meta")
         target.run("DELETE FROM counters")

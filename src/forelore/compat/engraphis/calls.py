@@ -78,7 +78,9 @@ def bind(parameters: Parameters, given: Mapping[str, Any]) -> Result:
     try:
         return _without_nulls(vars(parameters.model_validate(_without_nulls(given))))
     except pydantic.ValidationError as error:
-        raise ValidationError(arguments.problems(error.errors())) from None
+        first = error.errors()[0]
+        problem = " is required" if first["type"] == "missing" else f": {first['msg']}"
+        raise ValidationError(f"{first['loc'][0]}{problem}.") from None
 
 
 def invoke(ctx: Context, name: str, given: Mapping[str, Any]) -> Result:
