@@ -3,7 +3,9 @@
 import functools
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from forelore import git
 from forelore.git.checkout import Checkout, git_dirs
@@ -74,10 +76,9 @@ class Presence:
         found = self._git("grep", "--cached", "-lwFz", "-e", word).split("\0")
         return not self.outside.isdisjoint(found)
 
-    @functools.cached_property
+    @property
     def unmerged(self) -> set[str]:
-        rows = self._git("ls-files", "-z", "--unmerged").split("\0")[:-1]
-        return {row.partition("\t")[2] for row in rows}
+        return self._listing.unmerged
 
     def _not_checked_out(self, path: str) -> str:
         if path in self.outside or any(name.startswith(f"{path}/") for name in self.outside):
@@ -88,16 +89,41 @@ class Presence:
                 return SPARSE if tag == "S" else "its submodule is not checked out"
         return ""
 
-    @functools.cached_property
+    @property
     def outside(self) -> set[str]:
         """The files that a sparse checkout does not put on the disk."""
-        return {path for path, (tag, _) in self._index.items() if tag == "S"}
+        return self._listing.outside
+
+    @property
+    def _index(self) -> dict[str, tuple[str, str]]:
+        return self._listing.files
 
     @functools.cached_property
-    def _index(self) -> dict[str, tuple[str, str]]:
-        """Each tracked file's tag and mode."""
-        rows = self._git("ls-files", "-z", "-t", "--stage").split("\0")[:-1]
-        return {row.partition("\t")[2]: (row[0], row[2:8]) for row in rows}
+    def _listing(self) -> "_Listing":
+        if self._checkout:
+            with suppress(OSError):
+                status = (git_dirs(self._checkout.root)[0] / "index").stat()
+                return _listed(self._root, (status.st_ino, status.st_size, status.st_mtime_ns))
+        return _Listing({}, set(), set())
 
     def _git(self, *arguments: str) -> str:
         return (git.text(self._root, *arguments) if self._checkout else None) or ""
+
+
+class _Listing(NamedTuple):
+    files: dict[str, tuple[str, str]]
+    """Each tracked file's tag and mode."""
+    unmerged: set[str]
+    outside: set[str]
+
+
+@functools.lru_cache(maxsize=1)
+def _listed(root: Path, _index_stamp: tuple[int, int, int]) -> _Listing:
+    """Kept while git's index stays the same, since every recall of a gone note asks."""
+    rows = (git.text(root, "ls-files", "-z", "-t", "--stage") or "").split("\0")[:-1]
+    entries = [(path, head) for row in rows for head, _, path in [row.partition("\t")]]
+    return _Listing(
+        {path: (head[0], head[2:8]) for path, head in entries},
+        {path for path, head in entries if not head.endswith(" 0")},
+        {path for path, head in entries if head[0] == "S"},
+    )
