@@ -192,6 +192,10 @@ class Adapter:
             return {"decision": "block", "reason": said}
         return added_context(event, said)
 
+    def notice(self, event: Event, line: str) -> dict[str, Any]:
+        """Fields of a reply that show a line to the user. None where the host cannot."""
+        return {}
+
     def first_event(self, session: str, folder: Path) -> dict[str, Any]:
         """A payload like the one that starts a session, for `doctor`."""
         name = self.hooks[0].event

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-Moment = Literal["start", "prompt", "turn", "tool", "compact", "stop"]
-"""`turn` stands in for `prompt` in a host that has none: the agent is about to act."""
+Moment = Literal["start", "prompt", "turn", "tool", "compact", "summary", "answer", "stop"]
+"""`turn` stands in for `prompt` in a host that has none: the agent is about to act. `summary` and
+`answer` only bring those texts, in a host that has an event of its own for them."""
 
 
 class ToolUse(NamedTuple):
@@ -18,6 +19,8 @@ class ToolUse(NamedTuple):
     result: str = ""
     failed: bool | None = False
     """`None` where the host does not say."""
+    written: str = ""
+    """The text that an edit has put in."""
 
 
 class Event(NamedTuple):
@@ -43,6 +46,8 @@ class Event(NamedTuple):
     tool: ToolUse | None = None
     answer: str = ""
     """At a stop, the agent's last message."""
+    summary: str = ""
+    """What the host has put in the conversation's place, at a compaction."""
     attended: bool = False
     """The host gave a sign that a person is there, rather than a script."""
     may_prolong: bool = False

@@ -1,0 +1,1 @@
+"""Reading prompts, answers and commands by rule. Nothing here touches a store or a disk."""
