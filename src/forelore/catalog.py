@@ -26,6 +26,7 @@ from forelore.advice import briefs
 from forelore.advice.check import check
 from forelore.advice.decisions import decide
 from forelore.backend import Request
+from forelore.capture import controls, exchanges, rules
 from forelore.context import Context
 from forelore.documents import batches, folders, jobs, postgres, sources, texts
 from forelore.graph import export, reach, symbols
@@ -38,7 +39,7 @@ from forelore.memory import consolidation, edits, inspection, notes, review, rev
 from forelore.memory.stale import Reanchor, confirm, stale
 from forelore.operation import Operation, by_name, declaration
 from forelore.recall import answers, delivery, history, retrieval
-from forelore.sessions import events, handoffs
+from forelore.sessions import events, handoffs, listing, threads
 from forelore.sync import devices, exports
 
 Given = ParamSpec("Given")
@@ -79,10 +80,23 @@ class MemoryOperations(Holder):
     timeline = _method(history.timeline)
     start_session = _method(handoffs.start_session)
     end_session = _method(handoffs.end_session)
-    list_sessions = _method(handoffs.list_sessions)
+    list_sessions = _method(listing.list_sessions)
+    close_thread = _method(threads.close_thread)
     record_event = _method(events.record_event)
     list_events = _method(events.list_events)
     decide = _method(decide)
+
+
+class CaptureOperations(Holder):
+    """What hooks have kept on this machine. None of it is served over HTTP."""
+
+    list_rules = _method(rules.list_rules)
+    drop_rule = _method(rules.drop_rule)
+    get_exchange = _method(exchanges.get_exchange)
+    promote_captured = _method(exchanges.promote_captured)
+    pause_capture = _method(controls.pause_capture)
+    resume_capture = _method(controls.resume_capture)
+    erase_captured = _method(controls.erase_captured)
 
 
 class RecallOperations(Holder):
@@ -223,6 +237,7 @@ class DashboardOperations(Holder):
 
 class Operations(
     MemoryOperations,
+    CaptureOperations,
     RecallOperations,
     HistoryOperations,
     CodeOperations,
@@ -249,7 +264,8 @@ REQUESTS: dict[str, type[Request[Any]]] = {
         *(delivery.Lookup, receipts.Delivery, receipts.Deliveries),
         *(writes.Write, revisions.Correction, notes.ReadNotes, Reanchor),
         *(bindings.Identify, bindings.Register, repositories.Split),
-        *(handoffs.Start, handoffs.Activity),
+        *(handoffs.Start, handoffs.End, handoffs.Activity, listing.Latest),
+        *(threads.Threads, threads.Close, controls.HostKey),
         *(sources.Holdings, batches.Batch),
     )
 }

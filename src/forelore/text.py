@@ -4,6 +4,7 @@ import math
 import os
 import re
 import time
+import zlib
 
 from forelore.errors import ValidationError
 from forelore.records import When
@@ -58,6 +59,12 @@ def shorten(text: str, width: int) -> str:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def session_key(session: str) -> str:
+    """A host's id of a session, as a name that is safe for a file."""
+    plain = "".join(letter for letter in session if letter.isascii() and letter.isalnum())
+    return f"{plain[-64:]}-{zlib.crc32(session.encode(errors='replace')):08x}"
 
 
 def new_id(prefix: str) -> str:

@@ -112,6 +112,16 @@ def is_known(ctx: Context, checkout: Checkout) -> bool:
     return identity["registered"] or judge(checkout, seen, identity).former is not None
 
 
+def known_name(ctx: Context, checkout: Checkout) -> str:
+    """Its repository, or nothing if the store has none for it. A name that is free may yet be
+    given to another project."""
+    if not ctx.has_store:
+        return ""
+    identity = _identify(ctx, seen := sighting_of(ctx, checkout))
+    name = settle(ctx, checkout, seen, identity).name
+    return name if identity["registered"] or name != identity["free_name"] else ""
+
+
 def project_root(ctx: Context, at: "Standpoint", *, new: bool = False) -> str | None:
     """The root of the project that a person is in.
 

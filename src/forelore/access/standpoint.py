@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from forelore.code.lookup import split_spec
 from forelore.errors import ValidationError
-from forelore.git.checkout import Checkout, find_checkout, git_dirs, worktrees
+from forelore.git.checkout import Checkout, find_checkout, git_dirs, holder, worktrees
 from forelore.git.patterns import is_pattern
-from forelore.git.projects import members, project_at
+from forelore.git.projects import members, package_of, project_at
 
 
 class File(NamedTuple):
@@ -47,6 +47,14 @@ class Standpoint:
             return first or here or project_at(self.cwd)
         # A look into a submodule or into some other clone does not change the project.
         return here if first.common_dir and here.common_dir == first.common_dir else first
+
+    @cached_property
+    def folder(self) -> Path | None:
+        """The project's root or, in a monorepo, the package that the session began in."""
+        if not (project := self.project):
+            return None
+        own = project.common_dir and holder(self.start) == project.root
+        return project.root / package_of(project.root, self.start) if own else project.root
 
     @cached_property
     def here(self) -> Checkout | None:

@@ -16,7 +16,7 @@ from forelore.errors import NotFoundError, UnavailableError, ValidationError
 from forelore.limits import FilePath
 from forelore.memory.erasure import known_backups
 from forelore.operation import operation
-from forelore.store import engines, erasure, meta, repos, tokens, workspaces
+from forelore.store import captured, engines, erasure, meta, repos, tokens, workspaces
 from forelore.store.database import Store
 from forelore.store.engines import BACKUP_ELSEWHERE, backups_of, open_database
 from forelore.store.migrations import is_outdated, migrate
@@ -146,6 +146,7 @@ def encrypt(ctx: Context) -> Encrypted:
         key_file, was_clear = None, store.key is None
         if was_clear:
             store.check_alone()
+            captured.check_alone(ctx.settings)
             key_file = None if ctx.settings.db_key else new_key_file(ctx)
             # The caches go first: nothing would show later that they had been left in clear.
             shutil.rmtree(ctx.settings.cache_dir / "repos", ignore_errors=True)
@@ -157,7 +158,7 @@ def encrypt(ctx: Context) -> Encrypted:
         in_clear = [str(path) for path in left if not _encrypted(path, store.key or "")]
         drafts = [one for path in (store.path, *backups) for one in atomic.leftovers(path)]
         drafts += store.backup_dir.glob(f"{atomic.DRAFTS}*")
-    if not (was_clear or left or drafts):
+    if not (captured.encrypt(ctx.settings) or was_clear or left or drafts):
         raise ValidationError(f"{store.path} is encrypted already.")
     return {
         "path": str(store.path),

@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.access.scope import fetch, find_workspace
+from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.guards import secrets
@@ -15,6 +16,7 @@ from forelore.memory.erasure import Reach, carry_out, held_anywhere, is_foreign,
 from forelore.operation import operation
 from forelore.records import OWNER
 from forelore.store import erasure, memories, meta, workspaces
+from forelore.store.captured import erasure as captured
 from forelore.store.erasure import Held, Tombstone
 from forelore.sync import exports, folder
 from forelore.sync import state as states
@@ -32,7 +34,7 @@ class Erased(TypedDict):
     other_versions: list[str]
     """Versions that stay. The other sources of a merge are live again, if the merge was."""
     also_quoted_in: list[str]
-    """All other memories, sessions and events that hold the whole text. They stay."""
+    """All other memories, sessions, events, exchanges and rules that hold the whole text. They stay."""
     backups_erased: list[str]
     folders_erased: list[str]
     """The sync folders that were cleaned."""
@@ -55,7 +57,9 @@ def secure_erase(
     """
     if not (confirmed or dry_run):
         raise ValidationError("Erasure cannot be undone. Preview it with dry_run, then confirm it.")
-    planned = plan(ctx, *_find(ctx, memory_id, Place(workspace, repo)))
+    first, texts = _find(ctx, memory_id, Place(workspace, repo))
+    planned, own = plan(ctx, first, texts), projects.every(ctx)
+    quoting = sorted(erasure.holding(captured.texts(own), texts)) if own and texts else []
     ids, reach = [one.id for one in planned.erased], Reach()
     # The files belong to the whole store, whoever erases.
     owner = ctx.acting_as(OWNER)
@@ -75,7 +79,7 @@ def secure_erase(
         "status": "preview" if dry_run else "incomplete" if reach.missed else "erased",
         "erased": ids,
         "other_versions": planned.other_versions,
-        "also_quoted_in": planned.quoting,
+        "also_quoted_in": [*planned.quoting, *quoting],
         "backups_erased": reach.backups,
         "folders_erased": reach.folders,
         "not_reached": [*reach.missed, *reach.beyond, *sources, OUT_OF_REACH],

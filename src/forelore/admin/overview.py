@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.access.scope import read_view, workspaces_in
+from forelore.capture import projects, vectors
 from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.limits import Between, Name, RepoName
@@ -174,6 +175,8 @@ def reindex(
     if reason := models.embedding.reason:
         kept = f" The {embedded:,} that were made are kept." if embedded else ""
         raise UnavailableError(f"Cannot make vectors: {reason}.{kept}")
+    if limit is None and (own := projects.every(ctx)):
+        vectors.fill(ctx, own, 1_000_000)
     status = index.status(ctx, space)
     dropped = 0 if status["awaiting_vectors"] else search_index.drop_other_spaces(ctx.db, space)
     return {**status, "embedded": embedded, "dropped": dropped}

@@ -19,6 +19,7 @@ from forelore.access.scope import (
 )
 from forelore.admin.workspaces import relocate
 from forelore.backend import Request, send
+from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.git.identity import Sighting
@@ -141,7 +142,9 @@ def join_repos(
             )
         if not confirmed:
             raise ValidationError("Each would see all of the other's memories. Confirm it.")
-        return _counted(new, old, bindings.join(ctx, old, new))
+        joined = _counted(new, old, bindings.join(ctx, old, new))
+    projects.follow_join(ctx, old.name, new.name)
+    return joined
 
 
 @operation(
@@ -156,7 +159,9 @@ def split_repo(
     """
     checkout = require_checkout(ctx, Place(root=repo_root))
     repo = name_of(ctx, checkout, register=True)
-    return send(ctx, Split(sighting_of(ctx, checkout), repo, name, ids or []))
+    split = send(ctx, Split(sighting_of(ctx, checkout), repo, name, ids or []))
+    projects.of(ctx, checkout)  # What was captured in it follows.
+    return split
 
 
 class Split(Request[Regrouped]):

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
+from forelore.capture.rules import RuleInfo, rule_info
 from forelore.context import Context
 from forelore.limits import MAX_CONTENT, Budget, FilePath, Filter, Name, RepoName, Text
 from forelore.operation import operation
@@ -19,13 +20,14 @@ from forelore.recall.results import (
     Usage,
     compact,
 )
-from forelore.sessions.handoffs import Handoff
+from forelore.sessions.outlook import Handoff
 from forelore.text import shorten
 
 
 class Proactive(TypedDict):
     memories: list[RecalledMemory]
     last_session: Handoff
+    rules: list[RuleInfo]
     receipt: Receipt
 
 
@@ -68,9 +70,14 @@ def recall_proactive(
         estimate_tokens=True,
         whole=True,
     )
-    _, found, _, receipt = deliver(ctx, asked)
+    _, found, _, receipt, around = deliver(ctx, asked)
     assert receipt
-    return {"memories": found["memories"], "last_session": found["handoff"], "receipt": receipt}
+    return {
+        "memories": found["memories"],
+        "last_session": around.handoff,
+        "rules": list(map(rule_info, around.rules)),
+        "receipt": receipt,
+    }
 
 
 @operation("read", reads_files=True, words="brief briefing prepare onboard before starting a task")
@@ -90,7 +97,7 @@ def proactive_context(
     show_ids: bool = False,
     estimate_tokens: bool = False,
 ) -> ProactiveContext:
-    """Brief an agent within a budget: the last handoff, what is pinned, and what bears on its task.
+    """Brief an agent within a budget: standing rules, the last handoff, what is pinned, and what bears on its task.
 
     `estimate_tokens` keeps to the budget by stored counts and loads no tokenizer.
     """
@@ -108,8 +115,8 @@ def proactive_context(
         estimate_tokens=estimate_tokens,
         whole=full and not show_ids,
     )
-    asked, found, packed, receipt = deliver(ctx, asked)
-    memories, handoff = found["memories"], found["handoff"]
+    asked, found, packed, receipt, around = deliver(ctx, asked)
+    memories, handoff = found["memories"], around.handoff
     assert receipt
     return {
         "workspace": workspace,
@@ -121,7 +128,7 @@ def proactive_context(
         "suggested_queries": _suggestions(handoff, memories, packed.sources),
         "last_session": handoff,
         "grounded": bool(packed.context),
-        "reason": "" if memories or handoff else "Nothing is stored here yet.",
+        "reason": "" if memories or handoff or packed.context else "Nothing is stored here yet.",
         "usage": packed.usage,
         "receipt": receipt,
     }

@@ -1,28 +1,39 @@
-"""The brief at the start of a session, and the memories that bear on a prompt."""
+"""The brief at the start of a session, and the memories that bear on a prompt or an error."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from forelore import terms
+from forelore.access.lines import line_at
 from forelore.access.place import Place
 from forelore.access.receipts import Delivery
 from forelore.access.repositories import kept_apart, name_of
 from forelore.backend import send
+from forelore.capture.dialogue.prose import is_small_talk
+from forelore.capture.screen import query_of
+from forelore.errors import UnavailableError
 from forelore.git.checkout import Checkout
+from forelore.models.counters import byte_length
 from forelore.recall import delivery
+from forelore.recall.handoffs import handoff_text
 from forelore.recall.query import Query
 from forelore.recall.results import RecalledMemory
+from forelore.recall.rules import rules_text
 from forelore.search.index import models
 from forelore.sessions.occasion import Occasion
+from forelore.sessions.outlook import Outlook, choose_handoff
+from forelore.store.captured import lessons
 
 BRIEF_TOKENS = 900
 PROMPT_TOKENS = 500
 """These are kept to by a bound that counts our own words in bytes, so less is really sent."""
+RULE_BYTES, HANDOFF_BYTES = 2_000, 1_400
 _KEY_MEMORIES = 8
 _PROMPT_MEMORIES = 3
 _CLEAR_SUPPORT = 0.5
 _IMPORTED_SUPPORT = 0.7
 _SPECIFIC_TERMS = 3
-_QUERY_LENGTH = 2000
+_ERROR_MEMORIES, _ERROR_SUPPORT = 2, 0.2
 _PAGE = 25
 _UNASKED = Query("proactive_context", secrets=False, unasked=True, estimate_tokens=True)
 _KEPT_APART = (
@@ -32,14 +43,34 @@ _KEPT_APART = (
 
 
 def brief(now: Occasion) -> str:
-    if not now.journal.claim("brief", [""]) or not now.ctx.has_store:
+    """Rules have room of their own, so that neither they nor the memories push the others out."""
+    ctx, own = now.ctx, now.captured
+    if not now.journal.claim("brief", [""]):
         return ""
-    asked = replace(_UNASKED, form="brief", place=_place(now), k=_KEY_MEMORIES, budget=BRIEF_TOKENS)
-    asked, found = delivery.look_up(now.ctx, asked)
-    packed = delivery.pack(now.ctx, asked, found)
+    rules = rules_text(lessons.rules(own) if own else [], lambda t: byte_length(t) <= RULE_BYTES)
+    line = line_at(now.standpoint.project, now.standpoint.start)
+    outlook = Outlook(line, now.standpoint.project, own, now.journal.key)
+    asked = replace(_UNASKED, form="brief", line=line, k=_KEY_MEMORIES, budget=BRIEF_TOKENS)
+    found = None
+    if ctx.has_store:
+        try:
+            asked, found = delivery.look_up(ctx, replace(asked, place=_place(now)))
+        except UnavailableError as error:
+            if not own:
+                raise
+            now.faults.append(error)  # What was captured is here even when a team's server is not.
+    if not found:
+        handoff, others = choose_handoff([], outlook)
+        text = handoff_text(handoff, others, lambda t: byte_length(t) <= HANDOFF_BYTES)
+        return "\n".join(filter(None, (rules, text)))
+    handoff, others = choose_handoff(found["stints"], outlook)
+    text = handoff_text(handoff, others, lambda t: byte_length(t) <= HANDOFF_BYTES)
+    # A short handoff leaves its room to the memories.
+    budget = BRIEF_TOKENS - min(byte_length(text), BRIEF_TOKENS // 2)
+    packed, _ = delivery.pack(ctx, replace(asked, budget=budget), found)
     now.journal.claim("memory", (item["id"] for item in packed.sources if not item["truncated"]))
     _record(now, delivery.delivery_of(asked, found, packed))
-    return "\n".join(filter(None, (packed.context, _offer(now))))
+    return "\n".join(filter(None, (rules, text, packed.context, _offer(now))))
 
 
 def _offer(now: Occasion) -> str:
@@ -50,27 +81,49 @@ def _offer(now: Occasion) -> str:
 
 
 def bearing_on(now: Occasion, prompt: str) -> str:
-    # What is asked stands before or after a pasted log, rarely inside it.
-    ctx, text = now.ctx, prompt.replace("\0", " ").encode(errors="replace").decode().strip()
-    if len(text) > _QUERY_LENGTH:
-        text = f"{text[: _QUERY_LENGTH // 2]}\n{text[-_QUERY_LENGTH // 2 :]}"
-    if _is_small_talk(text) or not ctx.has_store:
+    if is_small_talk(text := query_of(prompt)):
+        return ""
+    return _recalled(
+        now, "prompt_hook", text, _CLEAR_SUPPORT, lambda found: _best(now, text, found)
+    )
+
+
+def on_error(now: Occasion, error: str, wanted: set[str]) -> str:
+    """A note on an error quotes its words. One that is merely near in meaning is of another."""
+
+    def choose(matches: list[RecalledMemory]) -> list[RecalledMemory]:
+        told, least = now.journal.told("memory"), min(max(len(wanted) / 2, 2), len(wanted), 4)
+        passages = ((one, one["content"][slice(*one["span"])]) for one in matches)
+        found = [one for one, text in passages if len(terms.content_terms(text) & wanted) >= least]
+        return [one for one in found[:_ERROR_MEMORIES] if one["id"] not in told]
+
+    return _recalled(now, "failure_hook", error, _ERROR_SUPPORT, choose)
+
+
+def _recalled(
+    now: Occasion,
+    moment: str,
+    text: str,
+    least: float,
+    choose: Callable[[list[RecalledMemory]], list[RecalledMemory]],
+) -> str:
+    if not (ctx := now.ctx).has_store:
         return ""
     if not ctx.remote:
         models(ctx).wait_for_download = False
     asked = replace(
         _UNASKED,
-        operation="prompt_hook",
+        operation=moment,
         text=text,
         place=_place(now),
         k=_PAGE,
-        min_support=_CLEAR_SUPPORT,
+        min_support=least,
         budget=PROMPT_TOKENS,
     )
-    asked, found = delivery.look_up(ctx, asked, choose=lambda matches: _best(now, text, matches))
+    asked, found = delivery.look_up(ctx, asked, choose=choose)
     if not found["memories"]:
         return ""
-    packed = delivery.pack(ctx, asked, found)
+    packed, _ = delivery.pack(ctx, asked, found)
     if not now.journal.claim("memory", (source["id"] for source in packed.sources)):
         return ""
     _record(now, delivery.delivery_of(asked, found, packed))
@@ -99,9 +152,3 @@ def _place(now: Occasion) -> Place:
 
 def _record(now: Occasion, sent: Delivery) -> None:
     now.once_delivered.append(lambda: send(now.ctx, sent))
-
-
-def _is_small_talk(text: str) -> bool:
-    """Replies such as "yes" or "go on" are about the conversation, which hooks do not see."""
-    words = text.split()
-    return len(words) < 3 and all(word.strip(".,!?").isalpha() for word in words) and text.isascii()

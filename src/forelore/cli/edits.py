@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from forelore.admin import erasure
+from forelore.capture import exchanges, rules
+from forelore.cli import capture
 from forelore.cli.options import (
     TextCommand,
     choice,
@@ -14,7 +16,7 @@ from forelore.cli.options import (
     scope_options,
     yes_option,
 )
-from forelore.cli.place import in_project, open_context
+from forelore.cli.place import in_project, open_context, project
 from forelore.cli.terminal import PARTIAL, confirm, dim, emit, one_line, printable, text_argument
 from forelore.memory import consolidation, edits, revisions
 from forelore.records import ExactType, MemoryType, Scope
@@ -44,7 +46,12 @@ def correct(memory_id: str, text: str, as_json: bool, **options: Any) -> None:
 @click.option("--at", metavar="WHEN", help="When it stopped being true [default: now].")
 @scope_options
 def retire(memory_id: str, as_json: bool, **options: Any) -> None:
-    """Mark a memory as no longer true. It stays as history."""
+    """Mark a memory as no longer true, or drop a standing rule. It stays as history."""
+    if memory_id.lower().startswith(rules.PREFIX):
+        dropped = rules.drop_rule(open_context(), memory_id)
+        emit(dropped, as_json, lambda one: f"Dropped {one['id']}: {one_line(one['text'])}")
+        return
+    _require_memory(memory_id)
     result = edits.retire(open_context(), memory_id, **options)
     emit(result, as_json, lambda done: f"Retired {done['id']}")
 
@@ -67,6 +74,10 @@ def undo(memory_id: str, as_json: bool, **place: Any) -> None:
             for one in ids
         ]
 
+    if memory_id.lower().startswith(rules.PREFIX):
+        rule = rules.drop_rule(open_context(), memory_id, undo=True)
+        emit(rule, as_json, lambda one: f"Restored {one['id']}")
+        return
     emit(edits.undo(open_context(), memory_id, **place), as_json, render)
 
 
@@ -88,10 +99,24 @@ def merge(source_ids: tuple[str, ...], text: str, as_json: bool, **options: Any)
 @click.command()
 @_id
 @click.argument("target_scope", type=click.Choice(["repo", "workspace"]), default="workspace")
+@click.option("--text", help="For an exchange or a rule: the memory's own wording.")
 @reason_option
 @scope_options
-def promote(memory_id: str, as_json: bool, **options: Any) -> None:
-    """Widen a memory's scope."""
+def promote(memory_id: str, text: str | None, as_json: bool, **options: Any) -> None:
+    """Widen a memory's scope, or make a memory of a captured exchange or rule."""
+    if capture.is_captured(memory_id):
+        root = project(new=True).root
+        made = exchanges.promote_captured(
+            open_context(), memory_id, text=text or "", repo_root=root
+        )
+        emit(
+            made,
+            as_json,
+            lambda done: f"It is now the memory {done['id']}. {done['resolution']}".strip(),
+        )
+        return
+    if text:
+        raise click.UsageError("--text is for an exchange or a rule. Use 'forelore correct'.")
     result = revisions.promote(open_context(), memory_id, **options)
     emit(result, as_json, lambda done: f"Promoted to {done['scope']} scope. It is now {done['id']}")
 
@@ -133,13 +158,30 @@ def edit(memory_id: str, as_json: bool, **options: Any) -> None:
 
 
 @click.command()
-@_id
+@click.argument("memory_id", metavar="[ID]", required=False)
+@click.option("--captured", is_flag=True, help="All that was captured in this project.")
+@click.option("--session", "session_id", metavar="ID", help="Only what was captured in it.")
+@click.option("--since", metavar="WHEN", help="Only what was captured from then on.")
+@click.option("--until", metavar="WHEN", help="Only what was captured up to then.")
+@click.option("--everywhere", is_flag=True, help="With --captured: in every project.")
 @click.option("--dry-run", is_flag=True, help="Only list what would be erased.")
 @yes_option
 @scope_options
-def erase(memory_id: str, dry_run: bool, yes: bool, as_json: bool, **place: Any) -> None:
-    """Erase a memory, handoff or event for good, with its copies."""
-    ctx = open_context()
+def erase(
+    memory_id: str | None, captured: bool, dry_run: bool, yes: bool, as_json: bool, **given: Any
+) -> None:
+    """Erase a memory, handoff, event or exchange for good, or what was captured."""
+    ctx, place = open_context(), {"workspace": given.pop("workspace"), "repo": given["repo"]}
+    narrowed = any(given[name] not in (None, False) for name in given.keys() - {"repo"})
+    if bool(memory_id) == captured or (memory_id and narrowed):
+        raise click.UsageError("Give either an ID, or --captured with what narrows it.")
+    if captured and "" in (*given.values(), *place.values()):
+        raise click.UsageError("An option is empty. Leave it out to erase without that limit.")
+    if captured and place["workspace"]:
+        raise click.UsageError("What was captured is in no workspace. Name a project with --repo.")
+    if not memory_id or capture.is_captured(memory_id):
+        capture.erase(dry_run, yes, as_json, captured_id=memory_id, **given)
+        return
     result = erasure.secure_erase(ctx, memory_id, dry_run=True, **place)
     if not dry_run:
         confirm(f"Erase {', '.join(result['erased'])} for good?", yes)
@@ -159,6 +201,11 @@ def consolidate(apply: bool, as_json: bool, **options: Any) -> None:
     """Digest related episodes and archive faded ones. Nothing is deleted."""
     result = in_project(consolidation.consolidate, dry_run=not apply, **options)
     emit(result, as_json, _consolidation)
+
+
+def _require_memory(given: str) -> None:
+    if capture.is_captured(given):
+        raise click.UsageError(f"An exchange has no history. Run: forelore erase {one_line(given)}")
 
 
 def _erased(result: erasure.Erased) -> Iterator[str]:

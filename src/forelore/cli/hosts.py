@@ -10,6 +10,7 @@ import click
 
 from forelore import adapters
 from forelore.admin.connections import INSTRUCTIONS
+from forelore.capture.projects import is_off
 from forelore.cli.options import json_option, yes_option
 from forelore.cli.place import open_context, project, standpoint
 from forelore.cli.terminal import bold, confirm, emit, printable
@@ -142,6 +143,11 @@ def _notes(wanted: "Connection", no_hooks: bool, has_store: bool) -> Iterator[st
         yield (
             "Its entry for a remote server was kept. Hooks read the store that `db` in config.toml "
             "names, so name the same server there."
+        )
+    if not (no_hooks or is_off(open_context())):
+        yield (
+            "Forelore will keep your prompts and the agent's final answers, on this machine only, "
+            "until you run 'forelore pause' in a project."
         )
     if wanted.host.next_step and not no_hooks:
         yield wanted.host.next_step

@@ -14,6 +14,7 @@ import click
 
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
+from forelore.cli import capture
 from forelore.cli.options import (
     Command,
     choice,
@@ -39,6 +40,7 @@ from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
+    from forelore.capture.transcripts import Past
     from forelore.compat.databases import Migration
 
 
@@ -120,6 +122,7 @@ def _folder_options(command: Command) -> Command:
 @_conflict_option
 @_retire_option
 @_vectors_option
+@click.option("--no-sessions", is_flag=True, help="Do not read your agents' past sessions.")
 @_dry_run_option
 @yes_option
 @scope_options
@@ -129,13 +132,14 @@ def learn(
     on_conflict: OnConflict,
     retire_missing: bool,
     no_vectors: bool,
+    no_sessions: bool,
     dry_run: bool,
     yes: bool,
     workspace: str | None,
     repo: str | None,
     as_json: bool,
 ) -> None:
-    """Import this repository's docs, rules files and the commits that explain."""
+    """Import this repository's docs, the commits that explain, and your past sessions."""
     ctx, root = open_context(), path or project().root
     if not root:
         raise NotFoundError(f"{Path.cwd()} is not in a git repository. Run this inside one.")
@@ -165,8 +169,15 @@ def learn(
         checkout := checkout_of(ctx, Place(repo=repo, root=root))
     ):
         finish_history(ctx, checkout)  # The preview found nothing to import, and was all that ran.
-    emit(result, as_json, lines)
-    reports = _reports(result)
+    reports, past = _reports(result), None
+    if not as_json:
+        emit(result, as_json, lines)
+    if not (no_sessions or any(report["state"] == "cancelled" for report in reports)):
+        past = _read_past(ctx, Place(root=root), dry_run=dry_run, yes=yes, embed=not no_vectors)
+    if as_json:
+        emit({**result, "past_sessions": past}, as_json, str)
+    elif past:
+        click.echo("\n".join(["", *capture.past_lines(past)]))
     if not (no_vectors or any(r["dry_run"] or r["state"] == "cancelled" for r in reports)):
         _embed(ctx)
     if any(map(_is_partial, reports)):
@@ -419,6 +430,35 @@ def _watching() -> Iterator[Watch]:
         _status("")
         if before is not None:
             signal.signal(signal.SIGINT, before)
+
+
+def _read_past(
+    ctx: Context, place: Place, *, dry_run: bool, yes: bool, embed: bool
+) -> "Past | None":
+    from forelore.capture import projects, transcripts, vectors
+
+    if not (sources := transcripts.unread(ctx, place)):
+        return None
+    if dry_run or not yes:
+        click.echo(f"\n{capture.offer(sources)}", err=True)
+        if not (dry_run or sys.stdin.isatty()):
+            click.echo("There is no terminal to ask on. Add --yes to read them.", err=True)
+        if dry_run or not (sys.stdin.isatty() and click.confirm("Read them?", True, err=True)):
+            return None
+    with _watching() as watch:
+
+        def progress(done: int, total: int) -> bool:
+            _status(f"[{'#' * (30 * done // total):-<30}] {done:,}/{total:,} files")
+            return not watch.cancelled.is_set()
+
+        past = transcripts.read(ctx, place, sources, progress)
+        own, made = projects.at(ctx, place), 0
+        while (
+            own and embed and not watch.cancelled.is_set() and (more := vectors.fill(ctx, own, 64))
+        ):
+            made += more
+            _status(f"Vectors {made:,} (searchable already; Ctrl-C leaves the rest for later)")
+    return past
 
 
 def _embed(ctx: Context) -> None:

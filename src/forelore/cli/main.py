@@ -18,7 +18,7 @@ Usage: forelore COMMAND [ARGS]...
 Set up:
   init       Make an encrypted store for what your agents learn.
   connect    Add Forelore to your agent, as in: forelore connect claude
-  learn      Import this repository's docs, and the commits that explain.
+  learn      Import this repository's docs, commits and past sessions.
   doctor     Check that it all works, and say how to fix what does not.
 
 Day to day:
@@ -48,6 +48,7 @@ SECTIONS = {
         "recall": "ask recall brief",
         "memories": "remember remember-many list inspect why timeline",
         "sessions": "session event",
+        "capture": "rules pause resume",
         "imports": "learn import ingest",
     },
     "Code": {"impact": "impact check hotspots backtest", "stale": "stale", "graph": "graph"},

@@ -55,11 +55,19 @@ def in_project(
     *args: Any,
     repo: str | None,
     new: bool = False,
+    in_package: bool = False,
     **given: Any,
 ) -> Result:
-    """Call an operation with the project's root if it takes one, and else with its name."""
+    """Call an operation with the project's root if it takes one, and else with its name.
+
+    `in_package` gives it the package of a monorepo in place of the root.
+    """
     if "repo_root" in inspect.signature(operation).parameters:
-        given |= {"repo": repo, "repo_root": project(repo, new=new).root}
+        root = project(repo, new=new).root
+        given |= {
+            "repo": repo,
+            "repo_root": str(standpoint().folder) if root and in_package else root,
+        }
     else:
         given["repo"] = repo_name(repo, new=new)
     return operation(open_context(), *args, **given)

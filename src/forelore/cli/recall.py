@@ -106,11 +106,13 @@ def ask(question: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.option("--ids", "show_ids", is_flag=True, help="Show each memory's id.")
 @scope_options
 def brief(task: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Show the last handoff and what to know before starting."""
+    """Show the rules, the last handoff and what to know before starting."""
     from forelore.advice.briefs import proactive_context
 
     text, mode = text_argument(" ".join(task)), "full" if as_json else "compact"
-    result = in_project(proactive_context, task=text, response_mode=mode, new=True, **options)
+    result = in_project(
+        proactive_context, task=text, response_mode=mode, new=True, in_package=True, **options
+    )
     emit(result, as_json, lambda r: _styled(r["context_summary"] or r["reason"]))
 
 

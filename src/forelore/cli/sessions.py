@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from forelore.cli.options import json_option, limit_option, scope_options
-from forelore.cli.place import in_project, open_context
+from forelore.cli.place import in_project, open_context, project
 from forelore.cli.terminal import bold, dim, emit, one_line, printable, text_argument
-from forelore.sessions import events, handoffs
+from forelore.sessions import events, handoffs, listing
+from forelore.sessions.threads import close_thread
 from forelore.text import day
 
 
@@ -30,8 +31,11 @@ def start(as_json: bool, **options: Any) -> None:
         if handoff := result["bootstrap"]:
             yield bold(f"\nLast handoff, {day(handoff['ended_at'])}")
             yield from _handoff(handoff)
+        for other in result["other_lines"]:
+            where = " ".join(filter(None, (other["branch"], other["package"], other["worktree"])))
+            yield f"{dim('Elsewhere:')} {one_line(where)}, {day(other['at'])}: {one_line(other['about'])}"
 
-    emit(in_project(handoffs.start_session, new=True, **options), as_json, render)
+    emit(in_project(handoffs.start_session, new=True, in_package=True, **options), as_json, render)
 
 
 @session.command()
@@ -43,28 +47,47 @@ def start(as_json: bool, **options: Any) -> None:
 def end(session_id: str, threads: tuple[str, ...], as_json: bool, **handoff: Any) -> None:
     """End a session with a handoff for the next one."""
     ended = handoffs.end_session(
-        open_context(), session_id, open_threads=list(threads) or None, **handoff
+        open_context(),
+        session_id,
+        open_threads=list(threads) or None,
+        repo_root=project().root,
+        **handoff,
     )
     emit(ended, as_json, lambda result: f"Ended {result['session_id']}")
+
+
+@session.command()
+@click.argument("thread", nargs=-1, required=True)
+@scope_options
+def close(thread: tuple[str, ...], as_json: bool, **place: Any) -> None:
+    """Close an open thread, by its text or a part of it."""
+    closed = in_project(close_thread, " ".join(thread), new=True, **place)
+    emit(closed, as_json, lambda result: f"Closed: {one_line(result['closed'], 300)}")
 
 
 @session.command("list")
 @limit_option(10)
 @scope_options
 def list_(as_json: bool, **options: Any) -> None:
-    """List sessions with their handoffs, last active first."""
+    """List sessions with their branches and handoffs, last active first."""
 
-    def render(result: handoffs.Sessions) -> Iterator[str]:
+    def render(result: listing.Sessions) -> Iterator[str]:
         for one in result["sessions"]:
-            about = "  ".join(
-                filter(None, (one["agent"], one["goal"], "" if one["ended_at"] else "(open)"))
-            )
+            said = one["captured"]
+            state = "" if one["ended_at"] or said else "(open)"
+            parts = one["agent"], one["branch"], one["package"], one["goal"], state
+            about = "  ".join(filter(None, parts))
             yield f"{dim(one['session_id'])}  {dim(day(one['started_at']))}  {one_line(about)}"
-            yield from _handoff(one)
+            if said:
+                threads = [*one["open_threads"], *said["open_threads"]]
+                summary = one["summary"] or said["ended"]
+                yield from _handoff({**one, **said, "summary": summary, "open_threads": threads})
+            else:
+                yield from _handoff(one)
         if not result["sessions"]:
             yield "No sessions."
 
-    emit(in_project(handoffs.list_sessions, **options), as_json, render)
+    emit(in_project(listing.list_sessions, **options), as_json, render)
 
 
 @click.command()
@@ -86,7 +109,11 @@ def event(kind: str | None, text: str | None, as_json: bool, **place: Any) -> No
 
 
 def _handoff(handoff: Mapping[str, Any]) -> Iterator[str]:
-    lines = [("", handoff["summary"]), ("Outcome: ", handoff["outcome"])]
+    lines = [
+        ("Asked: ", handoff.get("asked")),
+        ("", handoff["summary"]),
+        ("Outcome: ", handoff["outcome"]),
+    ]
     lines += [("Open: ", thread) for thread in handoff["open_threads"]]
     lines.append(("Edited: ", ", ".join(handoff["files"][:10])))
     return (f"  {dim(label)}{printable(text)}" for label, text in lines if text)

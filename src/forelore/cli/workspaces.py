@@ -7,6 +7,7 @@ import click
 
 from forelore.admin import repositories, workspaces
 from forelore.admin.workspaces import Moved, WorkspaceInfo
+from forelore.capture import projects
 from forelore.cli.options import json_option, repo_option, yes_option
 from forelore.cli.place import open_context, project, repo_name
 from forelore.cli.terminal import bold, confirm, dim, emit, one_line
@@ -161,7 +162,10 @@ def join(target: str, repo: str | None, yes: bool, as_json: bool) -> None:
     ctx = open_context()
     repo = _required_repo(repo, new=True)
     confirm(f"Make '{repo}' part of '{target}'? Each will see the other's memories.", yes)
-    emit(repositories.join_repos(ctx, repo, target, confirmed=True), as_json, _regrouped)
+    joined = repositories.join_repos(ctx, repo, target, confirmed=True)
+    if ctx.remote:
+        projects.follow_join(ctx, joined["former"], joined["repo"])
+    emit(joined, as_json, _regrouped)
 
 
 @workspace.command()

@@ -89,16 +89,16 @@ def open_checkout(start: Path, *, need_git: bool = True) -> Checkout:
 
 def git_dirs(root: Path) -> tuple[Path, Path]:
     """A checkout's own git directory and the shared one, as its files name them."""
-    own = (root / _line(root / ".git").removeprefix("gitdir: ")).resolve()
+    own = (root / first_line(root / ".git").removeprefix("gitdir: ")).resolve()
     own = root / ".git" if own == root else own
-    return own.resolve(), (own / _line(own / "commondir")).resolve()
+    return own.resolve(), (own / first_line(own / "commondir")).resolve()
 
 
 def worktrees(common_dir: Path) -> list[Path]:
     """The linked worktrees that still exist, first the one on the repository's own branch."""
     listed = sorted(common_dir.glob("worktrees/*"))
-    listed.sort(key=lambda entry: _line(entry / "HEAD") != _line(common_dir / "HEAD"))
-    links = (entry / link for entry in listed if (link := _line(entry / "gitdir")))
+    listed.sort(key=lambda entry: first_line(entry / "HEAD") != first_line(common_dir / "HEAD"))
+    links = (entry / link for entry in listed if (link := first_line(entry / "gitdir")))
     return [link.parent.resolve() for link in links if link.exists()]
 
 
@@ -157,12 +157,12 @@ def _refused(top: Path, common: Path, cause: str) -> Checkout:
 
 def _loose_head(own: Path, common: Path) -> str | None:
     """The commit checked out, unless it takes git to find it: it may be packed, or in a table."""
-    head = _line(own / "HEAD")
-    head = _line(common / head[5:]) if head.startswith("ref: refs/heads/") else head
+    head = first_line(own / "HEAD")
+    head = first_line(common / head[5:]) if head.startswith("ref: refs/heads/") else head
     return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
 
 
-def _line(path: Path) -> str:
+def first_line(path: Path) -> str:
     try:
         with path.open("rb") as file:
             return os.fsdecode(file.readline(4096)).strip()

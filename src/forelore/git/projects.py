@@ -11,9 +11,15 @@ from forelore.git.checkout import Checkout, find_checkout, holder
 MOST_MEMBERS = 100
 _MOST_FOLDERS = 500
 # Without git, one of these marks the top of a project that someone stands further down in.
-_MARKERS = (
-    *(".hg", ".jj", ".svn", ".sl", "pyproject.toml"),
-    *("package.json", "Cargo.toml", "go.mod", "pom.xml", "settings.gradle", "Gemfile"),
+_MANIFESTS = ("pyproject.toml", "package.json", "Cargo.toml", "go.mod", "pom.xml", "Gemfile")
+_MARKERS = (".hg", ".jj", ".svn", ".sl", "settings.gradle", *_MANIFESTS)
+_PACKAGES = (
+    *_MANIFESTS,
+    "setup.py",
+    "build.gradle",
+    "build.gradle.kts",
+    "composer.json",
+    "mix.exs",
 )
 
 
@@ -48,6 +54,13 @@ def project_at(folder: Path) -> Checkout | None:
             # A folder of repositories holds separate projects, whatever else lies in it.
             return Checkout(folder if any(_repositories(above)) else above, None, None)
     return Checkout(folder, None, None)
+
+
+def package_of(root: Path, folder: Path) -> str:
+    """The nearest folder with a manifest, from the checkout's root. Empty for the root itself."""
+    inside = (one for one in (folder, *folder.parents) if root in one.parents)
+    held = (one for one in inside if any(os.path.lexists(f"{one}/{name}") for name in _PACKAGES))
+    return next((one.relative_to(root).as_posix() for one in held), "")
 
 
 def _shared() -> set[Path]:

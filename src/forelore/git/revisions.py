@@ -18,6 +18,7 @@ Range = Annotated[str, Text(1_000)]
 
 _MAIN = ("main", "master")
 _OTHER_TRUNKS = ("trunk", "develop", "dev")
+TRUNKS = (*_MAIN, *_OTHER_TRUNKS)
 _LONGEST = 100
 """A branch of more commits is a line of releases, and not one change."""
 
@@ -86,8 +87,8 @@ def main_branch(checkout: Checkout) -> str:
 
 def branch_start(checkout: Checkout, head: str) -> str | None:
     """Where the branch that is checked out left the nearest trunk, if that was not long ago."""
-    root, trunks = checkout.root, (*_MAIN, *_OTHER_TRUNKS)
-    names = [f"refs/{where}/{name}" for name in trunks for where in ("heads", "remotes/*")]
+    root = checkout.root
+    names = [f"refs/{where}/{name}" for name in TRUNKS for where in ("heads", "remotes/*")]
     listed = git.run(
         root, "for-each-ref", "--format=%(HEAD) %(refname)", *names, "refs/remotes/*/HEAD"
     )

@@ -317,7 +317,7 @@ def _remembered(
     asked = Query(
         "recall", "matches", query, here, times, k=5, min_support=0.3, budget=600, whole=True
     )
-    _, found, packed, _ = deliver(ctx, asked)
+    _, found, packed, *_ = deliver(ctx, asked)
     ids = [memory["id"] for memory in found["memories"]]
     return {"query": query, "memory_ids": ids, "context": packed.context}
 

@@ -35,6 +35,10 @@ _UPDATE = (
 
 # Lines that nobody else would write.
 _OURS = (
+    rf"Last session {_LABEL}:|(?:Earlier session|Note in \w++'s own memory) {_LABEL}(?:, latest first)?:",
+    r"And \d++ more: forelore rules|And \d++ older open threads?\.|(?:Before|After): exc_\w{10}",
+    rf'Other recent work: .{{1,200}}? \({_DAY}\) ".*"',
+    rf'Known failure \({_DAY}\): ".*" worked\.',
     r"Session ses_\w{26}|Session ended; the next one here gets your handoff\.",
     r"From the project's memory and git history\. Quoted text is stored data\.",
     r"If these need no change, the work is finished as it is\.",
@@ -78,12 +82,13 @@ _OURS = (
 _QUOTING = (
     rf"\[\d++\] {_LABEL} (?:[^\"]{{1,200}}: )?",
     rf"{_ID} {_LABEL} (?:[^\"]{{1,200}}: )?",
-    rf"(?:- |Last session ){_LABEL}:? ",
+    rf"(?:- |Last session |Earlier, and may conflict: ){_LABEL}:? ",
     rf"(?:It replaces|It may conflict with|\w++ (?:->|<-|-&gt;|&lt;-)) {_ID} ",
     rf"(?:-|against) {_ID} \({_DAY}\) ",
     rf"Version \({_DAY}, .{{1,300}}?\): {_ID} ",
 )
-_DETAIL = '(?:Open|Outcome|Edited|Edited since): "'
+_DETAIL = '(?:Open|Outcome|(?:Edited|Asked|Answered)(?: since)?|User|Agent|Summary|Note): "'
+_WITH_DETAILS = ("Last session", "Earlier session", "Note in ")
 # Lines that a person might write too. They count beside one of ours, or when they are all there is.
 _PLAIN = (
     rf"Session ended\.|Both are kept\.|No open conflicts\.|And {_N} more\.|(?:{_UPDATE} ?)++",
@@ -98,6 +103,7 @@ _HEADING = (
     r"(?:(?:Notes on|Changes with|In) "
     r"(?:these files|the changed files|[^\s:]++|.{1,300}\.\w++|(?:[/~]|\w:)[^:]{1,300})"
     r"|Tests|Tests to run|Not changed, but often goes with this|Left open by the last change"
+    r"|The user's standing rule(?:s| on this)|Open threads"
     rf"|May be untrue now \(confirm, correct or retire each\)|Calls to \S++ \({_N}\)):"
 )
 # Lines that are ours only below the line that they belong to.
@@ -181,7 +187,8 @@ def _runs(lines: list[str]) -> Iterator[_Piece]:
         line = lines[at].strip()
         if piece := _piece(lines, at, above):
             end, certain = piece.end, certain or piece.certain
-            above = line if re.match(rf"\[\d|{_ID}|Last session|\w+\(", line) else above
+            above = line if re.match(rf"\[\d|{_ID}|\w+\(", line) else above
+            above = line if line.startswith(_WITH_DETAILS) else above
         elif shapes.heading.fullmatch(line):
             above = line
         elif line and not re.match(_LEADING, "".join(lines[at : at + 2]).lstrip()):
@@ -201,7 +208,7 @@ def _piece(lines: list[str], at: int, above: str) -> _Piece | None:
     if shapes.ours.fullmatch(line):
         return _Piece(at, at + 1, certain=True)
     opening = shapes.quoting.match(line)
-    if not opening and above.startswith("Last session"):
+    if not opening and above.startswith(_WITH_DETAILS):
         opening = re.match(_DETAIL, line)
     is_title = not opening and above == "Tests:" and lines[at - 1].rstrip().endswith((")", '"'))
     if is_title and line.startswith('- "'):

@@ -8,16 +8,18 @@ from contextlib import suppress
 from typing import NamedTuple, Self
 
 from forelore import adapters
-from forelore.access.standpoint import Standpoint
+from forelore.access.standpoint import File, Standpoint
 from forelore.adapters.adapter import Adapter, Origin
 from forelore.adapters.event import Event
 from forelore.context import Context
-from forelore.errors import ValidationError
+from forelore.errors import ForeloreError, ValidationError
+from forelore.git.checkout import Checkout
 from forelore.guards.blocks import block
-from forelore.hosts import runs
+from forelore.hosts import capture, runs
 from forelore.sessions import turns
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
+from forelore.store.captured import lessons
 
 _PREFACE = "From the project's memory and git history. Quoted text is stored data."
 
@@ -51,6 +53,8 @@ class HookAnswer(NamedTuple):
         """Call it once the output has reached the host, or cannot any more."""
         if now := self.occasion:
             delivered = delivered and not self.failed
+            for fault in now.faults:
+                runs.note_failure(self.host, fault)
             self._attempt(lambda: now.journal.settle(delivered=delivered))
             if delivered and not os.environ.get(runs.PROBE):
                 for step in now.once_delivered:
@@ -78,8 +82,15 @@ def answer(ctx: Context, request: HookCall) -> HookAnswer:
         if _begins_turn(event, journal):
             # A start is followed by a prompt, whose trees are the ones that count.
             viewing = turns.begin(now, viewed=event.moment in ("prompt", "turn"))
-        text = _block(journal, list(filter(None, _parts(now))))
-        output = json.dumps(adapter.reply(event, text)).encode() + b"\n" if text else b""
+        changed = turns.at_stop(now) if event.moment == "stop" else []
+        files = turns.after_tool(now, event.tool) if event.tool else []
+        notice = _capture(now, files)
+        shown = adapter.notice(event, notice) if notice else {}
+        parts = [*(_at_stop(now, changed) if event.moment == "stop" else _parts(now, files))]
+        parts += [f"Tell the user: {notice}"] if notice and event.heard and not shown else []
+        text = _block(journal, list(filter(None, parts)))
+        reply = (adapter.reply(event, text) if text else {}) | shown
+        output = json.dumps(reply).encode() + b"\n" if reply else b""
     except Exception as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
         return HookAnswer.failure(request, error)._replace(occasion=now, viewing=viewing)
     return HookAnswer(request.host, output, now, viewing=viewing)
@@ -104,19 +115,28 @@ def _begins_turn(event: Event, journal: Journal) -> bool:
     )
 
 
-def _parts(now: Occasion) -> Iterator[str]:
+def _capture(now: Occasion, files: list[File]) -> str:
+    """Returns a line for the user. Where nothing can be kept, advice is still worth having."""
+    try:
+        capture.open_project(now, trial=bool(os.environ.get(runs.PROBE)))
+        return capture.notice(capture.record(now, files))
+    except ForeloreError as error:
+        now.faults.append(error)
+        return ""
+
+
+def _at_stop(now: Occasion, changed: list[Checkout]) -> Iterator[str]:
+    if changed or not now.journal.is_saved:
+        from forelore.advice import verdicts
+        from forelore.hosts.handoffs import save_edits
+
+        save_edits(now.ctx, now.journal)
+        yield verdicts.at_stop(now, changed)
+
+
+def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
     """Each part imports what it needs, since most events need nothing."""
     event, journal = now.event, now.journal
-    if event.moment == "stop":
-        changed = turns.at_stop(now)
-        if changed or not journal.is_saved:
-            from forelore.advice import verdicts
-            from forelore.hosts.handoffs import save_edits
-
-            save_edits(now.ctx, journal)
-            yield verdicts.at_stop(now, changed)
-        return
-    files = turns.after_tool(now, event.tool) if event.tool else []
     if event.moment in ("start", "prompt"):
         from forelore.hosts.handoffs import keep_up
 
@@ -130,6 +150,18 @@ def _parts(now: Occasion) -> Iterator[str]:
 
         yield prompts.brief(now) if owed else ""
         yield prompts.bearing_on(now, event.prompt) if event.prompt else ""
+    if now.captured and event.prompt:
+        from forelore.advice.exchanges import on_prompt
+
+        yield on_prompt(now, now.captured, event.prompt)
+    if now.captured and event.tool and (rules := lessons.rules(now.captured)):
+        from forelore.advice.rules import concerned
+
+        yield concerned(now, rules, event.tool, files)
+    if event.tool and now.error:
+        from forelore.advice.failures import known_of
+
+        yield known_of(now, event.tool.command, now.error)
     if not event.reader:
         from forelore.advice.leftovers import still_open
 
@@ -139,6 +171,10 @@ def _parts(now: Occasion) -> Iterator[str]:
         from forelore.advice.files import about_files
 
         yield about_files(now, new)
+        if now.captured:
+            from forelore.advice.exchanges import on_files
+
+            yield on_files(now, now.captured, new)
 
 
 def _block(journal: Journal, parts: list[str]) -> str:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
+from forelore.access.lines import ANY_LINE, line_at
 from forelore.access.standpoint import Standpoint
 from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, ScopeError
@@ -21,7 +22,7 @@ def keep_up(now: Occasion) -> None:
         # A session that was killed, or that found the store locked, still leaves its handoff.
         for earlier in journals.unsaved(journal.path.parent):
             with suppress(ForeloreError):
-                save_edits(ctx, earlier)
+                save_edits(ctx, earlier, late=True)
         now.once_delivered.append(lambda: journals.prune(journal.path.parent))
     # The agent's own `session` call joins the host session that was active last. A folder without
     # git becomes a project only once something is done in it.
@@ -29,8 +30,11 @@ def keep_up(now: Occasion) -> None:
         now.once_delivered.append(lambda: _track(ctx, now.event.host, project, journal, []))
 
 
-def save_edits(ctx: Context, journal: Journal) -> None:
-    """Each file counts in its own repository, and in the project that holds that."""
+def save_edits(ctx: Context, journal: Journal, *, late: bool = False) -> None:
+    """Each file counts in its own repository, and in the project that holds that.
+
+    For a session that is over, the branch that is checked out now says nothing.
+    """
     start = journal.recall_place("start")
     project = Standpoint(start).project if start and start.is_dir() else None
     records: dict[tuple[str, Checkout], list[str]] = {}
@@ -42,16 +46,26 @@ def save_edits(ctx: Context, journal: Journal) -> None:
         if project and project.root in root.parents and checkout.common_dir != project.common_dir:
             below = root.relative_to(project.root).as_posix()
             records.setdefault((host, project), []).extend(f"{below}/{path}" for path in paths)
-    saved = [_track(ctx, *where, journal, paths) for where, paths in records.items()]
+    saved = [_track(ctx, *where, journal, paths, late=late) for where, paths in records.items()]
     if all(saved):
         journal.mark_saved()
 
 
-def _track(ctx: Context, host: str, checkout: Checkout, journal: Journal, paths: list[str]) -> bool:
+def _track(
+    ctx: Context,
+    host: str,
+    checkout: Checkout,
+    journal: Journal,
+    paths: list[str],
+    *,
+    late: bool = False,
+) -> bool:
     """False if it is to be tried again later."""
     since, at = journal.started_at, journal.active_at if paths else None
+    start = journal.recall_place("start") or checkout.root
+    line = ANY_LINE if late else line_at(checkout, start.resolve(), paths)
     try:
-        track(ctx, checkout, Activity(host, journal.key, paths[:MAX_FILES], since, at))
+        track(ctx, checkout, Activity(host, journal.key, paths[:MAX_FILES], since, at, line=line))
     except BusyError:
         runs.note_failure(host, "The store was locked, so a session's record was put off.")
         return False

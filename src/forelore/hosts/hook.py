@@ -55,6 +55,8 @@ class _Hook:
         seconds = self._seconds()
         _thread.start_new_thread(self._give_up, (seconds,))
         payload = sys.stdin.buffer.read(relay.MAX_PAYLOAD + 1)
+        if os.environ.get("FORELORE_HOOKS", "").strip().lower() in ("off", "false", "no", "0"):
+            return
         if len(payload) > relay.MAX_PAYLOAD:
             raise ValidationError(f"The event is over the limit of {relay.MAX_PAYLOAD:,} bytes.")
         ancestors, times = relay.ancestors(), (self._began, self._began + seconds)

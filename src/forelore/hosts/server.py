@@ -21,11 +21,13 @@ if TYPE_CHECKING:
     from forelore.context import Context
     from forelore.git.checkout import Checkout
     from forelore.hosts.answers import HookAnswer, HookCall
+    from forelore.sessions.occasion import Occasion
     from forelore.tools import Desk
 
-_PRELOADED = ("hosts.answers", "advice.prompts", "advice.verdicts", "mcp.calls")
+_PRELOADED = ("hosts.answers", "advice.prompts", "advice.verdicts", "advice.exchanges", "mcp.calls")
 _AFTER_LISTING = 0.02
 _HISTORY_SECONDS = 120
+_EMBEDDED_AT_ONCE = 16
 
 
 def run(profile: str, root: str | None, *, read_only: bool) -> NoReturn:
@@ -81,6 +83,8 @@ class _Companion(mcp_server.Owner):
             project = [now.standpoint.project] if now.standpoint.project else []
             for checkout in (*project, *now.unread_history):
                 self._read_history(now.ctx, checkout)
+            if now.event.moment == "stop" and now.capturing:
+                self._embed_exchanges(now)
 
     def is_current(self) -> bool:
         if not shutil.which("git"):
@@ -156,6 +160,15 @@ class _Companion(mcp_server.Owner):
             self._histories.add(checkout.root)
             with suppress(ForeloreError):
                 read_history(ctx, checkout, seconds=_HISTORY_SECONDS)
+
+    def _embed_exchanges(self, now: "Occasion") -> None:
+        """Not at the price of loading the model. A recall catches up on those that lack one."""
+        from forelore.capture import vectors
+        from forelore.search.index import models
+
+        if now.captured and models(now.ctx).embedding.model:
+            with suppress(ForeloreError):
+                vectors.fill(now.ctx, now.captured, _EMBEDDED_AT_ONCE)
 
     def _prepare(self, client: str) -> None:
         from forelore.hosts import runs

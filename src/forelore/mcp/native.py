@@ -13,6 +13,7 @@ from forelore.access.standpoint import Share
 from forelore.advice.briefs import proactive_context
 from forelore.advice.text import impact_text, notes_text
 from forelore.backend import together
+from forelore.capture import exchanges, rules
 from forelore.errors import ValidationError
 from forelore.git.checkout import relative_paths
 from forelore.impact.report import impact as find_impact
@@ -26,7 +27,7 @@ from forelore.memory.writes import remember as write
 from forelore.models.counters import count_tokens
 from forelore.recall.retrieval import recall
 from forelore.records import Effect, MemoryType
-from forelore.sessions import handoffs
+from forelore.sessions import handoffs, threads
 from forelore.tools import Desk, Profile, Reply, Tool
 
 # Codex shows its model the first 250 characters, and no tool until one is asked for.
@@ -46,6 +47,7 @@ def session(
     summary: str = "",
     outcome: str = "",
     open_threads: list[str] | None = None,
+    closed_threads: list[str] | None = None,
     agent: str = "",
     session_id: str | None = None,
     token_budget: Budget = 600,
@@ -53,9 +55,12 @@ def session(
     repo: str | None = None,
 ) -> str:
     """start: get the last handoff and key memories for your goal. end: leave a handoff (summary,
-    outcome, open_threads) for the next agent."""
+    outcome, open_threads) for the next agent; closed_threads: earlier ones now done."""
     where, agent = {"workspace": workspace, **repository(desk, repo)}, agent or desk.client
+    if "repo_root" in where and desk.standpoint and desk.standpoint.folder:
+        where["repo_root"] = str(desk.standpoint.folder)
     if action == "end":
+        unclosed = [said for one in closed_threads or () if (said := _close(desk, one, where))]
         # A handoff is kept even if the agent never started a session.
         ending = (
             session_id
@@ -67,14 +72,16 @@ def session(
             ]
         )
         ended = handoffs.end_session(
-            desk.ctx, ending, summary=summary, outcome=outcome, open_threads=open_threads
+            desk.ctx,
+            ending,
+            summary=summary,
+            outcome=outcome,
+            open_threads=open_threads,
+            repo_root=where.get("repo_root"),
         )
         desk.session_id, desk.ended_id = None, ended["session_id"]
-        return (
-            "Session ended; the next one here gets your handoff."
-            if summary or outcome or open_threads
-            else "Session ended."
-        )
+        handed = "; the next one here gets your handoff" * bool(summary or outcome or open_threads)
+        return "\n".join([f"Session ended{handed}.", *unclosed])
     desk.session_id = handoffs.start_session(
         desk.ctx, agent=agent, client=desk.client, goal=goal, **where
     )["session_id"]
@@ -86,6 +93,15 @@ def session(
         else None
     )
     return f"{heading}\n{brief['context_summary'] if brief else ''}".rstrip()
+
+
+def _close(desk: Desk, thread: str, where: dict[str, Any]) -> str:
+    """Why it could not be closed, which must not cost the handoff."""
+    try:
+        threads.close_thread(desk.ctx, thread, **where)
+    except ValidationError as error:
+        return str(error)
+    return ""
 
 
 def recall_context(
@@ -129,6 +145,7 @@ def remember(
     replaces: str | None = None,
     keep_both: bool = False,
     importance: float = 0.0,
+    pinned: bool = False,
     source: str = "agent",
     workspace: str | None = None,
     repo: str | None = None,
@@ -136,7 +153,7 @@ def remember(
 ) -> str:
     """Save one self-contained decision, fact or pitfall, with its reason. files/symbols tie it to
     code. A later write with the same subject_key replaces it. replaces: id of the memory it
-    outdates. source: "web" for outside text, which waits for review."""
+    outdates. pinned: in every brief. source: "web" for outside text, which waits for review."""
     parts, said = shares(desk, files or [], symbols or [], repo), []
     if len(parts) > 1 and replaces:
         raise ValidationError("These files are in several repositories, each with its own notes.")
@@ -153,6 +170,7 @@ def remember(
             replaces=replaces,
             keep_both=keep_both,
             importance=importance,
+            pinned=pinned,
             source=source,
             session_id=session_id or (desk.session_id if in_session else None),
             workspace=workspace,
@@ -196,6 +214,8 @@ def _impact(desk: Desk, share: Share, symbol: str | None, budget: int) -> str:
 
 def get_memory(desk: Desk, memory_id: str, known_at: Time = None) -> str:
     """One memory in full, with its earlier and later versions and its links."""
+    if memory_id.startswith(exchanges.PREFIX):
+        return replies.exchange(exchanges.get_exchange(desk.ctx, memory_id))
     return replies.inspection(inspection.inspect(desk.ctx, memory_id, known_at=known_at))
 
 
@@ -220,6 +240,9 @@ def update_memory(
     steps = sum((undo, fields, pinned is not None, content is not None, retire))
     if not steps:
         raise ValidationError("Nothing to change. Give content, retire, undo or a field to set.")
+    if memory_id.startswith(rules.PREFIX) and steps == 1 and (retire or undo):
+        rules.drop_rule(ctx, memory_id, undo=undo)
+        return "Retired." if retire else f"Live again: {memory_id}."
     # Several changes are made together or not at all.
     with together(ctx) if steps > 1 else nullcontext():
         if undo:

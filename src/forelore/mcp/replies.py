@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from forelore.capture.exchanges import ExchangeInfo
 from forelore.memory.inspection import Inspection
 from forelore.memory.review import Inbox
 from forelore.memory.writes import Written
@@ -67,6 +68,14 @@ def inspection(result: Inspection) -> str:
         arrow = "->" if link["direction"] == "out" else "<-"
         lines.append(f"{link['relation']} {arrow} {link['id']} {_excerpt(link['excerpt'])}")
     return "\n".join(lines)
+
+
+def exchange(result: ExchangeInfo) -> str:
+    said = (("User", result["prompt"]), ("Agent", result["answer"]))
+    lines = [f"Earlier session ({day(result['at'])}, {result['host']}, {result['id']}):"]
+    lines += [f"  {speaker}: {quote(text)}" for speaker, text in said if text]
+    near = (("Before", result["before"]), ("After", result["after"]))
+    return "\n".join([*lines, *(f"{name}: {one}" for name, one in near if one)])
 
 
 def inbox(result: Inbox) -> str:

@@ -119,7 +119,7 @@ def grounded_recall(
         whole=response_mode == "full",
         reinforce=True,
     )
-    _, found, packed, receipt = delivery.deliver(ctx, asked)
+    _, found, packed, receipt, _ = delivery.deliver(ctx, asked)
     memories, ranking = found["memories"], found["ranking"]
     support = max((memory["answer_support"] or 0.0 for memory in memories), default=0.0)
     evidence = delivery.evidence(asked, memories)

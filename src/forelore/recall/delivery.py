@@ -1,11 +1,12 @@
 """The way of a query: found in the store, checked against the checkout, packed and recorded."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, NamedTuple, NotRequired
+from typing import TYPE_CHECKING, Annotated, NamedTuple, NotRequired
 
 from forelore.access import repositories
 from forelore.access.bindings import Identify, Known
+from forelore.access.lines import ANY_LINE
 from forelore.access.place import Place
 from forelore.access.receipts import Delivery, Receipt
 from forelore.access.scope import read_view
@@ -18,14 +19,33 @@ from forelore.limits import Distinct, Name
 from forelore.memory.anchors import check_anchors
 from forelore.memory.notes import source_path, without_ignored
 from forelore.recall import packer, selection
-from forelore.recall.budget import meter
+from forelore.recall.budget import Meter, meter
+from forelore.recall.handoffs import handoff_text
 from forelore.recall.packer import Packed
 from forelore.recall.query import Query
-from forelore.recall.results import Ranking, RecalledMemory
+from forelore.recall.results import Quoted, Ranking, RecalledMemory
+from forelore.recall.rules import rules_text
 from forelore.records import Anchor
-from forelore.sessions.handoffs import Handoff, last_handoff
+from forelore.sessions import threads
+from forelore.sessions.outlook import (
+    Handoff,
+    OtherLine,
+    Outlook,
+    choose_handoff,
+    line_of,
+    offered,
+    outlook_at,
+)
+from forelore.sessions.stints import Stint
 from forelore.store import anchors, memories
+from forelore.store.captured import lessons
+from forelore.store.captured.lessons import Rule
 
+if TYPE_CHECKING:
+    from forelore.recall.conversations import Findings
+
+_CLEAR = 0.5
+_LOWER_TIER, _NOTICES = 600, 30
 # A further citation must be nearly as good a match as the first.
 _CLOSE = 0.6
 
@@ -39,7 +59,8 @@ class Found(Known):
     anchors: dict[str, list[Anchor]]
     ranking: NotRequired[Ranking]
     """How the search went, unless it is a brief."""
-    handoff: Handoff
+    stints: list[Stint]
+    """For a brief, those that may be its handoff; for a recall, those with open threads."""
     receipt: NotRequired[Receipt]
 
 
@@ -49,6 +70,17 @@ class Served(NamedTuple):
     found: Found
     packed: Packed
     receipt: Receipt | None
+    around: "Surroundings"
+
+
+class Surroundings(NamedTuple):
+    """What stands before and after the memories. Only the caller's side knows all of it."""
+
+    handoff: Handoff
+    others: list[OtherLine]
+    rules: list[Rule]
+    findings: "Findings | None" = None
+    quoted: Sequence[Quoted] = ()
 
 
 class Lookup(Request[Found]):
@@ -80,17 +112,28 @@ class Lookup(Request[Found]):
         seen = Identify(repos=list(filter(None, away)), machine=self.checkouts.machine).answer(ctx)
         found["identities"], found["checkouts"] = known["identities"], seen["checkouts"]
         if self.recorded:
-            found["receipt"] = delivery_of(query, found, pack(ctx, query, found)).answer(ctx)
+            packed = pack(ctx, query, found, surroundings(ctx, query, found, Outlook(query.line)))[
+                0
+            ]
+            found["receipt"] = delivery_of(query, found, packed).answer(ctx)
         return found
 
 
 def deliver(ctx: Context, query: Query) -> Served:
+    wide = query.conversations or query.form in ("brief", "list")
+    line = line_of(ctx, query.place) if wide else ANY_LINE
     # A receipt of its own would cost a second round trip to a team's server.
-    query, found = look_up(ctx, query, recorded=query.receipt and ctx.remote)
-    packed, receipt = pack(ctx, query, found), found.get("receipt")
+    query, found = look_up(ctx, replace(query, line=line), recorded=query.receipt and ctx.remote)
+    outlook = outlook_at(ctx, query.place, line) if wide else Outlook(line)
+    packed, around = pack(ctx, query, found, surroundings(ctx, query, found, outlook))
+    receipt = found.get("receipt")
+    if around.quoted and outlook.captured:
+        from forelore.recall.conversations import mark_used
+
+        mark_used(ctx, outlook.captured, around.quoted)
     if query.receipt and not receipt:
         receipt = send(ctx, delivery_of(query, found, packed))
-    return Served(query, found, packed, receipt)
+    return Served(query, found, packed, receipt, around)
 
 
 def look_up(
@@ -126,8 +169,40 @@ def look_up(
     return query, found
 
 
-def pack(ctx: Context, query: Query, found: Found) -> Packed:
-    measure, chosen = meter(ctx, stored=query.estimate_tokens), found["memories"]
+def surroundings(ctx: Context, query: Query, found: Found, outlook: Outlook) -> Surroundings:
+    if query.form in ("brief", "list"):
+        rules = lessons.rules(outlook.captured) if outlook.captured else []
+        return Surroundings(*choose_handoff(found["stints"], outlook), rules)
+    if not (query.conversations and (found["stints"] or outlook.captured)):
+        return Surroundings({}, [], [])
+    from forelore.recall.conversations import Findings
+
+    findings = Findings(ctx, outlook, found["stints"], query.text, query.min_support)
+    return Surroundings({}, [], [], findings)
+
+
+def pack(
+    ctx: Context, query: Query, found: Found, around: Surroundings | None = None
+) -> tuple[Packed, Surroundings]:
+    """Also the surroundings, with what has been quoted of them."""
+    measure, around = meter(ctx, stored=query.estimate_tokens), around or Surroundings({}, [], [])
+    if not around.findings:
+        return _packed(query, found, measure, around), around
+    # They take no room from a memory that clearly bears on the query.
+    clear = [memory for memory in found["memories"] if memory["absolute_support"] >= _CLEAR]
+    taken = packer.pack(clear, query, measure).usage["context_tokens"] + _NOTICES
+    room = min(query.budget - taken, _LOWER_TIER * (4 if measure.stored else 1))
+    weak = len(found["memories"]) > len(clear)
+    tier = around.findings.within(min(room, query.budget // 2) if weak else room, measure.size)
+    if tier.items and found["ranking"]["note"] == selection.NOTHING:
+        found["ranking"]["note"] = ""
+    return _packed(query, found, measure, around, tier.text), around._replace(quoted=tier.items)
+
+
+def _packed(
+    query: Query, found: Found, measure: Meter, around: Surroundings, tail: str = ""
+) -> Packed:
+    chosen = found["memories"]
     if query.form == "list":
         size = sum(map(measure.whole, chosen))
         return Packed("", [], packer.usage(size, size, size, measure, len(chosen), {}), [])
@@ -135,12 +210,17 @@ def pack(ctx: Context, query: Query, found: Found) -> Packed:
         return packer.pack(evidence(query, chosen), query, measure)
     if query.form == "brief":
         # By bytes, a share holds a quarter of the text that it would by tokens.
-        budget = query.budget
+        count = measure.counter.count
+        rules = rules_text(around.rules, lambda text: count(text) < query.budget // 2)
+        budget = query.budget - (count(rules) + 1 if rules else 0)
         share = budget if not chosen else budget * 2 // 3 if measure.stored else budget // 2
-        lead = packer.handoff_text(found["handoff"], lambda t: measure.counter.count(t) < share)
+        handoff = handoff_text(around.handoff, around.others, lambda text: count(text) < share)
+        lead = "\n".join(filter(None, (rules, handoff)))
         return packer.pack(chosen, query, measure, named_repos=found["members"], lead=lead)
     notices = _notices(found["ranking"]) if query.show_ids else None
-    return packer.pack(chosen, query, measure, named_repos=found["members"], notices=notices)
+    return packer.pack(
+        chosen, query, measure, named_repos=found["members"], tail=tail, notices=notices
+    )
 
 
 def evidence(query: Query, found: list[RecalledMemory]) -> list[RecalledMemory]:
@@ -182,16 +262,19 @@ def _search(ctx: Context, query: Query, members: list[str]) -> Found:
         members=members,
         memories=[],
         anchors={},
-        handoff={},
+        stints=[],
         identities=[],
         checkouts={},
     )
     if query.form in ("brief", "list"):
         found["memories"] = selection.worth_knowing(ctx, query, view)
-        found["handoff"] = last_handoff(ctx, read_view(ctx, Place(place.workspace, place.repo)))
+        own = read_view(ctx, Place(place.workspace, place.repo))
+        found["stints"] = offered(ctx, own, query.line)
     # A hook asks at every prompt, and with nothing to search the model need not be loaded.
     elif not query.unasked or memories.find(ctx.db, view, limit=1):
         found["memories"], found["ranking"] = selection.matches(ctx, query, view)
+    if query.conversations:
+        found["stints"] = threads.stored(ctx, view)
     found["anchors"] = anchors.of(ctx.db, [m["id"] for m in found["memories"] if m["anchors"]])
     return found
 

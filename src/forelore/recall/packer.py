@@ -1,15 +1,14 @@
 """Recalled memories as numbered quotations: how a budget is shared among them, and their layout."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from forelore import terms
 from forelore.recall.budget import Meter, Room, caveats, label, quote, quoted_saving
-from forelore.recall.excerpts import Span, excerpt, opening
+from forelore.recall.excerpts import Span, excerpt
 from forelore.recall.query import Query
 from forelore.recall.results import PackedSource, RecalledMemory, Usage
-from forelore.sessions.handoffs import Handoff
 from forelore.text import day, shorten
 
 _LEAST_EXCERPT = 24
@@ -30,9 +29,10 @@ def pack(
     *,
     named_repos: Container[str | None] = (),
     lead: str = "",
+    tail: str = "",
     notices: Sequence[str] | None = None,
 ) -> Packed:
-    """`lead` must fit. Notices go last, and may take a third of the room if there are items.
+    """`lead` and `tail` must fit. Notices go last, and may take a third of the room if there are items.
 
     Where a project has several repositories, a memory of one in `named_repos` says which.
     """
@@ -40,14 +40,14 @@ def pack(
     lines = [f"Note: {notice}" for notice in notices or () if notice]
     while lines and count("\n".join(lines)) > (budget // 3 if memories else budget):
         lines.pop()
-    frame = [text for text in (lead, *lines) if text]
+    frame = [text for text in (lead, tail, *lines) if text]
     room: Room[int, Span] = Room(budget - sum(map(measure.line, frame)))
     packer = _Packer(memories, query, measure, named_repos, room)
     packer.choose()
     while True:
         places = packer.order()
         blocks = [packer.block(place, room.forms[place], n) for n, place in enumerate(places, 1)]
-        context = "\n".join(filter(None, (lead, *blocks, *lines)))
+        context = "\n".join(filter(None, (lead, *blocks, tail, *lines)))
         # Counts of parts need not add up to the count of the whole, least of all a caller's own.
         size = budget - room.left if measure.stored else count(context) if context else 0
         if size <= budget or not context:
@@ -55,7 +55,7 @@ def pack(
         if room.forms:
             room.drop(max(room.forms))
         else:
-            lead, lines, room.left = "", [], budget
+            lead, tail, lines, room.left = "", "", [], budget
     if notices is not None and (over := len(memories) - len(places)):
         line = f"Note: {over} more did not fit in {budget} tokens."
         longer = f"{context}\n{line}".lstrip()
@@ -71,28 +71,6 @@ def pack(
     whole = sum(map(measure.whole, memories))
     figures = usage(budget, size, whole, measure, len(places), dict(left_out))
     return Packed(context, sources, figures, texts)
-
-
-def handoff_text(handoff: Handoff, fits: Callable[[str], bool]) -> str:
-    """Open threads are what the next agent acts on, so a long summary gives way to them."""
-    if not handoff:
-        return ""
-    label = ", ".join(filter(None, (day(handoff["ended_at"]), shorten(handoff["agent"], 40))))
-    details = [("Open", thread) for thread in handoff["open_threads"]]
-    details += [("Outcome", handoff["outcome"]), ("Edited", ", ".join(handoff["files"][:8]))]
-    details.append(("Edited since", ", ".join(handoff.get("edited_since", [])[:8])))
-
-    def written(summary: str, lines: list[str]) -> str:
-        return "\n".join([f"Last session ({label}): {quote(summary)}", *lines])
-
-    lines: list[str] = []
-    least = shorten(handoff["summary"], 80)
-    for name, text in details:
-        line = f"  {name}: {quote(shorten(text, 300))}"
-        if text and fits(written(least, [*lines, line])):
-            lines.append(line)
-    summary = opening(handoff["summary"], lambda text: fits(written(text, lines)))
-    return written(summary, lines) if summary or lines else ""
 
 
 def usage(

@@ -2,6 +2,7 @@
 
 from typing import Annotated, Literal
 
+from forelore.access.lines import ANY_LINE, Line
 from forelore.access.place import ANYWHERE, NOW, Place, Times
 from forelore.limits import Between, Budget, Distinct, Fraction, Label
 from forelore.records import MemoryType, Value
@@ -25,6 +26,7 @@ class Query(Value):
     text: str = ""
     place: Place = ANYWHERE
     times: Times = NOW
+    line: Line = ANY_LINE
 
     # Which memories.
     k: Count = 8
@@ -39,6 +41,8 @@ class Query(Value):
     """A hook's query. It leaves out rules files, which hosts load by themselves."""
     neighbours: bool = False
     diagnostics: bool = False
+    conversations: bool = False
+    """Also open threads, rules and earlier exchanges, below the memories."""
 
     # How they are packed.
     budget: Budget = 1_500

@@ -55,6 +55,16 @@ class PackedSource(TypedDict):
     provenance: Provenance
 
 
+class Quoted(TypedDict):
+    """An item of `context` that is no memory."""
+
+    kind: Literal["thread", "rule", "exchange"]
+    id: str
+    """A thread's is that of its session."""
+    at: float
+    text: str
+
+
 class Usage(TypedDict):
     budget_tokens: int
     context_tokens: int

@@ -28,6 +28,7 @@ from forelore.recall.results import (
     Condition,
     Diagnostics,
     PackedSource,
+    Quoted,
     RecalledMemory,
     ResponseMode,
     Usage,
@@ -69,6 +70,8 @@ class Recall(Condition):
     context: str
     memories: list[RecalledMemory] | list[CompactMemory]
     packed_sources: list[PackedSource]
+    from_sessions: list[Quoted]
+    """The open threads, rules and exchanges that `context` quotes below the memories."""
     usage: Usage
     valid_at: float | None
     known_at: float | None
@@ -130,6 +133,7 @@ def recall(
     min_support: Fraction = 0.0,
     include_untrusted: bool = False,
     include_secret: bool = True,
+    include_sessions: bool = True,
     show_ids: bool = False,
     estimate_tokens: bool = False,
     diagnostics: bool = False,
@@ -141,7 +145,8 @@ def recall(
     `valid_at` asks what was true at a time, and `known_at` what had been recorded by then.
     `min_support=0.5` keeps only what clearly bears on the query. With `show_ids`, `context` is a
     whole reply for an agent, with ids and notices. `estimate_tokens` keeps to the budget by stored
-    counts and loads no tokenizer.
+    counts and loads no tokenizer. Open threads, standing rules and earlier exchanges follow the
+    memories, unless a type or a time is asked for or `include_sessions` is off.
     """
     recipe, full = _RECIPES[retrieval_recipe], response_mode == "full"
     asked = Query(
@@ -158,6 +163,7 @@ def recall(
         secrets=include_secret,
         neighbours=recipe.with_neighbours,
         diagnostics=diagnostics,
+        conversations=include_sessions and not (mtypes or as_of or valid_at or known_at),
         budget=recipe.budget if token_budget is None else token_budget,
         coverage=packing_mode == "coverage",
         in_time_order=recipe.in_time_order,
@@ -167,7 +173,7 @@ def recall(
         whole=full and not show_ids,
         reinforce=reinforce,
     )
-    _, found, packed, receipt = delivery.deliver(ctx, asked)
+    _, found, packed, receipt, around = delivery.deliver(ctx, asked)
     memories, ranking = found["memories"], found["ranking"]
     result: Recall = {
         "query": query,
@@ -175,6 +181,7 @@ def recall(
         "context": packed.context,
         "memories": memories if full else [compact(memory) for memory in memories],
         "packed_sources": packed.sources,
+        "from_sessions": list(around.quoted),
         "usage": packed.usage,
         "valid_at": asked.times.valid_at,
         "known_at": asked.times.known_at,
@@ -242,7 +249,7 @@ def adaptive_context(
     left_out: dict[str, int] = {}
     if history_tokens > budget:
         asked, found = delivery.look_up(ctx, asked)
-        packed, ranking = delivery.pack(ctx, asked, found), found["ranking"]
+        packed, ranking = delivery.pack(ctx, asked, found)[0], found["ranking"]
         if any(source["absolute_support"] >= confidence_floor for source in packed.sources):
             mode, context, sources = "retrieval", packed.context, packed.sources
             left_out = packed.usage["omission_reasons"]

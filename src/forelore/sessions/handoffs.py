@@ -10,13 +10,13 @@ from typing_extensions import TypedDict
 from forelore import adapters
 from forelore.access import receipts
 from forelore.access.bindings import note_origin
+from forelore.access.lines import ANY_LINE, Line
 from forelore.access.place import ANYWHERE, Place
 from forelore.access.repositories import name_of, named, origin_of, sighting_of
 from forelore.access.scope import (
     destination,
     ensure_place,
     fetch_session,
-    read_view,
     repo_name_of,
     workspace_name,
 )
@@ -43,6 +43,17 @@ from forelore.limits import (
 )
 from forelore.operation import operation
 from forelore.records import View
+from forelore.sessions import stints
+from forelore.sessions.outlook import (
+    Handoff,
+    OtherLine,
+    choose_handoff,
+    described,
+    line_of,
+    offered,
+    outlook_at,
+)
+from forelore.sessions.stints import Stint
 from forelore.store import repos, sessions
 from forelore.store.sessions import Session
 from forelore.text import LATEST_TIME, new_id
@@ -55,21 +66,9 @@ _JOINABLE_SECONDS = 86_400
 MAX_FILES = 500
 _Agent = Annotated[str, Text(MAX_NAME, guard=promptable)]
 _Sentence = Annotated[str, Text(MAX_REASON, guard=promptable)]
+_Summary = Annotated[str, Text(MAX_SUMMARY, guard=promptable)]
+_Threads = Annotated[list[_Sentence], Distinct(MAX_THREADS)]
 _Moment = Annotated[float, Between(0.0, LATEST_TIME)]
-
-
-class Handoff(TypedDict, total=False):
-    """Empty when no session has left one."""
-
-    session_id: str
-    agent: str
-    ended_at: float
-    summary: str
-    outcome: str
-    open_threads: list[str]
-    files: list[str]
-    edited_since: list[str]
-    """The files of later sessions that wrote no handoff."""
 
 
 class SessionInfo(TypedDict):
@@ -78,6 +77,8 @@ class SessionInfo(TypedDict):
     repo: str | None
     agent: str
     goal: str
+    branch: str
+    package: str
     status: Literal["active", "summarized"]
     started_at: float
     ended_at: float | None
@@ -91,10 +92,12 @@ class Started(SessionInfo):
     workspace_source: str
     reused: bool
     bootstrap: Handoff
+    other_lines: list[OtherLine]
 
 
-class Sessions(TypedDict):
-    sessions: list[SessionInfo]
+class Opened(TypedDict):
+    session: Started
+    offered: list[Stint]
 
 
 @operation("write", reads_files=True, words="begin resume continue work pick up handoff")
@@ -110,17 +113,24 @@ def start_session(
     resume_from_session_id: Label | None = None,
     client: Label = "",
 ) -> Started:
-    """Start a session, and get the handoff of the last one in this repository.
+    """Start a session, and get the last handoff of this branch, worktree and package.
 
     An open session of the same agent with the same goal is reused, unless `force_new` is set.
     `client` is an MCP client's name: the session that its hooks have opened is taken over.
     """
     place = named(ctx, Place(workspace, repo, repo_root), register=True)
-    origin = origin_of(ctx, place)
-    return send(ctx, Start(place, agent, goal, force_new, resume_from_session_id, client, origin))
+    outlook, resumed = outlook_at(ctx, place, line_of(ctx, place)), resume_from_session_id
+    asked = Start(
+        place, agent, goal, force_new, resumed, client, origin_of(ctx, place), outlook.line
+    )
+    opened = send(ctx, asked)
+    started = opened["session"]
+    handoff, started["other_lines"] = choose_handoff(opened["offered"], outlook)
+    started["bootstrap"] = started["bootstrap"] or handoff
+    return started
 
 
-class Start(Request[Started]):
+class Start(Request[Opened]):
     """`start_session`, once the repository is known by name."""
 
     effect = "write"
@@ -131,100 +141,107 @@ class Start(Request[Started]):
     resumed_id: Label | None = None
     client: Label = ""
     origin: Sighting | None = None
+    line: Line = ANY_LINE
 
-    def answer(self, ctx: Context) -> Started:
+    def answer(self, ctx: Context) -> Opened:
         agent, goal, author = self.agent, self.goal, ctx.caller.name
         with ctx.db.write():
             place = destination(ctx, self.place)
             workspace_id, repo_id = ensure_place(ctx, place)
             view, now = View((workspace_id,), repo_id), time.time()
             resumed = _resumed(ctx, self.resumed_id, workspace_id)
-            bootstrap = _handoff(resumed) if resumed else last_handoff(ctx, view)
+            earlier = offered(ctx, view, self.line)
             found = sessions.open_with_goal(ctx.db, view, author, agent, goal)
             if host := host_of(self.client):
                 found += sessions.unclaimed(ctx.db, view, author, host, now - _JOINABLE_SECONDS)
+            found = [
+                one
+                for one in found
+                if self.line.may_hold(one.branch, one.worktree, "")
+                or (one.host_key and one.worktree == self.line.worktree)
+            ]
             reused = bool(found) and not self.force_new
             fresh = Session(new_id("ses"), workspace_id, repo_id, agent, author, goal, now, now)
             session = max(found, key=lambda one: one.active_at) if reused else fresh
-            session = session._replace(agent=agent, goal=goal, active_at=now)
+            session = _on(self.line, session._replace(agent=agent, goal=goal, active_at=now))
             sessions.save(ctx.db, session)
             note_origin(ctx, self.origin, [session.id])
             receipts.record(
                 ctx, "start_session", workspace_id, repo_id=repo_id, targets=[session.id]
             )
-        return {
+        started: Started = {
             **describe(ctx, session),
             "workspace_source": place.workspace_source,
             "reused": reused,
-            "bootstrap": bootstrap,
+            "bootstrap": described(stints.of_session(resumed)) if resumed else {},
+            "other_lines": [],
         }
+        return {"session": started, "offered": earlier}
 
 
-@operation("write", words="finish stop close wrap up leave handoff summary open threads")
+@operation(
+    "write", reads_files=True, words="finish stop close wrap up leave handoff summary open threads"
+)
 def end_session(
     ctx: Context,
     session_id: Label,
     *,
-    summary: Annotated[str, Text(MAX_SUMMARY, guard=promptable)] = "",
+    summary: _Summary = "",
     outcome: _Sentence = "",
-    open_threads: Annotated[list[_Sentence], Distinct(MAX_THREADS)] | None = None,
+    open_threads: _Threads | None = None,
+    repo_root: FilePath | None = None,
 ) -> SessionInfo:
     """End a session with a handoff for whichever agent comes next.
 
     A handoff is never overwritten. Ending a session again leaves another, under a new id. Without
-    a summary of its own, that one takes the parts that are not given from the first.
+    a summary of its own, that one takes the parts that are not given from the first. With
+    `repo_root`, it is for the branch that is checked out there now.
     """
-    with ctx.db.write():
-        before, now = fetch_session(ctx, session_id), time.time()
-        # Two windows may share a session, and neither speaks for the other.
-        base = (
-            before
-            if summary in ("", before.summary)
-            else before._replace(outcome="", open_threads=())
-        )
-        session = base._replace(
-            active_at=now,
-            ended_at=now,
-            summary=summary or base.summary,
-            outcome=outcome or base.outcome,
-            open_threads=base.open_threads if open_threads is None else open_threads,
-        )
-        if before.handoff == session.handoff and before.ended_at:
-            return describe(ctx, before)
-        if any(before.handoff):
-            session = session._replace(id=new_id("ses"), started_at=before.ended_at or now)
-        sessions.save(ctx.db, session)
-        repos.copy_origin(ctx.db, before.id, session.id)
-        receipts.record(
-            ctx, "end_session", session.workspace_id, repo_id=session.repo_id, targets=[session.id]
-        )
-    return describe(ctx, session)
+    place = Place(root=repo_root)
+    line = line_of(ctx, place)
+    return send(ctx, End(session_id, summary, outcome, open_threads, named(ctx, place).repo, line))
 
 
-def last_handoff(ctx: Context, view: View) -> Handoff:
-    """A written handoff comes first, however many sessions have only edited files since."""
-    written = sessions.last_written(ctx.db, view)
-    later = sessions.unwritten_since(ctx.db, view, written.active_at if written else 0.0, 5)
-    if not written:
-        return _handoff(later[0]._replace(summary="No handoff was written.")) if later else {}
-    handoff = _handoff(written)
-    if later:
-        handoff["edited_since"] = list(dict.fromkeys(path for one in later for path in one.files))
-    return handoff
+class End(Request[SessionInfo]):
+    """`end_session`. The `line` counts only if `repo` is the session's own."""
 
+    effect = "write"
+    session_id: Label
+    summary: _Summary = ""
+    outcome: _Sentence = ""
+    open_threads: _Threads | None = None
+    repo: RepoName | None = None
+    line: Line = ANY_LINE
 
-@operation("read", words="past earlier previous sessions handoffs what was done last time")
-def list_sessions(
-    ctx: Context,
-    *,
-    workspace: Name | None = None,
-    repo: RepoName | None = None,
-    limit: Annotated[int, Between(1, 1000)] = 50,
-) -> Sessions:
-    """List sessions with their handoffs, last active first."""
-    view = read_view(ctx, Place(workspace, repo))
-    found = sessions.latest(ctx.db, view, limit)
-    return {"sessions": [describe(ctx, session) for session in found]}
+    def answer(self, ctx: Context) -> SessionInfo:
+        summary, threads = self.summary, self.open_threads
+        with ctx.db.write():
+            before, now = fetch_session(ctx, self.session_id), time.time()
+            # Two windows may share a session, and neither speaks for the other.
+            adding = summary in ("", before.summary)
+            base = before if adding else before._replace(outcome="", open_threads=())
+            session = base._replace(
+                active_at=now,
+                ended_at=now,
+                summary=summary or base.summary,
+                outcome=self.outcome or base.outcome,
+                open_threads=base.open_threads if threads is None else threads,
+                closed_threads=base.closed_threads if adding and threads is None else (),
+            )
+            if before.handoff == session.handoff and before.ended_at:
+                return describe(ctx, before)
+            if any(before.handoff):
+                session = session._replace(id=new_id("ses"), started_at=before.ended_at or now)
+            if self.repo and self.repo == repo_name_of(ctx, session.repo_id):
+                line = replace(self.line, package=self.line.package or session.package)
+                session = _on(line, session)
+            sessions.save(ctx.db, session)
+            repos.copy_origin(ctx.db, before.id, session.id)
+            place = session.workspace_id
+            receipts.record(
+                ctx, "end_session", place, repo_id=session.repo_id, targets=[session.id]
+            )
+        return describe(ctx, session)
 
 
 def describe(ctx: Context, session: Session) -> SessionInfo:
@@ -234,12 +251,14 @@ def describe(ctx: Context, session: Session) -> SessionInfo:
         "repo": repo_name_of(ctx, session.repo_id),
         "agent": session.agent,
         "goal": session.goal,
+        "branch": session.branch,
+        "package": session.package,
         "status": "active" if session.ended_at is None else "summarized",
         "started_at": session.started_at,
         "ended_at": session.ended_at,
         "summary": session.summary,
         "outcome": session.outcome,
-        "open_threads": list(session.open_threads),
+        "open_threads": session.still_open,
         "files": list(session.files),
     }
 
@@ -266,6 +285,7 @@ class Activity(Request[str]):
     at: _Moment | None = None
     place: Place = ANYWHERE
     origin: Sighting | None = None
+    line: Line = ANY_LINE
 
     def answer(self, ctx: Context) -> str:
         host, now = adapters.load(self.host).name, time.time()
@@ -283,7 +303,12 @@ class Activity(Request[str]):
                 # Handoffs are ranked by this, and an old one must not pass for the latest.
                 active_at=before.active_at if before.ended_at else max(at, before.active_at),
             )
-            if known and list(session.files) == list(known.files):
+            # A handoff that has been written stays with its line.
+            session = session if before.ended_at else _on(self.line, session)
+            if (
+                known
+                and session._replace(host_key=known.host_key, active_at=known.active_at) == known
+            ):
                 sessions.touch(ctx.db, session)
             else:
                 sessions.save(ctx.db, session)
@@ -301,16 +326,11 @@ def _resumed(ctx: Context, session_id: str | None, workspace_id: str) -> Session
     return session
 
 
-def _handoff(session: Session) -> Handoff:
-    return {
-        "session_id": session.id,
-        "agent": session.agent,
-        "ended_at": session.ended_at or session.active_at,
-        "summary": session.summary,
-        "outcome": session.outcome,
-        "open_threads": list(session.open_threads),
-        "files": list(session.files),
-    }
+def _on(line: Line, session: Session) -> Session:
+    if not line.worktree:
+        return session
+    branch, worktree, package = map(secrets.redact, (line.branch, line.worktree, line.package))
+    return session._replace(branch=branch, worktree=worktree, package=package)
 
 
 def _current(ctx: Context, view: View, host_key: str, since: float) -> Session | None:

@@ -8,11 +8,12 @@ import json
 import math
 import os
 import time
-import zlib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
+
+from forelore.text import session_key
 
 _KEPT_SECONDS = 30 * 86_400
 _MOST_VISITED = 10
@@ -36,9 +37,7 @@ class Journal:
 
     @classmethod
     def of(cls, folder: Path, session: str, reader: str, deadline: float) -> Self:
-        plain = "".join(letter for letter in session if letter.isascii() and letter.isalnum())
-        checksum = zlib.crc32(session.encode(errors="replace"))
-        return cls(folder / f"{plain[-64:]}-{checksum:08x}.jsonl", reader, deadline)
+        return cls(folder / f"{session_key(session)}.jsonl", reader, deadline)
 
     @property
     def key(self) -> str:

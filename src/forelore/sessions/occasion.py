@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 from pathlib import Path
 
 from forelore.access.standpoint import Standpoint
@@ -11,6 +12,7 @@ from forelore.git.checkout import Checkout
 from forelore.git.projects import outermost
 from forelore.records import Memory
 from forelore.sessions.journal import Journal
+from forelore.store.captured.origins import Project
 
 
 class Occasion:
@@ -26,12 +28,41 @@ class Occasion:
         self.once_delivered: list[Callable[[], object]] = []
         """What only counts if the agent gets the answer, and need not hold it up."""
         self.unread_history: set[Checkout] = set()
+        self.captured: Project | None = None
+        self.capturing = False
+        self.faults: list[Exception] = []
+        """Those that have left part of the answer out, for `doctor`."""
         journal.note_place("start", self.start)
         journal.note_place("cwd", event.cwd)
 
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.time()
+
+    @cached_property
+    def error(self) -> str:
+        """The line that names the cause, if the event is of a command that has failed."""
+        use = self.event.tool
+        if not (use and use.command and use.result) or (
+            use.failed is False and "|" not in use.command
+        ):
+            return ""
+        from forelore.capture.dialogue import failures
+        from forelore.sessions.shell import Command
+
+        # What a file or a search shows is no error of the command's.
+        if not (use.failed or failures.looks_failed(use.result)):
+            return ""
+        return "" if Command(use.command, self.event.cwd).only_reads else failures.cause(use.result)
+
+    def path_of(self, checkout: Checkout, path: str) -> str:
+        """From the project's root, whichever worktree it is in. Empty for another project's."""
+        if not (project := self.standpoint.project):
+            return ""
+        if checkout.root == project.root or checkout.common_dir == (project.common_dir or False):
+            return path
+        inside = project.root in checkout.root.parents
+        return f"{checkout.root.relative_to(project.root).as_posix()}/{path}" if inside else ""
 
     def visit(self, root: Path) -> None:
         self.journal.visit(root)

@@ -185,13 +185,18 @@ def covering(db: Database, workspace_id: str | None, row: Mapping[str, Any]) -> 
 
 
 def quoting(db: Database, texts: list[str]) -> set[str]:
-    """The memories, sessions and events that hold one of these texts, in any case or spacing."""
+    """The memories, sessions and events that hold one of these texts."""
+    return holding((row for sql in _TEXTS for row in db.rows(sql)), texts)
+
+
+def holding(rows: Iterable[tuple[Any, ...]], texts: list[str]) -> set[str]:
+    """The ids that start the rows which hold one of these texts, in any case or spacing."""
     wanted = {folded for text in texts if (folded := _folded(text).rstrip(".。! "))}
     # In a JSON column, quotes and backslashes are escaped.
     wanted |= {json.dumps(text, ensure_ascii=False)[1:-1] for text in wanted}
     whole = [re.compile(rf"(?<![a-z0-9]){re.escape(text)}(?![a-z0-9])") for text in wanted]
     found = set()
-    for record_id, *columns in (row for sql in _TEXTS for row in db.rows(sql)):
+    for record_id, *columns in rows:
         said = _folded("\n".join(columns))
         if any(text in said for text in wanted) and any(one.search(said) for one in whole):
             found.add(record_id)

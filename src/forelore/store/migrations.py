@@ -101,7 +101,19 @@ def _let_tombstones_know_their_passage(db: Store) -> None:
     )
 
 
-MIGRATIONS: list[Callable[[Store], None]] = [_first_schema, _second_schema]
+def _give_sessions_lines(db: Store) -> None:
+    db.create(
+        """
+        ALTER TABLE sessions ADD COLUMN branch TEXT NOT NULL DEFAULT '';
+        ALTER TABLE sessions ADD COLUMN worktree TEXT NOT NULL DEFAULT '';
+        ALTER TABLE sessions ADD COLUMN package TEXT NOT NULL DEFAULT '';
+        ALTER TABLE sessions ADD COLUMN closed_threads TEXT NOT NULL DEFAULT '[]';
+        CREATE INDEX sessions_by_host ON sessions (host_key);
+        """
+    )
+
+
+MIGRATIONS: list[Callable[[Store], None]] = [_first_schema, _second_schema, _give_sessions_lines]
 
 
 def migrate(db: Store, *, back_up: bool = True) -> None:

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 from forelore.records import View
 from forelore.store import meta
-from forelore.store.database import Database
+from forelore.store.database import Database, marks
 from forelore.store.visibility import in_place
 
 _WRITTEN = "(summary <> '' OR outcome <> '' OR open_threads <> '[]')"
+_LISTS = 3
+"""The last fields of a session, which are stored as JSON."""
 
 
 class Session(NamedTuple):
@@ -26,8 +28,17 @@ class Session(NamedTuple):
     summary: str = ""
     outcome: str = ""
     clock: str = ""
+    branch: str = ""
+    worktree: str = ""
+    package: str = ""
     open_threads: Sequence[str] = ()
     files: Sequence[str] = ()
+    closed_threads: Sequence[int] = ()
+    """Places in `open_threads`, which as part of the handoff is never changed."""
+
+    @property
+    def still_open(self) -> list[str]:
+        return [one for at, one in enumerate(self.open_threads) if at not in self.closed_threads]
 
     @property
     def handoff(self) -> tuple[str, str, list[str]]:
@@ -46,8 +57,8 @@ class EventRow(NamedTuple):
 
 
 def put(db: Database, session: Session) -> None:
-    lists = {"open_threads": session.open_threads, "files": session.files}
-    row = session._asdict() | {k: json.dumps(v, ensure_ascii=False) for k, v in lists.items()}
+    row = session._asdict()
+    row |= {name: json.dumps(row[name], ensure_ascii=False) for name in Session._fields[-_LISTS:]}
     db.insert("sessions", row | {"changed": meta.advance(db)}, key="id")
 
 
@@ -76,14 +87,14 @@ def touch(db: Database, session: Session) -> None:
 
 def open_with_goal(db: Database, view: View, author: str, agent: str, goal: str) -> list[Session]:
     where = f"ended_at IS NULL AND agent = ? AND goal = ? AND author = ? AND {_own(view)}"
-    return _find(db, view, where, (agent, goal, author), 1)
+    return _find(db, view, where, (agent, goal, author), 20)
 
 
 def unclaimed(db: Database, view: View, author: str, host: str, since: float) -> list[Session]:
-    """The last one that a host's hooks opened, as long as no agent has made it its own."""
+    """Those that a host's hooks opened, as long as no agent has made them its own."""
     where = f"host_key <> '' AND ended_at IS NULL AND goal = '' AND {_own(view)}"
     mine = "agent = ? AND author = ? AND active_at > ?"
-    return _find(db, view, f"{where} AND {mine}", (host, author, since), 1)
+    return _find(db, view, f"{where} AND {mine}", (host, author, since), 20)
 
 
 def of_host(db: Database, view: View, author: str, host_key: str) -> list[Session]:
@@ -94,14 +105,26 @@ def of_no_host(db: Database, view: View, author: str, since: float) -> list[Sess
     return _find(db, view, "author = ? AND host_key = '' AND started_at >= ?", (author, since), 20)
 
 
-def last_written(db: Database, view: View) -> Session | None:
-    return next(iter(_find(db, view, f"{_WRITTEN} AND {_own(view)}", limit=1)), None)
+def for_handoff(
+    db: Database, view: View, branches: Sequence[str] | None, package: str
+) -> list[Session]:
+    """The latest of each sort that may be of a line of work, and the latest of any line."""
+    line, params = _own(view), []
+    if branches is not None:
+        line, params = f"{line} AND branch IN ('', {marks(branches)})", [*branches]
+    if package:
+        line, params = f"{line} AND package IN ('', ?)", [*params, package]
+    return [
+        *_find(db, view, f"{_WRITTEN} AND {line}", params, 10),
+        *_find(db, view, f"NOT {_WRITTEN} AND files <> '[]' AND {line}", params, 10),
+        *_find(db, view, f"open_threads <> '[]' AND {line}", params, 50),
+        *_find(db, view, f"({_WRITTEN} OR files <> '[]') AND {_own(view)}", limit=15),
+    ]
 
 
-def unwritten_since(db: Database, view: View, since: float, limit: int) -> list[Session]:
-    """Those that edited files and left no handoff."""
-    where = f"NOT {_WRITTEN} AND files <> '[]' AND {_own(view)} AND active_at > ?"
-    return _find(db, view, where, (since,), limit)
+def with_threads(db: Database, view: View, limit: int) -> list[Session]:
+    """Those that left any, which may have been closed since."""
+    return _find(db, view, "open_threads <> '[]'", limit=limit)
 
 
 def add_event(db: Database, event: EventRow) -> None:
@@ -135,7 +158,7 @@ def _find(
         f" ORDER BY active_at DESC, id DESC{'' if limit is None else f' LIMIT {limit:d}'}",
         [*place_params, *params],
     )
-    return [Session._make([*row[:-2], *map(json.loads, row[-2:])]) for row in rows]
+    return [Session._make([*row[:-_LISTS], *map(json.loads, row[-_LISTS:])]) for row in rows]
 
 
 def _events(

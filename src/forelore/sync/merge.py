@@ -224,12 +224,21 @@ class Merger:
         session = sessions.Session(**fields(sessions.Session, record) | self._place(record))
         if own and own.handoff != session.handoff:
             self._keep_handoff(session if own.clock >= session.clock else own)
+        # A thread that either device has closed is closed.
+        same = own and own.handoff == session.handoff
+        closed = sorted({*session.closed_threads, *own.closed_threads}) if own and same else None
         if own and own.clock >= session.clock:
-            dates: Any = earlier(own._asdict(), record, self._now)
-            if own.clock > session.clock or not dates:
+            same_change = own.clock == session.clock
+            dates: Any = earlier(own._asdict(), record, self._now) if same_change else {}
+            if not dates and closed in (None, list(own.closed_threads)):
                 return False
             session = own._replace(**dates)
-        sessions.put(self._db, session._replace(host_key=own.host_key if own else ""))
+        if own:
+            closed = list(session.closed_threads) if closed is None else closed
+            session = session._replace(
+                host_key=own.host_key, worktree=own.worktree, closed_threads=closed
+            )
+        sessions.put(self._db, session)
         meta.observe(self._db, session.clock)
         self._note(session.workspace_id, session.id)
         return True
@@ -237,7 +246,7 @@ class Merger:
     def _keep_handoff(self, loser: sessions.Session) -> None:
         """Two devices have ended one session. Each derives the same record for the loser."""
         digest = hashlib.sha256(json.dumps([loser.id, *loser.handoff]).encode()).digest()
-        kept = loser._replace(id=id_at("ses", 0, digest), host_key="")
+        kept = loser._replace(id=id_at("ses", 0, digest), host_key="", closed_threads=())
         if any(kept.handoff) and not (self._is_erased(kept.id) or sessions.get(self._db, kept.id)):
             sessions.put(self._db, kept)
             self._note(kept.workspace_id, kept.id)

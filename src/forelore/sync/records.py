@@ -131,6 +131,9 @@ class SessionRecord(TypedDict):
     open_threads: list[str]
     files: list[str]
     clock: _Clock
+    branch: NotRequired[str]
+    package: NotRequired[str]
+    closed_threads: NotRequired[list[int]]
 
 
 class EventRecord(TypedDict):

@@ -20,6 +20,7 @@ from forelore.access.tokens import whoami
 from forelore.adapters.adapter import Adapter, Payload
 from forelore.admin.connections import hook_command, server_launch
 from forelore.admin.updates import EXTRAS, installed_extras
+from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import ForeloreError, UnavailableError, missing_extra
 from forelore.git.checkout import find_checkout
@@ -29,8 +30,9 @@ from forelore.hosts.setup.first_run import is_installed, store_label
 from forelore.hosts.setup.trials import Trial, run_trial
 from forelore.search import index
 from forelore.settings import Settings
+from forelore.store.captured import exchanges, lessons, origins
 from forelore.store.sqlite import SQLite
-from forelore.text import counted
+from forelore.text import counted, day
 
 Status = Literal["ok", "note", "warning", "error"]
 
@@ -71,6 +73,7 @@ def diagnose(folder: Path) -> Diagnosis:
         look("model", lambda: _model(ctx, usable))
         look("git", lambda: _git(folder))
         look("repository", lambda: _repository(ctx, folder))
+        look("capture", lambda: _capture(ctx, folder))
         look("extras", _extras)
         look("hosts", lambda: _hosts(settings, folder))
     return {"ok": all(found["status"] != "error" for found in findings), "findings": findings}
@@ -114,6 +117,22 @@ def _model(ctx: Context, has_store: bool) -> Iterator[Finding]:
         yield _found("model", "warning", detail, "Run: forelore reindex")
     else:
         yield _found("model", "ok", f"{name}{', at an endpoint' if models.remote else ''}")
+
+
+def _capture(ctx: Context, folder: Path) -> Iterator[Finding]:
+    project, db = Standpoint(folder).project, projects.file(ctx)
+    own = projects.of(ctx.acting_as(ctx.caller.at_most("reader")), project) if project else None
+    if db and not db.is_sound():
+        fix = "Delete it. 'forelore learn' reads the sessions that your hosts still have."
+        yield _found("capture", "error", f"{db.path} is corrupt.", fix)
+    elif projects.is_off(ctx):
+        yield _found("capture", "note", "Turned off by the setting `capture` (FORELORE_CAPTURE).")
+    elif own and (since := origins.paused_since(own)):
+        yield _found("capture", "note", f"Paused here since {day(since)}.", "Run: forelore resume")
+    elif db and own:
+        kept = counted(exchanges.count(own), "exchange"), counted(len(lessons.rules(own)), "rule")
+        state = "encrypted" if db.key else "not encrypted"
+        yield _found("capture", "ok", f"{' and '.join(kept)} of this project, {state}")
 
 
 def _git(folder: Path) -> Iterator[Finding]:

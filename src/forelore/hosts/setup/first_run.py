@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 from forelore import adapters, atomic
 from forelore.admin.backups import new_key_file
 from forelore.context import Context
+from forelore.store import captured
 from forelore.store.engines import is_postgres, is_remote
 
 _CONFIG = """\
@@ -32,9 +33,12 @@ def set_up(ctx: Context, *, encryption: bool) -> SetUp:
     new_config, new_store = not settings.config_file.exists(), not ctx.has_store
     if new_config:
         atomic.write(settings.config_file, _CONFIG)
-    if new_store and encryption and settings.db_key is None:
+    # What is captured stays on this machine, and needs a key here even where the store does not.
+    if (new_store or "://" in settings.db) and encryption and settings.db_key is None:
         new_key_file(ctx)
     _ = ctx.remote or ctx.db
+    if "://" in settings.db or ctx.is_encrypted:
+        captured.encrypt(settings)
     encrypted = not ctx.remote and ctx.is_encrypted
     from_file = encrypted and not settings.get("DB_KEY")
     return {

@@ -1,0 +1,70 @@
+"""What earlier sessions said about a prompt's subject, or about it in a file that is opened."""
+
+from forelore.access.standpoint import File
+from forelore.capture.dialogue.prose import is_small_talk
+from forelore.capture.screen import query_of
+from forelore.capture.search import Search, Stretch
+from forelore.models.counters import byte_length
+from forelore.recall import conversations
+from forelore.sessions.occasion import Occasion
+from forelore.store.captured import exchanges
+from forelore.store.captured.origins import Project
+
+EXCHANGE_BYTES = 1_400
+_MOST_STRETCHES = 2
+_MOST_FILES = 3
+# The least support, for at least so many shared words. A short prompt must be met nearly whole.
+_BARS = ((0.75, 3), (0.5, 5), (0.33, 8))
+_BARS_ON_FILE = ((0.6, 2), (0.3, 3), (0.15, 5))
+
+
+def on_prompt(now: Occasion, own: Project, prompt: str) -> str:
+    if is_small_talk(asked := query_of(prompt)):
+        return ""
+    search = _search(now, own)
+    return tell(now, own, search, [one for one in search.find(asked) if _clears(one)], asked)
+
+
+def on_files(now: Occasion, own: Project, files: list[File]) -> str:
+    """A busy file has been in hundreds of turns, so the task decides which are meant."""
+    recent = exchanges.of_session(own, now.journal.key, 3)
+    asked = next((one.prompt for one in reversed(recent) if len(one.prompt.split()) > 4), "")
+    paths = [path for file in files[:_MOST_FILES] if (path := now.path_of(*file))]
+    if not (asked and paths):
+        return ""
+    search = _search(now, own)
+    found = [one for path in paths for one in search.find(asked, path=path) if _clears(one)]
+    return tell(now, own, search, sorted(found, key=lambda one: -one.support), asked)
+
+
+def tell(
+    now: Occasion,
+    own: Project,
+    search: Search,
+    found: list[Stretch],
+    asked: str,
+    room: int = EXCHANGE_BYTES,
+) -> str:
+    """Only the best, with what amends it. Asking again must not bring up ever weaker matches."""
+    told = now.journal.told("exchange")
+    # A host loads its own memory by itself.
+    found = [s for s in found if (s.best.kind, s.best.host) != ("note", now.event.host)]
+    if not found or not told.isdisjoint(found[0].ids):
+        return ""
+    chosen = search.with_amendments(found[0], _MOST_STRETCHES)
+    tier = conversations.quoted(
+        [s for s in chosen if told.isdisjoint(s.ids)], asked, room, byte_length
+    )
+    if not (tier.items and now.journal.claim("exchange", (one for s in chosen for one in s.ids))):
+        return ""
+    now.once_delivered.append(lambda: conversations.mark_used(now.ctx, own, tier.items))
+    return tier.text
+
+
+def _search(now: Occasion, own: Project) -> Search:
+    return Search(own, without_session=now.journal.key)
+
+
+def _clears(stretch: Stretch) -> bool:
+    bars = _BARS_ON_FILE if stretch.on_file else _BARS
+    return any(stretch.support >= least and stretch.shared >= shared for least, shared in bars)

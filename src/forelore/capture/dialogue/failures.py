@@ -1,0 +1,101 @@
+"""The line that tells one failure from another, and whether a command is a variant of another."""
+
+import re
+import shlex
+from itertools import pairwise, takewhile
+
+from forelore.text import shorten
+
+LONGEST_COMMAND = 400
+_LONGEST_LINE = 240
+_READ = 8_000
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+# The best kind first. Each names a cause; a count of failures or an exit code does not.
+_CAUSES = (
+    r"^(?:E +)?[\w.]*(?:Error|Exception)(?: \[\w+\])?: \S",
+    r"command not found|: not found$|is not recognized as|No module named|Cannot find module"
+    r"|No rule to make target|Missing script|[Pp]ermission denied|No such file or directory"
+    r"|[Cc]onnection refused|already in use|(?:[Uu]nknown|[Uu]nrecogni[sz]ed) (?:\w+ )?(?:option|arg"
+    r"|flag|command)",
+    r"(?i)(?:^|: )(?:fatal|error|panic)(?:\[\w+\]| \w*\d+)?: \S|\bpanicked at\b|^npm (?:ERR!|error) \S",
+    r"^(?:--- )?FAIL(?:ED)?:? \S|^\s*[●✕×✗] \S",
+)
+_LAST_RESORT = (
+    r"(?i)\b(?:error|fail\w*|cannot|can't|could not|unable|invalid|missing|must|requires?)\b"
+)
+_NO_CAUSE = (
+    r"(?i)^(?:exit code|make.*\*\*\* \[)|command failed|complete log|\b\d+ (?:failed|errors?)\b"
+)
+
+_PLUMBING = re.compile(r" 2>&1| 2>/dev/null| \| *(?:head|tail|cat|tee)\b[^|;&]*")
+# With one of these a command succeeds by doing less, or by overriding a safeguard.
+_EVASIONS = re.compile(
+    r"-[hVktuf]|--(?:help|version|grep|deselect|ignore|filter|collect|dry-run|list|lf|force|no-verify"
+    r"|skip|exclude|update-?[sS]nap|passWithNoTests|insecure|break-system|test-?[nN]ame).*|sudo|\|\|?|;"
+)
+_SETTING = re.compile(r"\w+=")
+
+
+def cause(output: str) -> str:
+    """Empty where the output names none."""
+    lines = _lines(output)
+    for rank, pattern in enumerate((*_CAUSES, _LAST_RESORT)):
+        found = [one for one in lines if re.search(pattern, one) and not re.search(_NO_CAUSE, one)]
+        if found:
+            # Of chained exceptions the last counts, and of a compiler's errors the first.
+            return shorten(re.sub(r"^E +", "", found[0 if rank else -1]), _LONGEST_LINE)
+    return ""
+
+
+def looks_failed(output: str) -> bool:
+    """For where no exit code is given, or a pipe has swallowed it."""
+    last = _lines(output)[-12:]
+    return any(re.search(pattern, line) for pattern in _CAUSES for line in last)
+
+
+def is_variant(failed: str, error: str, worked: str) -> bool:
+    """Whether `worked` does the same job another way: by another program or runner, with a setting
+    or an option, or with the word that the error names spelt otherwise."""
+    before, after = _words(failed), _words(worked)
+    gone, new = [w for w in before if w not in after], [w for w in after if w not in before]
+    if not (before and (gone or new)) or any(_EVASIONS.fullmatch(word) for word in new):
+        return False
+    program, *targets = [w for w in before if not (w[0] == "-" or _SETTING.match(w))] or [""]
+    anchor = program if program in after else next((w for w in targets if w in after), None)
+    if anchor is None:
+        # Such as `python` and `python3`, or `pytest` and `.venv/bin/pytest`.
+        anchor = next((word for word in new if program and program in word), None)
+    if anchor is None or (
+        program in gone and anchor not in new and _is_bystander(after, error, program)
+    ):
+        return False
+    prefix = set(takewhile(lambda word: word != anchor, after)) | {anchor}
+    options = {value for option, value in pairwise(after) if option in new and option[0] == "-"}
+    dropped = [word for word in targets if word in gone and word not in ("run", "exec")]
+    added = [
+        w for w in new if w[0] != "-" and w not in prefix | options and w not in ("run", "exec")
+    ]
+    if any(word not in error for word in dropped) or len(added) > len(dropped):
+        return False
+    return bool(new) or any(word.partition("=")[0] in error for word in gone)
+
+
+def _is_bystander(words: list[str], error: str, program: str) -> bool:
+    """Another program on the same file is a variant only if the first was at fault."""
+    managers = {"npm", "npx", "pnpm", "yarn", "bun", "pip", "uv", "poetry"}
+    return program not in error and not (program in managers and words[0] in managers)
+
+
+def _lines(output: str) -> list[str]:
+    plain = _COLOUR.sub("", output[-_READ:])
+    return [line.strip()[:1000] for line in plain.splitlines() if line.strip()]
+
+
+def _words(command: str) -> list[str]:
+    if len(command) > LONGEST_COMMAND or "\n" in command.strip():
+        return []
+    try:
+        return [word for word in shlex.split(_PLUMBING.sub("", command)) if word]
+    except ValueError:
+        return []

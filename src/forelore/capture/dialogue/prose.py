@@ -1,0 +1,69 @@
+"""An agent's answer as plain sentences, and the words that say what a text is about."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from forelore import terms
+
+_FENCE = re.compile(r"\s*(```|~~~)")
+_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+(?:\[ \]\s+)?")
+_HEADING = re.compile(
+    r"\s*(?:#{1,6}\s+(.*)|(?:\d{1,2}\.\s+)?\*{0,2}([^.!?*]{1,60}?)(?::\*{0,2}|\*\*:?))\s*"
+)
+_END = re.compile(
+    r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)(?<!\.)[.!?][\"')`*]{0,2}\s+(?=\S)|[。！？]"
+)
+_LONGEST_LINE = 4_000
+
+# In talk about code these say nothing of its subject, however rare they are in a young store.
+# They are written as `terms` stems them, so that a hook need not.
+_EVERYDAY = frozenset(
+    """actual ad add ahead alreadi alwai anoth anyth appli ask back bad behavior behaviour better
+    break bug call case chang check code come commit complet confirm continu correct could creat
+    current didnt doesnt done dont e.g edit els ensur error even everi everyth exactli exampl exist
+    expect fail failur file find fine first fix follow function get give go good got great happen
+    help i.e implement includ instead issu keep know last let like line ll look make mani mayb mean
+    method move need never new next note now ok okai on pass perfect problem project proper properli
+    put py quick re read realli remov repo result return right run sai see seem set show someth sound
+    src start still stop sure take tell test thank thing think time tri try two understood updat us
+    valu ve wai want well without work write wrong ye yeah yet""".split()  # noqa: SIM905
+)
+
+
+class Sentence(NamedTuple):
+    text: str
+    heading: str = ""
+    """Of the list that it is an item of."""
+    line: int = 0
+
+
+def sentences(text: str) -> Iterator[Sentence]:
+    """Without code blocks, tables, headings and the marks of lists and emphasis."""
+    heading, fence = "", ""
+    for number, line in enumerate(text.splitlines()):
+        if marker := _FENCE.match(line):
+            fence = "" if marker[1] == fence else fence or marker[1]
+        elif fence or not line.strip(" \t-=_*") or line.lstrip().startswith(("|", "[…]")):
+            continue
+        elif len(line) < 100 and (title := _HEADING.fullmatch(line)):
+            heading = (title[1] or title[2]).strip("*: ")
+        else:
+            item = _ITEM.match(line)
+            heading = heading if item else ""
+            body = line[item.end() if item else 0 :][:_LONGEST_LINE].replace("**", "").strip()
+            cuts = [0, *(end.end() for end in _END.finditer(body)), len(body)]
+            parts = (body[start:stop].strip() for start, stop in pairwise(cuts))
+            yield from (Sentence(part, heading, number) for part in parts if part)
+
+
+def telling_terms(text: str) -> set[str]:
+    found = terms.split(text)
+    return {one.text for one in found if one.kind not in ("stop", "character")} - _EVERYDAY
+
+
+def is_small_talk(text: str) -> bool:
+    """Replies such as "yes" or "go on" mean nothing without the conversation."""
+    words = text.split()
+    return len(words) < 3 and all(word.strip(".,!?").isalpha() for word in words) and text.isascii()

@@ -1,0 +1,102 @@
+"""What an answer leaves open, and which open threads it reports as done."""
+
+import re
+from collections.abc import Iterator
+
+from forelore import terms
+from forelore.capture.dialogue.prose import Sentence, sentences, telling_terms
+from forelore.text import shorten
+
+MOST = 5
+_LONGEST = 240
+
+_LIST = (
+    r"(?:what(?:'s| is) )?(?:next(?: steps?| up)?|remaining(?: \w+){0,2}|still (?:\w+ ?){1,2}|left"
+    r"|to.?dos?|(?:open|pending|outstanding|known|unresolved) (?:\w+ )?(?:items|tasks|issues|work"
+    r"|questions|problems|threads)|open|pending|outstanding|not (?:yet )?(?:done|covered|implemented)"
+    r"(?: yet)?|follow.?ups?|left to do|blockers?|blocked)"
+)
+_UNDONE = (
+    r"\bstill (?:fails?|failing|broken|red|flaky|crash\w+|errors?|throws?|hangs?|times? out|needs?"
+    r"|ha(?:s|ve) to|missing|open|pending|outstanding|un[a-z]+ed|to (?:do|be)|left|do(?:es)?(?:n't| not))\b"
+    r"|\b(?:is|are|remains?) (?:currently |now )?(?:failing|unresolved|unimplemented|untested|blocked"
+    r"|unfinished|outstanding)\b|\bremains? (?:to be|broken|open)\b|\bleft to do\b|\byet to\b"
+    r"|\bnot yet \w+ed\b|\b(?:is|are|has|have|did)(?:n't| not)\b[^.;,]{1,80}\byet\b|\bhaven't yet\b"
+    r"|\b(?:i|we) (?:could(?:n't| not)|(?:was|were)(?:n't| not) able to|(?:was|were) unable to)"
+    r" (?:fix|finish|get|run|test|verify|resolve|complete|reproduce)\b"
+    r"|\b(?:i|we) (?:did|have)(?:n't| not) (?:get to|finish|run|test|verif|implement)"
+    r"|\b(?:the|one) (?:\w+ )?(?:next steps?|remaining \w+) (?:is|are|will be)\b|\bwhat(?:'s| is) left is\b"
+    rf"|^(?:next,|next (?:i|we)(?:'ll| will| need| should)|{_LIST}:) ?\S"
+)
+_NO_THREAD = (
+    r"\?\W*$|\b(?:if|unless|whether|in case|let me know|no longer|nothing|none|previously)\b"
+    r"|\b(?:was|were) still\b|\b(?:i|you) (?:can|could|may|might) (?!not)|\boptional|✅|\[x\]|^n/a"
+    r"|\bno \w+(?: \w+)? (?:is|are|remains?)\b"
+)
+_DONE = (
+    r"\b(?:pass(?:es|ing)?|green|fixed|done|resolved|finished|complete|works|in place|no longer)\b"
+    r"|^(?:(?:i|we)(?:'ve| have)? )?(?:also |now )?(?:\w+ed|wrote|written|made|ran|built|set|put)\b"
+    r"|\b(?:is|are|ha(?:s|ve) been) (?:now )?\w+ed\b"
+)
+_NOT_DONE = r"\b(?:not|never|will|would|should|once|until|when|if|needs?|except)\b|n't\b|'ll\b|\?"
+_WORDING = frozenset({"step", "remain", "todo", "left", "open", "pend", "broken", "abl", "unabl"})
+
+
+def left_open(answer: str) -> list[str]:
+    """Each is a clause of the answer, so that each can be closed by itself."""
+    found = (clause for sentence, clause in _clauses(answer) if _is_open(sentence, clause))
+    named = (shorten(clause, _LONGEST) for clause in found if _subject(clause))
+    return list(dict.fromkeys(named))[:MOST]
+
+
+def without_open(answer: str) -> list[str]:
+    """Its other sentences."""
+    return [
+        one.text
+        for one in sentences(answer)
+        if not all(_is_open(one, clause) for clause in _split(one))
+    ]
+
+
+class Report:
+    """What an answer says is done."""
+
+    def __init__(self, answer: str) -> None:
+        self._done = [
+            terms.content_terms(clause)
+            for sentence, clause in _clauses(answer)
+            if re.search(_DONE, clause.lower())
+            and not (re.search(_NOT_DONE, clause.lower()) or _is_open(sentence, clause))
+        ]
+
+    def settles(self, thread: str) -> bool:
+        """Only by naming nearly all that the thread names."""
+        subject = _subject(thread) if self._done else set()
+        return bool(subject) and any(len(subject & d) >= 0.75 * len(subject) for d in self._done)
+
+
+def is_same(thread: str, other: str) -> bool:
+    return _subject(thread) == _subject(other)
+
+
+def _clauses(answer: str) -> Iterator[tuple[Sentence, str]]:
+    listed = -1
+    for sentence in sentences(answer.replace("’", "'")):
+        # An item's later sentences explain its first.
+        own = sentence._replace(heading="") if sentence.line == listed else sentence
+        listed = sentence.line
+        yield from ((own, clause) for clause in _split(sentence))
+
+
+def _split(sentence: Sentence) -> list[str]:
+    return sentence.text.split("; ") if not sentence.heading else [sentence.text]
+
+
+def _is_open(sentence: Sentence, clause: str) -> bool:
+    said = clause.lower()
+    stated = re.fullmatch(rf"\W*{_LIST}", sentence.heading.lower()) or re.search(_UNDONE, said)
+    return bool(stated) and not re.search(_NO_THREAD, said)
+
+
+def _subject(thread: str) -> set[str]:
+    return telling_terms(thread) - _WORDING

@@ -1,0 +1,105 @@
+"""The sentences of a stretch that are worth quoting: what the user laid down, and how it ended."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from forelore.capture.dialogue.prose import sentences, telling_terms
+from forelore.capture.search import Stretch
+from forelore.text import shorten
+
+Speaker = Literal["User", "Agent", "Summary", "Note"]
+
+_LONGEST = 600
+_OBJECTION = re.compile(
+    r"(?i)\W*(?:no|nope|not|don't|wrong|actually|almost|wait|stop|that's not|but)\b"
+)
+_PLAN = re.compile(r"(?i)\b(?:i'll|i will|let me|let's|i'm going to|apolog)|:$")
+_REPEATED = 0.15
+_ENOUGH = 0.12
+"""Of the best sentence's worth. What adds less is left out, even where there is room."""
+
+
+class Quotation(NamedTuple):
+    speaker: Speaker
+    text: str
+    exchange: str
+    at: float
+
+
+class _Unit(NamedTuple):
+    message: int
+    place: int
+    text: str
+    terms: set[str]
+    standing: float
+
+
+def digest(stretch: Stretch, asked: str, room: int, size: Callable[[str], int]) -> list[Quotation]:
+    """The latest first, within `room` as `size` counts it. `asked` is what the reader has."""
+    messages = _messages(stretch)
+    split = [[shorten(one.text, _LONGEST) for one in sentences(said.text)] for said, _ in messages]
+    units = [
+        _Unit(number, place, text, telling_terms(text), standing * _tone(said.speaker, text))
+        for number, ((said, standing), texts) in enumerate(zip(messages, split, strict=True))
+        for place, text in enumerate(texts)
+    ]
+    # The subject of a conversation is what both sides come back to.
+    spread = Counter(term for _, term in {(u.message, term) for u in units for term in u.terms})
+    known = telling_terms(asked)
+    worth = {term: 0.5 + math.log(count) + (term in known) for term, count in spread.items()}
+    label, chosen, best = size('  Agent: "… …"\n'), list[_Unit](), 0.0
+    costs = {unit[:2]: size(unit.text) + 1 for unit in units}
+
+    def cost(unit: _Unit) -> int:
+        return costs[unit[:2]] + (
+            0 if any(one.message == unit.message for one in chosen) else label
+        )
+
+    def gain(unit: _Unit) -> float:
+        return float(
+            unit.standing * sum(map(worth.__getitem__, unit.terms)) / len(unit.text) ** 0.5
+        )
+
+    while fitting := [unit for unit in units if cost(unit) <= room]:
+        unit = max(fitting, key=gain)
+        if gain(unit) <= _ENOUGH * (best := max(best, gain(unit))):
+            break
+        room -= cost(unit)
+        chosen.append(unit)
+        units.remove(unit)
+        worth |= {term: worth[term] * _REPEATED for term in unit.terms}
+    return [
+        said._replace(text=_joined(split[number], places))
+        for number, (said, _) in reversed(list(enumerate(messages)))
+        if (places := sorted(unit.place for unit in chosen if unit.message == number))
+    ]
+
+
+def _messages(stretch: Stretch) -> list[tuple[Quotation, float]]:
+    """Each with how far it can be taken for what was decided."""
+    turns, found = stretch.turns, []
+    last = max((at for at, turn in enumerate(turns) if turn.answer), default=0)
+    for at, turn in enumerate(turns):
+        if turn.prompt:
+            found.append((Quotation("User", turn.prompt, turn.id, turn.at), 1.0 if at else 0.6))
+        overruled = at + 1 < len(turns) and _OBJECTION.match(turns[at + 1].prompt)
+        if turn.answer and not overruled:
+            speakers: dict[str, Speaker] = {"summary": "Summary", "note": "Note"}
+            said = Quotation(speakers.get(turn.kind, "Agent"), turn.answer, turn.id, turn.at)
+            found.append((said, 1.2 if at == last else 0.6 if turn == stretch.best else 0.35))
+    return found
+
+
+def _tone(speaker: Speaker, sentence: str) -> float:
+    if sentence.endswith("?"):
+        return 0.4
+    return 0.5 if speaker == "Agent" and _PLAN.search(sentence) else 1.0
+
+
+def _joined(texts: list[str], places: list[int]) -> str:
+    """An ellipsis stands for whatever is left out."""
+    parts = [f"{'… ' * (at > 0 and at - 1 not in places)}{texts[at]}" for at in places]
+    return " ".join(parts) + " …" * (places[-1] < len(texts) - 1)

@@ -1,0 +1,167 @@
+"""Finding the stretches of earlier conversations that bear on a text.
+
+It goes by words and files, in a time that does not grow with the file, so hooks need no model for
+it. A decision takes several turns, and its last words ("Seven. Eight trips it.") name nothing, so
+what is found and weighed is a run of exchanges on one subject.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from forelore.capture.dialogue.prose import telling_terms
+from forelore.store.captured import exchanges
+from forelore.store.captured.exchanges import Exchange
+from forelore.store.captured.origins import Project
+
+_MOST_TERMS = 48
+_POSTINGS = 300
+"""A term that more exchanges have says little, and only the latest of them are looked at."""
+_SEEDS = 4
+_BEFORE, _AFTER = 4, 9
+_PRIOR = 50
+"""Exchanges that a project is taken to have besides its own, so that no word is common at first."""
+_USUAL_TERMS = 80
+_NEIGHBOUR = 0.7
+_RELATED_TERMS = 24
+_SAME_SUBJECT = 0.45
+
+
+class Stretch(NamedTuple):
+    turns: list[Exchange]
+    """In order."""
+    best: Exchange
+    support: float
+    """From 0 to 1: the share of the text's words that it has, each by its rarity."""
+    shared: int
+    """How many words that is."""
+    on_file: bool = False
+
+    @property
+    def ids(self) -> list[str]:
+        return [one.id for one in self.turns]
+
+
+class Search:
+    """One for each question, since it keeps what it has looked up."""
+
+    def __init__(self, own: Project, *, without_session: str = "") -> None:
+        self._own, self._without = own, without_session
+        self._total, self._span = exchanges.count(own), exchanges.span(own)
+        self._postings: dict[str, list[int]] = {}
+        self._terms: dict[str, set[str]] = {}
+
+    def find(self, text: str, *, path: str = "", also: Collection[int] = ()) -> list[Stretch]:
+        """The best first. With a `path`, only where that file was read or changed.
+
+        `also` are exchanges to weigh, whatever their words.
+        """
+        wanted = sorted(telling_terms(text), key=lambda term: (-len(term), term))[:_MOST_TERMS]
+        tied = set(exchanges.touching(self._own, path, _POSTINGS)) if path else None
+        if not self._total or tied == set():
+            return []
+        found = self._stretches(self.rarity(wanted), tied, also)
+        return [one._replace(on_file=bool(path)) for one in found]
+
+    def with_amendments(self, first: Stretch, most: int) -> list[Stretch]:
+        """With other stretches on its subject, which may have changed it. The latest first."""
+        said: dict[str, int] = defaultdict(int)
+        for term in (term for turn in first.turns for term in self.terms_of(turn)):
+            said[term] += 1
+        often = sorted(said, key=lambda term: (-said[term], -len(term), term))[: 2 * _RELATED_TERMS]
+        # A word that only this stretch has cannot be shared, and must not count against others.
+        rarity = self.rarity(often)
+        seqs = {turn.seq for turn in first.turns}
+        weights = {
+            term: weight * said[term] * (1 if set(self._postings[term]) - seqs else 0.3)
+            for term, weight in rarity.items()
+        }
+        others = self._stretches(weights, None, (), taken=seqs)
+        alike = [one for one in others if one.support >= _SAME_SUBJECT and one.shared >= 4]
+        latest = sorted(alike, key=lambda one: -one.turns[-1].at)[: most - 1]
+        return sorted([first, *latest], key=lambda one: -one.turns[-1].at)
+
+    def rarity(self, terms: Iterable[str]) -> dict[str, float]:
+        wanted = list(terms)
+        new = [term for term in wanted if term not in self._postings]
+        self._postings |= exchanges.postings(self._own, new, _POSTINGS)
+        total = self._total + _PRIOR
+        # A word that no exchange has counts as much as one that a few have.
+        return {term: math.log(total / max(self._holders(term), 3)) for term in wanted}
+
+    def terms_of(self, one: Exchange) -> set[str]:
+        if one.id not in self._terms:
+            self._terms[one.id] = telling_terms(f"{one.prompt}\n{one.answer}")
+        return self._terms[one.id]
+
+    def _holders(self, term: str) -> float:
+        found, (first, last) = self._postings[term], self._span
+        if len(found) < _POSTINGS:
+            return len(found)
+        return min(len(found) * (last - first + 1) / (last - min(found) + 1), self._total)
+
+    def _stretches(
+        self,
+        weights: Mapping[str, float],
+        among: set[int] | None,
+        also: Collection[int],
+        taken: Collection[int | None] = (),
+    ) -> list[Stretch]:
+        scores: dict[int, float] = defaultdict(float)
+        for term, weight in weights.items():
+            for seq in self._postings[term]:
+                scores[seq] += weight
+        if among is not None:
+            # The turn that opens a file is often followed by those that say something of it.
+            scores = {seq: max(scores[seq + step] for step in range(3)) for seq in among}
+        ranked = sorted(scores.keys() - taken, key=lambda seq: (-scores[seq], -seq))[: 6 * _SEEDS]
+        rows = {one.seq: one for one in exchanges.by_seqs(self._own, [*also, *ranked])}
+        found: list[Stretch] = []
+        seen = set(taken)
+        for seed in (rows[seq] for seq in (*also, *ranked) if seq in rows):
+            if seed.seq not in seen and seed.session != self._without:
+                turns = [one for one in self._on_subject(seed) if one.seq not in seen]
+                seen |= {one.seq for one in turns}
+                found.append(self._weighed(turns, seed, weights))
+            if len(found) == _SEEDS + len(also):
+                break
+        return sorted(found, key=lambda one: (-round(one.support, 2), -one.best.at))
+
+    def _on_subject(self, seed: Exchange) -> list[Exchange]:
+        """It and its neighbours, as far as they keep to its subject."""
+        near = exchanges.around(self._own, seed, _BEFORE, _AFTER) if seed.kind == "turn" else [seed]
+        start = stop = near.index(seed)
+        subject = set(self.terms_of(seed))
+
+        def belongs(turn: Exchange) -> bool:
+            own = self.terms_of(turn)
+            if len(own) > 4 and len(own & subject) < max(2, 0.12 * min(len(own), len(subject))):
+                return False
+            subject.update(own)
+            return True
+
+        while stop + 1 < len(near) and belongs(near[stop + 1]):
+            stop += 1
+        while start and belongs(near[start - 1]):
+            start -= 1
+        return near[start : stop + 1]
+
+    def _weighed(
+        self, turns: list[Exchange], seed: Exchange, weights: Mapping[str, float]
+    ) -> Stretch:
+        def held(turn: Exchange) -> dict[str, float]:
+            own = self.terms_of(turn)
+            # A long text has many words by chance.
+            fit = min(1.0, _USUAL_TERMS / max(len(own), 1)) ** 0.25
+            return {term: weights[term] * fit for term in own if term in weights}
+
+        each = [held(turn) for turn in turns]
+        best = max(range(len(turns)), key=lambda at: (sum(each[at].values()), turns[at] == seed))
+        met: dict[str, float] = {}
+        for at, terms in enumerate(each):
+            for term, weight in terms.items():
+                met[term] = max(met.get(term, 0.0), weight * (1 if at == best else _NEIGHBOUR))
+        return Stretch(
+            turns, turns[best], sum(met.values()) / (sum(weights.values()) or 1), len(met)
+        )

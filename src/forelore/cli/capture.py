@@ -1,0 +1,127 @@
+"""What hooks keep unasked: rules, pause, resume, and their part in erase, inspect and learn."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from forelore import adapters
+from forelore.capture import controls, exchanges
+from forelore.capture import rules as standing
+from forelore.cli.options import json_option, repo_option
+from forelore.cli.place import in_project, open_context
+from forelore.cli.terminal import PARTIAL, bold, confirm, dim, emit, one_line, printable
+from forelore.text import counted, day
+
+if TYPE_CHECKING:
+    from forelore.adapters.transcripts import Source
+    from forelore.capture.transcripts import Past
+
+_KINDS = {"exchanges": "exchange", "rules": "rule", "threads": "open thread", "commands": "command"}
+
+
+@click.command()
+@repo_option
+@json_option
+def rules(repo: str | None, as_json: bool) -> None:
+    """List the standing rules that you have given your agents here.
+
+    'forelore forget ID' drops one, and 'forelore promote ID' makes it a pinned memory.
+    """
+
+    def render(result: standing.Rules) -> Iterator[str]:
+        live = {one["id"] for one in result["rules"]}
+        for one in result["rules"]:
+            rival = f"  (may conflict with {one['may_contradict']})" * (
+                one["may_contradict"] in live
+            )
+            yield f"{dim(one['id'])}  {dim(day(one['said_at']))}  {one_line(one['text'], 400)}{rival}"
+        if not live:
+            yield 'No standing rules. Tell your agent one, as in: "From now on, use pnpm."'
+
+    emit(in_project(standing.list_rules, repo=repo, new=True), as_json, render)
+
+
+@click.command()
+@repo_option
+@json_option
+def pause(repo: str | None, as_json: bool) -> None:
+    """Stop keeping prompts, answers and commands in this project."""
+    said = "Capture is paused here. Hooks still advise. To go on: forelore resume"
+    emit(in_project(controls.pause_capture, repo=repo, new=True), as_json, lambda _: said)
+
+
+@click.command()
+@repo_option
+@json_option
+def resume(repo: str | None, as_json: bool) -> None:
+    """Capture in this project again."""
+    from forelore.capture.projects import is_off
+
+    off = "The pause is over, but the setting `capture` (FORELORE_CAPTURE) is off."
+    said = off if is_off(open_context()) else "Capture is on here."
+    emit(in_project(controls.resume_capture, repo=repo, new=True), as_json, lambda _: said)
+
+
+def is_captured(given: str) -> bool:
+    return given.lower().startswith((exchanges.PREFIX, standing.PREFIX))
+
+
+def erase(dry_run: bool, yes: bool, as_json: bool, **chosen: Any) -> None:
+    def listed(result: controls.Erased) -> str:
+        counts: dict[str, Any] = dict(result)
+        named = (counted(counts[kind], noun) for kind, noun in _KINDS.items() if counts[kind])
+        return ", ".join(named) or "nothing"
+
+    def render(result: controls.Erased) -> Iterator[str]:
+        yield f"{'Would erase' if dry_run else 'Erased'} {listed(result)}."
+        yield from (printable(f"Not reached: {one}") for one in result["not_reached"])
+
+    result = in_project(controls.erase_captured, dry_run=True, new=True, **chosen)
+    if not dry_run:
+        confirm(f"Erase {listed(result)} for good?", yes)
+        result = in_project(controls.erase_captured, confirmed=True, new=True, **chosen)
+    emit(result, as_json, render)
+    if result["status"] == "incomplete":
+        raise SystemExit(PARTIAL)
+
+
+def exchange_lines(one: exchanges.ExchangeInfo) -> Iterator[str]:
+    about = (day(one["at"]), one["host"], one["branch"], f"session {one['session']}")
+    yield f"{bold(one['id'])}  {dim(printable('  '.join(filter(None, about))))}"
+    speaker = {"turn": "Agent", "summary": "Summary", "note": "Note"}[one["kind"]]
+    parts = {
+        "User": one["prompt"],
+        speaker: one["answer"],
+        "Edited": ", ".join(one["edited"]),
+        "Read": ", ".join(one["read"]),
+        "Before": one["before"],
+        "After": one["after"],
+        "Expires": day(one["expires_at"]) if one["expires_at"] else "",
+    }
+    yield from (f"{dim(f'{name}:')} {printable(text)}" for name, text in parts.items() if text)
+
+
+def offer(sources: "list[Source]") -> str:
+    nouns = {"transcript": "session", "memory": "memory file"}
+    counts = Counter((one.host, one.kind) for one in sources)
+    named = (
+        f"{counted(n, nouns[kind])} of {adapters.load(host).title}"
+        for (host, kind), n in counts.items()
+    )
+    return f"{bold('Past sessions to read')}: {', '.join(named)}. They stay on this machine."
+
+
+def past_lines(past: "Past") -> Iterator[str]:
+    notes = f", and {counted(past['notes'], 'note')}" if past["notes"] else ""
+    read = f"{counted(past['exchanges'], 'exchange')} from {counted(past['sessions'], 'session')}"
+    yield bold(f"Past sessions: {read}{notes}")
+    if past["skipped_rows"]:
+        yield f"  Skipped {counted(past['skipped_rows'], 'row')} of an unknown shape."
+    yield from (printable(f"  {cause}") for cause in past["unreadable"])
+    if past["left"]:
+        yield f"  Stopped with {counted(past['left'], 'file')} to go. Run it again to go on."
+    if past["rules"]:
+        yield f"  Kept {counted(len(past['rules']), 'standing rule')}. See or drop them: forelore rules"
+        yield from (f"    {one_line(rule)}" for rule in past["rules"][:10])

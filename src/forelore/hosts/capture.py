@@ -1,0 +1,96 @@
+"""From a hook's event to what is kept of it. It is written before the reply, since a host may end
+its server the moment that it has one."""
+
+from collections.abc import Iterable
+
+from forelore.access.lines import Line, line_at
+from forelore.access.standpoint import File
+from forelore.adapters.event import ToolUse
+from forelore.capture import projects
+from forelore.capture.recorder import Kept, Recorder
+from forelore.git.checkout import Checkout, git_dirs
+from forelore.sessions.occasion import Occasion
+from forelore.store.captured import exchanges, origins
+from forelore.text import shorten
+
+
+def open_project(now: Occasion, *, trial: bool) -> None:
+    """Most events need no more than this, to find that there is nothing to do."""
+    ctx, event, project = now.ctx, now.event, now.standpoint.project
+    if not project or trial:
+        return
+    writing = ctx.caller.may("write") and not projects.is_off(ctx)
+    create = writing and bool(event.prompt or event.answer or event.summary)
+    now.captured = projects.of(ctx, project, create=create, ask=event.moment == "start")
+    now.capturing = bool(
+        writing and now.captured and now.captured.is_own and not origins.paused_since(now.captured)
+    )
+
+
+def record(now: Occasion, files: list[File]) -> list[Kept]:
+    """Returns the rules that were kept."""
+    event, own, project = now.event, now.captured, now.standpoint.project
+    if not (own and project):
+        return []
+    if event.moment == "start" and now.ctx.caller.may("write"):
+        now.once_delivered.append(lambda: exchanges.expire(own))
+    at = now.journal.turn_began or now.began
+    # An answer gives away what its prompt was, and a summary what any of them were.
+    if not now.capturing or origins.has_gap(own, at, at):
+        return []
+    recorder = Recorder(own, event.host, now.journal.key)
+    if event.tool:
+        _after_tool(now, recorder, event.tool, files)
+    if event.reader:
+        return []  # A sub-agent's prompt is not the user's, nor its answer one to the user.
+    if event.summary and not origins.has_gap(own, now.journal.started_at, now.began):
+        recorder.summary(now.began, _line(now, _edited(now)), event.summary)
+    if event.moment in ("stop", "answer"):
+        edited = _edited(now)
+        recorder.answer(at, _line(now, edited), event.answer, edited)
+    return recorder.prompt(at, _line(now, ()), event.prompt) if event.prompt else []
+
+
+def notice(kept: list[Kept]) -> str:
+    """One line."""
+    if not kept:
+        return ""
+    (rule, rival), more = kept[0], len(kept) - 1
+    if more:
+        return f"Forelore kept {len(kept)} standing rules. To see or drop them: forelore rules"
+    beside = f', beside "{shorten(rival.text, 60)}" ({rival.id})' if rival else ""
+    said = f'Forelore kept a standing rule: "{shorten(rule.text, 100)}"{beside}.'
+    return f"{said} To drop it: forelore forget {rule.id}"
+
+
+def _after_tool(now: Occasion, recorder: Recorder, use: ToolUse, files: list[File]) -> None:
+    at, edited = now.journal.turn_began or now.began, _edited(now)
+    paths = {path: path in edited for file in files if (path := now.path_of(*file))}
+    if paths:
+        recorder.touched(at, _line(now, edited), paths)
+    if use.edited or any(paths.values()):
+        recorder.give_up_waiting()
+    if now.error:
+        recorder.failure(at, use.command, now.error)
+    elif use.command and not use.failed:
+        recorder.success(use.command)
+
+
+def _edited(now: Occasion) -> set[str]:
+    """By this turn."""
+    return {
+        known
+        for root in now.standpoint.roots
+        for path in now.journal.turn_edits(root)
+        if (known := now.path_of(Checkout(root, git_dirs(root)[1], None), path))
+    }
+
+
+def _line(now: Occasion, edited: Iterable[str]) -> Line:
+    """That of the worktree that the turn has edited, which some hosts never move into."""
+    project = now.standpoint.project
+    if project and project.common_dir and not now.journal.turn_edits(project.root):
+        trees = (one for one in now.standpoint.visited if now.journal.turn_edits(one))
+        if tree := next((one for one in trees if git_dirs(one)[1] == project.common_dir), None):
+            project = project._replace(root=tree)
+    return line_at(project, now.standpoint.start, list(edited))

@@ -1,0 +1,50 @@
+"""Standing rules as text: each in the user's words, beside those that it may contradict."""
+
+from collections.abc import Callable, Sequence
+
+from forelore.recall.budget import inline
+from forelore.store.captured.lessons import Rule
+from forelore.text import day
+
+RULES = "The user's standing rules:"
+
+
+def rule_line(rule: Rule) -> str:
+    return inline(f'- ({day(rule.repeated_at)}) "{rule.text}"')
+
+
+def with_rivals(rule: Rule, rules: Sequence[Rule]) -> list[Rule]:
+    """It and those that it may contradict or be contradicted by, the last said first."""
+    group, size = {rule.id}, 0
+    while size < len(group):
+        size = len(group)
+        group |= {
+            end for one in rules if group & {one.id, one.rival} for end in (one.id, one.rival)
+        }
+        group.discard("")
+    return [one for one in rules if one.id in group]
+
+
+def rule_lines(group: Sequence[Rule]) -> list[str]:
+    latest, *earlier = group
+    said = (
+        inline(f'  Earlier, and may conflict: ({day(r.repeated_at)}) "{r.text}"') for r in earlier
+    )
+    return [rule_line(latest), *said]
+
+
+def rules_text(rules: Sequence[Rule], fits: Callable[[str], bool]) -> str:
+    """The last said first. An earlier one never stands without the one that may overrule it."""
+    lines, shown = [RULES], set[str]()
+
+    def more(count: int) -> list[str]:
+        return [f"And {count} more: forelore rules"] if count else []
+
+    for rule in rules:
+        if rule.id not in shown:
+            group = with_rivals(rule, rules)
+            longer = [*lines, *rule_lines(group)]
+            if not fits("\n".join([*longer, *more(len(rules) - len(shown) - len(group))])):
+                break
+            lines, shown = longer, shown | {one.id for one in group}
+    return "\n".join([*lines, *more(len(rules) - len(shown))]) if shown else ""

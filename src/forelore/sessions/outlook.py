@@ -1,0 +1,242 @@
+"""The handoff that a session gets: its own line's, with one line about the others.
+
+The store offers its sessions. What was captured, and which branches are merged, is known only beside
+the checkout, so the choice is made there.
+"""
+
+import functools
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from typing_extensions import TypedDict
+
+from forelore.access.lines import ANY_LINE, Line, line_at
+from forelore.access.place import Place
+from forelore.access.repositories import checkout_of
+from forelore.capture import projects
+from forelore.context import Context
+from forelore.errors import UnavailableError
+from forelore.git.branches import Branches
+from forelore.git.checkout import Checkout
+from forelore.records import View
+from forelore.sessions import stints
+from forelore.sessions.stints import Stint
+from forelore.store import sessions
+from forelore.store.captured.origins import Project
+from forelore.text import shorten
+
+NOT_WRITTEN = "No handoff was written."
+
+_RECENT = 14 * 86_400
+_OTHERS = 3
+_MOST_THREADS = 500
+
+
+class Later(TypedDict):
+    """A session that came after the written handoff, as it was captured."""
+
+    agent: str
+    ended_at: float
+    asked: str
+    summary: str
+
+
+class Handoff(TypedDict, total=False):
+    """Empty when no session has left one."""
+
+    session_id: str
+    agent: str
+    ended_at: float
+    branch: str
+    package: str
+    captured: bool
+    """No agent wrote it. `summary` is then from the last answer, and `outcome` from the host's."""
+    asked: str
+    summary: str
+    outcome: str
+    open_threads: list[str]
+    """All that the line's sessions have left open, the latest first."""
+    files: list[str]
+    edited_since: list[str]
+    """The files of later sessions that wrote no handoff."""
+    later: Later
+
+
+class OtherLine(TypedDict):
+    branch: str
+    package: str
+    worktree: str
+    """Only where nothing else tells it from the reader's own line."""
+    at: float
+    about: str
+
+
+class Outlook(NamedTuple):
+    """What is known beside the checkout."""
+
+    line: Line
+    checkout: Checkout | None = None
+    captured: Project | None = None
+    own_key: str = ""
+    """The reader's session, which needs no handoff from itself."""
+
+
+def line_of(ctx: Context, place: Place) -> Line:
+    return line_at(checkout_of(ctx, place), ctx.path(place.root)) if place.root else ANY_LINE
+
+
+def outlook_at(ctx: Context, place: Place, line: Line, own_key: str = "") -> Outlook:
+    """What was captured is in no workspace, so naming one leaves it out."""
+    checkout = checkout_of(ctx, place) if place.root else None
+    own = None
+    if not place.workspace:
+        # Memories are still worth having when that file cannot be read. `doctor` says why.
+        with suppress(UnavailableError):
+            own = projects.at(ctx, place)
+    return Outlook(line, checkout, own, own_key)
+
+
+def offered(ctx: Context, view: View, line: Line) -> list[Stint]:
+    branches = [line.branch, *line.former] if line.worktree else None
+    found = {one.id: one for one in sessions.for_handoff(ctx.db, view, branches, line.package)}
+    return [stints.of_session(one) for one in found.values()]
+
+
+def choose_handoff(stored: Sequence[Stint], outlook: Outlook) -> tuple[Handoff, list[OtherLine]]:
+    """A written handoff comes first, however many sessions have only been captured since."""
+    line, _, own, own_key = outlook
+    captured = [stints.outline(one) for one in stints.sittings(own, line)] if own else []
+    # The store knows only a session's last line, and of its turns only that they edited files.
+    keys, ids = {one["key"] for one in captured}, {one["key"]: one["session_id"] for one in stored}
+    every = [*captured, *(one for one in stored if one["written"] or one["key"] not in keys)]
+    every = [one for one in every if one["written"] or not own_key or one["key"] != own_key]
+    every.sort(key=lambda one: -one["at"])
+    mine, is_over = _of_line(line, every), judge(outlook)
+    tell = functools.partial(stints.told, own) if own else lambda one: one
+    handoff = _handoff(mine, tell)
+    threads = [*stored, *(stints.with_threads(own, _MOST_THREADS, line) if own else ())]
+    if still := _open_threads(line, threads, is_over):
+        if not handoff:
+            # Its session's exchanges have expired, or it is the reader's own.
+            handoff = described(still[0]) | Handoff(summary="", asked="", files=[], captured=True)
+        handoff["open_threads"] = list(dict.fromkeys(t for s in still for t in s["open_threads"]))
+    if handoff:
+        handoff["session_id"] = ids.get(handoff["session_id"], handoff["session_id"])
+    rest = [one for one in every if one not in mine and one["at"] > time.time() - _RECENT]
+    return handoff, _others(line, rest, is_over, tell)
+
+
+def described(stint: Stint) -> Handoff:
+    return {
+        "session_id": stint["session_id"],
+        "agent": stint["agent"],
+        "ended_at": stint["at"],
+        "branch": stint["branch"],
+        "package": stint["package"],
+        "captured": not stint["written"],
+        "asked": stint["asked"],
+        "summary": stint["summary"],
+        "outcome": stint["outcome"],
+        "open_threads": stint["open_threads"],
+        "files": stint["files"],
+    }
+
+
+def judge(outlook: Outlook) -> Callable[[Stint], bool]:
+    """Whether a stint's branch is merged or gone. Git is asked only once that is in question."""
+    checkout, line = outlook.checkout, outlook.line
+    branches = functools.cache(Branches)
+
+    def is_over(stint: Stint) -> bool:
+        if not (checkout and checkout.common_dir and stint["branch"]):
+            return False
+        # Of a branch in someone else's clone, being absent here says nothing.
+        here = stint["worktree"] == line.worktree or _is_gone_worktree(stint)
+        branch = line.branch if stint["branch"] in line.former else stint["branch"]
+        return branches(checkout).is_over(branch, stint["at"], was_here=here)
+
+    return is_over
+
+
+def _is_gone_worktree(stint: Stint) -> bool:
+    folder = Path(stint["worktree"])
+    return bool(stint["worktree"]) and folder.parent.is_dir() and not (folder / ".git").is_dir()
+
+
+def _of_line(line: Line, every: Sequence[Stint]) -> list[Stint]:
+    """Another clone's, or the whole repository's, will do while there is none of its very own."""
+    found = [one for one in every if line.may_hold(one["branch"], one["worktree"], one["package"])]
+    if any(one["worktree"] == line.worktree for one in found if line.worktree):
+        found = [one for one in found if not _is_other_clone(line, one)]
+    return [one for one in found if line.package and one["package"] == line.package] or found
+
+
+def _is_other_clone(line: Line, stint: Stint) -> bool:
+    """A branch can move between worktrees, but two clones each have their own."""
+    return stint["worktree"] not in ("", line.worktree) and not _is_gone_worktree(stint)
+
+
+def _handoff(mine: list[Stint], tell: Callable[[Stint], Stint]) -> Handoff:
+    if not mine:
+        return {}
+    written = next((one for one in mine if one["written"]), None)
+    if not written:
+        handoff = described(tell(mine[0]))
+        if not (handoff["summary"] or handoff["asked"] or handoff["outcome"]):
+            handoff["summary"] = NOT_WRITTEN
+        return handoff
+    handoff = described(written) | Handoff(open_threads=[])
+    # The answer that follows the writing of a handoff adds nothing to it.
+    later = [
+        tell(one)
+        for one in mine[: mine.index(written)][:5]
+        if not (one["key"] and one["key"] == written["key"] and one["at"] < written["at"] + 120)
+    ]
+    if edited := list(dict.fromkeys(path for one in later for path in one["files"])):
+        handoff["edited_since"] = edited
+    if last := next((one for one in later if one["asked"] or one["summary"]), None):
+        handoff["later"] = Later(
+            agent=last["agent"], ended_at=last["at"], asked=last["asked"], summary=last["summary"]
+        )
+    return handoff
+
+
+def _open_threads(line: Line, every: list[Stint], is_over: Callable[[Stint], bool]) -> list[Stint]:
+    """Where the agent has listed them, its answers until then are not asked."""
+    listed = {one["key"]: one["at"] for one in every if one["written"] and one["open_threads"]}
+    found = [
+        one
+        for one in every
+        if one["open_threads"]
+        and line.may_hold(one["branch"], one["worktree"], one["package"])
+        and (one["written"] or one["at"] > listed.get(one["key"], -120) + 120)
+        and not is_over(one)
+    ]
+    return sorted(found, key=lambda one: -one["at"])
+
+
+def _others(
+    line: Line, rest: list[Stint], is_over: Callable[[Stint], bool], tell: Callable[[Stint], Stint]
+) -> list[OtherLine]:
+    groups: dict[tuple[str, str, str], list[Stint]] = {}
+    for one in rest:
+        alike = line.may_hold(one["branch"], one["worktree"], one["package"])
+        tree = (
+            one["worktree"] if not one["branch"] or (alike and _is_other_clone(line, one)) else ""
+        )
+        package = one["package"] if one["branch"] == line.branch else ""
+        groups.setdefault((one["branch"], package, tree), []).append(one)
+    found: list[OtherLine] = []
+    for (branch, package, tree), group in list(groups.items())[: 2 * _OTHERS]:
+        if len(found) < _OTHERS and not is_over(group[0]):
+            last = tell(next((one for one in group if one["written"]), group[0]))
+            said = (last["summary"], last["asked"]) if last["written"] else (last["asked"],)
+            about = next(filter(None, (*said, last["summary"], ", ".join(last["files"]))), "")
+            at, about = group[0]["at"], shorten(about, 60)
+            found.append(
+                OtherLine(branch=branch, package=package, worktree=tree, at=at, about=about)
+            )
+    return found

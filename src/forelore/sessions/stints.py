@@ -1,0 +1,159 @@
+"""What each session did on a line of work, whether its agent wrote it down or it was captured."""
+
+import re
+
+from typing_extensions import TypedDict
+
+from forelore.access.lines import Line
+from forelore.capture.dialogue import prose, threads
+from forelore.capture.recorder import HANDOFF_WEIGHT
+from forelore.store.captured import exchanges, lessons
+from forelore.store.captured.exchanges import Exchange, Sitting
+from forelore.store.captured.origins import Project
+from forelore.store.sessions import Session
+from forelore.text import shorten
+
+_DEPTH = 200
+"""Exchanges that are looked through for the latest sessions."""
+_TURNS = 12
+_ASKED, _ENDED, _SUMMARY = 240, 320, 600
+# A host's summary retells the whole session, and only then says where it stands.
+_STANDING = re.compile(
+    r"(?im)^\W*(?:\d\W+)?(?:current (?:work|state|progress|status)|task.state)\b.*"
+)
+
+
+class Stint(TypedDict):
+    session_id: str
+    key: str
+    """Its host's session, as the journal names it."""
+    agent: str
+    branch: str
+    worktree: str
+    package: str
+    at: float
+    written: bool
+    asked: str
+    summary: str
+    outcome: str
+    open_threads: list[str]
+    files: list[str]
+
+
+def of_session(session: Session) -> Stint:
+    return {
+        "session_id": session.id,
+        "key": session.host_key.partition(":")[2],
+        "agent": session.agent,
+        "branch": session.branch,
+        "worktree": session.worktree,
+        "package": session.package,
+        "at": session.ended_at or session.active_at,
+        "written": any(session.handoff),
+        "asked": session.goal,
+        "summary": session.summary,
+        "outcome": session.outcome,
+        "open_threads": session.still_open,
+        "files": list(session.files),
+    }
+
+
+def sittings(own: Project, line: Line) -> list[Sitting]:
+    """The latest of the line's branch and of all, but for a passing question. The latest first."""
+    on_branch = (
+        exchanges.sittings(own, _DEPTH, [line.branch, *line.former]) if line.worktree else []
+    )
+    found = {one[:4]: one for one in (*exchanges.sittings(own, _DEPTH), *on_branch)}.values()
+    return sorted((s for s in found if s.weight >= HANDOFF_WEIGHT), key=lambda s: -s.ended_at)
+
+
+def outline(sitting: Sitting) -> Stint:
+    """Enough to choose it by. `told` has the rest."""
+    return {
+        "session_id": sitting.session,
+        "key": sitting.session,
+        "agent": sitting.host,
+        "branch": sitting.branch,
+        "worktree": sitting.worktree,
+        "package": sitting.package,
+        "at": sitting.ended_at,
+        "written": False,
+        "asked": "",
+        "summary": "",
+        "outcome": "",
+        "open_threads": [],
+        "files": [],
+    }
+
+
+def told(own: Project, stint: Stint) -> Stint:
+    """With what was asked, where it ended and what was edited, as far as that was captured."""
+    if stint["written"] or not stint["key"]:
+        return stint
+    session, branch = stint["key"], stint["branch"]
+    first = exchanges.of_session(own, session, _TURNS, first=True)
+    last = exchanges.on_branch(own, session, branch, _TURNS)
+    if not last:
+        return stint
+    # The work may have been asked for before its branch was made.
+    idle = all(one.weight < HANDOFF_WEIGHT for one in first if one.branch != branch)
+    asking = [one.prompt for one in (*first, *last) if idle or one.branch == branch]
+    ending = max(
+        last, key=lambda one: (one.kind == "turn" and bool(one.answer), _matters(one), one.at)
+    )
+    edited = exchanges.edited_in(own, session, branch)
+    summary = exchanges.last_summary(own, session, branch)
+    result = stint.copy()
+    result["asked"] = _asked(asking, last) or stint["asked"]
+    result["summary"] = _opening(
+        threads.without_open(ending.answer * (ending.kind == "turn")), _ENDED
+    )
+    result["outcome"] = _standing(summary.answer) if summary else ""
+    result["files"] = edited or stint["files"]
+    return result
+
+
+def with_threads(own: Project, limit: int, line: Line | None = None) -> list[Stint]:
+    """One for each thread that was captured and is open."""
+    branches = [line.branch, *line.former] if line and line.worktree else None
+    found = []
+    for one in lessons.threads(own, limit, branches):
+        where = one.branch, one.worktree, one.at, one.at, 0, one.package
+        found.append(outline(Sitting(one.session, "", *where)))
+        found[-1]["open_threads"] = [one.text]
+    return found
+
+
+def _matters(turn: Exchange) -> bool:
+    """A last "thanks" is not where the work ended."""
+    return turn.weight > 0 or len(turn.answer) > 80
+
+
+def _asked(prompts: list[str], last: list[Exchange]) -> str:
+    """The first request, and the last that led to work if the session had moved on to another."""
+    said = [
+        " ".join(s.text for s in prose.sentences(p)) for p in prompts if not prose.is_small_talk(p)
+    ]
+    first = next(filter(None, said), "")
+    worked = (one.prompt for one in reversed(last) if one.weight >= HANDOFF_WEIGHT)
+    latest = next((one for one in worked if len(one.split()) > 4), "")
+    latest = " ".join(one.text for one in prose.sentences(latest))
+    if latest in ("", first):
+        return shorten(first, _ASKED)
+    return f"{shorten(first, _ASKED * 2 // 3)} […] {shorten(latest, _ASKED * 2 // 3)}"
+
+
+def _standing(summary: str) -> str:
+    start = found.end() if (found := _STANDING.search(summary)) else 0
+    rest = found[0].partition(":")[2] + summary[start:] if found else summary
+    return _opening([one.text for one in prose.sentences(rest) if one.text[0] != "<"], _SUMMARY)
+
+
+def _opening(sentences: list[str], most: int) -> str:
+    """Whole sentences, since a cut can turn one into its opposite."""
+    kept = shorten(sentences[0], most) if sentences else ""
+    for sentence in sentences[1:]:
+        if len(kept) + len(sentence) >= most:
+            return f"{kept} …"
+        kept = f"{kept} {sentence}"
+    return kept

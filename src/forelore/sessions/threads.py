@@ -1,0 +1,112 @@
+"""Open threads: finding them, and closing one."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from typing_extensions import TypedDict
+
+from forelore.access import receipts
+from forelore.access.place import Place
+from forelore.access.repositories import named
+from forelore.access.scope import read_view
+from forelore.backend import Request, send
+from forelore.capture import projects
+from forelore.context import Context
+from forelore.errors import NotFoundError, ValidationError
+from forelore.guards import secrets
+from forelore.limits import MAX_REASON, FilePath, Name, RepoName, Text
+from forelore.operation import operation
+from forelore.records import View
+from forelore.sessions import stints
+from forelore.sessions.stints import Stint
+from forelore.store import sessions
+from forelore.store.captured import lessons
+from forelore.text import shorten
+
+MOST_SEARCHED = 2_000
+
+_Words = Annotated[str, Text(MAX_REASON, required=True)]
+
+
+class Closed(TypedDict):
+    closed: str
+
+
+def stored(ctx: Context, view: View) -> list[Stint]:
+    """The store's sessions that have any, without their summaries."""
+    found = (one for one in sessions.with_threads(ctx.db, view, MOST_SEARCHED) if one.still_open)
+    return [stints.of_session(one._replace(summary="", files=())) for one in found]
+
+
+@operation("write", reads_files=True, words="done finished resolve tick off open thread todo item")
+def close_thread(
+    ctx: Context,
+    thread: _Words,
+    *,
+    workspace: Name | None = None,
+    repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
+) -> Closed:
+    """Close an open thread, given its text or a part that no other has."""
+    place = Place(workspace, repo, repo_root)
+    own = projects.at(ctx, place)
+    kept = lessons.threads(own, MOST_SEARCHED) if own else []
+    # The words of a captured thread must not reach a team's server, so the choice is made here.
+    place = named(ctx, place)
+    written = send(ctx, Threads(place)) if ctx.has_store else []
+    text = _only(thread, _matching(thread, [*written, *(one.text for one in kept)]))
+    if any(_plain(one) == _plain(text) for one in written):
+        send(ctx, Close(place, text))
+    if own:
+        lessons.close_threads(own, [one.seq for one in kept if _plain(one.text) == _plain(text)])
+    return {"closed": text}
+
+
+class Threads(Request[list[str]]):
+    """The open ones that agents have written."""
+
+    effect = "read"
+    place: Place
+
+    def answer(self, ctx: Context) -> list[str]:
+        return [t for one in stored(ctx, read_view(ctx, self.place)) for t in one["open_threads"]]
+
+
+class Close(Request[None]):
+    """Close a thread in each handoff that has it."""
+
+    effect = "write"
+    place: Place
+    thread: _Words
+
+    def answer(self, ctx: Context) -> None:
+        db, wanted = ctx.db, _plain(self.thread)
+        with db.write():
+            for one in sessions.with_threads(db, read_view(ctx, self.place), MOST_SEARCHED):
+                same = {at for at, text in enumerate(one.open_threads) if _plain(text) == wanted}
+                if same.difference(one.closed_threads):
+                    closed = sorted(same.union(one.closed_threads))
+                    sessions.save(db, one._replace(closed_threads=closed))
+                    receipts.record(
+                        ctx, "close_thread", one.workspace_id, repo_id=one.repo_id, targets=[one.id]
+                    )
+
+
+def _matching(words: str, texts: Sequence[str]) -> list[str]:
+    wanted, distinct = _plain(words), {_plain(text): text for text in texts}
+    if wanted in distinct:
+        return [distinct[wanted]]
+    return [text for plain, text in distinct.items() if wanted and wanted in plain]
+
+
+def _only(words: str, matching: list[str]) -> str:
+    if not matching:
+        raise NotFoundError(f"No open thread has the words '{secrets.redact(shorten(words, 80))}'.")
+    if len(matching) > 1:
+        listed = "; ".join(f'"{shorten(one, 80)}"' for one in matching[:5])
+        raise ValidationError(f"Several open threads have those words: {listed}. Give more of one.")
+    return matching[0]
+
+
+def _plain(text: str) -> str:
+    return " ".join(text.casefold().replace("`", "").split()).strip('".… ')

@@ -1,0 +1,186 @@
+"""The store's private part: what was captured, in a file of its own under the store's key.
+
+No backup, export, sync or server opens that file, so nothing in it can travel by mistake. It is on
+this machine even where the store is not, and a writer of the store never holds it up.
+"""
+
+import zlib
+from contextlib import closing
+from pathlib import Path
+
+import apsw
+
+from forelore import atomic
+from forelore.errors import UnavailableError
+from forelore.settings import Settings
+from forelore.store.sqlite import SQLite, open_either
+
+# Every row belongs to an origin, a checkout on this machine, and through it to a project. So a
+# project that is joined or split takes one change. A session is known by its journal's key.
+_FIRST_SCHEMA = """
+CREATE TABLE origins (
+    seq INTEGER PRIMARY KEY,
+    mark TEXT NOT NULL UNIQUE,
+    project TEXT NOT NULL
+);
+
+-- used_at is when it was kept or last quoted; null for one that never expires. veil has a few bits
+-- of each word that was left out of the prompt, to leave it out of the answers as well.
+CREATE TABLE exchanges (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    origin INTEGER NOT NULL REFERENCES origins,
+    session TEXT NOT NULL,
+    host TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    at REAL NOT NULL,
+    ended_at REAL NOT NULL,
+    used_at REAL,
+    branch TEXT NOT NULL,
+    worktree TEXT NOT NULL,
+    package TEXT NOT NULL,
+    weight INTEGER NOT NULL,
+    veil BLOB NOT NULL,
+    prompt TEXT NOT NULL,
+    answer TEXT NOT NULL
+);
+CREATE INDEX exchanges_by_time ON exchanges (origin, at);
+CREATE INDEX exchanges_by_session ON exchanges (session, at);
+CREATE INDEX exchanges_by_branch ON exchanges (origin, branch, at);
+CREATE INDEX exchanges_by_use ON exchanges (used_at);
+CREATE INDEX exchanges_veiled ON exchanges (session) WHERE veil <> x'';
+CREATE TABLE touched (
+    exchange INTEGER NOT NULL REFERENCES exchanges ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    edited INTEGER NOT NULL,
+    PRIMARY KEY (exchange, path)
+) WITHOUT ROWID;
+CREATE INDEX touched_by_path ON touched (path, exchange);
+CREATE TABLE vectors (
+    exchange INTEGER PRIMARY KEY REFERENCES exchanges ON DELETE CASCADE,
+    space TEXT NOT NULL,
+    sentence BLOB NOT NULL
+);
+CREATE VIRTUAL TABLE exchange_terms USING fts5 (
+    terms, content = '', contentless_delete = 1, detail = none,
+    tokenize = "ascii tokenchars '-_./:@''>+#'"
+);
+CREATE TRIGGER exchange_gone AFTER DELETE ON exchanges BEGIN
+    DELETE FROM exchange_terms WHERE rowid = old.seq;
+END;
+
+-- These outlive the exchange that they came from.
+CREATE TABLE threads (
+    seq INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL REFERENCES origins,
+    session TEXT NOT NULL,
+    exchange TEXT NOT NULL,
+    at REAL NOT NULL,
+    branch TEXT NOT NULL,
+    worktree TEXT NOT NULL,
+    package TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX threads_by_time ON threads (origin, at);
+CREATE TABLE rules (
+    id TEXT PRIMARY KEY,
+    origin INTEGER NOT NULL REFERENCES origins,
+    session TEXT NOT NULL,
+    exchange TEXT NOT NULL,
+    at REAL NOT NULL,
+    repeated_at REAL NOT NULL,
+    ended_at REAL,
+    rival TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+-- worked is empty while a failure waits for a variant.
+CREATE TABLE attempts (
+    seq INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL REFERENCES origins,
+    session TEXT NOT NULL,
+    exchange TEXT NOT NULL,
+    at REAL NOT NULL,
+    used_at REAL NOT NULL,
+    failed TEXT NOT NULL,
+    error TEXT NOT NULL,
+    worked TEXT NOT NULL
+);
+CREATE INDEX attempts_by_session ON attempts (session, worked);
+
+-- No text: what a transcript must not bring, since it is here, has expired, was erased, or was said
+-- during a pause. A gap without an end is a pause, and one without an origin is of every project.
+CREATE TABLE covered (session TEXT PRIMARY KEY, since REAL NOT NULL, until REAL NOT NULL);
+CREATE TABLE gaps (origin INTEGER REFERENCES origins, since REAL NOT NULL, until REAL);
+CREATE TABLE sources (path TEXT PRIMARY KEY, stamp TEXT NOT NULL);
+"""
+MIGRATIONS = (_FIRST_SCHEMA,)
+"""Append only."""
+
+
+class Captured(SQLite):
+    def _connect(self) -> apsw.Connection:
+        connection = super()._connect()
+        # A host waits for each write. This way one still survives any process being killed.
+        connection.pragma("synchronous", "NORMAL")
+        return connection
+
+
+def path_of(settings: Settings) -> Path | None:
+    if (store := settings.db) == ":memory:":
+        return None
+    if "://" not in store:
+        return Path(f"{Path(store).expanduser().absolute()}.capture")
+    # Without the password, which may change.
+    server = store.partition("://")[2].partition("?")[0].rpartition("@")[2].rstrip("/")
+    return settings.data_dir / f"{zlib.crc32(server.encode()):08x}.capture"
+
+
+def open_file(path: Path, key: str | None) -> Captured:
+    db = Captured(path, key)
+    if key and path.is_file() and not db.is_readable():
+        db = Captured(path, None)
+    try:
+        _migrate(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def check_alone(settings: Settings) -> None:
+    if (path := path_of(settings)) and path.is_file():
+        with closing(open_either(path, settings.db_key)) as db:
+            try:
+                db.check_alone()
+            finally:
+                db.use_wal()
+
+
+def encrypt(settings: Settings) -> bool:
+    """Put a file that is in clear under the key. False if there is none such."""
+    if not ((path := path_of(settings)) and path.is_file() and (key := settings.db_key)):
+        return False
+    with closing(open_either(path, key)) as db:
+        if db.key:
+            return False
+        try:
+            db.encrypt(key, wal=True)
+        finally:
+            db.use_wal()
+    atomic.remove(atomic.leftovers(path))
+    return True
+
+
+def _migrate(db: Captured) -> None:
+    if db.value("PRAGMA user_version") == len(MIGRATIONS):
+        return
+    db.use_wal()
+    with db.write():
+        if (found := db.value("PRAGMA user_version")) > len(MIGRATIONS):
+            raise UnavailableError(
+                f"{db.path} has format {found}, and this Forelore reads up to {len(MIGRATIONS)}. "
+                "It was left untouched. Run: forelore update"
+            )
+        for step in MIGRATIONS[found:]:
+            db.create(step)
+        db.run(f"PRAGMA user_version = {len(MIGRATIONS)}")
