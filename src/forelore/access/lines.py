@@ -26,7 +26,7 @@ class Line(Value):
     """What the branch was called before."""
 
     def may_hold(self, branch: str, worktree: str, package: str) -> bool:
-        """Whether work that was done there can be of this line. What is unknown rules nothing out."""
+        """Whether work done there can be of this line. What is unknown rules nothing out."""
         if package and self.package and package != self.package:
             return False
         if not self.worktree or not (branch or worktree):

@@ -34,7 +34,7 @@ class Erased(TypedDict):
     other_versions: list[str]
     """Versions that stay. The other sources of a merge are live again, if the merge was."""
     also_quoted_in: list[str]
-    """All other memories, sessions, events, exchanges and rules that hold the whole text. They stay."""
+    """All else that holds the whole text, also what was captured. It stays."""
     backups_erased: list[str]
     folders_erased: list[str]
     """The sync folders that were cleaned."""

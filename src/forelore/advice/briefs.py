@@ -97,7 +97,7 @@ def proactive_context(
     show_ids: bool = False,
     estimate_tokens: bool = False,
 ) -> ProactiveContext:
-    """Brief an agent within a budget: standing rules, the last handoff, what is pinned, and what bears on its task.
+    """Brief an agent within a budget: rules, the last handoff, pins, and what bears on its task.
 
     `estimate_tokens` keeps to the budget by stored counts and loads no tokenizer.
     """

@@ -10,11 +10,12 @@ from forelore.sessions.occasion import Occasion
 from forelore.store.captured import exchanges
 from forelore.store.captured.origins import Project
 
-EXCHANGE_BYTES = 1_400
+EXCHANGE_BYTES = 1_550
 _MOST_STRETCHES = 2
 _MOST_FILES = 3
 # The least support, for at least so many shared words. A short prompt must be met nearly whole.
 _BARS = ((0.75, 3), (0.5, 5), (0.33, 8))
+_BARS_LATER = ((0.8, 3), (0.55, 5))
 _BARS_ON_FILE = ((0.6, 2), (0.3, 3), (0.15, 5))
 
 
@@ -22,7 +23,11 @@ def on_prompt(now: Occasion, own: Project, prompt: str) -> str:
     if is_small_talk(asked := query_of(prompt)):
         return ""
     search = _search(now, own)
-    return tell(now, own, search, [one for one in search.find(asked) if _clears(one)], asked)
+    # Later prompts are mostly about the conversation itself, which the agent has.
+    earlier = exchanges.of_session(own, now.journal.key, 4, first=True)
+    is_task = sum(one.weight > 0 for one in earlier) <= 1
+    found = [one for one in search.find(asked) if _clears(one, _BARS if is_task else _BARS_LATER)]
+    return tell(now, own, search, found, asked)
 
 
 def on_files(now: Occasion, own: Project, files: list[File]) -> str:
@@ -33,7 +38,8 @@ def on_files(now: Occasion, own: Project, files: list[File]) -> str:
     if not (asked and paths):
         return ""
     search = _search(now, own)
-    found = [one for path in paths for one in search.find(asked, path=path) if _clears(one)]
+    found = [one for path in paths for one in search.find(asked, path=path)]
+    found = [one for one in found if _clears(one, _BARS_ON_FILE)]
     return tell(now, own, search, sorted(found, key=lambda one: -one.support), asked)
 
 
@@ -65,6 +71,5 @@ def _search(now: Occasion, own: Project) -> Search:
     return Search(own, without_session=now.journal.key)
 
 
-def _clears(stretch: Stretch) -> bool:
-    bars = _BARS_ON_FILE if stretch.on_file else _BARS
+def _clears(stretch: Stretch, bars: tuple[tuple[float, int], ...]) -> bool:
     return any(stretch.support >= least and stretch.shared >= shared for least, shared in bars)

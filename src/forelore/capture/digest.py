@@ -12,7 +12,7 @@ from forelore.text import shorten
 
 Speaker = Literal["User", "Agent", "Summary", "Note"]
 
-_LONGEST = 600
+_SHORT, _TERSE, _LONGEST = 240, 800, 600
 _OBJECTION = re.compile(
     r"(?i)\W*(?:no|nope|not|don't|wrong|actually|almost|wait|stop|that's not|but)\b"
 )
@@ -40,7 +40,7 @@ class _Unit(NamedTuple):
 def digest(stretch: Stretch, asked: str, room: int, size: Callable[[str], int]) -> list[Quotation]:
     """The latest first, within `room` as `size` counts it. `asked` is what the reader has."""
     messages = _messages(stretch)
-    split = [[shorten(one.text, _LONGEST) for one in sentences(said.text)] for said, _ in messages]
+    split = [_pieces(said.text) for said, _ in messages]
     units = [
         _Unit(number, place, text, telling_terms(text), standing * _tone(said.speaker, text))
         for number, ((said, standing), texts) in enumerate(zip(messages, split, strict=True))
@@ -89,8 +89,16 @@ def _messages(stretch: Stretch) -> list[tuple[Quotation, float]]:
         if turn.answer and not overruled:
             speakers: dict[str, Speaker] = {"summary": "Summary", "note": "Note"}
             said = Quotation(speakers.get(turn.kind, "Agent"), turn.answer, turn.id, turn.at)
-            found.append((said, 1.2 if at == last else 0.6 if turn == stretch.best else 0.35))
+            standing = 1.5 if at == last else 0.6 if turn == stretch.best else 0.35
+            # A short answer is all conclusion, and a long one mostly how it was reached.
+            found.append((said, standing * max(min(_TERSE / len(turn.answer), 1) ** 0.5, 0.5)))
     return found
+
+
+def _pieces(message: str) -> list[str]:
+    """A short one stays whole, since its sentences lean on each other."""
+    found = [shorten(one.text, _LONGEST) for one in sentences(message)]
+    return [" ".join(found)] if 0 < sum(map(len, found)) <= _SHORT else found
 
 
 def _tone(speaker: Speaker, sentence: str) -> float:

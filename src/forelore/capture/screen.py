@@ -33,8 +33,8 @@ def without_private(text: str) -> tuple[str, str]:
 def screened(text: str, most: int, veil: bytes = b"") -> tuple[str, bytes]:
     """At most so many characters, from both ends, without the words of a `veil`.
 
-    An agent repeats what it is told, without the tags or the context that gave it away. So this also
-    gives the veil of what was left out: 16 bits of each word, too few to tell the word by.
+    An agent repeats what it is told, without the tags or the context that gave it away. So this
+    also gives the veil of what was left out: 16 bits of each word, too few to tell the word by.
     """
     text, hidden = without_private(_UNSTORABLE.sub(" ", text))
     text = _ends(without_blocks(text).strip(), most + 2 * _MARGIN)

@@ -24,8 +24,7 @@ _PRIOR = 50
 """Exchanges that a project is taken to have besides its own, so that no word is common at first."""
 _USUAL_TERMS = 80
 _NEIGHBOUR = 0.7
-_RELATED_TERMS = 24
-_SAME_SUBJECT = 0.45
+_SAME_SUBJECT, _SAME_CODE = 0.45, 0.25
 
 
 class Stretch(NamedTuple):
@@ -36,7 +35,6 @@ class Stretch(NamedTuple):
     """From 0 to 1: the share of the text's words that it has, each by its rarity."""
     shared: int
     """How many words that is."""
-    on_file: bool = False
 
     @property
     def ids(self) -> list[str]:
@@ -61,15 +59,14 @@ class Search:
         tied = set(exchanges.touching(self._own, path, _POSTINGS)) if path else None
         if not self._total or tied == set():
             return []
-        found = self._stretches(self.rarity(wanted), tied, also)
-        return [one._replace(on_file=bool(path)) for one in found]
+        return self._stretches(self.rarity(wanted), tied, also)
 
     def with_amendments(self, first: Stretch, most: int) -> list[Stretch]:
         """With other stretches on its subject, which may have changed it. The latest first."""
         said: dict[str, int] = defaultdict(int)
         for term in (term for turn in first.turns for term in self.terms_of(turn)):
             said[term] += 1
-        often = sorted(said, key=lambda term: (-said[term], -len(term), term))[: 2 * _RELATED_TERMS]
+        often = sorted(said, key=lambda term: (-said[term], -len(term), term))[:_MOST_TERMS]
         # A word that only this stretch has cannot be shared, and must not count against others.
         rarity = self.rarity(often)
         seqs = {turn.seq for turn in first.turns}
@@ -78,7 +75,14 @@ class Search:
             for term, weight in rarity.items()
         }
         others = self._stretches(weights, None, (), taken=seqs)
-        alike = [one for one in others if one.support >= _SAME_SUBJECT and one.shared >= 4]
+        # To quote a decision without its amendment is worse than to quote one stretch too many.
+        code, ended = self._code_of(first.turns), first.turns[-1].at
+
+        def is_alike(one: Stretch) -> bool:
+            may_amend = one.best.at > ended and not code.isdisjoint(self._code_of(one.turns))
+            return one.shared >= 4 and one.support >= (_SAME_CODE if may_amend else _SAME_SUBJECT)
+
+        alike = list(filter(is_alike, others))
         latest = sorted(alike, key=lambda one: -one.turns[-1].at)[: most - 1]
         return sorted([first, *latest], key=lambda one: -one.turns[-1].at)
 
@@ -94,6 +98,11 @@ class Search:
         if one.id not in self._terms:
             self._terms[one.id] = telling_terms(f"{one.prompt}\n{one.answer}")
         return self._terms[one.id]
+
+    def _code_of(self, turns: list[Exchange]) -> set[str]:
+        """The files that they touched, and the identifiers that they name."""
+        files = {path for one in turns for path in exchanges.files(self._own, one.seq or 0)}
+        return files | {term for one in turns for term in self.terms_of(one) if "_" in term}
 
     def _holders(self, term: str) -> float:
         found, (first, last) = self._postings[term], self._span
@@ -123,7 +132,9 @@ class Search:
             if seed.seq not in seen and seed.session != self._without:
                 turns = [one for one in self._on_subject(seed) if one.seq not in seen]
                 seen |= {one.seq for one in turns}
-                found.append(self._weighed(turns, seed, weights))
+                # A prompt that was never answered has decided nothing.
+                if turns[1:] or seed.answer:
+                    found.append(self._weighed(turns, seed, weights))
             if len(found) == _SEEDS + len(also):
                 break
         return sorted(found, key=lambda one: (-round(one.support, 2), -one.best.at))

@@ -33,10 +33,9 @@ def rules(repo: str | None, as_json: bool) -> None:
     def render(result: standing.Rules) -> Iterator[str]:
         live = {one["id"] for one in result["rules"]}
         for one in result["rules"]:
-            rival = f"  (may conflict with {one['may_contradict']})" * (
-                one["may_contradict"] in live
-            )
-            yield f"{dim(one['id'])}  {dim(day(one['said_at']))}  {one_line(one['text'], 400)}{rival}"
+            yield f"{dim(one['id'])}  {dim(day(one['said_at']))}  {one_line(one['text'], 500)}"
+            if one["may_contradict"] in live:
+                yield dim(f"  It may conflict with {one['may_contradict']}.")
         if not live:
             yield 'No standing rules. Tell your agent one, as in: "From now on, use pnpm."'
 
@@ -123,5 +122,6 @@ def past_lines(past: "Past") -> Iterator[str]:
     if past["left"]:
         yield f"  Stopped with {counted(past['left'], 'file')} to go. Run it again to go on."
     if past["rules"]:
-        yield f"  Kept {counted(len(past['rules']), 'standing rule')}. See or drop them: forelore rules"
+        kept = counted(len(past["rules"]), "standing rule")
+        yield f"  Kept {kept}. To see or drop them: forelore rules"
         yield from (f"    {one_line(rule)}" for rule in past["rules"][:10])

@@ -33,7 +33,7 @@ def start(as_json: bool, **options: Any) -> None:
             yield from _handoff(handoff)
         for other in result["other_lines"]:
             where = " ".join(filter(None, (other["branch"], other["package"], other["worktree"])))
-            yield f"{dim('Elsewhere:')} {one_line(where)}, {day(other['at'])}: {one_line(other['about'])}"
+            yield dim("Elsewhere: ") + one_line(f"{where}, {day(other['at'])}: {other['about']}")
 
     emit(in_project(handoffs.start_session, new=True, in_package=True, **options), as_json, render)
 

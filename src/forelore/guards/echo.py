@@ -35,7 +35,8 @@ _UPDATE = (
 
 # Lines that nobody else would write.
 _OURS = (
-    rf"Last session {_LABEL}:|(?:Earlier session|Note in \w++'s own memory) {_LABEL}(?:, latest first)?:",
+    rf"Last session {_LABEL}:",
+    rf"(?:Earlier session|Note in \w++'s own memory) {_LABEL}(?:, latest first)?:",
     r"And \d++ more: forelore rules|And \d++ older open threads?\.|(?:Before|After): exc_\w{10}",
     rf'Other recent work: .{{1,200}}? \({_DAY}\) ".*"',
     rf'Known failure \({_DAY}\): ".*" worked\.',

@@ -32,7 +32,7 @@ def pack(
     tail: str = "",
     notices: Sequence[str] | None = None,
 ) -> Packed:
-    """`lead` and `tail` must fit. Notices go last, and may take a third of the room if there are items.
+    """`lead` and `tail` must fit. Notices go last, and beside items may take a third of the room.
 
     Where a project has several repositories, a memory of one in `named_repos` says which.
     """

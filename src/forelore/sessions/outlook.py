@@ -1,7 +1,7 @@
 """The handoff that a session gets: its own line's, with one line about the others.
 
-The store offers its sessions. What was captured, and which branches are merged, is known only beside
-the checkout, so the choice is made there.
+The store offers its sessions. What was captured, and which branches are merged, is known only
+beside the checkout, so the choice is made there.
 """
 
 import functools

@@ -16,9 +16,10 @@ _CAUSES = (
     r"^(?:E +)?[\w.]*(?:Error|Exception)(?: \[\w+\])?: \S",
     r"command not found|: not found$|is not recognized as|No module named|Cannot find module"
     r"|No rule to make target|Missing script|[Pp]ermission denied|No such file or directory"
-    r"|[Cc]onnection refused|already in use|(?:[Uu]nknown|[Uu]nrecogni[sz]ed) (?:\w+ )?(?:option|arg"
-    r"|flag|command)",
-    r"(?i)(?:^|: )(?:fatal|error|panic)(?:\[\w+\]| \w*\d+)?: \S|\bpanicked at\b|^npm (?:ERR!|error) \S",
+    r"|[Cc]onnection refused|already in use"
+    r"|(?:[Uu]nknown|[Uu]nrecogni[sz]ed) (?:\w+ )?(?:option|arg|flag|command)",
+    r"(?i)(?:^|: )(?:fatal|error|panic)(?:\[\w+\]| \w*\d+)?: \S|\bpanicked at\b"
+    r"|^npm (?:ERR!|error) \S",
     r"^(?:--- )?FAIL(?:ED)?:? \S|^\s*[●✕×✗] \S",
 )
 _LAST_RESORT = (

@@ -26,9 +26,9 @@ _EVERYDAY = frozenset(
     expect fail failur file find fine first fix follow function get give go good got great happen
     help i.e implement includ instead issu keep know last let like line ll look make mani mayb mean
     method move need never new next note now ok okai on pass perfect problem project proper properli
-    put py quick re read realli remov repo result return right run sai see seem set show someth sound
-    src start still stop sure take tell test thank thing think time tri try two understood updat us
-    valu ve wai want well without work write wrong ye yeah yet""".split()  # noqa: SIM905
+    put py quick re read realli remov repo result return right run sai see seem set show someth
+    sound src start still stop sure take tell test thank thing think time tri try two understood
+    updat us valu ve wai want well without work write wrong ye yeah yet""".split()  # noqa: SIM905
 )
 
 

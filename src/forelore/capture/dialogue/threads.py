@@ -13,24 +13,28 @@ _LONGEST = 240
 _LIST = (
     r"(?:what(?:'s| is) )?(?:next(?: steps?| up)?|remaining(?: \w+){0,2}|still (?:\w+ ?){1,2}|left"
     r"|to.?dos?|(?:open|pending|outstanding|known|unresolved) (?:\w+ )?(?:items|tasks|issues|work"
-    r"|questions|problems|threads)|open|pending|outstanding|not (?:yet )?(?:done|covered|implemented)"
-    r"(?: yet)?|follow.?ups?|left to do|blockers?|blocked)"
+    r"|questions|problems|threads)|open|pending|outstanding|follow.?ups?|left to do|blockers?"
+    r"|blocked|not (?:yet )?(?:done|covered|implemented)(?: yet)?)"
 )
 _UNDONE = (
     r"\bstill (?:fails?|failing|broken|red|flaky|crash\w+|errors?|throws?|hangs?|times? out|needs?"
-    r"|ha(?:s|ve) to|missing|open|pending|outstanding|un[a-z]+ed|to (?:do|be)|left|do(?:es)?(?:n't| not))\b"
-    r"|\b(?:is|are|remains?) (?:currently |now )?(?:failing|unresolved|unimplemented|untested|blocked"
-    r"|unfinished|outstanding)\b|\bremains? (?:to be|broken|open)\b|\bleft to do\b|\byet to\b"
-    r"|\bnot yet \w+ed\b|\b(?:is|are|has|have|did)(?:n't| not)\b[^.;,]{1,80}\byet\b|\bhaven't yet\b"
+    r"|ha(?:s|ve) to|missing|open|pending|outstanding|un[a-z]+ed|to (?:do|be)|left"
+    r"|do(?:es)?(?:n't| not))\b"
+    r"|\b(?:is|are|remains?) (?:currently |now )?(?:failing|unresolved|unimplemented|untested"
+    r"|blocked|unfinished|outstanding)\b|\bremains? (?:to be|broken|open)\b|\bleft to do\b"
+    r"|\byet to\b|\bnot yet \w+ed\b|\bhaven't yet\b"
+    r"|\b(?:is|are|has|have|did)(?:n't| not)\b[^.;,]{1,80}\byet\b"
     r"|\b(?:i|we) (?:could(?:n't| not)|(?:was|were)(?:n't| not) able to|(?:was|were) unable to)"
     r" (?:fix|finish|get|run|test|verify|resolve|complete|reproduce)\b"
     r"|\b(?:i|we) (?:did|have)(?:n't| not) (?:get to|finish|run|test|verif|implement)"
-    r"|\b(?:the|one) (?:\w+ )?(?:next steps?|remaining \w+) (?:is|are|will be)\b|\bwhat(?:'s| is) left is\b"
+    r"|\b(?:the|one) (?:\w+ )?(?:next steps?|remaining \w+) (?:is|are|will be)\b"
+    r"|\bwhat(?:'s| is) left is\b"
     rf"|^(?:next,|next (?:i|we)(?:'ll| will| need| should)|{_LIST}:) ?\S"
 )
 _NO_THREAD = (
     r"\?\W*$|\b(?:if|unless|whether|in case|let me know|no longer|nothing|none|previously)\b"
     r"|\b(?:was|were) still\b|\b(?:i|you) (?:can|could|may|might) (?!not)|\boptional|✅|\[x\]|^n/a"
+    r"|\bfail(?:s|ing)? (?:fast|closed|safe|loudly|gracefully)|\bas (?:expected|intended|designed)"
     r"|\bno \w+(?: \w+)? (?:is|are|remains?)\b"
 )
 _DONE = (

@@ -102,8 +102,8 @@ def sittings(own: Project, depth: int, branches: Sequence[str] | None = None) ->
     """Of the last `depth` exchanges on these branches, or on any. The latest first."""
     newest = (
         "SELECT * FROM (SELECT session, host, branch, worktree, package, at, ended_at, weight"
-        " FROM exchanges WHERE origin = ? {} AND kind <> 'note' AND (used_at IS NULL OR used_at > ?)"
-        f" ORDER BY at DESC LIMIT {depth:d})"
+        " FROM exchanges WHERE origin = ? {} AND kind <> 'note'"
+        f" AND (used_at IS NULL OR +used_at > ?) ORDER BY at DESC LIMIT {depth:d})"
     ).format("" if branches is None else "AND branch = ?")
     each = [
         (origin, *branch, _oldest())
