@@ -236,6 +236,7 @@ NO_CHANGE = {
     *("index_repo", "install_merge_driver", "preview_document_tree", "cancel_import"),
     *("llm_status", "test_llm", "llm_activity", "list_backups", "sync_status", "list_folder"),
     *("connection_snippets", "get_settings", "save_settings", "list_tokens", "export_workspace"),
+    *("drop_rule", "pause_capture", "resume_capture", "erase_captured"),  # Of the private file.
 }
 """Those that need more than a reader's role for another reason."""
 
@@ -319,6 +320,12 @@ def changes(service, repo, tmp_path):
     yield "Start", {"place": place}
     yield "Activity", {"host": "claude", "key": "one", "files": ["a.py"], "place": place}
     yield "end_session", {"session_id": ids["session"], "summary": "Once more."}
+    yield "End", {"session_id": ids["session"], "summary": "Again.", "open_threads": ["A", "B"]}
+    yield "close_thread", {"thread": "A", **place}
+    yield "Close", {"thread": "B", "place": place}
+    Session(repo.root).prompt("From now on, never add snapshot tests.")
+    (rule,) = service.list_rules(**root)["rules"]
+    yield "promote_captured", {"captured_id": rule["id"], **root}
     yield "record_event", {"kind": "deploy", "content": "It went out."}
     for name in ("", "notes"):
         yield "ingest", {"content": f"# A\n\nOne {name}.\n\n# B\n\nTwo {name}.", "name": name}

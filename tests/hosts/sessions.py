@@ -69,7 +69,19 @@ class Session:
     def shell(self, command, **fields):
         done = subprocess.run(["bash", "-c", command], cwd=self.cwd, capture_output=True)
         event = "PostToolUseFailure" if done.returncode else "PostToolUse"
-        return self.said(event, tool_name="Bash", tool_input={"command": command}, **fields)
+        output = (done.stdout + done.stderr).decode(errors="replace")
+        result = {"error": output} if done.returncode else {"tool_response": {"stdout": output}}
+        return self.said(
+            event, tool_name="Bash", tool_input={"command": command}, **result | fields
+        )
+
+    def turn(self, prompt, answer, *edits):
+        """What the prompt brought."""
+        said = self.prompt(prompt)
+        for path in edits:
+            self.edit(path)
+        self.stop(last_assistant_message=answer)
+        return said
 
     def stop(self, **fields):
         return self.said("Stop", **{"stop_hook_active": False} | fields)

@@ -55,6 +55,7 @@ class World:
         self.colleague = self.token("colleague", "acme")
         self.both = self.token("both", "acme", "mine", "third")
         self.own = self.outsider.remember("A note of its own.", repo="own")["id"]
+        self.own_session = self.outsider.start_session(repo="own")["session_id"]
 
     def token(self, name, *workspaces, roots=None):
         secret = self.store.create_token(name, role="owner", workspaces=list(workspaces))["token"]
@@ -96,7 +97,8 @@ class World:
                 ("path", "folder", "repo_root", "root_path"),
                 [*roots, f"{roots[0]}/README.md", str(self.repos["api"].root.parent)],
             ),
-            **each(("session_id", "resume_from_session_id"), [ids["session"]]),
+            **each(("session_id", "resume_from_session_id"), [ids["session"], self.own_session]),
+            "thread": list(self.store.list_sessions(repo="api")["sessions"][0]["open_threads"]),
             "members": [list(self.repos)],
             "repos": [list(self.repos)],
             "place": places,

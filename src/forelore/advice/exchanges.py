@@ -16,7 +16,7 @@ _MOST_FILES = 3
 # The least support, for at least so many shared words. A short prompt must be met nearly whole.
 _BARS = ((0.75, 3), (0.5, 5), (0.33, 8))
 _BARS_LATER = ((0.8, 3), (0.55, 5))
-_BARS_ON_FILE = ((0.6, 2), (0.3, 3), (0.15, 5))
+_BARS_ON_FILE = ((0.5, 2), (0.2, 3), (0.12, 4))
 
 
 def on_prompt(now: Occasion, own: Project, prompt: str) -> str:

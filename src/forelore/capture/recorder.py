@@ -194,7 +194,7 @@ class Recorder:
         where = (line.branch, line.worktree, line.package)
         for new in opened:
             lessons.add_thread(
-                own, Thread(turn.origin, turn.session, turn.id, turn.ended_at, *where, new)
+                own, Thread(turn.origin, turn.session, turn.id, turn.at, *where, new)
             )
 
 

@@ -193,7 +193,7 @@ def _handoff(mine: list[Stint], tell: Callable[[Stint], Stint]) -> Handoff:
     later = [
         tell(one)
         for one in mine[: mine.index(written)][:5]
-        if not (one["key"] and one["key"] == written["key"] and one["at"] < written["at"] + 120)
+        if not (one["key"] and one["key"] == written["key"] and one["prompted_at"] < written["at"])
     ]
     if edited := list(dict.fromkeys(path for one in later for path in one["files"])):
         handoff["edited_since"] = edited
@@ -212,7 +212,7 @@ def _open_threads(line: Line, every: list[Stint], is_over: Callable[[Stint], boo
         for one in every
         if one["open_threads"]
         and line.may_hold(one["branch"], one["worktree"], one["package"])
-        and (one["written"] or one["at"] > listed.get(one["key"], -120) + 120)
+        and (one["written"] or one["at"] > listed.get(one["key"], 0))
         and not is_over(one)
     ]
     return sorted(found, key=lambda one: -one["at"])

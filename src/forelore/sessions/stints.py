@@ -32,6 +32,8 @@ class Stint(TypedDict):
     worktree: str
     package: str
     at: float
+    prompted_at: float
+    """When its last turn began, as far as that is known."""
     written: bool
     asked: str
     summary: str
@@ -49,6 +51,7 @@ def of_session(session: Session) -> Stint:
         "worktree": session.worktree,
         "package": session.package,
         "at": session.ended_at or session.active_at,
+        "prompted_at": session.active_at,
         "written": any(session.handoff),
         "asked": session.goal,
         "summary": session.summary,
@@ -77,6 +80,7 @@ def outline(sitting: Sitting) -> Stint:
         "worktree": sitting.worktree,
         "package": sitting.package,
         "at": sitting.ended_at,
+        "prompted_at": sitting.prompted_at,
         "written": False,
         "asked": "",
         "summary": "",
@@ -118,7 +122,7 @@ def with_threads(own: Project, limit: int, line: Line | None = None) -> list[Sti
     branches = [line.branch, *line.former] if line and line.worktree else None
     found = []
     for one in lessons.threads(own, limit, branches):
-        where = one.branch, one.worktree, one.at, one.at, 0, one.package
+        where = one.branch, one.worktree, one.at, one.at, one.at, 0, one.package
         found.append(outline(Sitting(one.session, "", *where)))
         found[-1]["open_threads"] = [one.text]
     return found

@@ -35,6 +35,8 @@ _EVASIONS = re.compile(
     r"-[hVktuf]|--(?:help|version|grep|deselect|ignore|filter|collect|dry-run|list|lf|force|no-verify"
     r"|skip|exclude|update-?[sS]nap|passWithNoTests|insecure|break-system|test-?[nN]ame).*|sudo|\|\|?|;"
 )
+_MANAGERS = {"npm", "pnpm", "yarn", "bun", "mvn", "mvnw", "gradle", "gradlew", "docker", "podman"}
+_RUNNERS = [[name, "run"] for name in ("uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda")]
 _SETTING = re.compile(r"\w+=")
 
 
@@ -60,32 +62,34 @@ def is_variant(failed: str, error: str, worked: str) -> bool:
     or an option, or with the word that the error names spelt otherwise."""
     before, after = _words(failed), _words(worked)
     gone, new = [w for w in before if w not in after], [w for w in after if w not in before]
-    if not (before and (gone or new)) or any(_EVASIONS.fullmatch(word) for word in new):
+    old_job, job = _job(before), _job(after)
+    if not (old_job and job and (gone or new)) or any(map(_EVASIONS.fullmatch, new)):
         return False
-    program, *targets = [w for w in before if not (w[0] == "-" or _SETTING.match(w))] or [""]
-    anchor = program if program in after else next((w for w in targets if w in after), None)
-    if anchor is None:
-        # Such as `python` and `python3`, or `pytest` and `.venv/bin/pytest`.
-        anchor = next((word for word in new if program and program in word), None)
-    if anchor is None or (
-        program in gone and anchor not in new and _is_bystander(after, error, program)
-    ):
+    old_program, program = (words[0].rpartition("/")[2] for words in (old_job, job))
+    # Such as `python` and `python3`, or `npm` and `yarn`.
+    if not (program.startswith(old_program) or {old_program, program} <= _MANAGERS):
         return False
-    prefix = set(takewhile(lambda word: word != anchor, after)) | {anchor}
-    options = {value for option, value in pairwise(after) if option in new and option[0] == "-"}
-    dropped = [word for word in targets if word in gone and word not in ("run", "exec")]
-    added = [
-        w for w in new if w[0] != "-" and w not in prefix | options and w not in ("run", "exec")
-    ]
+    values = {value for option, value in pairwise(after) if option in new and option[0] == "-"}
+    dropped = [word for word in old_job[1:] if word in gone]
+    added = [word for word in job[1:] if word in new and word not in values]
     if any(word not in error for word in dropped) or len(added) > len(dropped):
         return False
     return bool(new) or any(word.partition("=")[0] in error for word in gone)
 
 
-def _is_bystander(words: list[str], error: str, program: str) -> bool:
-    """Another program on the same file is a variant only if the first was at fault."""
-    managers = {"npm", "npx", "pnpm", "yarn", "bun", "pip", "uv", "poetry"}
-    return program not in error and not (program in managers and words[0] in managers)
+def _job(words: list[str]) -> list[str]:
+    """The last program and what it is run on, without options and whatever only starts it."""
+    last = list(takewhile(lambda word: word != "&&", reversed(words)))[::-1]
+    plain = [word for word in last if word and word[0] != "-" and not _SETTING.match(word)]
+    while len(plain) > 1:
+        if plain[0] in ("npx", "bunx", "uvx", "env") or ("-m" in last and "python" in plain[0]):
+            plain = plain[1:]
+            last = [word for word in last if word != "-m"]
+        elif plain[1] == "exec" or plain[:2] in _RUNNERS:
+            plain = plain[2:]
+        else:
+            break
+    return [word for word in plain if word != "run"]
 
 
 def _lines(output: str) -> list[str]:

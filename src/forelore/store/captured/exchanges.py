@@ -94,6 +94,8 @@ class Sitting(NamedTuple):
     worktree: str
     started_at: float
     ended_at: float
+    prompted_at: float
+    """When its last turn began."""
     weight: int
     package: str
 
@@ -113,7 +115,7 @@ def sittings(own: Project, depth: int, branches: Sequence[str] | None = None) ->
     if not each:
         return []
     rows = own.db.rows(
-        "SELECT session, host, branch, worktree, MIN(at), MAX(ended_at), SUM(weight),"
+        "SELECT session, host, branch, worktree, MIN(at), MAX(ended_at), MAX(at), SUM(weight),"
         " IIF(COUNT(DISTINCT NULLIF(package, '')) = 1, MAX(package), '')"
         f" FROM ({' UNION ALL '.join([newest] * len(each))})"
         " GROUP BY session, branch, worktree ORDER BY 6 DESC",
