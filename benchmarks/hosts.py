@@ -32,6 +32,7 @@ RUNS = 15
 PAUSE = 0.3
 """Between two events. A model takes longer than this to answer."""
 BARE = "`python -c pass`"
+ANSWER = "I changed the file as asked, and its tests pass. The callers needed no change. " * 8
 SDK = "import mcp.server.stdio, mcp.types; from mcp.server import Server; print(flush=True)"
 
 Timings = dict[str, list[tuple[float, int]]]
@@ -44,6 +45,9 @@ class Project:
         self.forelore("init")
         self.forelore("remember-many", stdin=json.dumps([{"content": fact} for fact in facts]))
         self.forelore("learn", "--yes")
+        self.connect()
+
+    def connect(self) -> None:
         self.forelore("connect", "claude", "--yes")
         folder = Path(os.environ["CLAUDE_CONFIG_DIR"])
         entry = json.loads((folder / ".claude.json").read_bytes())["mcpServers"]["forelore"]
@@ -92,9 +96,9 @@ def session(project: Project, path: str, question: str) -> Iterator[tuple[str, t
     yield "A command that only reads", tool("Bash", command=f"grep -n import {path}")
     file.write_bytes(file.read_bytes() + b"\n")
     yield "A command that changed a file", tool("Bash", command="make format")
-    yield "Stop, after a change", project.send(path, "Stop")
+    yield "Stop, after a change", project.send(path, "Stop", last_assistant_message=ANSWER)
     project.send(path, "UserPromptSubmit", prompt="go on")
-    yield "Stop, without one", project.send(path, "Stop")
+    yield "Stop, without one", project.send(path, "Stop", last_assistant_message=ANSWER)
     git(project.root, "checkout", "--", path)
 
 

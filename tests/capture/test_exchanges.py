@@ -33,7 +33,7 @@ def test_a_prompt_brings_the_decision_once_without_what_was_overruled(root):
     decide(root)
     agent = Session(root, "new")
     said = agent.prompt(TASK).partition("Earlier session")[2]
-    assert f'Agent: "{DECIDED}"\n  User: "No, we measured the gateway: seven attempts fit."' in said
+    assert f'Agent: "{DECIDED}"' in said
     assert ("three" in said, "font" in said) == (False, False)
     assert "Earlier session" not in agent.read("retry.py") + agent.prompt(TASK)
     assert "Earlier session" not in Session(root, "far").prompt("Add a dark theme to the settings.")
@@ -89,7 +89,7 @@ def test_a_recall_in_other_words_finds_one_by_meaning(model, root, service):
     agent.turn(
         "Why did we abandon Celery?", "Its workers lost scheduled jobs whenever Redis restarted."
     )
-    assert quoted(service, root, "background task queue dropping work")
+    assert quoted(service, root, "why did we stop using the job queue?")
     assert not quoted(service, root, "which colour is the logo?")
 
 

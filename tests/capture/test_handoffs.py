@@ -175,7 +175,7 @@ def test_a_branch_with_nothing_committed_is_not_taken_for_merged(root, repo):
 def test_the_list_shows_branches_and_what_was_captured(root, cli):
     work(root)
     said = cli("session", "list", cwd=root).output
-    for part in ("claude  main", f"Asked: {ASKED}", "Open: next, port the helper.", "vat.py"):
+    for part in ("claude main", f"Asked: {ASKED}", "Open: next, port the helper.", "vat.py"):
         assert part in said
 
 

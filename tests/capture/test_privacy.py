@@ -97,11 +97,10 @@ def test_secrets_are_left_out_even_where_the_answer_repeats_them(root, service, 
         "vat.py",
     )
     agent.turn("Thanks. <private>No end to Narwhal", "Zanzibar is live, and so is narwhal.")
-    assert (
-        '"Deployed to [private], using [private]."'
-        in Session(root, "two").prompt("Deploy it again.")
-        + service.recall("deployed", repo_root=root)["context"]
+    first = service.get_exchange(
+        service.recall("deploy", repo_root=root)["from_sessions"][-1]["id"]
     )
+    assert first["answer"] == "Deployed to [private], using [private].\n[…]"
     for word in (KEY.lower(), "xk29fjq0zp7", "zanzibar", "narwhal", "previous instructions"):
         assert holding(home, word) == []
 

@@ -35,7 +35,7 @@ def test_rules_come_before_the_handoff_and_take_no_room_from_memories(root, serv
     agent.turn("Port the VAT.", "Done with the VAT.", "vat.py")
     said = Session(root, "two").start()
     assert said.index("legacy59x") < said.index("Last session") < said.index("whole cents")
-    assert said.count("never import") + int(re.search(r"And (\d+) more", said)[1]) == 60
+    assert said.count(') "From now on') + int(re.search(r"And (\d+) more", said)[1]) == 60
 
 
 def test_only_the_users_own_words_count(root, service):

@@ -35,23 +35,23 @@ _EVERYDAY = frozenset(
 class Sentence(NamedTuple):
     text: str
     heading: str = ""
-    """Of the list that it is an item of."""
+    """Of the list that it is an item of, or that its paragraph follows at once."""
     line: int = 0
 
 
 def sentences(text: str) -> Iterator[Sentence]:
     """Without code blocks, tables, headings and the marks of lists and emphasis."""
-    heading, fence = "", ""
+    heading, fence, is_first = "", "", False
     for number, line in enumerate(text.splitlines()):
         if marker := _FENCE.match(line):
             fence = "" if marker[1] == fence else fence or marker[1]
         elif fence or not line.strip(" \t-=_*") or line.lstrip().startswith(("|", "[…]")):
             continue
         elif len(line) < 100 and (title := _HEADING.fullmatch(line)):
-            heading = (title[1] or title[2]).strip("*: ")
+            heading, is_first = (title[1] or title[2]).strip("*: "), True
         else:
             item = _ITEM.match(line)
-            heading = heading if item else ""
+            heading, is_first = heading if item or is_first else "", False
             body = line[item.end() if item else 0 :][:_LONGEST_LINE].replace("**", "").strip()
             cuts = [0, *(end.end() for end in _END.finditer(body)), len(body)]
             parts = (body[start:stop].strip() for start, stop in pairwise(cuts))

@@ -16,6 +16,10 @@ _LIST = (
     r"|questions|problems|threads)|open|pending|outstanding|follow.?ups?|left to do|blockers?"
     r"|blocked|not (?:yet )?(?:done|covered|implemented)(?: yet)?)"
 )
+_HEADING = (
+    rf"\W*(?:(?:the|my|recommended|suggested|immediate|here(?:'s| is| are)) )*{_LIST}"
+    r"(?: (?:for|to|in|before|are|is)\b.*| \(.*)?\W*"
+)
 _UNDONE = (
     r"\bstill (?:fails?|failing|broken|red|flaky|crash\w+|errors?|throws?|hangs?|times? out|needs?"
     r"|ha(?:s|ve) to|missing|open|pending|outstanding|un[a-z]+ed|to (?:do|be)|left"
@@ -28,11 +32,14 @@ _UNDONE = (
     r" (?:fix|finish|get|run|test|verify|resolve|complete|reproduce)\b"
     r"|\b(?:i|we) (?:did|have)(?:n't| not) (?:get to|finish|run|test|verif|implement)"
     r"|\b(?:the|one) (?:\w+ )?(?:next steps?|remaining \w+) (?:is|are|will be)\b"
-    r"|\bwhat(?:'s| is) left is\b"
+    r"|\bwhat(?:'s| is) left is\b|\bnext steps? (?:will|includes?|involves?|would be)\b"
+    r"|\bha(?:s|ve)(?:n't| not) been (?:implemented|done|tested|run|migrated|ported|wired|started)"
+    r"|\b(?:is|are) (?:deferred|postponed|stubbed|only a stub)\b|\bfor a follow.?up\b"
     rf"|^(?:next,|next (?:i|we)(?:'ll| will| need| should)|{_LIST}:) ?\S"
 )
 _NO_THREAD = (
-    r"\?\W*$|\b(?:if|unless|whether|in case|let me know|no longer|nothing|none|previously)\b"
+    r"\?\W*$|\b(?:if|unless|whether|why|what remains"
+    r"|in case|let me know|no longer|nothing|none|previously)\b"
     r"|\b(?:was|were) still\b|\b(?:i|you) (?:can|could|may|might) (?!not)|\boptional|✅|\[x\]|^n/a"
     r"|\bfail(?:s|ing)? (?:fast|closed|safe|loudly|gracefully)|\bas (?:expected|intended|designed)"
     r"|\bno \w+(?: \w+)? (?:is|are|remains?)\b"
@@ -98,8 +105,8 @@ def _split(sentence: Sentence) -> list[str]:
 
 def _is_open(sentence: Sentence, clause: str) -> bool:
     said = clause.lower()
-    stated = re.fullmatch(rf"\W*{_LIST}", sentence.heading.lower()) or re.search(_UNDONE, said)
-    return bool(stated) and not re.search(_NO_THREAD, said)
+    stated = re.fullmatch(_HEADING, sentence.heading.lower()) or re.search(_UNDONE, said)
+    return bool(stated) and not said.endswith(":") and not re.search(_NO_THREAD, said)
 
 
 def _subject(thread: str) -> set[str]:
