@@ -96,6 +96,9 @@ def test_commands(rule, command, expected):
         ("whenever you change the schema, regenerate types", "db/schema.sql", "", "touches"),
         ("whenever you change the schema, regenerate types", "db/seed.sql", "", ""),
         ("use pnpm, not npm", "README.md", "Do not run npm.", ""),
+        ("no print statements", "README.md", "print(x)", ""),
+        ("tests go in tests/, not in src/", "src/api.ts", "", ""),
+        ("tests go in tests/, not in src/", "src/api.test.ts", "", "breaks"),
         ("always run the linter before committing", "lint.py", "commit()", ""),
     ],
 )

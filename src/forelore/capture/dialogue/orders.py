@@ -47,7 +47,9 @@ _WORD = Phrase(r"[\w'-]+")
 
 OPENER = Phrase(r"""(?:(?:please|and|but|so|also|oh|ok|okay|no|nope|yes|yeah|hey|just|now|then|btw
     |fyi|ugh|ffs|wtf|dude|man|bro|jesus|seriously|actually|again|well|thanks|great|good|note
-    |important|ps|by the way|one more thing|for the love of god
+    |important|ps
+    |heads up|wrong
+    |by the way|one more thing|for the love of god
     |for god's sake)\b(?! more)[ ,.!:;-]*)*+""")
 # Ways to say an imperative without one.
 ADDRESS = Phrase(r"""(?:(?:can|could|would|will) (?:you|we)(?: agree to)?|let's(?: agree to)?|try to
@@ -62,7 +64,9 @@ STANDING = Phrase(r"""\b(?:f(?:ro|or)m (?:now|here|this point|today) ?(?:on(?:wa
     |(?<!will )in (?:the )?future(?! (?!always)\w+s\b)|(?:all|any|every) future(?= \w)|(?:for
     |in) future (?:sessions|work|commits|prs|changes|tasks|code)|as a (?:general\s
     |standing )?(?:rule(?: of thumb)?|habit|policy)|by convention|(?:the |for )?next time(?! (?:i|it
-    |the|a|we|they)\b)|for the rest of (?:the|this) project)\b""")
+    |the|a|we|they)\b)|for the rest of (?:the|this) project
+    |for (?:the )?future(?=[:,])|(?:hard|strict|firm) rule|general (?:preference
+    |note)(?=[:,]))\b""")
 GENERAL = Phrase(
     r"\b(?:in general|generally|by default|at all times|(?:wherever|whenever) possible)\b"
 )

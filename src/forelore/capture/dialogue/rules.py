@@ -65,30 +65,30 @@ _OCCASION = Phrase(r"""\b(?:(?P<every>whenever|(?:every|each|any) time)|when|bef
     | push)) \w+""")
 _PROTOCOL = Phrase(r"""(?:when(?:ever)?|(?:every|any) time) i (?:say|ask|tell you)\b
     |if you(?:'re| are)? ever\b|when in doubt""")
-_OUTCOME = Phrase(
-    r"\b(?:it|they|there|you'll|i get|we get) (?!\w*(?:to|in|as|with)\b)(?:\w+s|see|an?)\b"
-)
+_OUTCOME = Phrase(r"\b(?:it|they|there|you'll|i get|we get) (?!as\b)(?:\w+s|see|an?)\b")
 _ALWAYS = Phrase(r"\b(?:always|never)\b")
-_MODAL = Phrase(r"""(?P<subject>(?:[\w./'-]+ ){1,5}?)(?:(?:should|must|(?:has|have
-    |needs?) to) (?:always|never)|(?:always|never) (?:go|goes|live|lives|belong|belongs|need
-    |needs)\b)|(?:all |every |each |any |(?=new \w+s always))(?P<all>(?:new |future )(?:\w+ ){1,2}
+_MODAL = Phrase(r"""(?P<subject>(?!i )(?:[\w./'-]+ ){1,5}?)
+    (?:(?:should|must|(?:has|have
+    |needs?) to) (?:always|never)
+    |(?:always|never) (?:go|goes|lives?|belongs?|needs?|start with|end with)\b)
+    |(?:all |every |each |any |(?=new \w+s always))(?P<all>(?:new |future )(?:\w+ ){1,2}
     |(?:commit|pr)s? (?:\w+ )?)(?:should|must|needs?|ha(?:s|ve) to|gets?)\b""")
 _WE = Phrase(r"""(?:we|our team|(?:this|our) (?:project|repo|codebase)) (?:only\s
     |all )?(?P<how>always |never |don't |doesn't |no longer )?(?:ever )?(?P<verb>[\w-]++)(?! (?:it
     |this|that|them|any \w+ on)\b)""")
 _CUSTOMS = words("""use write put keep name prefix commit push squash rebase merge branch mock
     follow prefer standardized standardised catch do allow deploy test format indent pin wrap import
-    edit run avoid stick hardcode document""")
-_CONTRAST = Phrase(
-    r"\b(?:not|never|instead of|rather than|over|here|only|stick|everything|don't|so (?:no|use))\b"
-)
+    edit run avoid stick hardcode document go add ask review""")
+_CONTRAST = Phrase(r"""\b(?:not|never|instead of|rather than|over|here|only|stick|every(?:thing
+    |where)|don't|so (?:no|use))\b""")
 _CONVENTION = Phrase(r"""(?:(?:our|my|the team|the project|house|team) (?:\w+ )?(?:convention|policy
     |rule|style|standard|preference|practice)s?|the (?:convention|rule)(?: here)?)(?: (?:for|on
     |here)(?: \w+){0,3})? (?:is|are)\b(?! \w+ing\b| \d| broken| wrong| not)
     |that's (?:our|the) (?:standard|convention|rule|policy)(?! for)
     |that (?:goes for|applies to) (?:the whole|all|every)""")
 _PREFERENCE = Phrase(r"""i (?:\w+ly |always |much )?prefer (?!(?:the|this|that|it|option|your
-    |previous|\d)\b)|i(?:'d| would) (?:rather|prefer(?: that| if)?) you |prefer (?!the|option)""")
+    |previous|\d)\b)|i(?:'d| would) (?:rather|prefer(?: that| if)?) you |prefer (?!the|option)
+    |i prefer (?:that |it when |if )?(?=you )""")
 _STOP = Phrase(r"(?:stop|quit) (?:with the |(?P<doing>\w+ing)\b)|no more ")
 _PAUSE = Phrase(r" ?(?:\w+ )?and (?:explain|tell|show|wait|listen|think)")
 _EVERYWHERE = Phrase(r"\b(?:every\w*|all the time|all over|constantly|whole|me|my|you|your)\b")
@@ -103,8 +103,9 @@ _LABEL = Phrase(r"""(?:(?:a|few|some|two|three|couple|of|one|new|ground|general|
     |our|project|golden|important|here|are|coding|code) ){0,5}(?:rules?(?: of thumb)?|conventions?
     |things to remember|(?:save|add) (?:this )?to (?:your )?memory)(?: (?:to follow|for you
     |for (?:this|the) (?:project|repo|codebase)))?:""")
-_STATEMENT = Phrase(r"""(?:i|i'll|i'm|i'd|it|it's|this|that|there|they|we'll|we will|we might|we may
-    |we could|we want|we plan)\b(?! (?:want|need|expect|like|would like) (?:you|all|every))""")
+_STATEMENT = Phrase(r"""(?:i(?:'ll|'m|'d)?+|it|this|that(?! \w+body| no)|there|they|we'll|we will
+    |we might|we may|we could|we want|we plan)\b
+    (?! (?:want|need|expect|(?:would )?like) (?:you|all|every|us)| prefer| rather| don't want)""")
 _NORM = Phrase(r"\b(?:should|must|only|no|not|always|never|all|every|go|goes|off limits)\b")
 _FEATURE = Phrase(r"""(?:i (?:want|need) (?:an?|to (?:build|make|create))|(?:build|create|implement
     |write|add|make|design) (?:me |us )?(?:an?|the|\w+ (?:logic|support)))\b|implement|draft
@@ -124,7 +125,10 @@ _BAN = Phrase(r"""(?:(?:i )?don't (?:add|use|write|put|include|leave|want)|avoid
     | adding)?) (?:any |unnecessary |useless |obvious )?""")
 _REFERENCE = Phrase(r"^(?:\S+ ){1,3}(?:that|this|it|them)\b.{0,45}$")
 _UNSAID = Phrase(r"\byou (?:always |never )?do (?:this|that)\b(?!:)")
-_MANNERS = words("use be keep prefer follow stick name put ask default")
+_PLACEMENT = Phrase(r"\b(?:belongs?|go(?:es)? in|should|must|we use)\b")
+_GENERALITY = Phrase(r"""(?:all|every) (?:\w+ ){1,3}(?:are|is|must|should|go|goes
+    |uses?) (?!\w+ing\b|broken)""")
+_MANNERS = words("use be keep prefer follow stick name put ask default write")
 _PROGRAM_VERBS = words("""show sort default save list set get open output trust skip return retry
     display render redirect send hide allow accept reject fail crash block cache load fetch emit
     exit round reset exceed""")
@@ -193,7 +197,9 @@ def _spans(text: str, said: list[_Sentence]) -> Iterator[tuple[int, int]]:
         before = before if before and before.start >= taken else None
         answers = before is not None and _answers(before, this)
         styled = not tasked and _is_style(this)
-        if not (answers or styled or _is_listed(this, heading) or _is_rule(this, specifying)):
+        if not (
+            answers or styled or _is_listed(this, heading) or _is_rule(this, specifying, tasked)
+        ):
             specifying |= bool(_FEATURE.match(_request(this)) or PROGRAM.search(this.plain))
             continue
         first = before if before and (answers or _is_empty(this) or _refers(this)) else this
@@ -267,9 +273,10 @@ def _answers(before: _Sentence, this: _Sentence) -> bool:
         )
     if _REPEATED.search(this.plain) and _is_empty(this):
         return any(map(verb, before.clauses)) or " not " in before.plain
-    return _is_habit_of_agent(before.plain) and any(
+    remedy = _PLACEMENT.search(this.plain) or any(
         verb(clause) or clause.strip(".!") in ("don't", "stop") for clause in this.clauses
     )
+    return bool(remedy) and _is_habit_of_agent(before.plain)
 
 
 def _is_habit_of_agent(plain: str) -> bool:
@@ -284,12 +291,12 @@ def _may_last(plain: str) -> bool:
     return not (asks or orders.FOR_THIS_TASK.search(plain) or orders.HEDGE.search(plain))
 
 
-def _is_rule(this: _Sentence, specifying: bool) -> bool:
+def _is_rule(this: _Sentence, specifying: bool, tasked: bool) -> bool:
     plain = this.plain
     if _ELSEWHERE.search(plain):
         return not plain.endswith(("?", "？"))
     if marker := orders.STANDING.search(plain):
-        return _is_declared(plain, marker.start(), marker.end())
+        return _is_declared(plain, marker.start(), marker.end(), tasked)
     if not _may_last(plain) or (_QUESTION.match(after(OPENER, plain)) and "you keep" not in plain):
         return False
     if _FEATURE.match(_request(this)) and not _ASIDE.search(plain):
@@ -307,32 +314,33 @@ def _is_rule(this: _Sentence, specifying: bool) -> bool:
     return _has_occasion(this) or any(_is_lasting_order(clause, plain) for clause in this.clauses)
 
 
-def _is_declared(plain: str, start: int, end: int) -> bool:
+def _is_declared(plain: str, start: int, end: int, tasked: bool) -> bool:
     """With "from now on" all is a rule, except news and plans about the user or the program."""
     lead, rest = plain[:start], after(OPENER, plain[end:].lstrip(" ,:;-"))
     # In "so that it scales in the future, skip the cache" the marker ends the clause before it.
-    trailing = "future" in plain[start:end] and after(OPENER, _BREAK.pattern.split(lead)[-1])
-    said = (
-        rest
-        if len(rest) > 3 and not (trailing and not plain.startswith(("all", "any", "every"), start))
-        else after(OPENER, lead)
-    )
+    marker = plain[start:end]
+    trailing = marker == "in the future" and after(OPENER, _BREAK.pattern.split(lead)[-1])
+    said = rest if len(rest) > 3 and not trailing else after(OPENER, lead)
     if orders.HEDGE.search(lead) or _QUESTION.match(after(OPENER, plain)) or not _may_last(said):
         return False
     clauses = [after(OPENER, clause) for clause in _BREAK.pattern.split(f"{said},{lead}")]
+    if marker.startswith(("hard", "strict", "firm", "general")):
+        return not PROGRAM.search(said)
     if _STATEMENT.match(after(OPENER, lead)) and "," not in lead and " but " not in lead:
         return False
-    if "future" in plain[start:end] and "reference" not in plain[start:end] and said != rest:
+    if trailing:
         # "Make it easy to extend in the future" is about the program.
         return bool(NEGATION.match(after(ADDRESS, said)) or verb(said) in orders.WORK_VERBS)
     if verb(said) or _OCCASION.match(said) or _HABIT.match(said):
         return bool(WORK.search(plain)) or not PROGRAM.search(said)
     if _STATEMENT.match(said) or PROGRAM.search(said):
         return False
-    vague = plain[start:end].endswith(("in the future", "in future", "time"))
-    if said.startswith("the "):
-        return bool(_NORM.search(said))
-    return not vague or any(map(verb, clauses)) or bool(_NORM.search(said) and WORK.search(said))
+    if marker.endswith(("future", "time")) and not marker.startswith(("all", "any", "every")):
+        return any(map(verb, clauses)) or bool(_NORM.search(said) and WORK.search(said))
+    # Beside a task, a new state of things is what the task is to bring about.
+    if tasked or said.startswith("the "):
+        return bool(_NORM.search(said) or WORK.search(said) or said.startswith("we "))
+    return True
 
 
 def _is_correction(this: _Sentence) -> bool:
@@ -348,7 +356,8 @@ def _is_correction(this: _Sentence) -> bool:
             doing, what = orders.verb_of(stop["doing"] or ""), order[stop.end() :]
             if PROGRAM.search(what) or _PAUSE.match(what) or doing in _PROGRAM_VERBS:
                 continue
-            if doing and (doing in orders.WORK_VERBS or _EVERYWHERE.search(what)):
+            habitual = doing and (doing in orders.WORK_VERBS or _EVERYWHERE.search(what))
+            if habitual or stop[0].endswith("with the "):
                 return True
             if not PARTICULAR.search(what) and (doing or _is_banned_noun(what)):
                 return True
@@ -374,30 +383,34 @@ def _is_custom(this: _Sentence) -> bool:
     plain = this.plain
     if _LABEL.match(after(OPENER, plain)):
         return not PROGRAM.search(plain) or bool(WORK.search(plain))
-    here = orders.HERE.search(plain)
     reminded = any(map(_REMEMBER.match, this.clauses))
     for clause in this.clauses:
         clause = after(OPENER, after(_REMEMBER, orders.HERE.sub("", clause)).strip())
-        if _CONVENTION.match(clause):
+        if _CONVENTION.match(clause) or _is_preference(clause) or _is_ours(clause, this, reminded):
             return True
-        if preferred := _PREFERENCE.match(clause):
-            what = clause[preferred.end() :]
-            if (
-                WORK.search(what) or _CONTRAST.search(what) or " than " in what
-            ) and not PROGRAM.search(what):
-                return True
-        we = _WE.match(clause)
-        if we and we["verb"].removesuffix("s") in _CUSTOMS:
-            if (
-                we["how"]
-                and "the" in clause.split()
-                and not (here or reminded or WORK.search(clause))
-            ):
-                continue
-            corrects = plain.startswith(("no,", "no ", "nope", "wrong")) or " all " in clause
-            if we["how"] or here or reminded or corrects or _CONTRAST.search(plain):
-                return True
+        if orders.HERE.search(plain) and _GENERALITY.match(clause):
+            return True
     return reminded and bool(_NORM.search(plain) and (WORK.search(plain) or " we" in plain))
+
+
+def _is_preference(clause: str) -> bool:
+    what = after(_PREFERENCE, clause)
+    general = WORK.search(what) or _CONTRAST.search(what) or " than " in what
+    return what != clause and bool(general) and not PROGRAM.search(what)
+
+
+def _is_ours(clause: str, this: _Sentence, reminded: bool) -> bool:
+    """What "we" do is a rule when it is set against another way, and not background to a task."""
+    we, plain = _WE.match(clause), this.plain
+    if not we or we["verb"].removesuffix("s") not in _CUSTOMS:
+        return False
+    if reminded or orders.HERE.search(plain) or plain.startswith(("no,", "no ", "nope", "wrong")):
+        return True
+    if we["how"] and "the" in clause.split() and not WORK.search(clause):
+        return False
+    if any(map(_TASK.match, this.clauses[1:])) and not _ALWAYS.search(clause):
+        return False
+    return bool(we["how"] or " all " in clause or _CONTRAST.search(plain))
 
 
 def _has_occasion(this: _Sentence) -> bool:
@@ -408,8 +421,11 @@ def _has_occasion(this: _Sentence) -> bool:
     rest = this.plain[occasion.end() :]
     action = occasion["verb"] or orders.verb_of(occasion["doing"] or "")
     if occasion["every"]:
+        if " we " in occasion[0]:
+            return any(map(verb, this.clauses)) and not _OUTCOME.search(rest)
         ordered = len(this.clauses) > 1 or not orders.VERBS.isdisjoint(rest.split())
-        return action in orders.VERBS and ordered and not _OUTCOME.search(rest)
+        works = action in orders.VERBS or WORK.search(rest.replace("you", ""))
+        return bool(works) and ordered and not _OUTCOME.search(rest)
     if _ALWAYS.search(rest):
         return action in orders.VERBS and any(
             verb(part) for part in _ALWAYS.pattern.split(rest)[1:]
@@ -433,7 +449,7 @@ def _is_lasting_order(clause: str, plain: str) -> bool:
         return _is_for_agent(order[habit.end() :], verb(clause))
     if modal := _MODAL.match(clause):
         subject = modal["subject"]
-        return not subject or bool(WORK.search(subject) and not PARTICULAR.search(subject))
+        return not subject or bool(WORK.search(clause) and not PARTICULAR.search(subject))
     return _has_wide_scope(clause, plain)
 
 
@@ -460,7 +476,7 @@ def _has_wide_scope(clause: str, plain: str) -> bool:
     if orders.UNIVERSAL.search(plain):
         return manner or " new " in plain
     general = orders.GENERAL.search(plain) and (WORK.search(clause) or _CONTRAST.search(clause))
-    wide = general or orders.HERE.search(plain) or (action == "default" and WORK.search(clause))
+    wide = general or orders.HERE.search(plain) or (action == "default" and " unless " in clause)
     return manner and bool(wide or (ever and "again" not in plain))
 
 

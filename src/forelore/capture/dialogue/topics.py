@@ -161,7 +161,7 @@ def _part(role: Role, run: list[str]) -> _Part:
         if found := name.search(rest):
             # `git commit --amend` names itself, unless a thing is the whole of the literal.
             literals = [literal for literal in literals if literal != found[0]]
-            if not any(found[0] in literal for literal in literals):
+            if not any(f" {found[0]} " in f" {literal} " for literal in literals):
                 things.append(thing)
                 rest = name.sub("", rest)
     spelled = " ".join(literals).split()
