@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
+import { appendFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { devNull, tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -99,6 +99,18 @@ test("a script keeps its answer, and the next session hears what its command lef
   const change = calling("bash", { command: "sed -i 's/^#/##/' pri*.py; false" });
   assert.match(await converse("Mark it", [change, fauxAssistantMessage("Marked.")]), /Changes with price\.py/);
   assert.match(await converse("Carry on", [fauxAssistantMessage("Fine.")]), /Left open.*schema\.sql/);
+});
+
+test("hooks get the words that were typed, and what an edit wrote", { skip: process.platform === "win32" }, async () => {
+  const [spy, payloads] = [join(home, "spy"), join(home, "payloads")];
+  writeFileSync(spy, `#!/bin/sh\n[ "$1" = hook ] && { cat; echo; } >>"${payloads}"\n`, { mode: 0o755 });
+  process.env.FORELORE_COMMAND = spy;
+  mkdirSync(join(agentDir, "prompts"), { recursive: true });
+  writeFileSync(join(agentDir, "prompts/review.md"), "Never approve $@ untested.");
+  const write = calling("write", { path: "cart.py", content: "LIMIT = 90" });
+  assert.match(await converse("/review the cart", [write, fauxAssistantMessage("Done.")]), /Never approve the cart/);
+  const [asked, written] = readFileSync(payloads, "utf8").trim().split("\n").map((line) => JSON.parse(line));
+  assert.deepEqual([asked.prompt, written.tool_input.content], ["/review the cart", "LIMIT = 90"]);
 });
 
 test("without Forelore, the agent works on", async () => {

@@ -9,12 +9,14 @@ const TIMEOUT_MS = 10_000;
 interface Answer {
   hookSpecificOutput?: { additionalContext?: string };
   reason?: string;
+  systemMessage?: string;
 }
 
 export default function forelore(pi: ExtensionAPI): void {
   const command = process.env.FORELORE_COMMAND || "forelore";
   let warned = false;
   let prolonged = false;
+  let typed = "";
 
   /** What Forelore has to add, if anything. A failure never stops the agent. */
   function hook(ctx: ExtensionContext, name: string, fields: object = {}): Promise<string> {
@@ -33,7 +35,9 @@ export default function forelore(pi: ExtensionAPI): void {
           warned = true;
           ctx.ui.notify(`Cannot run ${command}. Set FORELORE_COMMAND to Forelore's path.`, "warning");
         }
-        resolve(error ? "" : textOf(output));
+        const answer = error ? {} : parsed(output);
+        if (answer.systemMessage && event.attended) ctx.ui.notify(answer.systemMessage, "info");
+        resolve(answer.hookSpecificOutput?.additionalContext ?? answer.reason ?? "");
       });
       // A process that is not there, or has ended, is reported above.
       child.stdin?.on("error", () => {}).end(JSON.stringify({ ...event, ...fields }));
@@ -42,15 +46,22 @@ export default function forelore(pi: ExtensionAPI): void {
 
   pi.registerMcpServer("forelore", { command, args: ["mcp"], exposure: "direct" });
 
+  // Later events have skills and templates expanded, and do not say who the words came from.
+  pi.on("input", (event) => {
+    if (!event.streamingBehavior) typed = event.source === "extension" ? "" : event.text;
+  });
+
   // The first prompt of a session brings the brief with it.
-  pi.on("before_agent_start", async (event, ctx) => {
-    prolonged = false;
-    const content = await hook(ctx, "UserPromptSubmit", { prompt: "prompt" in event ? event.prompt : "" });
+  pi.on("before_agent_start", async (_event, ctx) => {
+    const prompt = typed;
+    [prolonged, typed] = [false, ""];
+    const content = await hook(ctx, "UserPromptSubmit", { prompt });
     return content ? { message: message(content) } : undefined;
   });
 
-  pi.on("session_compact", async (_event, ctx) => {
-    const content = await hook(ctx, "SessionStart", { source: "compact" });
+  pi.on("session_compact", async (event, ctx) => {
+    const { summary } = event.compactionEntry;
+    const content = await hook(ctx, "SessionStart", { source: "compact", compact_summary: summary });
     if (content) pi.sendMessage(message(content), { triggerTurn: false });
   });
 
@@ -58,7 +69,7 @@ export default function forelore(pi: ExtensionAPI): void {
     if (!FOLLOWED_TOOLS.has(event.toolName)) return undefined;
     const text = await hook(ctx, "PostToolUse", {
       tool_name: event.toolName,
-      tool_input: { path: event.input.path, command: event.input.command },
+      tool_input: event.input,
       tool_response: wordsOf(event.content),
       failed: event.isError,
     });
@@ -86,11 +97,10 @@ function wordsOf(parts: readonly { type: string; text?: string }[]): string {
   return parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n");
 }
 
-function textOf(output: string): string {
+function parsed(output: string): Answer {
   try {
-    const answer: Answer = JSON.parse(output);
-    return answer.hookSpecificOutput?.additionalContext ?? answer.reason ?? "";
+    return JSON.parse(output);
   } catch {
-    return ""; // Silence is an empty output.
+    return {}; // Silence is an empty output.
   }
 }

@@ -127,6 +127,22 @@ def test_only_the_users_words_are_a_prompt():
     assert parse("codex", "UserPromptSubmit", prompt=echoed).prompt == "Why?"
     notice = "<task-notification>The build ended.</task-notification>"
     assert parse("claude", "UserPromptSubmit", prompt=notice).prompt == ""
+    assert parse("codex", "UserPromptSubmit", prompt="Always test.", agent_id="a").prompt == ""
+
+
+@pytest.mark.parametrize(
+    ("host", "prompt", "words"),
+    [
+        ("claude", "<ide_selection>Never do it.</ide_selection>\nWhy?", "Why?"),
+        ("claude", "What is a <system-reminder>?", "What is a <system-reminder>?"),
+        ("claude", '<teammate-message teammate_id="a">Never.</teammate-message>', ""),
+        ("codex", "# Context from my IDE setup:\nNever.\n## My request for Codex:\nWhy?", "Why?"),
+        ("gemini", "See @a\n--- Content from referenced files ---\nNever.", "See @a"),
+        ("gemini", "User steering update:\n<user_input>\nWhy?\n</user_input>\nInternal.", "Why?"),
+    ],
+)
+def test_what_a_host_has_put_into_a_prompt_is_left_out(host, prompt, words):
+    assert adapters.load(host).own_words(prompt) == words
 
 
 def test_the_event_keeps_the_answer_and_a_tools_outcome():
@@ -141,11 +157,100 @@ def test_the_event_keeps_the_answer_and_a_tools_outcome():
             "gemini",
             "AfterTool",
             **make | {"tool_name": "run_shell_command"},
-            tool_response={"llmContent": "Exit Code: 2"},
+            tool_response={"llmContent": "Output: no\nExit Code: 2\nProcess Group PGID: 7"},
         ),
     ]
     outcomes = [(event.tool.result, event.tool.failed) for event in uses]
-    assert outcomes == [("ok", False), ("no", True), ("ok", None), ("Exit Code: 2", True)]
+    assert outcomes == [("ok", False), ("no", True), ("ok", None), ("no", True)]
+
+
+@pytest.mark.parametrize(
+    ("host", "event", "tool", "given"),
+    [
+        ("claude", "PostToolUse", "Write", {"content": "a\nb"}),
+        ("claude", "PostToolUse", "MultiEdit", {"edits": [{"new_string": n} for n in "ab"]}),
+        ("claude", "PostToolUse", "NotebookEdit", {"new_source": "a\nb"}),
+        ("codex", "PostToolUse", "apply_patch", {"command": "@@\r\n-x\r\n+a\r\n y\r\n+b\r\n"}),
+        ("opencode", "PostToolUse", "patch", {"patchText": "*** Add File: f\n+a\n+b"}),
+        ("pi", "PostToolUse", "edit", {"edits": [{"oldText": "x", "newText": n} for n in "ab"]}),
+        ("cursor", "postToolUse", "Write", {"content": "a\nb"}),
+        ("vscode", "PostToolUse", "edit", {"old_str": "x", "new_str": "a\nb"}),
+        (
+            "vscode",
+            "PostToolUse",
+            "multi_replace_string_in_file",
+            {"replacements": [{"newString": n} for n in "ab"]},
+        ),
+    ],
+)
+def test_an_edit_has_the_text_that_it_put_in(host, event, tool, given):
+    assert parse(host, event, tool_name=tool, tool_input=given).tool.written == "a\nb"
+
+
+def test_what_an_edit_wrote_is_bounded():
+    write = {"tool_name": "Write", "tool_input": {"content": "x" * 30_000}}
+    assert len(parse("claude", "PostToolUse", **write).tool.written) == 20_000
+
+
+def test_an_event_that_only_brings_a_text_is_neither_heard_nor_a_compaction():
+    summary = "<analysis>A <summary> is due.</analysis>\n<summary>\nSo far.\n</summary>"
+    after = parse("claude", "PostCompact", compact_summary=summary)
+    assert (after.moment, after.summary) == ("summary", "So far.")
+    said = parse("cursor", "afterAgentResponse", text="Done.")
+    assert (said.moment, said.answer) == ("answer", "Done.")
+    assert not any(event.heard or event.fresh or event.compaction for event in (after, said))
+
+
+def test_pi_gives_its_summary_without_the_lists_of_files():
+    summary = "So far.\n\n<read-files>\na.py\n</read-files>"
+    assert (
+        parse("pi", "SessionStart", source="compact", compact_summary=summary).summary == "So far."
+    )
+
+
+def test_cursors_commands_have_their_outcome():
+    call = {"tool_name": "Shell", "tool_input": {"command": "make"}}
+    use = parse("cursor", "postToolUse", **call, tool_output='{"exitCode":2,"stdout":"no"}').tool
+    assert (use.result, use.failed) == ("no", True)
+
+
+def test_a_notice_is_given_only_where_it_shows_and_spoils_no_output():
+    event = parse("claude", "UserPromptSubmit")
+    unattended = {one.name for one in adapters.every() if one.notice(event, "Kept.")}
+    assert unattended == {"codex", "gemini", "vscode", "pi"}
+    notice = adapters.load("claude").notice(event._replace(attended=True), "Kept.")
+    assert notice == {"systemMessage": "Kept."}
+
+
+def test_geminis_answer_is_the_last_of_the_turns_messages(tmp_path):
+    transcript = tmp_path / "chat.jsonl"
+    transcript.write_text('{"type":"gemini","content":"It is:\\nFriday."}\n{"$set":{}}\n')
+
+    def answer(said):
+        stop = parse("gemini", "AfterAgent", prompt_response=said, transcript_path=str(transcript))
+        return stop.answer
+
+    assert answer("Let me look.\nIt is:\nFriday.") == "It is:\nFriday."
+    assert answer("Not yet written down.") == "Not yet written down."
+    assert answer("[no response text]") == ""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, only its first word is known")
+@pytest.mark.parametrize(
+    ("typed", "sent", "prompt"),
+    [
+        ("/review the cart", "Never approve the cart.", "/review the cart"),
+        ("/etc/hosts is wrong", "/etc/hosts is wrong", "/etc/hosts is wrong"),
+        ("Fix it.", "Always run the linter.", ""),
+        ("Fix @./a.py", "Fix @a.py", "Fix @a.py"),
+    ],
+)
+def test_a_scripts_prompt_for_gemini_is_what_its_command_line_says(typed, sent, prompt):
+    words = ["gemini", "-c", "echo; read line", "-p", typed]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(words, executable="sh", **pipes) as host:
+        host.stdout.readline()
+        assert parse("gemini", "BeforeAgent", [str(host.pid)], prompt=sent).prompt == prompt
 
 
 def test_gemini_is_briefed_again_after_it_has_compressed_by_itself(service, shop, tmp_path):

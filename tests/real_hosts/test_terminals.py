@@ -1,8 +1,10 @@
-"""With a person at the terminal, a forgotten partner is worth one more turn."""
+"""With a person at the terminal, a forgotten partner is worth one more turn, and a notice shows."""
 
-from tests.real_hosts import shop
+import json
+
+from tests.real_hosts import shop, spy
 from tests.real_hosts.desk import eventually
-from tests.real_hosts.drivers import Claude, Codex
+from tests.real_hosts.drivers import Claude, Codex, Gemini
 
 
 class Terminal:
@@ -44,6 +46,7 @@ def assert_prolonged_once(host, ready):
     terminal.await_text(ready)
     terminal.enter("Change the comment.")
     terminal.await_text("The schema can stay.")
+    terminal.await_text(spy.NOTICE)
 
     assert not eventually(lambda: len(model.requests) > 3, seconds=2)
     _, before, after = (request.text.count(shop.PRICE.warning) for request in model.requests)
@@ -52,13 +55,13 @@ def assert_prolonged_once(host, ready):
 
 def test_claude_prolongs_a_turn_once(desk):
     claude = Claude(desk)
-    claude.connect()
+    spy.connect(claude)
     assert_prolonged_once(claude, ready="accept edits on")
 
 
 def test_codex_prolongs_a_turn_once_but_not_for_a_script_that_resumes_the_session(desk):
     codex = Codex(desk)
-    codex.connect()
+    spy.connect(codex)
     assert_prolonged_once(codex, ready="for shortcuts")
     desk.network.end_processes()  # Its daemon would keep the session locked.
 
@@ -68,3 +71,27 @@ def test_codex_prolongs_a_turn_once_but_not_for_a_script_that_resumes_the_sessio
     assert run.first_with("The schema can stay.") == 0
     assert run.first_with(shop.TAX.warning) == 1
     assert run.output == "The answer.\n"
+
+
+def test_gemini_shows_a_notice_and_only_what_was_typed_is_a_prompt(desk):
+    gemini = Gemini(desk)
+    spy.connect(gemini)
+    gemini.write(".gemini/commands/review.toml", 'prompt = "Never approve {{args}} untested."')
+    gemini.write("reason", json.dumps({"decision": "deny", "reason": "Always run the linter."}))
+    hooks = json.loads((desk.home / ".gemini/settings.json").read_bytes())["hooks"]
+    once = {"type": "command", "command": "cat ~/reason; echo {} >~/reason"}
+    hooks["AfterAgent"].append({"hooks": [once]})
+    gemini.configure(".gemini/settings.json", hooks=hooks)
+
+    desk.model.follow(["Changed it.", "Linted."])
+    terminal = Terminal(gemini)
+    terminal.await_text("Type your message")
+    terminal.enter("Change the comment.")
+    terminal.await_text("Linted.")
+    terminal.await_text(spy.NOTICE)
+    desk.model.follow(["Reviewed."])
+    terminal.enter("/review the cart")
+    terminal.await_text("Reviewed.")
+
+    prompts = [event.prompt for event in spy.events(desk) if event.moment == "prompt"]
+    assert prompts == ["Change the comment.", "", "/review the cart"]

@@ -4,7 +4,9 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -19,9 +21,16 @@ HOOK_SECONDS = 10
 """A host's limit for a hook, which gives up by itself well before."""
 MOST_FILES = 200
 MOST_RESULT = 20_000
+MOST_WRITTEN = 20_000
 
 Payload = Mapping[str, Any]
 _PATCHED = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\r?$"
+_PATCH_FIELDS = ("command", "input", "patch", "patchText")
+_NEW_TEXT_FIELDS = (
+    *("new_string", "newString", "new_str", "newText", "newValue"),
+    *("content", "contents", "file_text", "code", "new_source", "newCode"),
+)
+_UNHEARD = ("turn", "compact", "summary", "answer")
 
 
 class Origin(NamedTuple):
@@ -31,6 +40,10 @@ class Origin(NamedTuple):
     """`PWD` is its working folder."""
     ancestors: Sequence[str] = ()
     """Their ids, the nearest first."""
+
+    def commands(self) -> Iterator[list[str]]:
+        """The ancestors' command lines. Outside Linux, an argument is split at its spaces."""
+        return filter(None, map(_command_of, self.ancestors))
 
 
 class Hook(NamedTuple):
@@ -82,6 +95,8 @@ class Adapter:
     """Stands for the project in a server's arguments, where a server is not started in it."""
     added_arguments: tuple[str, ...] = ()
     """What it adds to the arguments of every MCP tool."""
+    shows_messages = False
+    """Whether it shows the user a reply's `systemMessage`."""
     reads: frozenset[str] = frozenset({"read"})
     edits: frozenset[str] = frozenset({"edit", "write"})
     shells: frozenset[str] = frozenset({"bash"})
@@ -165,7 +180,8 @@ class Adapter:
             raise ValidationError(f"The event {name} names no usable folder.")
         session = text(payload, "conversation_id", "session_id", "sessionId") or transcript
         project = origin.variables.get(self.project_variable)
-        attended = self.is_attended(payload, origin)
+        attended, reader = self.is_attended(payload, origin), text(payload, "agent_id")
+        compacted = moment == "start" and source == "compact"
         return Event(
             self.name,
             name,
@@ -174,16 +190,18 @@ class Adapter:
             Path(cwd).absolute(),
             project=Path(project) if project else None,
             transcript=Path(transcript) if transcript else None,
-            reader=text(payload, "agent_id"),
+            reader=reader,
             fresh=moment == "start" and (source in ("compact", "clear") or not session),
             compaction=self.last_compaction(Path(transcript)) if transcript else "",
-            midway=moment == "start" and source == "compact",
-            prompt=self.own_words(text(payload, "prompt")) if moment == "prompt" else "",
+            midway=compacted,
+            # A sub-agent's prompt is its parent's words.
+            prompt=self.prompt(payload, origin) if moment == "prompt" and not reader else "",
             tool=self.tool_use(payload) if moment == "tool" else None,
-            answer=self.answer(payload) if moment == "stop" else "",
+            answer=self.answer(payload) if moment in ("stop", "answer") else "",
+            summary=self.summary(payload).strip() if compacted or moment == "summary" else "",
             attended=attended,
             may_prolong=moment == "stop" and attended and self.ended_well(payload),
-            heard=hook.heard and moment not in ("turn", "compact"),
+            heard=hook.heard and moment not in _UNHEARD,
         )
 
     def reply(self, event: Event, said: str) -> dict[str, Any]:
@@ -193,8 +211,8 @@ class Adapter:
         return added_context(event, said)
 
     def notice(self, event: Event, line: str) -> dict[str, Any]:
-        """Fields of a reply that show a line to the user. None where the host cannot."""
-        return {}
+        """Fields of a reply that show a line to the user. Empty where the host cannot."""
+        return {"systemMessage": line} if self.shows_messages else {}
 
     def first_event(self, session: str, folder: Path) -> dict[str, Any]:
         """A payload like the one that starts a session, for `doctor`."""
@@ -215,11 +233,17 @@ class Adapter:
         prolonged = payload.get("stop_hook_active") or payload.get("loop_count")
         return not prolonged and payload.get("status") not in ("aborted", "error")
 
+    def prompt(self, payload: Payload, origin: Origin) -> str:
+        return self.own_words(text(payload, "prompt"))
+
     def own_words(self, prompt: str) -> str:
         return without_blocks(prompt).strip()
 
     def answer(self, payload: Payload) -> str:
         return text(payload, "last_assistant_message")
+
+    def summary(self, payload: Payload) -> str:
+        return text(payload, "compact_summary")
 
     def tool_use(self, payload: Payload) -> ToolUse:
         name, given = text(payload, "tool_name"), payload.get("tool_input")
@@ -234,17 +258,37 @@ class Adapter:
         if failed or kind not in self.reads | self.edits:
             return use
         paths = tuple(self.paths(given)[:MOST_FILES])
-        return use._replace(edited=paths) if kind in self.edits else use._replace(read=paths)
+        if kind in self.edits:
+            return use._replace(edited=paths, written=_written(given)[:MOST_WRITTEN])
+        return use._replace(read=paths)
 
     def paths(self, given: Payload) -> list[str]:
         if path := text(given, *self.path_fields):
             return [path]
-        return re.findall(_PATCHED, text(given, "command", "input", "patch", "patchText"))
+        return re.findall(_PATCHED, text(given, *_PATCH_FIELDS))
 
     def outcome(self, payload: Payload) -> tuple[str, bool | None]:
         """A tool's result, and whether it failed."""
         result = payload.get("tool_response")
         return as_text(result), isinstance(result, dict) and bool(result.get("error"))
+
+
+def _written(given: Payload) -> str:
+    parts = [given, *listed(given.get("edits")), *listed(given.get("replacements"))]
+    new = [text(part, *_NEW_TEXT_FIELDS) for part in parts if isinstance(part, dict)]
+    added = re.findall(r"(?m)^\+([^\r\n]*)", text(given, *_PATCH_FIELDS))
+    return "\n".join([*filter(None, new), *added])
+
+
+def _command_of(process: str) -> list[str]:
+    try:
+        if sys.platform == "linux":
+            return Path(f"/proc/{process}/cmdline").read_text(errors="replace").split("\0")[:-1]
+        asked = ["ps", "-o", "args=", "-p", process]
+        listing = subprocess.run(asked, capture_output=True, text=True, errors="replace")
+    except OSError:
+        return []
+    return listing.stdout.split()
 
 
 def added_context(event: Event, said: str) -> dict[str, Any]:
@@ -253,6 +297,29 @@ def added_context(event: Event, said: str) -> dict[str, Any]:
 
 def text(payload: Payload, *fields: str) -> str:
     return next((v for v in map(payload.get, fields) if v and isinstance(v, str)), "")
+
+
+def inner(payload: Payload, *fields: str) -> Payload:
+    """The object at the end of these fields. It is empty if there is none."""
+    for field in fields:
+        value = payload.get(field)
+        payload = value if isinstance(value, dict) else {}
+    return payload
+
+
+def within(whole: str, tag: str) -> str:
+    """What stands between a tag's first opening and its last closing, or else the whole."""
+    _, opened, rest = whole.partition(f"<{tag}>")
+    return (rest.rsplit(f"</{tag}>", 1)[0] if opened else whole).strip()
+
+
+def without(whole: str, *tags: str) -> str:
+    """With these elements left out. A tag that is never closed is only being talked about."""
+    for tag in tags:
+        kept, *rest = whole.split(f"<{tag}>")
+        parts = (part.partition(f"</{tag}>") for part in rest)
+        whole = kept + "".join(after if end else f"<{tag}>{part}" for part, end, after in parts)
+    return whole
 
 
 def as_text(value: object) -> str:

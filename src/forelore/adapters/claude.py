@@ -1,5 +1,6 @@
 """Claude Code."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,15 @@ from forelore.adapters.adapter import (
     added_context,
     text,
     user_folder,
+    within,
+    without,
 )
 from forelore.adapters.event import Event
 
 _SHELLS = "Bash|PowerShell"
+_REPORTS = ("<task-notification>", "<teammate-message", "<cross-session-message", "<channel ")
+"""What background tasks, other agents and servers have to say arrives as a prompt."""
+_INSERTED = ("system-reminder", "ide_opened_file", "ide_selection", "ide_diagnostics")
 
 
 class Claude(Adapter):
@@ -31,6 +37,7 @@ class Claude(Adapter):
         Hook("UserPromptSubmit", "prompt"),
         Hook("PostToolUse", "tool", f"Read|Edit|MultiEdit|Write|NotebookEdit|{_SHELLS}"),
         Hook("PostToolUseFailure", "tool", _SHELLS),
+        Hook("PostCompact", "summary"),
         Hook("Stop", "stop"),
     )
     settings = (
@@ -42,6 +49,7 @@ class Claude(Adapter):
         ),
     )
     project_variable = "CLAUDE_PROJECT_DIR"
+    shows_messages = True
     edits = frozenset({"edit", "multiedit", "write", "notebookedit"})
     shells = frozenset({"bash", "powershell"})
     path_fields = ("file_path", "notebook_path")
@@ -62,16 +70,25 @@ class Claude(Adapter):
         # At a stop, `decision` would show the user an error, and reach the model twice.
         return added_context(event, said)
 
+    def notice(self, event: Event, line: str) -> dict[str, Any]:
+        # A script that asks for `stream-json` would get it among its output.
+        return super().notice(event, line) if event.attended else {}
+
     def is_attended(self, payload: Payload, origin: Origin) -> bool:
         return origin.variables.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
 
     def own_words(self, prompt: str) -> str:
-        # A background task's report arrives as a prompt.
-        return "" if prompt.startswith("<task-notification>") else super().own_words(prompt)
+        words = super().own_words(without(prompt, *_INSERTED))
+        return "" if words.startswith(_REPORTS) else words
+
+    def summary(self, payload: Payload) -> str:
+        return within(without(super().summary(payload), "analysis"), "summary")
 
     def outcome(self, payload: Payload) -> tuple[str, bool | None]:
         if payload.get("hook_event_name") == "PostToolUseFailure":
-            return text(payload, "error"), True
+            # How a command would have ended, had the user not broken it off, is not known.
+            failed = None if payload.get("is_interrupt") else True
+            return re.sub(r"^Exit code \d+\n?", "", text(payload, "error")), failed
         result = payload.get("tool_response")
         if isinstance(result, dict) and "stdout" in result:
             return "\n".join(filter(None, (text(result, "stdout"), text(result, "stderr")))), False

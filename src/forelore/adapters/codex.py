@@ -2,11 +2,10 @@
 
 import json
 import os
-import subprocess
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
+from forelore.adapters import tails
 from forelore.adapters.adapter import (
     Adapter,
     Files,
@@ -15,6 +14,7 @@ from forelore.adapters.adapter import (
     Payload,
     Setting,
     as_text,
+    inner,
     listed,
     text,
     user_folder,
@@ -22,6 +22,9 @@ from forelore.adapters.adapter import (
 
 _LONGEST_HEADER = 1_000_000
 _PASSED_ON = ("HOME", "LOGNAME", "PATH", "SHELL", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ")
+_COMPACTED = b'"type":"compacted","payload":{"message":'
+_BEFORE_SUMMARY = "Another language model started to solve this problem"
+_BEFORE_REQUEST = "## My request for Codex:"
 
 
 class Codex(Adapter):
@@ -46,6 +49,7 @@ class Codex(Adapter):
     servers_key = ("mcp_servers",)
     next_step = "Codex runs a hook only once you trust it: open /hooks there."
     uses_powershell = True
+    shows_messages = True
     edits = frozenset({"apply_patch"})
 
     def files(self, project: Path | None) -> Files:
@@ -72,24 +76,39 @@ class Codex(Adapter):
         except (OSError, ValueError, LookupError, TypeError):
             return False
 
+    def own_words(self, prompt: str) -> str:
+        """Its editors put the open files and the selection before the request."""
+        return super().own_words(prompt.rpartition(_BEFORE_REQUEST)[2])
+
+    def summary(self, payload: Payload) -> str:
+        """There is none to read where the provider compacts, since that result is encrypted."""
+        with tails.mapped(text(payload, "transcript_path")) as rows:
+            at = tails.last(rows, _COMPACTED)
+            return summary_in(as_text(tails.value_at(rows, at + len(_COMPACTED)))) if at > 0 else ""
+
     def outcome(self, payload: Payload) -> tuple[str, bool | None]:
-        # A command's result comes without its exit code.
-        failed = None if text(payload, "tool_name") == "Bash" else False
+        failed = _has_failed(payload) if text(payload, "tool_name") == "Bash" else False
         return as_text(payload.get("tool_response")), failed
 
 
+def summary_in(message: str) -> str:
+    return (message.partition("\n")[2] if message.startswith(_BEFORE_SUMMARY) else message).strip()
+
+
+def _has_failed(payload: Payload) -> bool | None:
+    """A command's result comes without its exit code, which only the transcript has."""
+    command = f'"type":"CommandExecution","id":{json.dumps(text(payload, "tool_use_id"))}'
+    with tails.mapped(text(payload, "transcript_path")) as rows:
+        row = tails.row_at(rows, tails.last(rows, command.encode()))
+    code = inner(row, "payload", "item").get("exit_code")
+    return code != 0 if isinstance(code, int) else None
+
+
 def _is_under_exec(origin: Origin) -> bool:
-    for program, *arguments in filter(None, map(_command_of, origin.ancestors)):
+    for program, *arguments in origin.commands():
         if Path(program).name.startswith("codex"):
             return not {"exec", "e"}.isdisjoint(arguments)
     return False
-
-
-def _command_of(process: str) -> list[str]:
-    if sys.platform == "linux":
-        return Path(f"/proc/{process}/cmdline").read_text(errors="replace").split("\0")[:-1]
-    asked = ["ps", "-o", "args=", "-p", process]
-    return subprocess.run(asked, capture_output=True, text=True, errors="replace").stdout.split()
 
 
 ADAPTER = Codex()

@@ -1,7 +1,9 @@
 """Cursor."""
 
+import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,7 @@ class Cursor(Adapter):
         Hook("beforeSubmitPrompt", "prompt", heard=False),
         Hook("postToolUse", "tool", "Read|Write|Delete|Shell"),
         Hook("preCompact", "compact"),
+        Hook("afterAgentResponse", "answer"),
         Hook("stop", "stop"),
     )
     hooks_header = {"version": 1}  # noqa: RUF012 - a Mapping
@@ -53,8 +56,16 @@ class Cursor(Adapter):
         # It spells a Windows root as a URL's path: /c:/work.
         return text(payload, "cwd") or re.sub(r"^/(?=\w:/)", "", root)
 
+    def answer(self, payload: Payload) -> str:
+        return text(payload, "text")
+
     def outcome(self, payload: Payload) -> tuple[str, bool | None]:
-        return as_text(payload.get("tool_output")), False
+        said = as_text(payload.get("tool_output"))
+        with suppress(ValueError, RecursionError):
+            if isinstance(result := json.loads(said), dict) and "exitCode" in result:
+                streams = (text(result, name) for name in ("output", "stdout", "stderr"))
+                return "\n".join(filter(None, streams)), bool(result["exitCode"])
+        return said, False
 
     def reply(self, event: Event, said: str) -> dict[str, Any]:
         return {"additional_context": said}

@@ -47,7 +47,8 @@ class Event(NamedTuple):
     answer: str = ""
     """At a stop, the agent's last message."""
     summary: str = ""
-    """What the host has put in the conversation's place, at a compaction."""
+    """What the host has put in the conversation's place, at a compaction. A host that has no event
+    for one repeats it for a turn or two, under the same `compaction`."""
     attended: bool = False
     """The host gave a sign that a person is there, rather than a script."""
     may_prolong: bool = False

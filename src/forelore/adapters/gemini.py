@@ -1,13 +1,15 @@
 """Gemini CLI."""
 
 import json
-import mmap
 import re
+import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from forelore.adapters import tails
 from forelore.adapters.adapter import (
     HOOK_SECONDS,
     READING_TOOLS,
@@ -15,16 +17,34 @@ from forelore.adapters.adapter import (
     Adapter,
     Files,
     Hook,
+    Origin,
     Payload,
     as_text,
+    listed,
     text,
     user_folder,
+    within,
+    without,
 )
+from forelore.adapters.event import Event
 
-_OPENING, _CLOSING = "<hook_context>", "</hook_context>"
+AFTER_SUMMARY = "Got it. Thanks for the additional context!"
+"""The host writes this answer itself, after each summary that replaces the conversation."""
+
 _WITHHELD = re.compile("TOKEN|SECRET|PASSWORD|KEY|AUTH|CREDENTIAL", re.IGNORECASE)
-# The host writes this row itself, after each summary that it puts in the conversation's place.
-_AFTER_SUMMARY = b'"gemini","content":[{"text":"Got it. Thanks for the additional context!"}]'
+_AFTER_SUMMARY = f'"gemini","content":[{{"text":"{AFTER_SUMMARY}"}}]'.encode()
+_PROMPT_ROW = b'"type":"user","content":[{"text":'
+_ANSWER_ROW = b'"type":"gemini","content":'
+_BLOCKED_ROW = b'"type":"warning","content":"Agent execution blocked: '
+_FILES = "--- Content from referenced files ---"
+_STEERING = "User steering update:"
+_HOSTS_WORDS = (
+    *("<session_context>", "Background execution update:", "System: "),
+    "I ran the following shell command:",
+)
+_STATUS = r"(?m)^(?:Exit Code|Signal|Background PIDs|Process Group PGID): .*\n?"
+_COMMAND_SECONDS = 60
+"""How long a custom command may take to become a prompt."""
 
 
 class Gemini(Adapter):
@@ -40,6 +60,7 @@ class Gemini(Adapter):
         Hook("AfterAgent", "stop"),
     )
     uses_powershell = True
+    shows_messages = True
     project_variable = "GEMINI_PROJECT_DIR"
     added_arguments = ("wait_for_previous",)
     reads = frozenset({"read_file"})
@@ -55,7 +76,8 @@ class Gemini(Adapter):
         return {name: value for name, value in variables.items() if not _WITHHELD.search(name)}
 
     def handler(self, command: Sequence[str]) -> dict[str, Any]:
-        return super().handler(command) | {"timeout": HOOK_SECONDS * 1000}
+        # Without a name, it shows the whole command line beside each notice.
+        return super().handler(command) | {"name": SERVER, "timeout": HOOK_SECONDS * 1000}
 
     def policies(self, project: Path | None) -> dict[Path, str]:
         """It reads none of a project's. At priority 0, any rule of the user's own comes first."""
@@ -64,31 +86,106 @@ class Gemini(Adapter):
         path = self.own_folder() / f"policies/{SERVER}.toml"
         return {} if project else {path: "\n".join(["[[rule]]", *lines, ""])}
 
+    def parse(self, payload: Payload, origin: Origin) -> Event:
+        event = super().parse(payload, origin)
+        if not (event.compaction and event.transcript):
+            return event
+        return event._replace(summary=_recent_summary(event.transcript, int(event.compaction)))
+
     def last_compaction(self, transcript: Path) -> str:
-        with (
-            suppress(OSError, ValueError),
-            transcript.open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as rows,
-        ):
+        with tails.mapped(transcript) as rows:
             return str(at) if (at := rows.rfind(_AFTER_SUMMARY)) > 0 else ""
-        return ""
+
+    def prompt(self, payload: Payload, origin: Origin) -> str:
+        """A custom command's text and a stop hook's reason come just as the user's words do."""
+        words = super().prompt(payload, origin)
+        typed = (_argument(origin) or _logged(payload)).strip()
+        if typed.startswith("/") and typed.split()[0] not in words.split()[:1]:
+            return typed
+        # The host may respell a file's name.
+        whole = text(payload, "prompt")
+        return words if all(w in whole for w in typed.split()[:50] if "@" not in w) else ""
 
     def own_words(self, prompt: str) -> str:
         """With -p, what any hook said at the start stands before the first prompt."""
-        kept, *blocks = prompt.split(_OPENING)
-        return super().own_words(kept + "".join(b.partition(_CLOSING)[2] for b in blocks))
+        words = super().own_words(without(prompt, "hook_context").partition(_FILES)[0])
+        if words.startswith(_STEERING):
+            return within(words, "user_input")
+        return "" if words.startswith(_HOSTS_WORDS) else words
 
     def answer(self, payload: Payload) -> str:
-        return text(payload, "prompt_response")
+        """The payload has all that was said in the turn. The transcript tells the last message."""
+        said = text(payload, "prompt_response").strip()
+        with tails.mapped(text(payload, "transcript_path")) as rows:
+            final = words_of(tails.row_at(rows, tails.last(rows, _ANSWER_ROW)).get("content"))
+        if final and said.endswith(final):
+            return final
+        return "" if said == "[no response text]" else said
 
     def outcome(self, payload: Payload) -> tuple[str, bool | None]:
         result = payload.get("tool_response")
         if not isinstance(result, dict):
             return as_text(result), False
-        said = as_text(result.get("llmContent"))
-        shell = text(payload, "tool_name") in self.shells
-        exited = shell and re.search(r"(?m)^Exit Code: [1-9]", said[-2000:])
-        return said, bool(result.get("error") or exited)
+        said, failed = as_text(result.get("llmContent")), bool(result.get("error"))
+        if text(payload, "tool_name") not in self.shells:
+            return said, failed
+        output = within(said, "untrusted_context").removeprefix("Output: ")
+        output, end = output[:-2000], output[-2000:]
+        output = (output + re.sub(_STATUS, "", end)).rstrip()
+        exited = re.search(r"(?m)^Exit Code: -?[1-9]", end)
+        return "" if output == "(empty)" else output, failed or bool(exited)
+
+
+def words_of(content: object) -> str:
+    """A message's text, without the model's thoughts."""
+    parts = [part for part in listed(content) if isinstance(part, dict) and not part.get("thought")]
+    return (
+        content if isinstance(content, str) else "".join(text(p, "text") for p in parts)
+    ).strip()
+
+
+def summary_in(message: str) -> str:
+    return within(without(message, "scratchpad"), "state_snapshot")
+
+
+def _recent_summary(transcript: Path, at: int) -> str:
+    """That of the compaction at this byte, until the turn after the next has begun."""
+    with tails.mapped(transcript) as rows:
+        # The messages that were kept may be written again, up to the next row of this kind.
+        since = rows.find(b'{"$set":', at)
+        for _ in range(2):
+            since = rows.find(_PROMPT_ROW, since + 1) if since > 0 else since
+        if since > 0:
+            return ""
+        return summary_in(words_of(tails.row_at(rows, rows.rfind(b"\n", 0, at)).get("content")))
+
+
+def _argument(origin: Origin) -> str:
+    """The prompt on a script's command line."""
+    for words in origin.commands():
+        for at, word in enumerate(words[:-1]):
+            if word in ("-p", "--prompt"):
+                ours = any(Path(before).name.startswith("gemini") for before in words[:at])
+                return words[at + 1] if ours else ""
+    return ""
+
+
+def _logged(payload: Payload) -> str:
+    """What was last typed at the terminal, if there is a sign that the prompt is something else."""
+    transcript = Path(text(payload, "transcript_path"))
+    session = f'"sessionId": {json.dumps(text(payload, "session_id"))}'.encode()
+    with tails.mapped(transcript.parent.parent / "logs.json") as log:
+        at = tails.last(log, session)
+        entry = tails.value_at(log, log.rfind(b"{", 0, at)) if at > 0 else None
+    if not isinstance(entry, dict):
+        return ""
+    typed = text(entry, "message")
+    with suppress(ValueError):
+        age = time.time() - datetime.fromisoformat(text(entry, "timestamp")).timestamp()
+        if typed.startswith("/") and age < _COMMAND_SECONDS:
+            return typed
+    with tails.mapped(transcript) as rows:
+        return typed if tails.last(rows, _BLOCKED_ROW) > tails.last(rows, _ANSWER_ROW) else ""
 
 
 ADAPTER = Gemini()

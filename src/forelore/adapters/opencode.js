@@ -58,7 +58,7 @@ async function setup(ctx) {
       ({ type, status }) => type === "compaction" && status === "completed",
     );
     if (last && !briefs.has(last.id)) {
-      const start = { hook_event_name: "SessionStart", source: "compact" };
+      const start = { hook_event_name: "SessionStart", source: "compact", compact_summary: last.summary };
       briefs.set(last.id, await ask({ ...(await origin(sessionID)), ...start }));
     }
     return briefs.get(last?.id);

@@ -78,7 +78,8 @@ class OpenCode(Adapter):
         return super().own_words(quoted[1].replace('\\"', '"') if quoted else prompt)
 
     def outcome(self, payload: Payload) -> tuple[str, bool | None]:
-        return text(payload, "tool_response"), bool(payload.get("exit_code"))
+        result = re.sub(r"Exited with code \d+$", "", text(payload, "tool_response"))
+        return result.rstrip(), bool(payload.get("exit_code"))
 
 
 def _has_entry(path: Path) -> bool:

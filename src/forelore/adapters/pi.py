@@ -1,6 +1,8 @@
 """Pi, through the extension in `integrations/pi`, which chooses what the payloads hold."""
 
-from forelore.adapters.adapter import Adapter, Hook, Origin, Payload, text
+import re
+
+from forelore.adapters.adapter import Adapter, Hook, Origin, Payload, text, without
 
 
 class Pi(Adapter):
@@ -11,13 +13,18 @@ class Pi(Adapter):
         Hook("PostToolUse", "tool"),
         Hook("Stop", "stop"),
     )
+    shows_messages = True
     shells = frozenset({"bash", "powershell"})
 
     def is_attended(self, payload: Payload, origin: Origin) -> bool:
         return payload.get("attended") is True
 
+    def summary(self, payload: Payload) -> str:
+        return without(super().summary(payload), "read-files", "modified-files")
+
     def outcome(self, payload: Payload) -> tuple[str, bool | None]:
-        return text(payload, "tool_response"), payload.get("failed") is True
+        result = re.sub(r"Command exited with code \d+$", "", text(payload, "tool_response"))
+        return result.rstrip(), payload.get("failed") is True
 
 
 ADAPTER = Pi()

@@ -32,6 +32,7 @@ class VSCode(Adapter):
     )
     servers_key = ("servers",)
     uses_powershell = True
+    shows_messages = True
     folder_word = "${workspaceFolder}"
     reads = frozenset({"read", "read_file", "readfile", "view"})
     edits = frozenset(
