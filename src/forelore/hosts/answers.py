@@ -87,7 +87,9 @@ def answer(ctx: Context, request: HookCall) -> HookAnswer:
         notice = _capture(now, files)
         shown = adapter.notice(event, notice) if notice else {}
         parts = [*(_at_stop(now, changed) if event.moment == "stop" else _parts(now, files))]
-        parts += [f"Tell the user: {notice}"] if notice and event.heard and not shown else []
+        # A script's answer must not change, so the agent passes it on only to a person.
+        if notice and event.heard and event.attended and not shown:
+            parts.append(f"Tell the user: {notice}")
         text = _block(journal, list(filter(None, parts)))
         reply = (adapter.reply(event, text) if text else {}) | shown
         output = json.dumps(reply).encode() + b"\n" if reply else b""
