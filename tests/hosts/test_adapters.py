@@ -271,5 +271,5 @@ def test_no_code_outside_the_adapters_names_a_host():
     source = Path(forelore.__file__).parent
     hosts = "|".join(set(adapters.CONNECTABLE) - {"cursor"})  # Which is also a place in a list.
     named = re.compile(f"""["']({hosts})["']""")
-    files = (path for path in source.rglob("*.py") if path.parent.name != "adapters")
+    files = (path for path in source.rglob("*.py") if source / "adapters" not in path.parents)
     assert [path.name for path in files if named.search(path.read_text("utf-8"))] == []

@@ -4,8 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from forelore.adapters import transcripts
 from tests.real_hosts import shop, spy
-from tests.real_hosts.drivers import HOSTS, Claude
+from tests.real_hosts.drivers import HOSTS, Claude, OpenCode
 from tests.real_hosts.model import SUMMARY
 
 PROMPTS = [f"Limit the basket, as in @{shop.TAX.path}", "Go on."]
@@ -82,6 +83,23 @@ def test_a_command_has_its_outcome_and_only_its_output(session):
     failure, success = session.uses[2:4]
     assert (failure.failed, success.failed) == (True, False)
     assert failure.result.strip() == "cat: missing.txt: No such file or directory"
+
+
+def test_the_transcript_has_what_was_said(session, monkeypatch):
+    """The formats are internal, so this is where a change in one is noticed."""
+    desk = session.host.desk
+    monkeypatch.setenv("HOME", str(desk.home))
+    found = list(map(transcripts.read, transcripts.find([desk.project])))
+    if isinstance(session.host, OpenCode):
+        assert found == []
+        return
+    (past,) = found
+    assert {past.session} == {event.session for event in session.events}
+    assert [turn.prompt for turn in past.turns] == PROMPTS
+    assert [turn.answer for turn in past.turns] == ANSWERS
+    first, cart = past.turns[0], (str(desk.project / shop.CART.path),)
+    assert (first.read, first.edited, first.cwd) == (cart, cart, str(desk.project))
+    assert (past.summary, past.skipped) == (SUMMARISED, 0)
 
 
 def test_a_notice_reaches_neither_a_script_nor_the_model(session):
