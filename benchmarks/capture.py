@@ -90,8 +90,9 @@ def print_year(full: Bare, texts: list[str], days: int) -> None:
     print("| Day | Private file | Store |\n|---|---|---|")
     with at_home(full.home), Context() as ctx:
         for day in live(ctx, full.root, cycle(texts), days, SESSIONS):
-            if day in (90, days):
-                vectors.fill(ctx, projects.every(ctx), sys.maxsize)
+            if day in (30, 90, 180, days):
+                if day == days:  # A server makes them as it goes, and most would have expired.
+                    vectors.fill(ctx, projects.every(ctx), sys.maxsize)
                 ctx.close()
                 sizes = (megabytes(full.home, f"forelore.db{end}") for end in (".capture", ""))
                 print(f"| {day} | {' | '.join(f'{size:.1f} MB' for size in sizes)} |")

@@ -217,8 +217,8 @@ def test_cursors_commands_have_their_outcome():
 def test_a_notice_is_given_only_where_it_shows_and_spoils_no_output():
     event = parse("claude", "UserPromptSubmit")
     unattended = {one.name for one in adapters.every() if one.notice(event, "Kept.")}
-    assert unattended == {"codex", "gemini", "vscode", "pi"}
-    notice = adapters.load("claude").notice(event._replace(attended=True), "Kept.")
+    assert unattended == {"claude", "codex", "gemini", "vscode", "pi"}
+    notice = adapters.load("claude").notice(event, "Kept.")
     assert notice == {"systemMessage": "Kept."}
 
 

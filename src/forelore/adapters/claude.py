@@ -70,10 +70,6 @@ class Claude(Adapter):
         # At a stop, `decision` would show the user an error, and reach the model twice.
         return added_context(event, said)
 
-    def notice(self, event: Event, line: str) -> dict[str, Any]:
-        # A script that asks for `stream-json` would get it among its output.
-        return super().notice(event, line) if event.attended else {}
-
     def is_attended(self, payload: Payload, origin: Origin) -> bool:
         return origin.variables.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
 

@@ -1,7 +1,7 @@
 """What earlier sessions said about a prompt's subject, or about it in a file that is opened."""
 
 from forelore.access.standpoint import File
-from forelore.capture.dialogue.prose import is_small_talk
+from forelore.capture.dialogue.prose import is_small_talk, telling_terms
 from forelore.capture.screen import query_of
 from forelore.capture.search import Search, Stretch
 from forelore.models.counters import byte_length
@@ -12,10 +12,11 @@ from forelore.store.captured.origins import Project
 
 EXCHANGE_BYTES = 1_550
 _MOST_STRETCHES = 2
-_MOST_FILES = 3
+_MOST_FILES, _MOST_TIED, _FEW_SESSIONS = 3, 200, 4
 # The least support, for at least so many shared words. A short prompt must be met nearly whole.
 _BARS = ((0.75, 3), (0.5, 5), (0.33, 8))
 _BARS_LATER = ((0.8, 3), (0.55, 5))
+_BARS_IF_BUSY = ((0.6, 3), (0.3, 5))
 _BARS_ON_FILE = ((0.5, 2), (0.2, 3), (0.12, 4))
 
 
@@ -33,14 +34,22 @@ def on_prompt(now: Occasion, own: Project, prompt: str) -> str:
 def on_files(now: Occasion, own: Project, files: list[File]) -> str:
     """A busy file has been in hundreds of turns, so the task decides which are meant."""
     recent = exchanges.of_session(own, now.journal.key, 3)
-    asked = next((one.prompt for one in reversed(recent) if len(one.prompt.split()) > 4), "")
+    # A reply such as "yes, do that" leaves the task as it was.
+    asked = next((one.prompt for one in reversed(recent) if len(telling_terms(one.prompt)) > 1), "")
     paths = [path for file in files[:_MOST_FILES] if (path := now.path_of(*file))]
     if not (asked and paths):
         return ""
-    search = _search(now, own)
-    found = [one for path in paths for one in search.find(asked, path=path)]
-    found = [one for one in found if _clears(one, _BARS_ON_FILE)]
-    return tell(now, own, search, sorted(found, key=lambda one: -one.support), asked)
+    search, found = None, list[Stretch]()
+    for path in paths:
+        tied = exchanges.touching(own, path, _MOST_TIED)
+        sessions = set(tied.values()) - {now.journal.key}
+        # Among many conversations, one shares a few words with any task.
+        is_busy = len(sessions) > _FEW_SESSIONS
+        if sessions and not (is_busy and now.journal.told("exchange")):
+            search, bars = search or _search(now, own), _BARS_IF_BUSY if is_busy else _BARS_ON_FILE
+            found += [one for one in search.find(asked, among=tied) if _clears(one, bars)]
+    found.sort(key=lambda one: -one.support)
+    return tell(now, own, search, found, asked) if search else ""
 
 
 def tell(

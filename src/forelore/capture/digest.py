@@ -1,5 +1,6 @@
 """The sentences of a stretch that are worth quoting: what the user laid down, and how it ended."""
 
+import heapq
 import math
 import re
 from collections import Counter
@@ -51,26 +52,25 @@ def digest(stretch: Stretch, asked: str, room: int, size: Callable[[str], int]) 
     known = telling_terms(asked)
     worth = {term: 0.5 + math.log(count) + (term in known) for term, count in spread.items()}
     label, chosen, best = size('  Agent: "… …"\n'), list[_Unit](), 0.0
-    costs = {unit[:2]: size(unit.text) + 1 for unit in units}
-
-    def cost(unit: _Unit) -> int:
-        return costs[unit[:2]] + (
-            0 if any(one.message == unit.message for one in chosen) else label
-        )
 
     def gain(unit: _Unit) -> float:
-        return float(
-            unit.standing * sum(map(worth.__getitem__, unit.terms)) / len(unit.text) ** 0.5
-        )
+        return unit.standing * sum(map(worth.__getitem__, unit.terms)) / math.sqrt(len(unit.text))
 
-    while fitting := [unit for unit in units if cost(unit) <= room]:
-        unit = max(fitting, key=gain)
-        if gain(unit) <= _ENOUGH * (best := max(best, gain(unit))):
+    # A gain only ever falls, so one that is still the highest when it is worked out again is.
+    queue = sorted((-gain(unit), number) for number, unit in enumerate(units))
+    while queue:
+        number = heapq.heappop(queue)[1]
+        unit, gained = units[number], gain(units[number])
+        if queue and gained < -queue[0][0]:
+            heapq.heappush(queue, (-gained, number))
+            continue
+        if gained <= _ENOUGH * best:
             break
-        room -= cost(unit)
-        chosen.append(unit)
-        units.remove(unit)
-        worth |= {term: worth[term] * _REPEATED for term in unit.terms}
+        cost = size(unit.text) + 1 + label * all(one.message != unit.message for one in chosen)
+        if cost <= room:
+            room, best = room - cost, max(best, gained)
+            chosen.append(unit)
+            worth |= {term: worth[term] * _REPEATED for term in unit.terms}
     return [
         said._replace(text=_joined(split[number], places))
         for number, (said, _) in reversed(list(enumerate(messages)))
@@ -86,7 +86,8 @@ def _messages(stretch: Stretch) -> list[tuple[Quotation, float]]:
         if turn.prompt:
             found.append((Quotation("User", turn.prompt, turn.id, turn.at), 1.0 if at else 0.6))
         overruled = at + 1 < len(turns) and _OBJECTION.match(turns[at + 1].prompt)
-        if turn.answer and not overruled:
+        # What the agent said on the way is in the user's replies, or in its conclusion.
+        if turn.answer and not overruled and (at >= last - 1 or turn == stretch.best):
             speakers: dict[str, Speaker] = {"summary": "Summary", "note": "Note"}
             said = Quotation(speakers.get(turn.kind, "Agent"), turn.answer, turn.id, turn.at)
             standing = 1.5 if at == last else 0.6 if turn == stretch.best else 0.35

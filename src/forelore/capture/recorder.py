@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from forelore import terms
 from forelore.access.lines import Line
 from forelore.capture.dialogue import failures, prose, threads
 from forelore.capture.screen import CUT, PRIVATE, screened
@@ -89,8 +88,8 @@ class Recorder:
     def summary(self, at: float, line: Line, said: str) -> None:
         text = self._screened(said, MAX_SUMMARY)
         with self._own.db.write():
-            earlier = exchanges.of_session(self._own, self._session, 3)
-            if text and all(one.answer != text for one in earlier):
+            last = exchanges.last_summary(self._own, self._session, line.branch)
+            if text and not (last and last.answer == text):
                 new = self._turn(at, line, "summary")
                 self._save(new._replace(answer=text, weight=HANDOFF_WEIGHT))
 
@@ -150,8 +149,9 @@ class Recorder:
     ) -> None:
         own, paths = self._own, paths or {}
         one = one._replace(weight=HANDOFF_WEIGHT) if any(paths.values()) else one
-        words = terms.content_terms(f"{one.prompt}\n{one.answer}") if indexed else None
-        seq = exchanges.put(own, one, words)
+        if indexed:
+            one = one._replace(terms=" ".join(prose.telling_terms(f"{one.prompt}\n{one.answer}")))
+        seq = exchanges.put(own, one, reworded=indexed)
         if paths:
             ordered = sorted(paths, key=lambda path: not paths[path])[: exchanges.MOST_FILES]
             known = exchanges.files(own, seq) if not indexed else {}

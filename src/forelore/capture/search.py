@@ -15,15 +15,17 @@ from forelore.store.captured import exchanges
 from forelore.store.captured.exchanges import Exchange
 from forelore.store.captured.origins import Project
 
-_MOST_TERMS = 48
-_POSTINGS = 300
+_MOST_TERMS, _SUBJECT_TERMS = 48, 28
+_POSTINGS = 200
 """A term that more exchanges have says little, and only the latest of them are looked at."""
 _SEEDS = 4
+_BEHIND = 0.6
+"""Of the best exchange's score. What is further behind is not weighed."""
 _BEFORE, _AFTER = 4, 9
 _PRIOR = 50
 """Exchanges that a project is taken to have besides its own, so that no word is common at first."""
 _USUAL_TERMS = 80
-_NEIGHBOUR = 0.7
+_NEIGHBOUR = 0.75
 _SAME_SUBJECT, _SAME_CODE = 0.45, 0.25
 
 
@@ -50,23 +52,20 @@ class Search:
         self._postings: dict[str, list[int]] = {}
         self._terms: dict[str, set[str]] = {}
 
-    def find(self, text: str, *, path: str = "", also: Collection[int] = ()) -> list[Stretch]:
-        """The best first. With a `path`, only where that file was read or changed.
-
-        `also` are exchanges to weigh, whatever their words.
-        """
+    def find(
+        self, text: str, *, among: Collection[int] | None = None, also: Collection[int] = ()
+    ) -> list[Stretch]:
+        """The best first. `among` are the only exchanges to start from, and `also` are some to
+        weigh whatever their words."""
         wanted = sorted(telling_terms(text), key=lambda term: (-len(term), term))[:_MOST_TERMS]
-        tied = set(exchanges.touching(self._own, path, _POSTINGS)) if path else None
-        if not self._total or tied == set():
-            return []
-        return self._stretches(self.rarity(wanted), tied, also)
+        return self._stretches(self.rarity(wanted), among, also) if self._total else []
 
     def with_amendments(self, first: Stretch, most: int) -> list[Stretch]:
         """With other stretches on its subject, which may have changed it. The latest first."""
         said: dict[str, int] = defaultdict(int)
         for term in (term for turn in first.turns for term in self.terms_of(turn)):
             said[term] += 1
-        often = sorted(said, key=lambda term: (-said[term], -len(term), term))[:_MOST_TERMS]
+        often = sorted(said, key=lambda term: (-said[term], -len(term), term))[:_SUBJECT_TERMS]
         # A word that only this stretch has cannot be shared, and must not count against others.
         rarity = self.rarity(often)
         seqs = {turn.seq for turn in first.turns}
@@ -96,7 +95,7 @@ class Search:
 
     def terms_of(self, one: Exchange) -> set[str]:
         if one.id not in self._terms:
-            self._terms[one.id] = telling_terms(f"{one.prompt}\n{one.answer}")
+            self._terms[one.id] = set(one.terms.split())
         return self._terms[one.id]
 
     def _code_of(self, turns: list[Exchange]) -> set[str]:
@@ -113,7 +112,7 @@ class Search:
     def _stretches(
         self,
         weights: Mapping[str, float],
-        among: set[int] | None,
+        among: Collection[int] | None,
         also: Collection[int],
         taken: Collection[int | None] = (),
     ) -> list[Stretch]:
@@ -127,13 +126,16 @@ class Search:
         ranked = sorted(scores.keys() - taken, key=lambda seq: (-scores[seq], -seq))[: 6 * _SEEDS]
         rows = {one.seq: one for one in exchanges.by_seqs(self._own, [*also, *ranked])}
         found: list[Stretch] = []
-        seen = set(taken)
+        seen, least = set(taken), 0.0
         for seed in (rows[seq] for seq in (*also, *ranked) if seq in rows):
+            if found and seed.seq not in also and scores[seed.seq or 0] < least:
+                break
             if seed.seq not in seen and seed.session != self._without:
                 turns = [one for one in self._on_subject(seed) if one.seq not in seen]
                 seen |= {one.seq for one in turns}
                 # A prompt that was never answered has decided nothing.
                 if turns[1:] or seed.answer:
+                    least = least or _BEHIND * scores.get(seed.seq or 0, 0.0)
                     found.append(self._weighed(turns, seed, weights))
             if len(found) == _SEEDS + len(also):
                 break
@@ -172,7 +174,7 @@ class Search:
         met: dict[str, float] = {}
         for at, terms in enumerate(each):
             for term, weight in terms.items():
-                met[term] = max(met.get(term, 0.0), weight * (1 if at == best else _NEIGHBOUR))
+                met[term] = max(met.get(term, 0.0), weight * _NEIGHBOUR ** (abs(at - best) ** 0.5))
         return Stretch(
             turns, turns[best], sum(met.values()) / (sum(weights.values()) or 1), len(met)
         )

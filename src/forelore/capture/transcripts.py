@@ -14,7 +14,7 @@ from forelore.adapters.transcripts import Source, Turn
 from forelore.capture import projects
 from forelore.capture.recorder import Recorder
 from forelore.context import Context
-from forelore.errors import ValidationError
+from forelore.errors import ForeloreError, StoreError, ValidationError
 from forelore.git.checkout import Checkout, worktrees
 from forelore.git.identity import storable
 from forelore.git.projects import package_of
@@ -69,7 +69,9 @@ def read(ctx: Context, place: Place, sources: list[Source], progress: Progress) 
                 past["notes"] += _read_notes(own, source)
             else:
                 _read_session(own, checkout, source, past)
-        except ValidationError as error:
+        except ForeloreError as error:
+            if isinstance(error, StoreError):
+                raise
             past["unreadable"].append(str(error))
         else:
             origins.stamp(own.db, storable(source.path), stamp)
@@ -151,6 +153,8 @@ def _line(checkout: Checkout, roots: list[Path], turn: Turn, last: Line) -> Line
 
 def _stamp(path: Path) -> str:
     with suppress(OSError):
-        status = path.stat()
-        return f"{status.st_size} {status.st_mtime_ns}"
+        # A host's memory is a folder, whose own time does not show that a note has changed.
+        files = [one.stat() for one in path.rglob("*")] if path.is_dir() else [path.stat()]
+        latest = max((one.st_mtime_ns for one in files), default=0)
+        return f"{len(files)} {sum(one.st_size for one in files)} {latest}"
     return ""

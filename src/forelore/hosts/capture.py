@@ -43,6 +43,7 @@ def record(now: Occasion, files: list[File]) -> list[Kept]:
         _after_tool(now, recorder, event.tool, files)
     if event.reader:
         return []  # A sub-agent's prompt is not the user's, nor its answer one to the user.
+    # One host repeats its summary at several events, and the recorder knows it again.
     if event.summary and not origins.has_gap(own, now.journal.started_at, now.began):
         recorder.summary(now.began, _line(now, _edited(now)), event.summary)
     if event.moment in ("stop", "answer"):

@@ -41,6 +41,7 @@ CREATE TABLE exchanges (
     package TEXT NOT NULL,
     weight INTEGER NOT NULL,
     veil BLOB NOT NULL,
+    terms TEXT NOT NULL,
     prompt TEXT NOT NULL,
     answer TEXT NOT NULL
 );

@@ -1,5 +1,6 @@
 """Rows of `exchanges`, with their files, terms and vectors."""
 
+import json
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
@@ -30,19 +31,21 @@ class Exchange(NamedTuple):
     weight: int = 0
     """How much it counts toward its session leaving a handoff."""
     veil: bytes = b""
+    terms: str = ""
+    """Those that it is found by, since a search weighs dozens and cannot split them all again."""
     prompt: str = ""
     answer: str = ""
     seq: int | None = None
 
 
-def put(own: Project, exchange: Exchange, terms: Iterable[str] | None = None) -> int:
-    """Add or replace it. With `terms`, its text has changed."""
+def put(own: Project, exchange: Exchange, *, reworded: bool) -> int:
+    """Add or replace it."""
     row = exchange._asdict()
     del row["seq"]
     own.db.insert("exchanges", row, key="id")
     seq: int = own.db.value("SELECT seq FROM exchanges WHERE id = ?", (exchange.id,))
-    if terms is not None:
-        indexed = " ".join([_origin_term(exchange.origin), *terms])
+    if reworded:
+        indexed = " ".join(_term(exchange.origin, term) for term in exchange.terms.split())
         own.db.run("REPLACE INTO exchange_terms (rowid, terms) VALUES (?, ?)", (seq, indexed))
         own.db.run("DELETE FROM vectors WHERE exchange = ?", (seq,))
     return seq
@@ -150,13 +153,14 @@ def edited_in(own: Project, session: str, branch: str) -> list[str]:
     )
 
 
-def touching(own: Project, path: str, limit: int) -> list[int]:
-    """The latest first."""
-    return own.db.column(
-        "SELECT exchange FROM touched JOIN exchanges ON seq = exchange"
+def touching(own: Project, path: str, limit: int) -> dict[int, str]:
+    """The latest, each with its session."""
+    rows = own.db.rows(
+        "SELECT exchange, session FROM touched JOIN exchanges ON seq = exchange"
         f" WHERE path = ? AND +{own.within} ORDER BY exchange DESC LIMIT {limit:d}",
         (path,),
     )
+    return dict(rows)
 
 
 # Search
@@ -168,17 +172,18 @@ def count(own: Project) -> int:
 
 def postings(own: Project, terms: Iterable[str], limit: int) -> dict[str, list[int]]:
     """For each term, the latest exchanges that have it."""
-    mine = " OR ".join(f'"{_origin_term(origin)}"' for origin in own.origins)
-    sql = (
-        "SELECT group_concat(rowid) FROM (SELECT rowid FROM exchange_terms"
-        f" WHERE exchange_terms MATCH ? ORDER BY rowid DESC LIMIT {limit:d})"
+    spelled = {term: term.replace('"', '""') for term in terms}
+    asked = [
+        " OR ".join(f'"{_term(origin, term)}"' for origin in own.origins)
+        for term in spelled.values()
+    ]
+    found = own.db.column(
+        "SELECT (SELECT json_group_array(rowid) FROM (SELECT rowid FROM exchange_terms"
+        f" WHERE exchange_terms MATCH value ORDER BY rowid DESC LIMIT {limit:d}))"
+        " FROM json_each(?) ORDER BY key",
+        (json.dumps(asked),),
     )
-    found = {}
-    for term in terms:
-        quoted = term.replace('"', '""')
-        joined = own.db.value(sql, (f'"{quoted}" AND ({mine})',))
-        found[term] = list(map(int, joined.split(","))) if joined else []
-    return found
+    return dict(zip(spelled, map(json.loads, found), strict=True))
 
 
 def span(own: Project) -> tuple[int, int]:
@@ -231,8 +236,9 @@ def _oldest() -> float:
     return time.time() - KEPT_SECONDS
 
 
-def _origin_term(origin: int) -> str:
-    return f"@{origin:d}"  # No term of a text starts that way.
+def _term(origin: int, term: str) -> str:
+    """Each origin has terms of its own, so that other projects cost a search nothing."""
+    return f"{origin:d}@{term}"
 
 
 def _find(own: Project, where: str, params: Params, order: str = "at") -> list[Exchange]:
