@@ -25,6 +25,11 @@ class Line(Value):
     former: Annotated[Sequence[_Part], Distinct(_MOST_NAMES)] = ()
     """What the branch was called before."""
 
+    @property
+    def branches(self) -> list[str] | None:
+        """Those that its work may be recorded under, or `None` for any."""
+        return list(dict.fromkeys([self.branch, *self.former, ""])) if self.worktree else None
+
     def may_hold(self, branch: str, worktree: str, package: str) -> bool:
         """Whether work done there can be of this line. What is unknown rules nothing out."""
         if package and self.package and package != self.package:

@@ -26,6 +26,7 @@ compaction is enough, and else it takes a conversation."""
 _LONG_ANSWER = 1_500
 _MOST_SETTLED = 100
 _MOST_WAITING = 3
+_RECENT = 14 * 86_400
 _SKEW = 5.0
 """Between a hook's clock and the time that the host's transcript gives the same event."""
 
@@ -67,7 +68,8 @@ class Recorder:
     ) -> None:
         """`edited` is all that the turn has changed. A turn that was prolonged answers twice."""
         text = self._screened(said, MAX_ANSWER)
-        opened = threads.left_open(text)
+        # What a transcript left open long ago was most likely done elsewhere, or given up.
+        opened = threads.left_open(text) if self._live or at > time.time() - _RECENT else []
         with self._own.db.write():
             turn = _on(line, self._turn(at, line))
             if not (text or edited or turn.seq):
@@ -181,7 +183,7 @@ class Recorder:
 
     def _follow_threads(self, turn: Exchange, line: Line, text: str, opened: list[str]) -> None:
         own = self._own
-        known = lessons.threads(own, _MOST_SETTLED, [line.branch, *line.former]) if text else []
+        known = lessons.threads(own, _MOST_SETTLED, line.branches) if text else []
         known = [t for t in known if t.at <= turn.ended_at and line.may_hold(*t[4:7])]
         report = threads.Report(text) if known else None
         closed = [

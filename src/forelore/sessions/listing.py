@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typing_extensions import TypedDict
 
-from forelore.access.lines import ANY_LINE
 from forelore.access.place import Place
 from forelore.access.repositories import named
 from forelore.access.scope import read_view
@@ -85,7 +84,7 @@ class Latest(Request[list[Stored]]):
 
 def _with_captured(found: list[Stored], outlook: Outlook) -> list[Listed]:
     own, is_over, listed = outlook.captured, judge(outlook), []
-    kept = stints.with_threads(own, threads.MOST_SEARCHED, ANY_LINE) if own else []
+    kept = stints.with_threads(own, threads.MOST_SEARCHED) if own else []
     for one in found:
         info, stint = one["session"], one["stint"].copy()
         stint["written"], stint["asked"], stint["summary"] = False, "", ""

@@ -100,8 +100,7 @@ def outlook_at(ctx: Context, place: Place, line: Line, own_key: str = "") -> Out
 
 
 def offered(ctx: Context, view: View, line: Line) -> list[Stint]:
-    branches = [line.branch, *line.former] if line.worktree else None
-    found = {one.id: one for one in sessions.for_handoff(ctx.db, view, branches, line.package)}
+    found = {one.id: one for one in sessions.for_handoff(ctx.db, view, line.branches, line.package)}
     return [stints.of_session(one) for one in found.values()]
 
 

@@ -4,7 +4,7 @@ import re
 
 from typing_extensions import TypedDict
 
-from forelore.access.lines import Line
+from forelore.access.lines import ANY_LINE, Line
 from forelore.capture.dialogue import prose, threads
 from forelore.capture.recorder import HANDOFF_WEIGHT
 from forelore.store.captured import exchanges, lessons
@@ -63,9 +63,7 @@ def of_session(session: Session) -> Stint:
 
 def sittings(own: Project, line: Line) -> list[Sitting]:
     """The latest of the line's branch and of all, but for a passing question. The latest first."""
-    on_branch = (
-        exchanges.sittings(own, _DEPTH, [line.branch, *line.former]) if line.worktree else []
-    )
+    on_branch = exchanges.sittings(own, _DEPTH, line.branches or [])
     found = {one[:4]: one for one in (*exchanges.sittings(own, _DEPTH), *on_branch)}.values()
     return sorted((s for s in found if s.weight >= HANDOFF_WEIGHT), key=lambda s: -s.ended_at)
 
@@ -117,11 +115,10 @@ def told(own: Project, stint: Stint) -> Stint:
     return result
 
 
-def with_threads(own: Project, limit: int, line: Line | None = None) -> list[Stint]:
+def with_threads(own: Project, limit: int, line: Line = ANY_LINE) -> list[Stint]:
     """One for each thread that was captured and is open."""
-    branches = [line.branch, *line.former] if line and line.worktree else None
     found = []
-    for one in lessons.threads(own, limit, branches):
+    for one in lessons.threads(own, limit, line.branches):
         where = one.branch, one.worktree, one.at, one.at, one.at, 0, one.package
         found.append(outline(Sitting(one.session, "", *where)))
         found[-1]["open_threads"] = [one.text]

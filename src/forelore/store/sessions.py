@@ -111,7 +111,7 @@ def for_handoff(
     """The latest of each sort that may be of a line of work, and the latest of any line."""
     line, params = _own(view), []
     if branches is not None:
-        line, params = f"{line} AND branch IN ('', {marks(branches)})", [*branches]
+        line, params = f"{line} AND branch IN ({marks(branches)})", [*branches]
     if package:
         line, params = f"{line} AND package IN ('', ?)", [*params, package]
     return [
