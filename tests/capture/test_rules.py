@@ -1,9 +1,8 @@
 import random
-import subprocess
-import sys
 
 import pytest
 
+from benchmarks import rules_fit
 from forelore.capture.dialogue import rules
 from forelore.capture.dialogue.rules import rules_in
 from forelore.capture.dialogue.sentences import own_text, sentences
@@ -17,6 +16,7 @@ RULES = [
     "{stop adding comments to everything}",
     "{I told you not to use any}",
     "{you keep importing from lodash, don't.}",
+    "{Never force push.}",
     "{alwyas use absolute imports}",
     "{Can you please always ask before installing dependencies?}",
     "{whenever you change the schema, regenerate the types}",
@@ -29,8 +29,10 @@ RULES = [
     "{Don't add comments that restate the code.}",
     "{Use tabs, not spaces. Always.}",
     "{You force pushed to main. Never do that again.}",
-    "Fix a.py, e.g. with a lock. {We never mock the database. It hid a bad migration.} Go on.",
+    "{We never mock the database. It hid a bad migration.} Fix a.py, e.g. with a lock.",
     "From now on:\r\n- {use uv}\r\n- {type hints on everything}\r\n\r\nNow fix the build.",
+    "Going forward:\n- {small commits}\nNow fix the build.",
+    "{From now on use uv:}\n```\nuv sync\n```",
     "A few ground rules:\n1. {Small commits}\n2. {No drive-by formatting}",
     "Here's the error:\n```\nnever call close twice\n```\n{Always run mypy before you finish.}",
     "{Ab jetzt bitte auf Deutsch antworten}",
@@ -57,7 +59,7 @@ NOT_RULES = [
     "I prefer the second option",
     "I told you to use the blue one",
     "stop the dev server",
-    "we use redis for sessions and it's timing out",
+    "Here are the rules:\n- each player draws two cards\n- aces are high",
     "Here's our CONTRIBUTING.md:\n\nAlways run tests before pushing.",
     "I got this from a forum\n\nAlways use a connection pool.",
     'Add "Always run make setup first" to the README',
@@ -95,12 +97,27 @@ def test_a_rule_after_a_huge_paste_is_found():
     assert rules_in(f"it broke\n{log}\n{rule}") == [rule]
 
 
-def test_a_prompt_without_a_hint_compiles_no_pattern():
-    script = (
-        "import re; from forelore.capture.dialogue.rules import rules_in; re.compile = None;"
-        "assert rules_in('fix the typo in a.py') == []"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
+@pytest.mark.parametrize("marker", ["From now on,", "going forward", "Henceforth"])
+@pytest.mark.parametrize(
+    "order", ["frobnicate nothing", "show the user a toast", "tests go in spec/", "we squash"]
+)
+def test_a_marked_order_is_a_rule_whatever_the_weights(marker, order):
+    assert rules_in(f"{marker} {order}", {"bias": -99}) == [f"{marker} {order}"]
+
+
+@pytest.mark.parametrize(
+    "prompt", ["Don't push yet", "use tabs for now", "do we squash?", "> always squash"]
+)
+def test_some_words_are_no_rule_whatever_the_weights(prompt):
+    assert rules_in(prompt, {"bias": 99}) == []
+
+
+def test_the_shipped_weights_fit_the_features():
+    """Fails when features are renamed or changed without a new fit."""
+    prompts = [one for written in rules_fit.read_authors().values() for one in written[::10]]
+    cases = list(map(rules_fit.case_of, prompts))
+    assert sum(bool(rules_in(case.prompt)) == case.rule for case in cases) > 0.9 * len(cases)
+    assert rules.WEIGHTS.stat().st_size < 150_000
 
 
 def test_any_mixture_gives_few_short_verbatim_rules():
@@ -128,7 +145,8 @@ def test_any_mixture_gives_few_short_verbatim_rules():
 def test_repetition_does_not_blow_up(unit):
     """Quadratic work on this much text would not finish."""
     filler = unit * (400_000 // len(unit))
-    assert rules_in(f"Never force push.\n\n{filler}") == ["Never force push."]
+    rule = "From now on, never force push."
+    assert rules_in(f"{rule}\n\n{filler}") == [rule]
     assert all(sentence in filler for sentence in set(sentences(filler)))
     assert len(own_text(filler)) < 20_000
     assert compare(filler, "never force push") == "unrelated"
