@@ -2,6 +2,8 @@
 
 import re
 
+from forelore.capture import projects
+from forelore.store.captured import lessons
 from tests.hosts.sessions import Session, tools
 
 RULE = "From now on, never add snapshot tests."
@@ -107,3 +109,13 @@ def test_promoting_makes_it_a_pinned_memory_that_is_said_once(root, service, cli
 def test_the_remember_tool_pins(root, service):
     tools(service, root)("remember", content="Prices are whole cents.", pinned=True)
     assert service.list_memories()["memories"][0]["pinned"]
+
+
+def test_doubtful_rules_never_push_a_plain_one_out_of_the_brief(root, service):
+    agent = Session(root)
+    agent.prompt(RULE)
+    own = projects.every(service._ctx)
+    for number in range(60):
+        doubtful = lessons.rules(own)[-1]._replace(id=f"rule_{number}", sure=False)
+        lessons.put_rule(own, doubtful._replace(text=f"No more {number}.", repeated_at=2e9))
+    assert RULE in Session(root, "two").start().splitlines()[3]

@@ -45,14 +45,17 @@ class Recorder:
 
     def prompt(self, at: float, line: Line, said: str) -> list[Kept]:
         """Returns the rules that it states and that are new."""
-        from forelore.capture.dialogue.rules import rules_in
+        from forelore.capture.dialogue.rules import SURE, rules_in
 
         text, veil = screened(said, MAX_PROMPT)
         stated = [one for one in rules_in(text) if PRIVATE not in one and CUT not in one]
+        sure = " ".join(rules_in(text, least=SURE)) if stated else ""
+        # Nobody is there to drop each doubtful one in a year of transcripts.
+        stated = [one for one in stated if self._live or one in sure]
         with self._own.db.write():
             turn = self._turn(at, line)._replace(prompt=text, veil=veil)
             self._save(turn._replace(weight=int(not prose.is_small_talk(text))))
-            return [kept for rule in stated if (kept := self._rule(turn, rule))]
+            return [kept for one in stated if (kept := self._rule(turn, one, sure=one in sure))]
 
     def overhear(self, said: str) -> None:
         """A prompt that is not to be kept, for what its answers must lose."""
@@ -163,7 +166,7 @@ class Recorder:
         if self._live:
             origins.cover(own.db, self._session, one.at - _SKEW, time.time() + _SKEW)
 
-    def _rule(self, turn: Exchange, text: str) -> Kept | None:
+    def _rule(self, turn: Exchange, text: str, *, sure: bool) -> Kept | None:
         from forelore.capture.dialogue.topics import compare
 
         own, rival = self._own, None
@@ -172,12 +175,13 @@ class Recorder:
         for other in known:
             verdict = compare(text, other.text)
             if verdict == "same":
-                lessons.put_rule(own, other._replace(repeated_at=max(turn.at, other.repeated_at)))
+                again = max(turn.at, other.repeated_at)
+                lessons.put_rule(own, other._replace(repeated_at=again, sure=True))
                 return None
             rival = rival or (other if verdict == "contradicts" and not other.ended_at else None)
         name, at = _short_id("rule", f"{turn.id} {text}", 6), turn.at
         rival_id = rival.id if rival else ""
-        rule = Rule(name, turn.origin, self._session, turn.id, at, at, None, rival_id, text)
+        rule = Rule(name, turn.origin, self._session, turn.id, at, at, None, sure, rival_id, text)
         lessons.put_rule(own, rule)
         return Kept(rule, rival)
 

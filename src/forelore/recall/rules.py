@@ -34,13 +34,14 @@ def rule_lines(group: Sequence[Rule]) -> list[str]:
 
 
 def rules_text(rules: Sequence[Rule], fits: Callable[[str], bool]) -> str:
-    """The last said first. An earlier one never stands without the one that may overrule it."""
+    """The sure before the doubtful, and else the last said first. An earlier one never stands
+    without the one that may overrule it."""
     lines, shown = [RULES], set[str]()
 
     def more(count: int) -> list[str]:
         return [f"And {count} more: forelore rules"] if count else []
 
-    for rule in rules:
+    for rule in sorted(rules, key=lambda one: not one.sure):
         if rule.id not in shown:
             group = with_rivals(rule, rules)
             longer = [*lines, *rule_lines(group)]

@@ -20,6 +20,7 @@ LONGEST = 400
 MOST = 8
 # The log odds from which a sentence is a rule. Rules are far rarer in use than in training.
 THRESHOLD = 0.8
+SURE = 2.5
 WEIGHTS = Path(__file__).with_name("rule_weights.json")
 
 _QUESTION = words("ASK BE WAS MUST do does")
@@ -55,10 +56,12 @@ class Sentence(NamedTuple):
     """Whether it goes on from the sentence before it."""
 
 
-def rules_in(prompt: str, weights: Mapping[str, float] | None = None) -> list[str]:
+def rules_in(
+    prompt: str, weights: Mapping[str, float] | None = None, least: float = THRESHOLD
+) -> list[str]:
     """The user's own words for each rule that the prompt lays down."""
     text = own_text(prompt)
-    spans = _spans(list(sentences_of(text)), weights or _shipped())
+    spans = _spans(list(sentences_of(text)), weights or _shipped(), least)
     found = (_shortened(text[start:end]) for start, end in spans)
     return list(dict.fromkeys(rule for rule in found if rule))[:MOST]
 
@@ -135,11 +138,13 @@ def _subject(this: Reading) -> list[str]:
     return [word for word in this.words if word not in _EMPTY]
 
 
-def _spans(said: list[Sentence], weights: Mapping[str, float]) -> Iterator[tuple[int, int]]:
+def _spans(
+    said: list[Sentence], weights: Mapping[str, float], least: float
+) -> Iterator[tuple[int, int]]:
     """Where each rule stands, with the neighbour that gives its object or its reason."""
     taken = 0
     for at, this in enumerate(said):
-        if this.start < taken or not _is_rule(this, weights):
+        if this.start < taken or not _is_rule(this, weights, least):
             continue
         first = last = this
         before, after = said[at - 1], said[min(at + 1, len(said) - 1)]
@@ -153,12 +158,12 @@ def _spans(said: list[Sentence], weights: Mapping[str, float]) -> Iterator[tuple
             yield first.start, taken
 
 
-def _is_rule(this: Sentence, weights: Mapping[str, float]) -> bool:
+def _is_rule(this: Sentence, weights: Mapping[str, float], least: float) -> bool:
     if this.verdict is not None:
         return this.verdict
     # An exact sum, since the order of a set differs from run to run.
     total = math.fsum(weights.get(name, 0) for name in this.features)
-    return damping(this.features) * total > THRESHOLD
+    return damping(this.features) * total > least
 
 
 def _refers(this: Reading) -> bool:

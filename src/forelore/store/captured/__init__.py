@@ -91,6 +91,7 @@ CREATE TABLE rules (
     at REAL NOT NULL,
     repeated_at REAL NOT NULL,
     ended_at REAL,
+    sure INTEGER NOT NULL,
     rival TEXT NOT NULL,
     text TEXT NOT NULL
 );

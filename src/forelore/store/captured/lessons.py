@@ -15,6 +15,8 @@ class Rule(NamedTuple):
     at: float
     repeated_at: float
     ended_at: float | None
+    sure: bool
+    """Its wording left little doubt that it is a rule, or it was said twice."""
     rival: str
     """An earlier rule that it may contradict."""
     text: str
