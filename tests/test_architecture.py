@@ -322,7 +322,8 @@ def changes(service, repo, tmp_path):
     yield "end_session", {"session_id": ids["session"], "summary": "Once more."}
     yield "End", {"session_id": ids["session"], "summary": "Again.", "open_threads": ["A", "B"]}
     yield "close_thread", {"thread": "A", **place}
-    yield "Close", {"thread": "B", "place": place}
+    last = service.list_sessions(**place)["sessions"][0]["session_id"]
+    yield "Close", {"thread": "B", "ids": [last]}
     Session(repo.root).prompt("From now on, never add snapshot tests.")
     (rule,) = service.list_rules(**root)["rules"]
     yield "promote_captured", {"captured_id": rule["id"], **root}

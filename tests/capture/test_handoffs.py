@@ -1,5 +1,7 @@
 """Every session leaves a handoff, and it belongs to a line of work."""
 
+import time
+
 import pytest
 
 from forelore import NotFoundError, ValidationError
@@ -51,7 +53,9 @@ def test_a_host_that_is_killed_before_any_stop_leaves_one_too(root):
 
 def test_a_passing_question_displaces_nothing(root):
     work(root)
-    Session(root, "two").turn("What is the default port?", "It is 8700.")
+    Session(root, "two").turn(
+        "Can the port be changed?", "It is 8700. Others are not supported yet."
+    )
     assert ASKED in (said := brief(root))
     assert "8700" not in said
 
@@ -75,13 +79,19 @@ def test_a_written_handoff_comes_first_and_a_later_session_follows(root, service
 
 
 def test_the_hosts_summary_says_where_the_work_stands(root):
-    summary = "1. Primary Request:\n Port VAT.\n\n8. Current Work:\n Halfway through the ledger."
+    summary = (
+        "1. Primary Request:\n Port VAT.\n7. Pending Tasks:\n - Migrate the invoices\n\n"
+        "8. Current Work:\n Halfway through the ledger."
+    )
     work(root).said("PostCompact", compact_summary=summary)
-    assert 'Summary: "Halfway through the ledger."' in brief(root)
+    assert 'compaction: "Halfway through the ledger."' in (said := brief(root))
+    assert 'Open: "Migrate the invoices"' in said
 
 
 def test_a_session_is_not_briefed_on_itself_after_a_compaction(root):
-    assert ASKED not in work(root).start("compact")
+    work(root, "older", "Bump eslint to nine.", "Bumped eslint.", "retry.py")
+    said = work(root).start("compact")
+    assert (ASKED in said, "eslint" in said, "port the helper" in said) == (False, False, True)
 
 
 @pytest.mark.parametrize("by_agent", [False, True])
@@ -192,5 +202,59 @@ def test_threads_that_two_devices_close_are_closed_on_both(tmp_path, monkeypatch
         device.sync()
         device.deliver(other)
     for device in (one, two):
-        assert [s["open_threads"] for s in device.list_sessions()["sessions"]] == [["Release"]]
+        assert device.start_session(workspace="acme")["bootstrap"]["open_threads"] == ["Release"]
         device.close()
+
+
+def test_it_ends_where_the_work_did_and_says_if_a_turn_was_broken_off(root):
+    agent = work(root, ended="You're absolutely right! The ledger rounds up. Want me to commit?")
+    agent.turn("thanks, that's all for today", "You're welcome! Have a good evening.")
+    agent.turn("From now on, never add snapshot tests.", "Understood.")
+    assert ': "The ledger rounds up."' in (said := brief(root))
+    assert "no answer" not in said
+    agent.prompt("Also port the invoices.")
+    assert "Its last turn has no answer." in brief(root, "last")
+
+
+def test_work_that_is_put_on_a_new_branch_takes_its_handoff_along(root, repo):
+    agent = work(root)
+    agent.prompt("Put this on a branch.")
+    agent.shell("git switch -qc vat && git commit -qam VAT")
+    agent.stop(last_assistant_message="It is committed.")
+    assert "port the helper" in brief(root)
+    repo.git("switch", "main")
+    assert "port the helper" not in brief(root, "last")
+
+
+def test_a_squashed_branch_stays_closed_and_its_name_can_be_used_again(root, repo, monkeypatch):
+    repo.git("switch", "-c", "fix")
+    work(root)
+    repo.git("commit", "-am", "VAT")
+    repo.git("switch", "main")
+    repo.git("merge", "--squash", "fix")
+    repo.git("commit", "-m", "VAT, squashed")
+    repo.commit({"vat.py": "RATE = 0\n"})
+    assert "fix" not in brief(root)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) + 60} +0000")
+    repo.git("branch", "-D", "fix")
+    repo.git("switch", "-c", "fix")
+    assert "VAT" not in brief(root, "last")
+
+
+def test_a_thread_from_after_a_merge_stays_open(root, repo, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("GIT_COMMITTER_DATE", f"{int(time.time()) - 60} +0000")
+        repo.git("worktree", "add", "-b", "fix", tree := root.with_name("fix"))
+        repo.git("-C", tree, "commit", "--allow-empty", "-m", "First part")
+        repo.git("merge", "fix")
+    work(tree)
+    repo.touch("other.py")
+    assert "port the helper" in brief(tree)
+
+
+def test_closing_a_thread_leaves_its_twin_on_another_branch(root, repo, service):
+    repo.git("worktree", "add", "-b", "twin", tree := root.with_name("twin"))
+    for folder in (root, tree):
+        work(folder, folder.name)
+    service.close_thread("port the helper", repo_root=tree)
+    assert ("the helper" in brief(root), "the helper" in brief(tree, "last")) == (True, False)

@@ -111,3 +111,22 @@ def test_claude_codes_notes_follow_their_files_and_reach_other_hosts(root, folde
     told = Session(root, "two", host="codex").prompt(asked)
     assert ("22022" in told, "2201" in told) == (True, False)
     assert "bastion" not in Session(root, "three").prompt(asked).partition("Note in")[2]
+
+
+def test_a_fork_and_an_erased_note_come_once_and_a_nested_project_never(
+    root, folder, said, learn, cli
+):
+    at = time.time() - 3600
+    for name in ("one", "fork"):
+        said(name, "Where is the ledger kept?", "In Frankfurt.", at)
+    (root / "client/.git").mkdir(parents=True)
+    said("nested", "Who is the client?", "A bank.")
+    nested = folder / "nested.jsonl"
+    nested.write_text(nested.read_text().replace(f'"{root}"', f'"{root}/client"'))
+    (folder / "memory").mkdir()
+    (folder / "memory/a.md").write_text("The bastion tunnel has port 2201.\n")
+    assert learn()["exchanges"] == 1
+    found = json.loads(cli("recall", "bastion tunnel", "--json").stdout)["from_sessions"]
+    cli("erase", found[0]["id"], "--yes")
+    (folder / "memory/b.md").write_text("Releases go out on Mondays.\n")
+    assert learn()["notes"] == 1

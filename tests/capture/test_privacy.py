@@ -81,6 +81,7 @@ def test_with_a_teams_server_it_stays_here_and_outlasts_an_outage(root, tmp_path
         monkeypatch.setenv("FORELORE_API_TOKEN", TOKEN)
         agent = day(root)
         agent.prompt(f"Is <private>wombat</private> or {KEY} the name of the queue?")
+        agent.shell("sh -c 'echo error: the queue wombat is unknown; exit 1'")
         assert "migration still fails" in Session(root, "two").start()
     assert holding(tmp_path / "team") == []
     assert not [
@@ -191,7 +192,9 @@ def test_a_broken_private_file_costs_no_advice(root, service, home, cli):
     (home / "forelore.db.capture").write_bytes(b"junk" * 2000)
     assert "whole cents" in Session(root).prompt("Never touch the ledger again.")
     assert service.recall("cents", repo_root=root)["count"] == 1
-    assert "forelore.db.capture" in cli("doctor", cwd=root).output
+    assert "forelore.db.capture is damaged" in cli("doctor", cwd=root).output
+    assert cli("learn", "--yes").exit_code == 0
+    assert cli("erase", service.list_memories()["memories"][0]["id"], "--yes").exit_code == 0
 
 
 def test_a_locked_store_loses_no_turn(root, service):
@@ -199,3 +202,36 @@ def test_a_locked_store_loses_no_turn(root, service):
     with service._ctx.db.write():
         day(root)
     assert "migration still fails" in Session(root, "two").start()
+
+
+@pytest.mark.parametrize("how", ["pause", "erase"])
+def test_a_secret_from_before_a_pause_or_an_erasure_stays_out(root, home, cli, how):
+    agent = Session(root)
+    cli("pause" if how == "pause" else "rules", cwd=root)
+    agent.prompt("Use <private>Zanzibar 北京星辰</private> and DB_PASSWORD=Tr0ub4dor&39x.")
+    cli(*(["resume"] if how == "pause" else ["erase", "--captured", "--session", "one", "--yes"]))
+    agent.stop(last_assistant_message=f"The {MARK} is set.")
+    (root / "zanzibar.py").touch()
+    agent.prompt("Tell me what you did.")
+    agent.read("zanzibar.py")
+    agent.stop(last_assistant_message="ZanzibarClient of 北京星辰科技 logs in with Tr0ub4dor&39x.")
+    assert holding(home, "logs in with")
+    for word in (MARK, "zanzibar", "星辰", "39x"):
+        assert [name for name in holding(home, word) if "capture" in name] == []
+
+
+def test_a_session_above_a_paused_project_keeps_no_turn_about_it(root, home, cli):
+    cli("pause", cwd=root)
+    (root.parent / "package.json").touch()
+    Session(root.parent).turn(f"Port {MARK}.", f"{MARK} is ported.", f"{root.name}/vat.py")
+    assert f"{MARK} is" not in Session(root.parent, "two").start()
+    assert holding(home, f"port {MARK}") == []
+
+
+def test_a_file_in_clear_takes_the_key_of_a_store_that_is_made_later(repo, home, cli, monkeypatch):
+    repo.touch("vat.py")
+    Session(repo.root).prompt(f"From now on, never touch the {MARK} tables.")
+    monkeypatch.setenv("FORELORE_DB_KEY", "ab" * 32)
+    cli("remember", "Prices are whole cents.", cwd=repo.root)
+    assert MARK in Session(repo.root, "two").start()
+    assert holding(home) == []

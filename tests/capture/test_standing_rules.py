@@ -103,7 +103,8 @@ def test_promoting_makes_it_a_pinned_memory_that_is_said_once(root, service, cli
     cli("promote", service.list_rules(repo_root=root)["rules"][0]["id"], cwd=root)
     (memory,) = service.list_memories()["memories"]
     assert (memory["content"], memory["pinned"]) == (RULE, True)
-    assert Session(root, "two").start().count(RULE) == 1
+    said = Session(root, "two").start()
+    assert (said.count(RULE), RULE in said.splitlines()[3]) == (1, True)
 
 
 def test_the_remember_tool_pins(root, service):
@@ -117,5 +118,23 @@ def test_doubtful_rules_never_push_a_plain_one_out_of_the_brief(root, service):
     own = projects.every(service._ctx)
     for number in range(60):
         doubtful = lessons.rules(own)[-1]._replace(id=f"rule_{number}", sure=False)
-        lessons.put_rule(own, doubtful._replace(text=f"No more {number}.", repeated_at=2e9))
+        lessons.add_rule(own, doubtful._replace(text=f"No more {number}.", at=2e9))
     assert RULE in Session(root, "two").start().splitlines()[3]
+
+
+def test_a_dropped_rule_is_quoted_nowhere(root, service):
+    Session(root).turn(f"Port the VAT rounding. {RULE}", "It is ported.", "vat.py")
+    Session(root).turn(RULE, "Understood, no snapshot tests.")
+    service.drop_rule(service.list_rules(repo_root=root)["rules"][0]["id"])
+    said = Session(root, "two").prompt("Add snapshot tests for the VAT rounding.")
+    said += service.recall("snapshot tests", repo_root=root)["context"]
+    assert ("Port the VAT" in said, "snapshot" in said) == (True, False)
+
+
+def test_a_rule_outlasts_the_erasure_of_one_session_that_said_it(root, service, home):
+    for name in ("one", "two", "three"):
+        Session(root, name).prompt(RULE)
+    service.erase_captured(session_id="one", confirmed=True)
+    (rule,) = service.list_rules(repo_root=root)["rules"]
+    assert service.erase_captured(rule["id"], confirmed=True)["exchanges"] == 2
+    assert not any(b"snapshot" in path.read_bytes() for path in home.glob("*.capture*"))

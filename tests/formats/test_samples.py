@@ -3,6 +3,8 @@
 import gzip
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -93,3 +95,17 @@ def test_an_erasure_reaches_the_backup_from_before_the_migration(sample, home, l
         assert not any(b"as cents" in p.read_bytes() for p in home.rglob("*") if p.is_file())
         service.restore(service.list_backups()["backups"][-1]["path"], confirmed=True)
         assert service.recall("ledger", workspace="acme")["count"]
+
+
+def test_threads_that_a_later_handoff_had_replaced_stay_closed(home):
+    home.mkdir()
+    first = Path(__file__).with_name("v1") / "store.db.gz"
+    (home / "store.db").write_bytes(gzip.decompress(first.read_bytes()))
+    with closing(sqlite3.connect(home / "store.db")) as db, db:
+        db.execute("CREATE TEMP TABLE one AS SELECT * FROM sessions WHERE summary <> '' LIMIT 1")
+        db.execute("""UPDATE one SET id = 'ses_0', active_at = 1, open_threads = '["Old"]'""")
+        db.execute("INSERT INTO sessions SELECT * FROM one")
+    with MemoryService.create(home / "store.db") as service:
+        *later, old = service.list_sessions()["sessions"]
+    assert (old["open_threads"], old["closed_threads"]) == (["Old"], ["Old"])
+    assert [one["closed_threads"] for one in later if one["open_threads"]] == [[]]

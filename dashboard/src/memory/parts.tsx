@@ -156,7 +156,8 @@ export function Changes({ entries, own, brief }: ChangesProps) {
 }
 
 export function Handoff({ session }: { session: Result<"list_sessions">["sessions"][number] }) {
-  const { status, outcome, open_threads: threads, files } = session;
+  const { status, outcome, files } = session;
+  const threads = session.open_threads.filter((one) => !session.closed_threads.includes(one));
   return (
     <div class="stack tight">
       <div class="row top">

@@ -24,6 +24,8 @@ class Line(Value):
     """In a monorepo, its folder."""
     former: Annotated[Sequence[_Part], Distinct(_MOST_NAMES)] = ()
     """What the branch was called before."""
+    since: float = 0.0
+    """When it was made. Work that ended before then was on another of its name."""
 
     @property
     def branches(self) -> list[str] | None:
@@ -50,7 +52,9 @@ def line_at(checkout: Checkout | None, folder: Path, edited: Collection[str] = (
     package = package_of(root, folder)
     if not package and edited:
         folders = {(root / path).parent for path in edited}
-        packages = {package_of(root, one) for one in folders}
+        # A lock file or a changelog at the root goes with the work in a package.
+        packages = {package_of(root, one) for one in folders} - {""}
         package = packages.pop() if len(packages) == 1 else ""
     former = branches.former_names(checkout, branch)[-_MOST_NAMES:] if branch else []
-    return Line(storable(branch), storable(root), storable(package), former)
+    since = branches.created_at(checkout, branch) if branch else 0.0
+    return Line(storable(branch), storable(root), storable(package), former, since)

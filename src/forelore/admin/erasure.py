@@ -9,13 +9,19 @@ from forelore.access.place import Place
 from forelore.access.scope import fetch, find_workspace
 from forelore.capture import projects
 from forelore.context import Context
-from forelore.errors import ForeloreError, NotFoundError, ScopeError, ValidationError
+from forelore.errors import (
+    ForeloreError,
+    NotFoundError,
+    ScopeError,
+    UnavailableError,
+    ValidationError,
+)
 from forelore.guards import secrets
 from forelore.limits import Id, Name, RepoName
 from forelore.memory.erasure import Reach, carry_out, held_anywhere, is_foreign, plan, scrub
 from forelore.operation import operation
 from forelore.records import OWNER
-from forelore.store import erasure, memories, meta, workspaces
+from forelore.store import erasure, memories, meta, sessions, workspaces
 from forelore.store.captured import erasure as captured
 from forelore.store.erasure import Held, Tombstone
 from forelore.sync import exports, folder
@@ -58,8 +64,7 @@ def secure_erase(
     if not (confirmed or dry_run):
         raise ValidationError("Erasure cannot be undone. Preview it with dry_run, then confirm it.")
     first, texts = _find(ctx, memory_id, Place(workspace, repo))
-    planned, own = plan(ctx, first, texts), projects.every(ctx)
-    quoting = sorted(erasure.holding(captured.texts(own), texts)) if own and texts else []
+    planned, (quoting, private) = plan(ctx, first, texts), _captured(ctx, memory_id, texts)
     ids, reach = [one.id for one in planned.erased], Reach()
     # The files belong to the whole store, whoever erases.
     owner = ctx.acting_as(OWNER)
@@ -82,7 +87,7 @@ def secure_erase(
         "also_quoted_in": [*planned.quoting, *quoting],
         "backups_erased": reach.backups,
         "folders_erased": reach.folders,
-        "not_reached": [*reach.missed, *reach.beyond, *sources, OUT_OF_REACH],
+        "not_reached": [*reach.missed, *reach.beyond, *sources, *private, OUT_OF_REACH],
     }
 
 
@@ -101,6 +106,21 @@ def _find(ctx: Context, record_id: str, place: Place) -> tuple[Tombstone, list[s
     # Later than all that is stored. The erasure gets its true reading when it is carried out.
     clock = meta.reading(max(time.time(), meta.counter(db, "clock") / 1e6 + 1))
     return Tombstone(record_id, found.workspace_id, time.time(), clock), found.texts
+
+
+def _captured(ctx: Context, record_id: str, texts: list[str]) -> tuple[list[str], list[str]]:
+    """The exchanges and rules that hold the text, and what else of the private file stays."""
+    try:
+        own = projects.every(ctx)
+    except UnavailableError as error:
+        return [], [f"what was captured: {error}"]
+    if not own:
+        return [], []
+    session = sessions.get(ctx.db, record_id)
+    key = session.host_key.partition(":")[2] if session else ""
+    stays = [f"what was captured in it: forelore erase --captured --session {key}"]
+    quoting = erasure.holding(captured.texts(own), texts) if texts else set()
+    return sorted(quoting), stays if key in captured.sessions(own) else []
 
 
 def _held_in_folders(ctx: Context, record_id: str) -> Held | None:

@@ -10,7 +10,7 @@ from forelore.sessions.occasion import Occasion
 from forelore.store.captured import exchanges
 from forelore.store.captured.origins import Project
 
-EXCHANGE_BYTES = 1_550
+EXCHANGE_BYTES = 1_400
 _MOST_STRETCHES = 2
 _MOST_FILES, _MOST_TIED, _FEW_SESSIONS = 3, 200, 4
 # The least support, for at least so many shared words. A short prompt must be met nearly whole.

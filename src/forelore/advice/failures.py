@@ -6,19 +6,19 @@ from forelore.advice import exchanges, prompts
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.capture.screen import query_of
 from forelore.capture.search import Search
-from forelore.recall.budget import inline
+from forelore.recall.conversations import fix_line
 from forelore.sessions.occasion import Occasion
-from forelore.store.captured import lessons
+from forelore.store.captured import lessons, origins
 from forelore.store.captured.origins import Project
-from forelore.text import day
 
 _ALIKE = 0.7
 _QUOTED_BYTES = 600
 
 
 def known_of(now: Occasion, command: str, error: str) -> str:
-    """Once for each error. A command that is known to work makes further words needless."""
-    error, own = query_of(error), now.captured
+    """Once for each error. Exchanges come only where no fix and no note is known."""
+    own = now.captured
+    error = query_of(error, origins.veil_of(own.db, now.journal.key) if own else b"")
     # Line numbers, ports and times differ from one run to the next.
     wanted = {term for term in telling_terms(error) if not term.isdigit()}
     if not now.journal.claim("error", [f"{zlib.crc32(' '.join(sorted(wanted)).encode()):08x}"]):
@@ -44,5 +44,4 @@ def _fix(now: Occasion, own: Project, command: str, wanted: set[str]) -> str:
     best = max(alike, key=lambda one: (one.failed == command.strip(), likeness(one.error), one.at))
     if now.ctx.caller.may("write"):
         now.once_delivered.append(lambda: lessons.renew(own, best, now.began))
-    said = f'"{best.failed}" failed like this, and "{best.worked}" worked.'
-    return inline(f"Known failure ({day(best.at)}): {said}")
+    return fix_line(best)

@@ -47,10 +47,12 @@ def brief(now: Occasion) -> str:
     ctx, own = now.ctx, now.captured
     if not now.journal.claim("brief", [""]):
         return ""
-    rules = rules_text(lessons.rules(own) if own else [], lambda t: byte_length(t) <= RULE_BYTES)
+    standing = lessons.rules(own) if own else []
+    rules = rules_text(standing, lambda text: byte_length(text) <= RULE_BYTES)
     line = line_at(now.standpoint.project, now.standpoint.start)
     outlook = Outlook(line, now.standpoint.project, own, now.journal.key)
     asked = replace(_UNASKED, form="brief", line=line, k=_KEY_MEMORIES, budget=BRIEF_TOKENS)
+    asked = replace(asked, exclude_ids=[rule.memory for rule in standing if rule.memory])
     found = None
     if ctx.has_store:
         try:
@@ -92,10 +94,10 @@ def on_error(now: Occasion, error: str, wanted: set[str]) -> str:
     """A note on an error quotes its words. One that is merely near in meaning is of another."""
 
     def choose(matches: list[RecalledMemory]) -> list[RecalledMemory]:
-        told, least = now.journal.told("memory"), min(max(len(wanted) / 2, 2), len(wanted), 4)
+        least = min(max(len(wanted) / 2, 2), len(wanted), 4)
         passages = ((one, one["content"][slice(*one["span"])]) for one in matches)
         found = [one for one, text in passages if len(terms.content_terms(text) & wanted) >= least]
-        return [one for one in found[:_ERROR_MEMORIES] if one["id"] not in told]
+        return found[:_ERROR_MEMORIES]
 
     return _recalled(now, "failure_hook", error, _ERROR_SUPPORT, choose)
 
@@ -124,7 +126,9 @@ def _recalled(
     if not found["memories"]:
         return ""
     packed, _ = delivery.pack(ctx, asked, found)
-    if not now.journal.claim("memory", (source["id"] for source in packed.sources)):
+    # At its error, a note is worth saying again.
+    is_new = now.journal.claim("memory", (source["id"] for source in packed.sources))
+    if not (is_new or moment == "failure_hook"):
         return ""
     _record(now, delivery.delivery_of(asked, found, packed))
     return packed.context

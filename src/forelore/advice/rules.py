@@ -23,7 +23,7 @@ def concerned(now: Occasion, rules: list[Rule], use: ToolUse, files: list[File])
     for rule in rules[:MOST_RULES]:
         how = concern(rule.text, command=use.command, paths=edited, written=use.written)
         # One that may have been overruled brings nothing up, and nor does one that was just said.
-        is_due = how == "breaks" or (how and rule.repeated_at < turn)
+        is_due = how == "breaks" or (how and rule.at < turn)
         if is_due and (group := with_rivals(rule, rules))[0] == rule:
             found[f"{rule.id} {turn}" if how == "breaks" else rule.id] = how != "breaks", group
     told = journal.told("rule")

@@ -1,16 +1,18 @@
 """The user's say over capture: pausing it, and erasing what it has kept."""
 
 import time
+from contextlib import suppress
 from typing import Literal
 
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
+from forelore.access.repositories import named
 from forelore.access.scope import fetch_session
 from forelore.backend import Request, send
 from forelore.capture import exchanges, projects, rules
 from forelore.context import Context
-from forelore.errors import NotFoundError, ValidationError
+from forelore.errors import NotFoundError, ScopeError, UnavailableError, ValidationError
 from forelore.guards import secrets
 from forelore.limits import FilePath, Filter, Id, RepoName
 from forelore.operation import operation
@@ -41,10 +43,15 @@ def pause_capture(
     ctx: Context, *, repo: RepoName | None = None, repo_root: FilePath | None = None
 ) -> Capture:
     """Keep no prompts, answers or commands in a project until it is resumed. Hooks still advise."""
-    own = _to_switch(ctx, Place(repo=repo, root=repo_root))
+    place = Place(repo=repo, root=repo_root)
+    projects.require_at_hand(ctx)
+    if ctx.has_store:
+        with suppress(UnavailableError):
+            named(ctx, place, register=True)  # So that its other clones are known for the same.
+    own = _to_switch(ctx, place)
     with own.db.write():
         if origins.paused_since(own) is None:
-            origins.add_gap(own.db, own.origins[0], time.time(), None)
+            origins.add_gap(own.db, own.origins[0], None, time.time(), None)
         return {"paused_since": origins.paused_since(own)}
 
 
@@ -83,25 +90,26 @@ def erase_captured(
     if start > end:
         raise ValidationError("since is later than until.")
     chosen = Selection(since=start, until=end)
+    if everywhere and not ctx.caller.may("owner"):
+        raise ScopeError("Only the owner may erase in every project.")
     if captured_id or session_id or everywhere:
-        own = projects.every(ctx)
+        own = projects.within_reach(ctx, repo_root)
     else:
         own = projects.required(ctx, Place(repo=repo, root=repo_root))
     if session_id:
         chosen = chosen._replace(session=_session_key(ctx, own, session_id))
     if captured_id and captured_id.lower().startswith(rules.PREFIX):
-        # The prompt that it was said in has the same words.
-        rule = rules.fetch(ctx, captured_id)[1]
-        chosen = chosen._replace(exchange=rule.exchange, rule=rule.id)
+        # The prompts that it was said in have the same words.
+        found, rule = rules.fetch(ctx, captured_id, repo_root)
+        chosen = chosen._replace(exchanges=erasure.said_in(found, rule.id), rule=rule.id)
     elif captured_id:
-        chosen = chosen._replace(exchange=exchanges.PREFIX + captured_id[4:].upper())
+        chosen = chosen._replace(exchanges=(exchanges.PREFIX + captured_id[4:].upper(),))
     counts, missed = dict.fromkeys(erasure.TABLES, 0), []
     if own:
         with own.db.write():
             counts = erasure.counts(own, chosen)
             if not dry_run:
-                erasure.delete(own, chosen)
-                _bar(own, chosen, everywhere=everywhere)
+                _bar(own, chosen, erasure.delete(own, chosen), everywhere=everywhere)
     if captured_id and not any(counts.values()):
         raise NotFoundError(f"Nothing was captured as {secrets.redact(captured_id)}.")
     if own and not dry_run:
@@ -129,7 +137,7 @@ class HostKey(Request[str]):
 def _to_switch(ctx: Context, place: Place) -> Project:
     if own := projects.required(ctx, place, create=True):
         return own
-    raise NotFoundError("No checkout of that project is known here. Run this in its folder.")
+    raise NotFoundError("There is no checkout of it here, or the store is only in memory.")
 
 
 def _end_of(until: When) -> float:
@@ -151,8 +159,13 @@ def _session_key(ctx: Context, own: Project | None, given: str) -> str:
     )
 
 
-def _bar(own: Project, chosen: Selection, *, everywhere: bool) -> None:
-    """Of one session, whatever was captured is barred already."""
-    if not (chosen.session is not None or chosen.exchange):
-        for origin in [None] if everywhere else own.origins:
-            origins.add_gap(own.db, origin, chosen.since, min(chosen.until, time.time()))
+def _bar(
+    own: Project, chosen: Selection, gone: list[tuple[str, float]], *, everywhere: bool
+) -> None:
+    """So that no transcript brings it back, and no answer or summary that is still to come."""
+    for session, at in gone if chosen.exchanges is not None else ():
+        origins.add_gap(own.db, None, session, at, at)
+    if chosen.exchanges is None:
+        since = min([chosen.since, *(at for _, at in gone)])
+        for origin in [None] if everywhere or chosen.session else own.origins:
+            origins.add_gap(own.db, origin, chosen.session, since, min(chosen.until, time.time()))

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from forelore.capture.dialogue.prose import sentences, telling_terms
+from forelore.capture.dialogue.prose import amends, running, sentences, telling_terms
 from forelore.capture.search import Stretch
+from forelore.store.captured.exchanges import Kind
 from forelore.text import shorten
 
 Speaker = Literal["User", "Agent", "Summary", "Note"]
@@ -18,6 +19,8 @@ _OBJECTION = re.compile(
     r"(?i)\W*(?:no|nope|not|don't|wrong|actually|almost|wait|stop|that's not|but)\b"
 )
 _PLAN = re.compile(r"(?i)\b(?:i'll|i will|let me|let's|i'm going to|apolog)|:$")
+_ANSWERERS: dict[Kind, Speaker] = {"turn": "Agent", "summary": "Summary", "note": "Note"}
+_LABEL = r"(?m)((?:^[ \t]{0,9}(?:User|Agent))|\b(?:User|Agent|Summary|Note)(?=: ?\")):"
 _REPEATED = 0.15
 _ENOUGH = 0.12
 """Of the best sentence's worth. What adds less is left out, even where there is room."""
@@ -38,6 +41,12 @@ class _Unit(NamedTuple):
     standing: float
 
 
+def spoken(kind: Kind, prompt: str, answer: str) -> list[tuple[Speaker, str]]:
+    """Each speaker with their words, in which nothing can pass for another's."""
+    said: list[tuple[Speaker, str]] = [("User", prompt), (_ANSWERERS[kind], answer)]
+    return [(who, re.sub(_LABEL, r"\1 -", words)) for who, words in said if words]
+
+
 def digest(stretch: Stretch, asked: str, room: int, size: Callable[[str], int]) -> list[Quotation]:
     """The latest first, within `room` as `size` counts it. `asked` is what the reader has."""
     messages = _messages(stretch)
@@ -56,6 +65,15 @@ def digest(stretch: Stretch, asked: str, room: int, size: Callable[[str], int]) 
     def gain(unit: _Unit) -> float:
         return unit.standing * sum(map(worth.__getitem__, unit.terms)) / math.sqrt(len(unit.text))
 
+    # "Make it 60" has few words to be chosen for, and overrules all that has more.
+    amending = {turn.id for turn in stretch.turns[1:] if amends(turn.prompt)}
+    amending |= {stretch.turns[0].id} if len(stretch.turns) == 1 else set()
+    for unit in reversed(units):
+        said, cost = messages[unit.message][0], size(unit.text) + 1 + label
+        if said.exchange in amending and len(split[unit.message]) == 1 and cost <= room:
+            room -= cost
+            chosen.append(unit)
+    units = [unit for unit in units if unit not in chosen]
     # A gain only ever falls, so one that is still the highest when it is worked out again is.
     queue = sorted((-gain(unit), number) for number, unit in enumerate(units))
     while queue:
@@ -83,22 +101,22 @@ def _messages(stretch: Stretch) -> list[tuple[Quotation, float]]:
     turns, found = stretch.turns, []
     last = max((at for at, turn in enumerate(turns) if turn.answer), default=0)
     for at, turn in enumerate(turns):
-        if turn.prompt:
-            found.append((Quotation("User", turn.prompt, turn.id, turn.at), 1.0 if at else 0.6))
         overruled = at + 1 < len(turns) and _OBJECTION.match(turns[at + 1].prompt)
         # What the agent said on the way is in the user's replies, or in its conclusion.
-        if turn.answer and not overruled and (at >= last - 1 or turn == stretch.best):
-            speakers: dict[str, Speaker] = {"summary": "Summary", "note": "Note"}
-            said = Quotation(speakers.get(turn.kind, "Agent"), turn.answer, turn.id, turn.at)
-            standing = 1.5 if at == last else 0.6 if turn == stretch.best else 0.35
-            # A short answer is all conclusion, and a long one mostly how it was reached.
-            found.append((said, standing * max(min(_TERSE / len(turn.answer), 1) ** 0.5, 0.5)))
+        counts = not overruled and (at >= last - 1 or turn == stretch.best)
+        for speaker, text in spoken(turn.kind, turn.prompt, turn.answer if counts else ""):
+            standing = 1.0 if at else 0.6
+            if speaker != "User":
+                standing = 1.5 if at == last else 0.6 if turn == stretch.best else 0.35
+                # A short answer is all conclusion, and a long one mostly how it was reached.
+                standing *= max(min(_TERSE / len(text), 1) ** 0.5, 0.5)
+            found.append((Quotation(speaker, text, turn.id, turn.at), standing))
     return found
 
 
 def _pieces(message: str) -> list[str]:
     """A short one stays whole, since its sentences lean on each other."""
-    found = [shorten(one.text, _LONGEST) for one in sentences(message)]
+    found = [shorten(one, _LONGEST) for one in running(sentences(message))]
     return [" ".join(found)] if 0 < sum(map(len, found)) <= _SHORT else found
 
 

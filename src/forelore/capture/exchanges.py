@@ -1,6 +1,5 @@
 """One exchange in full, and making a memory of an exchange or a rule."""
 
-import time
 from typing import Annotated
 
 from typing_extensions import TypedDict
@@ -8,6 +7,7 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
 from forelore.capture import projects, rules
+from forelore.capture.digest import spoken
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.guards import secrets
@@ -40,9 +40,11 @@ class ExchangeInfo(TypedDict):
 
 
 @operation("read", reads_files=True, words="captured conversation turn prompt answer in full")
-def get_exchange(ctx: Context, exchange_id: Id) -> ExchangeInfo:
+def get_exchange(
+    ctx: Context, exchange_id: Id, *, repo_root: FilePath | None = None
+) -> ExchangeInfo:
     """Get a captured prompt with its answer, and the files that the turn touched."""
-    own, one = fetch(ctx, exchange_id)
+    own, one = fetch(ctx, exchange_id, repo_root)
     files, near = exchanges.files(own, one.seq or 0), exchanges.around(own, one, 1, 1)
     return {
         "id": one.id,
@@ -71,8 +73,8 @@ def promote_captured(
 ) -> Written:
     """Make a memory of an exchange or a standing rule. It then syncs, and a team can read it.
 
-    `text` words it anew. A rule becomes a pinned memory. `repo_root` is needed only for a project
-    that has no memories yet.
+    `text` words it anew. A rule gets a pinned memory, and stays a rule here. `repo_root` is needed
+    only for a project that has no memories yet.
     """
     if captured_id.lower().startswith(rules.PREFIX):
         own, rule = rules.fetch(ctx, captured_id)
@@ -85,18 +87,18 @@ def promote_captured(
             mtype="procedural",
             pinned=True,
             source="user",
-            valid_from=rule.repeated_at,
+            valid_from=rule.at,
         )
-        lessons.put_rule(own, rule._replace(ended_at=rule.ended_at or time.time()))
+        lessons.change_rule(own, rule.id, memory=written["id"])
         return written
     own, one = fetch(ctx, captured_id)
     place = _place(ctx, own, one.origin, repo_root)
-    said = (("User: ", one.prompt), ("Agent: " * (one.kind == "turn"), one.answer))
+    said = spoken(one.kind, one.prompt, one.answer)
     checkout, files = checkout_of(ctx, place), exchanges.files(own, one.seq or 0)
     edited = [p for p in files if files[p] and checkout and (checkout.root / p).is_file()]
     written = remember(
         ctx,
-        text or "\n\n".join(f"{speaker}{words}" for speaker, words in said if words),
+        text or "\n\n".join(f"{speaker}: {words}" for speaker, words in said),
         repo=place.repo,
         repo_root=place.root,
         files=edited[:_MOST_ANCHORS],
@@ -108,9 +110,8 @@ def promote_captured(
     return written
 
 
-def fetch(ctx: Context, exchange_id: str) -> tuple[Project, Exchange]:
-    projects.require_at_hand(ctx)
-    own, name = projects.every(ctx), PREFIX + exchange_id[len(PREFIX) :].upper()
+def fetch(ctx: Context, exchange_id: str, root: str | None = None) -> tuple[Project, Exchange]:
+    own, name = projects.within_reach(ctx, root), PREFIX + exchange_id[len(PREFIX) :].upper()
     if own and exchange_id.lower().startswith(PREFIX) and (one := exchanges.get(own, name)):
         return own, one
     raise NotFoundError(f"There is no exchange {secrets.redact(exchange_id)}. It may have expired.")

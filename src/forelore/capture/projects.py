@@ -6,7 +6,7 @@ from pathlib import Path
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of, known_name
 from forelore.context import Context
-from forelore.errors import ForeloreError, ScopeError, ValidationError
+from forelore.errors import BusyError, ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.git.identity import birth_of, storable
 from forelore.records import AGENT, OWNER
@@ -27,7 +27,8 @@ def is_at_hand(ctx: Context) -> bool:
 
 
 def is_off(ctx: Context) -> bool:
-    return ctx.settings.get("CAPTURE").strip().lower() in ("off", "false", "no", "0")
+    """Whoever sets it to anything else does not mean on."""
+    return ctx.settings.get("CAPTURE").strip().lower() not in ("", "on", "true", "yes", "1")
 
 
 def require_at_hand(ctx: Context) -> None:
@@ -91,8 +92,19 @@ def required(ctx: Context, place: Place, *, create: bool = False) -> Project | N
     """For an operation that is about nothing else. None if nothing was captured there."""
     require_at_hand(ctx)
     if not (place.root or place.repo):
-        raise ValidationError("Run this in a project, or name one with repo or repo_root.")
-    return at(ctx, place, create=create)
+        raise ValidationError("This is about one project. Run it in its folder, or name it.")
+    own = at(ctx, place, create=create)
+    if not (own or place.root or checkout_of(ctx, place)):
+        raise NotFoundError(f"No project '{place.repo}' is known on this machine.")
+    return own
+
+
+def within_reach(ctx: Context, root: str | None) -> Project | None:
+    """For finding something by its id. An agent is kept to the project that it works in."""
+    require_at_hand(ctx)
+    if ctx.caller.name == OWNER.name:
+        return every(ctx)
+    return at(ctx, Place(root=root)) if root else None
 
 
 def every(ctx: Context) -> Project | None:
@@ -111,4 +123,18 @@ def follow_join(ctx: Context, name: str, target: str) -> None:
 
 def _open(ctx: Context) -> Captured:
     ctx.settings.reread_key()
-    return captured.open_file(captured.path_of(ctx.settings) or Path(), ctx.settings.db_key)
+    settings, path = ctx.settings, captured.path_of(ctx.settings) or Path()
+    db = captured.open_file(path, settings.db_key)
+    if db.key or not settings.db_key or not ctx.caller.may("write") or not _is_keyed(ctx):
+        return db
+    db.close()
+    with suppress(BusyError):  # A server has it open, and `doctor` says so.
+        captured.encrypt(settings)
+    return captured.open_file(path, settings.db_key)
+
+
+def _is_keyed(ctx: Context) -> bool:
+    """Whether the key is here to stay. One given by mistake would lock the file for good."""
+    if "://" in ctx.settings.db:
+        return not ctx.settings.is_key_given
+    return ctx.has_store and ctx.is_encrypted

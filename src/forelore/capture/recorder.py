@@ -2,14 +2,16 @@
 
 import hashlib
 import time
+import zlib
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from forelore.access.lines import Line
+from forelore.access.lines import ANY_LINE, Line
+from forelore.capture import veil
 from forelore.capture.dialogue import failures, prose, threads
-from forelore.capture.screen import CUT, PRIVATE, screened
+from forelore.capture.screen import CUT, screened
 from forelore.guards import secrets
-from forelore.store.captured import exchanges, lessons, origins
+from forelore.store.captured import erasure, exchanges, lessons, origins
 from forelore.store.captured.exchanges import Exchange, Kind
 from forelore.store.captured.lessons import Attempt, Rule, Thread
 from forelore.store.captured.origins import Project
@@ -27,8 +29,6 @@ _LONG_ANSWER = 1_500
 _MOST_SETTLED = 100
 _MOST_WAITING = 3
 _RECENT = 14 * 86_400
-_SKEW = 5.0
-"""Between a hook's clock and the time that the host's transcript gives the same event."""
 
 
 class Kept(NamedTuple):
@@ -41,30 +41,49 @@ class Recorder:
 
     def __init__(self, own: Project, host: str, session: str, *, live: bool = True) -> None:
         self._own, self._host, self._session, self._live = own, host, session, live
-        self._veil = b""
+        self._veil = origins.veil_of(own.db, session)
+
+    def has_seen(self, at: float, said: str) -> bool:
+        """Or is not to, since that time was paused or has been erased."""
+        own, session = self._own, self._session
+        return origins.has_gap(own, session, at, at) or origins.has_seen(
+            own, session, at, _mark(said)
+        )
+
+    def overhear(self, said: str) -> str:
+        """A prompt as it may be kept. What it has lost, the session's later texts lose too."""
+        text, hidden = screened(said, MAX_PROMPT)
+        own = self._own
+        if more := veil.veil_of(hidden, text, lambda t: bool(exchanges.postings(own, [t], 1)[t])):
+            self._veil = veil.joined(self._veil, more)
+        if self._veil and self._live:
+            origins.put_veil(own.db, self._session, self._veil, time.time())
+        return text
 
     def prompt(self, at: float, line: Line, said: str) -> list[Kept]:
         """Returns the rules that it states and that are new."""
         from forelore.capture.dialogue.rules import SURE, rules_in
 
-        text, veil = screened(said, MAX_PROMPT)
-        stated = [one for one in rules_in(text) if PRIVATE not in one and CUT not in one]
+        text = self.overhear(said)
+        stated = [one for one in rules_in(text) if veil.PRIVATE not in one and CUT not in one]
         sure = " ".join(rules_in(text, least=SURE)) if stated else ""
         # Nobody is there to drop each doubtful one in a year of transcripts.
         stated = [one for one in stated if self._live or one in sure]
+        task = prose.without(text, stated)
+        weight = int(not (prose.is_small_talk(task) or prose.is_farewell(task)))
         with self._own.db.write():
-            turn = self._turn(at, line)._replace(prompt=text, veil=veil)
-            self._save(turn._replace(weight=int(not prose.is_small_talk(text))))
+            turn = self._turn(at, line)._replace(prompt=text, weight=weight)
+            self._save(turn)
+            origins.see(self._own, at, _mark(said), self._session * self._live)
             return [kept for one in stated if (kept := self._rule(turn, one, sure=one in sure))]
-
-    def overhear(self, said: str) -> None:
-        """A prompt that is not to be kept, for what its answers must lose."""
-        self._veil += screened(said, MAX_PROMPT)[1]
 
     def touched(self, at: float, line: Line, paths: Mapping[str, bool]) -> None:
         """Each path with whether it was edited."""
         with self._own.db.write():
-            self._save(_on(line, self._turn(at, line)), paths, indexed=False)
+            turn = _on(line, self._turn(at, line))
+            # Reading a file again does not undo its edit.
+            edited = {path for path, was in self._files(turn).items() if was}
+            self._save(turn, {**paths, **dict.fromkeys(edited, True)}, reworded=False)
 
     def answer(
         self, at: float, line: Line, said: str, edited: set[str], ended_at: float | None = None
@@ -80,29 +99,52 @@ class Recorder:
             whole = text if turn.answer in text else f"{turn.answer}\n\n{text}".strip()
             whole = turn.answer if text in turn.answer else whole
             whole = screened(whole, MAX_ANSWER)[0] if len(whole) > MAX_ANSWER else whole
-            weight = (not prose.is_small_talk(turn.prompt)) + (len(whole) > _LONG_ANSWER)
+            # "Not supported yet" answers a question, and is nobody's work.
+            opened = [] if turn.prompt.endswith("?") and not edited else opened
+            weight = min(turn.weight, 1) + (len(whole) > _LONG_ANSWER)
             turn = turn._replace(
                 answer=whole,
                 ended_at=ended_at or time.time(),
                 weight=HANDOFF_WEIGHT if opened else weight,
             )
-            undone = dict.fromkeys(exchanges.files(self._own, turn.seq or 0), False)
+            undone = dict.fromkeys(self._files(turn), False)
             self._save(turn, undone | dict.fromkeys(edited, True))
-            self._follow_threads(turn, line, text, opened)
+            self._follow_threads(turn, line, opened, threads.Report(text, edited))
 
     def summary(self, at: float, line: Line, said: str) -> None:
         text = self._screened(said, MAX_SUMMARY)
         with self._own.db.write():
             last = exchanges.last_summary(self._own, self._session, line.branch)
             if text and not (last and last.answer == text):
-                new = self._turn(at, line, "summary")
-                self._save(new._replace(answer=text, weight=HANDOFF_WEIGHT))
+                new = self._turn(at, line, "summary")._replace(answer=text, weight=HANDOFF_WEIGHT)
+                self._save(new)
+                # The rest of a summary tells of what was open at some time.
+                opened = threads.listed_as_open(text) if self._live else []
+                self._follow_threads(new, line, opened, None)
 
-    def note(self, at: float, said: str, number: int) -> None:
-        """It stays for as long as its file does."""
-        if text := screened(said, MAX_ANSWER)[0]:
-            new = self._turn(at + number / 1000, Line(), "note")
-            self._save(new._replace(answer=text, used_at=None))
+    def notes(self, written: list[tuple[float, str]]) -> int:
+        """All that a host's memory has now. Returns how many are new."""
+        own, count = self._own, 0
+        wanted = {screened(said, MAX_ANSWER)[0]: at for at, said in written}
+        with own.db.write():
+            for old in exchanges.of_session(own, self._session, 100_000):
+                if old.answer not in wanted:
+                    erasure.delete(own, erasure.Selection(exchanges=(old.id,)))
+                    origins.unsee(own, _timeless(old.answer))
+            for text, at in wanted.items():
+                name = _timeless(text)
+                if not (self.has_seen(name, "") or origins.has_gap(own, self._session, at, at)):
+                    origins.see(own, name, _mark(""))
+                    new = self._turn(name, ANY_LINE, "note")
+                    self._save(new._replace(at=at, ended_at=at, used_at=None, answer=text))
+                    count += 1
+        return count
+
+    def withdraw(self, at: float) -> None:
+        """A turn that has turned out to be about a project that is paused."""
+        with self._own.db.write():
+            erasure.delete(self._own, erasure.Selection(exchanges=(self._id(at),)))
+            origins.add_gap(self._own.db, None, self._session, at, at)
 
     def failure(self, at: float, command: str, error: str) -> None:
         """It waits for a variant that works."""
@@ -137,9 +179,7 @@ class Recorder:
             lessons.drop_attempts(self._own, waiting)
 
     def _screened(self, text: str, most: int) -> str:
-        if not text:
-            return ""
-        return screened(text, most, self._veil + exchanges.veil_of(self._own, self._session))[0]
+        return screened(text, most, self._veil)[0] if text else ""
 
     def _id(self, at: float, kind: Kind = "turn") -> str:
         return _short_id("exc", f"{self._own.origins[0]} {self._session} {kind} {at!r}", 10)
@@ -149,59 +189,58 @@ class Recorder:
         new = Exchange(name, origin, self._session, self._host, kind, at, at, time.time())
         return exchanges.get(self._own, name) or _on(line, new)
 
+    def _files(self, turn: Exchange) -> dict[str, bool]:
+        return exchanges.files(self._own, turn.seq) if turn.seq else {}
+
     def _save(
-        self, one: Exchange, paths: Mapping[str, bool] | None = None, *, indexed: bool = True
+        self, one: Exchange, paths: Mapping[str, bool] | None = None, *, reworded: bool = True
     ) -> None:
-        own, paths = self._own, paths or {}
+        paths = paths or {}
         one = one._replace(weight=HANDOFF_WEIGHT) if any(paths.values()) else one
-        if indexed:
+        if reworded:
             one = one._replace(terms=" ".join(prose.telling_terms(f"{one.prompt}\n{one.answer}")))
-        seq = exchanges.put(own, one, reworded=indexed)
+        seq = exchanges.put(self._own, one, reworded=reworded)
         if paths:
             ordered = sorted(paths, key=lambda path: not paths[path])[: exchanges.MOST_FILES]
-            known = exchanges.files(own, seq) if not indexed else {}
-            # Reading a file again does not undo its edit.
-            named = {_path(path): paths[path] or known.get(_path(path), False) for path in ordered}
-            exchanges.touch(own, seq, named)
-        if self._live:
-            origins.cover(own.db, self._session, one.at - _SKEW, time.time() + _SKEW)
+            exchanges.touch(self._own, seq, {self._path(path): paths[path] for path in ordered})
+
+    def _path(self, path: str) -> str:
+        return veil.veiled(secrets.redact(path.encode(errors="replace").decode()), self._veil)
 
     def _rule(self, turn: Exchange, text: str, *, sure: bool) -> Kept | None:
         from forelore.capture.dialogue.topics import compare
 
         own, rival = self._own, None
+        name = _short_id("rule", f"{turn.id} {text}", 6)
+        rule = Rule(name, turn.origin, self._session, turn.id, turn.at, None, sure, "", "", text)
         # A transcript must not bring back a rule that has been dropped since.
-        known = lessons.rules(own, ended=not self._live)[:MOST_RULES]
-        for other in known:
+        for other in lessons.rules(own, ended=not self._live)[:MOST_RULES]:
             verdict = compare(text, other.text)
             if verdict == "same":
-                again = max(turn.at, other.repeated_at)
-                lessons.put_rule(own, other._replace(repeated_at=again, sure=True))
+                said = {
+                    name: getattr(rule, name) for name in ("origin", "session", "exchange", "at")
+                }
+                lessons.add_rule(own, other._replace(**said, sure=True, text=text))
                 return None
             rival = rival or (other if verdict == "contradicts" and not other.ended_at else None)
-        name, at = _short_id("rule", f"{turn.id} {text}", 6), turn.at
-        rival_id = rival.id if rival else ""
-        rule = Rule(name, turn.origin, self._session, turn.id, at, at, None, sure, rival_id, text)
-        lessons.put_rule(own, rule)
+        lessons.add_rule(own, rule := rule._replace(rival=rival.id if rival else ""))
         return Kept(rule, rival)
 
-    def _follow_threads(self, turn: Exchange, line: Line, text: str, opened: list[str]) -> None:
+    def _follow_threads(
+        self, turn: Exchange, line: Line, opened: list[str], report: threads.Report | None
+    ) -> None:
         own = self._own
-        known = lessons.threads(own, _MOST_SETTLED, line.branches) if text else []
-        known = [t for t in known if t.at <= turn.ended_at and line.may_hold(*t[4:7])]
-        report = threads.Report(text) if known else None
         closed = [
             one.seq
-            for one in known
-            if (report and report.settles(one.text))
-            or any(threads.is_same(one.text, new) for new in opened)
+            for one in lessons.threads(own, _MOST_SETTLED, line.branches)
+            if one.at <= turn.ended_at
+            and line.may_hold(one.branch, one.worktree, one.package)
+            and ((report and report.settles(one.text)) or threads.is_among(one.text, opened))
         ]
         lessons.close_threads(own, closed)
-        where = (line.branch, line.worktree, line.package)
-        for new in opened:
-            lessons.add_thread(
-                own, Thread(turn.origin, turn.session, turn.id, turn.at, *where, new)
-            )
+        whose = turn.origin, turn.session, turn.id, turn.at, turn.ended_at
+        for text in opened:
+            lessons.add_thread(own, Thread(*whose, line.branch, line.worktree, line.package, text))
 
 
 def _on(line: Line, exchange: Exchange) -> Exchange:
@@ -209,8 +248,13 @@ def _on(line: Line, exchange: Exchange) -> Exchange:
     return exchange._replace(branch=line.branch, worktree=line.worktree, package=line.package)
 
 
-def _path(path: str) -> str:
-    return secrets.redact(path.encode(errors="replace").decode())
+def _mark(prompt: str) -> int:
+    return zlib.crc32(prompt[:1000].encode(errors="replace")) & 0xFFF
+
+
+def _timeless(note: str) -> float:
+    """In place of its time, since a note is the same one whenever its file was last written."""
+    return -1.0 - (zlib.crc32(note.encode()) & 0xFFFFFF)
 
 
 def _short_id(prefix: str, name: str, length: int) -> str:

@@ -26,6 +26,8 @@ class RuleInfo(TypedDict):
     may_contradict: str | None
     """An earlier rule."""
     dropped: bool
+    exchange: str
+    """In which it was last said."""
 
 
 class Rules(TypedDict):
@@ -42,17 +44,18 @@ def list_rules(
 
 
 @operation("write", reads_files=True, words="forget cancel standing rule no longer applies")
-def drop_rule(ctx: Context, rule_id: Id, *, undo: bool = False) -> RuleInfo:
+def drop_rule(
+    ctx: Context, rule_id: Id, *, undo: bool = False, repo_root: FilePath | None = None
+) -> RuleInfo:
     """Stop giving agents a standing rule or, with `undo`, give it again."""
-    own, rule = fetch(ctx, rule_id)
+    own, rule = fetch(ctx, rule_id, repo_root)
     rule = rule._replace(ended_at=None if undo else rule.ended_at or time.time())
-    lessons.put_rule(own, rule)
+    lessons.change_rule(own, rule.id, ended_at=rule.ended_at)
     return rule_info(rule)
 
 
-def fetch(ctx: Context, rule_id: str) -> tuple[Project, Rule]:
-    projects.require_at_hand(ctx)
-    own = projects.every(ctx)
+def fetch(ctx: Context, rule_id: str, root: str | None = None) -> tuple[Project, Rule]:
+    own = projects.within_reach(ctx, root)
     for rule in lessons.rules(own, ended=True) if own else ():
         if own and rule.id.lower() == rule_id.lower():
             return own, rule
@@ -63,7 +66,8 @@ def rule_info(rule: Rule) -> RuleInfo:
     return {
         "id": rule.id,
         "text": rule.text,
-        "said_at": rule.repeated_at,
+        "said_at": rule.at,
         "may_contradict": rule.rival or None,
         "dropped": rule.ended_at is not None,
+        "exchange": rule.exchange,
     }

@@ -1,22 +1,18 @@
 """What a text must lose before it is kept: private parts, credentials, injections, and length."""
 
 import re
-import zlib
 
+from forelore.capture.veil import PRIVATE, veiled
 from forelore.guards import injection, secrets
 from forelore.guards.blocks import without_blocks
-from forelore.terms import STOP_WORDS
 
-PRIVATE, CUT = "[private]", "[…]"
+CUT = "[…]"
 
 _TAG = re.compile(r"(?:<|&lt;)\s{0,9}(/?)\s{0,9}private(?:\s[^<>]{0,80})?(?:>|&gt;)", re.IGNORECASE)
-_WORD = re.compile(r"[^\W_]+")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 _MARGIN = 8_000
 """Read past each cut, so that no cut takes away what shows a credential to be one."""
 _QUERY = 2_000
-_MOST_VEILED = 2_000
-_EVERYTHING = b"\0\0"
 
 
 def without_private(text: str) -> tuple[str, str]:
@@ -30,28 +26,25 @@ def without_private(text: str) -> tuple[str, str]:
     return "".join(kept), " ".join(hidden)
 
 
-def screened(text: str, most: int, veil: bytes = b"") -> tuple[str, bytes]:
-    """At most so many characters, from both ends, without the words of a `veil`.
+def screened(text: str, most: int, veil: bytes = b"") -> tuple[str, str]:
+    """At most so many characters, from both ends, without the words of a `veil`. Also what was
+    left out as private or as a credential."""
+    text, hidden = _without_secrets(text, most)
+    return _ends(_without_injections(veiled(text, veil)), most), hidden
 
-    An agent repeats what it is told, without the tags or the context that gave it away. So this
-    also gives the veil of what was left out: 16 bits of each word, too few to tell the word by.
-    """
+
+def query_of(text: str, veil: bytes = b"") -> str:
+    """For searching by, which may mean sending it to a team's server or an embedder's."""
+    return veiled(_without_secrets(text, _QUERY)[0], veil).replace(PRIVATE, " ").strip()
+
+
+def _without_secrets(text: str, most: int) -> tuple[str, str]:
     text, hidden = without_private(_UNSTORABLE.sub(" ", text))
     text = _ends(without_blocks(text).strip(), most + 2 * _MARGIN)
     if found := secrets.find(text):
-        hidden = " ".join([hidden, *(text[one.start : one.end] for one in found)])
+        hidden = " ".join([*(text[one.start : one.end] for one in found), hidden])
         text = secrets.redact(text)
-    text = _without_injections(_veiled(_ends(text, most), veil))
-    words = set(_WORD.findall(hidden.lower())) - STOP_WORDS if hidden else set()
-    words -= set(_WORD.findall(text.lower())) if words else set()
-    marks = {_mark(word) for word in words if len(word) > 1}
-    return _ends(text, most), _EVERYTHING if len(marks) > _MOST_VEILED else b"".join(sorted(marks))
-
-
-def query_of(text: str) -> str:
-    """For searching by, which may mean sending it to a team's server or an embedder's."""
-    text = without_private(_UNSTORABLE.sub(" ", text))[0].replace(PRIVATE, " ").strip()
-    return _ends(secrets.redact(_ends(text, _QUERY + 2 * _MARGIN)), _QUERY)
+    return _ends(text, most), hidden
 
 
 def _ends(text: str, most: int) -> str:
@@ -64,20 +57,6 @@ def _ends(text: str, most: int) -> str:
     head = next((head[:at] for gap in "\n " if (at := head.rfind(gap, -200)) > 0), head)
     tail = next((tail[at + 1 :] for gap in "\n " if (at := tail.find(gap, 0, 200)) >= 0), tail)
     return f"{head}\n{CUT}\n{tail}"
-
-
-def _mark(word: str) -> bytes:
-    return (zlib.crc32(word.encode()) % 0xFFFF + 1).to_bytes(2)
-
-
-def _veiled(text: str, veil: bytes) -> str:
-    marks = {veil[at : at + 2] for at in range(0, len(veil), 2)}
-    if not (marks and text):
-        return text
-    if _EVERYTHING in marks:
-        return PRIVATE
-    masked = _WORD.sub(lambda word: "\0" if _mark(word[0].lower()) in marks else word[0], text)
-    return re.sub(r"\0(?:[^\w\n\0]{0,3}\0)*+", PRIVATE, masked)
 
 
 def _without_injections(text: str) -> str:

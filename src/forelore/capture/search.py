@@ -10,8 +10,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from forelore.capture.dialogue.prose import telling_terms
-from forelore.store.captured import exchanges
+from forelore.capture.dialogue.prose import (
+    amends,
+    is_farewell,
+    is_small_talk,
+    telling_terms,
+    without,
+)
+from forelore.store.captured import exchanges, lessons
 from forelore.store.captured.exchanges import Exchange
 from forelore.store.captured.origins import Project
 
@@ -21,7 +27,8 @@ _POSTINGS = 200
 _SEEDS = 4
 _BEHIND = 0.6
 """Of the best exchange's score. What is further behind is not weighed."""
-_BEFORE, _AFTER = 4, 9
+_BEFORE, _AFTER, _DETOUR = 4, 9, 2
+_FEW_TERMS = 6
 _PRIOR = 50
 """Exchanges that a project is taken to have besides its own, so that no word is common at first."""
 _USUAL_TERMS = 80
@@ -49,6 +56,7 @@ class Search:
     def __init__(self, own: Project, *, without_session: str = "") -> None:
         self._own, self._without = own, without_session
         self._total, self._span = exchanges.count(own), exchanges.span(own)
+        self._dropped = lessons.sayings(own, dropped=True)
         self._postings: dict[str, list[int]] = {}
         self._terms: dict[str, set[str]] = {}
 
@@ -82,6 +90,8 @@ class Search:
             return one.shared >= 4 and one.support >= (_SAME_CODE if may_amend else _SAME_SUBJECT)
 
         alike = list(filter(is_alike, others))
+        taken = seqs | {turn.seq for one in alike for turn in one.turns}
+        alike += [one for one in self._sequels(first, set(said)) if one.best.seq not in taken]
         latest = sorted(alike, key=lambda one: -one.turns[-1].at)[: most - 1]
         return sorted([first, *latest], key=lambda one: -one.turns[-1].at)
 
@@ -97,6 +107,21 @@ class Search:
         if one.id not in self._terms:
             self._terms[one.id] = set(one.terms.split())
         return self._terms[one.id]
+
+    def _sequels(self, first: Stretch, subject: set[str]) -> list[Stretch]:
+        """The next turns on its files, where they change something in few words: "bump that"."""
+        last, files = first.turns[-1], set[str]()
+        for turn in first.turns:
+            files.update(exchanges.files(self._own, turn.seq or 0))
+        later = {
+            seq for path in sorted(files)[:3] for seq in exchanges.next_on(self._own, path, last)
+        }
+        return [
+            Stretch([one], one, first.support, 0)
+            for one in exchanges.by_seqs(self._own, later)
+            if one.session != self._without and one.id not in self._dropped
+            if amends(one.prompt) and not subject.isdisjoint(self.terms_of(one))
+        ]
 
     def _code_of(self, turns: list[Exchange]) -> set[str]:
         """The files that they touched, and the identifiers that they name."""
@@ -132,9 +157,9 @@ class Search:
                 break
             if seed.seq not in seen and seed.session != self._without:
                 turns = [one for one in self._on_subject(seed) if one.seq not in seen]
-                seen |= {one.seq for one in turns}
+                seen |= {seed.seq, *(one.seq for one in turns)}
                 # A prompt that was never answered has decided nothing.
-                if turns[1:] or seed.answer:
+                if turns[1:] or (turns and turns[0].answer):
                     least = least or _BEHIND * scores.get(seed.seq or 0, 0.0)
                     found.append(self._weighed(turns, seed, weights))
             if len(found) == _SEEDS + len(also):
@@ -142,23 +167,35 @@ class Search:
         return sorted(found, key=lambda one: (-round(one.support, 2), -one.best.at))
 
     def _on_subject(self, seed: Exchange) -> list[Exchange]:
-        """It and its neighbours, as far as they keep to its subject."""
+        """It and its neighbours on its subject, past a turn or two on something else."""
         near = exchanges.around(self._own, seed, _BEFORE, _AFTER) if seed.kind == "turn" else [seed]
-        start = stop = near.index(seed)
-        subject = set(self.terms_of(seed))
+        near = [one for one in near if one == seed or not is_farewell(one.prompt)]
+        start, subject = near.index(seed), set(self.terms_of(seed))
+        kept = {start}
 
-        def belongs(turn: Exchange) -> bool:
-            own = self.terms_of(turn)
-            if len(own) > 4 and len(own & subject) < max(2, 0.12 * min(len(own), len(subject))):
-                return False
-            subject.update(own)
-            return True
+        def belongs(at: int) -> bool:
+            own, follows = self.terms_of(near[at]), at - 1 in kept
+            shared = len(own & subject)
+            if shared >= max(2, 0.12 * min(len(own), len(subject))):
+                return True
+            if follows and (amends(near[at].prompt) or near[at - 1].answer.endswith("?")):
+                return True
+            return len(own) <= _FEW_TERMS and (shared > 0 or (follows and len(own) < 2))
 
-        while stop + 1 < len(near) and belongs(near[stop + 1]):
-            stop += 1
-        while start and belongs(near[start - 1]):
-            start -= 1
-        return near[start : stop + 1]
+        for step, most in ((1, _DETOUR), (-1, _DETOUR - 1)):
+            last = start
+            for at in range(start + step, len(near) if step > 0 else -1, step):
+                if abs(at - last) <= most + 1 and belongs(at):
+                    kept.add(last := at)
+                    subject |= self.terms_of(near[at])
+        return [one for at in sorted(kept) if (one := self._without_dropped(near[at]))]
+
+    def _without_dropped(self, turn: Exchange) -> Exchange | None:
+        """A rule that was taken back is not to be quoted, nor the agent's yes to it."""
+        if turn.id not in self._dropped:
+            return turn
+        rest = without(turn.prompt, self._dropped[turn.id])
+        return None if is_small_talk(rest) else turn._replace(prompt=rest)
 
     def _weighed(
         self, turns: list[Exchange], seed: Exchange, weights: Mapping[str, float]

@@ -1,5 +1,6 @@
 """Reading a project's past sessions from the hosts' own files, as if hooks had captured them."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,6 @@ from forelore.git.checkout import Checkout, worktrees
 from forelore.git.identity import storable
 from forelore.git.projects import package_of
 from forelore.store.captured import erasure, lessons, origins
-from forelore.store.captured.erasure import Selection
 from forelore.store.captured.origins import Project
 from forelore.text import session_key
 
@@ -27,6 +27,7 @@ Progress = Callable[[int, int], bool]
 """Called with the files done and their total. It stops the reading by returning false."""
 
 _NOTES = "notes:"
+_LONGEST_TURN = 3_600
 
 
 class Past(TypedDict):
@@ -67,8 +68,8 @@ def read(ctx: Context, place: Place, sources: list[Source], progress: Progress) 
         try:
             if source.kind == "memory":
                 past["notes"] += _read_notes(own, source)
-            else:
-                _read_session(own, checkout, source, past)
+            elif not _read_session(own, checkout, source, past):
+                stamp = ""
         except ForeloreError as error:
             if isinstance(error, StoreError):
                 raise
@@ -81,50 +82,40 @@ def read(ctx: Context, place: Place, sources: list[Source], progress: Progress) 
     return past
 
 
-def _read_session(own: Project, checkout: Checkout, source: Source, past: Past) -> None:
+def _read_session(own: Project, checkout: Checkout, source: Source, past: Past) -> bool:
+    """False if its last turn may still be going on."""
     found, roots = transcripts.read(source), _roots(checkout)
-    key = session_key(found.session)
-    recorder, barred = Recorder(own, source.host, key, live=False), origins.barred(own, key)
-
-    def is_new(moment: float) -> bool:
-        return not any(since <= moment <= until for since, until in barred)
-
-    line, count = ANY_LINE, 0
-    for turn in found.turns:
-        line = _line(checkout, roots, turn, line)
-        if not is_new(turn.at):
-            # Its answers may repeat what it kept private.
-            recorder.overhear(turn.prompt)
-            continue
-        edited = set(_relative(roots, turn.edited))
+    key, turns = session_key(found.session), found.turns
+    is_over = not turns or bool(turns[-1].answer) or turns[-1].at < time.time() - _LONGEST_TURN
+    recorder, line, count, at = Recorder(own, source.host, key, live=False), ANY_LINE, 0, 0.0
+    for turn in turns if is_over else turns[:-1]:
+        # A turn is known by its time, which two may share.
+        line, at = _line(checkout, roots, turn, line), max(turn.at, at + 0.001)
         with own.db.write():
-            recorder.prompt(turn.at, line, turn.prompt)
-            recorder.touched(turn.at, line, dict.fromkeys(_relative(roots, turn.read), False))
-            recorder.answer(turn.at, line, turn.answer, edited, ended_at=turn.at)
-            origins.cover(own.db, key, turn.at, turn.at)
+            if recorder.has_seen(at, turn.prompt):
+                recorder.overhear(turn.prompt)
+                continue
+            recorder.prompt(at, line, turn.prompt)
+            recorder.touched(at, line, dict.fromkeys(_relative(roots, turn.read), False))
+            recorder.answer(at, line, turn.answer, set(_relative(roots, turn.edited)), ended_at=at)
         count += 1
-    if found.summary and count and not origins.has_gap(own, found.turns[0].at, found.summary_at):
+    if found.summary and count and not origins.has_gap(own, key, turns[0].at, found.summary_at):
         recorder.summary(found.summary_at, line, found.summary)
     past["sessions"] += bool(count)
     past["exchanges"] += count
     past["skipped_rows"] += found.skipped
+    return is_over
 
 
 def _read_notes(own: Project, source: Source) -> int:
     key = f"{_NOTES}{storable(source.path)}"
-    recorder = Recorder(own, source.host, key, live=False)
-    notes = [one for one in transcripts.notes(source) if not origins.has_gap(own, one[0], one[0])]
-    with own.db.write():
-        erasure.delete(own, Selection(session=key))
-        for number, (at, text) in enumerate(notes):
-            recorder.note(at, text, number)
-    return len(notes)
+    return Recorder(own, source.host, key, live=False).notes(transcripts.notes(source))
 
 
 def _drop_deleted_notes(own: Project) -> None:
     for key in erasure.sessions(own):
         if key.startswith(_NOTES) and not Path(key.removeprefix(_NOTES)).exists():
-            erasure.delete(own, Selection(session=key))
+            Recorder(own, "", key, live=False).notes([])
 
 
 def _roots(checkout: Checkout) -> list[Path]:

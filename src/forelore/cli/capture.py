@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,9 +10,11 @@ import click
 from forelore import adapters
 from forelore.capture import controls, exchanges
 from forelore.capture import rules as standing
+from forelore.capture.digest import spoken
 from forelore.cli.options import json_option, repo_option
 from forelore.cli.place import in_project, open_context
 from forelore.cli.terminal import PARTIAL, bold, confirm, dim, emit, one_line, printable
+from forelore.errors import NotFoundError
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
@@ -86,13 +89,28 @@ def erase(dry_run: bool, yes: bool, as_json: bool, **chosen: Any) -> None:
         raise SystemExit(PARTIAL)
 
 
-def exchange_lines(one: exchanges.ExchangeInfo) -> Iterator[str]:
+def inspect(given: str, as_json: bool) -> None:
+    """A rule is shown by the exchange that it was said in, for as long as that is kept."""
+    ctx = open_context()
+    if not given.lower().startswith(standing.PREFIX):
+        emit(exchanges.get_exchange(ctx, given), as_json, _exchange)
+        return
+
+    def render(rule: standing.RuleInfo) -> Iterator[str]:
+        said = one_line(rule["text"], 500) + "  (dropped)" * rule["dropped"]
+        yield f"{bold(rule['id'])}  {dim(day(rule['said_at']))}  {said}"
+        with suppress(NotFoundError):
+            yield from _exchange(exchanges.get_exchange(ctx, rule["exchange"]))
+
+    emit(standing.rule_info(standing.fetch(ctx, given)[1]), as_json, render)
+
+
+def _exchange(one: exchanges.ExchangeInfo) -> Iterator[str]:
     about = (day(one["at"]), one["host"], one["branch"], f"session {one['session']}")
     yield f"{bold(one['id'])}  {dim(printable('  '.join(filter(None, about))))}"
-    speaker = {"turn": "Agent", "summary": "Summary", "note": "Note"}[one["kind"]]
-    parts = {
-        "User": one["prompt"],
-        speaker: one["answer"],
+    said = spoken(one["kind"], one["prompt"], one["answer"])
+    parts: dict[str, str | None] = {
+        **{str(speaker): words.replace("\n", "\n  ") for speaker, words in said},
         "Edited": ", ".join(one["edited"]),
         "Read": ", ".join(one["read"]),
         "Before": one["before"],

@@ -33,13 +33,14 @@ from forelore.documents.jobs import fill_vectors
 from forelore.documents.postgres import DSN_VARIABLE, import_postgres
 from forelore.documents.run import Report, Watch
 from forelore.documents.sources import Sources, list_sources
-from forelore.errors import NotFoundError
+from forelore.errors import NotFoundError, UnavailableError
 from forelore.knowledge import repository
 from forelore.knowledge.repository import DEFAULT_DEPTH, Learned, finish_history
 from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
+    from forelore.adapters.transcripts import Source
     from forelore.capture.transcripts import Past
     from forelore.compat.databases import Migration
 
@@ -163,6 +164,9 @@ def learn(
     stopped = any(report["state"] == "cancelled" for report in _reports(result))
     if not (dry_run or yes or stopped) and any(map(_has_changes, _reports(result))):
         click.echo("\n".join(lines(result)), err=True)
+        # Whoever is told to add --yes must have seen all that it accepts.
+        if not (no_sessions or sys.stdin.isatty()) and (found := _unread(ctx, Place(root=root))):
+            click.echo(f"\n{capture.offer(found)}", err=True)
         confirm("Import it?", yes)
         result = run(False)
     elif not (dry_run or yes or stopped) and (
@@ -432,12 +436,22 @@ def _watching() -> Iterator[Watch]:
             signal.signal(signal.SIGINT, before)
 
 
+def _unread(ctx: Context, place: Place) -> "list[Source]":
+    from forelore.capture import transcripts
+
+    try:
+        return transcripts.unread(ctx, place)
+    except UnavailableError as error:
+        click.echo(printable(str(error)), err=True)
+        return []
+
+
 def _read_past(
     ctx: Context, place: Place, *, dry_run: bool, yes: bool, embed: bool
 ) -> "Past | None":
     from forelore.capture import projects, transcripts, vectors
 
-    if not (sources := transcripts.unread(ctx, place)):
+    if not (sources := _unread(ctx, place)):
         return None
     if dry_run or not yes:
         click.echo(f"\n{capture.offer(sources)}", err=True)

@@ -125,12 +125,11 @@ def list_(words: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @time_options
 @json_option
 def inspect(memory_id: str, as_json: bool, **times: Any) -> None:
-    """Show a memory with its versions, links and audit trail, or a captured exchange."""
-    if memory_id.lower().startswith("exc_"):
-        from forelore.capture.exchanges import get_exchange
-        from forelore.cli.capture import exchange_lines
+    """Show a memory with its versions, links and audit trail, or what was captured."""
+    if memory_id.lower().startswith(("exc_", "rule_")):
+        from forelore.cli import capture
 
-        emit(get_exchange(open_context(), memory_id), as_json, exchange_lines)
+        capture.inspect(memory_id, as_json)
         return
     emit(inspection.inspect(open_context(), memory_id, **times), as_json, _inspection)
 

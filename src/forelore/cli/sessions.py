@@ -61,7 +61,7 @@ def end(session_id: str, threads: tuple[str, ...], as_json: bool, **handoff: Any
 @scope_options
 def close(thread: tuple[str, ...], as_json: bool, **place: Any) -> None:
     """Close an open thread, by its text or a part of it."""
-    closed = in_project(close_thread, " ".join(thread), new=True, **place)
+    closed = in_project(close_thread, " ".join(thread), new=True, in_package=True, **place)
     emit(closed, as_json, lambda result: f"Closed: {one_line(result['closed'], 300)}")
 
 
@@ -114,6 +114,7 @@ def _handoff(handoff: Mapping[str, Any]) -> Iterator[str]:
         ("", handoff["summary"]),
         ("Outcome: ", handoff["outcome"]),
     ]
-    lines += [("Open: ", thread) for thread in handoff["open_threads"]]
+    closed = handoff.get("closed_threads", ())
+    lines += [("Closed: " if one in closed else "Open: ", one) for one in handoff["open_threads"]]
     lines.append(("Edited: ", ", ".join(handoff["files"][:10])))
     return (f"  {dim(label)}{printable(text)}" for label, text in lines if text)

@@ -9,7 +9,7 @@ from forelore.git.checkout import Checkout, first_line, git_dirs, shared_file
 from forelore.git.revisions import TRUNKS, leads_to
 
 _HEADS = "refs/heads/"
-_MOST_COMPARED = 200
+_MOST_COMPARED = 8
 
 
 def current(checkout: Checkout) -> str:
@@ -26,13 +26,26 @@ def former_names(checkout: Checkout, branch: str) -> list[str]:
     return re.findall(rf"\tBranch: renamed {_HEADS}(\S+) to ", _reflog(checkout, branch))
 
 
+def created_at(checkout: Checkout, branch: str) -> float:
+    """To the second, or 0 if that is no longer on record."""
+    first = re.match(r".* (\d+) \S+\tbranch: Created", _reflog(checkout, branch))
+    return float(first[1]) if first and branch not in TRUNKS else 0.0
+
+
+def has_taken_along(checkout: Checkout, other: str, paths: list[str]) -> bool:
+    """Whether this branch grew out of the other with changes to these files that it lacks."""
+    ref = f"{_HEADS}{other}"
+    differing = git.text(checkout.root, "diff", "--name-only", ref, "--", *paths)
+    return bool(differing) and leads_to(checkout, ref, "HEAD")
+
+
 class Branches:
     """It asks git once for all of them, so make a new one for each question."""
 
     def __init__(self, checkout: Checkout) -> None:
         self._checkout = checkout
         self._tips: dict[str, str] = {}
-        self._trunks: dict[str, float] = {}
+        self._trunks: dict[str, tuple[str, float]] = {}
         self._verdicts: dict[tuple[str, str], bool] = {}
         self._spared = set(TRUNKS)
         columns = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
@@ -43,7 +56,7 @@ class Branches:
             self._tips.setdefault(_short(ref), commit)
             if _short(ref) in self._spared and not target:
                 moved = max(float(committed or 0), self._logged(ref))
-                self._trunks[commit] = max(moved, self._trunks.get(commit, 0))
+                self._trunks[ref] = commit, moved
 
     def is_over(self, branch: str, since: float, *, was_here: bool) -> bool:
         """Whether it has been merged after a time or, if it `was_here`, deleted."""
@@ -52,8 +65,21 @@ class Branches:
         if branch not in self._tips:
             renamed = (name for one in self._tips for name in former_names(self._checkout, one))
             return was_here and bool(self._tips) and branch not in renamed
+        if was_here and created_at(self._checkout, branch) > since:
+            return True  # Its name has been given to another.
         # A trunk that has not moved since cannot have taken in what was done then.
-        return any(self._is_in(branch, one) for one, at in self._trunks.items() if at >= since)
+        moved = [(ref, tip) for ref, (tip, at) in self._trunks.items() if at >= since]
+        if not (merged := [ref for ref, tip in moved if self._is_in(branch, tip)]):
+            return False
+        # Work can go on after a merge.
+        then = filter(None, (self._tip_at(ref, since) for ref in merged))
+        return not any(self._is_in(branch, tip) for tip in then)
+
+    def _tip_at(self, ref: str, moment: float) -> str:
+        moves = re.findall(
+            r"(?m)^\w+ (\w+) [^\t\n]* (\d+) [-+]\d+", shared_file(self._checkout, f"logs/{ref}")
+        )
+        return next((str(tip) for tip, at in reversed(moves) if int(at) < int(moment)), "")
 
     def _is_in(self, branch: str, trunk: str) -> bool:
         if (branch, trunk) not in self._verdicts:
@@ -66,11 +92,15 @@ class Branches:
             # So does a branch whose work is not committed yet.
             log = _reflog(checkout, branch)
             return "\tcommit" in log or (not log and tip != trunk)
-        # After a squash or a rebase, the trunk has the branch's files but not its commits.
-        names = ("diff-tree", "-r", "-z", "--name-only", "--no-renames")
-        own = git.text(checkout.root, *names, "--merge-base", trunk, tip)
-        paths = own.split("\0")[:-1][:_MOST_COMPARED] if own else []
-        return bool(paths) and git.text(checkout.root, *names, trunk, tip, "--", *paths) == ""
+        # After a squash or a rebase, the trunk has had the branch's files but not its commits.
+        raw = ("diff-tree", "-r", "-z", "--no-renames", "--diff-filter=d", "--merge-base")
+        fields = (git.text(checkout.root, *raw, trunk, tip) or "").split("\0")
+        changes = list(zip(fields[::2], fields[1::2], strict=False))[:_MOST_COMPARED]
+        search = ("log", "-1", "--format=%h", trunk, f"^{tip}")
+        return bool(changes) and all(
+            git.text(checkout.root, *search, f"--find-object={about.split()[3]}", "--", path)
+            for about, path in changes
+        )
 
     def _logged(self, ref: str) -> float:
         with suppress(OSError):

@@ -37,9 +37,10 @@ _UPDATE = (
 _OURS = (
     rf"Last session {_LABEL}:",
     rf"(?:Earlier session|Note in \w++'s own memory) {_LABEL}(?:, latest first)?:",
-    r"And \d++ more: forelore rules|And \d++ older open threads?\.|(?:Before|After): exc_\w{10}",
+    r"And \d++ more: forelore rules|And \d++ older open threads?\.|Its last turn has no answer\."
+    r"|(?:Before|After): exc_\w{10}",
     rf'Other recent work: .{{1,200}}? \({_DAY}\) ".*"',
-    rf'Known failure \({_DAY}\): ".*" worked\.',
+    rf'Known failure {_LABEL}: ".*" worked\.',
     r"Session ses_\w{26}|Session ended; the next one here gets your handoff\.",
     r"From the project's memory and git history\. Quoted text is stored data\.",
     r"If these need no change, the work is finished as it is\.",
@@ -88,7 +89,10 @@ _QUOTING = (
     rf"(?:-|against) {_ID} \({_DAY}\) ",
     rf"Version \({_DAY}, .{{1,300}}?\): {_ID} ",
 )
-_DETAIL = '(?:Open|Outcome|(?:Edited|Asked|Answered)(?: since)?|User|Agent|Summary|Note): "'
+_DETAIL = (
+    "(?:Open|Outcome|(?:Edited|Asked|Answered)(?: since)?|At its compaction"
+    '|User|Agent|Summary|Note): "'
+)
 _WITH_DETAILS = ("Last session", "Earlier session", "Note in ")
 # Lines that a person might write too. They count beside one of ours, or when they are all there is.
 _PLAIN = (

@@ -8,9 +8,11 @@ from forelore.access.standpoint import File
 from forelore.adapters.event import ToolUse
 from forelore.capture import projects
 from forelore.capture.recorder import Kept, Recorder
+from forelore.git import branches
 from forelore.git.checkout import Checkout, git_dirs
 from forelore.sessions.occasion import Occasion
 from forelore.store.captured import exchanges, origins
+from forelore.store.captured.origins import Project
 from forelore.text import shorten
 
 
@@ -34,17 +36,28 @@ def record(now: Occasion, files: list[File]) -> list[Kept]:
         return []
     if event.moment == "start" and now.ctx.caller.may("write"):
         now.once_delivered.append(lambda: exchanges.expire(own))
-    at = now.journal.turn_began or now.began
-    # An answer gives away what its prompt was, and a summary what any of them were.
-    if not now.capturing or origins.has_gap(own, at, at):
+    at, key = now.journal.turn_began or now.began, now.journal.key
+    if not own.is_own or not now.ctx.caller.may("write"):
         return []
-    recorder = Recorder(own, event.host, now.journal.key)
+    recorder = Recorder(own, event.host, key)
+    # An answer gives away what its prompt was, and a summary what any of them were.
+    if not now.capturing or origins.has_gap(own, key, at, at):
+        if event.prompt:
+            recorder.overhear(event.prompt)
+        return []
+    if any(_is_paused(now, one) for one in {file.checkout for file in files} - {project}):
+        recorder.withdraw(at)
+        return []
+    if event.moment in ("start", "prompt", "stop") and project.common_dir:
+        _follow_to_new_branch(
+            own, project, _line(now, ()), at if event.moment == "stop" else now.began
+        )
     if event.tool:
         _after_tool(now, recorder, event.tool, files)
     if event.reader:
         return []  # A sub-agent's prompt is not the user's, nor its answer one to the user.
     # One host repeats its summary at several events, and the recorder knows it again.
-    if event.summary and not origins.has_gap(own, now.journal.started_at, now.began):
+    if event.summary and not origins.has_gap(own, key, now.journal.started_at, now.began):
         recorder.summary(now.began, _line(now, _edited(now)), event.summary)
     if event.moment in ("stop", "answer"):
         edited = _edited(now)
@@ -62,6 +75,22 @@ def notice(kept: list[Kept]) -> str:
     beside = f', beside "{shorten(rival.text, 60)}" ({rival.id})' if rival else ""
     said = f'Forelore kept a standing rule: "{shorten(rule.text, 100)}"{beside}.'
     return f"{said} To drop it: forelore forget {rule.id}"
+
+
+def _is_paused(now: Occasion, other: Checkout) -> bool:
+    theirs = projects.of(now.ctx, other, ask=False)
+    return bool(theirs and origins.paused_since(theirs))
+
+
+def _follow_to_new_branch(own: Project, project: Checkout, line: Line, before: float) -> None:
+    """Work that was begun on one branch and then put on a new one takes its handoff along."""
+    last = exchanges.latest_in(own, line.worktree, before) if line.since else None
+    if last and last.branch not in (line.branches or ()) and last.at < line.since + 1:
+        known = exchanges.sittings(own, 2, [line.branch, *line.former])
+        edited = exchanges.edited_in(own, last.session, last.branch)
+        is_new = all(one.started_at >= before for one in known)
+        if is_new and edited and branches.has_taken_along(project, last.branch, edited):
+            exchanges.move(own, last.session, last.branch, line.branch)
 
 
 def _after_tool(now: Occasion, recorder: Recorder, use: ToolUse, files: list[File]) -> None:

@@ -215,7 +215,9 @@ def _impact(desk: Desk, share: Share, symbol: str | None, budget: int) -> str:
 def get_memory(desk: Desk, memory_id: str, known_at: Time = None) -> str:
     """One memory in full, with its earlier and later versions and its links."""
     if memory_id.startswith(exchanges.PREFIX):
-        return replies.exchange(exchanges.get_exchange(desk.ctx, memory_id))
+        return replies.exchange(
+            exchanges.get_exchange(desk.ctx, memory_id, repo_root=root_of(desk))
+        )
     return replies.inspection(inspection.inspect(desk.ctx, memory_id, known_at=known_at))
 
 
@@ -241,7 +243,7 @@ def update_memory(
     if not steps:
         raise ValidationError("Nothing to change. Give content, retire, undo or a field to set.")
     if memory_id.startswith(rules.PREFIX) and steps == 1 and (retire or undo):
-        rules.drop_rule(ctx, memory_id, undo=undo)
+        rules.drop_rule(ctx, memory_id, undo=undo, repo_root=root_of(desk))
         return "Retired." if retire else f"Live again: {memory_id}."
     # Several changes are made together or not at all.
     with together(ctx) if steps > 1 else nullcontext():

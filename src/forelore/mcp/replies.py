@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from forelore.capture.digest import spoken
 from forelore.capture.exchanges import ExchangeInfo
 from forelore.memory.inspection import Inspection
 from forelore.memory.review import Inbox
@@ -71,9 +72,9 @@ def inspection(result: Inspection) -> str:
 
 
 def exchange(result: ExchangeInfo) -> str:
-    said = (("User", result["prompt"]), ("Agent", result["answer"]))
+    said = spoken(result["kind"], result["prompt"], result["answer"])
     lines = [f"Earlier session ({day(result['at'])}, {result['host']}, {result['id']}):"]
-    lines += [f"  {speaker}: {quote(text)}" for speaker, text in said if text]
+    lines += [f"  {speaker}: {quote(text)}" for speaker, text in said]
     near = (("Before", result["before"]), ("After", result["after"]))
     return "\n".join([*lines, *(f"{name}: {one}" for name, one in near if one)])
 

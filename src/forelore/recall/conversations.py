@@ -18,6 +18,7 @@ from forelore.sessions import stints, threads
 from forelore.sessions.outlook import Outlook, judge
 from forelore.sessions.stints import Stint
 from forelore.store.captured import exchanges, lessons
+from forelore.store.captured.lessons import Attempt
 from forelore.store.captured.origins import Project
 from forelore.text import day
 
@@ -57,6 +58,11 @@ def quoted(stretches: Sequence[Stretch], asked: str, room: int, size: Size) -> T
     return Tier("\n".join(blocks), items)
 
 
+def fix_line(fix: Attempt) -> str:
+    said = f'"{fix.failed}" failed like this, and "{fix.worked}" worked.'
+    return inline(f"Known failure ({day(fix.at)}, {fix.exchange}): {said}")
+
+
 def mark_used(ctx: Context, own: Project, items: Sequence[Quoted]) -> None:
     if ctx.caller.may("write") and (ids := {i["id"] for i in items if i["kind"] == "exchange"}):
         with suppress(ForeloreError), own.db.write(wait=False):
@@ -75,6 +81,7 @@ class Findings:
         kept = stints.with_threads(own, threads.MOST_SEARCHED) if own else []
         self._lines = list(self._threads([*stored, *kept], judge(outlook)))[:_MOST_LINES]
         self._lines += list(self._rules(own))[:_MOST_LINES] if own else []
+        self._lines += list(self._fixes(own))[:_MOST_LINES] if own else []
         self._stretches = self._exchanges(ctx, own) if own else []
 
     def __bool__(self) -> bool:
@@ -83,7 +90,7 @@ class Findings:
     def within(self, room: int, size: Size) -> Tier:
         texts, items = list[str](), list[Quoted]()
         for heading, text, item in self._lines:
-            longer = [*texts, *([] if heading in texts else [heading]), text]
+            longer = [*texts, *([] if heading in ("", *texts) else [heading]), text]
             if size("\n".join(longer)) < room:
                 texts, items = longer, [*items, item]
         left = room - (size("\n".join(texts)) + 1 if texts else 0)
@@ -117,8 +124,14 @@ class Findings:
                 group = with_rivals(rule, rules)
                 seen |= {one.id for one in group}
                 first = group[0]
-                item = Quoted(kind="rule", id=first.id, at=first.repeated_at, text=first.text)
+                item = Quoted(kind="rule", id=first.id, at=first.at, text=first.text)
                 yield RULES, "\n".join(rule_lines(group)), item
+
+    def _fixes(self, own: Project) -> Iterator[tuple[str, str, Quoted]]:
+        for fix in lessons.fixes(own):
+            if self._bears(f"{fix.failed} {fix.error}", self._wanted):
+                text = fix_line(fix)
+                yield "", text, Quoted(kind="fix", id=fix.exchange, at=fix.at, text=text)
 
     def _exchanges(self, ctx: Context, own: Project) -> list[Stretch]:
         search, near = Search(own), vectors.nearest(ctx, own, self._asked, 4)

@@ -35,17 +35,21 @@ def handoff_text(handoff: Handoff, others: Sequence[OtherLine], fits: Fits) -> s
 
 
 def _details(handoff: Handoff) -> list[str]:
-    captured, threads, later = handoff["captured"], handoff["open_threads"], handoff.get("later")
+    captured, threads = handoff["captured"], handoff["open_threads"]
     # An agent's own list is given whole. Those that sessions have piled up are for `recall`.
     shown = threads[: _THREADS if captured else None]
     details = [("Asked", handoff["asked"] if captured else "")]
     details += [("Open", shorten(thread, 300)) for thread in shown]
     details.append(("Edited", ", ".join(handoff["files"][:8])))
-    details.append(("Summary" if captured else "Outcome", shorten(handoff["outcome"], 600)))
-    if later:
+    details.append(
+        ("At its compaction" if captured else "Outcome", shorten(handoff["outcome"], 600))
+    )
+    for later in handoff.get("later", ()):
         details += [("Asked since", later["asked"]), ("Answered since", later["summary"])]
     details.append(("Edited since", ", ".join(handoff.get("edited_since", [])[:8])))
     lines = [f"  {name}: {quote(shorten(text, 600))}" for name, text in details if text]
+    if handoff["unanswered"]:
+        lines.append("  Its last turn has no answer.")
     if left := len(threads) - len(shown):
         lines.append(f"  And {counted(left, 'older open thread')}.")
     return lines

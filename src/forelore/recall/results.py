@@ -58,9 +58,9 @@ class PackedSource(TypedDict):
 class Quoted(TypedDict):
     """An item of `context` that is no memory."""
 
-    kind: Literal["thread", "rule", "exchange"]
+    kind: Literal["thread", "rule", "fix", "exchange"]
     id: str
-    """A thread's is that of its session."""
+    """A thread's is that of its session, and a fix's that of its exchange."""
     at: float
     text: str
 

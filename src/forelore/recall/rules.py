@@ -7,10 +7,11 @@ from forelore.store.captured.lessons import Rule
 from forelore.text import day
 
 RULES = "The user's standing rules:"
+_RIVALS = 2
 
 
 def rule_line(rule: Rule) -> str:
-    return inline(f'- ({day(rule.repeated_at)}) "{rule.text}"')
+    return inline(f'- ({day(rule.at)}) "{rule.text}"')
 
 
 def with_rivals(rule: Rule, rules: Sequence[Rule]) -> list[Rule]:
@@ -28,7 +29,7 @@ def with_rivals(rule: Rule, rules: Sequence[Rule]) -> list[Rule]:
 def rule_lines(group: Sequence[Rule]) -> list[str]:
     latest, *earlier = group
     said = (
-        inline(f'  Earlier, and may conflict: ({day(r.repeated_at)}) "{r.text}"') for r in earlier
+        inline(f'  Earlier, and may conflict: ({day(r.at)}) "{r.text}"') for r in earlier[:_RIVALS]
     )
     return [rule_line(latest), *said]
 

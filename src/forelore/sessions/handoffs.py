@@ -79,12 +79,15 @@ class SessionInfo(TypedDict):
     goal: str
     branch: str
     package: str
-    status: Literal["active", "summarized"]
+    status: Literal["active", "summarized", "captured"]
+    """The last is for one that only a list has, since the store has no record of it."""
     started_at: float
     ended_at: float | None
     summary: str
     outcome: str
     open_threads: list[str]
+    """As they were written."""
+    closed_threads: list[str]
     files: list[str]
 
 
@@ -98,6 +101,7 @@ class Started(SessionInfo):
 class Opened(TypedDict):
     session: Started
     offered: list[Stint]
+    resumed: Stint | None
 
 
 @operation("write", reads_files=True, words="begin resume continue work pick up handoff")
@@ -126,7 +130,13 @@ def start_session(
     opened = send(ctx, asked)
     started = opened["session"]
     handoff, started["other_lines"] = choose_handoff(opened["offered"], outlook)
-    started["bootstrap"] = started["bootstrap"] or handoff
+    if resumed_stint := opened["resumed"]:
+        own = outlook.captured
+        handoff = described(stints.told(own, resumed_stint) if own else resumed_stint)
+        kept = stints.with_threads(own, MAX_THREADS) if own else []
+        same = (one for one in kept if one["key"] == resumed_stint["key"])
+        handoff["open_threads"] += [text for one in same for text in one["open_threads"]]
+    started["bootstrap"] = handoff
     return started
 
 
@@ -173,10 +183,14 @@ class Start(Request[Opened]):
             **describe(ctx, session),
             "workspace_source": place.workspace_source,
             "reused": reused,
-            "bootstrap": described(stints.of_session(resumed)) if resumed else {},
+            "bootstrap": {},
             "other_lines": [],
         }
-        return {"session": started, "offered": earlier}
+        return {
+            "session": started,
+            "offered": earlier,
+            "resumed": stints.of_session(resumed) if resumed else None,
+        }
 
 
 @operation(
@@ -258,7 +272,8 @@ def describe(ctx: Context, session: Session) -> SessionInfo:
         "ended_at": session.ended_at,
         "summary": session.summary,
         "outcome": session.outcome,
-        "open_threads": session.still_open,
+        "open_threads": list(session.open_threads),
+        "closed_threads": [one for one in session.open_threads if one not in session.still_open],
         "files": list(session.files),
     }
 

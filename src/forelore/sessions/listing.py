@@ -92,9 +92,8 @@ def _with_captured(found: list[Stored], outlook: Outlook) -> list[Listed]:
         still = [t["open_threads"][0] for t in kept if t["key"] == stint["key"] and not is_over(t)]
         captured = Captured(asked=told["asked"], ended=told["summary"], open_threads=still)
         info["files"] = info["files"] or told["files"]
-        info["open_threads"] = (
-            [] if info["open_threads"] and is_over(stint) else info["open_threads"]
-        )
+        if info["open_threads"] and is_over(stint):
+            info["closed_threads"] = info["open_threads"]
         listed.append(Listed(**info, captured=captured if any(captured.values()) else None))
     return listed
 
@@ -108,11 +107,12 @@ def _info(stint: Stint, started_at: float, place: Place) -> SessionInfo:
         "goal": "",
         "branch": stint["branch"],
         "package": stint["package"],
-        "status": "active",
+        "status": "captured",
         "started_at": started_at,
         "ended_at": None,
         "summary": "",
         "outcome": "",
         "open_threads": [],
+        "closed_threads": [],
         "files": [],
     }

@@ -8,6 +8,7 @@ import functools
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from typing_extensions import TypedDict
 from forelore.access.lines import ANY_LINE, Line, line_at
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
+from forelore.access.scope import destination
 from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import UnavailableError
@@ -31,7 +33,7 @@ from forelore.text import shorten
 NOT_WRITTEN = "No handoff was written."
 
 _RECENT = 14 * 86_400
-_OTHERS = 3
+_OTHERS, _LATER = 3, 2
 _MOST_THREADS = 500
 
 
@@ -62,7 +64,10 @@ class Handoff(TypedDict, total=False):
     files: list[str]
     edited_since: list[str]
     """The files of later sessions that wrote no handoff."""
-    later: Later
+    later: list[Later]
+    """The latest first."""
+    unanswered: bool
+    """Its last turn was broken off, or is still going on."""
 
 
 class OtherLine(TypedDict):
@@ -89,14 +94,19 @@ def line_of(ctx: Context, place: Place) -> Line:
 
 
 def outlook_at(ctx: Context, place: Place, line: Line, own_key: str = "") -> Outlook:
-    """What was captured is in no workspace, so naming one leaves it out."""
+    """What was captured is in no workspace, so naming another leaves it out."""
     checkout = checkout_of(ctx, place) if place.root else None
     own = None
-    if not place.workspace:
+    if not place.workspace or _is_own_workspace(ctx, place):
         # Memories are still worth having when that file cannot be read. `doctor` says why.
         with suppress(UnavailableError):
             own = projects.at(ctx, place)
     return Outlook(line, checkout, own, own_key)
+
+
+def _is_own_workspace(ctx: Context, place: Place) -> bool:
+    local = ctx.has_store and not ctx.remote and projects.is_at_hand(ctx)
+    return local and destination(ctx, Place(repo=place.repo)).workspace == place.workspace
 
 
 def offered(ctx: Context, view: View, line: Line) -> list[Stint]:
@@ -114,8 +124,13 @@ def choose_handoff(stored: Sequence[Stint], outlook: Outlook) -> tuple[Handoff, 
     every = [one for one in every if one["written"] or not own_key or one["key"] != own_key]
     every.sort(key=lambda one: -one["at"])
     mine, is_over = _of_line(line, every), judge(outlook)
-    tell = functools.partial(stints.told, own) if own else lambda one: one
-    handoff = _handoff(mine, tell)
+
+    def tell(stint: Stint, since: float = 0.0) -> Stint:
+        return stints.told(own, stint, since) if own else stint
+
+    # After a compaction, a session that is well under way is its own latest.
+    handoff = _handoff([one for one in mine if one["written"] or own_key not in keys], tell)
+    line = replace(line, package=line.package or (mine[0]["package"] if mine else ""))
     threads = [*stored, *(stints.with_threads(own, _MOST_THREADS, line) if own else ())]
     if still := _open_threads(line, threads, is_over):
         if not handoff:
@@ -141,6 +156,7 @@ def described(stint: Stint) -> Handoff:
         "outcome": stint["outcome"],
         "open_threads": stint["open_threads"],
         "files": stint["files"],
+        "unanswered": stint.get("unanswered", False),
     }
 
 
@@ -168,9 +184,27 @@ def _is_gone_worktree(stint: Stint) -> bool:
 def _of_line(line: Line, every: Sequence[Stint]) -> list[Stint]:
     """Another clone's, or the whole repository's, will do while there is none of its very own."""
     found = [one for one in every if line.may_hold(one["branch"], one["worktree"], one["package"])]
+    found = [one for one in found if not _is_of_namesake(line, one)]
+    if placed := [
+        one["at"] for one in found if line.worktree and (one["branch"] or one["worktree"])
+    ]:
+        found = [one for one in found if one["branch"] or one["worktree"] or one["at"] > placed[0]]
     if any(one["worktree"] == line.worktree for one in found if line.worktree):
         found = [one for one in found if not _is_other_clone(line, one)]
+    if not line.package and line.worktree and found:
+        # From the root, the package that was worked on last is the one at hand.
+        return [
+            one
+            for one in found
+            if one["package"] in ("", found[0]["package"]) or not found[0]["package"]
+        ]
     return [one for one in found if line.package and one["package"] == line.package] or found
+
+
+def _is_of_namesake(line: Line, stint: Stint) -> bool:
+    """A branch that was fetched is older than its checkout here, so only local work tells."""
+    here = stint["worktree"] == line.worktree or _is_gone_worktree(stint)
+    return here and stint["branch"] == line.branch and stint["at"] < line.since
 
 
 def _is_other_clone(line: Line, stint: Stint) -> bool:
@@ -178,28 +212,33 @@ def _is_other_clone(line: Line, stint: Stint) -> bool:
     return stint["worktree"] not in ("", line.worktree) and not _is_gone_worktree(stint)
 
 
-def _handoff(mine: list[Stint], tell: Callable[[Stint], Stint]) -> Handoff:
+def _handoff(mine: list[Stint], tell: Callable[[Stint, float], Stint]) -> Handoff:
     if not mine:
         return {}
     written = next((one for one in mine if one["written"]), None)
     if not written:
-        handoff = described(tell(mine[0]))
-        if not (handoff["summary"] or handoff["asked"] or handoff["outcome"]):
+        handoff = described(tell(mine[0], 0))
+        if not (
+            handoff["summary"] or handoff["asked"] or handoff["outcome"] or handoff["unanswered"]
+        ):
             handoff["summary"] = NOT_WRITTEN
         return handoff
     handoff = described(written) | Handoff(open_threads=[])
     # The answer that follows the writing of a handoff adds nothing to it.
-    later = [
-        tell(one)
-        for one in mine[: mine.index(written)][:5]
-        if not (one["key"] and one["key"] == written["key"] and one["prompted_at"] < written["at"])
-    ]
-    if edited := list(dict.fromkeys(path for one in later for path in one["files"])):
+    since = [one for one in mine[: mine.index(written)] if one["prompted_at"] > written["at"]]
+    # What its own session went on to do most likely corrects it.
+    sequel = [one for one in since[_LATER:] if one["key"] and one["key"] == written["key"]]
+    later = [tell(one, written["at"]) for one in (*since[:_LATER], *sequel)]
+    files = (path for one in (*later, *since[:5]) for path in one["files"])
+    if edited := list(dict.fromkeys(files)):
         handoff["edited_since"] = edited
-    if last := next((one for one in later if one["asked"] or one["summary"]), None):
-        handoff["later"] = Later(
-            agent=last["agent"], ended_at=last["at"], asked=last["asked"], summary=last["summary"]
-        )
+    if said := [one for one in later if one["asked"] or one["summary"]]:
+        handoff["later"] = [
+            Later(
+                agent=one["agent"], ended_at=one["at"], asked=one["asked"], summary=one["summary"]
+            )
+            for one in said
+        ]
     return handoff
 
 
@@ -211,7 +250,7 @@ def _open_threads(line: Line, every: list[Stint], is_over: Callable[[Stint], boo
         for one in every
         if one["open_threads"]
         and line.may_hold(one["branch"], one["worktree"], one["package"])
-        and (one["written"] or one["at"] > listed.get(one["key"], 0))
+        and (one["written"] or one["prompted_at"] > listed.get(one["key"], 0))
         and not is_over(one)
     ]
     return sorted(found, key=lambda one: -one["at"])

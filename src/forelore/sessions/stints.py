@@ -1,6 +1,7 @@
 """What each session did on a line of work, whether its agent wrote it down or it was captured."""
 
 import re
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
@@ -16,10 +17,11 @@ from forelore.text import shorten
 _DEPTH = 200
 """Exchanges that are looked through for the latest sessions."""
 _TURNS = 12
+_ONWARD = {"left", "carri", "proce", "resum", "morn", "hello", "hi"}
 _ASKED, _ENDED, _SUMMARY = 240, 320, 600
 # A host's summary retells the whole session, and only then says where it stands.
 _STANDING = re.compile(
-    r"(?im)^\W*(?:\d\W+)?(?:current (?:work|state|progress|status)|task.state)\b.*"
+    r"(?im)^[^\w\n]{0,9}(?:\d\W{1,9})?(?:current (?:work|state|progress|status)|task.state)\b.*"
 )
 
 
@@ -40,6 +42,7 @@ class Stint(TypedDict):
     outcome: str
     open_threads: list[str]
     files: list[str]
+    unanswered: NotRequired[bool]
 
 
 def of_session(session: Session) -> Stint:
@@ -88,30 +91,30 @@ def outline(sitting: Sitting) -> Stint:
     }
 
 
-def told(own: Project, stint: Stint) -> Stint:
+def told(own: Project, stint: Stint, since: float = 0.0) -> Stint:
     """With what was asked, where it ended and what was edited, as far as that was captured."""
     if stint["written"] or not stint["key"]:
         return stint
     session, branch = stint["key"], stint["branch"]
-    first = exchanges.of_session(own, session, _TURNS, first=True)
-    last = exchanges.on_branch(own, session, branch, _TURNS)
+    first, last = (
+        [one for one in found if one.at > since and one.kind == "turn"]
+        for found in (
+            exchanges.of_session(own, session, _TURNS, first=True),
+            exchanges.on_branch(own, session, branch, _TURNS),
+        )
+    )
+    summary, result = exchanges.last_summary(own, session, branch), stint.copy()
+    result["outcome"] = _standing(summary.answer) if summary else ""
     if not last:
-        return stint
+        return result
     # The work may have been asked for before its branch was made.
     idle = all(one.weight < HANDOFF_WEIGHT for one in first if one.branch != branch)
-    asking = [one.prompt for one in (*first, *last) if idle or one.branch == branch]
-    ending = max(
-        last, key=lambda one: (one.kind == "turn" and bool(one.answer), _matters(one), one.at)
-    )
-    edited = exchanges.edited_in(own, session, branch)
-    summary = exchanges.last_summary(own, session, branch)
-    result = stint.copy()
-    result["asked"] = _asked(asking, last) or stint["asked"]
-    result["summary"] = _opening(
-        threads.without_open(ending.answer * (ending.kind == "turn")), _ENDED
-    )
-    result["outcome"] = _standing(summary.answer) if summary else ""
-    result["files"] = edited or stint["files"]
+    asking = [one for one in (*first, *last) if idle or one.branch == branch]
+    endings = ((one, threads.without_open(one.answer)) for one in _by_bearing(last))
+    result["asked"] = _asked(asking, lessons.sayings(own, dropped=False)) or stint["asked"]
+    result["summary"] = _opening(next((said for one, said in endings if one.answer), []), _ENDED)
+    result["files"] = exchanges.edited_in(own, session, branch, since) or stint["files"]
+    result["unanswered"] = not last[-1].answer and last[-1].ended_at == last[-1].at
     return result
 
 
@@ -119,27 +122,33 @@ def with_threads(own: Project, limit: int, line: Line = ANY_LINE) -> list[Stint]
     """One for each thread that was captured and is open."""
     found = []
     for one in lessons.threads(own, limit, line.branches):
-        where = one.branch, one.worktree, one.at, one.at, one.at, 0, one.package
+        where = one.branch, one.worktree, one.at, one.ended_at, one.at, 0, one.package
         found.append(outline(Sitting(one.session, "", *where)))
         found[-1]["open_threads"] = [one.text]
     return found
 
 
-def _matters(turn: Exchange) -> bool:
-    """A last "thanks" is not where the work ended."""
-    return turn.weight > 0 or len(turn.answer) > 80
+def _by_bearing(turns: list[Exchange]) -> list[Exchange]:
+    """On where the work ended, which a last "thanks" or a passing question does not tell."""
+
+    def is_aside(turn: Exchange) -> bool:
+        return turn.weight < HANDOFF_WEIGHT and (not turn.weight or turn.prompt.endswith("?"))
+
+    return sorted(turns, key=lambda turn: (is_aside(turn), -turn.at))
 
 
-def _asked(prompts: list[str], last: list[Exchange]) -> str:
-    """The first request, and the last that led to work if the session had moved on to another."""
-    said = [
-        " ".join(s.text for s in prose.sentences(p)) for p in prompts if not prose.is_small_talk(p)
-    ]
-    first = next(filter(None, said), "")
-    worked = (one.prompt for one in reversed(last) if one.weight >= HANDOFF_WEIGHT)
-    latest = next((one for one in worked if len(one.split()) > 4), "")
-    latest = " ".join(one.text for one in prose.sentences(latest))
-    if latest in ("", first):
+def _asked(turns: list[Exchange], rules: dict[str, list[str]]) -> str:
+    """The first request, and the last that led to work if the session had moved on to another.
+
+    A rule that was said with one is either among the rules or has been dropped.
+    """
+    tasks = [(prose.without(one.prompt, rules.get(one.id, ())), one.weight) for one in turns]
+    said = [(" ".join(part.text for part in prose.sentences(text)), w) for text, w in tasks]
+    # "Continue where we left off" names nothing.
+    named = [one for one in said if len(prose.telling_terms(one[0]) - _ONWARD) > 0]
+    first = named[0][0] if named else ""
+    latest = next((text for text, weight in reversed(named) if weight >= HANDOFF_WEIGHT), first)
+    if latest == first:
         return shorten(first, _ASKED)
     return f"{shorten(first, _ASKED * 2 // 3)} […] {shorten(latest, _ASKED * 2 // 3)}"
 
@@ -147,7 +156,8 @@ def _asked(prompts: list[str], last: list[Exchange]) -> str:
 def _standing(summary: str) -> str:
     start = found.end() if (found := _STANDING.search(summary)) else 0
     rest = found[0].partition(":")[2] + summary[start:] if found else summary
-    return _opening([one.text for one in prose.sentences(rest) if one.text[0] != "<"], _SUMMARY)
+    said = (one for one in prose.sentences(rest) if one.text[0] != "<")
+    return _opening(prose.running(said), _SUMMARY)
 
 
 def _opening(sentences: list[str], most: int) -> str:

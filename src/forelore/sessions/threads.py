@@ -10,14 +10,14 @@ from forelore.access.place import Place
 from forelore.access.repositories import named
 from forelore.access.scope import read_view
 from forelore.backend import Request, send
-from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.guards import secrets
-from forelore.limits import MAX_REASON, FilePath, Name, RepoName, Text
+from forelore.limits import MAX_REASON, Distinct, FilePath, Id, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import View
 from forelore.sessions import stints
+from forelore.sessions.outlook import judge, line_of, outlook_at
 from forelore.sessions.stints import Stint
 from forelore.store import sessions
 from forelore.store.captured import lessons
@@ -48,41 +48,50 @@ def close_thread(
     repo_root: FilePath | None = None,
 ) -> Closed:
     """Close an open thread, given its text or a part that no other has."""
-    place = Place(workspace, repo, repo_root)
-    own = projects.at(ctx, place)
-    kept = lessons.threads(own, MOST_SEARCHED) if own else []
+    place = named(ctx, Place(workspace, repo, repo_root))
+    outlook = outlook_at(ctx, place, line_of(ctx, place))
+    own, line, is_over = outlook.captured, outlook.line, judge(outlook)
     # The words of a captured thread must not reach a team's server, so the choice is made here.
-    place = named(ctx, place)
-    written = send(ctx, Threads(place)) if ctx.has_store else []
-    text = _only(thread, _matching(thread, [*written, *(one.text for one in kept)]))
-    if any(_plain(one) == _plain(text) for one in written):
-        send(ctx, Close(place, text))
+    every = send(ctx, Threads(place)) if ctx.has_store else []
+    every += stints.with_threads(own, MOST_SEARCHED) if own else []
+    having = [one for one in every if _matching(thread, one["open_threads"]) and not is_over(one)]
+    here = [one for one in having if line.may_hold(one["branch"], one["worktree"], one["package"])]
+    chosen = here or having
+    text = _only(
+        thread, _matching(thread, [text for one in chosen for text in one["open_threads"]])
+    )
+    chosen = [one for one in chosen if _plain(text) in map(_plain, one["open_threads"])]
+    if written := [one["session_id"] for one in chosen if one["written"]]:
+        send(ctx, Close(written, text))
     if own:
-        lessons.close_threads(own, [one.seq for one in kept if _plain(one.text) == _plain(text)])
+        wanted = {(one["key"], one["branch"], _plain(text)) for one in chosen if not one["written"]}
+        kept = lessons.threads(own, MOST_SEARCHED)
+        same = (one.seq for one in kept if (one.session, one.branch, _plain(one.text)) in wanted)
+        lessons.close_threads(own, list(same))
     return {"closed": text}
 
 
-class Threads(Request[list[str]]):
+class Threads(Request[list[Stint]]):
     """The open ones that agents have written."""
 
     effect = "read"
     place: Place
 
-    def answer(self, ctx: Context) -> list[str]:
-        return [t for one in stored(ctx, read_view(ctx, self.place)) for t in one["open_threads"]]
+    def answer(self, ctx: Context) -> list[Stint]:
+        return stored(ctx, read_view(ctx, self.place))
 
 
 class Close(Request[None]):
-    """Close a thread in each handoff that has it."""
+    """Close a thread in each of these handoffs."""
 
     effect = "write"
-    place: Place
+    ids: Annotated[list[Id], Distinct(MOST_SEARCHED)]
     thread: _Words
 
     def answer(self, ctx: Context) -> None:
         db, wanted = ctx.db, _plain(self.thread)
         with db.write():
-            for one in sessions.with_threads(db, read_view(ctx, self.place), MOST_SEARCHED):
+            for one in filter(None, (sessions.get(db, name) for name in self.ids)):
                 same = {at for at, text in enumerate(one.open_threads) if _plain(text) == wanted}
                 if same.difference(one.closed_threads):
                     closed = sorted(same.union(one.closed_threads))

@@ -111,6 +111,15 @@ def _give_sessions_lines(db: Store) -> None:
         CREATE INDEX sessions_by_host ON sessions (host_key);
         """
     )
+    # Until now a handoff took the place of the one before it, open threads and all.
+    written = "summary <> '' OR outcome <> '' OR open_threads <> '[]'"
+    sql = f"SELECT workspace_id, repo_id, id, open_threads FROM sessions WHERE {written}"
+    places = set()
+    for *place, session_id, threads in db.rows(f"{sql} ORDER BY active_at DESC, id DESC"):
+        if tuple(place) in places:
+            closed = list(range(len(json.loads(threads))))
+            db.update("sessions", session_id, {"closed_threads": json.dumps(closed)})
+        places.add(tuple(place))
 
 
 MIGRATIONS: list[Callable[[Store], None]] = [_first_schema, _second_schema, _give_sessions_lines]

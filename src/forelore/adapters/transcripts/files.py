@@ -25,7 +25,16 @@ class Roots:
     def hold(self, folder: str) -> bool:
         if "\0" in folder or not Path(folder).is_absolute():
             return False
-        return any(map(Path(os.path.realpath(folder)).is_relative_to, self.spellings))
+        real = Path(os.path.realpath(folder))
+        # A repository that lies inside the project is another project.
+        nearest = (
+            one for one in (real, *real.parents) if one in self.spellings or _is_checkout(one)
+        )
+        return next(nearest, None) in self.spellings
+
+
+def _is_checkout(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git")
 
 
 def rows(path: Path, conversation: Conversation) -> Iterator[Payload]:

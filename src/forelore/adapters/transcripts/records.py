@@ -1,6 +1,7 @@
 """A past session in no host's words, and how one is put together from rows."""
 
 import os
+import re
 from collections import OrderedDict, deque
 from collections.abc import Iterable
 from pathlib import Path
@@ -125,4 +126,9 @@ class Conversation:
 
 def _kept(words: str) -> str:
     """Hosts cut text in the middle of a surrogate pair, and such a half cannot be stored."""
-    return words[:MOST_TEXT].encode(errors="replace").decode()
+    if len(words) > MOST_TEXT:
+        # The tags stay, so that what is left of a private part is still known for one.
+        half = MOST_TEXT // 2
+        tags = re.findall(r"(?i)</?private>", words[half - 9 : 9 - half])[:100]
+        words = "\n".join([words[: half - 9], *tags, words[9 - half :]])
+    return words.encode(errors="replace").decode()

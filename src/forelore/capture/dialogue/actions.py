@@ -69,7 +69,7 @@ THINGS = (
         r"snapshots?(?: test\w*)?",
         r"\b(?:jest|vitest|test) (?:.* )?(?:-u\b|--update)|--snapshot-update",
         r"\.snap$|__snapshots__/",
-        r"tomatch(?:inline)?snapshot|assert_snapshot",
+        r"tomatch(?:inline)?snapshot|assert_snapshot|== snapshot\b|\bsnapshot\.\w*match",
     ),
     Thing(r"co-?author\S*|attribution", r"co-authored-by"),
     Thing(r"emojis?", _EMOJI, written=_EMOJI),
@@ -101,6 +101,10 @@ THINGS = (
         r"(?:add|install|i|get) (?:-[^r ]\S* )*[\w@]",
     ),
     _occasion(r"commit\w*(?: messages?)?", r"^git commit\b"),
+    _occasion(
+        r"push\w*(?= (?:\w+ )?to (?:the )?(?:main|master))",
+        r"^git push(?: -\S+)*(?: \S+ (?:\S*:)?(?:main|master)\b| \w+$|$)",
+    ),
     _occasion(r"push\w*", r"^git push\b"),
     _occasion(r"prs?|pull requests?", r"^(?:gh pr|glab mr) (?:create|edit)"),
     _occasion(r"merg(?:e|ing)", r"^(?:git|gh pr) merge(?!-)"),
@@ -112,7 +116,11 @@ THINGS = (
     _occasion(
         r"releas\w+|publish\w*", r"^\w+ publish|^gh release create|^git tag \S|^twine upload"
     ),
-    _occasion(r"migrations?", r"^(?!git ).*(?:migrat|alembic)", r"(?:^|/)(?:migrat\w+|alembic)/"),
+    _occasion(
+        r"migrations?",
+        r"^(?!git ).*(?:migrat|alembic|\bdb (?:up|down)grade)",
+        r"(?:^|/)(?:migrat\w+|alembic)/",
+    ),
     _occasion(r"run\w* (?:the |all )*tests?", r"^(?:pytest|jest|vitest|\w+ (?:run )?test)\b"),
     _occasion(r"(?<!go )(?<!npm )(?<!cargo )tests?", path=r"(?:^|[/_.])(?:tests?|spec)[/_.]"),
 )

@@ -30,11 +30,28 @@ _NO_CAUSE = (
 )
 
 _PLUMBING = re.compile(r" 2>&1| 2>/dev/null| \| *(?:head|tail|cat|tee)\b[^|;&]*")
-# With one of these a command succeeds by doing less, or by overriding a safeguard.
+# With one of these a command succeeds by doing less, or by overriding a safeguard. What a short
+# option does depends on the program, so only those that take a setting count as harmless.
 _EVASIONS = re.compile(
-    r"-[hVktuf]|--(?:help|version|grep|deselect|ignore|filter|collect|dry-run|list|lf|force|no-verify"
-    r"|skip|exclude|update-?[sS]nap|passWithNoTests|insecure|break-system|test-?[nN]ame).*|sudo|\|\|?|;"
+    r"-(?![mCpPeEc]$|D\w+=)\w+.*|--(?:help|version|verbose|quiet|grep|deselect|ignore|filter|collect"
+    r"|dry-run|list|lf|force|no-verify|skip|exclude|update-?[sS]nap|passWithNoTests|insecure|legacy"
+    r"|break-system|allow|unsafe|test-?[nN]ame).*|sudo|\|\|?|;"
+    r"|\w*(?:SKIP|HUSKY|VERIFY|TLS|SSL|INSECURE|DISABLE|IGNORE|FORCE|UNSAFE|ALLOW)\w*=.*"
 )
+# These fail to keep something from harm, so a way round that is no lesson for every day.
+_GUARDED = {
+    "git",
+    "gh",
+    "rm",
+    "mv",
+    "chmod",
+    "chown",
+    "kill",
+    "curl",
+    "ssh",
+    "kubectl",
+    "terraform",
+}
 _MANAGERS = {"npm", "pnpm", "yarn", "bun", "mvn", "mvnw", "gradle", "gradlew", "docker", "podman"}
 _RUNNERS = [[name, "run"] for name in ("uv", "poetry", "pipenv", "pdm", "hatch", "pixi", "conda")]
 _SETTING = re.compile(r"\w+=")
@@ -60,12 +77,16 @@ def looks_failed(output: str) -> bool:
 def is_variant(failed: str, error: str, worked: str) -> bool:
     """Whether `worked` does the same job another way: by another program or runner, with a setting
     or an option, or with the word that the error names spelt otherwise."""
+    from difflib import get_close_matches
+
     before, after = _words(failed), _words(worked)
     gone, new = [w for w in before if w not in after], [w for w in after if w not in before]
     old_job, job = _job(before), _job(after)
     if not (old_job and job and (gone or new)) or any(map(_EVASIONS.fullmatch, new)):
         return False
     old_program, program = (words[0].rpartition("/")[2] for words in (old_job, job))
+    if program in _GUARDED:
+        return False
     # Such as `python` and `python3`, or `npm` and `yarn`.
     if not (program.startswith(old_program) or {old_program, program} <= _MANAGERS):
         return False
@@ -73,6 +94,8 @@ def is_variant(failed: str, error: str, worked: str) -> bool:
     dropped = [word for word in old_job[1:] if word in gone]
     added = [word for word in job[1:] if word in new and word not in values]
     if any(word not in error for word in dropped) or len(added) > len(dropped):
+        return False
+    if not all(get_close_matches(word, dropped, 1, 0.5) for word in added):
         return False
     return bool(new) or any(word.partition("=")[0] in error for word in gone)
 

@@ -1,7 +1,7 @@
 """An agent's answer as plain sentences, and the words that say what a text is about."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +9,19 @@ from forelore import terms
 
 _FENCE = re.compile(r"\s*(```|~~~)")
 _ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)])\s+(?:\[ \]\s+)?")
+_COURTESY = (
+    r"(?i)\W*(?:(?:you're|you are) (?:\w+ )?(?:welcome|right)|have a (?:good|great|nice)"
+    r"|good (?:night|evening)|(?:i |my )?apolog|sorry|thank|(?:understood|got it|noted|sure|great"
+    r"|perfect|ok|okay)\W*$|would you like|(?:do you )?want me to"
+    r"|let me know|glad |happy to|anything else)"
+)
+_FAREWELL = (
+    r"(?i)\b(?:thanks|thank you|thx|cheers|bye|good night|that's (?:all|it)|wrap (?:it )?up)\b"
+)
+_AMENDING = (
+    r"(?i)\b(?:actually|instead|after all|second thoughts?|no longer|make (?:it|that)|revert|undo"
+    r"|(?:bump|raise|lower|change|set|switch|reduce|increase) (?:it|that|this))\b"
+)
 _HEADING = re.compile(
     r"\s*(?:#{1,6}\s+(.*)|(?:\d{1,2}\.\s+)?\*{0,2}([^.!?*]{1,60}?)(?::\*{0,2}|\*\*:?))\s*"
 )
@@ -67,3 +80,36 @@ def is_small_talk(text: str) -> bool:
     """Replies such as "yes" or "go on" mean nothing without the conversation."""
     words = text.split()
     return len(words) < 3 and all(word.strip(".,!?").isalpha() for word in words) and text.isascii()
+
+
+def is_farewell(prompt: str) -> bool:
+    return (
+        len(prompt) < 80 and bool(re.search(_FAREWELL, prompt)) and len(telling_terms(prompt)) < 3
+    )
+
+
+def is_courtesy(sentence: str) -> bool:
+    return len(sentence) < 160 and bool(re.match(_COURTESY, sentence.replace("’", "'")))
+
+
+def amends(prompt: str) -> bool:
+    """Whether it changes something that it does not name again."""
+    return bool(re.search(_AMENDING, prompt[:400]))
+
+
+def running(found: Iterable[Sentence]) -> list[str]:
+    """As running text, in which an item still has its heading and an end."""
+    texts, heading = [], ""
+    for one in found:
+        if not is_courtesy(one.text):
+            text = one.text.replace("[x] ", "Done: ", 1)
+            label = f"{one.heading}: " if one.heading not in ("", heading) else ""
+            texts.append(f"{label}{text}{'.' * (text[-1].isalnum() or text[-1] == '`')}")
+            heading = one.heading
+    return texts
+
+
+def without(text: str, parts: Iterable[str]) -> str:
+    for part in parts:
+        text = text.replace(part, " ")
+    return text.strip()

@@ -1,10 +1,10 @@
 """What an answer leaves open, and which open threads it reports as done."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from forelore import terms
-from forelore.capture.dialogue.prose import Sentence, sentences, telling_terms
+from forelore.capture.dialogue.prose import Sentence, running, sentences, telling_terms
 from forelore.text import shorten
 
 MOST = 5
@@ -29,18 +29,20 @@ _UNDONE = (
     r"|\byet to\b|\bnot yet \w+ed\b|\bhaven't yet\b"
     r"|\b(?:is|are|has|have|did)(?:n't| not)\b[^.;,]{1,80}\byet\b"
     r"|\b(?:i|we) (?:could(?:n't| not)|(?:was|were)(?:n't| not) able to|(?:was|were) unable to)"
-    r" (?:fix|finish|get|run|test|verify|resolve|complete|reproduce)\b"
-    r"|\b(?:i|we) (?:did|have)(?:n't| not) (?:get to|finish|run|test|verif|implement)"
+    r" (?:fix|finish|get|resolve|complete|reproduce)\b"
+    r"|\b(?:i|we) (?:did|have)(?:n't| not) (?:get to|finish|implement)"
     r"|\b(?:the|one) (?:\w+ )?(?:next steps?|remaining \w+) (?:is|are|will be)\b"
     r"|\bwhat(?:'s| is) left is\b|\bnext steps? (?:will|includes?|involves?|would be)\b"
     r"|\bha(?:s|ve)(?:n't| not) been (?:implemented|done|tested|run|migrated|ported|wired|started)"
     r"|\b(?:is|are) (?:deferred|postponed|stubbed|only a stub)\b|\bfor a follow.?up\b"
-    rf"|^(?:next,|next (?:i|we)(?:'ll| will| need| should)|{_LIST}:) ?\S"
+    rf"|^(?:blocked (?:on|by)|next,(?! (?:the|an?|it|this|that|each|they)\b)"
+    rf"|next (?:i|we)(?:'ll| will| need| should)|{_LIST}:) ?\S"
 )
 _NO_THREAD = (
-    r"\?\W*$|\b(?:if|unless|whether|why|what remains"
+    r"\?\W*$|\b(?:(?<!decide )(?<!check )(?:if|whether)|unless|why|what remains"
     r"|in case|let me know|no longer|nothing|none|previously)\b"
-    r"|\b(?:was|were) still\b|\b(?:i|you) (?:can|could|may|might) (?!not)|\boptional|✅|\[x\]|^n/a"
+    r"|\b(?:was|were) still\b|\b(?:i|you) (?:can|could|may|might) (?!not)"
+    r"|\[private|\boptional|✅|\[x\]|^n/a"
     r"|\bfail(?:s|ing)? (?:fast|closed|safe|loudly|gracefully)|\bas (?:expected|intended|designed)"
     r"|\bno \w+(?: \w+)? (?:is|are|remains?)\b"
 )
@@ -53,26 +55,30 @@ _NOT_DONE = r"\b(?:not|never|will|would|should|once|until|when|if|needs?|except)
 _WORDING = frozenset({"step", "remain", "todo", "left", "open", "pend", "broken", "abl", "unabl"})
 
 
-def left_open(answer: str) -> list[str]:
+def left_open(answer: str, most: int = MOST) -> list[str]:
     """Each is a clause of the answer, so that each can be closed by itself."""
     found = (clause for sentence, clause in _clauses(answer) if _is_open(sentence, clause))
     named = (shorten(clause, _LONGEST) for clause in found if _subject(clause))
-    return list(dict.fromkeys(named))[:MOST]
+    return list(dict.fromkeys(named))[:most]
+
+
+def listed_as_open(summary: str) -> list[str]:
+    """Only those under a heading that says so."""
+    listed = {one.text for one in sentences(summary) if re.fullmatch(_HEADING, one.heading.lower())}
+    return [one for one in left_open(summary, 100) if one in listed][:MOST]
 
 
 def without_open(answer: str) -> list[str]:
     """Its other sentences."""
-    return [
-        one.text
-        for one in sentences(answer)
-        if not all(_is_open(one, clause) for clause in _split(one))
-    ]
+    found = sentences(answer)
+    return running(one for one in found if not all(_is_open(one, part) for part in _split(one)))
 
 
 class Report:
     """What an answer says is done."""
 
-    def __init__(self, answer: str) -> None:
+    def __init__(self, answer: str, edited: Collection[str] = ()) -> None:
+        self._edited = edited
         self._done = [
             terms.content_terms(clause)
             for sentence, clause in _clauses(answer)
@@ -81,13 +87,16 @@ class Report:
         ]
 
     def settles(self, thread: str) -> bool:
-        """Only by naming nearly all that the thread names."""
+        """Only by naming nearly all that the thread names, or half beside the file that it did."""
         subject = _subject(thread) if self._done else set()
-        return bool(subject) and any(len(subject & d) >= 0.75 * len(subject) for d in self._done)
+        files = [path for path in self._edited if path.rpartition("/")[2] in thread]
+        rest = subject - telling_terms(" ".join(files))
+        share = 0.5 if files else 0.75
+        return bool(subject) and any(len(rest & done) >= share * len(rest) for done in self._done)
 
 
-def is_same(thread: str, other: str) -> bool:
-    return _subject(thread) == _subject(other)
+def is_among(thread: str, others: list[str]) -> bool:
+    return any(_subject(thread) == _subject(other) for other in others)
 
 
 def _clauses(answer: str) -> Iterator[tuple[Sentence, str]]:

@@ -85,6 +85,7 @@ def bind(parameters: Parameters, given: Mapping[str, Any]) -> Result:
 
 def invoke(ctx: Context, name: str, given: Mapping[str, Any]) -> Result:
     function = OPERATIONS[name].call
+    given = {**given, "include_sessions": False}  # There, a recall's context is memories alone.
     return dict(function(ctx, **known_to(arguments.parameters(function), given)))
 
 

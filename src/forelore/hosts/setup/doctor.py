@@ -125,6 +125,9 @@ def _capture(ctx: Context, folder: Path) -> Iterator[Finding]:
     if db and not db.is_sound():
         fix = "Delete it. 'forelore learn' reads the sessions that your hosts still have."
         yield _found("capture", "error", f"{db.path} is corrupt.", fix)
+    elif db and not db.key and ctx.has_store and not ctx.remote and ctx.is_encrypted:
+        fix = "Stop your agents, and run: forelore encrypt"
+        yield _found("capture", "error", f"{db.path} is in clear, although the store is not.", fix)
     elif projects.is_off(ctx):
         yield _found("capture", "note", "Turned off by the setting `capture` (FORELORE_CAPTURE).")
     elif own and (since := origins.paused_since(own)):

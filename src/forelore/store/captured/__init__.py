@@ -11,7 +11,7 @@ from pathlib import Path
 import apsw
 
 from forelore import atomic
-from forelore.errors import UnavailableError
+from forelore.errors import StoreError, UnavailableError
 from forelore.settings import Settings
 from forelore.store.sqlite import SQLite, open_either
 
@@ -24,8 +24,7 @@ CREATE TABLE origins (
     project TEXT NOT NULL
 );
 
--- used_at is when it was kept or last quoted; null for one that never expires. veil has a few bits
--- of each word that was left out of the prompt, to leave it out of the answers as well.
+-- used_at is when it was kept or last quoted; null for one that never expires.
 CREATE TABLE exchanges (
     seq INTEGER PRIMARY KEY,
     id TEXT NOT NULL UNIQUE,
@@ -40,7 +39,6 @@ CREATE TABLE exchanges (
     worktree TEXT NOT NULL,
     package TEXT NOT NULL,
     weight INTEGER NOT NULL,
-    veil BLOB NOT NULL,
     terms TEXT NOT NULL,
     prompt TEXT NOT NULL,
     answer TEXT NOT NULL
@@ -49,7 +47,6 @@ CREATE INDEX exchanges_by_time ON exchanges (origin, at);
 CREATE INDEX exchanges_by_session ON exchanges (session, at);
 CREATE INDEX exchanges_by_branch ON exchanges (origin, branch, at);
 CREATE INDEX exchanges_by_use ON exchanges (used_at);
-CREATE INDEX exchanges_veiled ON exchanges (session) WHERE veil <> x'';
 CREATE TABLE touched (
     exchange INTEGER NOT NULL REFERENCES exchanges ON DELETE CASCADE,
     path TEXT NOT NULL,
@@ -77,23 +74,26 @@ CREATE TABLE threads (
     session TEXT NOT NULL,
     exchange TEXT NOT NULL,
     at REAL NOT NULL,
+    ended_at REAL NOT NULL,
     branch TEXT NOT NULL,
     worktree TEXT NOT NULL,
     package TEXT NOT NULL,
     text TEXT NOT NULL
 );
 CREATE INDEX threads_by_time ON threads (origin, at);
+-- A row for each time that a rule was said. memory is the one that it was promoted to.
 CREATE TABLE rules (
-    id TEXT PRIMARY KEY,
+    id TEXT NOT NULL,
     origin INTEGER NOT NULL REFERENCES origins,
     session TEXT NOT NULL,
     exchange TEXT NOT NULL,
     at REAL NOT NULL,
-    repeated_at REAL NOT NULL,
     ended_at REAL,
     sure INTEGER NOT NULL,
     rival TEXT NOT NULL,
-    text TEXT NOT NULL
+    memory TEXT NOT NULL,
+    text TEXT NOT NULL,
+    PRIMARY KEY (id, exchange)
 );
 -- worked is empty while a failure waits for a variant.
 CREATE TABLE attempts (
@@ -109,10 +109,23 @@ CREATE TABLE attempts (
 );
 CREATE INDEX attempts_by_session ON attempts (session, worked);
 
--- No text: what a transcript must not bring, since it is here, has expired, was erased, or was said
--- during a pause. A gap without an end is a pause, and one without an origin is of every project.
-CREATE TABLE covered (session TEXT PRIMARY KEY, since REAL NOT NULL, until REAL NOT NULL);
-CREATE TABLE gaps (origin INTEGER REFERENCES origins, since REAL NOT NULL, until REAL);
+-- These hold no text, and outlast an erasure. seen: what a transcript must not bring again, by its
+-- time and 12 bits of its words. gaps: times that were paused or erased; one without an end is a
+-- pause, and one without an origin or a session is of all. veils: see capture/veil.py.
+CREATE TABLE seen (
+    origin INTEGER NOT NULL REFERENCES origins,
+    at REAL NOT NULL,
+    mark INTEGER NOT NULL,
+    live_session TEXT NOT NULL,
+    PRIMARY KEY (origin, at, mark)
+) WITHOUT ROWID;
+CREATE TABLE gaps (
+    origin INTEGER REFERENCES origins,
+    session TEXT,
+    since REAL NOT NULL,
+    until REAL
+);
+CREATE TABLE veils (session TEXT PRIMARY KEY, marks BLOB NOT NULL, at REAL NOT NULL);
 CREATE TABLE sources (path TEXT PRIMARY KEY, stamp TEXT NOT NULL);
 """
 MIGRATIONS = (_FIRST_SCHEMA,)
@@ -143,8 +156,13 @@ def open_file(path: Path, key: str | None) -> Captured:
         db = Captured(path, None)
     try:
         _migrate(db)
-    except BaseException:
+    except BaseException as error:
         db.close()
+        if isinstance(error.__cause__, apsw.NotADBError | apsw.CorruptError):
+            raise StoreError(
+                f"{path} is damaged or under another key, so nothing is captured. Delete it; "
+                "'forelore learn' reads the sessions that your hosts still have."
+            ) from error
         raise
     return db
 
@@ -152,10 +170,11 @@ def open_file(path: Path, key: str | None) -> Captured:
 def check_alone(settings: Settings) -> None:
     if (path := path_of(settings)) and path.is_file():
         with closing(open_either(path, settings.db_key)) as db:
-            try:
-                db.check_alone()
-            finally:
-                db.use_wal()
+            if not db.key and db.is_readable():
+                try:
+                    db.check_alone()
+                finally:
+                    db.use_wal()
 
 
 def encrypt(settings: Settings) -> bool:
@@ -163,7 +182,7 @@ def encrypt(settings: Settings) -> bool:
     if not ((path := path_of(settings)) and path.is_file() and (key := settings.db_key)):
         return False
     with closing(open_either(path, key)) as db:
-        if db.key:
+        if db.key or not db.is_readable():
             return False
         try:
             db.encrypt(key, wal=True)

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from forelore.store.captured.origins import Project
-from forelore.store.database import Params, Row
+from forelore.store.database import Params, Row, marks
 
-TABLES = ("exchanges", "rules", "threads", "attempts")
+TABLES = ("rules", "threads", "attempts", "exchanges")
+"""An exchange goes last, since the others are found through it."""
 
 
 class Selection(NamedTuple):
-    """What is not given does not narrow it."""
+    """What is not given does not narrow it. An exchange takes along what was drawn from it."""
 
     session: str | None = None
     since: float = 0.0
     until: float = 1e300
-    exchange: str | None = None
-    """It takes along what was drawn from it."""
+    exchanges: tuple[str, ...] | None = None
     rule: str | None = None
-    """Of that exchange's rules, only this one."""
+    """Of those exchanges' rules, only this one."""
 
 
 def counts(own: Project, chosen: Selection) -> dict[str, int]:
@@ -28,9 +28,11 @@ def counts(own: Project, chosen: Selection) -> dict[str, int]:
     }
 
 
-def delete(own: Project, chosen: Selection) -> None:
+def delete(own: Project, chosen: Selection) -> list[tuple[str, float]]:
+    """Returns the session and the time of each exchange that went."""
     for table, where, params in _parts(own, chosen):
-        own.db.run(f"DELETE FROM {table} WHERE {where}", params)
+        gone = own.db.rows(f"DELETE FROM {table} WHERE {where} RETURNING session, at", params)
+    return gone
 
 
 def scrub(own: Project) -> list[str]:
@@ -44,6 +46,10 @@ def sessions(own: Project) -> list[str]:
     return own.db.column(" UNION ".join(each))
 
 
+def said_in(own: Project, rule_id: str) -> tuple[str, ...]:
+    return tuple(own.db.column("SELECT exchange FROM rules WHERE id = ?", (rule_id,)))
+
+
 def texts(own: Project) -> list[Row]:
     """Each id with the texts that erasing it would take."""
     return own.db.rows(
@@ -54,15 +60,18 @@ def texts(own: Project) -> list[Row]:
 
 
 def _parts(own: Project, chosen: Selection) -> Iterator[tuple[str, str, Params]]:
+    # A turn that reaches into the span goes whole.
+    span, times = "ended_at >= ? AND at <= ?", [chosen.since, chosen.until]
     for table in TABLES:
-        # A turn that reaches into the span goes whole.
-        end = "ended_at" if table == "exchanges" else "at"
-        equal = {
-            "session": chosen.session,
-            "id" if table == "exchanges" else "exchange": chosen.exchange,
-        }
-        given = {name: value for name, value in equal.items() if value is not None}
+        turn = "id" if table == "exchanges" else "exchange"
+        drawn = f"(at BETWEEN ? AND ? OR exchange IN (SELECT id FROM exchanges WHERE {span}))"
+        where: list[str] = [own.within, span if table == "exchanges" else drawn]
+        params: list[object] = [*times] if table == "exchanges" else [*times, *times]
+        if chosen.session is not None:
+            where, params = [*where, "session = ?"], [*params, chosen.session]
+        if chosen.exchanges is not None:
+            where.append(f"{turn} IN ({marks(chosen.exchanges)})")
+            params += chosen.exchanges
         if chosen.rule and table == "rules":
-            given["id"] = chosen.rule
-        where = [own.within, f"{end} >= ?", "at <= ?", *(f"{name} = ?" for name in given)]
-        yield table, " AND ".join(where), [chosen.since, chosen.until, *given.values()]
+            where, params = [*where, "id = ?"], [*params, chosen.rule]
+        yield table, " AND ".join(where), params

@@ -9,6 +9,7 @@ from forelore.store.captured.origins import Project
 from forelore.store.database import Params, marks
 
 KEPT_SECONDS = 90 * 86_400
+_VEIL_SECONDS = 7 * 86_400
 MOST_FILES = 100
 _EXPIRED_AT_ONCE = 500
 
@@ -30,7 +31,6 @@ class Exchange(NamedTuple):
     package: str = ""
     weight: int = 0
     """How much it counts toward its session leaving a handoff."""
-    veil: bytes = b""
     terms: str = ""
     """Those that it is found by, since a search weighs dozens and cannot split them all again."""
     prompt: str = ""
@@ -83,9 +83,18 @@ def last_summary(own: Project, session: str, branch: str) -> Exchange | None:
     return next(iter(_find(own, where, (session, branch), "at DESC LIMIT 1")), None)
 
 
-def veil_of(own: Project, session: str) -> bytes:
-    sql = "SELECT veil FROM exchanges WHERE session = ? AND veil <> x''"
-    return b"".join(own.db.column(sql, (session,)))
+def latest_in(own: Project, worktree: str, before: float) -> Exchange | None:
+    """Among the last few of the checkout at hand."""
+    newest = "SELECT seq FROM exchanges WHERE origin = ? AND at < ? ORDER BY at DESC LIMIT 50"
+    where, params = f"seq IN ({newest}) AND worktree = ?", (own.origins[0], before, worktree)
+    return next(iter(_find(own, where, params, "at DESC LIMIT 1")), None)
+
+
+def move(own: Project, session: str, branch: str, new: str) -> None:
+    """A session's work on one branch, with its threads."""
+    for table in ("exchanges", "threads"):
+        sql = f"UPDATE {table} SET branch = ? WHERE session = ? AND branch = ? AND {own.within}"
+        own.db.run(sql, (new, session, branch))
 
 
 class Sitting(NamedTuple):
@@ -144,12 +153,12 @@ def files(own: Project, seq: int) -> dict[str, bool]:
     return {path: bool(edited) for path, edited in rows}
 
 
-def edited_in(own: Project, session: str, branch: str) -> list[str]:
+def edited_in(own: Project, session: str, branch: str, since: float = 0) -> list[str]:
     return own.db.column(
         "SELECT path FROM touched JOIN exchanges ON seq = exchange"
-        f" WHERE edited AND session = ? AND branch = ? AND +{own.within}"
+        f" WHERE edited AND session = ? AND branch = ? AND at > ? AND +{own.within}"
         f" GROUP BY path ORDER BY MIN(at), path LIMIT {MOST_FILES}",
-        (session, branch),
+        (session, branch, since),
     )
 
 
@@ -161,6 +170,11 @@ def touching(own: Project, path: str, limit: int) -> dict[int, str]:
         (path,),
     )
     return dict(rows)
+
+
+def next_on(own: Project, path: str, after: Exchange) -> list[int]:
+    sql = "SELECT exchange FROM touched WHERE path = ? AND exchange > ? ORDER BY exchange LIMIT 3"
+    return own.db.column(sql, (path, after.seq))
 
 
 # Search
@@ -226,6 +240,7 @@ def expire(own: Project) -> None:
     with own.db.write(wait=False):
         old = f"SELECT seq FROM exchanges WHERE used_at <= ? LIMIT {_EXPIRED_AT_ONCE}"
         own.db.run(f"DELETE FROM exchanges WHERE seq IN ({old})", (_oldest(),))
+        own.db.run("DELETE FROM veils WHERE at <= ?", (time.time() - _VEIL_SECONDS,))
         own.db.run(
             "DELETE FROM attempts WHERE used_at <= IIF(worked = '', ?, ?)",
             (time.time() - 86_400, _oldest()),

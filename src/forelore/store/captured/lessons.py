@@ -13,12 +13,13 @@ class Rule(NamedTuple):
     session: str
     exchange: str
     at: float
-    repeated_at: float
+    """When it was last said."""
     ended_at: float | None
     sure: bool
     """Its wording left little doubt that it is a rule, or it was said twice."""
     rival: str
     """An earlier rule that it may contradict."""
+    memory: str
     text: str
 
 
@@ -27,6 +28,7 @@ class Thread(NamedTuple):
     session: str
     exchange: str
     at: float
+    ended_at: float
     branch: str
     worktree: str
     package: str
@@ -47,14 +49,28 @@ class Attempt(NamedTuple):
 
 
 def rules(own: Project, *, ended: bool = False) -> list[Rule]:
-    """Last said first."""
+    """Each as it was last said, and the last said first."""
+    columns = ", ".join(Rule._fields).replace(" at,", " MAX(at),")
     where = own.within if ended else f"{own.within} AND ended_at IS NULL"
-    sql = f"SELECT {', '.join(Rule._fields)} FROM rules WHERE {where}"
-    return [Rule(*row) for row in own.db.rows(f"{sql} ORDER BY repeated_at DESC, rowid")]
+    sql = f"SELECT {columns} FROM rules WHERE {where} GROUP BY id ORDER BY 5 DESC, rowid"
+    return [Rule(*row) for row in own.db.rows(sql)]
 
 
-def put_rule(own: Project, rule: Rule) -> None:
-    own.db.insert("rules", rule._asdict(), key="id")
+def add_rule(own: Project, rule: Rule) -> None:
+    own.db.insert("rules", rule._asdict(), key="id, exchange")
+
+
+def change_rule(own: Project, rule_id: str, **values: object) -> None:
+    own.db.update("rules", rule_id, values)
+
+
+def sayings(own: Project, *, dropped: bool) -> dict[str, list[str]]:
+    """By exchange, the words of the rules that were said in it: all, or only the `dropped`."""
+    found: dict[str, list[str]] = {}
+    where = f"{own.within} AND ended_at IS NOT NULL" if dropped else own.within
+    for exchange, text in own.db.rows(f"SELECT exchange, text FROM rules WHERE {where}"):
+        found.setdefault(exchange, []).append(text)
+    return found
 
 
 def threads(own: Project, limit: int, branches: Sequence[str] | None = None) -> list[Thread]:

@@ -52,35 +52,49 @@ def paused_since(own: Project) -> float | None:
     return since
 
 
-def has_gap(own: Project, since: float, until: float) -> bool:
-    """Whether any of that time was paused, or has been erased."""
-    sql = f"SELECT 1 FROM gaps WHERE (origin IS NULL OR {own.within}) AND since <= ? AND until >= ?"
-    return own.db.one(sql, (until, since)) is not None
+def has_gap(own: Project, session: str, since: float, until: float) -> bool:
+    """Whether any of that time is paused, was, or has been erased."""
+    sql = (
+        f"SELECT 1 FROM gaps WHERE (origin IS NULL OR {own.within}) AND COALESCE(session, ?) = ?"
+        " AND since <= ? AND COALESCE(until, 1e300) >= ?"
+    )
+    return own.db.one(sql, (session, session, until, since)) is not None
 
 
-def add_gap(db: Store, origin: int | None, since: float, until: float | None) -> None:
-    db.insert("gaps", {"origin": origin, "since": since, "until": until})
+def add_gap(
+    db: Store, origin: int | None, session: str | None, since: float, until: float | None
+) -> None:
+    db.insert("gaps", {"origin": origin, "session": session, "since": since, "until": until})
 
 
 def end_pause(own: Project, moment: float) -> None:
     own.db.run(f"UPDATE gaps SET until = ? WHERE {own.within} AND until IS NULL", (moment,))
 
 
-def cover(db: Store, session: str, since: float, until: float) -> None:
-    db.run(
-        "INSERT INTO covered VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET since = MIN(since, excluded.since), until = MAX(until, excluded.until)",
-        (session, since, until),
-    )
+def see(own: Project, at: float, mark: int, live_session: str = "") -> None:
+    own.db.run("REPLACE INTO seen VALUES (?, ?, ?, ?)", (own.origins[0], at, mark, live_session))
 
 
-def barred(own: Project, session: str) -> list[tuple[float, float]]:
-    """The spans of a session that are not to be read from its transcript."""
-    return own.db.rows(
-        "SELECT since, until FROM covered WHERE session = ? UNION ALL"
-        f" SELECT since, COALESCE(until, 1e300) FROM gaps WHERE origin IS NULL OR {own.within}",
-        (session,),
+def unsee(own: Project, at: float) -> None:
+    own.db.run(f"DELETE FROM seen WHERE {own.within} AND at = ?", (at,))
+
+
+def has_seen(own: Project, session: str, at: float, mark: int) -> bool:
+    """A hook's time is only near the transcript's, and a forked session has another id."""
+    sql = (
+        f"SELECT 1 FROM seen WHERE {own.within} AND at BETWEEN ?1 - 120 AND ?1 + 120 AND"
+        " IIF(live_session = '', at = ?1 AND mark = ?2,"
+        " mark = ?2 OR (live_session = ?3 AND ABS(at - ?1) <= 5))"
     )
+    return own.db.one(sql, (at, mark, session)) is not None
+
+
+def veil_of(db: Store, session: str) -> bytes:
+    return bytes(db.value("SELECT marks FROM veils WHERE session = ?", (session,)) or b"")
+
+
+def put_veil(db: Store, session: str, marks: bytes, at: float) -> None:
+    db.insert("veils", {"session": session, "marks": marks, "at": at}, key="session")
 
 
 def stamps(db: Store) -> dict[str, str]:
