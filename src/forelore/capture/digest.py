@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from forelore.capture.dialogue.prose import amends, running, sentences, telling_terms
+from forelore.capture.dialogue.prose import amends, has_subject, running, sentences, telling_terms
 from forelore.capture.search import Stretch
 from forelore.store.captured.exchanges import Kind
 from forelore.text import shorten
@@ -104,7 +104,8 @@ def _messages(stretch: Stretch) -> list[tuple[Quotation, float]]:
         overruled = at + 1 < len(turns) and _OBJECTION.match(turns[at + 1].prompt)
         # What the agent said on the way is in the user's replies, or in its conclusion.
         counts = not overruled and (at >= last - 1 or turn == stretch.best)
-        for speaker, text in spoken(turn.kind, turn.prompt, turn.answer if counts else ""):
+        prompt = turn.prompt if at or has_subject(turn.prompt) else ""
+        for speaker, text in spoken(turn.kind, prompt, turn.answer if counts else ""):
             standing = 1.0 if at else 0.6
             if speaker != "User":
                 standing = 1.5 if at == last else 0.6 if turn == stretch.best else 0.35

@@ -56,7 +56,7 @@ class Search:
     def __init__(self, own: Project, *, without_session: str = "") -> None:
         self._own, self._without = own, without_session
         self._total, self._span = exchanges.count(own), exchanges.span(own)
-        self._dropped = lessons.sayings(own, dropped=True)
+        self._rules = lessons.sayings(own)
         self._postings: dict[str, list[int]] = {}
         self._terms: dict[str, set[str]] = {}
 
@@ -119,7 +119,7 @@ class Search:
         return [
             Stretch([one], one, first.support, 0)
             for one in exchanges.by_seqs(self._own, later)
-            if one.session != self._without and one.id not in self._dropped
+            if one.session != self._without and one.id not in self._rules
             if amends(one.prompt) and not subject.isdisjoint(self.terms_of(one))
         ]
 
@@ -188,13 +188,13 @@ class Search:
                 if abs(at - last) <= most + 1 and belongs(at):
                     kept.add(last := at)
                     subject |= self.terms_of(near[at])
-        return [one for at in sorted(kept) if (one := self._without_dropped(near[at]))]
+        return [one for at in sorted(kept) if (one := self._without_rules(near[at]))]
 
-    def _without_dropped(self, turn: Exchange) -> Exchange | None:
-        """A rule that was taken back is not to be quoted, nor the agent's yes to it."""
-        if turn.id not in self._dropped:
+    def _without_rules(self, turn: Exchange) -> Exchange | None:
+        """A rule is given as a rule, or has been dropped. The agent's yes to it adds nothing."""
+        if turn.id not in self._rules:
             return turn
-        rest = without(turn.prompt, self._dropped[turn.id])
+        rest = without(turn.prompt, self._rules[turn.id])
         return None if is_small_talk(rest) else turn._replace(prompt=rest)
 
     def _weighed(

@@ -17,7 +17,6 @@ from forelore.text import shorten
 _DEPTH = 200
 """Exchanges that are looked through for the latest sessions."""
 _TURNS = 12
-_ONWARD = {"left", "carri", "proce", "resum", "morn", "hello", "hi"}
 _ASKED, _ENDED, _SUMMARY = 240, 320, 600
 # A host's summary retells the whole session, and only then says where it stands.
 _STANDING = re.compile(
@@ -111,7 +110,7 @@ def told(own: Project, stint: Stint, since: float = 0.0) -> Stint:
     idle = all(one.weight < HANDOFF_WEIGHT for one in first if one.branch != branch)
     asking = [one for one in (*first, *last) if idle or one.branch == branch]
     endings = ((one, threads.without_open(one.answer)) for one in _by_bearing(last))
-    result["asked"] = _asked(asking, lessons.sayings(own, dropped=False)) or stint["asked"]
+    result["asked"] = _asked(asking, lessons.sayings(own)) or stint["asked"]
     result["summary"] = _opening(next((said for one, said in endings if one.answer), []), _ENDED)
     result["files"] = exchanges.edited_in(own, session, branch, since) or stint["files"]
     result["unanswered"] = not last[-1].answer and last[-1].ended_at == last[-1].at
@@ -144,8 +143,7 @@ def _asked(turns: list[Exchange], rules: dict[str, list[str]]) -> str:
     """
     tasks = [(prose.without(one.prompt, rules.get(one.id, ())), one.weight) for one in turns]
     said = [(" ".join(part.text for part in prose.sentences(text)), w) for text, w in tasks]
-    # "Continue where we left off" names nothing.
-    named = [one for one in said if len(prose.telling_terms(one[0]) - _ONWARD) > 0]
+    named = [one for one in said if prose.has_subject(one[0])]
     first = named[0][0] if named else ""
     latest = next((text for text, weight in reversed(named) if weight >= HANDOFF_WEIGHT), first)
     if latest == first:

@@ -13,7 +13,7 @@ _COURTESY = (
     r"(?i)\W*(?:(?:you're|you are) (?:\w+ )?(?:welcome|right)|have a (?:good|great|nice)"
     r"|good (?:night|evening)|(?:i |my )?apolog|sorry|thank|(?:understood|got it|noted|sure|great"
     r"|perfect|ok|okay)\W*$|would you like|(?:do you )?want me to"
-    r"|let me know|glad |happy to|anything else)"
+    r"|let me know|if you (?:want|like)|glad |happy to|anything else)"
 )
 _FAREWELL = (
     r"(?i)\b(?:thanks|thank you|thx|cheers|bye|good night|that's (?:all|it)|wrap (?:it )?up)\b"
@@ -43,6 +43,10 @@ _EVERYDAY = frozenset(
     sound src start still stop sure take tell test thank thing think time tri try two understood
     updat us valu ve wai want well without work write wrong ye yeah yet""".split()  # noqa: SIM905
 )
+
+
+_ONWARD = {"left", "carri", "proce", "resum", "morn", "hello", "hi"}
+_MERE_HEADINGS = {"", "summary", "changes", "result", "overview"}
 
 
 class Sentence(NamedTuple):
@@ -82,6 +86,11 @@ def is_small_talk(text: str) -> bool:
     return len(words) < 3 and all(word.strip(".,!?").isalpha() for word in words) and text.isascii()
 
 
+def has_subject(prompt: str) -> bool:
+    """One such as "continue where we left off" has none."""
+    return bool(telling_terms(prompt) - _ONWARD)
+
+
 def is_farewell(prompt: str) -> bool:
     return (
         len(prompt) < 80 and bool(re.search(_FAREWELL, prompt)) and len(telling_terms(prompt)) < 3
@@ -103,7 +112,8 @@ def running(found: Iterable[Sentence]) -> list[str]:
     for one in found:
         if not is_courtesy(one.text):
             text = one.text.replace("[x] ", "Done: ", 1)
-            label = f"{one.heading}: " if one.heading not in ("", heading) else ""
+            is_new = one.heading != heading and one.heading.lower() not in _MERE_HEADINGS
+            label = f"{one.heading}: " if is_new else ""
             texts.append(f"{label}{text}{'.' * (text[-1].isalnum() or text[-1] == '`')}")
             heading = one.heading
     return texts

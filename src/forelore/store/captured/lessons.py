@@ -64,11 +64,10 @@ def change_rule(own: Project, rule_id: str, **values: object) -> None:
     own.db.update("rules", rule_id, values)
 
 
-def sayings(own: Project, *, dropped: bool) -> dict[str, list[str]]:
-    """By exchange, the words of the rules that were said in it: all, or only the `dropped`."""
+def sayings(own: Project) -> dict[str, list[str]]:
+    """By exchange, the words of the rules that were said in it, also of those that were dropped."""
     found: dict[str, list[str]] = {}
-    where = f"{own.within} AND ended_at IS NOT NULL" if dropped else own.within
-    for exchange, text in own.db.rows(f"SELECT exchange, text FROM rules WHERE {where}"):
+    for exchange, text in own.db.rows(f"SELECT exchange, text FROM rules WHERE {own.within}"):
         found.setdefault(exchange, []).append(text)
     return found
 
