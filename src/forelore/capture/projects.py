@@ -4,7 +4,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from forelore.access.place import Place
-from forelore.access.repositories import checkout_of, known_name
 from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout
@@ -65,6 +64,8 @@ def of(
     # A caller that has just had the checkout named need not ask again, if the name is the same.
     ask, name = ask and name != last, last
     if ask or name is None:
+        from forelore.access.repositories import known_name
+
         with suppress(ForeloreError):
             name = known_name(ctx, checkout) or name
     name = name or f"{_UNNAMED}{mark}"
@@ -82,7 +83,7 @@ def at(ctx: Context, place: Place, *, create: bool = False) -> Project | None:
     if not (db := file(ctx, create=create)):
         return None
     if place.root or create:
-        checkout = checkout_of(ctx, place)
+        checkout = _checkout_of(ctx, place)
         return of(ctx, checkout, create=create, name=place.repo) if checkout else None
     found = origins.project(db, place.repo) if place.repo else None
     return found if found and found.origins else None
@@ -94,7 +95,7 @@ def required(ctx: Context, place: Place, *, create: bool = False) -> Project | N
     if not (place.root or place.repo):
         raise ValidationError("This is about one project. Run it in its folder, or name it.")
     own = at(ctx, place, create=create)
-    if not (own or place.root or checkout_of(ctx, place)):
+    if not (own or place.root or _checkout_of(ctx, place)):
         raise NotFoundError(f"No project '{place.repo}' is known on this machine.")
     return own
 
@@ -119,6 +120,13 @@ def repo_of(own: Project, origin: int) -> str | None:
 def follow_join(ctx: Context, name: str, target: str) -> None:
     if db := file(ctx):
         origins.rename(db, name, target)
+
+
+def _checkout_of(ctx: Context, place: Place) -> Checkout | None:
+    """Most hooks have their checkout, and are spared this import."""
+    from forelore.access.repositories import checkout_of
+
+    return checkout_of(ctx, place)
 
 
 def _open(ctx: Context) -> Captured:
