@@ -5,7 +5,8 @@
 A day has five sessions of ten turns on one of twenty branches. A turn has a prompt of two
 sentences, an answer of eight, and three files. One in ten leaves a thread open, and one in 500
 states a rule. The sentences are those of Python's documentation, in order, so a session has a
-subject. Hooks then run against that store and an empty one in turns, as in `benchmarks.hosts`.
+subject. Hooks then run against that store and an empty one in turns, as in `benchmarks.hosts`,
+with questions of the Python FAQ as prompts.
 """
 
 import argparse
@@ -26,7 +27,7 @@ import forelore
 from benchmarks import hosts
 from benchmarks.agents import server
 from benchmarks.impact_speed import git
-from benchmarks.recall_data import cases, sentences
+from benchmarks.recall_data import cases, python_faq, sentences
 from forelore.access.lines import Line
 from forelore.access.place import Place
 from forelore.capture import projects, vectors
@@ -98,12 +99,14 @@ def print_year(full: Bare, texts: list[str], days: int) -> None:
                 print(f"| {day} | {' | '.join(f'{size:.1f} MB' for size in sizes)} |")
 
 
-def print_hooks(both: Sequence[Bare], texts: list[str]) -> None:
+def print_hooks(both: Sequence[Bare], recent: list[str]) -> None:
     rng, root = random.Random(1), both[0].root
     names = [
         name for name in git(root, "ls-files").split("\n")[:600] if name.endswith((".py", ".ts"))
     ]
-    work = [(name, " ".join(rng.sample(texts, 2))) for name in rng.sample(names, 2 * hosts.RUNS)]
+    asked = [question.text for question in python_faq().questions]
+    chosen = zip(rng.sample(names, 2 * hosts.RUNS), rng.sample(asked, 2 * hosts.RUNS), strict=True)
+    work = list(chosen)
     times: dict[str, dict[tuple[bool, int], list[float]]] = defaultdict(lambda: defaultdict(list))
     for warm in (True, False):
         with ExitStack() as running:
@@ -115,6 +118,12 @@ def print_hooks(both: Sequence[Bare], texts: list[str]) -> None:
                     with at_home(one.home):
                         for step, (seconds, _) in hosts.session(one, path, question):
                             times[step][warm, place].append(seconds * 1000)
+                        repeated = " ".join(recent[work.index((path, question)) * 20 :][:2])
+                        one.send(f"{path} again", "SessionStart", source="startup")
+                        seconds, _ = one.send(f"{path} again", "UserPromptSubmit", prompt=repeated)
+                        times["A prompt that repeats a stored one"][warm, place].append(
+                            seconds * 1000
+                        )
     print("\n| | Empty | A year | Ratio | No server: empty | A year | Ratio |\n|" + "---|" * 7)
     for step, found in times.items():
         pairs = [[median(found[warm, place]) for place in (0, 1)] for warm in (True, False)]
@@ -159,7 +168,8 @@ def main() -> None:
         if given.only != "crowding":
             both = [Bare(root, folder / home) for home in ("empty", "year")]
             print_year(both[1], texts, given.days)
-            print_hooks(both, texts)
+            first = (given.days - 5) * SESSIONS * TURNS * 10
+            print_hooks(both, list(islice(cycle(texts), first, first + 1000)))
         if given.only != "year":
             with at_home(Bare(root, folder / "crowded").home):
                 print_crowding(root, texts)

@@ -118,7 +118,10 @@ def _say(now: Occasion, checkout: Checkout, found: Check) -> str:
 
 
 def _check(now: Occasion, checkout: Checkout, work: Work) -> Check:
-    earlier, loose = now.journal.commits(checkout.root), changes.uncommitted(checkout)
+    earlier, loose = (
+        now.journal.commits(checkout.root),
+        changes.uncommitted(checkout, now.status(checkout)),
+    )
     change = changes.on_branch(checkout, loose, work.commits, earlier)
     still = {path for _, *names in change.changes for path in names}
     renamed = {earlier for _, _, earlier in change.changes}

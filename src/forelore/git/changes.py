@@ -34,9 +34,15 @@ class ChangeSet(NamedTuple):
         return [Span(self.before, self.after)] if self.before else []
 
 
-def uncommitted(checkout: Checkout) -> ChangeSet:
-    """Staged, unstaged and untracked files."""
-    rows = iter(files.status_rows(checkout, "--untracked-files=all", _renames(checkout)))
+def status(checkout: Checkout, *, untracked: bool = True) -> list[str]:
+    """Git's rows. It has to look at every file for them, and new files are slow to look for."""
+    which = f"--untracked-files={'all' if untracked else 'no'}"
+    return files.status_rows(checkout, which, _renames(checkout))
+
+
+def uncommitted(checkout: Checkout, known: list[str] | None = None) -> ChangeSet:
+    """Staged, unstaged and untracked files, from a `status` if one is known."""
+    rows = iter(status(checkout) if known is None else known)
     changes = []
     for row in rows:
         state, path = row[:2], row[3:].removesuffix("/")

@@ -47,7 +47,7 @@ def view(checkout: Checkout, moment: float) -> Tree:
     """The tree as it was at `moment`, which may be just past, so that nothing waits for this."""
     began, tree = time.monotonic(), files.WorkTree(checkout.root)
     logged, stashes = reflog.position(checkout), _stashes(checkout)
-    paths = _uncommitted(checkout, untracked=True)
+    paths = _uncommitted(files.status_rows(checkout, "--untracked-files=all", "--no-renames"))
     marks, room = {}, _MOST_HASHED
     for path in sorted(paths, key=lambda path: paths[path] == "?"):
         status = tree.status(path)
@@ -64,15 +64,15 @@ def changed(
     *,
     named: Collection[str] = (),
     familiar: Collection[str] = (),
-    untracked: bool = True,
+    status: list[str] | None = None,
 ) -> Drift:
     """`named` are files known to have been written since, and `familiar` those that the same
-    author has ever written, and so may have stashed. New files are slow to look for."""
+    author has ever written, and so may have stashed. `status` spares asking git again."""
     tree = files.WorkTree(checkout.root)
     if not checkout.common_dir:
         walked = islice(_plain_files(checkout), _MOST_WALKED)
         return Drift(sorted({*named, *(p for p in walked if _written(tree, p, moment))}), [])
-    loose = set(_uncommitted(checkout, untracked=untracked))
+    loose = set(_uncommitted(changes.status(checkout) if status is None else status))
     marks, found, away = before.marks if before else {}, set(loose), set()
     made = reflog.made_since(checkout, moment, before.logged if before else 0)
     if before is None or before.head != checkout.head:
@@ -100,11 +100,16 @@ def _plain_files(checkout: Checkout) -> Iterator[str]:
     return (entry.path for entry in found if not entry.unreadable)
 
 
-def _uncommitted(checkout: Checkout, *, untracked: bool) -> dict[str, str]:
-    which = f"--untracked-files={'all' if untracked else 'no'}"
-    rows = files.status_rows(checkout, which, "--no-renames")
-    # What ends in a slash is a repository of its own.
-    return {row[3:]: row[0] for row in rows if row[-1] != "/" and row[:2] != "AD"}
+def _uncommitted(status: list[str]) -> dict[str, str]:
+    rows, found = iter(status), {}
+    for row in rows:
+        earlier = next(rows) if "R" in row[:2] or "C" in row[:2] else ""
+        if "R" in row[:2]:
+            found[earlier] = "D"
+        # What ends in a slash is a repository of its own.
+        if row[-1] != "/" and row[:2] not in ("AD", "RD"):
+            found[row[3:]] = row[0]
+    return found
 
 
 def _committed(

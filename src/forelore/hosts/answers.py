@@ -132,7 +132,11 @@ def _at_stop(now: Occasion, changed: list[Checkout]) -> Iterator[str]:
         from forelore.advice import verdicts
         from forelore.hosts.handoffs import save_edits
 
-        save_edits(now.ctx, now.journal)
+        # A script's host may end its server as soon as it has the reply. A person's does not.
+        if now.event.attended:
+            now.once_delivered.append(lambda: save_edits(now.ctx, now.journal))
+        else:
+            save_edits(now.ctx, now.journal)
         yield verdicts.at_stop(now, changed)
 
 

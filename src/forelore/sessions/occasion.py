@@ -8,6 +8,7 @@ from pathlib import Path
 from forelore.access.standpoint import Standpoint
 from forelore.adapters.event import Event
 from forelore.context import Context
+from forelore.git import changes
 from forelore.git.checkout import Checkout
 from forelore.git.projects import outermost
 from forelore.records import Memory
@@ -30,6 +31,7 @@ class Occasion:
         self.unread_history: set[Checkout] = set()
         self.captured: Project | None = None
         self.capturing = False
+        self._statuses: dict[tuple[Path, bool], list[str]] = {}
         self.faults: list[Exception] = []
         """Those that have left part of the answer out, for `doctor`."""
         journal.note_place("start", self.start)
@@ -54,6 +56,12 @@ class Occasion:
         if not (use.failed or failures.looks_failed(use.result)):
             return ""
         return "" if Command(use.command, self.event.cwd).only_reads else failures.cause(use.result)
+
+    def status(self, checkout: Checkout, *, untracked: bool = True) -> list[str]:
+        """Git is asked once for each event."""
+        if (key := (checkout.root, untracked)) not in self._statuses:
+            self._statuses[key] = changes.status(checkout, untracked=untracked)
+        return self._statuses[key]
 
     def path_of(self, checkout: Checkout, path: str) -> str:
         """From the project's root, whichever worktree it is in. Empty for another project's."""

@@ -158,7 +158,7 @@ def _drift(
         journal.turn_began or now.began,
         named=journal.turn_edits(root),
         familiar=journal.ever_edited(root),
-        untracked=untracked,
+        status=now.status(checkout, untracked=untracked) if checkout.common_dir else None,
     )
     journal.note_commits(root, found.commits)
     return set(found.paths) - of_others(now, root) if found.paths else set()
