@@ -69,7 +69,7 @@ class Project:
         time.sleep(PAUSE)
         event = {"hook_event_name": name, "session_id": session, "cwd": str(self.root), **fields}
         seconds, output = self.timed(self.hook, json.dumps(event))
-        said = json.loads(output)["hookSpecificOutput"]["additionalContext"] if output else ""
+        said = json.loads(output or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
         return seconds, count_tokens(said)
 
     def busy_files(self) -> Iterator[str]:
