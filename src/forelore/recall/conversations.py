@@ -99,6 +99,10 @@ class Findings:
         return Tier(text, items + said.items) if size(text) <= room else NOTHING
 
     def _bears(self, text: str, wanted: set[str]) -> bool:
+        # A year leaves a thousand threads, and a stem is nearly always the start of its word.
+        lowered = text.lower()
+        if text.isascii() and not any(term[:3] in lowered for term in wanted):
+            return False
         own = telling_terms(text)
         return len(own & wanted) >= max(self._least * min(len(wanted), len(own)), 1)
 

@@ -209,13 +209,15 @@ def span(own: Project) -> tuple[int, int]:
 
 def vectors(own: Project, space: str) -> list[tuple[int, bytes]]:
     mine = f"SELECT seq FROM exchanges WHERE {own.within}"
-    sql = f"SELECT exchange, sentence FROM vectors WHERE space = ? AND exchange IN ({mine})"
+    sql = f"SELECT exchange, sentence FROM vectors WHERE space = ? AND +exchange IN ({mine})"
     return own.db.rows(sql, (space,))
 
 
 def lacking(own: Project, space: str, limit: int) -> list[Exchange]:
-    where = "NOT EXISTS (SELECT 1 FROM vectors WHERE exchange = seq AND space = ?)"
-    return _find(own, where, (space,), f"at DESC LIMIT {limit:d}")
+    # By the indexes first, since nearly all have one and their rows are long.
+    mine = f"SELECT seq FROM exchanges WHERE {own.within}"
+    where = f"seq IN ({mine} EXCEPT SELECT exchange FROM vectors WHERE space = ?)"
+    return _find(own, where, (space,), f"seq DESC LIMIT {limit:d}")
 
 
 def add_vectors(own: Project, space: str, made: Iterable[tuple[Exchange, bytes]]) -> None:
