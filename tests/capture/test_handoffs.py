@@ -219,7 +219,8 @@ def test_it_ends_where_the_work_did_and_says_if_a_turn_was_broken_off(root):
 def test_work_that_is_put_on_a_new_branch_takes_its_handoff_along(root, repo):
     agent = work(root)
     agent.prompt("Put this on a branch.")
-    agent.shell("git switch -qc vat && git commit -qam VAT")
+    soon = f"export GIT_COMMITTER_DATE='{int(time.time()) + 5} +0000'"
+    agent.shell(f"{soon}; git switch -qc vat && git commit -qam VAT")
     agent.stop(last_assistant_message="It is committed.")
     assert "port the helper" in brief(root)
     repo.git("switch", "main")

@@ -13,10 +13,16 @@ from pathlib import Path
 from unittest import mock
 
 from forelore import MemoryService
+from forelore.capture import projects
+from tests.hosts.sessions import Session
 from tests.sample import fill
 from tests.support import Repo
 
 SOURCE = {"pager.py": "def paginate(rows):\n    return rows[:20]\n"}
+CAPTURED = (
+    "Make the pager zero-based. From now on, never add snapshot tests.",
+    "The pager counts from zero. test_last_page still fails.",
+)
 
 
 def record(target, home):
@@ -45,8 +51,23 @@ def record(target, home):
     (target / "about.json").write_text(json.dumps(about, indent=1) + "\n", encoding="utf-8")
 
 
+def record_captured(target, home):
+    """The private file has versions of its own: python -m tests.formats.record captured-NAME"""
+    os.environ["FORELORE_HOME"] = str(home)
+    checkout = Repo(home / "api")
+    checkout.commit(SOURCE)
+    with MemoryService.create(home / "forelore.db") as service:
+        service.start_session(repo_root=str(checkout.root))
+        Session(checkout.root).turn(*CAPTURED, "pager.py")
+        file = projects.file(service._ctx)
+        file.run("UPDATE exchanges SET worktree = '/work-tree', used_at = NULL")
+        file.run("UPDATE threads SET worktree = '/work-tree'")
+        file.scrub()
+    (target / "file.gz").write_bytes(gzip.compress(file.path.read_bytes(), mtime=0))
+
+
 if __name__ == "__main__":
     folder = Path(__file__).parent / sys.argv[1]
     folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch:
-        record(folder, Path(scratch))
+        (record_captured if folder.name.startswith("captured") else record)(folder, Path(scratch))

@@ -12,7 +12,7 @@ import pytest
 from forelore import MemoryService
 from forelore.access.receipts import digest
 from forelore.access.tokens import caller_for
-from tests.formats.record import SOURCE
+from tests.formats.record import CAPTURED, SOURCE
 from tests.sample import everything_in
 from tests.support import with_token
 
@@ -109,3 +109,16 @@ def test_threads_that_a_later_handoff_had_replaced_stay_closed(home):
         *later, old = service.list_sessions()["sessions"]
     assert (old["open_threads"], old["closed_threads"]) == (["Old"], ["Old"])
     assert [one["closed_threads"] for one in later if one["open_threads"]] == [[]]
+
+
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).parent.glob("captured-*/file.gz")), ids=lambda f: f.parent.name
+)
+def test_what_was_captured_opens_whole(file, service, home):
+    (home / "forelore.db.capture").write_bytes(gzip.decompress(file.read_bytes()))
+    brief = service.recall_proactive(repo="api")
+    (rule,) = brief["rules"]
+    exchange = service.get_exchange(rule["exchange"])
+    assert (exchange["prompt"], exchange["answer"], exchange["edited"]) == (*CAPTURED, ["pager.py"])
+    assert brief["last_session"]["open_threads"] == ["test_last_page still fails."]
+    assert "counts from zero" in service.recall("pager", repo="api")["context"]

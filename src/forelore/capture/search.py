@@ -5,6 +5,7 @@ it. A decision takes several turns, and its last words ("Seven. Eight trips it."
 what is found and weighed is a run of exchanges on one subject.
 """
 
+import heapq
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -81,7 +82,8 @@ class Search:
             term: weight * said[term] * (1 if set(self._postings[term]) - seqs else 0.3)
             for term, weight in rarity.items()
         }
-        others = self._stretches(weights, None, (), taken=seqs)
+        # Most subjects came up once, and then nothing else is worth loading.
+        others = self._stretches(weights, None, (), seqs, _SAME_CODE / 2 * sum(weights.values()))
         # To quote a decision without its amendment is worse than to quote one stretch too many.
         code, ended = self._code_of(first.turns), first.turns[-1].at
 
@@ -140,6 +142,7 @@ class Search:
         among: Collection[int] | None,
         also: Collection[int],
         taken: Collection[int | None] = (),
+        least: float = 0.0,
     ) -> list[Stretch]:
         scores: dict[int, float] = defaultdict(float)
         for term, weight in weights.items():
@@ -148,22 +151,22 @@ class Search:
         if among is not None:
             # The turn that opens a file is often followed by those that say something of it.
             scores = {seq: max(scores[seq + step] for step in range(3)) for seq in among}
-        ranked = sorted(scores.keys() - taken, key=lambda seq: (-scores[seq], -seq))[: 6 * _SEEDS]
-        rows = {one.seq: one for one in exchanges.by_seqs(self._own, [*also, *ranked])}
+        for known in taken:
+            scores.pop(known or 0, None)
+        ranked = heapq.nlargest(6 * _SEEDS, zip(scores.values(), scores, strict=True))
         found: list[Stretch] = []
-        seen, least = set(taken), 0.0
-        for seed in (rows[seq] for seq in (*also, *ranked) if seq in rows):
-            if found and seed.seq not in also and scores[seed.seq or 0] < least:
+        seen = set(taken)
+        for score, seq in (*((0.0, seq) for seq in also), *ranked):
+            if len(found) == _SEEDS + len(also) or (seq not in also and score < least):
                 break
-            if seed.seq not in seen and seed.session != self._without:
-                turns = [one for one in self._on_subject(seed) if one.seq not in seen]
-                seen |= {seed.seq, *(one.seq for one in turns)}
-                # A prompt that was never answered has decided nothing.
-                if turns[1:] or (turns and turns[0].answer):
-                    least = least or _BEHIND * scores.get(seed.seq or 0, 0.0)
-                    found.append(self._weighed(turns, seed, weights))
-            if len(found) == _SEEDS + len(also):
-                break
+            for seed in exchanges.by_seqs(self._own, [] if seq in seen else [seq]):
+                if seed.session != self._without:
+                    turns = [one for one in self._on_subject(seed) if one.seq not in seen]
+                    seen |= {seq, *(one.seq for one in turns)}
+                    # A prompt that was never answered has decided nothing.
+                    if turns[1:] or (turns and turns[0].answer):
+                        least = max(least, _BEHIND * score)
+                        found.append(self._weighed(turns, seed, weights))
         return sorted(found, key=lambda one: (-round(one.support, 2), -one.best.at))
 
     def _on_subject(self, seed: Exchange) -> list[Exchange]:

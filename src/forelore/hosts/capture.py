@@ -3,7 +3,7 @@ its server the moment that it has one."""
 
 from collections.abc import Iterable
 
-from forelore.access.lines import Line, line_at
+from forelore.access.lines import ANY_LINE, Line, line_at
 from forelore.access.standpoint import File
 from forelore.adapters.event import ToolUse
 from forelore.capture import projects
@@ -48,10 +48,9 @@ def record(now: Occasion, files: list[File]) -> list[Kept]:
     if any(_is_paused(now, one) for one in {file.checkout for file in files} - {project}):
         recorder.withdraw(at)
         return []
-    if event.moment in ("start", "prompt", "stop") and project.common_dir:
-        _follow_to_new_branch(
-            own, project, _line(now, ()), at if event.moment == "stop" else now.began
-        )
+    line = _line(now, ()) if event.moment in ("start", "prompt", "stop") else ANY_LINE
+    if line.since:
+        _follow_to_new_branch(own, project, line, at if event.moment == "stop" else now.began)
     if event.tool:
         _after_tool(now, recorder, event.tool, files)
     if event.reader:
@@ -62,7 +61,7 @@ def record(now: Occasion, files: list[File]) -> list[Kept]:
     if event.moment in ("stop", "answer"):
         edited = _edited(now)
         recorder.answer(at, _line(now, edited), event.answer, edited)
-    return recorder.prompt(at, _line(now, ()), event.prompt) if event.prompt else []
+    return recorder.prompt(at, line, event.prompt) if event.prompt else []
 
 
 def notice(kept: list[Kept]) -> str:
@@ -84,13 +83,13 @@ def _is_paused(now: Occasion, other: Checkout) -> bool:
 
 def _follow_to_new_branch(own: Project, project: Checkout, line: Line, before: float) -> None:
     """Work that was begun on one branch and then put on a new one takes its handoff along."""
-    last = exchanges.latest_in(own, line.worktree, before) if line.since else None
+    last = exchanges.latest_in(own, line.worktree, before)
     if last and last.branch not in (line.branches or ()) and last.at < line.since + 1:
         known = exchanges.sittings(own, 2, [line.branch, *line.former])
         edited = exchanges.edited_in(own, last.session, last.branch)
         is_new = all(one.started_at >= before for one in known)
         if is_new and edited and branches.has_taken_along(project, last.branch, edited):
-            exchanges.move(own, last.session, last.branch, line.branch)
+            exchanges.move(own, last.session, last.branch, line.branch, line.since)
 
 
 def _after_tool(now: Occasion, recorder: Recorder, use: ToolUse, files: list[File]) -> None:

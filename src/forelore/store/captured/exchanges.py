@@ -90,11 +90,15 @@ def latest_in(own: Project, worktree: str, before: float) -> Exchange | None:
     return next(iter(_find(own, where, params, "at DESC LIMIT 1")), None)
 
 
-def move(own: Project, session: str, branch: str, new: str) -> None:
-    """A session's work on one branch, with its threads."""
+def move(own: Project, session: str, branch: str, new: str, made: float) -> None:
+    """A session's work on one branch, with its threads. It then counts as lasting until the new one
+    was `made`, since what ended earlier is taken for that of a namesake."""
     for table in ("exchanges", "threads"):
-        sql = f"UPDATE {table} SET branch = ? WHERE session = ? AND branch = ? AND {own.within}"
-        own.db.run(sql, (new, session, branch))
+        own.db.run(
+            f"UPDATE {table} SET branch = ?, ended_at = MAX(ended_at, ?)"
+            f" WHERE session = ? AND branch = ? AND {own.within}",
+            (new, made, session, branch),
+        )
 
 
 class Sitting(NamedTuple):
