@@ -127,7 +127,8 @@ def shown_by(service, repo, ids, session):
                 replies[name] = json.dumps(getattr(service, name)(**given))
     agent = Session(repo.root, session)
     replies["start hook"] = agent.start()
-    replies["prompt hook"] = Session(repo.root, f"{session}2").prompt(f"{MARK} paginate rows?")
+    asked = f"{MARK.lower()} paginate rows?"  # It is captured, and must not pass for a memory.
+    replies["prompt hook"] = Session(repo.root, f"{session}2").prompt(asked)
     replies["read hook"] = Session(repo.root, f"{session}3").read("pager.py")
     agent.prompt()
     agent.edit("pager.py", f"def paginate(rows):\n    return rows[{len(session)}:]\n")
