@@ -9,7 +9,7 @@ from forelore.access.place import Place
 from forelore.access.receipts import Delivery
 from forelore.access.repositories import kept_apart, name_of
 from forelore.backend import send
-from forelore.capture.dialogue.prose import is_small_talk
+from forelore.capture.dialogue.prose import is_small_talk, telling_terms
 from forelore.capture.screen import query_of
 from forelore.errors import UnavailableError
 from forelore.git.checkout import Checkout
@@ -32,7 +32,7 @@ _KEY_MEMORIES = 8
 _PROMPT_MEMORIES = 3
 _CLEAR_SUPPORT = 0.5
 _IMPORTED_SUPPORT = 0.7
-_SPECIFIC_TERMS = 3
+_SPECIFIC_TERMS, _SHARED_TERMS = 3, 4
 _ERROR_MEMORIES, _ERROR_SUPPORT = 2, 0.2
 _PAGE = 25
 _UNASKED = Query("proactive_context", secrets=False, unasked=True, estimate_tokens=True)
@@ -137,14 +137,22 @@ def _recalled(
 def _best(now: Occasion, text: str, matches: list[RecalledMemory]) -> list[RecalledMemory]:
     # Documentation has a passage near any short prompt, such as "run the tests".
     specific = len(terms.content_terms(text)) >= _SPECIFIC_TERMS
+    telling = telling_terms(text)
     best = [
         memory
         for memory in matches
-        if not memory["document"] or (specific and memory["absolute_support"] >= _IMPORTED_SUPPORT)
+        if not memory["document"] or (specific and _is_on_subject(memory, telling))
     ]
     # Asking the same thing again must not bring up ever weaker matches.
     told = now.journal.told("memory")
     return [memory for memory in best[:_PROMPT_MEMORIES] if memory["id"] not in told]
+
+
+def _is_on_subject(passage: RecalledMemory, telling: set[str]) -> bool:
+    """Any bug report shares "fix", "failing" and "test" with many a commit's message."""
+    held = telling_terms(f"{passage['title']} {passage['content'][slice(*passage['span'])]}")
+    shared = len(held & telling) >= min(len(telling) / 3, _SHARED_TERMS)
+    return shared and passage["absolute_support"] >= _IMPORTED_SUPPORT
 
 
 def _place(now: Occasion) -> Place:
