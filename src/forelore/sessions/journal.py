@@ -8,10 +8,10 @@ import json
 import math
 import os
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, NamedTuple, Self
 
 from forelore.text import session_key
 
@@ -19,6 +19,27 @@ _KEPT_SECONDS = 30 * 86_400
 _MOST_VISITED = 10
 # A question that was asked once is not asked again after a compaction.
 _LASTING = ("forgotten", "stale")
+
+Source = Literal[
+    "partner", "test", "precedent", "commit", "reversal", "note", "stale",
+    "forgotten", "no_test", "decision", "memory", "exchange", "rule", "fix",
+]  # fmt: skip
+
+
+class Told(NamedTuple):
+    """One item of advice."""
+
+    source: Source
+    root: str
+    """The checkout, if it is about one."""
+    subject: str
+    """A path, a commit's id or a memory's id; never text."""
+    files: Sequence[str]
+    """The paths that it names."""
+    chance: float
+    """That it helps, as estimated when it was chosen."""
+    size: int
+    """In bytes."""
 
 
 class Journal:
@@ -57,6 +78,19 @@ class Journal:
         self._has_claims, owners = True, self._owners(kind)
         # A hook that is past its deadline has no rival, and no reader either.
         return {name for name in new if owners.get(name, self._mark) == self._mark}
+
+    def note_advice(self, moment: str, items: Sequence[Told]) -> None:
+        if items:
+            rows = [item._replace(files=list(item.files)) for item in items]
+            self._append("advice", moment=moment, items=rows, mark=self._mark)
+            self._has_claims = True
+
+    def advice(self) -> Iterator[tuple[int, float, Told]]:
+        """What has reached the agent, each with its place in the journal and its time."""
+        delivered = {entry["mark"] for entry in self._of("settled") if entry["delivered"]}
+        for entry in self._of("advice"):
+            if entry["mark"] in delivered:
+                yield from ((entry["number"], entry["at"], Told(*row)) for row in entry["items"])
 
     def settle(self, *, delivered: bool) -> None:
         if self._has_claims:
