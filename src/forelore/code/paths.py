@@ -13,6 +13,12 @@ _TEST_MARK = re.compile(
     r"|(?<=[a-z0-9A-Z])(?:Tests?|TestCase|Spec|Suite|IT)$"
 )
 _TEST_FOLDER = re.compile(r"[a-z]Test$|[._-][Tt]ests?$")
+_CODE = frozenset(
+    """py pyi pyx js jsx mjs cjs ts tsx mts cts vue svelte go rs java kt scala cs fs c h cc cpp cxx
+    hh hpp m mm rb php swift ex exs erl dart lua tcl sh bash pl pm clj hs ml zig nim r jl
+    groovy""".split()  # noqa: SIM905
+)
+_PROSE = frozenset({"md", "mdx", "markdown", "rst", "txt", "adoc", "org", "rdoc"})
 # These are named after their role, so it is their folder that says what they are about.
 _ROLES = frozenset({"index", "__init__", "mod", "main", "lib", "tests", "test"})
 
@@ -44,6 +50,14 @@ def name_of(path: str) -> Name:
     folder_words, in_tests = _folder(folder)
     subject, is_test = "".join(words), marked or in_tests
     return Name(folder, suffix, stem, subject, frozenset(words), folder_words, is_test, marked)
+
+
+def is_code(path: str) -> bool:
+    return name_of(path).suffix.lower() in _CODE
+
+
+def is_prose(path: str) -> bool:
+    return name_of(path).suffix.lower() in _PROSE
 
 
 def looks_like_test(path: str) -> bool:

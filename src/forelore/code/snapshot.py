@@ -183,6 +183,13 @@ class Snapshot:
         return [p for p in among if p in self._outlines or word in (self.read([p])[0] or b"")]
 
 
+def outline_of(index: Index, path: str, data: bytes) -> Outline:
+    """Of some version of a file. Each content is parsed once."""
+    if (found := index.outline(key := _key(path, data))) is None:
+        index.add({key: (found := _parse(path, data))})
+    return found
+
+
 def _split_tabs(records: list[str]) -> Iterable[list[str]]:
     return (record.split("\t", 1) for record in records)
 

@@ -20,6 +20,7 @@ _SETTINGS = (
     "color.ui=false",
     "diff.external=",
     "diff.relative=false",
+    "diff.suppressBlankEmpty=false",
     "log.showSignature=false",
     "log.follow=false",
     "log.showRoot=true",
@@ -138,6 +139,8 @@ def _start(root: Path, args: tuple[str, ...], stdin: int, stderr: int) -> subpro
     if args[0] == "diff-tree":
         # It would load the whole index, which comparing two commits does not need.
         environment["GIT_INDEX_FILE"] = str(root / ".forelore-no-index")
+    # What blame has found must have left its buffer when its time is up.
+    environment |= _ENVIRONMENT | ({"GIT_FLUSH": "1"} if args[0] == "blame" else {})
     options = [word for setting in _SETTINGS for word in ("-c", setting)]
     try:
         return subprocess.Popen(
@@ -145,7 +148,7 @@ def _start(root: Path, args: tuple[str, ...], stdin: int, stderr: int) -> subpro
             stdin=stdin,
             stdout=subprocess.PIPE,
             stderr=stderr,
-            env=environment | _ENVIRONMENT,
+            env=environment,
         )
     except OSError as error:
         raise UnavailableError(f"Cannot run git: {error.strerror}. Is it installed?") from error

@@ -36,7 +36,8 @@ SCHEMA = """
         frontier TEXT NOT NULL, timeline BLOB NOT NULL
     );
     CREATE TABLE heads (id TEXT PRIMARY KEY, base INTEGER NOT NULL, commits TEXT NOT NULL);
-    CREATE TABLE searches (key TEXT PRIMARY KEY, state TEXT NOT NULL)
+    CREATE TABLE searches (key TEXT PRIMARY KEY, state TEXT NOT NULL);
+    CREATE TABLE patches (file TEXT, id TEXT, hunks BLOB NOT NULL, PRIMARY KEY (file, id))
 """
 _LEAST_LISTING = 0.3
 _BEHIND = 20
