@@ -16,8 +16,8 @@ from pathlib import Path
 from pydoc_data.topics import topics
 
 from forelore import MemoryService
+from forelore.admin.old_commits import explaining
 from forelore.git.checkout import open_checkout
-from forelore.knowledge.commits import explaining
 
 # The least that makes the pages searchable: no passages, guards, history or receipt.
 BARE_INDEX = """

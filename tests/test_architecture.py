@@ -36,7 +36,7 @@ def modules(holding):
 # All SQL for the store is in store/.
 
 OTHER_DATABASES = (
-    *("git/", "code/", "impact/"),  # Disposable caches of a checkout.
+    *("git/", "code/", "impact/", "knowledge/"),  # Disposable caches of a checkout.
     "sessions/journal.py",  # What one agent session was told, which is as disposable.
     "compat/",  # Other products' databases.
     "sqlite_file.py",  # Opens any of these files.

@@ -14,6 +14,7 @@ from forelore.admin import (
     backups,
     connections,
     erasure,
+    learning,
     overview,
     pickers,
     repositories,
@@ -33,7 +34,7 @@ from forelore.graph import export, reach, symbols
 from forelore.impact.backtest import backtest
 from forelore.impact.hotspots import hotspots
 from forelore.impact.report import impact
-from forelore.knowledge import repository
+from forelore.knowledge import withheld
 from forelore.llm import assistant
 from forelore.memory import consolidation, edits, inspection, notes, review, revisions, writes
 from forelore.memory.stale import Reanchor, confirm, stale
@@ -174,7 +175,7 @@ class GovernanceOperations(Holder):
 class ImportOperations(Holder):
     """Bringing in what is already written down, and the optional LLM."""
 
-    learn = _method(repository.learn)
+    learn = _method(learning.learn)
     ingest = _method(texts.ingest)
     import_document_tree = _method(folders.import_document_tree)
     import_obsidian_vault = _method(folders.import_obsidian_vault)
@@ -266,6 +267,6 @@ REQUESTS: dict[str, type[Request[Any]]] = {
         *(bindings.Identify, bindings.Register, repositories.Split),
         *(handoffs.Start, handoffs.End, handoffs.Activity, listing.Latest),
         *(threads.Threads, threads.Close, controls.HostKey),
-        *(sources.Holdings, batches.Batch),
+        *(sources.Holdings, batches.Batch, withheld.ReadWithheld),
     )
 }

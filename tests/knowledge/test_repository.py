@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from forelore.knowledge.commits import judge
+from forelore.admin.old_commits import judge
 from tests.support import Repo
 
 WHY = "Drop the Redis cache\n\nIt served stale prices after a currency change, so we lost orders."

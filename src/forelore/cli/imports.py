@@ -14,6 +14,8 @@ import click
 
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
+from forelore.admin import learning as repository
+from forelore.admin.learning import DEFAULT_DEPTH, Learned, finish_history
 from forelore.cli import capture
 from forelore.cli.options import (
     Command,
@@ -34,8 +36,6 @@ from forelore.documents.postgres import DSN_VARIABLE, import_postgres
 from forelore.documents.run import Report, Watch
 from forelore.documents.sources import Sources, list_sources
 from forelore.errors import NotFoundError, UnavailableError
-from forelore.knowledge import repository
-from forelore.knowledge.repository import DEFAULT_DEPTH, Learned, finish_history
 from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.text import counted, day
 

@@ -1,4 +1,4 @@
-"""The disposable per-repository caches. They hold no memory text."""
+"""The disposable per-repository caches. They hold only what the checkout or git gave."""
 
 import hashlib
 import os

@@ -113,3 +113,17 @@ def holders(db: Database, workspace_id: str, keys: Iterable[str]) -> dict[str, d
     for document, key, memory_id in db.rows_in(sql, keys, (workspace_id,)):
         found.setdefault(document, {})[key] = memory_id
     return found
+
+
+def of_sources(db: Database, source_ids: Iterable[str]) -> list[Stored]:
+    """All that these sources have ever held, in every workspace."""
+    sql = "SELECT id FROM memories WHERE document <> '' AND substr(document, 1, {}) IN ({{}})"
+    ids = [memory_id for (memory_id,) in db.rows_in(sql.format(ID_LENGTH), source_ids)]
+    return sorted(memories.by_ids(db, ids).values(), key=lambda stored: stored.seq)
+
+
+def has_changed(db: Database, since: int) -> bool:
+    """Whether any imported passage has changed, or anything was erased, after that count."""
+    passages = "SELECT 1 FROM memories WHERE changed > ? AND substr(document, 1, 4) = 'src_'"
+    erased = "SELECT 1 FROM tombstones WHERE changed > ?"
+    return any(db.one(f"{sql} LIMIT 1", (since,)) for sql in (passages, erased))

@@ -152,7 +152,7 @@ def _origin(ctx: Context, checkout: Checkout, name: str, kind: SourceKind) -> Or
 
 
 def _learn_documents(run: Run, checkout: Checkout, found: Counter[str]) -> None:
-    from forelore.knowledge.commits import last_changed
+    from forelore.admin.old_commits import last_changed
 
     root = checkout.root
     if checkout.common_dir:
@@ -180,7 +180,7 @@ def _is_plain_file(path: Path) -> bool:
 
 
 def _learn_commits(run: Run, checkout: Checkout, depth: int, found: Counter[str]) -> int:
-    from forelore.knowledge.commits import explaining, is_side_file
+    from forelore.admin.old_commits import explaining, is_side_file
 
     commits, read = explaining(checkout, depth)
     found.update(commit.why for commit in commits)

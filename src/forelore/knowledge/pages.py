@@ -1,0 +1,42 @@
+"""Reading one page of a repository into its parts."""
+
+import json
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from forelore.documents import formats
+from forelore.documents.passages import cut, storable
+from forelore.errors import ValidationError
+from forelore.git.files import MAX_BYTES
+from forelore.knowledge import changelogs
+from forelore.knowledge.passages import Kind, Part
+from forelore.knowledge.statuses import Standing, standing_of
+
+
+class Page(NamedTuple):
+    parts: list[Part]
+    standing: Standing = Standing()
+    problem: str = ""
+    """Why it has no parts."""
+
+
+def read_page(path: str, kind: Kind, data: bytes) -> Page:
+    if len(data) > MAX_BYTES:
+        return Page([], problem=f"It has over {MAX_BYTES // 10**6} MB.")
+    # One letter in an old encoding must not cost the page, and nothing is stored for good here.
+    text = data.decode(json.detect_encoding(data), errors="replace").rstrip("\0\x1a")
+    if text.count("\0") + text.count("\ufffd") > 10 + len(text) // 20:
+        return Page([], problem="It is not UTF-8 or UTF-16 text.")
+    try:
+        if kind == "changelog":
+            return Page(changelogs.entries(path, storable(text)))
+        parsed = formats.read_text(text, formats.format_of(path) or "text")
+        passages = cut(parsed.sections)
+    except ValidationError as error:
+        return Page([], problem=str(error))
+    except Exception as error:  # noqa: BLE001
+        # The parsers are other people's, and one odd page must not stop the index.
+        return Page([], problem=f"It cannot be read ({type(error).__name__}).")
+    title = parsed.title or PurePosixPath(path).stem
+    parts = [Part(one.text, one.title(title), one.citation(path)) for one in passages]
+    return Page(parts, standing_of(text) if kind == "decision" else Standing())

@@ -1,0 +1,116 @@
+"""A repository's open index, level with what the store withholds."""
+
+import json
+import threading
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from forelore.access.repositories import name_of
+from forelore.backend import send
+from forelore.context import Context
+from forelore.git.checkout import Checkout
+from forelore.knowledge.cache import Cache, Source
+from forelore.knowledge.withheld import Entry, ReadWithheld, Screen
+
+_MOST_OPEN = 16
+_NAME_SECONDS = 5.0
+
+
+class Shelf:
+    """One for each checkout that a process is asked about."""
+
+    def __init__(self, cache: Cache) -> None:
+        self.cache = cache
+        self.repo = ""
+        self.kept: dict[str, Any] = {}
+        """What was last worked out, so that it need not be again."""
+        self._named_at = -_NAME_SECONDS
+        self._screen = -1, Screen("", [])
+
+    def level(self, ctx: Context, checkout: Checkout) -> None:
+        """Take out what has been withheld since, and let back in what no longer is."""
+        if not self.repo or time.monotonic() - self._named_at > _NAME_SECONDS:
+            self.repo, self._named_at = name_of(ctx, checkout), time.monotonic()
+        while True:
+            stamp = self.cache.get("stamp")
+            found: Any = {"stamp": self.repo, "entries": None if stamp == self.repo else []}
+            if ctx.has_store:
+                found = send(ctx, ReadWithheld(self.repo, stamp))
+            if found["stamp"] == stamp and found["entries"] is None:
+                return
+            with self.cache.writing():
+                # Or else another process has asked meanwhile, and may have heard later news.
+                if self.cache.get("stamp") != stamp:
+                    continue
+                self.cache.put("stamp", found["stamp"])
+                removed = found["entries"] is not None and self._withhold(found["entries"])
+            if removed:
+                self.cache.empty_log()
+            return
+
+    def screen(self) -> tuple[int, Screen]:
+        """With the count of removals, which `add` takes."""
+        if self._screen[0] != (removals := self.cache.get("removals", 0)):
+            repo, entries = json.loads(self.cache.get("withheld", '["", []]'))
+            self._screen = removals, Screen(repo, [Entry(*one) for one in entries])
+        return self._screen
+
+    def add(self, sources: Sequence[Source], removals: int) -> None:
+        """Unless something was withheld or removed while they were read: they are read again."""
+        with self.cache.writing():
+            if self.cache.get("removals", 0) == removals:
+                for source in sources:
+                    self.cache.add(source)
+                self.cache.advance()
+
+    def _withhold(self, entries: list[Entry]) -> bool:
+        cache, now = self.cache, {Entry(*one) for one in entries}
+        repo, listed = json.loads(cache.get("withheld", '["", []]'))
+        before = {Entry(*one) for one in listed}
+        if repo == self.repo and before == now:
+            return False
+        added = now - before if repo == self.repo else now
+        stale = cache.holding({mark for entry in added for mark in entry.marks.split()})
+        if before - now or repo != self.repo:
+            stale += [one for (one,) in cache.rows("SELECT number FROM sources WHERE is_screened")]
+        remove(cache, stale)
+        cache.put("withheld", json.dumps([self.repo, sorted(now)]))
+        cache.advance("removals")
+        return bool(stale)
+
+
+def remove(cache: Cache, sources: list[int]) -> None:
+    """Inside a write. What a checkout still has of them is read again."""
+    if sources:
+        commits = "SELECT 1 FROM sources WHERE key NOT LIKE '% %' AND number IN"
+        if cache.rows(f"{commits} (SELECT value FROM json_each(?)) LIMIT 1", json.dumps(sources)):
+            cache.rows("DELETE FROM walks")
+        cache.remove(sources)
+
+
+class _Shelves:
+    def __init__(self, _: Context) -> None:
+        self.open: dict[tuple[Path, Path | None, frozenset[str] | None], Shelf] = {}
+        self.lock = threading.Lock()
+
+    def close(self) -> None:
+        for shelf in self.open.values():
+            shelf.cache.close()
+
+
+def shelf_of(ctx: Context, checkout: Checkout) -> Shelf:
+    """Raises `ScopeError` for a checkout that the caller may not read."""
+    ctx.path(checkout.root)
+    shelves, key = ctx.once(_Shelves), (*checkout[:2], ctx.caller.workspaces)
+    with shelves.lock:
+        shelf = shelves.open.pop(key, None)
+        if shelf is None or shelf.cache.is_gone:
+            if shelf:
+                shelf.cache.close()
+            shelf = Shelf(Cache.of(ctx, checkout))
+        # One that is dropped closes once no thread uses it.
+        shelves.open = dict([*shelves.open.items(), (key, shelf)][-_MOST_OPEN:])
+    shelf.level(ctx, checkout)
+    return shelf

@@ -1,0 +1,105 @@
+"""The status of a decision record, in the ways that people write it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from forelore.knowledge.passages import Status
+
+_HEAD_LINES = 40
+_WORDS: dict[Status, str] = {
+    "superseded": "super[sc]eded|replaced|obsoleted",
+    "deprecated": "deprecated|obsolete|retired|outdated",
+    "rejected": "rejected|declined|withdrawn|abandoned|not accepted",
+    "proposed": "proposed|proposal|draft|pending|(?:in|under) (?:review|discussion)|deferred",
+    "accepted": "accepted|approved|adopted|decided|implemented|active|final|done",
+}
+_STATUS = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _WORDS.items()), re.I)
+_DECORATION = re.compile(r"~~[^~]*~~|<!--.*|</?\w{1,10}>|[*`]|(?<!\w)_+|_+(?!\w)|^[\s>#=|:+-]+")
+_LABEL = re.compile(r"(?:\d[\d.]* )?(?:\W{1,3} )?(?:status|state)\s*(?:$|[:|=–—-]+\s*(.*))", re.I)
+_RELATION = re.compile(
+    r"\b(?:(?P<by>(?:super[sc]eded|replaced|obsoleted)[ _-]?by)|super[sc]edes|replaces|obsoletes)"
+    r"\b[\s:|]*(?P<what>.*)",
+    re.IGNORECASE,
+)
+_PARTLY = re.compile(r"\b(?:partly|partially|in part|parts? of)\b", re.IGNORECASE)
+_TARGET = re.compile(r"[\w.-]{1,200}\.(?:md|markdown|mdx|rst|adoc)\b")
+_NUMBER = re.compile(r"\W*(?:[a-z]{2,10}\W{0,3})?0*(\d{1,8})(?!\d|-\d\d-)", re.IGNORECASE)
+_TEMPLATE = re.compile(r"\w ?[|/] ?\w")
+
+
+class Standing(NamedTuple):
+    status: Status = ""
+    successor: str = ""
+    """As the record names it."""
+    replaces: str = ""
+
+
+def standing_of(text: str) -> Standing:
+    status: Status = ""
+    successor = replaces = ""
+    for line, is_status in _statements(text):
+        relation = _RELATION.search(line) if is_status else _RELATION.match(line)
+        if relation and _PARTLY.search(line):
+            line = line[: relation.start()]
+        elif relation and (named := _reference(relation["what"])):
+            if not relation["by"]:
+                replaces, line = named, line[: relation.start()]
+            elif is_status or _TARGET.search(named) or _NUMBER.match(named):
+                successor = named
+        found = [one.lastgroup for one in _STATUS.finditer(line[:80])] if is_status else []
+        # A template's line lists all the choices.
+        if len(set(found)) > 2 and _TEMPLATE.search(line):
+            successor = ""
+        elif found:
+            # A record that keeps its earlier statuses has gone furthest in this order.
+            order = ("", "proposed", "accepted", "rejected", "deprecated", "superseded")
+            status = max(status, *(one for one in _WORDS if one == found[0]), key=order.index)
+    return Standing("superseded" if successor else status, successor, replaces)
+
+
+def resolve(reference: str, own: str, records: Iterable[str]) -> str:
+    """The record in the same folder that another one names, or nothing."""
+    folder, number = PurePosixPath(own).parent, _NUMBER.match(reference)
+    others = [p for p in map(PurePosixPath, records) if p.parent == folder and str(p) != own]
+    found = [path for path in others if path.name == reference] or [
+        path
+        for path in others
+        if number and (theirs := _NUMBER.match(path.name)) and theirs[1] == number[1]
+    ]
+    return str(found[0]) if len(found) == 1 else ""
+
+
+def _statements(text: str) -> Iterator[tuple[str, bool]]:
+    """The lines that may tell a status, and whether each stands under that label."""
+    under = labels = 0
+    for at, written in enumerate(text.splitlines()):
+        line = _DECORATION.sub("", written[:500].strip()).strip()
+        if label := _LABEL.fullmatch(line):
+            # A page with many statuses is a log of many decisions, or is about something else.
+            if (labels := labels + 1) > 1 and at >= _HEAD_LINES:
+                return
+            under = 0 if label[1] else 4
+            yield label[1] or "", True
+        elif not any(map(str.isalnum, line)):
+            continue
+        elif under and not written.startswith(("#", "=")) and _opens_status(line):
+            under -= 1
+            yield line, True
+        else:
+            under = 0
+            if at < _HEAD_LINES:
+                yield line, False
+
+
+def _opens_status(line: str) -> bool:
+    return bool(_STATUS.search(line[:50]) or _RELATION.match(line) or line.startswith("Amend"))
+
+
+def _reference(text: str) -> str:
+    if target := _TARGET.search(text):
+        return target[0]
+    name = re.sub(r"\]\(.*|[\[\]\"'|]", "", text).strip(" .()")[:80]
+    is_empty = name.lower() in ("none", "n/a", "na", "null", "nothing", "tbd")
+    return name if any(map(str.isalnum, name)) and not is_empty else ""
