@@ -1,6 +1,7 @@
 """Reading what a test file promises. Each language has one function that recognises its tests."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
 
 _LONGEST_TITLE = 200
 _DEEPEST_GROUPS = 6
+_DEEPEST_NAMES = 20
 
 
 class Intent(NamedTuple):
@@ -18,6 +20,12 @@ class Intent(NamedTuple):
     """The enclosing groups' titles and then its own, joined by " > "."""
     first_line: int
     last_line: int
+    names: tuple[str, ...] = ()
+    """What a runner calls its groups and then itself, as far as the source spells that out."""
+    sizes: tuple[int, ...] = ()
+    """How many of the file's tests are under each of `names`."""
+    is_named: bool = False
+    """Whether the last of `names` is a test's, and not a group's."""
 
 
 class FoundTest(NamedTuple):
@@ -26,32 +34,55 @@ class FoundTest(NamedTuple):
     """Where tests below this one may be."""
     is_test: bool = True
     """False for a mere group. A test with tests inside it counts as a group too."""
+    name: str = ""
+    """As its runner knows it. Empty if that is only settled when it runs."""
 
 
 _SKIP = FoundTest("", None, False)
+
+
+class _Names(NamedTuple):
+    """They end at a test, since its subtests need what it has set up, or where one is unknown."""
+
+    names: tuple[str, ...] = ()
+    is_test: bool = False
+    ended: bool = False
+
+    def below(self, found: FoundTest) -> "_Names":
+        if self.ended or not found.name or len(self.names) == _DEEPEST_NAMES:
+            return self._replace(ended=True)
+        return _Names((*self.names, found.name), found.is_test, found.is_test)
 
 
 def intents_of(source: bytes, language: str) -> list[Intent]:
     recognise = _RECOGNISERS[language]
     intents: list[Intent] = []
     groups = set()
-    pending: list[tuple[Node, tuple[str, ...], int]] = [
-        (parser_for(language).parse(source).root_node, (), -1)
+    pending: list[tuple[Node, tuple[str, ...], _Names, int]] = [
+        (parser_for(language).parse(source).root_node, (), _Names(), -1)
     ]
     while pending:
-        node, titles, parent = pending.pop()
+        node, titles, named, parent = pending.pop()
         found = recognise(node)
         inside = node if found is None else found.inside
+        named = named.below(found) if found else named
         if found and found.title:
             titles = (*titles, " ".join(found.title.split())[:_LONGEST_TITLE])[-_DEEPEST_GROUPS:]
             if found.is_test:
                 groups.add(parent)
                 parent = len(intents)
                 lines = node.start_point[0] + 1, node.end_point[0] + 1
-                intents.append(Intent(" > ".join(titles), *lines))
+                intents.append(Intent(" > ".join(titles), *lines, named.names, (), named.is_test))
         if inside:
-            pending += [(child, titles, parent) for child in reversed(inside.named_children)]
-    return [intent for at, intent in enumerate(intents) if at not in groups]
+            pending += [(child, titles, named, parent) for child in inside.named_children[::-1]]
+    tests = [intent for at, intent in enumerate(intents) if at not in groups]
+    sizes = Counter(group for test in tests for group in groups_of(test))
+    return [test._replace(sizes=tuple(map(sizes.__getitem__, groups_of(test)))) for test in tests]
+
+
+def groups_of(test: Intent) -> list[tuple[str, ...]]:
+    """The names of each group that it is in, outermost first, and lastly its own."""
+    return [test.names[: depth + 1] for depth in range(len(test.names))]
 
 
 def in_words(name: str) -> str:
@@ -106,7 +137,10 @@ def _python(node: "Node") -> FoundTest | None:
                 if name.endswith(("Mixin", "Base"))
                 else _SKIP
             )
-        return FoundTest(in_words(re.sub(r"(?<=.)Test(s|Case)?$", "", name)), body, False)
+        # Any other may be a base that runs only under the names of its subclasses.
+        bases = _text(node.child_by_field_name("superclasses"))
+        runs = name if name.startswith("Test") or "Test" in bases else ""
+        return FoundTest(in_words(re.sub(r"(?<=.)Test(s|Case)?$", "", name)), body, False, runs)
     if node.type != "function_definition":
         return _SKIP if node.type.endswith(("expression_statement", "decorator")) else None
     decorated = node.parent if node.parent and node.parent.type == "decorated_definition" else None
@@ -117,7 +151,7 @@ def _python(node: "Node") -> FoundTest | None:
     said = _string(first.named_child(0)) if first and first.type == "expression_statement" else ""
     summary = re.split(r"\n\s*\n|(?<=\w\w\.)\s", said.strip())[0].removesuffix(".")
     title = in_words(_name(node))
-    return FoundTest(f"{title}: {summary}" if summary else title)
+    return FoundTest(f"{title}: {summary}" if summary else title, name=_name(node))
 
 
 _JS_CALLEE = re.compile(
@@ -128,6 +162,8 @@ _JS_CALLEE = re.compile(
 
 
 def _javascript(node: "Node") -> FoundTest | None:
+    if node.type in ("function_declaration", "variable_declarator"):
+        return FoundTest("", node, False)  # Its tests belong to whichever group calls it.
     if node.type != "call_expression":
         return None
     callee = node.child_by_field_name("function")
@@ -137,9 +173,11 @@ def _javascript(node: "Node") -> FoundTest | None:
     if not callee or callee.end_byte - callee.start_byte > 80:
         return None
     match, arguments = _JS_CALLEE.fullmatch("".join(_text(callee).split())), _arguments(node)
+    title = _string(arguments[0]) if arguments else ""
     if not match or not arguments:
-        return None
-    title = _string(arguments[0])
+        return FoundTest("", node, False) if title else None  # It may be a group by another word.
+    is_literal = _text(arguments[0])[1:-1] == title and not re.search(r"\\|\$\{", title)
+    name = title if is_literal and not re.search(r"\.(each|for)\b", match[0]) else ""
     if (
         not title
         and len(arguments) > 1
@@ -149,8 +187,9 @@ def _javascript(node: "Node") -> FoundTest | None:
         title = _text(arguments[0]) if match["group"] else f"{{{_text(arguments[0])}}}"
     inside = node.child_by_field_name("arguments")
     if match["group"]:
-        return FoundTest(title, inside, False)
-    return FoundTest(title, inside if b".test(" in (node.text or b"") else None) if title else None
+        return FoundTest(title, inside, False, name)
+    has_subtests = b".test(" in (node.text or b"")
+    return FoundTest(title, inside if has_subtests else None, name=name) if title else None
 
 
 def _go(node: "Node") -> FoundTest | None:
@@ -159,7 +198,9 @@ def _go(node: "Node") -> FoundTest | None:
         if name == "TestMain" or not re.match(r"(Test|Fuzz)([^a-z]|$)", name):
             return _SKIP
         has_subtests = b".Run(" in (node.text or b"")
-        return FoundTest(in_words(name), node.child_by_field_name("body") if has_subtests else None)
+        inside = node.child_by_field_name("body") if has_subtests else None
+        # A suite's method runs under whichever function starts the suite.
+        return FoundTest(in_words(name), inside, name=name if "function" in node.type else "")
     if node.type == "call_expression" and len(arguments := _arguments(node)) == 2:
         callee = node.child_by_field_name("function")
         is_run = callee and _text(callee.child_by_field_name("field")) == "Run"
@@ -194,13 +235,14 @@ def _go_table_row(row: "Node") -> FoundTest | None:
 def _rust(node: "Node") -> FoundTest | None:
     if node.type == "mod_item":
         title = "" if _name(node) in ("test", "tests") else in_words(_name(node))
-        return FoundTest(title, node.child_by_field_name("body"), False)
+        return FoundTest(title, node.child_by_field_name("body"), False, _name(node))
     if node.type != "function_item":
         return None if node.type == "source_file" else _SKIP
     before = node.prev_named_sibling
     while before and before.type.endswith(("attribute_item", "comment")):
-        if re.match(r"#\[\s*(\w+::)*(\w*test|test_case|quickcheck)\b", _text(before)):
-            return FoundTest(in_words(_name(node)))
+        if mark := re.match(r"#\[\s*(?:\w+::)*(\w*test|test_case|quickcheck)\b", _text(before)):
+            # Other macros may turn the function into a module of cases.
+            return FoundTest(in_words(_name(node)), name=_name(node) if mark[1] == "test" else "")
         before = before.prev_named_sibling
     return _SKIP
 
@@ -220,9 +262,10 @@ def _junit(node: "Node") -> FoundTest | None:
     title = _string(next(strings, None))
     worded = title or (name.strip("`") if name.startswith("`") else in_words(name))
     if is_class:
-        return FoundTest(worded if "@Nested" in marks else title, node, False)
+        return FoundTest(worded if "@Nested" in marks else title, node, False, name)
     junit3 = re.match(r"public\s+void\s+test\w*\(\)", _text(node))
-    return FoundTest(worded) if junit3 or any(map(_JUNIT_TEST.match, marks)) else _SKIP
+    is_test = junit3 or any(map(_JUNIT_TEST.match, marks))
+    return FoundTest(worded, name=name.strip("`")) if is_test else _SKIP
 
 
 _BLOCKS = frozenset({"test", "it", "they", "scenario", "expect", "property", "ignore"})

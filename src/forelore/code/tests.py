@@ -4,15 +4,17 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import apsw
 
 from forelore.code.grammars import language_of
 from forelore.code.intents import LANGUAGES, Intent, intents_of
 from forelore.code.paths import Name, name_of
+from forelore.code.usage import Helper, Usage, usage_of
 
 _OTHER_CODE = frozenset(
     {"rb", "php", "swift", "ex", "exs", "dart", "lua", "tcl", "sh", "bats", "pl", "t", "clj", "hs"}
@@ -26,7 +28,7 @@ _MOST = 4
 
 # The comment is part of the cache's name: change it when the parsers find something else.
 SCHEMA = """
-    -- parsers 1
+    -- parsers 2
     CREATE TABLE intents (content BLOB PRIMARY KEY, intents TEXT NOT NULL)
 """
 LARGEST_FILE = 2_000_000
@@ -34,36 +36,32 @@ LARGEST_FILE = 2_000_000
 
 class Intents:
     def __init__(self, root: Path, cache: apsw.Connection) -> None:
-        self._root, self._cache = root, cache
+        self.root, self._cache = root, cache
 
-    def of(self, path: str, *, naming: str | None = None) -> list[Intent]:
-        """A file's tests in order, or only those whose code holds the identifier `naming`."""
+    def of(self, path: str) -> list[Intent]:
+        """A file's tests in order."""
+        rows = self._parsed(path, intents_of) or []
+        return [Intent(*row)._replace(names=tuple(row[3]), sizes=tuple(row[4])) for row in rows]
+
+    def usage(self, path: str) -> Usage:
+        uses, helpers = self._parsed(path, usage_of) or ({}, [])
+        return Usage(uses, list(map(Helper._make, helpers)))
+
+    def _parsed(self, path: str, parse: Callable[[bytes, str], object]) -> Any:
+        """What `parse` makes of the file, as JSON gives it back."""
         language = language_of(path)
-        source = read_source(self._root, path) if language in LANGUAGES else b""
+        source = read_source(self.root, path) if language in LANGUAGES else b""
         # Any Rust file may hold tests, and most do not.
         if not language or not source or (language == "rust" and b"test" not in source):
-            return []
-        intents = self._parse(source, language)
-        if naming is None:
-            return intents
-        word = re.compile(rf"(?<![\w$]){re.escape(naming)}(?![\w$])")
-        lines = source.decode(errors="replace").split("\n")
-        return [
-            intent
-            for intent in intents
-            if any(map(word.search, lines[intent.first_line - 1 : intent.last_line]))
-        ]
-
-    def _parse(self, source: bytes, language: str) -> list[Intent]:
-        content = hashlib.sha256(language.encode() + source).digest()
+            return None
+        content = hashlib.sha256(f"{parse.__name__} {language}".encode() + source).digest()
         query = "SELECT intents FROM intents WHERE content = ?"
         for (stored,) in self._cache.execute(query, (content,)).fetchall():
-            return [Intent(*row) for row in json.loads(str(stored))]
-        intents = intents_of(source, language)
+            return json.loads(str(stored))
+        parsed = json.dumps(parse(source, language), separators=(",", ":"))
         with suppress(apsw.BusyError, apsw.FullError, apsw.IOError, apsw.ReadOnlyError):
-            row = content, json.dumps(intents)
-            self._cache.execute("INSERT OR IGNORE INTO intents VALUES (?, ?)", row)
-        return intents
+            self._cache.execute("INSERT OR IGNORE INTO intents VALUES (?, ?)", (content, parsed))
+        return json.loads(parsed)
 
 
 def may_hold_tests(path: str) -> bool:

@@ -11,6 +11,7 @@ from typing_extensions import TypedDict
 
 from forelore.code.grammars import family_of
 from forelore.code.paths import name_of
+from forelore.code.subjects import tests_of
 from forelore.code.tests import may_hold_tests, read_source
 from forelore.context import Context
 from forelore.errors import ValidationError
@@ -195,14 +196,15 @@ def uses_of(
 def tests_of_symbol(
     radius: Radius, symbol: SymbolLinks, of_file: dict[str, FoundBy]
 ) -> list[TestFile]:
-    """The tests that name the symbol, from its file's tests and from those that call it."""
-    callers = [caller["path"] for caller in symbol["callers"] if not caller["guess"]]
-    found: dict[str, FoundBy] = of_file | {
-        path: "calls" for path in tests_among(callers) if path not in of_file
-    }
-    name = symbol["symbol"].rpartition(".")[2]
-    files = [radius.test_file(path, how, name) for path, how in found.items()]
-    return [file for file in files if file["count"] or file["path"] in tests_among(callers)]
+    """The tests that are about the symbol, from its file's tests and from those that call it."""
+    callers = tests_among([caller["path"] for caller in symbol["callers"] if not caller["guess"]])
+    found: dict[str, FoundBy] = of_file | {path: "calls" for path in callers if path not in of_file}
+    files = []
+    for path, how in found.items():
+        about = tests_of(radius.intents, path, [symbol["symbol"]], symbol["path"])
+        if about or path in callers:
+            files.append(radius.test_file(path, how, [each.test for each in about]))
+    return sorted(files, key=lambda file: not file["count"])
 
 
 def tests_among(paths: Sequence[str]) -> list[str]:

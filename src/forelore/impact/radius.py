@@ -8,7 +8,9 @@ from typing_extensions import TypedDict
 
 from forelore.access.place import ANYWHERE, Place
 from forelore.access.repositories import require_checkout
+from forelore.code.intents import Intent
 from forelore.code.paths import name_of
+from forelore.code.runners import command_for
 from forelore.code.tests import Intents, may_hold_tests, tests_named_after
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError
@@ -66,6 +68,8 @@ class TestFile(TypedDict):
     found_by: FoundBy
     count: int
     intents: list[str]
+    command: str
+    """What runs them from the checkout's root, if the project's files make that evident."""
 
 
 class Coverage(TypedDict):
@@ -142,9 +146,17 @@ class Radius:
         left_out = excluded(self.checkout, found)
         return {path: how for path, how in found.items() if path not in left_out}
 
-    def test_file(self, path: str, found_by: FoundBy, naming: str | None = None) -> TestFile:
-        titles = [intent.title for intent in self.intents.of(path, naming=naming)]
-        return TestFile(path=path, found_by=found_by, count=len(titles), intents=titles[:_INTENTS])
+    def test_file(
+        self, path: str, found_by: FoundBy, only: Sequence[Intent] | None = None
+    ) -> TestFile:
+        titles = [intent.title for intent in (self.intents.of(path) if only is None else only)]
+        return TestFile(
+            path=path,
+            found_by=found_by,
+            count=len(titles),
+            intents=titles[:_INTENTS],
+            command=command_for(self.checkout.root, path, only or ()),
+        )
 
     def notes(
         self, paths: Sequence[str], partners: Sequence[Partner], symbol: str | None = None
