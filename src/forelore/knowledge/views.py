@@ -51,6 +51,13 @@ class View:
         """The rows of `passages`, `passage_terms` and `vectors` that may be served."""
         return frozenset(self.walk.passages).union(*(one.numbers for one in self.pages.values()))
 
+    @functools.cached_property
+    def by_kind(self) -> dict[Kind, frozenset[int]]:
+        found: dict[Kind, list[int]] = {"commit": list(self.walk.passages)}
+        for page in self.pages.values():
+            found.setdefault(page.kind, []).extend(page.numbers)
+        return {kind: frozenset(numbers) for kind, numbers in found.items()}
+
     @property
     def is_complete(self) -> bool:
         return not self.unread and self.walk.is_finished()

@@ -54,7 +54,7 @@ def prepare(
     if not embed:
         return Prepared(cut)
     texts = [embedded_text(title, content[part.start : part.stop], keywords) for part in cut]
-    return Prepared(cut, *_embed(ctx, texts))
+    return Prepared(cut, *embed_texts(ctx, texts))
 
 
 def add(ctx: Context, seq: int, prepared: Prepared) -> None:
@@ -98,7 +98,7 @@ def fill(ctx: Context, space: str, ids: Sequence[int], *, wait: bool = True) -> 
     closing, db = ctx.once(_Closing), ctx.db
     waiting = search_index.texts(db, ids)
     texts = [embedded_text(item.title, item.text, item.keywords) for item in waiting]
-    made_in, vectors, _ = _embed(ctx, texts) if texts else ("", [], True)
+    made_in, vectors, _ = embed_texts(ctx, texts) if texts else ("", [], True)
     if made_in != space or closing.closed.is_set():
         return 0
     with db.write(wait=wait):
@@ -167,7 +167,7 @@ def awaiting_reason(count: int) -> str:
     return f"passages without a vector: {count:,}; 'forelore reindex' makes them" if count else ""
 
 
-def _embed(ctx: Context, texts: Sequence[str]) -> tuple[str, list[Vectors], bool]:
+def embed_texts(ctx: Context, texts: Sequence[str]) -> tuple[str, list[Vectors], bool]:
     vectors: list[Vectors] = []
     space, readable = "", True
     # In batches, because a token's full vector is 32 times the size of what is kept of it.
