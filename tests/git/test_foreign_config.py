@@ -6,6 +6,7 @@ from tests.hosts.sessions import Session
 COMMANDS = (
     *("remember Cents. --symbol price.py::total", "impact price.py", "check", "check --staged"),
     *("stale", "recall cents", "learn --yes", "graph impact", "hotspots", "doctor"),
+    "why price.py:2",
 )
 
 

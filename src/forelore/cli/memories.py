@@ -136,22 +136,36 @@ def inspect(memory_id: str, as_json: bool, **times: Any) -> None:
 
 @click.command()
 @click.argument("query", nargs=-1, required=True)
-@click.option("-k", type=int, default=5, show_default=True, help="The most subjects to show.")
+@click.option("-k", type=int, default=5, show_default=True, help="The most subjects or commits.")
 @time_options
 @scope_options
 def why(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
-    """Show what holds on a subject, and what it replaced."""
+    """Show what holds on a subject and what it replaced, or why some code is as it is.
+
+    QUERY is a question or a memory's id; or FILE:LINE, FILE:LINE-LINE, FILE::symbol or a symbol.
+    """
+    from forelore.cli.reasons import as_code, code_lines
     from forelore.recall import history
 
-    def render(result: history.Why) -> Iterator[str]:
-        yield from (
-            map(memory_line, result["answer"]) if result["answer"] else ["Nothing holds on this."]
-        )
+    asked = " ".join(query)
+    code, remark, is_certain = as_code(asked, options["k"], options)
+    if code and is_certain and not as_json:
+        emit(code, False, code_lines)
+        return
+    result = in_project(history.why, asked, **options)
+
+    def render(_: object) -> Iterator[str]:
+        yield from map(memory_line, result["answer"])
+        yield from [] if result["answer"] or code else ["Nothing holds on this."]
         if result["supersedes"]:
             yield bold("\nBefore")
             yield from map(_version, result["supersedes"])
+        if code:
+            yield from [""] if result["answer"] or result["supersedes"] else []
+            yield from code_lines(code)
+        yield from [dim(one_line(remark, 1000))] if remark else []
 
-    emit(in_project(history.why, " ".join(query), **options), as_json, render)
+    emit(result | {"code": code} if code else result, as_json, render)
 
 
 @click.command()
