@@ -22,6 +22,7 @@ from forelore.admin import (
     settings,
     workspaces,
 )
+from forelore.admin.help import Reviews
 from forelore.admin.overview import stats
 from forelore.advice import briefs
 from forelore.advice.check import check
@@ -30,7 +31,7 @@ from forelore.backend import Request
 from forelore.capture import controls, exchanges, rules
 from forelore.context import Context
 from forelore.documents import batches, folders, jobs, postgres, sources, texts
-from forelore.graph import export, reach, symbols
+from forelore.graph import export, reach, reasons, symbols
 from forelore.impact.backtest import backtest
 from forelore.impact.hotspots import hotspots
 from forelore.impact.report import impact
@@ -117,6 +118,7 @@ class HistoryOperations(Holder):
 
     impact = _method(impact)
     check = _method(check)
+    why_code = _method(reasons.why_code)
     hotspots = _method(hotspots)
     backtest = _method(backtest)
 
@@ -262,7 +264,7 @@ OPERATIONS: dict[str, Operation] = {found.name: found for area in AREAS.values()
 REQUESTS: dict[str, type[Request[Any]]] = {
     kind.__name__: kind
     for kind in (
-        *(delivery.Lookup, receipts.Delivery, receipts.Deliveries),
+        *(delivery.Lookup, receipts.Delivery, receipts.Deliveries, Reviews),
         *(writes.Write, revisions.Correction, notes.ReadNotes, Reanchor),
         *(bindings.Identify, bindings.Register, repositories.Split),
         *(handoffs.Start, handoffs.End, handoffs.Activity, listing.Latest),

@@ -9,8 +9,9 @@ import {
   Scale,
   ShieldQuestion,
 } from "lucide-preact";
+import type { Result } from "../api";
 import { useQuery } from "../data";
-import { count, memories, number, percent, short } from "../format";
+import { capital, count, memories, number, percent, short, words } from "../format";
 import { NewMemory } from "../memory/editing";
 import { Changes, folded, Handoff } from "../memory/parts";
 import { usePlace } from "../place";
@@ -18,7 +19,7 @@ import { to } from "../route";
 import { canWrite } from "../session";
 import { Button, Snippet } from "../ui/controls";
 import { show } from "../ui/dialogs";
-import { Card, Page, Stat } from "../ui/layout";
+import { Card, Page, Stat, Table } from "../ui/layout";
 import { plotStart, SavingsPlot } from "../ui/plots";
 import { Empty, Failure, Loaded } from "../ui/states";
 
@@ -29,7 +30,7 @@ export function Overview() {
   const sessions = useQuery("list_sessions", { workspace, limit: 20 });
   const savings = useQuery("context_savings", { workspace, group_by: "day", from_ts: plotStart() });
   const counts = stats.data;
-  const saved = savings.data?.estimated;
+  const help = savings.data?.help;
   const total = Object.values(waiting).reduce((sum, one) => sum + one);
   const add = canWrite() && (
     <Button primary icon={Plus} onClick={() => show(<NewMemory />)}>
@@ -52,6 +53,19 @@ export function Overview() {
     <Page title="Overview" about="What your agents know, and what needs you." actions={add}>
       <div class="stats">
         <Stat
+          label="Advice followed"
+          value={
+            savings.data &&
+            (help?.observable ? `${number(help.followed)} of ${number(help.observable)}` : "None")
+          }
+          note={
+            savings.data &&
+            (help
+              ? `Told to ${count(help.sessions, "session")} in ${help.kept_days} days`
+              : "Recorded on each person’s machine")
+          }
+        />
+        <Stat
           label="Memories"
           value={counts && number(counts.memories)}
           note={counts && `${number(counts.total_rows - counts.memories)} past or held back`}
@@ -69,12 +83,8 @@ export function Overview() {
           note={count(repos.length, "repository", "repositories")}
           href={to("activity")}
         />
-        <Stat
-          label="Tokens saved"
-          value={saved && short(saved.saved_tokens)}
-          note={saved && `${percent(saved.savings_ratio)} in the last 30 days`}
-        />
       </div>
+      {help?.told ? <Advice help={help} /> : null}
       <div class="columns">
         <Card title="Needs attention">
           <Attention />
@@ -110,11 +120,11 @@ export function Overview() {
           </Loaded>
         </Card>
         <Card
-          title="Tokens saved"
-          about="By quoting only the parts that matter"
+          title="Tokens of memories"
+          about="Sent, and left out of recalls that were asked for"
           actions={
             <span class="legend">
-              <span class="saved">Saved</span>
+              <span class="saved">Left out</span>
               <span class="sent">Sent</span>
             </span>
           }
@@ -133,6 +143,30 @@ export function Overview() {
         </Card>
       </div>
     </Page>
+  );
+}
+
+function Advice({ help }: { help: NonNullable<Result<"context_savings">["help"]> }) {
+  return (
+    <Card
+      title="What agents were told, and what followed"
+      about={`Followed is no proof of cause, and advice that was only read leaves no sign. Kept for ${help.kept_days} days, on this machine.`}
+    >
+      <Table
+        label="Advice"
+        columns={["Source", "Followed means", "#Told", "#Followed", "#Estimated", "#Bytes"]}
+        rows={help.sources.map((row) => [
+          capital(words(row.source)),
+          capital(row.followed_means || "leaves no sign"),
+          number(row.told),
+          row.followed === null
+            ? "–"
+            : `${number(row.followed)} (${percent(row.followed / row.told)})`,
+          percent(row.estimated),
+          short(row.bytes),
+        ])}
+      />
+    </Card>
   );
 }
 

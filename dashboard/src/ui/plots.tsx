@@ -29,7 +29,7 @@ export function SavingsPlot({
     <figure
       class="bars"
       role="img"
-      aria-label={`Tokens sent and saved each day. The most saved was ${number(best.saved)}, on ${best.name}.`}
+      aria-label={`Tokens sent and left out each day. The most left out was ${number(best.saved)}, on ${best.name}.`}
     >
       <div class="bars-scale">
         {[top, top / 2, 0].map((value) => (
@@ -38,7 +38,7 @@ export function SavingsPlot({
       </div>
       <div class="bars-area">
         {days.map(({ name, sent, saved }) => (
-          <div key={name} title={`${name}: ${number(saved)} saved, ${number(sent)} sent`}>
+          <div key={name} title={`${name}: ${number(saved)} left out, ${number(sent)} sent`}>
             <span class="saved" style={{ height: `${(saved / top) * 100}%` }} />
             <span class="sent" style={{ height: `${(sent / top) * 100}%` }} />
           </div>

@@ -1,4 +1,4 @@
-"""`context_savings`: what the delivery receipts add up to."""
+"""`context_savings`: the help that was given, and what the delivery receipts add up to."""
 
 from collections.abc import Callable, Sequence
 from datetime import date
@@ -8,6 +8,8 @@ from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.access.receipts import Deliveries, DeliveryEntry
+from forelore.admin.help import Help, help_given
+from forelore.backend import send
 from forelore.context import Context
 from forelore.limits import Label, Name, RepoName
 from forelore.operation import operation
@@ -30,7 +32,7 @@ _KEYS: dict[str, Callable[[DeliveryEntry], str]] = {
 class Totals(TypedDict):
     receipt_count: int
     baseline_tokens: int
-    """What sending the matches, or the history, whole would have cost."""
+    """What sending the matches, or the history, whole would have cost. For a hook, what it sent."""
     emitted_tokens: int
     saved_tokens: int
     savings_ratio: float
@@ -57,6 +59,8 @@ class SavingsPeriod(TypedDict):
 
 class Savings(TypedDict):
     format: str
+    help: Help | None
+    """What hooks told this machine's sessions, and what followed. `None` for a team's token."""
     scope: SavingsScope
     period: SavingsPeriod
     receipt_count: int
@@ -66,7 +70,11 @@ class Savings(TypedDict):
     groups: list[GroupTotals]
 
 
-@operation("read", words="tokens saved cost usage report how much context")
+@operation(
+    "read",
+    reads_files=True,
+    words="help advice followed tokens saved cost usage report how much context",
+)
 def context_savings(
     ctx: Context,
     *,
@@ -77,18 +85,20 @@ def context_savings(
     release_version: Label | None = None,
     group_by: Grouping | None = None,
 ) -> Savings:
-    """Add up the tokens that were sent as context, and those that budgets saved."""
+    """Report what hooks told agents and what followed, and the tokens that were sent as context."""
     grouping: Grouping = group_by or "workspace"
     release = release_version or ""
     period: SavingsPeriod = {
         "from_ts": parse_time("from_ts", from_ts),
         "to_ts": parse_time("to_ts", to_ts),
     }
-    every = Deliveries(Place(workspace, repo), period["from_ts"], period["to_ts"]).answer(ctx)
+    place, start, end = Place(workspace, repo), period["from_ts"], period["to_ts"]
+    every = send(ctx, Deliveries(place, start, end))
     sent = [item for item in every if release in ("", item["release_version"])]
     counters = _grouped(sent, lambda item: str(item["usage"].get("token_counter", "")))
     return {
         "format": "forelore-context-savings/1",
+        "help": help_given(ctx, place, start, end, release),
         "scope": {"workspace": workspace, "repo": repo, "release_version": release or None},
         "period": period,
         "receipt_count": len(sent),
@@ -114,7 +124,10 @@ def _totals(sent: Sequence[DeliveryEntry]) -> Totals:
         size = _figure(item, "emitted_tokens") or _figure(item, "context_tokens")
         emitted += size
         # Dates and sources would go with the whole texts too, so such a delivery saves nothing.
-        baseline += max(size, _figure(item, "source_tokens"))
+        whole = max(size, _figure(item, "source_tokens"))
+        # Nobody asked for what a hook sends, so there is nothing larger that it replaces.
+        is_unasked = item["operation"].endswith("_hook") or _figure(item, "unasked")
+        baseline += size if is_unasked else whole
     return {
         "receipt_count": len(sent),
         "baseline_tokens": baseline,

@@ -14,6 +14,7 @@ from forelore.admin.audit import (
     receipt_log,
     verify_receipts,
 )
+from forelore.admin.help import Help
 from forelore.admin.savings import Grouping, Savings, Totals, context_savings
 from forelore.cli.options import (
     any_workspace_option,
@@ -22,8 +23,8 @@ from forelore.cli.options import (
     limit_option,
     workspace_option,
 )
-from forelore.cli.place import open_context, workspace_name
-from forelore.cli.terminal import dim, emit, one_line, printable
+from forelore.cli.place import open_context, repo_name, workspace_name
+from forelore.cli.terminal import bold, dim, emit, one_line, printable
 from forelore.text import counted, day
 
 
@@ -146,23 +147,58 @@ def verify(workspace: str | None, as_json: bool, **saved: Any) -> None:
 @click.option("--by", "group_by", type=choice(Grouping), help="[default: workspace]")
 @workspace_option
 @click.option("-r", "--repo", metavar="NAME", help="Only this repository.")
+@click.option("--here", is_flag=True, help="Only the project that you are in.")
 @json_option
-def savings(as_json: bool, **options: Any) -> None:
-    """Add up the tokens that were sent and saved."""
+def savings(here: bool, as_json: bool, **options: Any) -> None:
+    """Show what agents were told, and what followed."""
+    options["repo"] = repo_name(options["repo"]) if here else options["repo"]
+    if here and not options["repo"]:
+        raise click.UsageError("This folder is in no project. Leave out --here.")
 
     def render(result: Savings) -> Iterator[str]:
-        if not result["receipt_count"]:
-            yield "No context has been delivered in this period."
-            return
-        rows: list[tuple[str, Totals]] = [(g["key"] or "-", g) for g in result["groups"]]
-        rows += [("total", result["estimated"])] * (len(rows) > 1)
-        width = max(9, *(len(name) for name, _ in rows))
-        titles = "".join(f"{title:>12}" for title in ("deliveries", "whole", "sent", "saved"))
-        yield dim(f"{result['group_by']:<{width}}{titles}")
-        for name, row in rows:
-            yield (
-                f"{printable(name):<{width}}{row['receipt_count']:>12,}{row['baseline_tokens']:>12,}"
-                f"{row['emitted_tokens']:>12,}{row['saved_tokens']:>12,}{row['savings_ratio']:>6.0%}"
-            )
+        yield from _help_lines(result["help"]) if result["help"] else ()
+        yield ""
+        yield from _token_lines(result)
 
     emit(context_savings(open_context(), **options), as_json, render)
+
+
+def _help_lines(given: Help) -> Iterator[str]:
+    kept = f"Sessions are on record for {given['kept_days']} days, on this machine only."
+    if not given["told"]:
+        yield f"Hooks have told no session anything in this period. {kept}"
+        return
+    yield bold(
+        f"Hooks told {counted(given['sessions'], 'session')} {counted(given['told'], 'thing')}, "
+        f"in {counted(given['bytes'], 'byte')}. Followed: {given['followed']:,} of the "
+        f"{given['observable']:,} where that can be seen."
+    )
+    yield dim(f"{'':<10}{'told':>7}{'followed':>15}{'estimated':>11}{'bytes':>10}  followed means")
+    for row in given["sources"]:
+        count = row["followed"]
+        followed = "-" if count is None else f"{count:,} {count / row['told']:>5.0%}"
+        yield (
+            f"{row['source'].replace('_', ' '):<10}{row['told']:>7,}{followed:>15}"
+            f"{row['estimated']:>11.0%}{row['bytes']:>10,}  {dim(row['followed_means'])}"
+        )
+    yield dim("Followed is no proof of cause: the agent may have done it anyway. Nor does advice")
+    yield dim(
+        "that was only read leave a sign. Estimated is the chance of helping that it was given."
+    )
+    yield dim(kept)
+
+
+def _token_lines(result: Savings) -> Iterator[str]:
+    if not result["receipt_count"]:
+        yield "No memories have been delivered in this period."
+        return
+    rows: list[tuple[str, Totals]] = [(g["key"] or "-", g) for g in result["groups"]]
+    rows += [("total", result["estimated"])] * (len(rows) > 1)
+    width = max(9, *(len(name) for name, _ in rows))
+    titles = "".join(f"{title:>12}" for title in ("deliveries", "sent", "left out"))
+    yield bold("Tokens of memories")
+    yield dim(f"{result['group_by']:<{width}}{titles}")
+    for name, row in rows:
+        figures = (row["receipt_count"], row["emitted_tokens"], row["saved_tokens"])
+        yield f"{printable(name):<{width}}{''.join(f'{figure:>12,}' for figure in figures)}"
+    yield dim("Left out is what budgets cut from recalls that were asked for. Hooks save nothing.")

@@ -244,7 +244,7 @@ def delivery_of(query: Query, found: Found, packed: Packed) -> Delivery:
     elif query.whole:
         ids = [memory["id"] for memory in found["memories"]]
         emitted += 0 if query.form == "list" else usage["source_tokens"]
-    figures = {**usage, "emitted_tokens": emitted}
+    figures = {**usage, "emitted_tokens": emitted, "unasked": int(query.unasked)}
     return Delivery(query.operation, query.place, ids, figures, query.reinforce)
 
 

@@ -14,8 +14,10 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
 from forelore.text import session_key
+from forelore.version import __version__
 
-_KEPT_SECONDS = 30 * 86_400
+KEPT_DAYS = 30
+_KEPT_SECONDS = KEPT_DAYS * 86_400
 _MOST_VISITED = 10
 # A question that was asked once is not asked again after a compaction.
 _LASTING = ("forgotten", "stale")
@@ -82,15 +84,24 @@ class Journal:
     def note_advice(self, moment: str, items: Sequence[Told]) -> None:
         if items:
             rows = [item._replace(files=list(item.files)) for item in items]
-            self._append("advice", moment=moment, items=rows, mark=self._mark)
+            self._append("advice", moment=moment, items=rows, mark=self._mark, release=__version__)
             self._has_claims = True
 
-    def advice(self) -> Iterator[tuple[int, float, Told]]:
+    def advice(self, release: str = "") -> Iterator[tuple[int, float, Told]]:
         """What has reached the agent, each with its place in the journal and its time."""
         delivered = {entry["mark"] for entry in self._of("settled") if entry["delivered"]}
         for entry in self._of("advice"):
-            if entry["mark"] in delivered:
+            if entry["mark"] in delivered and release in ("", entry.get("release")):
                 yield from ((entry["number"], entry["at"], Told(*row)) for row in entry["items"])
+
+    def note_followed(self, items: Iterable[Told]) -> None:
+        """For advice that the agent has acted on otherwise than by changing a file."""
+        if new := sorted({item[:3] for item in items} - self.followed()):
+            self._append("followed", items=new)
+
+    def followed(self) -> set[tuple[str, ...]]:
+        """The source, checkout and subject of each."""
+        return {tuple(item) for entry in self._of("followed") for item in entry["items"]}
 
     def settle(self, *, delivered: bool) -> None:
         if self._has_claims:
@@ -210,6 +221,14 @@ class Journal:
         for (_, host, root), paths in self._edits().items():
             found.setdefault((host, root), {}).update(paths)
         return {place: list(paths) for place, paths in found.items() if paths}
+
+    def first_edits(self) -> dict[tuple[str, str], int]:
+        """By checkout and path, the place in the journal of each file's first edit. Files that
+        were put back as they had been are left out."""
+        standing = {(root, path) for (_, root), paths in self.edits().items() for path in paths}
+        edits = reversed(self._of("edited"))
+        first = {(e["root"], name): e["number"] for e in edits for name in e["names"]}
+        return {file: number for file, number in first.items() if file in standing}
 
     @property
     def is_saved(self) -> bool:

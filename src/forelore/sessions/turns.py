@@ -16,6 +16,7 @@ from forelore.git.checkout import Checkout, find_checkout, holder
 from forelore.sessions import journal as journals
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
+from forelore.sessions.outcomes import note_command
 from forelore.sessions.shell import Command
 
 _VIEWED = 8
@@ -60,6 +61,7 @@ def after_tool(now: Occasion, use: ToolUse) -> list[File]:
             now.journal.note_edits(now.event.host, checkout.root, [path])
     if use.command:
         command = _command(now, use)
+        note_command(now.journal, use.command)
         read += _files(now, command.read)
         if not command.only_reads:
             now.journal.note_writer()

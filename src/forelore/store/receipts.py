@@ -1,6 +1,6 @@
 """Rows of the receipt chains and of the audit trail."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from forelore.records import View
@@ -92,6 +92,13 @@ def add_audit(db: Database, rows: list[AuditRow]) -> None:
 
 def has_audit(db: Database, entry_id: str) -> bool:
     return db.one("SELECT 1 FROM audit WHERE id = ?", (entry_id,)) is not None
+
+
+def actions_on(db: Database, view: View, targets: Sequence[str]) -> list[tuple[str, str, float]]:
+    """Each action's target, name and time."""
+    place, params = in_place(view._replace(repo_id=None))
+    sql = f"SELECT target, action, ts FROM audit WHERE target IN ({{}}) AND {place}"
+    return db.rows_in(sql, targets, params)
 
 
 def audit(
