@@ -1,23 +1,14 @@
-"""How fast documents are imported, and whether `learn` answers with the commit.
-
-python -m benchmarks.importing speed [--pages 1000 10000]
-python -m benchmarks.importing learn REPOSITORY...
-"""
+"""How fast documents are imported: python -m benchmarks.importing [--pages 1000 10000]"""
 
 import argparse
 import os
 import random
-import re
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from pydoc_data.topics import topics
-
-from forelore import MemoryService
-from forelore.admin.old_commits import explaining
-from forelore.git.checkout import open_checkout
 
 # The least that makes the pages searchable: no passages, guards, history or receipt.
 BARE_INDEX = """
@@ -27,7 +18,6 @@ with sqlite3.connect(sys.argv[2]) as db:
     db.executemany("INSERT INTO pages VALUES (?)",
                    ([path.read_text("utf-8")] for path in pathlib.Path(sys.argv[1]).rglob("*.md")))
 """
-DROPPED = re.compile(r"(?i)^(?:\S+: )?(drop|remove|revert|deprecate|disable) (.+?)(?: \(#\d+\))*$")
 
 
 def write_pages(folder, count):
@@ -74,40 +64,8 @@ def speed(counts):
             assert f"page-{count - 1}.md".encode() in found.stdout
 
 
-def learn(repositories):
-    for root in map(Path.resolve, repositories):
-        with tempfile.TemporaryDirectory() as home:
-            os.environ["FORELORE_HOME"] = home
-            with MemoryService.create(Path(home) / "forelore.db", embed_model="") as service:
-                started = time.process_time()
-                learned = service.learn(repo_root=str(root), confirmed=True)
-                print(f"{root.name}: {time.process_time() - started:.1f} s CPU, {learned['found']}")
-                print(f"  {learned['documents']['summary']} {learned['commits']['summary']}")
-                ask_why(service, root, learned["commits_read"])
-
-
-def ask_why(service, root, read):
-    commits, _ = explaining(open_checkout(root), read)
-    asked = [(commit, found) for commit in commits if (found := DROPPED.match(commit.subject))]
-    cited = grepped = 0
-    for commit, found in asked:
-        what = " ".join(re.findall(r"[\w.]+", found[2])[:4])
-        answer = service.grounded_recall(f"why did we {found[1].lower()} {what}?")
-        first = [citation["provenance"]["citation"] for citation in answer["citations"][:1]]
-        cited += first == [f"commit {commit.id[:10]}"]
-        words = [f"--grep={word}" for word in (found[1], *what.split())]
-        grep = ["git", "-C", root, "log", "-1", "--format=%H", "-i", "-F", "--all-match"]
-        grepped += subprocess.check_output([*grep, *words], text=True).strip() == commit.id
-    print(
-        f"  {read:,} commits read. Of {len(asked)} questions, the commit comes first for {cited};"
-    )
-    print(f"  with git log --grep, for {grepped}.")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["speed", "learn"])
-    parser.add_argument("repositories", nargs="*", type=Path)
     parser.add_argument("--pages", nargs="+", type=int, default=[1_000, 10_000])
     given = parser.parse_args()
-    speed(given.pages) if given.what == "speed" else learn(given.repositories)
+    speed(given.pages)

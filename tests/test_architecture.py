@@ -349,7 +349,11 @@ def changes(service, repo, tmp_path):
     yield "set_workspace_routing", {"workspace": "spare", "repo": "api", "move_from": "acme"}
     yield "rename_workspace", {"workspace": "spare", "new_name": "used"}
     yield "merge_workspaces", {"source": "acme", "target": "used"}
+    mark = {"origin": "0000:0", "marks": "00000000"}
     yield "secure_erase", {"memory_id": ids["secret"], "confirmed": True}
+    yield "Erase", {"record_id": "kno_1", "place": {}, "dry_run": False, "mark": mark}
+    yield "EndSpares", {"repo": "shop", "commits": True, "pages": []}
+    yield "FillGap", {"tombstone_id": ids["secret"], "erased": [mark]}
     yield "delete_workspace", {"workspace": "used", "confirmed": True}
 
 
@@ -362,7 +366,7 @@ def test_a_change_is_one_transaction(store, repo, tmp_path, monkeypatch):
             else:
                 getattr(store, name)(**given)
         # The files can only be scrubbed of an erasure that is committed. That is then noted.
-        after = ["INSERT INTO meta scrubbed"] if name == "secure_erase" else []
+        after = ["INSERT INTO meta scrubbed"] if name in ("secure_erase", "Erase") else []
         assert commits == ["COMMIT", *after], name
         made.add(name)
     writing = {name for name, one in (OPERATIONS | REQUESTS).items() if one.effect != "read"}

@@ -35,9 +35,10 @@ from forelore.graph import export, reach, reasons, symbols
 from forelore.impact.backtest import backtest
 from forelore.impact.hotspots import hotspots
 from forelore.impact.report import impact
-from forelore.knowledge import withheld
+from forelore.knowledge import copies, gaps, withheld
+from forelore.knowledge import edits as by_id
 from forelore.llm import assistant
-from forelore.memory import consolidation, edits, inspection, notes, review, revisions, writes
+from forelore.memory import consolidation, inspection, notes, review, revisions, writes
 from forelore.memory.stale import Reanchor, confirm, stale
 from forelore.operation import Operation, by_name, declaration
 from forelore.recall import answers, delivery, history, retrieval
@@ -75,8 +76,8 @@ class MemoryOperations(Holder):
 
     remember = _method(writes.remember)
     remember_many = _method(writes.remember_many)
-    get_memory = _method(inspection.get_memory)
-    inspect = _method(inspection.inspect)
+    get_memory = _method(by_id.get_memory)
+    inspect = _method(by_id.inspect)
     list_memories = _method(inspection.list_memories)
     why = _method(history.why)
     timeline = _method(history.timeline)
@@ -143,15 +144,15 @@ class CodeOperations(Holder):
 class GovernanceOperations(Holder):
     """Keeping memories true, reviewed and in their place."""
 
-    correct = _method(revisions.correct)
+    correct = _method(by_id.correct)
     merge = _method(revisions.merge)
     promote = _method(revisions.promote)
-    retire = _method(edits.retire)
-    forget = _method(edits.retire)
-    undo = _method(edits.undo)
-    pin = _method(edits.pin)
-    update_memory = _method(edits.update_memory)
-    link = _method(edits.link)
+    retire = _method(by_id.retire)
+    forget = _method(by_id.retire)
+    undo = _method(by_id.undo)
+    pin = _method(by_id.pin)
+    update_memory = _method(by_id.update_memory)
+    link = _method(by_id.link)
     secure_erase = _method(erasure.secure_erase)
     review_inbox = _method(review.review_inbox)
     resolve_conflict = _method(review.resolve_conflict)
@@ -269,6 +270,8 @@ REQUESTS: dict[str, type[Request[Any]]] = {
         *(bindings.Identify, bindings.Register, repositories.Split),
         *(handoffs.Start, handoffs.End, handoffs.Activity, listing.Latest),
         *(threads.Threads, threads.Close, controls.HostKey),
-        *(sources.Holdings, batches.Batch, withheld.ReadWithheld),
+        *(sources.Holdings, batches.Batch),
+        *(withheld.ReadWithheld, copies.StandIn, copies.EndSpares, gaps.ReadGaps, gaps.FillGap),
+        erasure.Erase,
     )
 }

@@ -79,6 +79,14 @@ def id_at(prefix: str, moment: float, digest: bytes) -> str:
     return _spelled_id(prefix, max(0, int(moment * 1000)), digest[:10])
 
 
+def time_of(record_id: str) -> float:
+    """When an id was made, or 0 for one that does not say."""
+    letters = record_id.partition("_")[2][:10]
+    if len(letters) < 10 or letters.strip(ID_LETTERS):
+        return 0.0
+    return sum(ID_LETTERS.index(one) << 5 * at for at, one in enumerate(letters[::-1])) / 1000
+
+
 def _spelled_id(prefix: str, milliseconds: int, rest: bytes) -> str:
     number = milliseconds << 80 | int.from_bytes(rest)
     return f"{prefix}_{''.join(ID_LETTERS[number >> shift & 31] for shift in range(125, -1, -5))}"

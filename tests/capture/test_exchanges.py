@@ -187,10 +187,10 @@ def test_an_answer_cannot_pass_for_the_user_or_be_read_from_another_project(root
         tools(service, other.root)("get_memory", memory_id=found)
 
 
-def test_a_commit_that_shares_only_everyday_words_does_not_come_with_a_prompt(root, repo, service):
+def test_an_import_that_shares_only_everyday_words_does_not_come_with_a_prompt(root, repo, service):
     reason = "because the failing tests broke existing behaviour, so fix the test file"
-    repo.commit({"vat.py": "RATE = 21\n"}, f"Fix failing tests in the sdist manifest\n\n{reason}")
-    service.learn(repo_root=root, confirmed=True)
+    repo.commit({"vat.txt": f"Fix failing tests in the sdist manifest\n\n{reason}"})
+    service.import_document_tree(f"{root}/vat.txt", repo_root=root, confirmed=True)
     asked = "Fix the failing tests in the test file without breaking existing behaviour: "
     assert "sdist" not in Session(root).prompt(f"{asked}webhook gateway retries.")
     assert "sdist" in Session(root, "two").prompt(f"{asked}sdist manifest.")

@@ -17,9 +17,9 @@ def live(service):
     return sorted(m["content"] for m in service.list_memories(workspace="default")["memories"])
 
 
-def learn(service, repo):
-    done = service.learn(repo_root=str(repo.root), confirmed=True, retire_missing=True, depth=0)
-    return done["documents"]
+def load(service, repo):
+    given = {"repo_root": str(repo.root), "confirmed": True, "retire_missing": True}
+    return service.import_document_tree(str(repo.root), **given)
 
 
 def conflict(repo, ours, theirs):
@@ -77,7 +77,7 @@ def conflicted(repo, *_):
 def test_what_is_only_out_of_reach_keeps_its_passages_and_anchors(store, repo, monkeypatch, hide):
     repo.commit(PAGES | CODE | {"README.md": "A shop."})
     root = str(repo.root)
-    learn(store, repo)
+    load(store, repo)
     places = {"files": ["lib/pager.py"]}, {"symbols": ["paginate"]}, {"files": ["lib/pag*.py"]}
     notes = [
         store.remember(f"Note {n}.", repo_root=root, keep_both=True, **p)
@@ -85,7 +85,7 @@ def test_what_is_only_out_of_reach_keeps_its_passages_and_anchors(store, repo, m
     ]
     before = live(store)
     hide(repo, monkeypatch)
-    learn(store, repo)
+    load(store, repo)
     assert live(store) == before
     assert store.stale(repo_root=root)["count"] == 0
     for note in notes:
@@ -95,14 +95,15 @@ def test_what_is_only_out_of_reach_keeps_its_passages_and_anchors(store, repo, m
 
 def test_a_deletion_counts_once_the_checkout_is_whole_again(service, repo):
     repo.commit(PAGES | CODE)
-    learn(service, repo)
+    load(service, repo)
     note = service.remember("Pages count from 0.", repo_root=str(repo.root), symbols=["paginate"])
     sparse(repo)
     assert service.stale(repo_root=str(repo.root))["count"] == 0
     repo.git("sparse-checkout", "disable")
     emptied(repo)
     repo.commit()
-    assert learn(service, repo)["counts"]["retired"] == 2
+    learned = service.learn(repo_root=repo.root, confirmed=True, retire_missing=True)
+    assert learned["documents"]["counts"]["retired"] == 3
     assert service.confirm(note["id"], repo_root=str(repo.root))["dropped"]
 
 
@@ -165,7 +166,7 @@ def test_a_file_that_is_hard_to_read_keeps_its_text(service, tmp_path, name, fir
 
 def test_an_ignored_page_is_withdrawn_until_it_is_no_longer_ignored(cli, service, repo):
     repo.commit(PAGES)
-    assert cli("learn", "--yes", cwd=repo.root).exit_code == 0
+    assert cli("import", "documents", "docs", "--yes", cwd=repo.root).exit_code == 0
     assert "Mailgun" in cli("recall", "mail").stdout
     repo.write({".foreloreignore": "mail.md\n"})
     assert "goes through" not in cli("recall", "mail").stdout + cli("ask", "mail Mailgun").stdout
@@ -174,5 +175,5 @@ def test_an_ignored_page_is_withdrawn_until_it_is_no_longer_ignored(cli, service
     assert "listed in .foreloreignore" in cli("learn", "--yes").output
     assert live(service) == [PAGES["docs/tea.md"]]
     repo.write({".foreloreignore": None})
-    cli("learn", "--yes")
+    cli("import", "documents", "docs", "--yes")
     assert live(service) == sorted(PAGES.values())

@@ -9,7 +9,7 @@ import pytest
 from forelore import MemoryService
 from forelore.store import marks
 from tests.documents.test_folders import DEPLOYS, GUIDE, REFUNDS, edit, live, load
-from tests.knowledge.test_repository import WHY
+from tests.knowledge.support import served
 
 
 @pytest.fixture
@@ -25,18 +25,6 @@ def docs(store, tmp_path):
 def held(service):
     found = service.list_memories(history=True, review_state="any")["memories"]
     return sorted({memory["content"] for memory in found})
-
-
-def test_a_commits_passage_is_not_learned_again_even_after_a_rebase(store, repo):
-    repo.commit({"cache.py": "x = 1\n"}, WHY)
-    store.learn(repo_root=str(repo.root), confirmed=True)
-    (passage,) = store.list_memories()["memories"]
-    result = store.secure_erase(passage["id"], confirmed=True)
-    assert any(passage["provenance"]["citation"] in place for place in result["not_reached"])
-    store.learn(repo_root=str(repo.root), confirmed=True)
-    repo.git("commit", "--amend", "--no-edit", "--date=2020-01-01T00:00:00")
-    store.learn(repo_root=str(repo.root), confirmed=True)
-    assert held(store) == []
 
 
 @pytest.mark.parametrize(
@@ -124,7 +112,7 @@ def test_marks_confirm_no_guess():
 @pytest.mark.parametrize("moved", ["passage", "repository"])
 def test_a_move_to_another_workspace_does_not_bring_it_back(store, repo, moved):
     repo.commit({"docs/guide.md": GUIDE})
-    store.learn(repo_root=str(repo.root), confirmed=True)
+    load(store, repo.root / "docs", repo_root=repo.root)
     passage = live(store)[REFUNDS]["id"]
     if moved == "passage":
         store.move_memories([passage], "hr", dry_run=False)
@@ -132,5 +120,6 @@ def test_a_move_to_another_workspace_does_not_bring_it_back(store, repo, moved):
     if moved == "repository":
         store.set_workspace_routing("client", "shop")
     repo.commit({"docs/guide.md": f"{GUIDE}\n## More\n\nAnother section of this guide.\n"})
-    store.learn(repo_root=str(repo.root), confirmed=True)
+    load(store, repo.root / "docs", repo_root=repo.root)
     assert DEPLOYS in held(store) and REFUNDS not in held(store)
+    assert served(store, repo).keys() == {"Change"}

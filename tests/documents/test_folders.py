@@ -247,15 +247,13 @@ def test_the_state_follows_an_export_and_a_merge_and_goes_with_the_workspace(
     assert service._ctx.db.rows("SELECT * FROM import_sources") == []
 
 
-def test_local_files_go_to_a_team_server(service, docs, repo, monkeypatch):
-    repo.commit({"README.md": "The shop sells tea.", "a.py": ""}, "Drop the cache because it lied")
+def test_local_files_go_to_a_team_server(service, docs, monkeypatch):
     token = service.create_token("lead", role="owner", workspaces=["shop"])["token"]
     monkeypatch.setenv("FORELORE_API_TOKEN", token)
     with running(service, roots=()) as server, MemoryService.create(server.url) as remote:
         assert [load(remote, docs)["counts"]["added"] for _ in range(2)] == [2, 0]
-        remote.learn(repo_root=str(repo.root), confirmed=True)
         remote.ingest("Invoices have no gaps.", name="invoices")
-    assert len(live(service, "shop")) == 5
+    assert len(live(service, "shop")) == 3
 
 
 def test_obsidian(store, tmp_path):

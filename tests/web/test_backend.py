@@ -10,6 +10,7 @@ import pytest
 
 from forelore import MemoryService, UnavailableError, backend
 from forelore.catalog import REQUESTS
+from tests.knowledge.support import on_disk, served
 from tests.support import Repo, deliveries
 from tests.web.running import TOKEN
 
@@ -119,20 +120,20 @@ def test_a_bad_draft_fails_only_its_own_document(server, service):
     assert "title has 2,000 characters" in bad["reason"]
 
 
-def test_a_repository_is_learned_through_the_server(team, service, tmp_path):
+def test_knowledge_stays_beside_the_checkout_and_its_erasure_reaches_the_team(
+    team, service, tmp_path, home
+):
     mine = checkout(tmp_path / "laptop" / "api")
-    mine.commit({"docs/adr/1-pages.md": f"# Pages\n\nIn pager.py, {NOTE}"})
-    why = "Cap pages at 50 rows\n\nBecause the mobile client runs out of memory on longer lists."
-    mine.commit({"pager.py": "def paginate(rows):\n    return rows[:50]\n"}, why)
-    learned = team.learn(repo_root=mine.root, confirmed=True)
-    assert [learned[part]["counts"]["added"] for part in ("documents", "commits")] == [1, 1]
-    stored = service.list_memories(repo="api")["memories"]
-    assert {one["provenance"]["kind"]: one["anchors"][0]["path"] for one in stored} == {
-        "decision": "pager.py",
-        "commit": "pager.py",
-    }
-    again = team.learn(repo_root=mine.root, confirmed=True)
-    assert [again[part]["counts"]["unchanged"] for part in ("documents", "commits")] == [1, 1]
+    mine.commit({"docs/adr/1.md": "The safe opens with zanzibar.", "README.md": "Tea."}, "Add")
+    assert team.learn(repo_root=mine.root)["documents"]["counts"]["added"] == 2
+    assert service.list_memories(repo="api")["memories"] == []
+    ids = {text: passage.id for text, passage in served(team, mine).items()}
+    assert team.get_memory(ids["Tea."])["content"] == "Tea."
+    team.retire(ids["Tea."])
+    done = team.secure_erase(ids["The safe opens with zanzibar."], confirmed=True)
+    assert (done["status"], on_disk(home, "zanzibar")) == ("erased", [])
+    for caller in (team, service):
+        assert [one for one in served(caller, mine).values() if one.path] == []
 
 
 def test_every_request_is_one_that_the_server_takes():

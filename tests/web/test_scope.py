@@ -51,6 +51,7 @@ class World:
         store.set_workspace_routing("mine", "own")
         store.remember("Unrouted words.", repo_root=str(blog.root))
         store.learn(repo_root=str(api.root), confirmed=True)
+        store.import_document_tree(f"{api.root}/README.md", repo_root=api.root, confirmed=True)
         self.outsider = self.token("outsider", "mine", roots=(folder,))
         self.colleague = self.token("colleague", "acme")
         self.both = self.token("both", "acme", "mine", "third")
@@ -84,6 +85,7 @@ class World:
         ]
         return {
             **each(("memory_id", "a", "b", "replaces", "other_id", "id"), memories),
+            **each(("record_id", "tombstone_id"), memories),
             **each(
                 ("memory_ids", "source_ids", "ids", "exclude_ids", "proposal_ids"),
                 [memories[:2], memories[-2:], [self.own], [ids["session"]]],
@@ -105,6 +107,7 @@ class World:
             "query": ["money limit rules", "report", *queries],
             "checkouts": [{}, {"sightings": sightings, "machine": self.store._ctx.machine}],
             "sightings": [sightings],
+            "erased": [[{"origin": "0000:0", "marks": "00000000"}]],
             "recorded": [True],
             "keep": ["this"],
             "host": ["claude"],
@@ -186,7 +189,7 @@ def test_no_operation_reads_changes_or_redirects_another_workspace(request, stor
     stride = 4 if "postgresql" in request.node.name else 1
     requests = map(as_operation, REQUESTS.values())
     # After these, there would be nothing of its own left to try the rest with.
-    last = {"Reanchor": -1, "retire": 1, "secure_erase": 2, "delete_workspace": 3}
+    last = {"Reanchor": -1, "retire": 1, "secure_erase": 2, "Erase": 2, "delete_workspace": 3}
     ordered = sorted([*requests, *OPERATIONS.values()], key=lambda one: last.get(one.name, 0))
     for turn, operation in enumerate(ordered):
         for number, given in enumerate(attempts(operation, values, rng)):

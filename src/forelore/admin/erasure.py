@@ -1,12 +1,16 @@
 """The erase operation, which reaches beyond the store into every folder that it syncs with."""
 
 import time
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
-from forelore.access.scope import fetch, find_workspace
+from forelore.access.repositories import name_of
+from forelore.access.scope import destination, ensure_workspace, fetch, find_workspace
+from forelore.backend import Request, send
 from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import (
@@ -17,7 +21,12 @@ from forelore.errors import (
     ValidationError,
 )
 from forelore.guards import secrets
-from forelore.limits import Id, Name, RepoName
+from forelore.knowledge import erasure as indexes
+from forelore.knowledge.copies import StandIn
+from forelore.knowledge.edits import find, missing
+from forelore.knowledge.erasure import Mark, mark_of
+from forelore.knowledge.passages import is_passage_id
+from forelore.limits import Between, Content, Id, Name, RepoName
 from forelore.memory.erasure import Reach, carry_out, held_anywhere, is_foreign, plan, scrub
 from forelore.operation import operation
 from forelore.records import OWNER
@@ -27,6 +36,7 @@ from forelore.store.erasure import Held, Tombstone
 from forelore.sync import exports, folder
 from forelore.sync import state as states
 from forelore.sync.exchange import Exchange
+from forelore.text import new_id
 
 OUT_OF_REACH = "exports and copies that Forelore cannot find, and what agents were already sent"
 
@@ -47,7 +57,11 @@ class Erased(TypedDict):
     not_reached: list[str]
 
 
-@operation("destructive", words="permanently delete wipe purge destroy leaked secret personal data")
+@operation(
+    "destructive",
+    reads_files=True,
+    words="permanently delete wipe purge destroy leaked secret personal data",
+)
 def secure_erase(
     ctx: Context,
     memory_id: Id,
@@ -57,13 +71,61 @@ def secure_erase(
     confirmed: bool = False,
     dry_run: bool = False,
 ) -> Erased:
-    """Erase a memory, handoff or event and its copies for good, from backups and sync folders too.
+    """Erase a memory, passage, handoff or event and its copies for good, from backups too.
 
     It needs `confirmed`; `dry_run` lists what would go. Repeat it to finish an incomplete one.
     """
     if not (confirmed or dry_run):
         raise ValidationError("Erasure cannot be undone. Preview it with dry_run, then confirm it.")
-    first, texts = _find(ctx, memory_id, Place(workspace, repo))
+    request = Erase(memory_id, Place(workspace, repo), dry_run)
+    if not is_passage_id(memory_id):
+        return _also_here(ctx, send(ctx, request))
+    if stand_in := ctx.has_store and send(ctx, StandIn(memory_id, repo or None)):
+        return _also_here(ctx, send(ctx, replace(request, record_id=stand_in)))
+    if (found := find(ctx, memory_id, repo)) is None:
+        return _also_here(ctx, send(ctx, request))
+    passage, name = found.passage, name_of(ctx, found.view.checkout, register=not dry_run)
+    mark = mark_of(name, found.key, found.position, passage.text, bool(passage.commit))
+    # What is to be erased is not sent to a team's server, which has never seen it.
+    texts = [] if ctx.remote else [passage.text]
+    result = send(ctx, replace(request, place=Place(workspace, name), mark=mark, texts=texts))
+    result["not_reached"].insert(0, _source(passage.citation))
+    return _also_here(ctx, result)
+
+
+def _also_here(ctx: Context, result: Erased) -> Erased:
+    """The indexes beside the checkouts, where those are not beside the store."""
+    if ctx.remote and result["status"] != "preview" and (missed := indexes.scrub(ctx)):
+        return result | {"status": "incomplete", "not_reached": missed + result["not_reached"]}
+    return result
+
+
+class Erase(Request[Erased]):
+    effect = "destructive"
+    record_id: Id
+    place: Place
+    dry_run: bool
+    mark: Mark | None = None
+    """For a passage of knowledge, of which the store has no row."""
+    texts: Annotated[Sequence[Content], Between(0, 1)] = ()
+
+    def answer(self, ctx: Context) -> Erased:
+        if self.mark is None:
+            return _erase(ctx, *_find(ctx, self.record_id, self.place), dry_run=self.dry_run)
+        workspace = destination(ctx, self.place).workspace
+        home = find_workspace(ctx, workspace)
+        if not (home or self.dry_run):
+            with ctx.db.write():
+                home = ensure_workspace(ctx, workspace)
+        # The same words at the same path have the same id in every repository.
+        is_taken = erasure.tombstone(ctx.db.unlimited, self.record_id)
+        own = self.record_id if is_passage_id(self.record_id) and not is_taken else new_id("kno")
+        first = _tombstone(ctx, own, home.id if home else "")._replace(**self.mark)
+        return _erase(ctx, first, list(self.texts), dry_run=self.dry_run)
+
+
+def _erase(ctx: Context, first: Tombstone, texts: list[str], *, dry_run: bool) -> Erased:
+    memory_id = first.id
     planned, (quoting, private) = plan(ctx, first, texts), _captured(ctx, memory_id, texts)
     ids, reach = [one.id for one in planned.erased], Reach()
     # The files belong to the whole store, whoever erases.
@@ -72,19 +134,22 @@ def secure_erase(
         ids = carry_out(ctx, planned)
         _clean_folders(owner, reach, ids)
         scrub(owner, reach)
+        reach.missed += indexes.scrub(owner)
     exports.find_in_exports(owner, ids, reach, dry_run=dry_run)
     if ctx.caller.workspaces is not None:
         reach = Reach(
             missed=reach.missed and ["the server's files: erase again later"],
             beyond=reach.beyond and ["the server's own files"],
         )
-    sources = [f"its source, {one}, though no import reads it again" for one in planned.sources]
+    sources = list(map(_source, planned.sources))
+    # Where it was a passage itself, those that hold its text go with it or are its source.
+    indexed = [] if planned.erased[0].origin else indexes.quoting(ctx, texts)
     return {
         "id": memory_id,
         "status": "preview" if dry_run else "incomplete" if reach.missed else "erased",
         "erased": ids,
         "other_versions": planned.other_versions,
-        "also_quoted_in": [*planned.quoting, *quoting],
+        "also_quoted_in": [*planned.quoting, *quoting, *indexed],
         "backups_erased": reach.backups,
         "folders_erased": reach.folders,
         "not_reached": [*reach.missed, *reach.beyond, *sources, *private, OUT_OF_REACH],
@@ -98,14 +163,24 @@ def _find(ctx: Context, record_id: str, place: Place) -> tuple[Tombstone, list[s
     if memories.by_ids(db, [record_id]):
         fetch(ctx, record_id, place)
     found = held_anywhere(ctx, record_id) or _held_in_folders(ctx, record_id)
+    if found is None and is_passage_id(record_id):
+        raise missing(record_id)
     if found is None or is_foreign(ctx, record_id):
         raise NotFoundError(f"There is no memory, handoff or event {secrets.redact(record_id)}.")
     own = workspaces.by_id(db, found.workspace_id)
     if place.workspace and own and own != find_workspace(ctx, place.workspace):
         raise ScopeError(f"{record_id} is not in the workspace '{place.workspace}'.")
+    return _tombstone(ctx, record_id, found.workspace_id), found.texts
+
+
+def _tombstone(ctx: Context, record_id: str, workspace_id: str) -> Tombstone:
     # Later than all that is stored. The erasure gets its true reading when it is carried out.
-    clock = meta.reading(max(time.time(), meta.counter(db, "clock") / 1e6 + 1))
-    return Tombstone(record_id, found.workspace_id, time.time(), clock), found.texts
+    clock = meta.reading(max(time.time(), meta.counter(ctx.db, "clock") / 1e6 + 1))
+    return Tombstone(record_id, workspace_id, time.time(), clock)
+
+
+def _source(citation: str) -> str:
+    return f"its source, {citation}, though Forelore does not read it again"
 
 
 def _captured(ctx: Context, record_id: str, texts: list[str]) -> tuple[list[str], list[str]]:

@@ -1,5 +1,6 @@
 """What hooks keep unasked: rules, pause, resume, and their part in erase, inspect and learn."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,13 +9,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from forelore import adapters
+from forelore.access.place import Place
 from forelore.capture import controls, exchanges
 from forelore.capture import rules as standing
 from forelore.capture.digest import spoken
 from forelore.cli.options import json_option, repo_option
 from forelore.cli.place import in_project, open_context
+from forelore.cli.progress import status, watching
 from forelore.cli.terminal import PARTIAL, bold, confirm, dim, emit, one_line, printable
-from forelore.errors import NotFoundError
+from forelore.context import Context
+from forelore.errors import NotFoundError, UnavailableError
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
@@ -120,7 +124,7 @@ def _exchange(one: exchanges.ExchangeInfo) -> Iterator[str]:
     yield from (f"{dim(f'{name}:')} {printable(text)}" for name, text in parts.items() if text)
 
 
-def offer(sources: "list[Source]") -> str:
+def _offer(sources: "list[Source]") -> str:
     nouns = {"transcript": "session", "memory": "memory file"}
     counts = Counter((one.host, one.kind) for one in sources)
     named = (
@@ -143,3 +147,42 @@ def past_lines(past: "Past") -> Iterator[str]:
         kept = counted(len(past["rules"]), "standing rule")
         yield f"  Kept {kept}. To see or drop them: forelore rules"
         yield from (f"    {one_line(rule)}" for rule in past["rules"][:10])
+
+
+def _unread(ctx: Context, place: Place) -> "list[Source]":
+    from forelore.capture import transcripts
+
+    try:
+        return transcripts.unread(ctx, place)
+    except UnavailableError as error:
+        click.echo(printable(str(error)), err=True)
+        return []
+
+
+def read_past(
+    ctx: Context, place: Place, *, dry_run: bool, yes: bool, embed: bool
+) -> "Past | None":
+    from forelore.capture import projects, transcripts, vectors
+
+    if not (sources := _unread(ctx, place)):
+        return None
+    if dry_run or not yes:
+        click.echo(f"\n{_offer(sources)}", err=True)
+        if not (dry_run or sys.stdin.isatty()):
+            click.echo("There is no terminal to ask on. Add --yes to read them.", err=True)
+        if dry_run or not (sys.stdin.isatty() and click.confirm("Read them?", True, err=True)):
+            return None
+    with watching() as watch:
+
+        def progress(done: int, total: int) -> bool:
+            status(f"[{'#' * (30 * done // total):-<30}] {done:,}/{total:,} files")
+            return not watch.cancelled.is_set()
+
+        past = transcripts.read(ctx, place, sources, progress)
+        own, made = projects.at(ctx, place), 0
+        while (
+            own and embed and not watch.cancelled.is_set() and (more := vectors.fill(ctx, own, 64))
+        ):
+            made += more
+            status(f"Vectors {made:,} (searchable already; Ctrl-C leaves the rest for later)")
+    return past

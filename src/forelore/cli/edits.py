@@ -18,6 +18,7 @@ from forelore.cli.options import (
 )
 from forelore.cli.place import in_project, open_context, project
 from forelore.cli.terminal import PARTIAL, confirm, dim, emit, one_line, printable, text_argument
+from forelore.knowledge import edits as by_id
 from forelore.memory import consolidation, edits, revisions
 from forelore.records import ExactType, MemoryType, Scope
 from forelore.text import counted
@@ -36,7 +37,7 @@ _id = click.argument("memory_id", metavar="ID")
 @scope_options
 def correct(memory_id: str, text: str, as_json: bool, **options: Any) -> None:
     """Replace a memory's text. The old text stays as history."""
-    result = in_project(revisions.correct, memory_id, text_argument(text), **options)
+    result = in_project(by_id.correct, memory_id, text_argument(text), **options)
     emit(result, as_json, lambda done: f"Corrected. It is now {done['id']}")
 
 
@@ -52,7 +53,7 @@ def retire(memory_id: str, as_json: bool, **options: Any) -> None:
         emit(dropped, as_json, lambda one: f"Dropped {one['id']}: {one_line(one['text'])}")
         return
     _require_memory(memory_id)
-    result = edits.retire(open_context(), memory_id, **options)
+    result = by_id.retire(open_context(), memory_id, **options)
     emit(result, as_json, lambda done: f"Retired {done['id']}")
 
 
@@ -78,7 +79,7 @@ def undo(memory_id: str, as_json: bool, **place: Any) -> None:
         rule = rules.drop_rule(open_context(), memory_id, undo=True)
         emit(rule, as_json, lambda one: f"Restored {one['id']}")
         return
-    emit(edits.undo(open_context(), memory_id, **place), as_json, render)
+    emit(by_id.undo(open_context(), memory_id, **place), as_json, render)
 
 
 @click.command()
@@ -127,21 +128,21 @@ def promote(memory_id: str, text: str | None, as_json: bool, **options: Any) -> 
 @scope_options
 def pin(memory_id: str, off: bool, as_json: bool, **place: Any) -> None:
     """Show a memory at the start of each session, and never archive it."""
-    result = edits.pin(open_context(), memory_id, pinned=not off, **place)
+    result = by_id.pin(open_context(), memory_id, pinned=not off, **place)
     emit(result, as_json, lambda done: f"{'Unpinned' if off else 'Pinned'} {done['id']}")
 
 
 @click.command()
 @click.argument("a", metavar="ID")
 @click.argument("b", metavar="OTHER_ID")
-@option_of(edits.link, "--relation", help="As in: ID causes OTHER_ID.")
+@option_of(by_id.link, "--relation", help="As in: ID causes OTHER_ID.")
 @click.option("--layer", type=choice(edits.Layer))
 @click.option("--remove", is_flag=True, help="Take the link away.")
 @reason_option
 @scope_options
 def link(a: str, b: str, remove: bool, as_json: bool, **options: Any) -> None:
     """Link two memories."""
-    result = edits.link(open_context(), a, b, linked=not remove, **options)
+    result = by_id.link(open_context(), a, b, linked=not remove, **options)
     emit(result, as_json, lambda _: "Unlinked." if remove else "Linked.")
 
 
@@ -153,7 +154,7 @@ def link(a: str, b: str, remove: bool, as_json: bool, **options: Any) -> None:
 @scope_options
 def edit(memory_id: str, as_json: bool, **options: Any) -> None:
     """Change a memory's title, type or importance."""
-    result = edits.update_memory(open_context(), memory_id, **options)
+    result = by_id.update_memory(open_context(), memory_id, **options)
     emit(result, as_json, lambda done: f"Updated {', '.join(done['updated'])}.")
 
 

@@ -1,21 +1,15 @@
 """Bringing in what is written elsewhere: learn, import, ingest."""
 
 import functools
-import shutil
-import signal
 import sys
-import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from forelore.access.place import Place
-from forelore.access.repositories import checkout_of
-from forelore.admin import learning as repository
-from forelore.admin.learning import DEFAULT_DEPTH, Learned, finish_history
+from forelore.admin import learning
 from forelore.cli import capture
 from forelore.cli.options import (
     Command,
@@ -26,6 +20,7 @@ from forelore.cli.options import (
     yes_option,
 )
 from forelore.cli.place import in_project, open_context, project
+from forelore.cli.progress import status, watching
 from forelore.cli.terminal import PARTIAL, bold, confirm, dim, emit, one_line, printable, read_text
 from forelore.context import Context
 from forelore.documents import texts
@@ -33,19 +28,23 @@ from forelore.documents.batches import OnConflict
 from forelore.documents.folders import import_document_tree, import_obsidian_vault
 from forelore.documents.jobs import fill_vectors
 from forelore.documents.postgres import DSN_VARIABLE, import_postgres
-from forelore.documents.run import Report, Watch
+from forelore.documents.run import Report
 from forelore.documents.sources import Sources, list_sources
-from forelore.errors import NotFoundError, UnavailableError
+from forelore.errors import NotFoundError
+from forelore.knowledge.walks import MAX_COMMITS
 from forelore.records import MemoryType, Scope, Sensitivity
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
-    from forelore.adapters.transcripts import Source
-    from forelore.capture.transcripts import Past
     from forelore.compat.databases import Migration
 
 
-_FILES = {"rules": "rules file", "decision": "decision record", "document": "page"}
+_FILES = {
+    "rules": "rules file",
+    "decision": "decision record",
+    "document": "page",
+    "changelog": "changelog",
+}
 
 _scope_option = click.option("--scope", type=choice(Scope), help="Who sees it.")
 _session_option = click.option("--session", "session_id", metavar="ID", help="Its session.")
@@ -118,10 +117,17 @@ def _folder_options(command: Command) -> Command:
 @click.command()
 @click.argument("path", required=False, metavar="[FOLDER]")
 @click.option(
-    "--depth", default=DEFAULT_DEPTH, show_default=True, help="How many commits to look through."
+    "--depth", default=MAX_COMMITS, show_default=True, help="How many commits to read now."
 )
-@_conflict_option
-@_retire_option
+@click.option(
+    "--on-conflict",
+    type=choice(OnConflict),
+    default="error",
+    help="It changes nothing here: a correction stays.",
+)
+@click.option(
+    "--retire-missing", is_flag=True, help="End the memories made of pages that are gone."
+)
 @_vectors_option
 @click.option("--no-sessions", is_flag=True, help="Do not read your agents' past sessions.")
 @_dry_run_option
@@ -129,60 +135,30 @@ def _folder_options(command: Command) -> Command:
 @scope_options
 def learn(
     path: str | None,
-    depth: int,
-    on_conflict: OnConflict,
-    retire_missing: bool,
     no_vectors: bool,
     no_sessions: bool,
     dry_run: bool,
     yes: bool,
-    workspace: str | None,
-    repo: str | None,
     as_json: bool,
+    **given: Any,
 ) -> None:
-    """Import this repository's docs, the commits that explain, and your past sessions."""
+    """Index this repository's docs and commits now, and read your past sessions."""
     ctx, root = open_context(), path or project().root
     if not root:
         raise NotFoundError(f"{Path.cwd()} is not in a git repository. Run this inside one.")
-
-    def run(dry: bool) -> Learned:
-        with _watching() as watch, watch.attached():
-            return repository.learn(
-                ctx,
-                repo_root=root,
-                repo=repo,
-                workspace=workspace,
-                depth=depth,
-                on_conflict=on_conflict,
-                retire_missing=retire_missing,
-                confirmed=True,
-                dry_run=dry,
-            )
-
-    lines = functools.partial(_learned_lines, depth=depth)
-    result = run(dry_run or not yes)
-    stopped = any(report["state"] == "cancelled" for report in _reports(result))
-    if not (dry_run or yes or stopped) and any(map(_has_changes, _reports(result))):
-        click.echo("\n".join(lines(result)), err=True)
-        # Whoever is told to add --yes must have seen all that it accepts.
-        if not (no_sessions or sys.stdin.isatty()) and (found := _unread(ctx, Place(root=root))):
-            click.echo(f"\n{capture.offer(found)}", err=True)
-        confirm("Import it?", yes)
-        result = run(False)
-    elif not (dry_run or yes or stopped) and (
-        checkout := checkout_of(ctx, Place(repo=repo, root=root))
-    ):
-        finish_history(ctx, checkout)  # The preview found nothing to import, and was all that ran.
-    reports, past = _reports(result), None
+    with watching() as watch, watch.attached():
+        result = learning.learn(ctx, repo_root=root, confirmed=True, dry_run=dry_run, **given)
+    reports, past = [one for one in (result["documents"], result["commits"]) if one], None
     if not as_json:
-        emit(result, as_json, lines)
-    if not (no_sessions or any(report["state"] == "cancelled" for report in reports)):
-        past = _read_past(ctx, Place(root=root), dry_run=dry_run, yes=yes, embed=not no_vectors)
+        emit(result, as_json, _learned_lines)
+    if not (no_sessions or watch.cancelled.is_set()):
+        place = Place(root=root)
+        past = capture.read_past(ctx, place, dry_run=dry_run, yes=yes, embed=not no_vectors)
     if as_json:
         emit({**result, "past_sessions": past}, as_json, str)
     elif past:
         click.echo("\n".join(["", *capture.past_lines(past)]))
-    if not (no_vectors or any(r["dry_run"] or r["state"] == "cancelled" for r in reports)):
+    if not (no_vectors or dry_run or watch.cancelled.is_set()):
         _embed(ctx)
     if any(map(_is_partial, reports)):
         raise SystemExit(PARTIAL)
@@ -297,22 +273,25 @@ def ingest(content: str, as_json: bool, **given: Any) -> None:
     emit(in_project(texts.ingest, content, new=True, **given), as_json, _ingested_lines)
 
 
-def _reports(result: Learned) -> list[Report]:
-    return [report for report in (result["documents"], result["commits"]) if report]
-
-
-def _learned_lines(result: Learned, depth: int) -> Iterator[str]:
-    found = result["found"]
+def _learned_lines(result: learning.Learned) -> Iterator[str]:
+    found, pages = result["found"], result["documents"]
     files = ", ".join(counted(found[kind], noun) for kind, noun in _FILES.items() if kind in found)
-    yield bold(f"Documents of {printable(result['repo'])}: {files or 'none'}")
-    yield from _report_lines(result["documents"])
+    yield bold(f"Pages of {printable(result['repo'])}: {files or 'none'}")
+    yield from _file_lines(pages | {"files": [one for one in pages["files"] if one["reason"]]})
+    yield pages["summary"]
     if commits := result["commits"]:
+        read = f"{'the last ' * (result['commits_read'] >= MAX_COMMITS)}{result['commits_read']:,}"
         explaining = sum(count for kind, count in found.items() if kind not in _FILES)
-        read = f"{'the last ' * (result['commits_read'] >= depth)}{result['commits_read']:,}"
-        yield bold(f"\nCommits that explain: {explaining:,} of {read}")
-        yield from _report_lines(commits)
-    if any(report["counts"]["added"] and not report["dry_run"] for report in _reports(result)):
-        yield '\nTry: forelore ask "why did we ...?"'
+        share = f", of which {explaining:,} give a reason" * (not commits["dry_run"])
+        yield bold(f"\nCommits: {read}{share}")
+        yield commits["summary"]
+    if ended := result["copies_ended"]:
+        copies = counted(ended, "memory", "memories")
+        yield f"\nThe index takes over from {copies} of an earlier 'learn', now kept as history."
+    if pages["state"] == "cancelled":
+        yield "Stopped. Run the same command to go on."
+    elif pages["counts"]["added"] or (commits and commits["counts"]["added"]):
+        yield '\nIt follows your checkout from now on. Try: forelore ask "why did we ...?"'
 
 
 def _import_folder(operation: Callable[..., Report], given: dict[str, Any]) -> None:
@@ -320,7 +299,7 @@ def _import_folder(operation: Callable[..., Report], given: dict[str, Any]) -> N
     ctx, root = open_context(), project(given["repo"]).root
 
     def run(dry: bool) -> Report:
-        with _watching() as watch, watch.attached():
+        with watching() as watch, watch.attached():
             return operation(ctx, repo_root=root, confirmed=True, dry_run=dry, **given)
 
     _run(ctx, run, flags)
@@ -347,7 +326,7 @@ def _source_lines(result: Sources) -> Iterator[str]:
         yield one_line(f"{source['label']} ({source['kind']}): {size}{state}", 200)
         yield dim(f"  {source['id']}  {day(source['updated_at'])}  {one_line(source['root'], 200)}")
     if not result["sources"]:
-        yield "Nothing was imported yet. Start with: forelore learn"
+        yield "Nothing was imported yet. See: forelore import --help"
 
 
 def _ingested_lines(result: texts.Ingested) -> Iterator[str]:
@@ -387,19 +366,23 @@ def _migration_lines(result: "Migration") -> Iterator[str]:
     yield from (printable(f"Skipped {cause}") for cause in result["skipped"])
 
 
-def _report_lines(report: Report) -> Iterator[str]:
+def _file_lines(report: Report) -> Iterator[str]:
     """Every problem, then a sample of the rest."""
     room = _SHOWN
     for file in report["files"]:
-        status, notable = file["status"], file["reason"] and file["status"] != "skipped"
+        state, notable = file["status"], file["reason"] and file["status"] != "skipped"
         room -= not notable
         if notable or room >= 0:
-            word = _PLANNED.get(status, status) if report["dry_run"] else status
+            word = _PLANNED.get(state, state) if report["dry_run"] else state
             reason = f"  {dim(printable(file['reason']))}" if file["reason"] else ""
-            label = click.style(f"{word:<9}", fg=_COLOURS.get(status), dim=status == "skipped")
+            label = click.style(f"{word:<9}", fg=_COLOURS.get(state), dim=state == "skipped")
             yield f"  {label} {one_line(file['path'])}{reason}"
-    if room < 0 or report["truncated"]:
+    if room < 0 or (report["truncated"] and len(report["files"]) > _SHOWN):
         yield dim("  …")
+
+
+def _report_lines(report: Report) -> Iterator[str]:
+    yield from _file_lines(report)
     yield report["summary"]
     if report["state"] == "cancelled":
         yield "Stopped. Run the same command to go on."
@@ -417,73 +400,7 @@ def _is_partial(report: Report) -> bool:
     return bool(trouble) or report["state"] == "cancelled"
 
 
-@contextmanager
-def _watching() -> Iterator[Watch]:
-    """Show progress on a terminal. Ctrl-C stops after the present file; a second one, at once."""
-    watch = Watch(lambda seen: _status(f"{seen.done:,}/{seen.total:,}  {seen.current}"))
-
-    def stop(*_: object) -> None:
-        watch.cancelled.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    is_main = threading.current_thread() is threading.main_thread()
-    before = signal.signal(signal.SIGINT, stop) if is_main else None
-    try:
-        yield watch
-    finally:
-        _status("")
-        if before is not None:
-            signal.signal(signal.SIGINT, before)
-
-
-def _unread(ctx: Context, place: Place) -> "list[Source]":
-    from forelore.capture import transcripts
-
-    try:
-        return transcripts.unread(ctx, place)
-    except UnavailableError as error:
-        click.echo(printable(str(error)), err=True)
-        return []
-
-
-def _read_past(
-    ctx: Context, place: Place, *, dry_run: bool, yes: bool, embed: bool
-) -> "Past | None":
-    from forelore.capture import projects, transcripts, vectors
-
-    if not (sources := _unread(ctx, place)):
-        return None
-    if dry_run or not yes:
-        click.echo(f"\n{capture.offer(sources)}", err=True)
-        if not (dry_run or sys.stdin.isatty()):
-            click.echo("There is no terminal to ask on. Add --yes to read them.", err=True)
-        if dry_run or not (sys.stdin.isatty() and click.confirm("Read them?", True, err=True)):
-            return None
-    with _watching() as watch:
-
-        def progress(done: int, total: int) -> bool:
-            _status(f"[{'#' * (30 * done // total):-<30}] {done:,}/{total:,} files")
-            return not watch.cancelled.is_set()
-
-        past = transcripts.read(ctx, place, sources, progress)
-        own, made = projects.at(ctx, place), 0
-        while (
-            own and embed and not watch.cancelled.is_set() and (more := vectors.fill(ctx, own, 64))
-        ):
-            made += more
-            _status(f"Vectors {made:,} (searchable already; Ctrl-C leaves the rest for later)")
-    return past
-
-
 def _embed(ctx: Context) -> None:
-    with _watching() as watch:
+    with watching() as watch:
         note = "searchable already; Ctrl-C leaves the rest for later"
-        fill_vectors(
-            ctx, watch, lambda done, total: _status(f"Vectors {done:,}/{total:,} ({note})")
-        )
-
-
-def _status(text: str) -> None:
-    if sys.stderr.isatty():
-        width = shutil.get_terminal_size().columns - 1
-        click.echo(f"\r{one_line(text, width):<{width}}\r", nl=False, err=True)
+        fill_vectors(ctx, watch, lambda done, total: status(f"Vectors {done:,}/{total:,} ({note})"))

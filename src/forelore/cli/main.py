@@ -18,7 +18,7 @@ Usage: forelore COMMAND [ARGS]...
 Set up:
   init       Make an encrypted store for what your agents learn.
   connect    Add Forelore to your agent, as in: forelore connect claude
-  learn      Import this repository's docs, commits and past sessions.
+  learn      Index this repository's docs and commits; read past sessions.
   doctor     Check that it all works, and say how to fix what does not.
 
 Day to day:

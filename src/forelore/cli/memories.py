@@ -27,6 +27,7 @@ from forelore.cli.terminal import (
     text_argument,
 )
 from forelore.errors import ValidationError
+from forelore.knowledge import edits as by_id
 from forelore.memory import inspection
 from forelore.memory.inspection import Inspection, Page, Version
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
@@ -131,7 +132,7 @@ def inspect(memory_id: str, as_json: bool, **times: Any) -> None:
 
         capture.inspect(memory_id, as_json)
         return
-    emit(inspection.inspect(open_context(), memory_id, **times), as_json, _inspection)
+    emit(by_id.inspect(open_context(), memory_id, **times), as_json, _inspection)
 
 
 @click.command()
@@ -265,7 +266,7 @@ def _inspection(result: Inspection) -> Iterator[str]:
     if memory["title"]:
         yield bold(one_line(memory["title"]))
     yield f"{printable(memory['content'])}\n"
-    end = memory["valid_to"]
+    end, author = memory["valid_to"], provenance["author"]
     facts = {
         "id": memory["id"],
         "place": "/".join(filter(None, (memory["workspace"], memory["repo"])))
@@ -274,10 +275,9 @@ def _inspection(result: Inspection) -> Iterator[str]:
         "valid": f"from {day(memory['valid_from'])}"
         + ("" if end is None else f" until {day(end)}"),
         "source": ", ".join(
-            filter(
-                None, (provenance["source"], provenance["citation"], f"by {provenance['author']}")
-            )
+            filter(None, (provenance["source"], provenance["citation"], author and f"by {author}"))
         ),
+        "status": memory["metadata"].get("status", "") if "passage" in memory["metadata"] else "",
         "review": ""
         if provenance["trusted"]
         else f"{provenance['review_state']}: it {provenance['review_reason']}",

@@ -28,11 +28,11 @@ from forelore.text import counted
 
 OnConflict = Literal["error", "replace", "new"]
 Status = Literal["imported", "updated", "unchanged", "conflict", "failed"]
-Relation = Literal["links_to", "embeds", "references", "reverts", "part_of"]
+Relation = Literal["links_to", "embeds", "references", "part_of"]
 
 MAX_DOCUMENTS = 1_000
 
-_LAYERS = {"references": "entity", "part_of": "entity", "reverts": "causal"}
+_LAYERS = {"references": "entity", "part_of": "entity"}
 _CONFLICT = (
     "A passage changed in the file after it was corrected in memory. "
     "Choose with --on-conflict replace (the file wins) or new (keep both)."

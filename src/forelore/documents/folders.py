@@ -163,7 +163,7 @@ def _locate(
             raise NotFoundError(f"There is no source {source_id}. See: forelore import sources")
         root = Path(known["root"]) if _holds(ctx, known, start) else root
     elif kind == "documents" and checkout and start.is_relative_to(checkout.root):
-        # As `learn` names them, so that a file is stored once, whichever clone it is read from.
+        # From the root, so that a file is stored once, whichever clone it is read from.
         root, source_id = checkout.root, source_id_of(kind, place.repo, own, "")
     else:
         # A part of a folder that was imported whole belongs to that source.

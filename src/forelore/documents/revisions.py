@@ -10,7 +10,9 @@ from forelore.store.database import Database
 from forelore.store.memories import Stored, standing
 
 CHANGED, REMOVED, MOVED = "its source changed", "left its source", "its source was moved"
-"""The reasons that an import gives for ending a passage. Any other ending was someone's choice."""
+INDEXED = "it is now read from the checkout"
+BY_RULE = (CHANGED, REMOVED, MOVED, INDEXED)
+"""The reasons that Forelore gives for ending a passage. Any other ending was someone's choice."""
 
 _MOST_PAIRS = 40_000
 # A shorter sentence, found in another document, is too likely to be there by chance.
@@ -101,8 +103,7 @@ def revise(db: Database, had: list[Stored], now: list[dict[str, Any]]) -> Revisi
     outdated = {
         memory_id
         for memory_id, ending in ends.items()
-        if ending.reason in (CHANGED, REMOVED, MOVED)
-        or (ending.cause == "replaced" and ending.successor in ids)
+        if ending.reason in BY_RULE or (ending.cause == "replaced" and ending.successor in ids)
     }
     own = [stored for stored in had if stored.id not in made and stored.id not in outdated]
     waiting: dict[object, list[Stored]] = {}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import replace
-from typing import Any, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
@@ -155,8 +155,6 @@ class Run:
         self.workspace, self.repo, self.known = held["workspace"], held["repo"], held["paths"]
         self.watch.source_id = origin["id"]
         self.counts: Any = dict.fromkeys(Counts.__annotations__, 0)
-        self.anchor: Callable[[str, Draft], None] | None = None
-        """Adds anchors to a draft. It is slow, so it only gets those that are new."""
         self._listed: dict[int, list[FileReport]] = {}
         self._batch: list[tuple[Document, str, set[int], str]] = []
 
@@ -208,11 +206,8 @@ class Run:
         documents = [document for document, *_ in batch]
         if not documents:
             return
-        if self.anchor and not self.options.dry_run:
-            for document, outcome in zip(documents, self._write(documents, True), strict=True):
-                for at in outcome["added"]:
-                    self.anchor(document["path"], cast("Draft", document["drafts"][at]))
-        outcomes = self._write(documents, self.options.dry_run)
+        request = replace(self._blank, documents=documents, dry_run=self.options.dry_run)
+        outcomes = send(self._store, request)["outcomes"]
         for (_, warning, redacted, shown), outcome in zip(batch, outcomes, strict=True):
             outcome["redacted"] += len(redacted.intersection(outcome["added"]))
             self._count(shown, outcome, warning)
@@ -267,10 +262,6 @@ class Run:
             "files": files[:MAX_LISTED],
             "truncated": len(files) > MAX_LISTED,
         }
-
-    def _write(self, documents: list[Document], dry_run: bool) -> list[DocumentOutcome]:
-        batch = replace(self._blank, documents=documents, dry_run=dry_run)
-        return send(self._store, batch)["outcomes"]
 
     def _count(self, path: str, outcome: DocumentOutcome, warning: str) -> None:
         figures: Any = outcome

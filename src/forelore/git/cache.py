@@ -20,7 +20,14 @@ def open_cache(
     damaged file is replaced, and where none can be written the cache lives in memory.
     """
     repository = _digest(os.fsencode(checkout.common_dir or checkout.root))
-    path = folder / "repos" / repository / f"{name}-{_digest(f'{schema}{key}'.encode())}.db"
+    return open_file(folder / "repos" / repository / file_name(name, schema, key), key, schema)
+
+
+def file_name(name: str, schema: str, key: str | None) -> str:
+    return f"{name}-{_digest(f'{schema}{key}'.encode())}.db"
+
+
+def open_file(path: Path, key: str | None, schema: str) -> apsw.Connection:
     try:
         try:
             return _open(path, key, schema)
@@ -28,7 +35,11 @@ def open_cache(
             discard(path)
             return _open(path, key, schema)
     except (OSError, UnavailableError, apsw.Error):
-        return _open(":memory:", None, schema)
+        return open_in_memory(schema)
+
+
+def open_in_memory(schema: str) -> apsw.Connection:
+    return _open(":memory:", None, schema)
 
 
 def discard(path: Path | str) -> None:

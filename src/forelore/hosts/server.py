@@ -15,18 +15,16 @@ from typing import TYPE_CHECKING, NoReturn
 from forelore import adapters
 from forelore.errors import ForeloreError
 from forelore.hosts import listener
+from forelore.hosts.background import Background
 from forelore.mcp import server as mcp_server
 
 if TYPE_CHECKING:
-    from forelore.context import Context
-    from forelore.git.checkout import Checkout
     from forelore.hosts.answers import HookAnswer, HookCall
     from forelore.sessions.occasion import Occasion
     from forelore.tools import Desk
 
 _PRELOADED = ("hosts.answers", "advice.prompts", "advice.verdicts", "advice.exchanges", "mcp.calls")
 _AFTER_LISTING = 0.02
-_HISTORY_SECONDS = 120
 _EMBEDDED_AT_ONCE = 16
 
 
@@ -59,7 +57,7 @@ class _Companion(mcp_server.Owner):
         self._desk: Desk | None = None
         self._opening = threading.Lock()
         self._files: dict[Path, tuple[int, int] | None] = {}
-        self._histories: set[Path] = set()
+        self._background = Background()
 
     def may_write(self, request: object) -> bool:
         return not self._read_only
@@ -70,10 +68,13 @@ class _Companion(mcp_server.Owner):
         timer.start()
 
     def after_work(self) -> None:
+        from forelore.hosts.runs import PROBE
         from forelore.search.index import keep_warm, models
 
         if self._desk and models(self._desk.ctx).was_needed:
             self._desk.ctx.once(keep_warm)
+        if self._desk and not os.environ.get(PROBE):
+            self._background.follow_open(self._desk.ctx)
 
     def after_hook(self, found: "HookAnswer") -> None:
         from forelore.hosts.runs import PROBE
@@ -82,11 +83,12 @@ class _Companion(mcp_server.Owner):
         if (now := found.occasion) and not os.environ.get(PROBE):
             project = [now.standpoint.project] if now.standpoint.project else []
             for checkout in (*project, *now.unread_history):
-                self._read_history(now.ctx, checkout)
+                self._background.follow(now.ctx, checkout)
             if now.event.moment == "stop" and now.capturing:
                 self._embed_exchanges(now)
 
     def is_current(self) -> bool:
+        self._background.make_way()
         if not shutil.which("git"):
             return False
         if self._desk is None:
@@ -105,7 +107,8 @@ class _Companion(mcp_server.Owner):
             desk = self._open_desk()
         except ForeloreError as error:
             return HookAnswer.failure(request, error)
-        found = answer(desk.ctx, request)
+        with self._background.held():
+            found = answer(desk.ctx, request)
         # One host process can run several sessions, each with a server of its own.
         if (
             own
@@ -151,15 +154,6 @@ class _Companion(mcp_server.Owner):
         # One that does not expand its own variables leaves a path that does not exist.
         folder = next((name for name in named if name and Path(name).is_dir()), None)
         return Desk(ctx, folder or str(Path.cwd()))
-
-    def _read_history(self, ctx: "Context", checkout: "Checkout") -> None:
-        """Once for each, so that a fresh clone is known in full by the time a file is opened."""
-        from forelore.impact.history.index import read_history
-
-        if checkout.root not in self._histories:
-            self._histories.add(checkout.root)
-            with suppress(ForeloreError):
-                read_history(ctx, checkout, seconds=_HISTORY_SECONDS)
 
     def _embed_exchanges(self, now: "Occasion") -> None:
         """Not at the price of loading the model. A recall catches up on those that lack one."""

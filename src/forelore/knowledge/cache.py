@@ -17,7 +17,7 @@ import apsw
 from forelore import sqlite_file, terms
 from forelore.context import Context
 from forelore.errors import UnavailableError
-from forelore.git.cache import discard, open_cache
+from forelore.git.cache import discard, file_name, open_cache, open_file, open_in_memory
 from forelore.git.checkout import Checkout
 from forelore.knowledge.passages import Kind, Part, passage_id
 from forelore.store import marks
@@ -26,7 +26,7 @@ from forelore.store import marks
 # A source's key is a commit's id, or a blob's id and a path. `about` is the rest of what it says.
 # The versions of a page share their passages, so an edit keeps the vectors of the others.
 SCHEMA = """
-    -- reading 1
+    -- reading 2
     CREATE TABLE meta (name TEXT PRIMARY KEY, value NOT NULL);
     CREATE TABLE sources (
         number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, time REAL,
@@ -93,9 +93,15 @@ class Cache:
 
     @classmethod
     def of(cls, ctx: Context, checkout: Checkout) -> "Cache":
-        # What is withheld differs by store, and by the workspaces that a token reaches.
-        name = f"{name_for(ctx)}{_digest(sorted(ctx.caller.workspaces or ()))}"
-        return cls(open_cache(checkout, ctx.settings.cache_dir, ctx.cache_key, name, SCHEMA))
+        # A store that leaves nothing on the disk has no index there for an erasure to miss.
+        if ctx.settings.db == ":memory:":
+            return cls(open_in_memory(SCHEMA))
+        folder = ctx.settings.cache_dir
+        return cls(open_cache(checkout, folder, ctx.cache_key, _name(ctx), SCHEMA))
+
+    @classmethod
+    def at(cls, ctx: Context, path: Path) -> "Cache":
+        return cls(open_file(path, ctx.cache_key, SCHEMA))
 
     @property
     def is_gone(self) -> bool:
@@ -131,6 +137,11 @@ class Cache:
     def advance(self, name: str = "changes") -> None:
         """`changes` counts what may change a view, and `removals` what may undo work in hand."""
         self.put(name, self.get(name, 0) + 1)
+
+    def newest(self) -> tuple[int, int]:
+        """Sources and passages that are added from now on get higher numbers than these."""
+        sql = "SELECT COALESCE(MAX(number), 0) FROM {}"
+        return self.rows(sql.format("sources"))[0][0], self.rows(sql.format("passages"))[0][0]
 
     def known(self, digests: Iterable[bytes]) -> set[bytes]:
         sql = "SELECT digest FROM passages WHERE digest IN (SELECT unhex(value) FROM json_each(?))"
@@ -192,11 +203,18 @@ class Cache:
                 raise sqlite_file.explain(error, self.path) or error from error
 
 
-def name_for(ctx: Context) -> str:
-    """How the names of this store's indexes begin."""
+def files_of(ctx: Context, *, every: bool = False) -> list[Path]:
+    """The caller's index of each repository or, with `every`, all that were made for this store."""
+    name = f"{_name(ctx).rpartition('-')[0]}-*.db"
+    name = name if every else file_name(_name(ctx), SCHEMA, ctx.cache_key)
+    return sorted(ctx.settings.cache_dir.glob(f"repos/*/{name}"))
+
+
+def _name(ctx: Context) -> str:
+    """What is withheld differs by store, and by the workspaces that a token reaches."""
     store = ctx.settings.db
-    place = store if "://" in store or store == ":memory:" else Path(store).expanduser().resolve()
-    return f"knowledge-{_digest(str(place))}-"
+    place = store if "://" in store else Path(store).expanduser().resolve()
+    return f"knowledge-{_digest(str(place))}-{_digest(sorted(ctx.caller.workspaces or ()))}"
 
 
 def digest_of(origin: str, part: Part) -> bytes:

@@ -24,6 +24,9 @@ _VERSION = re.compile(
 )
 _UNRELEASED = re.compile(r"\W*(?:version )?(?:unreleased|upcoming|next|main|master)\W*", re.I)
 _DATE = re.compile(r"\b((?:19|20)\d\d)[-/](\d\d?)[-/](\d\d?)\b")
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH, _DAY = rf"((?:{'|'.join(_MONTHS)})[a-z]{{0,6}})\.?", r"(\d\d?)(?:st|nd|rd|th)?"
+_WRITTEN_DATE = re.compile(rf"\b(?:{_DAY} {_MONTH}|{_MONTH} {_DAY}),? ((?:19|20)\d\d)\b", re.I)
 _DATE_LINE = re.compile(
     r"\W*(?:(?:released?|date)\b[\w: *]{0,12})?[\d/-]{8,10}(?:\W*|, .{0,40})", re.I
 )
@@ -142,6 +145,9 @@ def _version(heading: str) -> str:
 
 
 def _date(text: str) -> float:
+    if written := _WRITTEN_DATE.search(text):
+        month = _MONTHS.index((written[2] or written[3])[:3].lower()) + 1
+        text = f"{written[5]}-{month}-{written[1] or written[4]}"
     with suppress(ValueError):
         if found := _DATE.search(text):
             year, month, day = map(int, found.groups())

@@ -11,8 +11,9 @@ from forelore.context import Context
 from forelore.errors import BusyError, UnavailableError
 from forelore.git.checkout import Checkout
 from forelore.guards import injection, secrets
+from forelore.knowledge import upkeep
 from forelore.knowledge.cache import AMONG, Row, Source, digest_of, row_of
-from forelore.knowledge.listing import Listed, Listing, content, list_pages
+from forelore.knowledge.listing import Listed, Listing, content, key_of, list_pages
 from forelore.knowledge.shelf import Shelf, shelf_of
 from forelore.knowledge.views import IndexedPage, View
 from forelore.knowledge.walks import MAX_COMMITS, Walker
@@ -25,6 +26,7 @@ HOOK_TOP_UP = 0.03
 _BYTES_A_SECOND = 300_000
 _SMALL_PAGE = 30_000
 _ROUND = 0.25
+_AFTER_TAKING_OVER = 10.0
 _LONGEST_DATING = 60.0
 
 
@@ -49,27 +51,36 @@ class Indexer:
     ) -> None:
         """`pause` is called between small pieces of work, with no lock held."""
         self._ctx, self._checkout, self._depth, self._pause = ctx, checkout, depth, pause
-        self._root = ascii(str(checkout.root))
+        self._root = json.dumps(str(checkout.root))
         self.shelf: Shelf = shelf_of(ctx, checkout)
         self._cache = self.shelf.cache
         self._walker = Walker(self.shelf, checkout, pause)
 
     def run(self, seconds: float, watch: Callable[[View], object] = lambda _: None) -> View:
+        """`watch` sees each step, and stops the work by returning something true."""
+        if seconds <= HOOK_TOP_UP:
+            seconds = 0 if seconds and upkeep.awaits_take_over(self._cache) else seconds
+        elif upkeep.take_over(self._ctx, self.shelf, self._checkout):
+            # What the copies answered a moment ago should not have to wait for a later question.
+            seconds = max(seconds, _AFTER_TAKING_OVER)
         deadline, found = time.monotonic() + seconds, self._view(self._listing())
         # On a full disk, what has been read is still served, and `gap` names the rest.
         with suppress(*([BusyError, UnavailableError] if seconds <= TOP_UP else [])):
             while not self._is_read(found) and time.monotonic() < deadline:
-                before = found
+                before, removals = found, self._cache.get("removals", 0)
                 if not found.walk.is_finished(self._depth):
                     # Pages answer more questions than old commits do, so they get the most time.
                     slices = 1 if found.unread else 5
                     self._walker.advance(deadline, self._depth, slices)
                 self._read_pages(found, deadline)
-                watch(found := self._view(self._listing()))
-                if found is before:
+                if watch(found := self._view(self._listing())):
+                    return found
+                if found is before and self._cache.get("removals", 0) == removals:
                     break
             if self._date_pages(found, deadline - time.monotonic()):
                 found = self._view(found.listing)
+            if found.is_complete and deadline - time.monotonic() > TOP_UP / 2:
+                upkeep.prune(self._cache)
         return found
 
     def _is_read(self, found: View) -> bool:
@@ -85,8 +96,10 @@ class Indexer:
             pages, *rest = json.loads(stored)
             listing = Listing({path: Listed(*page) for path, page in pages.items()}, *rest)
         if not (listing and listing.is_current(self._checkout.root)):
-            listing = list_pages(self._checkout, listing)
+            earlier, listing = listing, list_pages(self._checkout, listing)
             with suppress(BusyError, UnavailableError):
+                if earlier and earlier.pages.keys() - listing.pages.keys():
+                    upkeep.drop_ignored(self._cache, self._checkout)
                 sql = "INSERT OR REPLACE INTO listings VALUES (?, ?)"
                 self._cache.rows(sql, self._root, json.dumps(listing))
         self.shelf.kept["listing"] = listing
@@ -95,7 +108,7 @@ class Indexer:
     def _view(self, listing: Listing) -> View:
         state = self._walker.place, self._cache.get("changes", 0), self.shelf.repo
         was, kept = self.shelf.kept.get("view", (None, None))
-        if was == state and kept.listing.pages == listing.pages:
+        if was == state and (kept.listing is listing or kept.listing.pages == listing.pages):
             return kept  # type: ignore[no-any-return]
         walk = self._walker.current()
         paths = {key_of(path, page): path for path, page in listing.pages.items()}
@@ -176,10 +189,6 @@ class Indexer:
                 self._cache.rows("UPDATE sources SET time = ? WHERE key = ?", moment, key)
             self._cache.advance()
         return True
-
-
-def key_of(path: str, listed: Listed) -> str:
-    return f"{listed.blob} {path}"
 
 
 def _last_changed(

@@ -3,7 +3,7 @@
 import os
 import stat
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -40,6 +40,7 @@ class Listing(NamedTuple):
     """Past this time it is made again, since the stamps may not tell of every change."""
     left_out: int = 0
     """The pages past the limit."""
+    unmerged: Sequence[str] = ()
 
     def is_current(self, root: Path) -> bool:
         start = f"{root}/"
@@ -85,7 +86,14 @@ def list_pages(checkout: Checkout, earlier: Listing | None = None) -> Listing:
     # What changed within a tick of the file system's clock may change again and look the same.
     stamps |= {path: -1 for path, stamp in stamps.items() if _is_recent(stamp, began)}
     until = time.time() + _UNWATCHED_SECONDS if others[_MOST_FOLDERS:] else float("inf")
-    return Listing(pages, stamps, until, len(wanted[MAX_PAGES:]))
+    return Listing(
+        pages, stamps, until, len(wanted[MAX_PAGES:]), sorted(presence.unmerged & {*wanted})
+    )
+
+
+def key_of(path: str, listed: Listed) -> str:
+    """Its name among the cache's sources. How a blob is read and cited depends on its path."""
+    return f"{listed.blob} {path}"
 
 
 def content(checkout: Checkout, path: str, listed: Listed) -> bytes | None:

@@ -57,8 +57,8 @@ class Passage(NamedTuple):
         return f"{self.status} by {self.successor}" if self.successor else self.status
 
 
-def is_passage_id(given: str) -> bool:
-    return given.startswith(PREFIX)
+def is_passage_id(given: object) -> bool:
+    return isinstance(given, str) and given.startswith(PREFIX)
 
 
 def passage_id(path: str, part: Part, text_marks: str) -> str:

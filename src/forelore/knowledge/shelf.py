@@ -12,7 +12,8 @@ from forelore.backend import send
 from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.knowledge.cache import Cache, Source
-from forelore.knowledge.withheld import Entry, ReadWithheld, Screen
+from forelore.knowledge.withheld import Entry, ReadWithheld, Screen, is_private
+from forelore.store import meta
 
 _MOST_OPEN = 16
 _NAME_SECONDS = 5.0
@@ -23,16 +24,21 @@ class Shelf:
 
     def __init__(self, cache: Cache) -> None:
         self.cache = cache
-        self.repo = ""
+        self.repo: str = json.loads(cache.get("withheld", '[""]'))[0]
+        self.checkout: Checkout | None = None
         self.kept: dict[str, Any] = {}
         """What was last worked out, so that it need not be again."""
-        self._named_at = -_NAME_SECONDS
+        self._named: tuple[object, float] = None, 0.0
         self._screen = -1, Screen("", [])
 
-    def level(self, ctx: Context, checkout: Checkout) -> None:
+    def name(self, ctx: Context, checkout: Checkout) -> None:
+        """Asked again only when the store or the checkout may have changed it."""
+        self.checkout, state = checkout, ctx.has_store and not ctx.remote and meta.counter(ctx.db)
+        if state != self._named[0] or time.monotonic() - self._named[1] > _NAME_SECONDS:
+            self.repo, self._named = name_of(ctx, checkout), (state, time.monotonic())
+
+    def level(self, ctx: Context) -> None:
         """Take out what has been withheld since, and let back in what no longer is."""
-        if not self.repo or time.monotonic() - self._named_at > _NAME_SECONDS:
-            self.repo, self._named_at = name_of(ctx, checkout), time.monotonic()
         while True:
             stamp = self.cache.get("stamp")
             found: Any = {"stamp": self.repo, "entries": None if stamp == self.repo else []}
@@ -46,6 +52,8 @@ class Shelf:
                     continue
                 self.cache.put("stamp", found["stamp"])
                 removed = found["entries"] is not None and self._withhold(found["entries"])
+                if found["entries"] is not None:
+                    self.cache.put("has_spares", found.get("has_spares", False))
             if removed:
                 self.cache.empty_log()
             return
@@ -73,6 +81,9 @@ class Shelf:
             return False
         added = now - before if repo == self.repo else now
         stale = cache.holding({mark for entry in added for mark in entry.marks.split()})
+        if any(entry.cause == "private" for entry in added):
+            pages = cache.rows("SELECT number, key FROM sources WHERE key LIKE '% %'")
+            stale += [one for one, key in pages if is_private(key.partition(" ")[2], added)]
         if before - now or repo != self.repo:
             stale += [one for (one,) in cache.rows("SELECT number FROM sources WHERE is_screened")]
         remove(cache, stale)
@@ -112,5 +123,12 @@ def shelf_of(ctx: Context, checkout: Checkout) -> Shelf:
             shelf = Shelf(Cache.of(ctx, checkout))
         # One that is dropped closes once no thread uses it.
         shelves.open = dict([*shelves.open.items(), (key, shelf)][-_MOST_OPEN:])
-    shelf.level(ctx, checkout)
+    shelf.name(ctx, checkout)
+    shelf.level(ctx)
     return shelf
+
+
+def open_shelves(ctx: Context) -> list[Shelf]:
+    """Those that this process has used for such a caller, the latest first."""
+    shelves = ctx.once(_Shelves).open
+    return [shelf for key, shelf in list(shelves.items())[::-1] if key[2] == ctx.caller.workspaces]

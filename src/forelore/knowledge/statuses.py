@@ -1,7 +1,7 @@
 """The status of a decision record, in the ways that people write it."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ _WORDS: dict[Status, str] = {
 }
 _STATUS = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _WORDS.items()), re.I)
 _DECORATION = re.compile(r"~~[^~]*~~|<!--.*|</?\w{1,10}>|[*`]|(?<!\w)_+|_+(?!\w)|^[\s>#=|:+-]+")
+_CELLS = re.compile(r"[|·•]")
 _LABEL = re.compile(r"(?:\d[\d.]* )?(?:\W{1,3} )?(?:status|state)\s*(?:$|[:|=–—-]+\s*(.*))", re.I)
 _RELATION = re.compile(
     r"\b(?:(?P<by>(?:super[sc]eded|replaced|obsoleted)[ _-]?by)|super[sc]edes|replaces|obsoletes)"
@@ -71,30 +72,44 @@ def resolve(reference: str, own: str, records: Iterable[str]) -> str:
     return str(found[0]) if len(found) == 1 else ""
 
 
-def _statements(text: str) -> Iterator[tuple[str, bool]]:
+def _statements(text: str) -> list[tuple[str, bool]]:
     """The lines that may tell a status, and whether each stands under that label."""
+    found: list[tuple[str, bool]] = []
     under = labels = 0
-    for at, written in enumerate(text.splitlines()):
+    column, is_fenced = None, False
+    for at, written in enumerate(text.lstrip("\ufeff").splitlines()):
+        is_fenced ^= written.lstrip().startswith("```")
+        cells = [_DECORATION.sub("", one.strip()).strip() for one in _CELLS.split(written[:500])]
         line = _DECORATION.sub("", written[:500].strip()).strip()
-        if label := _LABEL.fullmatch(line):
-            # A page with many statuses is a log of many decisions, or is about something else.
-            if (labels := labels + 1) > 1 and at >= _HEAD_LINES:
-                return
-            under = 0 if label[1] else 4
-            yield label[1] or "", True
-        elif not any(map(str.isalnum, line)):
+        if is_fenced or not any(map(str.isalnum, line)):
             continue
-        elif under and not written.startswith(("#", "=")) and _opens_status(line):
+        at_label = next((n for n, cell in enumerate(cells) if _LABEL.fullmatch(cell)), None)
+        if column is not None:
+            found.append(("".join(cells[column : column + 1]), True))
+            column = None
+        elif at_label is not None:
+            # A page with several statuses is a log of decisions, or is about something else.
+            labels += 1
+            said = _LABEL.sub(r"\1", " | ".join(cells[at_label:]).strip(" |"))
+            is_header = written.lstrip().startswith("|") and not _STATUS.match(said)
+            column, under = at_label if is_header else None, 0 if said or is_header else 4
+            found.append(("" if is_header else said, True))
+        elif under and not written.startswith(("#", "=")) and _goes_on(line, is_first=under == 4):
             under -= 1
-            yield line, True
+            found.append((line, True))
         else:
             under = 0
-            if at < _HEAD_LINES:
-                yield line, False
+            found += [(line, False)] if at < _HEAD_LINES else []
+    # Front matter and a heading may say the same.
+    in_front = text.lstrip("\ufeff").startswith(("---", "+++"))
+    return found if labels <= 1 + in_front else []
 
 
-def _opens_status(line: str) -> bool:
-    return bool(_STATUS.search(line[:50]) or _RELATION.match(line) or line.startswith("Amend"))
+def _goes_on(line: str, *, is_first: bool) -> bool:
+    """After its first line, a section on the status may turn to the reasons."""
+    opening = line if is_first else re.sub(r"^[\W\d]+", "", line)
+    status = _STATUS.search(opening, 0, 80) if is_first else _STATUS.match(opening)
+    return bool(status or _RELATION.match(opening) or opening.startswith("Amend"))
 
 
 def _reference(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import functools
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -77,6 +78,13 @@ class View:
         sql = f"SELECT {_COLUMNS} FROM passages WHERE number {AMONG}"
         rows = {row[1]: row for row in self.cache.rows(sql, json.dumps(wanted))}
         return [self._passage(*rows[number]) for number in wanted if number in rows]
+
+    def census(self) -> dict[str, int]:
+        """Its pages by kind, and its commits by what they explain."""
+        kinds = Counter[str](page.kind for page in self.listing.pages.values())
+        sql = f"SELECT why, COUNT(DISTINCT commit_id) FROM passages WHERE number {AMONG} GROUP BY 1"
+        whys = self.cache.rows(sql, json.dumps(list(self.walk.passages)))
+        return dict(kinds) | {why: count for why, count in whys if why}
 
     def find(self, passage_id: str) -> Passage | None:
         rows = self.cache.rows("SELECT number FROM passages WHERE id = ?", passage_id)

@@ -41,7 +41,7 @@ class Walk(NamedTuple):
 class Walker:
     def __init__(self, shelf: Shelf, checkout: Checkout, pause: Callable[[], object]) -> None:
         self._shelf, self._cache, self._checkout, self._pause = shelf, shelf.cache, checkout, pause
-        self._root, self._head = ascii(str(checkout.root)), checkout.head or ""
+        self._root, self._head = json.dumps(str(checkout.root)), checkout.head or ""
         cut = shared_file(checkout, "shallow") if checkout.head else ""
         self._shallow = cut and hashlib.sha256(cut.encode()).hexdigest()[:16]
 

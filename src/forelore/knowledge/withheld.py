@@ -7,7 +7,7 @@ cut or its commit rewritten.
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from typing_extensions import TypedDict
@@ -16,18 +16,15 @@ from forelore.access.place import Place
 from forelore.access.scope import destination
 from forelore.backend import Request
 from forelore.context import Context
-from forelore.documents.revisions import CHANGED, MOVED, REMOVED
-from forelore.documents.sources import source_id_of
+from forelore.documents.revisions import INDEXED
+from forelore.knowledge.copies import Copy, copies_of, path_digest, source_ids
 from forelore.limits import Label, Name
-from forelore.store import erasure, imports, marks, memories, meta, workspaces
+from forelore.store import erasure, imports, marks, meta, tokens, workspaces
 from forelore.store.database import Database
-from forelore.store.memories import Stored
 
-Cause = Literal["erased", "erased elsewhere", "ended", "kept"]
-"""`elsewhere` is in another workspace than the repository's. `kept` is a live memory."""
-
-INDEXED = "it is now read from the checkout"
-"""The reason for ending a copy that nobody had touched."""
+Cause = Literal["erased", "erased elsewhere", "ended", "kept", "private"]
+"""`elsewhere` is in another workspace than the repository's. `kept` is a live memory, and
+`private` a whole page that was imported as sensitive."""
 
 _TELLING_WORDS = 6
 _LONGEST_LOOK_BACK = 1_000
@@ -44,6 +41,8 @@ class Withheld(TypedDict):
     stamp: str
     entries: list[Entry] | None
     """`None` if they are what they were at the stamp that was given."""
+    has_spares: bool
+    """Whether there are copies to end, or erasures that `gaps` may yet place."""
 
 
 class ReadWithheld(Request[Withheld]):
@@ -59,16 +58,20 @@ class ReadWithheld(Request[Withheld]):
             state, now = hashlib.sha256(state.encode()).hexdigest()[:16], meta.counter(db)
             then, _, count = self.stamp.partition(":")
             since = int(count) if then == state and count.isdecimal() and len(count) < 18 else -1
-            if since >= 0 and not imports.has_changed(db, since):
+            if 0 <= since <= now and not imports.has_changed(db, since):
                 stamp = f"{state}:{now}" if now - since > _LONGEST_LOOK_BACK else self.stamp
-                return {"stamp": stamp, "entries": None}
-            entries = {*_erased(db, home.id if home else ""), *_replaced(db, self.repo)}
-        return {"stamp": f"{state}:{now}", "entries": sorted(entries)}
-
-
-def source_ids(repo: str) -> tuple[str, str]:
-    """Those of the memories that are copies of a repository's pages, and of its commits."""
-    return source_id_of("documents", repo, None, ""), source_id_of("commits", repo, None, "")
+                return {"stamp": stamp, "entries": None, "has_spares": False}
+            # A token of another workspace has no say in what this repository serves.
+            strangers = tokens.limited_names(db)
+            copies = [
+                copy
+                for copy in copies_of(db, self.repo)
+                if copy.stored.row["author"] not in strangers
+                or (home and copy.stored.workspace_id == home.id)
+            ]
+            entries = {*_erased(db, home.id if home else ""), *_replaced(copies, self.repo)}
+            due = any(c.is_spare or c.is_wanted_back for c in copies) or erasure.unmarked(db)
+        return {"stamp": f"{state}:{now}", "entries": sorted(entries), "has_spares": bool(due)}
 
 
 def commit_key(time: float, subject: str) -> str:
@@ -82,12 +85,15 @@ class Screen:
     def __init__(self, repo: str, entries: Iterable[Entry]) -> None:
         self._pages, self._commits = source_ids(repo)
         self._by_mark: dict[str, list[Entry]] = {}
-        for entry in entries:
+        self._entries = set(entries)
+        for entry in self._entries:
             for mark in entry.marks.split():
                 self._by_mark.setdefault(mark, []).append(entry)
 
     def page(self, path: str, texts: Sequence[str]) -> list[str]:
         """What is left of each passage, which may be nothing."""
+        if is_private(path, self._entries):
+            return [""] * len(texts)
         gone = [
             {mark for entry in found for mark in entry.marks.split()}
             for found in self._matches(f"{self._pages}:{path}", texts, short_copies=True)
@@ -141,31 +147,24 @@ def _erased(db: Database, workspace_id: str) -> list[Entry]:
     ]
 
 
-def _replaced(db: Database, repo: str) -> list[Entry]:
-    copies = imports.of_sources(db, source_ids(repo))
-    endings: dict[str, list[memories.Ending]] = {}
-    for ending in memories.endings(db, [one.id for one in copies]):
-        endings.setdefault(ending.memory_id, []).append(ending)
-    ids = {one.id for one in copies}
-    return [
-        Entry(cause, marks.name(one.row["document"]), marks.of(one.row["content"]))
-        for one in copies
-        if (cause := _cause(one, memories.standing(endings.get(one.id, [])), ids))
-    ]
-
-
-def _cause(copy: Stored, endings: list[memories.Ending], ids: set[str]) -> Cause | None:
-    by_rule = (CHANGED, REMOVED, MOVED, INDEXED)
-    chosen = [
-        one
-        for one in endings
-        if one.reason not in by_rule and not (one.cause == "replaced" and one.successor in ids)
-    ]
-    state = copy.row["review_state"]
-    if state == "rejected" or any(one.cause not in ("archived", "withdrawn") for one in chosen):
-        return "ended"
-    if endings:
-        return None
-    return (
-        "ended" if copy.row["sensitivity"] == "secret" else "kept" if state == "approved" else None
+def _replaced(copies: list[Copy], repo: str) -> Iterator[Entry]:
+    sources, is_open = source_ids(repo), dict[str, bool]()
+    for copy in copies:
+        row, document = copy.stored.row, f"{sources[copy.is_commit]}:{copy.key}"
+        is_live = not copy.endings or copy.is_wanted_back
+        if copy.was_ended or (is_live and row["sensitivity"] == "secret"):
+            yield Entry("ended", marks.name(document), marks.of(row["content"]))
+        elif is_live and row["review_state"] == "approved":
+            yield Entry("kept", marks.name(document), marks.of(row["content"]))
+        is_indexed = "passage" in row["metadata"] or any(e.reason == INDEXED for e in copy.endings)
+        if (is_live or is_indexed) and not copy.is_commit:
+            is_public = is_indexed or row["sensitivity"] == "normal"
+            is_open[copy.key] = is_open.get(copy.key, False) or is_public
+    # A page that was imported as sensitive stays so, whatever is added to it.
+    yield from (
+        Entry("private", path_digest(path), "") for path, some in is_open.items() if not some
     )
+
+
+def is_private(path: str, entries: Iterable[Entry]) -> bool:
+    return Entry("private", path_digest(path), "") in entries

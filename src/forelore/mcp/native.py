@@ -17,10 +17,11 @@ from forelore.capture import exchanges, rules
 from forelore.errors import ValidationError
 from forelore.git.checkout import relative_paths
 from forelore.impact.report import impact as find_impact
+from forelore.knowledge import edits as by_id
 from forelore.limits import MOST_FILES, Budget, Distinct, FilePath
 from forelore.mcp import gateway, replies
 from forelore.mcp.places import is_project, repo_at, repository, root_of, shares
-from forelore.memory import edits, inspection, review, revisions
+from forelore.memory import review
 from forelore.memory.anchors import CodeNames
 from forelore.memory.notes import notes_for
 from forelore.memory.writes import remember as write
@@ -218,7 +219,7 @@ def get_memory(desk: Desk, memory_id: str, known_at: Time = None) -> str:
         return replies.exchange(
             exchanges.get_exchange(desk.ctx, memory_id, repo_root=root_of(desk))
         )
-    return replies.inspection(inspection.inspect(desk.ctx, memory_id, known_at=known_at))
+    return replies.inspection(by_id.inspect(desk.ctx, memory_id, known_at=known_at))
 
 
 def update_memory(
@@ -248,20 +249,20 @@ def update_memory(
     # Several changes are made together or not at all.
     with together(ctx) if steps > 1 else nullcontext():
         if undo:
-            done.append(f"Live again: {', '.join(edits.undo(ctx, memory_id)['restored'])}.")
+            done.append(f"Live again: {', '.join(by_id.undo(ctx, memory_id)['restored'])}.")
         if fields:
-            changed = edits.update_memory(
+            changed = by_id.update_memory(
                 ctx, memory_id, title=title, mtype=mtype, importance=importance
             )
             done.append(f"Updated {', '.join(changed['updated'])}.")
         if pinned is not None:
-            edits.pin(ctx, memory_id, pinned=pinned)
+            by_id.pin(ctx, memory_id, pinned=pinned)
             done.append("Pinned." if pinned else "Unpinned.")
         if content is not None:
-            new = revisions.correct(ctx, memory_id, content, reason=reason, repo_root=root_of(desk))
+            new = by_id.correct(ctx, memory_id, content, reason=reason, repo_root=root_of(desk))
             done.append(f"Corrected; it is now {new['id']}.")
         if retire:
-            edits.retire(ctx, memory_id, reason=reason)
+            by_id.retire(ctx, memory_id, reason=reason)
             done.append("Retired.")
     return " ".join(done)
 

@@ -93,6 +93,8 @@ def carry_out(ctx: Context, planned: Plan) -> list[str]:
         known = set(erasure.tombstones_among(ctx.db, [one.id for one in erased]))
         new = [one for one in erased if one not in known]
         here = {one.id: found for one in new if (found := erasure.held(ctx.db, one.id))}
+        # A passage of knowledge has no row, and gets a receipt all the same.
+        here |= {one.id: Held(one.workspace_id, []) for one in new if one.id.startswith("kno_")}
         # A link that quotes it may lead out of the caller's workspaces.
         erasure.bury(ctx.db.unlimited, new)
         for workspace_id in sorted({found.workspace_id for found in here.values()}):

@@ -168,6 +168,11 @@ def passages(db: Database, workspace_id: str | None, origin: str = "") -> list[T
     return _read(db.rows(sql, params))
 
 
+def unmarked(db: Database) -> list[Tombstone]:
+    """Those of the first format, which do not say whether a passage was erased, or which."""
+    return _read(db.rows("SELECT * FROM tombstones WHERE clock = '' AND origin = '' ORDER BY id"))
+
+
 def passages_elsewhere(db: Database, workspace_id: str) -> list[Tombstone]:
     """Those of other workspaces, unless a limited token erased them, which has no say here."""
     if db.workspace_ids is not None:

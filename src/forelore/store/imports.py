@@ -5,12 +5,12 @@ so it survives sync and export. A source's row only says how to run it again.
 """
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from forelore.records import View
 from forelore.store import memories
-from forelore.store.database import Database
+from forelore.store.database import Database, marks
 from forelore.store.memories import Stored
 from forelore.store.visibility import visible
 
@@ -115,11 +115,21 @@ def holders(db: Database, workspace_id: str, keys: Iterable[str]) -> dict[str, d
     return found
 
 
-def of_sources(db: Database, source_ids: Iterable[str]) -> list[Stored]:
-    """All that these sources have ever held, in every workspace."""
-    sql = "SELECT id FROM memories WHERE document <> '' AND substr(document, 1, {}) IN ({{}})"
-    ids = [memory_id for (memory_id,) in db.rows_in(sql.format(ID_LENGTH), source_ids)]
-    return sorted(memories.by_ids(db, ids).values(), key=lambda stored: stored.seq)
+def of_repo(db: Database, source_ids: Sequence[str], repo_id: str) -> list[Stored]:
+    """All that these sources have ever held, and all else that was imported into the repository."""
+    own = f"substr(document, 1, {ID_LENGTH}) IN ({marks(source_ids)}) OR repo_id = ?"
+    imported = "document <> '' AND substr(document, 1, 4) = 'src_'"
+    sql = f"SELECT id FROM memories WHERE {imported} AND ({own})"
+    found = memories.by_ids(db, db.column(sql, (*source_ids, repo_id)))
+    return sorted(found.values(), key=lambda stored: stored.id)
+
+
+def standing_for(db: Database, passage_id: str) -> list[Stored]:
+    """The memories made of a passage of knowledge, and their corrections, oldest first."""
+    sql = "SELECT id FROM memories WHERE document <> '' AND metadata LIKE ?"
+    found = memories.by_ids(db, db.column(sql, (f'%"{passage_id}"%',))).values()
+    own = (one for one in found if one.row["metadata"].get("passage") == passage_id)
+    return sorted(own, key=lambda stored: stored.id)
 
 
 def has_changed(db: Database, since: int) -> bool:

@@ -30,3 +30,8 @@ def find(db: Database, **equal: str) -> list[Token]:
         list(equal.values()),
     )
     return [Token._make([*row[:-1], json.loads(row[-1])]) for row in rows]
+
+
+def limited_names(db: Database) -> set[str]:
+    """Of the tokens that are limited to workspaces. Such a token itself is shown none."""
+    return set(db.column("SELECT name FROM tokens WHERE workspace_ids <> 'null'"))

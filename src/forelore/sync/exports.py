@@ -16,6 +16,7 @@ from forelore.access import receipts
 from forelore.access.scope import everything, fetch_workspace, workspaces_in
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
+from forelore.knowledge import erasure as indexes
 from forelore.limits import FilePath, Name
 from forelore.memory.erasure import Reach, remove_drafts, scrub, scrub_is_due
 from forelore.operation import operation
@@ -144,6 +145,7 @@ def finish(ctx: Context, merger: Merger) -> list[str]:
     reach = Reach()
     if scrub_is_due(ctx):
         scrub(ctx, reach)
+        reach.missed += indexes.scrub(ctx)
     embed(ctx, merger)
     return reach.missed
 

@@ -1,0 +1,172 @@
+"""Finding the passages that were erased while a tombstone kept nothing but an id.
+
+The first release's `learn` stored pages in the order of their paths, and then commits from the
+oldest. An id tells when it was made, so an erased passage is one that lies between the two copies
+that were made around that time, that `learn` would have stored, and of which there is no copy.
+"""
+
+import re
+import time
+from bisect import bisect
+from collections.abc import Iterator, Sequence
+from typing import Annotated, NamedTuple
+
+from typing_extensions import TypedDict
+
+from forelore import git
+from forelore.backend import Request, send
+from forelore.context import Context
+from forelore.git import files
+from forelore.git.checkout import Checkout
+from forelore.knowledge import commits
+from forelore.knowledge.copies import copies_of, source_ids
+from forelore.knowledge.erasure import Mark, bury, mark_of
+from forelore.limits import Between, Id, Name
+from forelore.store import erasure, imports, marks, workspaces
+from forelore.text import time_of
+
+_SAME_RUN = 30.0
+_DEPTH = 5_000
+_MOST_SUSPECTS = 5
+"""For one tombstone. With more, the pages have changed too much to tell."""
+_SIDE = re.compile(
+    r"(?:^|/)(?:docs?|tests?|testing|examples?|changelog(?:\.d)?|__tests__|spec)/"
+    r"|\.(?:md|rst|lock)$|(?:^|/)(?:CHANGES|CHANGELOG|HISTORY|AUTHORS|NEWS)[^/]*$|-lock\.\w+$"
+    r"|(?:^|/)test_[^/]+$|[._](?:test|spec)\.\w+$",
+    re.IGNORECASE,
+)
+"""A commit that changed only such files was not stored."""
+
+
+class Spot(NamedTuple):
+    key: str
+    position: int
+
+
+class Gap(TypedDict):
+    id: str
+    before: Spot | None
+    after: Spot | None
+
+
+class Gaps(TypedDict):
+    gaps: list[Gap]
+    held: dict[str, str]
+    """The marks of all that was ever copied from each page and commit."""
+
+
+class ReadGaps(Request[Gaps]):
+    effect = "read"
+    repo: Name
+
+    def answer(self, ctx: Context) -> Gaps:
+        found: Gaps = {"gaps": [], "held": {}}
+        copies = [
+            c for c in copies_of(ctx.db, self.repo) if "passage" not in c.stored.row["metadata"]
+        ]
+        ids, own = [copy.stored.id for copy in copies], source_ids(self.repo)
+        for one in erasure.unmarked(ctx.db):
+            at, made = bisect(ids, one.id), time_of(one.id)
+            before, after = (
+                next(
+                    (
+                        Spot(copy.key, copy.stored.row["position"])
+                        for copy in some
+                        if abs(time_of(copy.stored.id) - made) < _SAME_RUN
+                    ),
+                    None,
+                )
+                for some in (copies[max(at - 1, 0) : at], copies[at : at + 1])
+            )
+            runs = (s.updated_at for s in imports.sources(ctx.db, one.workspace_id) if s.id in own)
+            if before or after or any(0 <= ended - made < _SAME_RUN for ended in runs):
+                found["gaps"].append({"id": one.id, "before": before, "after": after})
+        for copy in copies if found["gaps"] else ():
+            held = found["held"].get(copy.key, "")
+            found["held"][copy.key] = f"{held} {marks.of(copy.stored.row['content'])}"
+        return found
+
+
+class FillGap(Request[None]):
+    """Give an old tombstone the marks of what it stands for."""
+
+    effect = "destructive"
+    tombstone_id: Id
+    erased: Annotated[list[Mark], Between(1, _MOST_SUSPECTS)]
+
+    def answer(self, ctx: Context) -> None:
+        with ctx.db.write():
+            old = erasure.tombstone(ctx.db, self.tombstone_id)
+            if old and not old.clock and workspaces.by_id(ctx.db, old.workspace_id):
+                bury(ctx, old, self.erased)
+
+
+class _Item(NamedTuple):
+    spot: Spot
+    commit: str
+    text: str
+
+
+def fill_gaps(ctx: Context, checkout: Checkout, repo: str) -> None:
+    found = send(ctx, ReadGaps(repo))
+    held = {key: set(listed.split()) for key, listed in found["held"].items()}
+    learned: dict[str, list[_Item]] = {}
+    for gap in found["gaps"]:
+        moment = min(time_of(gap["id"]) + 1, time.time())
+        then = (
+            git.text(checkout.root, "rev-list", "-1", f"--before=@{moment:.0f} +0000", "HEAD") or ""
+        )
+        if then not in learned:
+            learned[then] = [*_pages(checkout, then), *_commits(checkout, then)]
+        items, spots = learned[then], [item.spot for item in learned[then]]
+        before, after = (Spot(*one) if one else None for one in (gap["before"], gap["after"]))
+        start = spots.index(before) + 1 if before in spots else 0
+        stop = spots.index(after) if after in spots[start:] else len(spots)
+        missing = [item for item in items[start:stop] if _is_missing(item, held)]
+        if len(missing) > _MOST_SUSPECTS * len(found["gaps"]):
+            continue
+        suspects = [item for item in missing if not _is_aside(checkout, item.commit)]
+        if suspects := suspects[:_MOST_SUSPECTS]:
+            erased = [mark_of(repo, *one.spot, one.text, bool(one.commit)) for one in suspects]
+            send(ctx, FillGap(gap["id"], erased))
+            for one in suspects:
+                held.setdefault(one.spot.key, set()).update(marks.of(one.text).split())
+
+
+def _is_missing(item: _Item, held: dict[str, set[str]]) -> bool:
+    own = set(marks.of(item.text).split())
+    return 2 * len(own & held.get(item.spot.key, set())) <= len(own)
+
+
+def _is_aside(checkout: Checkout, commit: str) -> bool:
+    asked = "log", "-1", "-z", "--format=", "--name-only", "--diff-merges=first-parent", commit
+    changed = git.fields(git.run(checkout.root, *asked, "--")) if commit else []
+    return bool(changed) and all(map(_SIDE.search, changed))
+
+
+def _pages(checkout: Checkout, commit: str) -> Iterator[_Item]:
+    from forelore.guards import secrets
+    from forelore.knowledge.kinds import kind_of
+    from forelore.knowledge.pages import read_page
+
+    paths: Sequence[str]
+    if commit:
+        paths = git.fields(git.run(checkout.root, "ls-tree", "-rz", "--name-only", commit))
+    else:
+        paths = files.list_files(checkout)
+    kinds = {p: kind for p in sorted(paths) if (kind := kind_of(p)) and kind != "changelog"}
+    blobs = files.read_objects(checkout, [f"{commit}:{path}" for path in kinds if commit])
+    for at, (path, kind) in enumerate(kinds.items()):
+        data = blobs[at] if commit else files.WorkTree(checkout.root).read(path)
+        for position, part in enumerate(read_page(path, kind, data or b"").parts):
+            yield _Item(Spot(path, position), "", secrets.redact(part.text))
+
+
+def _commits(checkout: Checkout, commit: str) -> Iterator[_Item]:
+    listed = git.text(checkout.root, "rev-list", f"--max-count={_DEPTH}", commit) if commit else ""
+    seen = set()
+    for one in commits.read(checkout, (listed or "").split()[::-1]):
+        if one.message.why and (said := one.message[2:4]) not in seen:
+            seen.add(said)
+            for position, part in enumerate(one.parts):
+                yield _Item(Spot(one.key, position), one.message.id, part.text)
