@@ -4,6 +4,7 @@ import pytest
 
 from forelore.hosts import runs
 from forelore.sessions.journal import Journal, Told
+from forelore.sessions.outcomes import note_reversals
 from tests.hosts.sessions import Session
 from tests.support import Repo, as_owner, with_token
 
@@ -56,6 +57,14 @@ def test_only_what_came_afterwards_has_followed(service, session, repo):
     assert [given[key] for key in ("told", "observable", "followed", "bytes")] == [12, 11, 6, 1300]
     assert not any(b"secret_words" in file.read_bytes() for file in runs.folder().iterdir())
     assert followed(service, to_ts="2020-01-01") == followed(service, release_version="0") == {}
+
+
+def test_a_reversal_may_be_taken_back_in_a_file_that_stays_changed(service, session):
+    session.edit("a.py")
+    tell(session, ("reversal", "e" * 40, "a.py"), ("reversal", "f" * 40, "a.py"))
+    journal = Journal.of(runs.folder(), session.name, "", math.inf)
+    note_reversals(journal, session.cwd, "a.py", ["f" * 40])
+    assert followed(service) == {"reversal": (1, 2)}
 
 
 def test_a_note_is_followed_by_its_review(service, session, cli):

@@ -1,7 +1,8 @@
 """What followed on advice in the same session, which does not show that the advice caused it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from forelore.code.paths import name_of
@@ -51,6 +52,17 @@ def note_command(journal: Journal, command: str) -> None:
             if (told.source in ("commit", "precedent") and told.subject.startswith(ids))
             or (told.source == "test" and any(_names(step, told.subject) for step in runs))
         )
+
+
+def note_reversals(journal: Journal, root: Path, path: str, commits: Collection[str]) -> None:
+    """A file now goes back on only these commits, so other reversals in it have been taken back."""
+    journal.note_followed(
+        told
+        for _, _, told in journal.advice()
+        if (told.source, told.root) == ("reversal", str(root))
+        and path in told.files
+        and told.subject not in commits
+    )
 
 
 def outcomes(journal: Journal, release: str = "") -> Iterator[Outcome]:
