@@ -67,6 +67,14 @@ def test_a_reversal_may_be_taken_back_in_a_file_that_stays_changed(service, sess
     assert followed(service) == {"reversal": (1, 2)}
 
 
+def test_a_claim_may_have_any_kind(session):
+    session.edit("a.py")
+    journal = Journal.of(runs.folder(), session.name, "", math.inf)
+    for kind in ("named", "edited", "advice", "followed"):
+        assert journal.claim(kind, ["x"]) == journal.told(kind) == {"x"}
+    assert (journal.named(session.cwd, 0), journal.followed()) == ({"a.py"}, set())
+
+
 def test_a_note_is_followed_by_its_review(service, session, cli):
     root = str(session.cwd)
     texts = ("Prices are cents.", "Deploys need a ticket.", "The cache lasts an hour.")

@@ -11,6 +11,7 @@ import click
 from forelore.cli.place import in_checkout
 from forelore.cli.terminal import bold, dim, one_line
 from forelore.errors import ForeloreError, NotFoundError
+from forelore.limits import MAX_PATH
 from forelore.recall.budget import caveats
 from forelore.text import counted, day
 
@@ -35,9 +36,10 @@ def as_code(query: str, limit: int, options: dict[str, Any]) -> Reading:
     from forelore.graph.reasons import why_code
     from forelore.graph.spots import split_target
 
+    if len(query) > MAX_PATH or options["valid_at"] or options["known_at"]:
+        return Reading()
     given, rest = split_target(query)
-    asks_the_past = options["valid_at"] or options["known_at"]
-    if asks_the_past or not (given or _NAME.fullmatch(rest)):
+    if not (given or _NAME.fullmatch(rest)):
         return Reading()
     repo, file = options["repo"], _file(given) if given and not options["repo"] else None
     target, root = (f"{file}{rest}", str(file.parent)) if file else (query, None)

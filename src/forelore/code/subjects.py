@@ -103,9 +103,9 @@ class _Suite:
         # A function inside a test is that test's own, whatever others call theirs.
         inside = _lines_in((first + 1, last) for first, last in set(self._spans))
         self._helpers = [h for h in usage.helpers if h.first_line not in inside]
-        self._starts: dict[str, list[int]] = {}
+        self._named: dict[str, list[Helper]] = {}
         for helper in self._helpers:
-            self._starts.setdefault(helper.name, []).append(helper.first_line)
+            self._named.setdefault(helper.name, []).append(helper)
 
     def about(self, subject: _Subject) -> list[tuple[Intent, How]]:
         calls = sorted(self._calls(subject))
@@ -126,7 +126,7 @@ class _Suite:
 
     def _calls(self, subject: _Subject) -> Iterator[int]:
         name, owner, is_common = subject.name, subject.owner, subject.is_common
-        is_shadowed = not self._is_inline and name in self._starts
+        is_shadowed = not self._is_inline and name in self._named
         owned = self._lines_of(owner)
         near_owner = self._around(self._through_helpers(owned))
         declaring = {w for line in owned for w in re.findall(r"([\w$]+)\s*:?=", self._line(line))}
@@ -167,19 +167,19 @@ class _Suite:
         for _ in range(1 if self._is_inline else _DEEPEST_HELPERS):
             helpers = {h for h in self._helpers if _any_within(reached, h[1:])} - seen
             seen |= helpers
-            reached = sorted({*reached, *(line for h in helpers for line in self._users(h))})
+            uses = (use for name in {h.name for h in helpers} for use in self._uses(name))
+            reached = sorted({*reached, *(line for line, meant in uses if meant in helpers)})
         return reached
 
-    def _users(self, helper: Helper) -> Iterator[int]:
-        is_compound, starts = len(words(helper.name)) > 1, self._starts[helper.name]
+    def _uses(self, name: str) -> Iterator[tuple[int, Helper]]:
+        """Where each group has a helper of one name, the one above a line is meant."""
+        is_compound, helpers = len(words(name)) > 1, self._named[name]
         # A fixture of pytest is asked for by name, and never called.
         by_name = is_compound or language_of(self._path) == "python"
-        for line, is_call, receiver in self._usage.uses.get(helper.name, ()):
-            is_own = is_compound or receiver in (None, "self", "this", "cls")
-            # Where each group has a helper of that name, the one above is meant.
-            meant = starts[max(bisect.bisect(starts, line) - 1, 0)]
-            if (is_call or by_name) and is_own and meant == helper.first_line:
-                yield line
+        for line, is_call, receiver in self._usage.uses.get(name, ()):
+            if (is_call or by_name) and (is_compound or receiver in (None, "self", "this", "cls")):
+                below = bisect.bisect(helpers, line, key=lambda helper: helper.first_line)
+                yield line, helpers[max(below - 1, 0)]
 
     def _is_named(
         self,

@@ -28,7 +28,7 @@ _MOST = 4
 
 # The comment is part of the cache's name: change it when the parsers find something else.
 SCHEMA = """
-    -- parsers 2
+    -- parsers 3
     CREATE TABLE intents (content BLOB PRIMARY KEY, intents TEXT NOT NULL)
 """
 LARGEST_FILE = 2_000_000

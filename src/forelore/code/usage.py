@@ -1,6 +1,5 @@
 """Where a test file's code uses each name. Comments, strings and imports use none."""
 
-import bisect
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,7 +8,6 @@ from forelore.code.grammars import parser_for
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_NAME = re.compile(rb"(?<![\w$\x80-\xff])[A-Za-z_$\x80-\xff][\w$\x80-\xff]*")
 _CALL = re.compile(rb"(?:!|\?\.|(?:::)?<[^;()\n]{0,100}>)?[ \t]*\(")
 _LABEL = re.compile(rb"[ \t]*(?:=(?![=>])|:(?![:\n\r]))")
 _RECEIVER = re.compile(rb"([\w$]*)[?!]?\s*(?:(?<!\.)\.|::)\s*\Z")
@@ -48,25 +46,27 @@ class Usage(NamedTuple):
 
 
 def usage_of(source: bytes, language: str) -> Usage:
-    root = parser_for(language).parse(source).root_node
-    breaks = [found.start() for found in re.finditer(rb"\n", source)]
     usage, originals = Usage({}, []), dict[str, str]()
-    for found in _NAME.finditer(source):
-        start, end = found.span()
-        node = root.descendant_for_byte_range(start, end)
-        if not node or not node.type.endswith("identifier") or not (parent := node.parent):
+    root = parser_for(language).parse(source).root_node
+    pending = [(root, root, False)]
+    while pending:
+        node, parent, is_imported = pending.pop()
+        if node.named_child_count or not node.type.endswith("identifier"):
+            is_imported |= node.type in _IMPORTS
+            pending += [(child, node, is_imported) for child in reversed(node.named_children)]
             continue
-        name = found[0].decode(errors="replace")
-        if _is_imported(parent):
+        start, end = node.byte_range
+        name = source[start:end].decode(errors="replace")
+        if is_imported:
             if renamed := re.match(rb"\s+as\s+([\w$]+)", source[end : end + 200]):
                 originals[renamed[1].decode()] = name
-        elif parent.child_by_field_name("name") == node and _is_function(parent):
+        elif _is_function(parent) and parent.child_by_field_name("name") == node:
             usage.helpers.append(Helper(name, parent.start_point[0] + 1, parent.end_point[0] + 1))
         elif not _LABEL.match(source, end):
             before = source[max(start - 60, 0) : start]
             dot = _RECEIVER.search(before) if before.rstrip().endswith((b".", b"::")) else None
             is_call = bool(_CALL.match(source, end)) or before.endswith(b"@")
-            use = bisect.bisect(breaks, start) + 1, is_call, dot[1].decode() if dot else None
+            use = node.start_point[0] + 1, is_call, dot[1].decode() if dot else None
             usage.uses.setdefault(name if dot else originals.get(name, name), []).append(use)
     return usage
 
@@ -74,13 +74,3 @@ def usage_of(source: bytes, language: str) -> Usage:
 def _is_function(node: "Node") -> bool:
     value = node.child_by_field_name("value") if node.type == "variable_declarator" else None
     return "function" in value.type if value else node.type in _FUNCTIONS
-
-
-def _is_imported(node: "Node | None") -> bool:
-    for _ in range(5):
-        if node is None or node.type.endswith(("call", "call_expression", "block", "arguments")):
-            break
-        if node.type in _IMPORTS:
-            return True
-        node = node.parent
-    return False

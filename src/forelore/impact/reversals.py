@@ -7,7 +7,7 @@ code however it has been laid out, and wherever in the file it has been moved.
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from forelore.code.paths import is_code, is_prose, name_of
@@ -105,7 +105,7 @@ def decision_of(subject: str) -> Kind | None:
 
 class _Code:
     def __init__(self, lines: Iterable[str]) -> None:
-        self.lines = [form for line in lines if (form := _form(line))]
+        self.lines = [form for line in lines if (form := _form(line[:_LONGEST_LINE]))]
         self.text = f" {' '.join(self.lines)} "
 
     @classmethod
@@ -183,8 +183,9 @@ class _Edit:
         return [_Code.of(content) for content in self._others]
 
 
+@lru_cache(maxsize=_MOST_LINES)
 def _form(line: str) -> str:
-    line = line[:_LONGEST_LINE].rstrip()
+    line = line.rstrip()
     return "" if _IDLE.match(line) else " ".join(_TOKEN.findall(_REMARK.sub("", line)))
 
 

@@ -260,7 +260,7 @@ class Journal:
         since = 0 if kind in _LASTING else max(own, default=0)
         settled = {entry["mark"]: entry["delivered"] for entry in self._of("settled")}
         owners: dict[str, str] = {}
-        for entry in self._of(kind):
+        for entry in self._of(f"told {kind}"):
             holds = settled.get(entry["mark"], entry.get("until", math.inf) > time.time())
             if holds and entry["reader"] == self._reader and entry["number"] > since:
                 for name in entry["names"]:
@@ -284,7 +284,9 @@ class Journal:
 
     def _add(self, entry: dict[str, Any]) -> None:
         self._count += 1
-        self._entries.setdefault(entry["kind"], []).append(entry | {"number": self._count})
+        # Callers name the kinds of claims, and may use one of the journal's own words.
+        kind = f"told {entry['kind']}" if "mark" in entry and "names" in entry else entry["kind"]
+        self._entries.setdefault(kind, []).append(entry | {"number": self._count})
         self.started_at, self.active_at = min(self.started_at, entry["at"]), entry["at"]
 
 
