@@ -18,7 +18,7 @@ class Question(NamedTuple):
         """`origin` is a path, or a commit's id of at least ten digits."""
         return any(
             (name == "*" or origin.endswith(name) or origin.startswith(name))
-            and re.search(pattern, text, re.IGNORECASE)
+            and re.search(pattern, text.replace("`", ""), re.IGNORECASE)
             for name, _, pattern in (source.partition(":") for source in self.sources)
         )
 

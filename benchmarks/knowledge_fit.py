@@ -131,7 +131,7 @@ def questions(ctx: Context, clones: Path, cache: Path) -> Iterator[tuple[View, s
 
 def harvest(clones: Path, cache: Path) -> dict[str, list[Asked]]:
     found: dict[str, list[Asked]] = {mode: [] for mode in MODES}
-    with Context(Settings({"DB": ":memory:", "HOME": str(cache)})) as ctx:
+    with Context(Settings({"HOME": str(cache)})) as ctx:
         for item in questions(ctx, clones, cache):
             for mode, asked in ask(ctx, *item):
                 found[mode].append(asked)

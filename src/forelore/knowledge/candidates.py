@@ -123,7 +123,9 @@ class Finder:
 
     def _weigh(self, passage: Passage, title: str, text: str) -> Candidate:
         weight_of, is_commit = self._weight_of, passage.kind == "commit"
-        is_page = not is_commit and passage.kind != "changelog"
+        # A page such as "Releases" may be named like a changelog, and have no versions.
+        is_entry = passage.kind == "changelog" and bool(passage.version)
+        is_page = not (is_commit or is_entry)
         head = title.split() if is_page else [t.text for t in terms.split(heading(passage))]
         every = f"{title} {text}".split()
         content = [term for term in every if term not in terms.STOP_WORDS or term in weight_of]
@@ -143,7 +145,7 @@ class Finder:
             / max(len(self._pairs), 1),
             "bulk": math.log1p(len(content)),
             "substance": math.log1p(min(len(content), 30)),
-            "entry": passage.kind == "changelog",
+            "entry": is_entry,
             "message": has_body,
             "subject_line": is_commit and not has_body,
             "reason": has_body and self._asks_why,
@@ -170,7 +172,7 @@ class Finder:
 
 def heading(passage: Passage) -> str:
     """What a passage says that it is about. For a change, that is its first line."""
-    if passage.kind == "changelog" or not passage.title:
+    if passage.version or not passage.title:
         return passage.text.partition("\n")[0][:200]
     return passage.title
 

@@ -141,7 +141,7 @@ class Indexer:
         if self._cache.rows("SELECT 1 FROM sources WHERE key = ?", key):
             return
         if (data := content(self._checkout, path, listed)) is not None:
-            page = read_page(path, listed.kind, data)
+            page = read_page(path, listed.kind, data, finely=True)
         elif listed.size < 0:
             page = Page([], problem="This partial clone does not have it.")
         else:

@@ -1,16 +1,24 @@
 """Reading one page of a repository into its parts."""
 
 import json
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from forelore.documents import formats
-from forelore.documents.passages import cut, storable
+from forelore.documents.passages import Section, cut, storable
 from forelore.errors import ValidationError
 from forelore.git.files import MAX_BYTES
 from forelore.knowledge import changelogs
 from forelore.knowledge.passages import Kind, Part
 from forelore.knowledge.statuses import Standing, standing_of
+
+# What opens a subject though it is no heading to the format's reader.
+_DEFINITION = re.compile(
+    r"\.\. (?:\w+:)?(?:data|confval|option|envvar|setting|function|class|method|attribute)::(.+)"
+    r"|<h[1-6]\b[^<>]{0,200}>((?s:.){1,300}?)</h[1-6]>"
+)
 
 
 class Page(NamedTuple):
@@ -20,7 +28,8 @@ class Page(NamedTuple):
     """Why it has no parts."""
 
 
-def read_page(path: str, kind: Kind, data: bytes) -> Page:
+def read_page(path: str, kind: Kind, data: bytes, *, finely: bool = False) -> Page:
+    """`finely` gives each definition, such as a setting in a long list, passages of its own."""
     if len(data) > MAX_BYTES:
         return Page([], problem=f"It has over {MAX_BYTES // 10**6} MB.")
     # One letter in an old encoding must not cost the page, and nothing is stored for good here.
@@ -31,7 +40,7 @@ def read_page(path: str, kind: Kind, data: bytes) -> Page:
         if kind == "changelog":
             return Page(changelogs.entries(path, storable(text)))
         parsed = formats.read_text(text, formats.format_of(path) or "text")
-        passages = cut(parsed.sections)
+        passages = cut(_by_definition(parsed.sections) if finely else parsed.sections)
     except ValidationError as error:
         return Page([], problem=str(error))
     except Exception as error:  # noqa: BLE001
@@ -40,3 +49,14 @@ def read_page(path: str, kind: Kind, data: bytes) -> Page:
     title = parsed.title or PurePosixPath(path).stem
     parts = [Part(one.text, one.title(title), one.citation(path)) for one in passages]
     return Page(parts, standing_of(text) if kind == "decision" else Standing())
+
+
+def _by_definition(sections: Iterable[Section]) -> Iterator[Section]:
+    for section in sections:
+        own, start = section, 0
+        for at, block in enumerate(section.blocks):
+            if found := _DEFINITION.match(block):
+                yield own._replace(blocks=section.blocks[start:at])
+                name = " ".join(re.sub(r"</?\w[^<>]*>", "", found[1] or found[2]).split())
+                own, start = section._replace(headings=(*section.headings, name[:120])), at
+        yield own._replace(blocks=section.blocks[start:])

@@ -175,7 +175,7 @@ def _keep(view: View, space: str, made: dict[int, Vectors]) -> None:
 
 def _embedded_text(passage: Passage) -> str:
     """It opens with the passage's `heading`."""
-    title = "" if passage.kind == "changelog" else _plain(passage.title)
+    title = "" if passage.version else _plain(passage.title)
     return f"{title}\n{_plain(passage.text)}".strip() or passage.text
 
 
