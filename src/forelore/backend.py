@@ -17,7 +17,7 @@ from forelore.records import Effect, Value
 
 Reply = TypeVar("Reply", covariant=True)
 
-PROTOCOL = 2
+PROTOCOL = 3
 """Raise it when a request or a reply changes so that the other side would misread it."""
 ROUTE = "/backend"
 TIME_LIMIT = 60.0

@@ -176,3 +176,16 @@ def test_a_message_is_checked_like_a_call(server, team, service):
     post("Delivery", operation=token, place={}, memory_ids=[token], usage={token: token})
     (receipt,) = deliveries(service)
     assert token not in json.dumps([receipt, service.receipt_log(workspace="default")])
+
+
+def test_knowledge_is_searched_here_in_one_request_and_erasure_holds(team, service, sent, tmp_path):
+    mine = checkout(tmp_path / "api")
+    mine.commit(message="Drop the Redis cache\n\nIt served stale prices, so we lost many orders.")
+    team.remember(NOTE, repo_root=mine.root)
+    for place in ({"repo_root": mine.root}, {"repo_root": mine.root}, {"repo": "api"}):
+        sent.clear()
+        (found,) = team.recall("Redis cache", **place)["memories"]
+        assert len(sent) == 1 and b"stale prices" not in sent[0].data
+    team.retire(found["id"])
+    for place in ({"repo": "api"}, {"repo_root": mine.root}):
+        assert not team.recall("Redis cache", **place)["memories"]

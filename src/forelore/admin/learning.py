@@ -24,6 +24,7 @@ from forelore.knowledge.upkeep import take_over
 from forelore.knowledge.walks import MAX_COMMITS
 from forelore.limits import Between, FilePath, Name, RepoName
 from forelore.operation import operation
+from forelore.search.index import models
 from forelore.text import counted
 
 if TYPE_CHECKING:
@@ -60,12 +61,14 @@ def learn(
     retire_missing: bool = False,
     confirmed: bool = False,
     dry_run: bool = False,
+    vectors: bool = True,
 ) -> Learned:
     """Index a checkout's rules files, decision records, docs, changelogs and commits at once.
 
     Searches and hooks do the same a little at a time. `depth` is how many commits to read now.
     With `retire_missing`, which the owner has `confirmed`, memories that were made of a page end
-    if the page is gone. A correction always stays, whatever `on_conflict` says.
+    if the page is gone. A correction always stays, whatever `on_conflict` says. Without
+    `vectors`, those are left to later searches.
     """
     place = Place(workspace, repo, repo_root)
     checkout = checkout_of(ctx, place)
@@ -87,7 +90,9 @@ def learn(
         return watch.cancelled.is_set()
 
     if not dry_run:
-        after = indexer.run(_INDEX_SECONDS, step)
+        # The source that this records is how a search that names no repository comes to this one.
+        with commits.running():
+            after = indexer.run(_INDEX_SECONDS, step)
     _report_pages(pages, before, after, newest)
     if not pages.cancelled:
         files.settle(pages, checkout.root, checkout.root, retire=retire_missing)
@@ -99,6 +104,10 @@ def learn(
         # So that the first `impact` rests on all of it. If git cannot give it, `impact` says why.
         with suppress(UnavailableError):
             read_history(ctx, checkout, seconds=_HISTORY_SECONDS)
+        if vectors and models(ctx).embedding.name:
+            from forelore.knowledge.vectors import backfill
+
+            backfill(ctx, after, goes_on=lambda: not watch.cancelled.is_set())
     return {
         "repo": name,
         "found": after.census(),

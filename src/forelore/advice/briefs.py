@@ -114,6 +114,7 @@ def proactive_context(
         show_ids=show_ids,
         estimate_tokens=estimate_tokens,
         whole=full and not show_ids,
+        knowledge=True,
     )
     asked, found, packed, receipt, around = deliver(ctx, asked)
     memories, handoff = found["memories"], around.handoff

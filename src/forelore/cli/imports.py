@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from forelore.access.place import Place
+from forelore.access.repositories import checkout_of
 from forelore.admin import learning
 from forelore.cli import capture
 from forelore.cli.options import (
@@ -31,8 +32,10 @@ from forelore.documents.postgres import DSN_VARIABLE, import_postgres
 from forelore.documents.run import Report
 from forelore.documents.sources import Sources, list_sources
 from forelore.errors import NotFoundError
+from forelore.git.checkout import Checkout
 from forelore.knowledge.walks import MAX_COMMITS
 from forelore.records import MemoryType, Scope, Sensitivity
+from forelore.search.index import models
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
@@ -147,7 +150,9 @@ def learn(
     if not root:
         raise NotFoundError(f"{Path.cwd()} is not in a git repository. Run this inside one.")
     with watching() as watch, watch.attached():
-        result = learning.learn(ctx, repo_root=root, confirmed=True, dry_run=dry_run, **given)
+        result = learning.learn(
+            ctx, repo_root=root, confirmed=True, dry_run=dry_run, vectors=False, **given
+        )
     reports, past = [one for one in (result["documents"], result["commits"]) if one], None
     if not as_json:
         emit(result, as_json, _learned_lines)
@@ -159,7 +164,7 @@ def learn(
     elif past:
         click.echo("\n".join(["", *capture.past_lines(past)]))
     if not (no_vectors or dry_run or watch.cancelled.is_set()):
-        _embed(ctx)
+        _embed(ctx, checkout_of(ctx, Place(repo=result["repo"], root=root)))
     if any(map(_is_partial, reports)):
         raise SystemExit(PARTIAL)
 
@@ -400,7 +405,14 @@ def _is_partial(report: Report) -> bool:
     return bool(trouble) or report["state"] == "cancelled"
 
 
-def _embed(ctx: Context) -> None:
+def _embed(ctx: Context, checkout: Checkout | None = None) -> None:
+    def show(done: int, total: int) -> None:
+        status(f"Vectors {done:,}/{total:,} (searchable already; Ctrl-C leaves the rest for later)")
+
     with watching() as watch:
-        note = "searchable already; Ctrl-C leaves the rest for later"
-        fill_vectors(ctx, watch, lambda done, total: status(f"Vectors {done:,}/{total:,} ({note})"))
+        fill_vectors(ctx, watch, show)
+        if checkout and models(ctx).embedding.name:
+            from forelore.knowledge import index, vectors
+
+            view = index.view(ctx, checkout, seconds=0)
+            vectors.backfill(ctx, view, show, goes_on=lambda: not watch.cancelled.is_set())

@@ -16,9 +16,12 @@ from forelore.errors import ForeloreError
 if TYPE_CHECKING:
     from forelore.context import Context
     from forelore.git.checkout import Checkout
+    from forelore.knowledge.views import View
 
 _HISTORY_SECONDS = 120
 _INDEX_SECONDS = 600
+_EMBEDDING_TURN = 5.0
+"""After so many seconds, text that is still to be read has its turn."""
 _MARGIN = 0.03
 """Before and after a hook's answer, while its request and its reply are under way."""
 
@@ -29,6 +32,8 @@ class Background:
         self._waiting: dict[Path, Context] = {}
         self._is_working = False
         self._histories: set[Path] = set()
+        self._embedded: dict[Path, View] = {}
+        """By checkout, the view whose vectors were last made."""
         self._hooks = 0
         self._still_until = 0.0
 
@@ -48,7 +53,7 @@ class Background:
 
         for shelf in open_shelves(ctx):
             _, view = shelf.kept.get("view", (None, None))
-            if view and not view.is_complete:
+            if view and (not view.is_complete or self._lacks_vectors(ctx, view)):
                 self.follow(ctx, view.checkout)
 
     def make_way(self) -> None:
@@ -88,7 +93,30 @@ class Background:
         from forelore.git.checkout import open_checkout
         from forelore.knowledge.index import Indexer
 
-        Indexer(ctx, open_checkout(root, need_git=False), pause=self._pause).run(_INDEX_SECONDS)
+        indexer = Indexer(ctx, open_checkout(root, need_git=False), pause=self._pause)
+        if self._lacks_vectors(ctx, view := indexer.run(_INDEX_SECONDS)):
+            self._embed(ctx, view)
+
+    def _lacks_vectors(self, ctx: "Context", view: "View") -> bool:
+        """Hooks go by text, so the model is loaded only once a search has needed it."""
+        from forelore.search.index import models
+
+        is_wanted = models(ctx).was_needed and bool(models(ctx).embedding.name)
+        return is_wanted and self._embedded.get(view.checkout.root) is not view
+
+    def _embed(self, ctx: "Context", view: "View") -> None:
+        from forelore.knowledge.vectors import backfill
+        from forelore.search.index import models
+
+        def goes_on() -> bool:
+            self._pause()
+            return time.monotonic() < until
+
+        embedder, until = models(ctx).embedder(download=True), time.monotonic() + _EMBEDDING_TURN
+        if embedder and backfill(ctx, view, threads=1, goes_on=goes_on) and not goes_on():
+            self.follow(ctx, view.checkout)
+        else:
+            self._embedded[view.checkout.root] = view
 
 
 def _read_history(ctx: "Context", checkout: "Checkout") -> None:

@@ -23,6 +23,7 @@ from forelore.knowledge.passages import Passage, is_passage_id
 from forelore.memory import edits, inspection, revisions
 from forelore.memory.drafts import Draft
 from forelore.memory.writes import Write
+from forelore.models.counters import count_tokens
 from forelore.operation import by_name, declaration
 from forelore.records import Memory
 
@@ -49,7 +50,7 @@ def find(ctx: Context, passage_id: str, repo: str | None = None) -> Found | None
         for root in (Path(one) for one in roots if Path(one).is_dir() and ctx.may_read(Path(one))):
             there = view(ctx, open_checkout(root, need_git=False))
             if (passage := there.find(passage_id)) and repo in (None, "", there.repo):
-                found[there.repo] = Found(passage, there, *_spot(there, passage))
+                found[there.repo] = located(there, passage)
         if len(found) > 1:
             names = " and ".join(sorted(found))
             raise ValidationError(f"{passage_id} is in the repositories {names}. Name one.")
@@ -58,13 +59,15 @@ def find(ctx: Context, passage_id: str, repo: str | None = None) -> Found | None
     return None
 
 
-def as_memory(found: Found) -> Memory:
-    """In the shape that every operation gives a memory."""
-    from forelore.models.counters import count_tokens
+def located(view: "View", passage: Passage) -> Found:
+    return Found(passage, view, *_spot(view, passage))
 
+
+def as_memory(found: Found, count: Callable[[str], int] = count_tokens) -> Memory:
+    """In the shape that every operation gives a memory."""
     passage, draft = found.passage, _draft(found, "checkout")
     memory: Any = {name: draft[name] for name in _SAME}  # type: ignore[literal-required]
-    memory |= {"id": passage.id, "tokens": count_tokens(passage.text), "scope": "repo"}
+    memory |= {"id": passage.id, "tokens": count(passage.text), "scope": "repo"}
     memory |= {"workspace": "", "repo": found.view.repo, "ingested_at": passage.time}
     memory |= {"importance": 0.0, "retention": 1.0, "pinned": False, "sensitivity": "normal"}
     memory |= dict.fromkeys(("session_id", "exact_value", "valid_to", "valid_to_recorded_at"))

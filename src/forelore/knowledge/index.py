@@ -48,11 +48,12 @@ class Indexer:
         *,
         depth: int = MAX_COMMITS,
         pause: Callable[[], object] = lambda: None,
+        shelf: Shelf | None = None,
     ) -> None:
         """`pause` is called between small pieces of work, with no lock held."""
         self._ctx, self._checkout, self._depth, self._pause = ctx, checkout, depth, pause
         self._root = json.dumps(str(checkout.root))
-        self.shelf: Shelf = shelf_of(ctx, checkout)
+        self.shelf: Shelf = shelf or shelf_of(ctx, checkout)
         self._cache = self.shelf.cache
         self._walker = Walker(self.shelf, checkout, pause)
 

@@ -96,10 +96,14 @@ def clues(finder: Finder, candidate: Candidate) -> dict[str, float]:
     }
 
 
+def parts_of(candidate: Candidate, mode: str) -> dict[str, float]:
+    """A time that the query names counts as it does for memories."""
+    table = WEIGHTS[mode] | {"date": weights.WEIGHTS[mode]["date"]}
+    return {name: weight * candidate.signals[name] for name, weight in table.items()}
+
+
 def _match(finder: Finder, candidate: Candidate, mode: str) -> Match:
-    parts = {name: weight * candidate.signals[name] for name, weight in WEIGHTS[mode].items()}
-    parts["date"] = weights.WEIGHTS[mode]["date"] * candidate.signals["date"]
-    found, text = clues(finder, candidate), finder.query.text
+    parts, found, text = parts_of(candidate, mode), clues(finder, candidate), finder.query.text
     held = (word for word, has in zip(finder.words, candidate.held, strict=True) if has)
     return Match(
         candidate.passage,

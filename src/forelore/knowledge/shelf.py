@@ -12,7 +12,7 @@ from forelore.backend import send
 from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.knowledge.cache import Cache, Source
-from forelore.knowledge.withheld import Entry, ReadWithheld, Screen, is_private
+from forelore.knowledge.withheld import Entry, ReadWithheld, Screen, Withheld, is_private
 from forelore.store import meta
 
 _MOST_OPEN = 16
@@ -37,12 +37,17 @@ class Shelf:
         if state != self._named[0] or time.monotonic() - self._named[1] > _NAME_SECONDS:
             self.repo, self._named = name_of(ctx, checkout), (state, time.monotonic())
 
-    def level(self, ctx: Context) -> None:
-        """Take out what has been withheld since, and let back in what no longer is."""
+    def level(self, ctx: Context, told: Withheld | None = None) -> None:
+        """Take out what has been withheld since, and let back in what no longer is.
+
+        `told` has just come with another request's reply, and saves asking.
+        """
         while True:
             stamp = self.cache.get("stamp")
             found: Any = {"stamp": self.repo, "entries": None if stamp == self.repo else []}
-            if ctx.has_store:
+            if told and _follows(told, stamp):
+                found, told = told, None
+            elif ctx.has_store:
                 found = send(ctx, ReadWithheld(self.repo, stamp))
             if found["stamp"] == stamp and found["entries"] is None:
                 return
@@ -111,8 +116,33 @@ class _Shelves:
             shelf.cache.close()
 
 
-def shelf_of(ctx: Context, checkout: Checkout) -> Shelf:
-    """Raises `ScopeError` for a checkout that the caller may not read."""
+def shelf_of(ctx: Context, checkout: Checkout, told: tuple[str, Withheld] | None = None) -> Shelf:
+    """Raises `ScopeError` for a checkout that the caller may not read.
+
+    `told` is its repository's name and what is withheld there, if the store has just said so.
+    """
+    shelf = _opened(ctx, checkout)
+    if told:
+        shelf.checkout, shelf.repo = checkout, told[0]
+    else:
+        shelf.name(ctx, checkout)
+    shelf.level(ctx, told[1] if told else None)
+    return shelf
+
+
+def last_stamp(ctx: Context, checkout: Checkout) -> str:
+    return str(_opened(ctx, checkout).cache.get("stamp"))
+
+
+def _follows(told: Withheld, stamp: str) -> bool:
+    """Whether it is at least as late as what the cache has heard, and tells all since then."""
+    (state, _, count), (had, _, reached) = told["stamp"].partition(":"), stamp.partition(":")
+    if state != had or not reached.isdecimal():
+        return told["entries"] is not None
+    return int(count) >= int(reached)
+
+
+def _opened(ctx: Context, checkout: Checkout) -> Shelf:
     ctx.path(checkout.root)
     shelves, key = ctx.once(_Shelves), (*checkout[:2], ctx.caller.workspaces)
     with shelves.lock:
@@ -123,8 +153,6 @@ def shelf_of(ctx: Context, checkout: Checkout) -> Shelf:
             shelf = Shelf(Cache.of(ctx, checkout))
         # One that is dropped closes once no thread uses it.
         shelves.open = dict([*shelves.open.items(), (key, shelf)][-_MOST_OPEN:])
-    shelf.name(ctx, checkout)
-    shelf.level(ctx)
     return shelf
 
 

@@ -20,6 +20,7 @@ from forelore.errors import BusyError, UnavailableError
 from forelore.knowledge.cache import AMONG
 from forelore.knowledge.candidates import Candidate, Finder, heading
 from forelore.knowledge.passages import Passage
+from forelore.knowledge.search import parts_of
 from forelore.knowledge.views import View
 from forelore.models.embedder import Embedding, Floats
 from forelore.search import index, vectors
@@ -82,7 +83,7 @@ class Comparison:
         self._salience = np.where(self._is_read, self._words @ query.sentence, 0.5)
         leaning = np.maximum(self._salience, 0.05) ** 2 * self._weights
         self._leaning = leaning / leaning.sum()
-        ahead = _ahead(finder.view)
+        self._ahead = ahead = set(_ahead(finder.view))
         self._bits = _stored(finder.view, space, ahead, "bits")
         self.awaiting = len(ahead) - len(self._bits)
         """The passages that are to get a vector ahead, and have none yet."""
@@ -97,10 +98,11 @@ class Comparison:
         return [numbers[at] for at in np.argsort(-rough, kind="stable")[: max(limit, _NEAREST)]]
 
     def add_signals(self, candidates: Sequence[Candidate], seconds: float) -> None:
-        """The vectors that they lack are made in their order, for up to about `seconds`."""
+        """The vectors that they lack are made, likeliest first, for up to about `seconds`."""
         view, space, deadline = self._finder.view, self._space, time.monotonic() + seconds
         found = _stored(view, space, [one.passage.number for one in candidates], "sentence, words")
-        lacking = [one.passage for one in candidates if one.passage.number not in found]
+        by_text = sorted(candidates, key=lambda one: -sum(parts_of(one, "text").values()))
+        lacking = [one.passage for one in by_text if one.passage.number not in found]
         step = 32 if index.models(self._ctx).remote else 1
         made: dict[int, Vectors] = {}
         for start in range(0, len(lacking), step):
@@ -108,6 +110,7 @@ class Comparison:
                 made |= _make(self._ctx, space, lacking[start : start + step])
         with suppress(BusyError, UnavailableError):
             _keep(view, space, made)
+        self.awaiting -= len(self._ahead.intersection(made))
         found |= {number: (one.sentence, one.words) for number, one in made.items()}
         for one in candidates:
             one.signals.update(self._signals(one, *found.get(one.passage.number, (b"", b""))))

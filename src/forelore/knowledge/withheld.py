@@ -119,7 +119,8 @@ class Screen:
             wanted = set(entry.marks.split())
             found = wanted & own.keys()
             is_telling = sum(own[mark] for mark in found) >= _TELLING_WORDS
-            is_much = 3 * len(found) >= len(wanted) and is_telling
+            # A long list of definitions may have been one passage, and now be several.
+            is_much = (3 * len(found) >= len(wanted) or found == own.keys()) and is_telling
             if entry.name == name:
                 # A line that a page repeats, such as "Type: string", does not tell a passage.
                 is_only_here = any(holders[mark] == 1 for mark in found)

@@ -118,6 +118,7 @@ def grounded_recall(
         receipt=record_receipt,
         whole=response_mode == "full",
         reinforce=True,
+        knowledge=True,
     )
     _, found, packed, receipt, _ = delivery.deliver(ctx, asked)
     memories, ranking = found["memories"], found["ranking"]
@@ -129,7 +130,7 @@ def grounded_recall(
     elif evidence:
         reason = f"The evidence does not fit in {asked.budget} tokens."
     elif memories:
-        reason = f"No memory answers this: the best support is {support:.2f}, under {least:.2f}."
+        reason = f"Nothing answers this: the best support is {support:.2f}, under {least:.2f}."
     else:
         reason = ranking["note"] or NOTHING
     prose, note = "", None

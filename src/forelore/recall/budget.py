@@ -88,7 +88,10 @@ def inline_saving(memory: Memory) -> int:
 
 def label(memory: Memory, source: str, *remarks: str) -> str:
     """What stands before a quotation: its date, its source, and whatever else is not empty."""
-    return f"({', '.join(filter(None, (day(memory['valid_from']), source, *remarks)))})"
+    # A page has no date until git has been asked for it.
+    is_dated = memory["valid_from"] or memory["provenance"]["source"] != "checkout"
+    parts = (day(memory["valid_from"]) if is_dated else "", source, *remarks)
+    return f"({', '.join(filter(None, parts))})"
 
 
 def caveats(memory: Memory) -> list[str]:

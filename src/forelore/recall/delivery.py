@@ -1,6 +1,6 @@
 """The way of a query: found in the store, checked against the checkout, packed and recorded."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, NamedTuple, NotRequired
 
@@ -9,13 +9,16 @@ from forelore.access.bindings import Identify, Known
 from forelore.access.lines import ANY_LINE
 from forelore.access.place import Place
 from forelore.access.receipts import Delivery, Receipt
-from forelore.access.scope import read_view
+from forelore.access.scope import destination, read_view, workspaces_in
 from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError
 from forelore.git.checkout import Checkout
 from forelore.git.projects import MOST_MEMBERS
-from forelore.limits import Distinct, Name
+from forelore.knowledge.copies import source_ids
+from forelore.knowledge.passages import is_passage_id
+from forelore.knowledge.withheld import ReadWithheld, Withheld
+from forelore.limits import Distinct, Label, Name
 from forelore.memory.anchors import check_anchors
 from forelore.memory.notes import source_path, without_ignored
 from forelore.recall import packer, selection
@@ -23,9 +26,9 @@ from forelore.recall.budget import Meter, meter
 from forelore.recall.handoffs import handoff_text
 from forelore.recall.packer import Packed
 from forelore.recall.query import Query
-from forelore.recall.results import Quoted, Ranking, RecalledMemory
+from forelore.recall.results import CLEAR, Quoted, Ranking, RecalledMemory
 from forelore.recall.rules import rules_text
-from forelore.records import Anchor
+from forelore.records import Anchor, View
 from forelore.sessions import threads
 from forelore.sessions.outlook import (
     Handoff,
@@ -37,14 +40,14 @@ from forelore.sessions.outlook import (
     outlook_at,
 )
 from forelore.sessions.stints import Stint
-from forelore.store import anchors, memories
+from forelore.store import anchors, imports, memories
 from forelore.store.captured import lessons
 from forelore.store.captured.lessons import Rule
 
 if TYPE_CHECKING:
     from forelore.recall.conversations import Findings
 
-_CLEAR = 0.5
+_MOST_LEARNED = 8
 _LOWER_TIER, _NOTICES = 600, 30
 # A further citation must be nearly as good a match as the first.
 _CLOSE = 0.6
@@ -62,6 +65,10 @@ class Found(Known):
     stints: list[Stint]
     """For a brief, those that may be its handoff; for a recall, those with open threads."""
     receipt: NotRequired[Receipt]
+    learned: list[str]
+    """The repositories whose knowledge is searched, if the place has no checkout of its own."""
+    withheld: dict[str, Withheld]
+    """By repository, if it was asked for."""
 
 
 class Served(NamedTuple):
@@ -93,6 +100,8 @@ class Lookup(Request[Found]):
     members: Annotated[list[Name], Distinct(MOST_MEMBERS)] | None = None
     recorded: bool = False
     """Whether to record the delivery here, as it would be without warnings from the checkout."""
+    stamp: Label | None = None
+    """Asks what knowledge is withheld, as `ReadWithheld` does, for the place's own repository."""
 
     def answer(self, ctx: Context) -> Found:
         known, query, members = self.checkouts.answer(ctx), self.query, self.members or []
@@ -109,6 +118,12 @@ class Lookup(Request[Found]):
             away -= {query.place.repo, *members}
         elif found["anchors"]:
             away.add(query.place.repo)
+        if self.stamp is not None:
+            own = query.place.repo
+            for name in filter(None, dict.fromkeys((own, *members, *found["learned"]))):
+                asked = ReadWithheld(name, self.stamp if name == own else "")
+                found["withheld"][name] = asked.answer(ctx)
+        away.update(found["learned"])
         seen = Identify(repos=list(filter(None, away)), machine=self.checkouts.machine).answer(ctx)
         found["identities"], found["checkouts"] = known["identities"], seen["checkouts"]
         if self.recorded:
@@ -147,12 +162,20 @@ def look_up(
 
     What `choose` leaves out is not compared with its code, which may have to be parsed.
     """
+    if query.knowledge and (query.unasked or ctx.caller.unasked or not query.text):
+        query = replace(query, knowledge=False)
     place = query.place
     own = repositories.checkout_of(ctx, place) if place.root else None
     inner = repositories.members_of(ctx, own) if own and not place.repo else []
     checkouts = [own, *inner] if own else []
     sightings = [repositories.sighting_of(ctx, checkout) for checkout in checkouts]
-    found = send(ctx, Lookup(query, Identify(sightings, machine=ctx.machine), None, recorded))
+    stamp = None
+    if query.knowledge and ctx.remote:
+        from forelore.knowledge.shelf import last_stamp
+
+        stamp = last_stamp(ctx, own) if own else ""
+    lookup = Lookup(query, Identify(sightings, machine=ctx.machine), None, recorded, stamp)
+    found = send(ctx, lookup)
     settled = [
         repositories.settle(ctx, *seen)
         for seen in zip(checkouts, sightings, found["identities"], strict=True)
@@ -161,11 +184,13 @@ def look_up(
     if names and not place.repo:
         query = replace(query, place=replace(place, repo=names[0]))
         if names != [found["repo"], *found["members"]] or any(one.changed for one in settled):
-            found = send(ctx, Lookup(query, Identify(machine=ctx.machine), names[1:], recorded))
+            again = Lookup(query, Identify(machine=ctx.machine), names[1:], recorded, stamp)
+            found = send(ctx, again)
     found["memories"] = choose(found["memories"])
-    _check(
-        ctx, query.place, found, dict(zip(reversed(names), reversed(checkouts), strict=True)), own
-    )
+    given = dict(zip(reversed(names), reversed(checkouts), strict=True))
+    _check(ctx, query.place, found, given, own)
+    if query.knowledge and (given or found["learned"]):
+        _add_knowledge(ctx, query, found, {name: given[name] for name in names})
     return query, found
 
 
@@ -189,7 +214,7 @@ def pack(
     if not around.findings:
         return _packed(query, found, measure, around), around
     # They take no room from a memory that clearly bears on the query.
-    clear = [memory for memory in found["memories"] if memory["absolute_support"] >= _CLEAR]
+    clear = [memory for memory in found["memories"] if memory["absolute_support"] >= CLEAR]
     taken = packer.pack(clear, query, measure).usage["context_tokens"] + _NOTICES
     room = min(query.budget - taken, _LOWER_TIER * (4 if measure.stored else 1))
     weak = len(found["memories"]) > len(clear)
@@ -228,8 +253,11 @@ def evidence(query: Query, found: list[RecalledMemory]) -> list[RecalledMemory]:
     answers = [m for m in found if (m["answer_support"] or 0.0) >= query.min_support]
     if not answers:
         return []
-    bar = _CLOSE * max(memory["relative_score"] for memory in answers)
-    ids = {memory["id"] for memory in answers if memory["relative_score"] >= bar}
+    ids: set[str] = set()
+    for side in (False, True):
+        some = [memory for memory in answers if is_passage_id(memory["id"]) == side]
+        bar = _CLOSE * max((memory["relative_score"] for memory in some), default=0.0)
+        ids |= {memory["id"] for memory in some if memory["relative_score"] >= bar}
     if linked := [memory for memory in answers if memory["arm"] == "graph"]:
         ids |= {found[0]["id"], linked[0]["id"]}
     cited = [m for m in found if m["id"] in ids or ids.intersection(m["conflict_with"])]
@@ -245,7 +273,48 @@ def delivery_of(query: Query, found: Found, packed: Packed) -> Delivery:
         ids = [memory["id"] for memory in found["memories"]]
         emitted += 0 if query.form == "list" else usage["source_tokens"]
     figures = {**usage, "emitted_tokens": emitted, "unasked": int(query.unasked)}
-    return Delivery(query.operation, query.place, ids, figures, query.reinforce)
+    return Delivery(query.operation, query.place, stored(ids), figures, query.reinforce)
+
+
+def stored(ids: Iterable[str]) -> list[str]:
+    """A receipt names memories only."""
+    return [one for one in ids if not is_passage_id(one)]
+
+
+def _add_knowledge(ctx: Context, query: Query, found: Found, given: dict[str, Checkout]) -> None:
+    from forelore.recall import knowledge
+
+    seen = {name: found["checkouts"][name] for name in found["learned"]}
+    checkouts = knowledge.checkouts_of(ctx, given, seen)
+    searched = knowledge.search(ctx, query, checkouts, found["withheld"])
+    merged = knowledge.joined(query, found["memories"], searched.passages)
+    found["memories"] = selection.within_limits(merged, query)
+    for memory in found["memories"] if query.form != "answer" else ():
+        memory["answer_support"] = None
+    if not (ranking := found.get("ranking")):
+        return
+    if not selection.awaits_review(ranking["note"]):
+        is_searched = checkouts and ranking["note"] == selection.NOTHING_YET
+        ranking["note"] = "" if merged else selection.NOTHING if is_searched else ranking["note"]
+    if searched.shortfall:
+        reasons = (*ranking["degraded_reason"].split("; "), *searched.shortfall.split("; "))
+        ranking["degraded_reason"] = "; ".join(filter(None, dict.fromkeys(reasons)))
+        ranking["degraded_mode"] = True
+    if searched.by_text:
+        ranking["semantic_support"], ranking["embedding_mode"] = False, "lexical"
+    if "diagnostics" in ranking:
+        ranking["diagnostics"]["memories"] = {m["id"]: m["signals"] for m in found["memories"]}
+        ranking["diagnostics"]["passages_searched"] += searched.size
+
+
+def _learned(ctx: Context, place: Place, view: View) -> list[str]:
+    """The repository that is named or, without one, those that were last learned in the view."""
+    if repo := destination(ctx, place).repo if place.session_id else place.repo:
+        return [repo]
+    sources = [s for one in workspaces_in(ctx, view) for s in imports.sources(ctx.db, one.id)]
+    own = (s for s in sources if s.id in source_ids(s.label) and not s.options)
+    latest = sorted(own, key=lambda source: -source.updated_at)
+    return list(dict.fromkeys(source.label for source in latest))[:_MOST_LEARNED]
 
 
 def _search(ctx: Context, query: Query, members: list[str]) -> Found:
@@ -265,7 +334,10 @@ def _search(ctx: Context, query: Query, members: list[str]) -> Found:
         stints=[],
         identities=[],
         checkouts={},
+        learned=_learned(ctx, place, view) if query.knowledge and not place.root else [],
+        withheld={},
     )
+    query = replace(query, knowledge=query.knowledge and bool(place.root or found["learned"]))
     if query.form in ("brief", "list"):
         found["memories"] = selection.worth_knowing(ctx, query, view)
         own = read_view(ctx, Place(place.workspace, place.repo))

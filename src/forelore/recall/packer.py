@@ -5,10 +5,11 @@ from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from forelore import terms
+from forelore.knowledge.passages import is_passage_id
 from forelore.recall.budget import Meter, Room, caveats, label, quote, quoted_saving
 from forelore.recall.excerpts import Span, excerpt
 from forelore.recall.query import Query
-from forelore.recall.results import PackedSource, RecalledMemory, Usage
+from forelore.recall.results import CLEAR, PackedSource, RecalledMemory, Usage
 from forelore.text import day, shorten
 
 _LEAST_EXCERPT = 24
@@ -104,11 +105,12 @@ class _Packer:
         self._room, self._spans = room, room.forms
         self._memories, self._measure, self._query = memories, measure, query
         self._named_repos = named_repos
+        self._has_passages = any(is_passage_id(memory["id"]) for memory in memories)
         self._wanted = terms.content_terms(query.text[:4000]) if query.text else set()
 
     def choose(self) -> None:
         """First a share for each memory, in order; then what is left widens the excerpts."""
-        places = range(len(self._memories))
+        places = sorted(range(len(self._memories)), key=self._is_deferred)
         coverage = self._query.coverage
         if coverage:
             share = max(self._room.left // max(len(places), 1), 2 * _LEAST_EXCERPT)
@@ -126,6 +128,15 @@ class _Packer:
                 limit = self._room.left_for(place)
                 if not self._try(place, whole, limit) and coverage:
                     self._take(place, limit, self._best_passage(place))
+
+    def _is_deferred(self, place: int) -> bool:
+        """Pages are long, and must leave room for the notes that were ranked among them."""
+        memory = self._memories[place]
+        is_weak = memory["absolute_support"] < CLEAR and memory["arm"] not in (
+            "proactive",
+            "conflict",
+        )
+        return bool(place) and self._has_passages and (is_passage_id(memory["id"]) or is_weak)
 
     def order(self) -> list[int]:
         def moment(place: int) -> tuple[float, int, str]:
@@ -162,10 +173,11 @@ class _Packer:
         }
 
     def _label(self, memory: RecalledMemory) -> str:
-        origin = memory["provenance"]
+        origin, is_passage = memory["provenance"], is_passage_id(memory["id"])
         return label(
             memory,
-            shorten(origin["citation"] or origin["source"], 80),
+            shorten(origin["citation"] or origin["source"], 140 if is_passage else 80),
+            shorten(memory["metadata"].get("status", ""), 140) if is_passage else "",
             f"in {memory['repo']}" if memory["repo"] in self._named_repos else "",
             memory["id"] if self._query.show_ids else "",
             "" if memory["valid_to"] is None else f"until {day(memory['valid_to'])}",

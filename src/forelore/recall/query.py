@@ -43,6 +43,8 @@ class Query(Value):
     diagnostics: bool = False
     conversations: bool = False
     """Also open threads, rules and earlier exchanges, below the memories."""
+    knowledge: bool = False
+    """Also the pages and commits of the place's checkouts, among the memories."""
 
     # How they are packed.
     budget: Budget = 1_500

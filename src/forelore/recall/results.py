@@ -6,6 +6,9 @@ from typing_extensions import TypedDict
 
 from forelore.records import Memory, MemoryType, Provenance, Scope
 
+CLEAR = 0.5
+"""The `absolute_support` from which something clearly bears on a query."""
+
 ResponseMode = Literal["full", "compact"]
 Arm = Literal["lexical", "semantic", "graph", "neighbour", "time", "conflict", "proactive"]
 

@@ -172,6 +172,7 @@ def recall(
         receipt=record_receipt,
         whole=full and not show_ids,
         reinforce=reinforce,
+        knowledge=True,
     )
     _, found, packed, receipt, around = delivery.deliver(ctx, asked)
     memories, ranking = found["memories"], found["ranking"]
@@ -239,6 +240,7 @@ def adaptive_context(
         mtype_limits=mtype_limits,
         diagnostics=diagnostics,
         budget=min(1_500 if retrieval_token_budget is None else retrieval_token_budget, budget),
+        knowledge=True,
     )
     measure = meter(ctx)
     count = measure.counter.count
@@ -260,7 +262,7 @@ def adaptive_context(
             context = excerpts.ending(recent, lambda text: count(text) <= budget)
     size = count(context) if context else 0
     usage = packer.usage(budget, size, history_tokens, measure, len(sources), left_out)
-    ids = [source["id"] for source in sources]
+    ids = delivery.stored(source["id"] for source in sources)
     result: AdaptiveContext = {
         "query": query,
         "context": context,

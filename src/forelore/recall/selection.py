@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 # What a type is worth when old, and what it gains by being new.
 _WORTH = {"procedural": (0.7, 0.2), "semantic": (0.7, 0.3), "episodic": (0, 0.6), "working": (0, 1)}
 _BEARS_ON_TASK = 0.25
-NOTHING = "Nothing stored bears on this."
+NOTHING, NOTHING_YET = "Nothing stored bears on this.", "Nothing is stored yet."
+_REVIEW = "review. The owner can see them with: forelore review"
 
 # Enough to order equal matches, and too little to bury an old fact that answers.
 _TIE_BREAK = 0.02
@@ -36,13 +37,13 @@ def matches(ctx: Context, query: Query, view: View) -> tuple[list[RecalledMemory
     """The memories that bear on a query's text."""
     from forelore.search.ranker import Search
 
-    search = Search(ctx, query.text, view, judging=query.form == "answer")
+    search = Search(ctx, query.text, view, judging=query.form == "answer" or query.knowledge)
     outcome, chosen = _choose(ctx, search, view, query)
     found = _described(ctx, chosen, query.diagnostics)
     if query.neighbours:
         found += _neighbours(ctx, view, chosen)
     found = _with_disputes(ctx, view, found)
-    kept = _within_limits(found, query)
+    kept = within_limits(found, query)
     ranking: Ranking = {
         "degraded_mode": bool(outcome.degraded_reason),
         "degraded_reason": outcome.degraded_reason,
@@ -79,7 +80,7 @@ def _key_memories(ctx: Context, query: Query, view: View) -> list[RecalledMemory
         ranked = sorted((_key(memory, now) for memory in found.values()), key=lambda m: -m["score"])
         for memory in ranked:
             memory["relative_score"] = round(memory["score"] / (ranked[0]["score"] or 1), 4)
-        return _within_limits(_with_disputes(ctx, view, ranked[: query.k]), query)
+        return within_limits(_with_disputes(ctx, view, ranked[: query.k]), query)
 
 
 def _key(memory: Memory, now: float) -> RecalledMemory:
@@ -203,7 +204,7 @@ def _with_disputes(ctx: Context, view: View, found: list[RecalledMemory]) -> lis
     return list(ordered.values())
 
 
-def _within_limits(found: list[RecalledMemory], query: Query) -> list[RecalledMemory]:
+def within_limits(found: list[RecalledMemory], query: Query) -> list[RecalledMemory]:
     """What came along with the matches keeps to the caller's limits too."""
     kept, skipped, limits = [], set(query.exclude_ids or ()), query.mtype_limits or {}
     taken: Counter[str] = Counter()
@@ -218,12 +219,16 @@ def _within_limits(found: list[RecalledMemory], query: Query) -> list[RecalledMe
 
 def _why_nothing(ctx: Context, search: "Search", view: View, workspace: str | None) -> str:
     if view.workspace_ids == ():
-        return f"There is no workspace '{workspace}'." if workspace else "Nothing is stored yet."
+        return f"There is no workspace '{workspace}'." if workspace else NOTHING_YET
     held = view._replace(states=("pending", "quarantined"))
     if memories.count(ctx.db, held) and (count := len(search.run(held, 50).hits)):
         matches = counted(count, "matching memory awaits", "matching memories await")
-        return f"{matches} review. The owner can see them with: forelore review"
+        return f"{matches} {_REVIEW}"
     return NOTHING
+
+
+def awaits_review(note: str) -> bool:
+    return note.endswith(_REVIEW)
 
 
 def _diagnostics(search: "Search", outcome: "Hits", found: list[RecalledMemory]) -> Diagnostics:
