@@ -265,7 +265,7 @@ OPERATIONS: dict[str, Operation] = {found.name: found for area in AREAS.values()
 REQUESTS: dict[str, type[Request[Any]]] = {
     kind.__name__: kind
     for kind in (
-        *(delivery.Lookup, receipts.Delivery, receipts.Deliveries, Reviews),
+        *(delivery.Lookup, history.Beliefs, receipts.Delivery, receipts.Deliveries, Reviews),
         *(writes.Write, revisions.Correction, notes.ReadNotes, Reanchor),
         *(bindings.Identify, bindings.Register, repositories.Split),
         *(handoffs.Start, handoffs.End, handoffs.Activity, listing.Latest),

@@ -1,3 +1,4 @@
+import subprocess
 import sys
 import time
 
@@ -69,7 +70,8 @@ def test_the_accepted_record_comes_first_and_the_others_with_their_status(either
         {
             "adr/0001-celery.md": record("Job queue", "Superseded by 2", queue.format("Celery")),
             "adr/0002-dramatiq.md": record("Move to Dramatiq", "Accepted", "Jobs go to Dramatiq."),
-            "adr/0003-kafka.md": f"---\nstatus: rejected\n---\n# Job queue\n\n{queue.format('Kafka')}",
+            "adr/0003-kafka.md": "---\nstatus: rejected\n---\n# Job queue\n\n"
+            + queue.format("Kafka"),
             "adr/0004-logs.md": record("Logs", "Accepted", "Logs are written as JSON."),
         }
     )
@@ -130,7 +132,8 @@ def test_types_times_and_exclusions_apply_to_passages(service, repo, monkeypatch
         found = service.recall(query, repo_root=repo.root, **options)["memories"]
         return {one["provenance"]["kind"]: one["id"] for one in found}
 
-    assert (both := kinds()).keys() == {"commit", "document"}
+    both = kinds()
+    assert both.keys() == {"commit", "document"}
     for options in (
         {"mtypes": ["episodic"]},
         {"mtype_limits": {"semantic": 0}},
@@ -215,7 +218,7 @@ def test_each_setting_of_a_long_list_is_cited_by_its_name(service, repo):
     assert cited(service.recall("timeout", repo_root=repo.root)) == ["docs/config.rst § TIMEOUT"]
 
 
-@pytest.mark.parametrize("text", ['"', 'a"b OR NEAR( * ^', "the", "日本語", "Redis " * 5_000])
+@pytest.mark.parametrize("text", ['"', 'a"b OR NEAR( * ^', "those", "日本語", "Redis " * 5_000])
 def test_any_text_can_be_searched_for(service, repo, text):
     repo.commit(message=WHY)
     found = search.search(service._ctx, open_checkout(repo.root), text)
@@ -223,8 +226,6 @@ def test_any_text_can_be_searched_for(service, repo, text):
 
 
 def test_the_hooks_search_keeps_to_its_kinds_and_loads_no_numpy(service, repo, home):
-    import subprocess
-
     repo.commit({"docs/cache.md": "# Cache\n\nThe Redis cache holds prices.\n"}, WHY)
     view(service, repo)
     program = f"""

@@ -28,6 +28,7 @@ from forelore.cli.terminal import (
 )
 from forelore.errors import ValidationError
 from forelore.knowledge import edits as by_id
+from forelore.knowledge.passages import is_passage_id
 from forelore.memory import inspection
 from forelore.memory.inspection import Inspection, Page, Version
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
@@ -154,6 +155,9 @@ def why(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
         emit(code, False, code_lines)
         return
     result = in_project(history.why, asked, **options)
+    if code:
+        # The history of its lines says more of a symbol than the pages that name it.
+        result["answer"] = [one for one in result["answer"] if not is_passage_id(one["id"])]
 
     def render(_: object) -> Iterator[str]:
         yield from map(memory_line, result["answer"])
@@ -255,7 +259,9 @@ def _page(page: Page) -> Iterator[str]:
 
 def _version(version: Version) -> str:
     if version["valid_to"] is None:
-        return memory_line(version)
+        # A decision record has a status, and no day on which it ended.
+        status = version["ended_reason"] if is_passage_id(version["id"]) else ""
+        return memory_line(version) + (f"\n{' ' * 44}{dim(one_line(status))}" if status else "")
     reason = version["ended_reason"] and f": {one_line(version['ended_reason'])}"
     ending = f"{version['ended_by']} {day(version['valid_to'])}{reason}"
     return f"{memory_line(version)}\n{' ' * 44}{dim(ending)}"

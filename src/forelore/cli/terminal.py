@@ -73,4 +73,7 @@ def bold(text: str) -> str:
 
 
 def memory_line(memory: Memory) -> str:
-    return f"{dim(memory['id'])}  {dim(day(memory['valid_from']))}  {one_line(memory['content'])}"
+    origin = memory["provenance"]
+    where = f"{dim(one_line(origin['citation']))}  " if origin["source"] == "checkout" else ""
+    text = f"{where}{one_line(memory['content'])}"
+    return f"{dim(memory['id'])}  {dim(day(memory['valid_from']))}  {text}"

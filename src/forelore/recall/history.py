@@ -1,21 +1,30 @@
 """How what is believed about a subject came to be: `why` and `timeline`."""
 
-from typing import Annotated
+from dataclasses import replace
+from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place, Times
+from forelore.access.repositories import named
 from forelore.access.scope import fetch, read_view
+from forelore.backend import Request, send
 from forelore.context import Context
-from forelore.limits import Between, Content, Filter, Name, RepoName
+from forelore.knowledge.passages import is_passage_id
+from forelore.limits import Between, Content, FilePath, Filter, Name, RepoName
 from forelore.memory.inspection import Version, chain
 from forelore.operation import operation
-from forelore.records import View, When
+from forelore.recall.delivery import look_up
+from forelore.recall.query import Query
+from forelore.recall.results import CLEAR
+from forelore.records import Memory, View, When
 from forelore.store import memories
 from forelore.store.visibility import world_time
 
 # Scores are log odds. A chain is long, so only matches near the best one bring theirs along.
 _SPREAD = 3.0
+
+_Subjects = Annotated[int, Between(1, 50)]
 
 
 class Why(TypedDict):
@@ -29,35 +38,68 @@ class Timeline(TypedDict):
     history: list[Version]
 
 
-@operation("read", words="reason explain what did it replace superseded previous belief changed")
+class Beliefs(Request[Why]):
+    """The store's side of `why`."""
+
+    effect = "read"
+    query: Content
+    place: Place
+    times: Times
+    k: _Subjects
+
+    def answer(self, ctx: Context) -> Why:
+        view = read_view(ctx, self.place, self.times)
+        chains = _chains(ctx, view, self.query, self.k)
+        versions = {version["id"]: version for found in chains for version in reversed(found)}
+        then = view._replace(valid_at=world_time(view))
+        holding = memories.texts_among(ctx.db, then, versions)
+        begun = memories.texts_among(ctx.db, then._replace(history=True), versions)
+        return {
+            "query": self.query,
+            "answer": [version for one, version in versions.items() if one in holding],
+            "supersedes": [
+                version for one, version in versions.items() if one in begun and one not in holding
+            ],
+        }
+
+
+@operation(
+    "read",
+    reads_files=True,
+    words="reason explain what did it replace superseded previous belief changed",
+)
 def why(
     ctx: Context,
     query: Content,
     *,
     workspace: Name | None = None,
     repo: RepoName | None = None,
+    repo_root: FilePath | None = None,
     session_id: Filter | None = None,
-    k: Annotated[int, Between(1, 50)] = 5,
+    k: _Subjects = 5,
     as_of: When = None,
     valid_at: When = None,
     known_at: When = None,
 ) -> Why:
-    """Get what holds on a subject, and all that it replaced. `query` may be a memory's id."""
-    view = read_view(
-        ctx, Place(workspace, repo, session_id=session_id), Times.given(valid_at, known_at, as_of)
-    )
-    chains = _chains(ctx, view, query, k)
-    versions = {version["id"]: version for found in chains for version in reversed(found)}
-    then = view._replace(valid_at=world_time(view))
-    holding = memories.texts_among(ctx.db, then, versions)
-    begun = memories.texts_among(ctx.db, then._replace(history=True), versions)
-    return {
-        "query": query,
-        "answer": [version for one, version in versions.items() if one in holding],
-        "supersedes": [
-            version for one, version in versions.items() if one in begun and one not in holding
-        ],
-    }
+    """Get what holds on a subject, and all that it replaced. `query` may be a memory's id.
+
+    The checkout's pages and commits that clearly bear on it follow the memories.
+    """
+    place = Place(workspace, repo, repo_root, session_id)
+    times = Times.given(valid_at, known_at, as_of)
+    found = send(ctx, Beliefs(query, replace(named(ctx, place), root=None), times, k))
+    if _is_id(query):
+        return found
+    asked = Query("why", "matches", query, place, times, k=2 * k, min_support=CLEAR, knowledge=True)
+    passages = [m for m in look_up(ctx, asked)[1]["memories"] if is_passage_id(m["id"])]
+    for memory in passages[:k]:
+        status = memory["metadata"].get("status", "")
+        holds = status in ("", "accepted")
+        version: Any = {name: memory.get(name) for name in Memory.__annotations__}
+        version |= {"ended_by": "" if holds else "replaced" if " by " in status else "withdrawn"}
+        version |= {"ended_reason": "" if holds else status, "successor": ""}
+        (found["answer"] if holds else found["supersedes"]).append(version)
+    return found
 
 
 @operation("read", words="history over time how did it change evolve chronological versions")
@@ -101,7 +143,7 @@ def _chains(ctx: Context, view: View, query: str, most: int) -> list[list[Versio
 
 
 def _matches(ctx: Context, view: View, query: str, most: int) -> list[str]:
-    if query.startswith("mem_") and len(query) == 30:
+    if _is_id(query):
         return [fetch(ctx, query).id]
     from forelore.search.ranker import Search
 
@@ -109,3 +151,7 @@ def _matches(ctx: Context, view: View, query: str, most: int) -> list[str]:
     seqs = [hit.seq for hit in hits if hit.score >= hits[0].score - _SPREAD]
     found = memories.load(ctx.db, seqs)
     return [found[seq]["id"] for seq in seqs if seq in found]
+
+
+def _is_id(query: str) -> bool:
+    return query.startswith("mem_") and len(query) == 30
