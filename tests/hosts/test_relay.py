@@ -14,6 +14,7 @@ import pytest
 
 from forelore.hosts import relay
 from tests.hosts.sessions import NOTE, Session
+from tests.knowledge.support import comes_true, view
 from tests.support import imports, watched
 
 pytestmark = pytest.mark.skipif(not relay.IS_POSSIBLE, reason="needs Unix sockets")
@@ -92,6 +93,14 @@ def test_the_server_answers_as_the_hook_would_and_the_hook_imports_next_to_nothi
         assert read_price(shop, "two")[0] == ""
     assert warm == cold and not modules & {"apsw", "json", "pathlib", "re", "typing", "socket"}
     assert server.sockets == []
+
+
+def test_the_server_indexes_the_checkout_from_the_first_hook_and_follows_it(shop, service):
+    with serving(shop.root):
+        for number in range(2):
+            shop.commit({"docs/long.md": f"Part {number} of a page too long for a hook.\n\n" * 999})
+            read_price(shop)
+            assert comes_true(lambda: view(service, shop, 0).is_complete)
 
 
 def test_the_tools_are_listed_with_only_the_sdk_even_if_the_config_is_broken(shop, home):

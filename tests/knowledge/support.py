@@ -1,3 +1,5 @@
+import time
+
 from forelore.git.checkout import open_checkout
 from forelore.knowledge import index
 
@@ -17,3 +19,10 @@ def served(service, root, seconds=60):
 
 def on_disk(home, text):
     return [p.name for p in home.rglob("*") if p.is_file() and text.encode() in p.read_bytes()]
+
+
+def comes_true(condition):
+    deadline = time.monotonic() + 60
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()

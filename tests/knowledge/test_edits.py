@@ -7,7 +7,7 @@ import pytest
 from forelore import MemoryService, NotFoundError, ValidationError
 from forelore.git.checkout import open_checkout
 from forelore.knowledge.commits import messages
-from tests.knowledge.support import WHY, on_disk, served
+from tests.knowledge.support import WHY, on_disk, served, view
 from tests.support import Repo, as_agent, with_token, write_drafts
 
 CODE = "The door of the warehouse opens with zanzibar.\n\nType: string"
@@ -154,3 +154,11 @@ def test_a_token_of_another_workspace_hides_nothing(service, shop):
     )
     write_drafts(outsider, [draft])
     assert served(service, shop).keys() == {CODE, OTHER, WHY}
+
+
+def test_an_index_that_cannot_be_written_serves_nothing_that_is_withheld(service, shop):
+    found = served(service, shop)
+    cache = view(service, shop).cache
+    service.forget(found[OTHER].id)
+    cache.rows("PRAGMA query_only = ON")
+    assert served(service, shop).keys() == {CODE, WHY}

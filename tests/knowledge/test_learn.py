@@ -14,8 +14,8 @@ def test_learn_reads_only_what_is_new_and_stores_no_memory(cli, service, repo):
     assert "Would index 3 files." in preview and "Would index 2 commits." in preview
     assert service._ctx.db.rows("SELECT * FROM repos") == [] and not served(service, repo, 0)
     said = cli("learn").output
-    assert "Pages of shop: 1 rules file, 1 decision record, 1 changelog" in said
-    assert "Commits: 2, of which 1 give a reason" in said
+    assert "Documents of shop: 1 rules file, 1 decision record, 1 changelog" in said
+    assert "Commits: 2, 1 with a reason" in said
     assert view(service, repo, 0).is_complete and len(served(service, repo, 0)) == 5
     assert service.list_memories(history=True)["memories"] == []
     assert repo.git("status", "--porcelain") == ""

@@ -130,3 +130,15 @@ def test_an_entry_keeps_what_is_nested_in_it():
         (entry, "NEWS.md, unreleased"),
         ("- More", "NEWS.md, unreleased"),
     ]
+
+
+@pytest.mark.parametrize("line", ["_2024-05-01_", "*(May 1st, 2024)*", "Released on 1 May 2024."])
+def test_a_releases_date_on_a_line_of_its_own(line):
+    (part,) = read_page("NEWS.md", "changelog", f"## 2.3\n{line}\n\n- More".encode()).parts
+    assert (part.text, day(part.time)) == ("- More", "2024-05-01")
+
+
+def test_a_page_about_releases_is_a_document():
+    text = "# Releases\n\nWe follow semver.\n\n## Cycle\n\n- Patches\n- Minors\n"
+    page = read_page("docs/releases.md", "changelog", text.encode())
+    assert (page.kind, page.parts[1].citation) == ("document", "docs/releases.md § Cycle")

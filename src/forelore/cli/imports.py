@@ -281,13 +281,13 @@ def ingest(content: str, as_json: bool, **given: Any) -> None:
 def _learned_lines(result: learning.Learned) -> Iterator[str]:
     found, pages = result["found"], result["documents"]
     files = ", ".join(counted(found[kind], noun) for kind, noun in _FILES.items() if kind in found)
-    yield bold(f"Pages of {printable(result['repo'])}: {files or 'none'}")
+    yield bold(f"Documents of {printable(result['repo'])}: {files or 'none'}")
     yield from _file_lines(pages | {"files": [one for one in pages["files"] if one["reason"]]})
     yield pages["summary"]
     if commits := result["commits"]:
         read = f"{'the last ' * (result['commits_read'] >= MAX_COMMITS)}{result['commits_read']:,}"
         explaining = sum(count for kind, count in found.items() if kind not in _FILES)
-        share = f", of which {explaining:,} give a reason" * (not commits["dry_run"])
+        share = f", {explaining:,} with a reason" * (not commits["dry_run"])
         yield bold(f"\nCommits: {read}{share}")
         yield commits["summary"]
     if ended := result["copies_ended"]:

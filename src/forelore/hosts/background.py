@@ -94,7 +94,9 @@ class Background:
         from forelore.knowledge.index import Indexer
 
         indexer = Indexer(ctx, open_checkout(root, need_git=False), pause=self._pause)
-        if self._lacks_vectors(ctx, view := indexer.run(_INDEX_SECONDS)):
+        # After each hook it starts afresh, since HEAD may have moved.
+        view = indexer.run(_INDEX_SECONDS, lambda _: root in self._waiting)
+        if view.is_complete and self._lacks_vectors(ctx, view):
             self._embed(ctx, view)
 
     def _lacks_vectors(self, ctx: "Context", view: "View") -> bool:

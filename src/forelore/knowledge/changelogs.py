@@ -27,9 +27,6 @@ _DATE = re.compile(r"\b((?:19|20)\d\d)[-/](\d\d?)[-/](\d\d?)\b")
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH, _DAY = rf"((?:{'|'.join(_MONTHS)})[a-z]{{0,6}})\.?", r"(\d\d?)(?:st|nd|rd|th)?"
 _WRITTEN_DATE = re.compile(rf"\b(?:{_DAY} {_MONTH}|{_MONTH} {_DAY}),? ((?:19|20)\d\d)\b", re.I)
-_DATE_LINE = re.compile(
-    r"\W*(?:(?:released?|date)\b[\w: *]{0,12})?[\d/-]{8,10}(?:\W*|, .{0,40})", re.I
-)
 _MARKED = re.compile(r"(#{1,6}|={1,6})\s+(\S.*)")
 _RULED = re.compile(r"([-=~^*+#_])\1{2,}")
 _BARE = re.compile(rf"(?i:version |release |changes (?:in|with) \S* ?)?\[?v?{_NUMBER}\b.{{0,60}}")
@@ -46,14 +43,16 @@ class _Heading(NamedTuple):
     version: str
 
 
-def entries(path: str, text: str) -> list[Part]:
+def entries(path: str, text: str) -> list[Part] | None:
+    """`None` for a page whose headings are mostly not releases, such as a release policy."""
     name = PurePosixPath(path)
     version = _version(name.stem)
     above: list[_Heading] = [_Heading(0, "", version)] if version else []
     parts: list[Part] = []
-    time = 0.0
+    time, has_headings = 0.0, False
     for heading, lines in _sections(text):
         if heading:
+            has_headings = True
             if heading.version and not _is_release(heading, above):
                 heading = heading._replace(version="")
             # A patch release often has a smaller heading than the release below it.
@@ -62,7 +61,7 @@ def entries(path: str, text: str) -> list[Part]:
         release = next((one for one in reversed(above) if one.version), None)
         blocks = list(_blocks(lines))
         if release is None or release is heading:
-            dated = blocks.pop(0) if blocks and _DATE_LINE.fullmatch(blocks[0]) else ""
+            dated = blocks.pop(0) if blocks and _is_date_line(blocks[0]) else ""
             time = _date(f"{release.text} {dated}") if release else 0.0
         version = release.version if release else ""
         topic = above[-1].text if above and above[-1] is not release else ""
@@ -74,8 +73,18 @@ def entries(path: str, text: str) -> list[Part]:
         for passage in cut(Section([block]) for block in blocks[:MAX_ENTRIES]):
             if not _UNRELEASED.fullmatch(passage.text):
                 parts.append(Part(passage.text, title, path + where, version, time))
+    if has_headings and 2 * sum(bool(part.version) for part in parts) < len(parts):
+        return None
     times = [part.time for part in parts if part.time]
     return parts[-MAX_ENTRIES:] if times and times[0] < times[-1] else parts[:MAX_ENTRIES]
+
+
+def _is_date_line(block: str) -> bool:
+    """`Released 2024-05-01`, or `_(May 1, 2024)_`."""
+    if len(block) > 80 or "\n" in block or not _date(block):
+        return False
+    words = re.findall(r"[^\W\d_]+", _WRITTEN_DATE.sub("", block.replace("_", " ")))
+    return not words or words[0].lower() in ("released", "release", "date")
 
 
 def _is_release(heading: _Heading, above: list[_Heading]) -> bool:
@@ -145,6 +154,7 @@ def _version(heading: str) -> str:
 
 
 def _date(text: str) -> float:
+    text = text.replace("_", " ")
     if written := _WRITTEN_DATE.search(text):
         month = _MONTHS.index((written[2] or written[3])[:3].lower()) + 1
         text = f"{written[5]}-{month}-{written[1] or written[4]}"

@@ -115,9 +115,7 @@ class Indexer:
         paths = {key_of(path, page): path for path, page in listing.pages.items()}
         sql = f"SELECT key, time, passages, about FROM sources WHERE key {AMONG}"
         pages = {
-            paths[key]: IndexedPage(
-                listing.pages[paths[key]].kind, moment, json.loads(numbers), *json.loads(about)
-            )
+            paths[key]: IndexedPage(moment, json.loads(numbers), *json.loads(about))
             for key, moment, numbers, about in self._cache.rows(sql, json.dumps(list(paths)))
         }
         found = View(self._cache, self._checkout, self.shelf.repo, listing, pages, walk)
@@ -144,7 +142,7 @@ class Indexer:
         if (data := content(self._checkout, path, listed)) is not None:
             page = read_page(path, listed.kind, data, finely=True)
         elif listed.size < 0:
-            page = Page([], problem="This partial clone does not have it.")
+            page = Page(listed.kind, [], problem="This partial clone does not have it.")
         else:
             return
         texts = []
@@ -164,11 +162,11 @@ class Indexer:
             if digest in known:
                 rows.append(digest)
             elif not injection.objection(f"{part.title}\n{part.text}"):
-                rows.append(row_of(listed.kind, path, part))
+                rows.append(row_of(page.kind, path, part))
             self._pause()
         status, successor, replaces = page.standing
         named = ("" if injection.objection(one) else redact(one) for one in (successor, replaces))
-        about = [status, *named, page.problem, len(parts) - len(rows)]
+        about = [page.kind, status, *named, page.problem, len(parts) - len(rows)]
         own = " ".join(marks.of(part.text) for part in parts)
         self.shelf.add([Source(key, None, left != texts, rows, own, about)], removals)
 

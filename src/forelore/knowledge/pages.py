@@ -22,6 +22,8 @@ _DEFINITION = re.compile(
 
 
 class Page(NamedTuple):
+    kind: Kind
+    """What is named like a changelog may turn out to be a document."""
     parts: list[Part]
     standing: Standing = Standing()
     problem: str = ""
@@ -31,24 +33,26 @@ class Page(NamedTuple):
 def read_page(path: str, kind: Kind, data: bytes, *, finely: bool = False) -> Page:
     """`finely` gives each definition, such as a setting in a long list, passages of its own."""
     if len(data) > MAX_BYTES:
-        return Page([], problem=f"It has over {MAX_BYTES // 10**6} MB.")
+        return Page(kind, [], problem=f"It has over {MAX_BYTES // 10**6} MB.")
     # One letter in an old encoding must not cost the page, and nothing is stored for good here.
     text = data.decode(json.detect_encoding(data), errors="replace").rstrip("\0\x1a")
     if text.count("\0") + text.count("\ufffd") > 10 + len(text) // 20:
-        return Page([], problem="It is not UTF-8 or UTF-16 text.")
+        return Page(kind, [], problem="It is not UTF-8 or UTF-16 text.")
     try:
         if kind == "changelog":
-            return Page(changelogs.entries(path, storable(text)))
+            if (entries := changelogs.entries(path, storable(text))) is not None:
+                return Page(kind, entries)
+            kind = "document"
         parsed = formats.read_text(text, formats.format_of(path) or "text")
         passages = cut(_by_definition(parsed.sections) if finely else parsed.sections)
     except ValidationError as error:
-        return Page([], problem=str(error))
+        return Page(kind, [], problem=str(error))
     except Exception as error:  # noqa: BLE001
         # The parsers are other people's, and one odd page must not stop the index.
-        return Page([], problem=f"It cannot be read ({type(error).__name__}).")
+        return Page(kind, [], problem=f"It cannot be read ({type(error).__name__}).")
     title = parsed.title or PurePosixPath(path).stem
     parts = [Part(one.text, one.title(title), one.citation(path)) for one in passages]
-    return Page(parts, standing_of(text) if kind == "decision" else Standing())
+    return Page(kind, parts, standing_of(text) if kind == "decision" else Standing())
 
 
 def _by_definition(sections: Iterable[Section]) -> Iterator[Section]:

@@ -10,8 +10,10 @@ from typing import Any
 from forelore.access.repositories import name_of
 from forelore.backend import send
 from forelore.context import Context
+from forelore.errors import StoreError
+from forelore.git.cache import open_in_memory
 from forelore.git.checkout import Checkout
-from forelore.knowledge.cache import Cache, Source
+from forelore.knowledge.cache import SCHEMA, Cache, Source
 from forelore.knowledge.withheld import Entry, ReadWithheld, Screen, Withheld, is_private
 from forelore.store import meta
 
@@ -126,7 +128,13 @@ def shelf_of(ctx: Context, checkout: Checkout, told: tuple[str, Withheld] | None
         shelf.checkout, shelf.repo = checkout, told[0]
     else:
         shelf.name(ctx, checkout)
-    shelf.level(ctx, told[1] if told else None)
+    try:
+        shelf.level(ctx, told[1] if told else None)
+    except StoreError:
+        # On a full disk the file cannot drop what is withheld, so nothing is served from it.
+        repo, shelf = shelf.repo, Shelf(Cache(open_in_memory(SCHEMA)))
+        shelf.checkout, shelf.repo = checkout, repo
+        shelf.level(ctx)
     return shelf
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from forelore.backend import send, together
 from forelore.context import Context
 from forelore.errors import BusyError, ScopeError, UnavailableError
+from forelore.git.cache import discard
 from forelore.git.checkout import Checkout, shared_file
 from forelore.git.ignore import IGNORE_FILE, IgnoreRules
 from forelore.knowledge.cache import AMONG, Cache
@@ -81,6 +82,12 @@ def prune(cache: Cache) -> None:
         old = cache.rows("SELECT number FROM sources WHERE unused_since < ?", now - KEPT_UNUSED)
         cache.remove([number for (number,) in old])
         cache.put("pruned", now)
+    # Those that another release or key has left behind.
+    own = Path(cache.path)
+    for path in own.parent.glob(f"{own.name.rpartition('-')[0]}-*.db") if cache.path else ():
+        with suppress(OSError):
+            if path != own and path.stat().st_mtime < now - KEPT_UNUSED:
+                discard(path)
 
 
 def roots_of(cache: Cache) -> list[str]:

@@ -17,11 +17,11 @@ _COLUMNS = "id, number, kind, path, commit_id, citation, title, text, time, vers
 
 
 class IndexedPage(NamedTuple):
-    kind: Kind
     time: float | None
     """`None` until git has been asked, and negative if it had too little time to answer."""
     numbers: list[int]
     """Its passages, in order."""
+    kind: Kind
     status: Status
     successor: str
     replaces: str
@@ -81,7 +81,9 @@ class View:
 
     def census(self) -> dict[str, int]:
         """Its pages by kind, and its commits by what they explain."""
-        kinds = Counter[str](page.kind for page in self.listing.pages.values())
+        kinds = Counter[str](
+            self.pages.get(path, page).kind for path, page in self.listing.pages.items()
+        )
         sql = f"SELECT why, COUNT(DISTINCT commit_id) FROM passages WHERE number {AMONG} GROUP BY 1"
         whys = self.cache.rows(sql, json.dumps(list(self.walk.passages)))
         return dict(kinds) | {why: count for why, count in whys if why}
@@ -93,7 +95,9 @@ class View:
     def _passage(self, *row: object) -> Passage:
         passage = Passage._make((*row[:9], "", "", *row[9:]))
         if page := self.pages.get(passage.path):
-            time = passage.time or max(page.time or 0.0, 0.0)
+            # A changelog is as new as its last release, which says nothing of an earlier one.
+            is_released = passage.version not in ("", "unreleased")
+            time = passage.time or (0.0 if is_released else max(page.time or 0.0, 0.0))
             return passage._replace(time=time, status=page.status, successor=page.successor)
         return passage
 

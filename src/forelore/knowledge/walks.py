@@ -9,9 +9,11 @@ import json
 import time
 from array import array
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from forelore import git
+from forelore.errors import BusyError, UnavailableError
 from forelore.git import log
 from forelore.git.checkout import Checkout, shared_file
 from forelore.knowledge import commits
@@ -63,8 +65,10 @@ class Walker:
         stored = Walk(head, shallow, frontier.split(), *(array("q", one) for one in numbers))
         if (root, head) == (self._root, self._head):
             return stored
-        walk = (stored if head == self._head else self._moved(stored)) or fresh
-        self._save(walk, removals)
+        walk = fresh
+        with suppress(BusyError, UnavailableError):  # A full disk must not stop a question.
+            walk = (stored if head == self._head else self._moved(stored)) or fresh
+            self._save(walk, removals)
         return walk
 
     def advance(self, deadline: float, limit: int = MAX_COMMITS, slices: int = 5) -> None:
