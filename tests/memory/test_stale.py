@@ -77,3 +77,38 @@ def test_a_change_names_only_the_notes_that_it_touches(service, repo, root):
     assert hit() == []
     repo.write({"shop/pages.py": None})
     assert ("", "gone") in hit()
+
+
+def cause(service, root):
+    (note,) = service.stale(repo_root=root)["notes"]
+    (anchor,) = note["memory"]["anchors"]
+    return anchor["state"], anchor["detail"]
+
+
+@pytest.mark.parametrize("steps", ["name file", "file name", "name place", "place name place"])
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_the_deletion_is_named_after_renames_and_moves(service, repo, root, steps, is_committed):
+    service.remember("Pages count from 1.", repo_root=root, symbols=["paginate"])
+    path, own, rest = "shop/pager.py", PAGINATE, COUNT
+    for number, step in enumerate(steps.split()):
+        if step == "name":
+            own = own.replace("def paginate", "def page_of")
+        else:
+            repo.write({path: None if step == "file" else rest})
+            path, rest = f"shop/paging{number}.py", rest if step == "file" else "LIMIT = 1\n"
+        repo.commit({path: f"{own}\n\n{rest}"})
+    repo.write({path: rest})
+    wanted = f"commit {repo.commit()[:7]}" if is_committed else "uncommitted"
+    assert cause(service, root) == ("gone", wanted)
+
+
+@pytest.mark.parametrize("setting", ["combined", "dense-combined", "remerge", "off"])
+def test_a_merged_commit_is_named_however_git_is_set_to_show_merges(service, repo, root, setting):
+    repo.git("config", "log.diffMerges", setting)
+    service.remember("Pages count from 1.", repo_root=root, symbols=["paginate"])
+    repo.git("checkout", "--quiet", "-b", "zero")
+    made = repo.commit({"shop/pager.py": EDITED})
+    repo.git("checkout", "--quiet", "main")
+    repo.touch("other.py")
+    repo.git("merge", "--no-ff", "--no-edit", "zero")
+    assert cause(service, root) == ("changed", f"commit {made[:7]}")

@@ -24,6 +24,7 @@ _SETTINGS = (
     "log.showSignature=false",
     "log.follow=false",
     "log.showRoot=true",
+    "log.diffMerges=separate",
     "i18n.logOutputEncoding=UTF-8",
     "protocol.allow=never",
     "core.packedGitWindowSize=16m",

@@ -29,6 +29,7 @@ ELSEWHERE = "written on code that this branch does not have"
 
 _MAX_COMMITS = 1_000
 _MAX_MERGES = 3
+_MAX_STEPS = 8
 _ENTRY = re.compile(r"^(\w{40,}) ?(.*)\n+:\d+ \d+ (\w+) (\w+) ", flags=re.MULTILINE)
 
 
@@ -246,13 +247,27 @@ class Checker:
         elif home and not home.parses and self._was_whole(was, baseline, home.data):
             return state_of(was, "unchecked", "the file has a syntax error")
         else:
-            cause = self._blame.cause(Node(path or last_path, was.qualname), since)
+            cause = self._removal(was, since, Node(path or last_path, was.qualname))
             return state_of(Node(path or was.path, was.qualname), "gone", cause)
         if digest is None:
             return state_of(now, "unchecked" if now == was else "moved", was=was)
         if same:
             return state_of(now, "fresh" if now == was else "moved", was=was)
         return state_of(now, "changed", self._blame.cause(now, since), was=was)
+
+    def _removal(self, was: Node, since: str | None, last_known: Node) -> str:
+        """Before it was deleted, it may have been renamed and moved, each time leaving a name."""
+        node, cause = was, ""
+        for _ in range(_MAX_STEPS):
+            if self._blame.form(node, f"{self._checkout.head}:./{node.path}"):
+                return cause if cause and self._blame.form(node, None) else UNCOMMITTED
+            if (change := self._blame.change(node, "", since)) is None:
+                break
+            cause = f"commit {change.commit[:7]}"
+            if (successor := self._moves.successor(node, change.commit)) is None:
+                break
+            node, since = successor, change.commit
+        return cause or self._blame.cause(last_known, since)
 
     def _was_whole(self, was: Node, baseline: dict[str, Any], data: bytes) -> bool:
         """Whether a new syntax error may be all that hides the definition."""
@@ -309,30 +324,35 @@ class Blame:
     def cause(self, node: Node, since: str | None) -> str:
         """`commit 1a2b3c4`, `UNCOMMITTED` or `ELSEWHERE`. A node may be a file that is gone."""
         head = self._versions.checkout.head
-        present = self._form(node, None)
-        if head is None or self._form(node, f"{head}:./{node.path}") != present:
+        present = self.form(node, None)
+        if head is None or self.form(node, f"{head}:./{node.path}") != present:
             return UNCOMMITTED
-        found = self._search(node, present, head, since)
+        if found := self.change(node, present, since):
+            return f"commit {found.commit[:7]}"
+        return UNCOMMITTED if since == head else ELSEWHERE
+
+    def change(self, node: Node, present: str, since: str | None) -> _Change | None:
+        """The commit that gave it the form that it has in HEAD."""
+        head = self._versions.checkout.head
+        found = self._search(node, present, head, since) if head else None
         for _ in range(_MAX_MERGES):
             parents = found.parents.split() if found else []
             merged = self._search(node, present, *parents[1::-1]) if len(parents) > 1 else None
             if merged is None:
                 break
             found = merged
-        if found:
-            return f"commit {found.commit[:7]}"
-        return UNCOMMITTED if since == head else ELSEWHERE
+        return found
 
     def _search(self, node: Node, present: str, tip: str, since: str | None) -> _Change | None:
         changes = self._log(node.path, tip, since)
         # Halving finds a commit at which the form changes, and parses few versions to do so.
         first = bisect.bisect_left(
-            changes, True, key=lambda change: self._form(node, change.before) != present
+            changes, True, key=lambda change: self.form(node, change.before) != present
         )
         if first == len(changes):
             # Code that was added and then removed looks the same at both ends.
             near = changes[:8]
-            return next((c for c in near if self._form(node, c.before) != present), None)
+            return next((c for c in near if self.form(node, c.before) != present), None)
         return changes[first]
 
     def _log(self, path: str, tip: str, since: str | None) -> list[_Change]:
@@ -344,7 +364,7 @@ class Blame:
             self._logs[path, tip, since] = [_Change(*row) for row in _ENTRY.findall(text or "")]
         return self._logs[path, tip, since]
 
-    def _form(self, node: Node, spec: str | None) -> str:
+    def form(self, node: Node, spec: str | None) -> str:
         versions = self._versions
         version = versions.now(node.path) if spec is None else versions.stored(spec, node.path)
         if version is None:

@@ -127,6 +127,31 @@ class Moves:
         best = _clear_winner(found)
         return (best.node, best.likeness == 1) if best else None
 
+    def successor(self, was: Node, commit: str) -> Node | None:
+        """What a definition became in the commit that took it from its place, if anything."""
+        parent = f"{commit}^"
+        old = self._versions.at(parent, was.path)
+        if old is None or (shape := old.shapes.get(was.qualname)) is None:
+            return None
+        options = ("-r", "-z", "--name-only", "--no-renames", "--diff-filter=AM", parent, commit)
+        changed = (git.text(self._checkout.root, "diff-tree", *options) or "").split("\0")[:-1]
+        paths = [path for path in changed if family_of(path) == family_of(was.path)][:MAX_NEW_FILES]
+        blobs = files.read_objects(self._checkout, [f"{commit}:./{path}" for path in paths])
+        name, words = was.name.encode(), [word.encode() for word in shape.words]
+        likely = [
+            path
+            for path, data in zip(paths, blobs, strict=True)
+            if data and (path == was.path or name in data or all(word in data for word in words))
+        ]
+        baseline = {"commit": parent, "digest": shape.digest, "size": shape.size}
+        best = _clear_winner(
+            candidate
+            for path in likely[:MAX_CANDIDATES]
+            if (version := self._versions.at(commit, path))
+            for candidate in self._candidates(was, baseline, old, version, is_home=path == was.path)
+        )
+        return best.node if best else None
+
     def _likely_files(
         self, was: Node, baseline: dict[str, Any], original: Version | None, home: Version | None
     ) -> list[Version]:
