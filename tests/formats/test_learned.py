@@ -100,3 +100,15 @@ def test_a_pin_on_another_device_outlasts_the_take_over(old, repo, tmp_path):
         for device in (old, laptop):
             assert served(device, repo).keys() == {COMMITS["untouched"], "Start"}
             assert live(device)[PAGE["untouched"]]["pinned"]
+
+
+def test_the_first_search_already_serves_the_checkout_and_nothing_twice(old, repo):
+    page = (repo.root / "docs/guide.md").read_text().replace("Mailgun", "Postmark")
+    repo.commit({"docs/guide.md": page})
+    found = old.recall("mail goes out", repo_root=repo.root)["memories"]
+    assert [m["content"] for m in found if "Mail" in m["content"]] == [
+        "Mail goes out through Postmark."
+    ]
+    for text in (PAGE["pinned"], COMMITS["untouched"], PAGE["erased"], COMMITS["retired"]):
+        found = [m["content"] for m in old.recall(text, repo_root=repo.root)["memories"]]
+        assert found.count(text) == (text in KEPT | SPARE)

@@ -77,7 +77,7 @@ def learn(
     name, depth = name_of(ctx, checkout, repo, register=not dry_run), min(depth, MAX_COMMITS)
     options = Options(replace(place, repo=name), on_conflict, retire_missing, confirmed, dry_run)
     indexer = Indexer(ctx, checkout, depth=depth)
-    ended = 0 if dry_run else take_over(ctx, indexer.shelf, checkout)
+    ended = 0 if dry_run else len(take_over(ctx, indexer.shelf, checkout))
     pages, commits = (Run(ctx, _origin(ctx, checkout, name, kind), options) for kind in _SOURCES)
     watch = pages.watch
     newest_source, newest = indexer.shelf.cache.newest()

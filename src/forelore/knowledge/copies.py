@@ -128,7 +128,7 @@ def _is_changed(stored: Stored) -> bool:
 
 
 class Ended(TypedDict):
-    ended: int
+    ended: list[str]
     left: int
 
 
@@ -160,7 +160,7 @@ class EndSpares(Request[Ended]):
             for one in back:
                 memories.end(ctx.db, one.id, None, RESTORED, now=now)
             _record(ctx, [*ended, *back])
-        return {"ended": len(ended), "left": len(spare) - len(ended)}
+        return {"ended": [one.id for one in ended], "left": len(spare) - len(ended)}
 
 
 def _record(ctx: Context, changed: Sequence[Stored]) -> None:

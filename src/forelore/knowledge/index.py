@@ -54,6 +54,8 @@ class Indexer:
         self._ctx, self._checkout, self._depth, self._pause = ctx, checkout, depth, pause
         self._root = json.dumps(str(checkout.root))
         self.shelf: Shelf = shelf or shelf_of(ctx, checkout)
+        self.ended: list[str] = []
+        """The memories whose place the index has taken during `run`."""
         self._cache = self.shelf.cache
         self._walker = Walker(self.shelf, checkout, pause)
 
@@ -61,7 +63,8 @@ class Indexer:
         """`watch` sees each step, and stops the work by returning something true."""
         if seconds <= HOOK_TOP_UP:
             seconds = 0 if seconds and upkeep.awaits_take_over(self._cache) else seconds
-        elif upkeep.take_over(self._ctx, self.shelf, self._checkout):
+        elif ended := upkeep.take_over(self._ctx, self.shelf, self._checkout):
+            self.ended += ended
             # What the copies answered a moment ago should not have to wait for a later question.
             seconds = max(seconds, _AFTER_TAKING_OVER)
         deadline, found = time.monotonic() + seconds, self._view(self._listing())

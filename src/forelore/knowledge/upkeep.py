@@ -23,16 +23,17 @@ KEPT_UNUSED = 7 * 86_400
 _PRUNED_EVERY = 3_600
 
 
-def take_over(ctx: Context, shelf: Shelf, checkout: Checkout) -> int:
-    """End the spare copies of what this checkout has, and say how many there were.
+def take_over(ctx: Context, shelf: Shelf, checkout: Checkout) -> list[str]:
+    """End the spare copies of what this checkout has, and give their ids.
 
     Until someone who may write has done so, they are served in place of the index's passages.
     """
     if not (shelf.cache.get("has_spares", 0) and ctx.caller.may("write")):
-        return 0
+        return []
     from forelore.knowledge.gaps import fill_gaps
 
-    ended, has_history = 0, bool(checkout.head) and not shared_file(checkout, "shallow")
+    ended: list[str] = []
+    has_history = bool(checkout.head) and not shared_file(checkout, "shallow")
     with suppress(BusyError, ScopeError, UnavailableError):
         if awaits_take_over(shelf.cache):
             fill_gaps(ctx, checkout, shelf.repo)

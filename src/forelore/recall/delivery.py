@@ -287,7 +287,8 @@ def _add_knowledge(ctx: Context, query: Query, found: Found, given: dict[str, Ch
     seen = {name: found["checkouts"][name] for name in found["learned"]}
     checkouts = knowledge.checkouts_of(ctx, given, seen)
     searched = knowledge.search(ctx, query, checkouts, found["withheld"])
-    merged = knowledge.joined(query, found["memories"], searched.passages)
+    notes = [memory for memory in found["memories"] if memory["id"] not in searched.ended]
+    merged = knowledge.joined(query, notes, searched.passages)
     found["memories"] = selection.within_limits(merged, query)
     for memory in found["memories"] if query.form != "answer" else ():
         memory["answer_support"] = None

@@ -41,6 +41,8 @@ class Searched(NamedTuple):
     by_text: bool = False
     size: int = 0
     """How many passages the checkouts have."""
+    ended: Sequence[str] = ()
+    """The memories whose place an index has taken just now."""
 
 
 def checkouts_of(
@@ -65,6 +67,7 @@ def search(
     """An index that cannot be used is a shortfall, and takes no memory from the caller."""
     found: list[tuple[Match, View]] = []
     shortfalls, by_text, size = [], False, 0
+    ended: list[str] = []
     deadline = time.monotonic() + index.TOP_UP
     for at, (name, checkout) in enumerate(checkouts.items()):
         left = len(checkouts) - at
@@ -72,6 +75,7 @@ def search(
             shelf = shelf_of(ctx, checkout, (name, told[name]) if name in told else None)
             indexer = index.Indexer(ctx, checkout, shelf=shelf)
             view = indexer.run(max(deadline - time.monotonic(), 0.1) / left)
+            ended += indexer.ended
             matches, shortfall, mode = _matches(ctx, query, view, 1 / len(checkouts))
         except (BusyError, UnavailableError) as error:
             shortfalls.append(f"{name}'s pages and commits were not searched: {error}")
@@ -82,7 +86,7 @@ def search(
     found.sort(key=lambda pair: -pair[0].score)
     passages = [_recalled(query, *pair) for pair in _wanted(query, found)]
     said = dict.fromkeys(one.rstrip(".") for one in shortfalls if one)
-    return Searched(passages, "; ".join(said), by_text, size)
+    return Searched(passages, "; ".join(said), by_text, size, ended)
 
 
 def joined(
