@@ -74,7 +74,9 @@ def measure(source, scratch):
             f"  {label:<34} {own * 1000:9,.0f} ms   {baseline}: {other * 1000:,.0f} ms", flush=True
         )
 
-    subject, said = git(root, "log", "-1", "--no-merges", "--format=%s").strip(), []
+    # An old commit, which reading newest first would not reach in time.
+    subjects = git(root, "log", "-3000", "--no-merges", "--format=%s").splitlines()
+    subject, said = max(subjects[-20:], key=len), []
     first = timed(lambda: said.append(forelore(root, "recall", subject)))
     assert subject[:30] in said[0], said
     row(

@@ -7,8 +7,9 @@ import pytest
 from forelore import MemoryService, NotFoundError, ValidationError
 from forelore.git.checkout import open_checkout
 from forelore.knowledge.commits import messages
+from forelore.mcp import native
 from tests.knowledge.support import WHY, on_disk, served, view
-from tests.support import Repo, as_agent, with_token, write_drafts
+from tests.support import Repo, as_agent, desk_of, with_token, write_drafts
 
 CODE = "The door of the warehouse opens with zanzibar.\n\nType: string"
 OTHER = "Deploys go out on Friday.\n\nType: string"
@@ -162,3 +163,14 @@ def test_an_index_that_cannot_be_written_serves_nothing_that_is_withheld(service
     service.forget(found[OTHER].id)
     cache.rows("PRAGMA query_only = ON")
     assert served(service, shop).keys() == {CODE, WHY}
+
+
+def test_an_agent_reads_and_changes_a_passage_through_its_tools(service, shop):
+    found, desk = served(service, shop), desk_of(service, str(shop.root))
+    assert "docs/guide.md § Door" in native.get_memory(desk, found[CODE].id)
+    said = native.update_memory(desk, found[CODE].id, pinned=True, content="It has a key now.")
+    assert said.startswith("Pinned. Corrected")
+    assert native.update_memory(desk, found[WHY].id, retire=True) == "Retired."
+    (memory,) = service.list_memories()["memories"]
+    assert (memory["content"], memory["pinned"]) == ("It has a key now.", True)
+    assert served(service, shop).keys() == {OTHER}

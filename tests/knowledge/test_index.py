@@ -11,7 +11,7 @@ import pytest
 
 from forelore import MemoryService, NotFoundError, ScopeError, git
 from forelore.git.checkout import open_checkout
-from forelore.knowledge import listing, upkeep, walks
+from forelore.knowledge import index, listing, upkeep, walks
 from forelore.knowledge.commits import messages
 from forelore.knowledge.decisions import decisions_on
 from tests.knowledge.support import WHY, on_disk, served, view
@@ -274,3 +274,18 @@ def test_the_index_is_encrypted_with_the_store(repo, home):
         assert served(service, repo).keys() == {MAILGUN, WHY}
         assert list(home.rglob("knowledge-*.db"))
         assert on_disk(home, "Mailgun") == on_disk(home, "Redis") == []
+
+
+def test_a_question_has_what_holds_its_words_read_first(service, repo, monkeypatch):
+    repo.commit({"README.md": "Tea.", "docs/z/mail.md": MAILGUN}, WHY)
+    repo.git("checkout", "--quiet", "-b", "other")
+    repo.commit(message="Cache more in Redis")
+    repo.git("checkout", "--quiet", "main")
+    repo.commit(message="Tidy up")
+    monkeypatch.setattr(walks.Walker, "advance", lambda *_: None)
+    monkeypatch.setattr(index.Indexer, "_is_read", lambda _, found: bool(found.numbers))
+    found = index.Indexer(service._ctx, open_checkout(repo.root)).run(60, about="caching mails?")
+    assert {one.text for one in found.passages(found.numbers)} == {WHY, MAILGUN}
+    repo.git("checkout", "--quiet", "--orphan", "empty")
+    repo.commit(message="Afresh")
+    assert WHY not in served(service, repo, 0)

@@ -3,6 +3,7 @@
 It holds every branch that was looked at. Only a view says which passages a checkout has.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -217,6 +218,12 @@ def _name(ctx: Context) -> str:
     return f"knowledge-{_digest(str(place))}-{_digest(sorted(ctx.caller.workspaces or ()))}"
 
 
+@functools.lru_cache(maxsize=4096)
+def marks_of(text: str) -> str:
+    """A passage's id needs them, and so do its source and each later version of that."""
+    return marks.of(text)
+
+
 def digest_of(origin: str, part: Part) -> bytes:
     return hashlib.sha256(ascii((origin, *part)).encode()).digest()[:16]
 
@@ -226,7 +233,7 @@ def row_of(kind: Kind, origin: str, part: Part, why: str = "") -> Row:
     path, commit = ("", origin) if kind == "commit" else (origin, "")
     title, text = list(terms.split(part.title)), list(terms.split(part.text))
     length = sum(term.kind != "stop" for term in text)
-    values = (passage_id(path, part, marks.of(part.text)), kind, path, commit, why, length)
+    values = (passage_id(path, part, marks_of(part.text)), kind, path, commit, why, length)
     return Row(
         digest_of(origin, part),
         (*values, part.time, part.version, part.citation, part.title, part.text),

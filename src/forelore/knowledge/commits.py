@@ -10,12 +10,11 @@ from forelore.context import Context
 from forelore.documents.passages import Section, cut
 from forelore.git.checkout import Checkout
 from forelore.guards import injection, secrets
-from forelore.knowledge.cache import AMONG, Source, row_of
+from forelore.knowledge.cache import AMONG, Source, marks_of, row_of
 from forelore.knowledge.explanations import Why, explain
 from forelore.knowledge.passages import Part
 from forelore.knowledge.shelf import shelf_of
 from forelore.knowledge.withheld import Screen, commit_key
-from forelore.store import marks
 from forelore.text import shorten
 
 _MOST_PASSAGES = 3
@@ -90,5 +89,5 @@ def source_of(commit: Read, screen: Screen) -> Source:
     if commit.is_held or causes - {"kept"}:
         return Source(message.id, message.time, bool(causes), [], "", None)
     rows = [] if causes else [row_of("commit", message.id, p, message.why) for p in commit.parts]
-    own = " ".join(map(marks.of, texts))
+    own = " ".join(map(marks_of, texts))
     return Source(message.id, message.time, bool(causes), rows, own, [commit.key, *message[2:]])

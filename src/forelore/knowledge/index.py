@@ -2,6 +2,7 @@
 
 import functools
 import json
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -11,13 +12,12 @@ from forelore.context import Context
 from forelore.errors import BusyError, UnavailableError
 from forelore.git.checkout import Checkout
 from forelore.guards import injection, secrets
-from forelore.knowledge import upkeep
-from forelore.knowledge.cache import AMONG, Row, Source, digest_of, row_of
+from forelore.knowledge import leads, upkeep
+from forelore.knowledge.cache import AMONG, Row, Source, digest_of, marks_of, row_of
 from forelore.knowledge.listing import Listed, Listing, content, key_of, list_pages
 from forelore.knowledge.shelf import Shelf, shelf_of
 from forelore.knowledge.views import IndexedPage, View
 from forelore.knowledge.walks import MAX_COMMITS, Walker
-from forelore.store import marks
 
 TOP_UP = 1.0
 """The seconds that a question may spend on what is not indexed yet."""
@@ -59,8 +59,11 @@ class Indexer:
         self._cache = self.shelf.cache
         self._walker = Walker(self.shelf, checkout, pause)
 
-    def run(self, seconds: float, watch: Callable[[View], object] = lambda _: None) -> View:
-        """`watch` sees each step, and stops the work by returning something true."""
+    def run(
+        self, seconds: float, watch: Callable[[View], object] = lambda _: None, *, about: str = ""
+    ) -> View:
+        """`watch` sees each step, and stops the work by returning something true. What holds the
+        words of `about` is read first."""
         if seconds <= HOOK_TOP_UP:
             seconds = 0 if seconds and upkeep.awaits_take_over(self._cache) else seconds
         elif ended := upkeep.take_over(self._ctx, self.shelf, self._checkout):
@@ -70,13 +73,16 @@ class Indexer:
         deadline, found = time.monotonic() + seconds, self._view(self._listing())
         # On a full disk, what has been read is still served, and `gap` names the rest.
         with suppress(*([BusyError, UnavailableError] if seconds <= TOP_UP else [])):
+            if about and seconds > HOOK_TOP_UP and not self._is_read(found):
+                self._follow_leads(found, about, deadline)
+                found = self._view(found.listing)
             while not self._is_read(found) and time.monotonic() < deadline:
                 before, removals = found, self._cache.get("removals", 0)
                 if not found.walk.is_finished(self._depth):
                     # Pages answer more questions than old commits do, so they get the most time.
                     slices = 1 if found.unread else 5
                     self._walker.advance(deadline, self._depth, slices)
-                self._read_pages(found, deadline)
+                self._read_pages(found, found.unread, deadline, _ROUND)
                 if watch(found := self._view(self._listing())):
                     return found
                 if found is before and self._cache.get("removals", 0) == removals:
@@ -110,7 +116,9 @@ class Indexer:
         return listing
 
     def _view(self, listing: Listing) -> View:
-        state = self._walker.place, self._cache.get("changes", 0), self.shelf.repo
+        place, ahead = self.shelf.kept.get("ahead", (None, []))
+        ahead = ahead if place == self._walker.place else []
+        state = self._walker.place, self._cache.get("changes", 0), self.shelf.repo, ahead
         was, kept = self.shelf.kept.get("view", (None, None))
         if was == state and (kept.listing is listing or kept.listing.pages == listing.pages):
             return kept  # type: ignore[no-any-return]
@@ -121,18 +129,29 @@ class Indexer:
             paths[key]: IndexedPage(moment, json.loads(numbers), *json.loads(about))
             for key, moment, numbers, about in self._cache.rows(sql, json.dumps(list(paths)))
         }
-        found = View(self._cache, self._checkout, self.shelf.repo, listing, pages, walk)
+        early = self._walker.passages_of(ahead)
+        found = View(self._cache, self._checkout, self.shelf.repo, listing, pages, walk, early)
         self.shelf.kept["view"] = state, found
         return found
 
-    def _read_pages(self, found: View, deadline: float) -> None:
-        until = min(deadline, time.monotonic() + _ROUND)
-        for at, path in enumerate(found.unread):
+    def _follow_leads(self, found: View, about: str, deadline: float) -> None:
+        if not (words := leads.words_of(about)):
+            return
+        if not found.walk.is_finished(self._depth):
+            ids = leads.commits(self._checkout, words, self._depth)
+            self._walker.read_ahead(ids)
+            self.shelf.kept["ahead"] = self._walker.place, ids
+        unread = {path: found.listing.pages[path] for path in found.unread}
+        self._read_pages(found, leads.pages(self._checkout, unread, words), deadline, math.inf)
+
+    def _read_pages(self, found: View, paths: list[str], deadline: float, most: float) -> None:
+        until = min(deadline, time.monotonic() + most)
+        for at, path in enumerate(paths):
             listed, now = found.listing.pages[path], time.monotonic()
             if at and now > until:
                 return
             # One that is too long for the time that is left waits for a caller with more.
-            is_patient = deadline - now > TOP_UP / 2
+            is_patient = deadline - now > TOP_UP * 0.8
             if is_patient or listed.size <= max(_SMALL_PAGE, (deadline - now) * _BYTES_A_SECOND):
                 self._read_page(path, listed)
 
@@ -170,7 +189,7 @@ class Indexer:
         status, successor, replaces = page.standing
         named = ("" if injection.objection(one) else redact(one) for one in (successor, replaces))
         about = [page.kind, status, *named, page.problem, len(parts) - len(rows)]
-        own = " ".join(marks.of(part.text) for part in parts)
+        own = " ".join(marks_of(part.text) for part in parts)
         self.shelf.add([Source(key, None, left != texts, rows, own, about)], removals)
 
     def _date_pages(self, found: View, seconds: float) -> bool:

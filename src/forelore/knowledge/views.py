@@ -3,7 +3,7 @@
 import functools
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from forelore.git.checkout import Checkout
@@ -41,16 +41,20 @@ class View:
         listing: Listing,
         pages: Mapping[str, IndexedPage],
         walk: Walk,
+        early: Sequence[int] = (),
     ) -> None:
+        """`early` are the passages of commits that HEAD reaches, and the walk has yet to."""
         self.cache, self.checkout, self.repo = cache, checkout, repo
         self.listing, self.walk = listing, walk
+        self.of_commits = frozenset(walk.passages).union(early)
+        """The rows of its commits' passages."""
         self.pages = _with_successors(pages)
         self.unread = [path for path in listing.pages if path not in pages]
 
     @functools.cached_property
     def numbers(self) -> frozenset[int]:
         """The rows of `passages`, `passage_terms` and `vectors` that may be served."""
-        return frozenset(self.walk.passages).union(*(one.numbers for one in self.pages.values()))
+        return self.of_commits.union(*(one.numbers for one in self.pages.values()))
 
     @functools.cached_property
     def by_kind(self) -> dict[Kind, frozenset[int]]:
@@ -68,7 +72,8 @@ class View:
         """A sentence on what has not been read yet, or nothing."""
         lacking = [counted(len(self.unread), "page")] if self.unread else []
         if not self.walk.is_finished():
-            lacking.append(f"the commits before the last {len(self.walk.commits):,}")
+            read = len(self.walk.commits)
+            lacking.append(f"the commits before the last {read:,}" if read else "most commits")
         advice = "'forelore learn' reads the rest at once."
         return f"Not yet indexed: {' and '.join(lacking)}. {advice}" if lacking else ""
 

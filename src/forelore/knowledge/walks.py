@@ -95,6 +95,12 @@ class Walker:
         own, passages = _joined(walk.commits, own), _joined(walk.passages, passages)
         self._save(Walk(*self.place, frontier, own, passages), removals)
 
+    def read_ahead(self, ids: list[str]) -> None:
+        self._read(self._missing(ids))
+
+    def passages_of(self, ids: list[str]) -> list[int]:
+        return _numbers(list(self._sources(ids).values()))[1] if ids else []
+
     def _moved(self, walk: Walk) -> Walk | None:
         """The walk from another commit, if that is near."""
         apart = f"--max-count={_MOST_APART}", "--left-right", f"{walk.head}...{self._head}"

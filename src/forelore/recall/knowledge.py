@@ -74,7 +74,7 @@ def search(
         try:
             shelf = shelf_of(ctx, checkout, (name, told[name]) if name in told else None)
             indexer = index.Indexer(ctx, checkout, shelf=shelf)
-            view = indexer.run(max(deadline - time.monotonic(), 0.1) / left)
+            view = indexer.run(max(deadline - time.monotonic(), 0.1) / left, about=query.text)
             ended += indexer.ended
             matches, shortfall, mode = _matches(ctx, query, view, 1 / len(checkouts))
         except (BusyError, UnavailableError) as error:
