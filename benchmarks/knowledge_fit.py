@@ -37,7 +37,7 @@ SUPPORT = {
     "ANSWERING": {"whole": 1, "few": 0.5, "facts": 0.25, "unrelated": 0.2},
 }
 # A question that nothing answers is on the project's subject, so it says little of bearing.
-UNANSWERABLE = {"BEARING": 0.3, "ANSWERING": 1.3}
+UNANSWERABLE = {"BEARING": 0.3, "ANSWERING": 1.2}
 
 
 class Asked(NamedTuple):

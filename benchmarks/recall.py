@@ -48,6 +48,7 @@ def answers(options: argparse.Namespace) -> None:
     quality.abstention("Cases that the weights were fitted on", data.cases("answers-fit"))
     blind = quality.answer_cases(Path(__file__).with_name("recall_cases") / "answers-blind.jsonl")
     quality.abstention("Cases by an author who had not seen the product", blind)
+    quality.abstention("Cases written after the fit", data.cases("answers-new"))
     quality.abstention("Held-out cases", data.cases("answers-held-out"))
     quality.abstention("Held-out cases, without a model", data.cases("answers-held-out"), "")
     if options.answers:

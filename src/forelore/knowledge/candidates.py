@@ -78,9 +78,18 @@ class Finder:
             for some, tells in zip(self.holders, self.telling, strict=True)
         ]
         self.weights = [one / sum(self.rarity) for one in self.rarity]
+        self.size = min(math.log1p(self.total / 30) / math.log(300), 1.0)
+        """From 0 for a handful of passages to 1 for ten thousand."""
         self.allowed = _allowed(view, reach)
         self._weight_of = {w.text: one for w, one in zip(self.words, self.weights, strict=True)}
         self._pairs = set(pairwise(word.text for word in self.words if word.kind != "compound"))
+        # That hardly any passage has a word says much of a large project, little of a small one.
+        scarcity = (self.size / math.sqrt(1 + len(some)) for some in self.holders)
+        self._foreign = [one * weight for one, weight in zip(scarcity, self.weights, strict=True)]
+        self._named = [
+            weight * _is_name(query.text, word)
+            for word, weight in zip(self.words, self.weights, strict=True)
+        ]
         self._asks_why = bool(_ASKS_WHY.search(query.text))
         self._asks_version = bool(_ASKS_VERSION.search(query.text))
 
@@ -136,6 +145,7 @@ class Finder:
         damping = 0.5 + 0.7 * len(content) / _USUAL_LENGTH.get(passage.kind, _PAGE_LENGTH)
         beside = {(a, b) for (at, a), (then, b) in pairwise(places) if then == at + 1}
         has_body = is_commit and len(every) - len(head) >= _LEAST_BODY
+        held = [word.text in counts for word in self.words]
         signals = {
             "terms": sum(weight_of[term] for term in counts),
             "frequency": sum(weight_of[term] * n / (n + damping) for term, n in counts.items()),
@@ -144,15 +154,17 @@ class Finder:
             "phrase": sum(p in beside or p[::-1] in beside for p in self._pairs)
             / max(len(self._pairs), 1),
             "bulk": math.log1p(len(content)),
-            "substance": math.log1p(min(len(content), 30)),
-            "entry": is_entry,
-            "message": has_body,
-            "subject_line": is_commit and not has_body,
-            "reason": has_body and self._asks_why,
+            "foreign": sum(one for one, has in zip(self._foreign, held, strict=True) if not has),
+            "unnamed": sum(one for one, has in zip(self._named, held, strict=True) if not has),
+            # Among thousands of changes, some match by chance. Among a few, none does.
+            "entry": self.size * is_entry,
+            "message": self.size * has_body,
+            "subject_line": self.size * (is_commit and not has_body),
+            "reason": self.size * (has_body and self._asks_why),
             "unversioned": is_page and self._asks_version,
             "date": self._dated(passage.time),
         }
-        return Candidate(passage, [word.text in counts for word in self.words], signals)
+        return Candidate(passage, held, signals)
 
     def _holding(self, term: str) -> list[int]:
         sql = "SELECT json_group_array(rowid) FROM passage_terms WHERE passage_terms MATCH ?"
@@ -197,6 +209,13 @@ def _allowed(view: View, reach: Reach) -> dict[Kind, frozenset[int]]:
         times.update(view.cache.rows(sql))
         out.update(number for number in view.numbers if not 0 < times.get(number, 0) <= until)
     return {kind: some - out for kind, some in found.items()} if out else found
+
+
+def _is_name(text: str, word: terms.Term) -> bool:
+    """Such as "Datadog" or "3.8", which a passage cannot say in other words."""
+    opens = not (before := text[: word.start].rstrip(" ")) or before[-1] in ".?!\n"
+    spelled = text[word.start : word.end]
+    return word.kind == "word" and not opens and (spelled != spelled.lower() or spelled.isdigit())
 
 
 def _densest(places: list[tuple[int, str]], weight_of: dict[str, float]) -> float:

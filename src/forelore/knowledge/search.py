@@ -84,13 +84,9 @@ def ranked(finder: Finder, candidates: list[Candidate], mode: str) -> list[Match
 def clues(finder: Finder, candidate: Candidate) -> dict[str, float]:
     """With the signals, what tells whether anything here bears on the query, or answers it."""
     shared = sum(held and tells for held, tells in zip(candidate.held, finder.telling, strict=True))
-    # That hardly any passage has a word says much of a large project, and nothing of a small one.
-    size = min(math.log1p(finder.total / 30) / math.log(300), 1.0)
-    rare = sum(w / (1 + len(some)) for w, some in zip(finder.weights, finder.holders, strict=True))
     return candidate.signals | {
         "bias": 1.0,
-        "size": size,
-        "foreign": rare * size,
+        "size": finder.size,
         "shared": math.log1p(shared),
         "query_length": math.log(len(finder.words)),
     }

@@ -22,7 +22,7 @@ from forelore.knowledge.candidates import Candidate, Finder, heading
 from forelore.knowledge.passages import Passage
 from forelore.knowledge.search import parts_of
 from forelore.knowledge.views import View
-from forelore.models.embedder import Embedding, Floats
+from forelore.models.embedder import Embedding
 from forelore.search import index, vectors
 from forelore.search.matches import ABSENT, HELD
 from forelore.store.search_index import Vectors
@@ -80,8 +80,8 @@ class Comparison:
         self._is_read = self._words.any(axis=1)
         self._weights = np.array(finder.weights, np.float32)
         # The words that the question's meaning leans on, which an answer can least do without.
-        self._salience = np.where(self._is_read, self._words @ query.sentence, 0.5)
-        leaning = np.maximum(self._salience, 0.05) ** 2 * self._weights
+        salience = np.where(self._is_read, self._words @ query.sentence, 0.5)
+        leaning = np.maximum(salience, 0.05) ** 2 * self._weights
         self._leaning = leaning / leaning.sum()
         self._ahead = ahead = set(_ahead(finder.view))
         self._bits = _stored(finder.view, space, ahead, "bits")
@@ -119,12 +119,10 @@ class Comparison:
         """One that has no vectors gets the values that its terms predict."""
         own, held = candidate.signals, np.array(candidate.held, np.float32)
         likeness = ABSENT + (HELD - ABSENT) * held
-        in_head, in_passage = ABSENT + (HELD - ABSENT) * own["title"], 0.4 * held
+        in_head = ABSENT + (HELD - ABSENT) * own["title"]
         cosine = 0.1 + 0.4 * own["terms"]
         if sentence:
-            vector: Floats = np.frombuffer(sentence, "<f2").astype(np.float32)
-            cosine = float(vector @ self._sentence)
-            in_passage = np.where(self._is_read, self._words @ vector, 0.6 * held)
+            cosine = float(vectors.cosines(self._sentence, [sentence])[0])
         if signs:
             width = vectors.sign_bytes(len(self._sentence))
             packed = np.frombuffer(signs, np.uint8).reshape(-1, width)
@@ -140,7 +138,6 @@ class Comparison:
             "meaning": cosine,
             # The vector of a few words says little; that of a paragraph says what it is about.
             "gist": cosine * min(float(np.expm1(own["bulk"])) / 30, 1),
-            "left_out": float(((1 - held) * (self._salience - in_passage)).max()),
         }
 
 
