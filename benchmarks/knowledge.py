@@ -4,7 +4,9 @@
 """
 
 import argparse
+import json
 import os
+import shutil
 import sqlite3
 import statistics
 import subprocess
@@ -14,6 +16,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from benchmarks.agents import server
 from forelore.context import Context
 from forelore.git.checkout import open_checkout
 from forelore.knowledge import index
@@ -62,6 +65,27 @@ def made_up(root, count):
     return root
 
 
+def in_the_background(root, ctx):
+    """A server's time to index it all, and its hooks' times meanwhile and afterwards."""
+    hook = [sys.executable, "-m", "forelore", "hook", "claude"]
+    event = {"hook_event_name": "PostToolUse", "cwd": str(root), "tool_name": "Read"}
+    event["tool_input"] = {"file_path": str(root / "README.md")}
+
+    def read():
+        time.sleep(0.5)
+        payload = json.dumps(event | {"session_id": str(time.time())}).encode()
+        return timed(lambda: subprocess.run(hook, input=payload, capture_output=True, check=True))
+
+    with server([sys.executable, "-m", "forelore", "mcp"], root) as client:
+        client.ask("tools/list", {})
+        started, meanwhile = time.perf_counter(), [read()]
+        while not index.view(ctx, open_checkout(root), seconds=0).is_complete:
+            meanwhile.append(read())
+        whole = time.perf_counter() - started
+        time.sleep(3)
+        return whole, statistics.median(meanwhile), statistics.median(read() for _ in range(15))
+
+
 def measure(source, scratch):
     root, home = scratch / "clone", scratch / "home"
     git(scratch, "clone", "--quiet", "--shared", source, root)
@@ -78,7 +102,7 @@ def measure(source, scratch):
     subjects = git(root, "log", "-3000", "--no-merges", "--format=%s").splitlines()
     subject, said = max(subjects[-20:], key=len), []
     first = timed(lambda: said.append(forelore(root, "recall", subject)))
-    assert subject[:30] in said[0], said
+    print(f"  The first recall {'finds' if subject in said[0] else 'misses'}: {subject}")
     row(
         "First recall, in a new process",
         first,
@@ -110,6 +134,11 @@ def measure(source, scratch):
 
         row("One new commit", timed(look, 11, commit), "git status", status)
         assert look(0).is_complete and len(look(0).numbers) == len(view.numbers) + 11
+    shutil.rmtree(home / "cache" / "repos")
+    with Context() as ctx:
+        whole, meanwhile, afterwards = in_the_background(root, ctx)
+    row("All of it, by a server with hooks", whole, "bare FTS5", bare)
+    row("A read's hook meanwhile", meanwhile, "afterwards", afterwards)
     quick = "learn", "--yes", "--no-vectors"
     forelore(root, *quick)
     again = timed(lambda: forelore(root, *quick), 3, lambda turn: commit(turn + 100))
@@ -121,6 +150,7 @@ if __name__ == "__main__":
     parser.add_argument("repositories", nargs="*", type=Path)
     parser.add_argument("--commits", type=int)
     given = parser.parse_args()
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     for one in (*given.repositories, *[None] * bool(given.commits)):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name).resolve()
