@@ -102,7 +102,9 @@ def measure(source, scratch):
     subjects = git(root, "log", "-3000", "--no-merges", "--format=%s").splitlines()
     subject, said = max(subjects[-20:], key=len), []
     first = timed(lambda: said.append(forelore(root, "recall", subject)))
-    print(f"  The first recall {'finds' if subject in said[0] else 'misses'}: {subject}")
+    # A changelog's entry may stand for it, without the subject's type.
+    is_found = subject.rpartition(": ")[2][:40] in said[0]
+    print(f"  The first recall {'finds' if is_found else 'misses'}: {subject}")
     row(
         "First recall, in a new process",
         first,

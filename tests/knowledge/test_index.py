@@ -286,6 +286,7 @@ def test_a_question_has_what_holds_its_words_read_first(service, repo, monkeypat
     monkeypatch.setattr(index.Indexer, "_is_read", lambda _, found: bool(found.numbers))
     found = index.Indexer(service._ctx, open_checkout(repo.root)).run(60, about="caching mails?")
     assert {one.text for one in found.passages(found.numbers)} == {WHY, MAILGUN}
+    assert service.recall("caching", repo_root=repo.root)["memories"][0]["content"] == WHY
     repo.git("checkout", "--quiet", "--orphan", "empty")
     repo.commit(message="Afresh")
     assert WHY not in served(service, repo, 0)

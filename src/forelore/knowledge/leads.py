@@ -14,7 +14,7 @@ from forelore.knowledge.listing import Listed, content
 _MOST_WORDS = 12
 _MOST_BYTES = 8_000_000
 _MOST_COMMITS = 60
-_SEARCH_SECONDS = 0.25
+_SEARCH_SECONDS = 0.4
 
 
 def words_of(text: str) -> list[bytes]:
@@ -35,8 +35,8 @@ def pages(checkout: Checkout, unread: Mapping[str, Listed], words: list[bytes]) 
 
 
 def commits(checkout: Checkout, words: list[bytes], depth: int) -> list[str]:
-    wanted = [f"--grep={word.decode()}" for word in words]
-    asked = "log", "-z", "--no-notes", "--format=%H %B", "-i", "-F", *wanted, f"--max-count={depth}"
+    """Among as many as git lists in time. Its own search of them would take longer."""
+    asked = "log", "-z", "--no-notes", "--format=%H %B", f"--max-count={depth}"
     output, _ = git.run_briefly(
         checkout.root, *asked, str(checkout.head), "--", seconds=_SEARCH_SECONDS
     )
@@ -46,7 +46,8 @@ def commits(checkout: Checkout, words: list[bytes], depth: int) -> list[str]:
 
 def _best_first(texts: Mapping[str, bytes], words: list[bytes]) -> list[str]:
     """Those that have any of the words, by BM25."""
-    counts = {key: list(map(text.lower().count, words)) for key, text in texts.items()}
+    every = ((key, list(map(text.lower().count, words))) for key, text in texts.items())
+    counts = {key: found for key, found in every if any(found)}
     holders = [sum(map(bool, column)) for column in zip(*counts.values(), strict=True)]
     weights = [math.log1p((len(texts) - n + 0.5) / (n + 0.5)) for n in holders]
     usual = sum(map(len, texts.values())) / max(len(texts), 1) or 1
@@ -55,4 +56,4 @@ def _best_first(texts: Mapping[str, bytes], words: list[bytes]) -> list[str]:
         damping = 0.3 + 0.9 * len(texts[key]) / usual
         return sum(w * n / (n + damping) for w, n in zip(weights, counts[key], strict=True))
 
-    return sorted((key for key in texts if any(counts[key])), key=score, reverse=True)
+    return sorted(counts, key=score, reverse=True)

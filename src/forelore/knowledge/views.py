@@ -58,7 +58,7 @@ class View:
 
     @functools.cached_property
     def by_kind(self) -> dict[Kind, frozenset[int]]:
-        found: dict[Kind, list[int]] = {"commit": list(self.walk.passages)}
+        found: dict[Kind, list[int]] = {"commit": list(self.of_commits)}
         for page in self.pages.values():
             found.setdefault(page.kind, []).extend(page.numbers)
         return {kind: frozenset(numbers) for kind, numbers in found.items()}
