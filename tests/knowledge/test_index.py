@@ -10,10 +10,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from forelore import MemoryService, NotFoundError, ScopeError, git
+from forelore.context import Context
 from forelore.git.checkout import open_checkout
 from forelore.knowledge import index, listing, upkeep, walks
 from forelore.knowledge.commits import messages
 from forelore.knowledge.decisions import decisions_on
+from forelore.settings import Settings
 from tests.knowledge.support import WHY, on_disk, served, view
 from tests.support import Repo, as_owner, with_token
 
@@ -270,6 +272,9 @@ def test_a_caller_gets_only_checkouts_that_it_may_read(service, repo, tmp_path):
 
 def test_the_index_is_encrypted_with_the_store(repo, home):
     repo.commit({"README.md": MAILGUN}, WHY)
+    with Context(Settings({"DB": str(home / "store.db")})) as before_any_store:
+        index.view(before_any_store, open_checkout(repo.root), seconds=60)
+    assert on_disk(home, "Mailgun")
     with MemoryService.create(home / "store.db", db_key="ab" * 32) as service:
         assert served(service, repo).keys() == {MAILGUN, WHY}
         assert list(home.rglob("knowledge-*.db"))

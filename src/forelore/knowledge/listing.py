@@ -35,7 +35,7 @@ class Listing(NamedTuple):
     pages: dict[str, Listed]
     """In the order in which they are to be read."""
     stamps: dict[str, int]
-    """Of each file and folder whose change may change the pages, from the root."""
+    """Of each file and folder whose change may change the pages."""
     until: float
     """Past this time it is made again, since the stamps may not tell of every change."""
     left_out: int = 0
@@ -43,8 +43,7 @@ class Listing(NamedTuple):
     unmerged: Sequence[str] = ()
 
     def is_current(self, root: Path) -> bool:
-        start = f"{root}/"
-        same = (_stamp(start + path) == stamp for path, stamp in self.stamps.items())
+        same = (_stamp(root, path) == stamp for path, stamp in self.stamps.items())
         return time.time() < self.until and all(same)
 
 
@@ -68,8 +67,8 @@ def list_pages(checkout: Checkout, earlier: Listing | None = None) -> Listing:
     if checkout.common_dir:
         own = [git_dirs(root)[0] / "index"]
         own += [checkout.common_dir / "info" / name for name in ("exclude", "attributes")]
-        watched += [os.path.relpath(path, root) for path in own]
-    stamps = {path: _stamp(f"{root}/{path}") for path in watched}
+        watched += map(str, own)
+    stamps = {path: _stamp(root, path) for path in watched}
     outside = _blobs(checkout) if not presence.outside.isdisjoint(wanted) else {}
     pages, known = {}, earlier.pages if earlier else {}
     for path in wanted[:MAX_PAGES]:
@@ -150,10 +149,10 @@ def _depth(path: str) -> tuple[int, str]:
     return path.count("/"), path
 
 
-def _stamp(path: str) -> int:
+def _stamp(root: Path, path: str) -> int:
     """The time of the last change, which no program can set back, or 0 for what is not there."""
     try:
-        status = os.lstat(path)
+        status = os.lstat(os.path.join(root, path))  # noqa: PTH118
     except (OSError, ValueError):
         return 0
     # On Windows, ctime is the time of creation.

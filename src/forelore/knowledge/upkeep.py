@@ -83,11 +83,11 @@ def prune(cache: Cache) -> None:
         old = cache.rows("SELECT number FROM sources WHERE unused_since < ?", now - KEPT_UNUSED)
         cache.remove([number for (number,) in old])
         cache.put("pruned", now)
-    # Those that another release or key has left behind.
+    # Those that another release or key has left behind, which may be in clear.
     own = Path(cache.path)
     for path in own.parent.glob(f"{own.name.rpartition('-')[0]}-*.db") if cache.path else ():
         with suppress(OSError):
-            if path != own and path.stat().st_mtime < now - KEPT_UNUSED:
+            if path != own:
                 discard(path)
 
 
