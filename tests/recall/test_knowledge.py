@@ -244,3 +244,17 @@ def test_a_store_in_memory_searches_the_checkout_too(repo):
     repo.commit(message=WHY)
     with MemoryService.create(":memory:") as service:
         assert service.recall("Redis", repo_root=repo.root)["count"] == 1
+
+
+def test_a_records_date_or_status_is_no_match_by_itself(service, repo):
+    page = "# Use Celery\n\nDate: 2024-01-01\n\n## Status\n\nRejected\n\n"
+    repo.commit({"adr/0001-celery.md": f"{page}## Decision\n\nIt loses jobs.\n"})
+    found = service.recall("Why was Celery rejected?", repo_root=repo.root)
+    assert found["context"].endswith('§ Decision, rejected) Use Celery: "It loses jobs."')
+    assert found["count"] == 1
+
+
+def test_a_few_new_passages_get_their_vectors_from_a_search(model, service, repo):
+    repo.commit({"docs/email.md": "# Outgoing email\n\nReceipts are delivered by Postmark.\n"})
+    found = service.recall("mail provider", repo_root=repo.root)
+    assert found["count"] == 1 and not found["degraded_mode"]

@@ -74,6 +74,8 @@ def bold(text: str) -> str:
 
 def memory_line(memory: Memory) -> str:
     origin = memory["provenance"]
-    where = f"{dim(one_line(origin['citation']))}  " if origin["source"] == "checkout" else ""
-    text = f"{where}{one_line(memory['content'])}"
+    text = one_line(memory["content"])
+    if origin["source"] == "checkout":
+        # A reason follows its subject, and would be cut off.
+        text = f"{dim(one_line(origin['citation']))}  {one_line(memory['content'], 400)}"
     return f"{dim(memory['id'])}  {dim(day(memory['valid_from']))}  {text}"

@@ -35,6 +35,7 @@ _PAGE_LENGTH = 90
 _LEAST_BODY = 5
 _WINDOW = 12
 _OF_A_SUCCESSOR = 8
+_LETTERHEAD = re.compile(r"\W*(?:date|status|deciders?|authors?|owners?|tags)\W*:", re.IGNORECASE)
 _ASKS_WHY = re.compile(r"\b(?:why|reasons?|rationale)\b", re.IGNORECASE)
 _ASKS_VERSION = re.compile(
     r"\b(?:since when|when (?:was|were|did)|(?:which|what) (?:version|release))\b", re.IGNORECASE
@@ -125,10 +126,19 @@ class Finder:
         more = {n for path in newer for n in self.view.pages[path].numbers[:_OF_A_SUCCESSOR]}
         more &= self.allowed.get("decision", frozenset())
         passages += self.view.passages(sorted(more.difference(one.number for one in passages)))
+        passages = [one for one in passages if not self._is_letterhead(one)]
         sql = f"SELECT rowid, title, text FROM passage_terms WHERE rowid {AMONG}"
         rows = self.view.cache.rows(sql, json.dumps([one.number for one in passages]))
         split = {number: (title, text) for number, title, text in rows}
         return [self._weigh(one, *split[one.number]) for one in passages if one.number in split]
+
+    def _is_letterhead(self, passage: Passage) -> bool:
+        """A record's date or status alone says nothing, and its other passages carry both."""
+        if passage.kind != "decision" or len(self.view.pages[passage.path].numbers) < 2:
+            return False
+        lines = [line for line in passage.text.splitlines() if line.strip()]
+        is_status = passage.title.lower().endswith("› status") and len(lines) < 3
+        return len(passage.text) < 200 and (is_status or all(map(_LETTERHEAD.match, lines)))
 
     def _weigh(self, passage: Passage, title: str, text: str) -> Candidate:
         weight_of, is_commit = self._weight_of, passage.kind == "commit"

@@ -89,13 +89,18 @@ class Comparison:
         """The passages that are to get a vector ahead, and have none yet."""
 
     def nearest(self, limit: int) -> list[int]:
-        allowed = self._finder.allowed.values()
-        numbers = [one for one in sorted(self._bits) if any(one in some for some in allowed)]
-        if not numbers or self._finder.query.only_time:
+        """With those that lack a vector, if they are as few as an edit leaves."""
+        if self._finder.query.only_time:
             return []
+        allowed = self._finder.allowed.values()
+        reached = [one for one in sorted(self._ahead) if any(one in some for some in allowed)]
+        new = [one for one in reached if one not in self._bits] if self.awaiting <= _NEAREST else []
+        if not (numbers := [one for one in reached if one in self._bits]):
+            return new
         packed = np.frombuffer(b"".join(self._bits[one][0] for one in numbers), np.uint8)
         rough = vectors.against_signs(self._sentence[None], packed.reshape(len(numbers), -1))[0]
-        return [numbers[at] for at in np.argsort(-rough, kind="stable")[: max(limit, _NEAREST)]]
+        best = np.argsort(-rough, kind="stable")[: max(limit, _NEAREST)]
+        return [numbers[at] for at in best] + new
 
     def add_signals(self, candidates: Sequence[Candidate], seconds: float) -> None:
         """The vectors that they lack are made, likeliest first, for up to about `seconds`."""
@@ -103,6 +108,9 @@ class Comparison:
         found = _stored(view, space, [one.passage.number for one in candidates], "sentence, words")
         by_text = sorted(candidates, key=lambda one: -sum(parts_of(one, "text").values()))
         lacking = [one.passage for one in by_text if one.passage.number not in found]
+        if self.awaiting <= _NEAREST:
+            rest = self._ahead.difference(self._bits, (one.number for one in lacking))
+            lacking += view.passages(sorted(rest))
         step = 32 if index.models(self._ctx).remote else 1
         made: dict[int, Vectors] = {}
         for start in range(0, len(lacking), step):

@@ -142,7 +142,11 @@ def _matches(ctx: Context, query: Query, view: View, share: float) -> tuple[list
 
 def _wanted(query: Query, found: list[tuple[Match, View]]) -> list[tuple[Match, View]]:
     if query.form == "brief":
-        return [pair for pair in found if pair[0].support >= CLEAR][:_IN_A_BRIEF]
+        first: dict[str, tuple[Match, View]] = {}
+        for match, view in found:
+            if match.support >= CLEAR:
+                first.setdefault(match.passage.path or match.passage.commit, (match, view))
+        return list(first.values())[:_IN_A_BRIEF]
     least = 0.0 if query.form == "answer" else query.min_support
     # A limit on one type may turn some away.
     most = query.k * (4 if query.mtype_limits else 1)

@@ -91,6 +91,12 @@ def usage(
     }
 
 
+def _uncited(passage: RecalledMemory) -> str:
+    """What its title adds to its citation."""
+    citation = passage["provenance"]["citation"]
+    return " › ".join(one for one in passage["title"].split(" › ") if one not in citation)
+
+
 class _Packer:
     """A memory is known by its place in the ranking, and its form is the span that is quoted."""
 
@@ -152,7 +158,7 @@ class _Packer:
 
     def block(self, place: int, span: Span, number: int) -> str:
         memory = self._memories[place]
-        title = shorten(memory["title"], 100)
+        title = shorten(_uncited(memory) if is_passage_id(memory["id"]) else memory["title"], 100)
         heading = f"{title}: " if title and not memory["content"].startswith(title) else ""
         text = quote(self.quoted(place, span), verbatim=bool(memory["exact_value"]))
         warnings = [shorten(said, 240) for said in caveats(memory)]
