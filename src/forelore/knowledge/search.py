@@ -22,6 +22,8 @@ _RIVAL = 5.0
 _LEAST_SUPPORT = 0.15
 # As for memories, even odds of answering are reported as 0.25.
 _EVEN_ODDS = math.log(3)
+# Answering is fitted on the best passage. Each one behind it is another chance to be wrong.
+_DOUBT = 0.5
 _JUST_BEHIND = 0.01
 # What a changelog adds to a commit's subject, or takes from it: its type, references and marks.
 _TRIMMING = re.compile(r"^\w{2,10}(?=[(:])|\(?#\d+\)?|\b(?=[a-f]*\d)[0-9a-f]{7,40}\b|:\w+:`[^`]*`")
@@ -63,7 +65,8 @@ def search(
 
 def ranked(finder: Finder, candidates: list[Candidate], mode: str) -> list[Match]:
     """Those that are worth returning. `mode` says which signals they have."""
-    matches = [_match(finder, one, mode) for one in candidates]
+    best = max((sum(parts_of(one, mode).values()) for one in candidates), default=0.0)
+    matches = [_match(finder, one, mode, best) for one in candidates]
     if finder.query.only_time:
         return [
             one._replace(score=-_JUST_BEHIND * at, support=0.5, answering=0.25, parts={})
@@ -98,14 +101,14 @@ def parts_of(candidate: Candidate, mode: str) -> dict[str, float]:
     return {name: weight * candidate.signals[name] for name, weight in table.items()}
 
 
-def _match(finder: Finder, candidate: Candidate, mode: str) -> Match:
+def _match(finder: Finder, candidate: Candidate, mode: str, best: float) -> Match:
     parts, found, text = parts_of(candidate, mode), clues(finder, candidate), finder.query.text
     held = (word for word, has in zip(finder.words, candidate.held, strict=True) if has)
     return Match(
         candidate.passage,
-        sum(parts.values()),
+        score := sum(parts.values()),
         _chance(BEARING[mode], found),
-        _chance(ANSWERING[mode], found, _EVEN_ODDS),
+        _chance(ANSWERING[mode], found, _EVEN_ODDS + _DOUBT * (best - score)),
         parts,
         [text[word.start : word.end] for word in held],
     )
