@@ -113,9 +113,12 @@ def main() -> None:
                 continue
             own: Outcomes = {}
             with MemoryService.create(home / "forelore.db") as service:
+                began = time.process_time(), time.monotonic()
                 service.learn(repo_root=root, confirmed=True)
                 if os.environ.get("FORELORE_EMBED_MODEL") != "":
                     service.reindex()
+                own["learn: CPU seconds"] = [time.process_time() - began[0]]
+                own["learn: seconds"] = [time.monotonic() - began[1]]
                 measured = [*by_product(service, root, questions), *by_bm25(root, questions)]
                 measured += with_notes(service, root, questions) if options.notes else ()
             for name, value in measured:
