@@ -259,7 +259,7 @@ def evidence(query: Query, found: list[RecalledMemory]) -> list[RecalledMemory]:
         bar = _CLOSE * max((memory["relative_score"] for memory in some), default=0.0)
         ids |= {memory["id"] for memory in some if memory["relative_score"] >= bar}
     if linked := [memory for memory in answers if memory["arm"] == "graph"]:
-        ids |= {found[0]["id"], linked[0]["id"]}
+        ids |= {stored(memory["id"] for memory in found)[0], linked[0]["id"]}
     cited = [m for m in found if m["id"] in ids or ids.intersection(m["conflict_with"])]
     return cited[: query.max_citations]
 
