@@ -258,3 +258,17 @@ def test_a_few_new_passages_get_their_vectors_from_a_search(model, service, repo
     repo.commit({"docs/email.md": "# Outgoing email\n\nReceipts are delivered by Postmark.\n"})
     found = service.recall("mail provider", repo_root=repo.root)
     assert found["count"] == 1 and not found["degraded_mode"]
+
+
+def test_a_folder_of_repositories_gives_each_page_once(service, tmp_path):
+    Repo(tmp_path / "work" / "shop").commit({"docs/mail.md": MAIL.format("Postmark")})
+    (found,) = service.recall("transactional mail", repo_root=tmp_path / "work")["memories"]
+    assert (found["repo"], found["metadata"]["path"]) == ("shop", "docs/mail.md")
+
+
+def test_a_successor_that_does_not_match_is_quoted_by_its_decision(service, repo):
+    new = "# Dramatiq\n\n## Context\n\nRetries vanished.\n\n## Decision\n\nUse it.\n"
+    old = record("Task queue", "Superseded by 2", "The task queue is Celery.")
+    repo.commit({"adr/0001-celery.md": old, "adr/0002-dramatiq.md": new})
+    found = service.recall("task queue", repo_root=repo.root)
+    assert cited(found)[0] == "adr/0002-dramatiq.md § Decision"

@@ -54,6 +54,10 @@ def list_pages(checkout: Checkout, earlier: Listing | None = None) -> Listing:
     paths = files.list_files(checkout)
     presence, tree = Presence(root, checkout), files.WorkTree(root)
     kinds = {path: kind for path in paths if (kind := kind_of(path))}
+    if not checkout.common_dir:
+        # A repository in this folder has an index of its own, and its own say in what is withheld.
+        inner = tuple(f"{one}/" for one in _folders(kinds) if one and tree.status(f"{one}/.git"))
+        kinds = {path: kind for path, kind in kinds.items() if not path.startswith(inner)}
     excluded = ignore.excluded(checkout, kinds)
     wanted = sorted(
         kinds.keys() - excluded, key=lambda path: (_ORDER.index(kinds[path]), *_depth(path))

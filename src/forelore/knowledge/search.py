@@ -27,6 +27,7 @@ _DOUBT = 0.5
 _JUST_BEHIND = 0.01
 # What a changelog adds to a commit's subject, or takes from it: its type, references and marks.
 _TRIMMING = re.compile(r"^\w{2,10}(?=[(:])|\(?#\d+\)?|\b(?=[a-f]*\d)[0-9a-f]{7,40}\b|:\w+:`[^`]*`")
+_DECIDES = re.compile(r"› decision(?: outcome)?$", re.IGNORECASE)
 _SHORT_ID = re.compile(r"\b[0-9a-f]{7}(?=[0-9a-f]{0,33}\b)")
 
 
@@ -122,10 +123,15 @@ def _chance(table: Mapping[str, float], found: Mapping[str, float], less: float 
 def _current_first(finder: Finder, related: list[Match], every: list[Match]) -> list[Match]:
     """A record that does not hold comes after the one that does, which takes its place."""
     found = {one.passage.number: one for one in related}
+    matched = {one.passage.number for one in related if one.support >= 0.5}
     holding = [one for one in every if one.passage.kind == "decision" and one.passage.is_current]
     for old in (one for one in related if not one.passage.is_current):
         newest = latest(finder.view, old.passage.path)
-        rivals = [one for one in holding if one.passage.path == newest] or [
+        own = [one for one in holding if one.passage.path == newest]
+        # Where none of it matches, the part to read is what was decided.
+        if all(one.passage.number not in matched for one in own):
+            own.sort(key=lambda one: not _DECIDES.search(one.passage.title))
+        rivals = own or [
             one for one in holding if one.score >= old.score - _RIVAL and one.support >= 0.5
         ]
         if rivals:

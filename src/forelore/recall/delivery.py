@@ -15,9 +15,7 @@ from forelore.context import Context
 from forelore.errors import ScopeError
 from forelore.git.checkout import Checkout
 from forelore.git.projects import MOST_MEMBERS
-from forelore.knowledge.copies import source_ids
 from forelore.knowledge.passages import is_passage_id
-from forelore.knowledge.withheld import ReadWithheld, Withheld
 from forelore.limits import Distinct, Label, Name
 from forelore.memory.anchors import check_anchors
 from forelore.memory.notes import source_path, without_ignored
@@ -45,6 +43,7 @@ from forelore.store.captured import lessons
 from forelore.store.captured.lessons import Rule
 
 if TYPE_CHECKING:
+    from forelore.knowledge.withheld import Withheld
     from forelore.recall.conversations import Findings
 
 _MOST_LEARNED = 8
@@ -67,7 +66,7 @@ class Found(Known):
     receipt: NotRequired[Receipt]
     learned: list[str]
     """The repositories whose knowledge is searched, if the place has no checkout of its own."""
-    withheld: dict[str, Withheld]
+    withheld: "dict[str, Withheld]"
     """By repository, if it was asked for."""
 
 
@@ -119,6 +118,8 @@ class Lookup(Request[Found]):
         elif found["anchors"]:
             away.add(query.place.repo)
         if self.stamp is not None:
+            from forelore.knowledge.withheld import ReadWithheld
+
             own = query.place.repo
             for name in filter(None, dict.fromkeys((own, *members, *found["learned"]))):
                 asked = ReadWithheld(name, self.stamp if name == own else "")
@@ -310,6 +311,8 @@ def _add_knowledge(ctx: Context, query: Query, found: Found, given: dict[str, Ch
 
 def _learned(ctx: Context, place: Place, view: View) -> list[str]:
     """The repository that is named or, without one, those that were last learned in the view."""
+    from forelore.knowledge.copies import source_ids
+
     if repo := destination(ctx, place).repo if place.session_id else place.repo:
         return [repo]
     sources = [s for one in workspaces_in(ctx, view) for s in imports.sources(ctx.db, one.id)]

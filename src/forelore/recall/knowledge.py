@@ -68,6 +68,7 @@ def search(
     found: list[tuple[Match, View]] = []
     shortfalls, by_text, size = [], False, 0
     ended: list[str] = []
+    gaps: dict[str, str] = {}
     deadline = time.monotonic() + index.TOP_UP
     for at, (name, checkout) in enumerate(checkouts.items()):
         left = len(checkouts) - at
@@ -81,10 +82,14 @@ def search(
             shortfalls.append(f"{name}'s pages and commits were not searched: {error}")
             continue
         found += [(match, view) for match in matches]
-        shortfalls += [view.gap[:1].lower() + view.gap[1:], shortfall]
+        gaps |= {name: view.gap} if view.gap else {}
+        shortfalls.append(shortfall)
         by_text, size = by_text or mode == "text", size + len(view.numbers)
     found.sort(key=lambda pair: -pair[0].score)
     passages = [_recalled(query, *pair) for pair in _wanted(query, found)]
+    if gaps and len(checkouts) > 1:
+        gaps = {"": f"not yet indexed: parts of {', '.join(gaps)}. Run 'forelore learn' in each"}
+    shortfalls += [gap[:1].lower() + gap[1:] for gap in gaps.values()]
     said = dict.fromkeys(one.rstrip(".") for one in shortfalls if one)
     return Searched(passages, "; ".join(said), by_text, size, ended)
 
