@@ -71,7 +71,7 @@ def group_examples(index, commits, single):
                     yield features, True
 
 
-def fit(tables):
+def fit(tables, units=HIDDEN, epochs=EPOCHS):
     """Minimise the log loss with AdamW, from a fixed seed."""
     rows = np.vstack(list(tables))
     mean, spread = rows[:, :-2].mean(0), rows[:, :-2].std(0) + 1e-6
@@ -79,10 +79,10 @@ def fit(tables):
     dice = np.random.default_rng(0)
     width = inputs.shape[1]
     direct = np.r_[np.zeros(width - 1), -3].astype(np.float32)
-    hidden = dice.normal(0, 0.15, (width, HIDDEN)).astype(np.float32)
-    output = dice.normal(0, 0.1, HIDDEN).astype(np.float32)
+    hidden = dice.normal(0, 0.15, (width, units)).astype(np.float32)
+    output = dice.normal(0, 0.1, units).astype(np.float32)
     moments = [(w, np.zeros_like(w), np.zeros_like(w)) for w in (direct, hidden, output)]
-    orders = (dice.permutation(len(rows)) for _ in range(EPOCHS))
+    orders = (dice.permutation(len(rows)) for _ in range(epochs))
     batches = [b for order in orders for b in np.array_split(order, len(rows) // BATCH + 1)]
     for step, batch in enumerate(batches, 1):
         x = inputs[batch]

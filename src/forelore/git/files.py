@@ -4,7 +4,8 @@ import hashlib
 import os
 import stat
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -182,6 +183,23 @@ def grep(checkout: Checkout, words: list[str], *, whole_words: bool = True) -> l
     options = ["-lIFz", "--untracked", "--no-color", *(["-w"] if whole_words else [])]
     found = git.text(checkout.root, "grep", *options, *patterns, "--") if words else None
     return [path for path in (found or "").split("\0")[:-1] if is_own(path)]
+
+
+def holders(
+    checkout: Checkout, words: Collection[str], commit: str | None, seconds: float
+) -> dict[str, set[str]]:
+    """By word, the tracked files of a commit or the work tree that hold it whole. Nothing if git
+    cannot search them all in time, since what it had found would depend on the paths' order."""
+    patterns = [part for word in sorted(words) for part in ("-e", word)]
+    options = ["-IFwoz", "--no-color", "--no-line-number", "--no-column", "--full-name"]
+    arguments = ["grep", *options, "--no-recurse-submodules", *patterns, *filter(None, [commit])]
+    found: dict[str, set[str]] = {}
+    with suppress(git.GitError):  # Git fails where nothing is found.
+        output, finished = git.run_briefly(checkout.root, *arguments, "--", seconds=seconds)
+        for row in set(output.split(b"\n")[:-1]) if finished else ():
+            path, _, word = os.fsdecode(row).partition("\0")
+            found.setdefault(word, set()).add(path.removeprefix(f"{commit}:"))
+    return found
 
 
 def work_stamp(checkout: Checkout) -> str:

@@ -3,14 +3,15 @@
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
 from itertools import islice
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
-from forelore.code.paths import Name, name_of
+from forelore.code.paths import Name, is_code, name_of
 from forelore.git.log import Commit
+from forelore.impact.history.kinds import RELEASE
 from forelore.impact.history.timeline import RANK_DECAY, Timeline
 
 DEPTH = 200
@@ -53,11 +54,18 @@ class Candidate(NamedTuple):
     """The best ground for naming it: `commits`, `test`, `name`, `folder`, `partner` or `recent`."""
 
 
+def _is_named_version(path: str) -> bool:
+    return "version" in name_of(path).subject
+
+
 class Scene:
     """What all questions about one state of a timeline have in common."""
 
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(
+        self, timeline: Timeline, states_version: Callable[[str], bool] = _is_named_version
+    ) -> None:
         self.timeline = timeline
+        self._states_version = cache(states_version)
         self.hot: dict[int, float] = defaultdict(float)
         self.warm: dict[int, float] = defaultdict(float)
         self.today: dict[int, float] = defaultdict(float)
@@ -125,13 +133,21 @@ class Scene:
         timeline = self.timeline
         count = len(timeline)
         changes = [
-            Change(timeline.ids[at], count - 1 - at, timeline.sizes[at], timeline.files_in(at))
+            Change(timeline.ids[at], count - 1 - at, timeline.sizes[at], files)
             for at in islice(timeline.commits_of(file), depth)
+            if file in (files := self._evidence(at))
         ]
         for commit in older:
-            files = {timeline.enrol(path) for _, path, _ in commit.changes} - {-1} | {file}
-            changes.append(Change(commit.id, count, len(files), sorted(files)))
+            touched = {timeline.enrol(path) for _, path, _ in commit.changes} - {-1} | {file}
+            changes.append(Change(commit.id, count, len(touched), sorted(touched)))
         return changes
+
+    def _evidence(self, commit: int) -> Sequence[int]:
+        """Code that a release happened to take along says nothing of what changes with it."""
+        paths, files = self.timeline.paths, self.timeline.files_in(commit)
+        if self.timeline.routines[commit] != RELEASE:
+            return files
+        return [one for one in files if not is_code(paths[one]) or self._states_version(paths[one])]
 
 
 class Question:

@@ -29,7 +29,7 @@ WINDOW = 16_000
 
 # The comment is part of the cache's name: change it when `Timeline` stores something else.
 SCHEMA = """
-    -- timeline format 1
+    -- timeline format 2
     CREATE TABLE commits (id TEXT PRIMARY KEY, record BLOB NOT NULL);
     CREATE TABLE bases (
         id INTEGER PRIMARY KEY AUTOINCREMENT, rules TEXT NOT NULL, tip TEXT NOT NULL,

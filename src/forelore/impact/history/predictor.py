@@ -8,14 +8,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 from forelore import git
+from forelore.git.files import WorkTree
 from forelore.git.ignore import excluded
 from forelore.impact.history.features import Question, Scene
 from forelore.impact.history.index import Index, older_commits
 from forelore.impact.history.scores import Prediction, predict
+from forelore.impact.history.versions import declared
 
 MOST_ASKED = 100
 """Of a larger change, only the files with the most history are asked about."""
 _PATIENT = 5.0
+_LARGEST = 400_000
 
 
 class Forecast(NamedTuple):
@@ -26,6 +29,8 @@ class Forecast(NamedTuple):
     """Asked files that may have more commits further back than there was time to look."""
     scene: Scene
     questions: list[Question]
+    ruled_out: frozenset[int] = frozenset()
+    """Files that only commits of another kind speak for."""
 
 
 class Predictor:
@@ -35,6 +40,7 @@ class Predictor:
         self.index, self.head, self.wait = index, head, wait
         self.history = index.load(head, time.monotonic() + wait)
         self.timeline = self.history.timeline
+        self.work_tree = WorkTree(index.checkout.root)
 
     def forecast(self, paths: Sequence[str]) -> Forecast:
         timeline = self.timeline
@@ -46,7 +52,7 @@ class Predictor:
             file: older_commits(self.index, self.history, file, deadline, patient=patient)
             for file in asked
         }
-        scene = Scene(timeline)
+        scene = Scene(timeline, self._states_version)
         changes = {file: scene.changes(file, older[file][0]) for file in asked}
         questions = [Question(scene, file, changes[file]) for file in asked]
         found = predict(questions) if asked else []
@@ -57,6 +63,10 @@ class Predictor:
             scene,
             questions,
         )
+
+    def _states_version(self, path: str) -> bool:
+        data = self.work_tree.read(path) or b""
+        return len(data) > _LARGEST or bool(declared(data.decode(errors="replace")))
 
     def listable(self, predictions: Iterable[Prediction]) -> list[Prediction]:
         named = {self.path_of(prediction): prediction for prediction in predictions}

@@ -42,6 +42,8 @@ class Prediction(NamedTuple):
     question: Question
     """The asked file that speaks for it most."""
     candidate: Candidate
+    ground: str = ""
+    """What speaks for it in this task or these lines, beyond the file's record."""
 
 
 class Network(NamedTuple):
@@ -53,11 +55,11 @@ class Network(NamedTuple):
 
     def probability(self, features: Sequence[float]) -> float:
         inputs = [*map(float, features), 1.0]
-        logit: float = sum(map(mul, self.direct, inputs))
+        odds: float = sum(map(mul, self.direct, inputs))
         for row, weight in zip(self.hidden, self.output, strict=True):
             if (activation := sum(map(mul, row, inputs))) > 0:
-                logit += weight * activation
-        return 1 / (1 + exp(min(-logit, 50)))
+                odds += weight * activation
+        return 1 / (1 + exp(min(-odds, 50)))
 
 
 class Model(NamedTuple):
@@ -121,10 +123,10 @@ def join(
     for file in heapq.nlargest(_GROUP_SHORTLIST, chances, key=lambda file: sum(chances[file])):
         best = max(by_file[file], key=lambda found: found.probability)
         features = [
-            _logit(best.probability),
-            _logit(1 - prod(1 - chance for chance in chances[file])),
-            _logit(sum(chances[file]) / len(asked)),
-            _logit(sorted([0, *chances[file]])[-2]),
+            logit(best.probability),
+            logit(1 - prod(1 - chance for chance in chances[file])),
+            logit(sum(chances[file]) / len(asked)),
+            logit(sorted([0, *chances[file]])[-2]),
             sum(bool(found.candidate.commits) for found in by_file[file]) / len(asked),
             sqrt(shares.get(file, 0)),
             closed,
@@ -161,5 +163,5 @@ def _similar_commits(questions: Sequence[Question]) -> tuple[dict[int, float], f
     return {file: value / total for file, value in sums.items()}, closed / total
 
 
-def _logit(probability: float) -> float:
+def logit(probability: float) -> float:
     return log((probability + 0.002) / (1.002 - probability))

@@ -14,13 +14,16 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
+from forelore.code.paths import is_code
 from forelore.git.log import Commit
+from forelore.impact.history.kinds import DEPENDENCIES, routine_of
 
 RANK_DECAY = 0.5 ** (1 / 30)
 """What a commit's weight is multiplied by with each later commit of the same file."""
 AGE_DECAY = 0.5 ** (1 / 300)
 """The same, with each later commit of the repository."""
 
+_LONGEST_SUBJECT = 160
 _NOISE = -1
 _GONE, _BORN = 1, 2
 
@@ -53,6 +56,8 @@ class Timeline:
         self._activity = array("d")
         # By commit.
         self.ids: list[str] = []
+        self.subjects: list[str] = []
+        self.routines = array("b")
         self.times = array("q")
         self.sizes = array("i")
         self.starts = array("i", [0])
@@ -67,6 +72,9 @@ class Timeline:
     def add(self, commit: Commit, *, evidence: bool = True) -> None:
         """Append a commit. One that is no `evidence` still adds, renames and deletes files."""
         files, size = self._apply(commit)
+        if (routine := routine_of(commit.subject)) == DEPENDENCIES:
+            # Code that had to follow a library has nothing to do with the manifests otherwise.
+            files = [file for file in files if not is_code(self.paths[file])]
         if not evidence or not files or size > BULK:
             return
         index, share = len(self.ids), size**-0.5
@@ -79,6 +87,8 @@ class Timeline:
             self.entry_file.append(file)
             self.entry_commit.append(index)
         self.ids.append(commit.id)
+        self.subjects.append(commit.subject[:_LONGEST_SUBJECT])
+        self.routines.append(routine)
         self.times.append(commit.time)
         self.sizes.append(size)
         self.starts.append(len(self.entry_file))
@@ -174,7 +184,7 @@ class Timeline:
     def _arrays(self) -> "list[array[int] | array[float]]":
         by_file = self.flags, self.last_entry, self.counts, self.weights, self._activity
         by_entry = self.entry_file, self.entry_commit, self.entry_before
-        return [*by_file, self.times, self.sizes, self.starts, *by_entry]
+        return [*by_file, self.routines, self.times, self.sizes, self.starts, *by_entry]
 
     def copy(self) -> Self:
         twin = type(self)()
@@ -194,6 +204,7 @@ class Timeline:
             if self.numbers[path] != file
         }
         parts = [os.fsencode("\0".join([*names, ""])) for names in (self.paths, self.ids, others)]
+        parts.append("\0".join([*self.subjects, ""]).encode())
         parts += [values.tobytes() for values in (array("i", others.values()), *self._arrays())]
         return b"".join(len(part).to_bytes(4) + part for part in parts)
 
@@ -206,10 +217,11 @@ class Timeline:
             at = end
         timeline = cls()
         timeline.paths, timeline.ids, others = (os.fsdecode(p).split("\0")[:-1] for p in parts[:3])
+        timeline.subjects = parts[3].decode().split("\0")[:-1]
         timeline.numbers = dict(zip(timeline.paths, range(len(timeline.paths)), strict=True))
-        timeline.numbers.update(zip(others, array("i", parts[3]), strict=True))
+        timeline.numbers.update(zip(others, array("i", parts[4]), strict=True))
         timeline.starts.pop()
-        for values, part in zip(timeline._arrays(), parts[4:], strict=True):
+        for values, part in zip(timeline._arrays(), parts[5:], strict=True):
             values.frombytes(part)
         return timeline
 

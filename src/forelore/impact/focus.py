@@ -1,0 +1,133 @@
+"""Where in a file the work is: its lines and symbols, and the words that other files may share."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from functools import cached_property
+from typing import Literal
+
+from forelore.code.extents import Extent, extents_of, holding
+from forelore.code.index import Index
+from forelore.context import Context
+from forelore.git.patches import Hunk, Lines
+from forelore.impact.lines import LineHistory
+
+Clue = Literal["symbol", "owner", "signature", "dropped", "new", "changed", "phrase", "task"]
+
+_MOST_SYMBOLS, _MOST_WORDS = 6, 8
+_LONG_SYMBOL, _AROUND = 150, 25
+_NAME = re.compile(r"[^\W\d]\w{3,79}")
+_COMPOUND = re.compile(r"(?<![\w-])(?:--)?[^\W\d][\w-]{3,79}")
+_JOINT = re.compile(r"[a-z\d][A-Z]|[^\W_][_-][^\W_]")
+_PHRASE = re.compile(r"""["'`][^\w"'`]{0,4}([^\W\d]\w*+(?: [\w,.:-]++){1,7})""")
+_COMMENT = re.compile(r"\s*(?:#(?![\[!]|include|define|if)|//|/\*|\*(?:\s|/|$)|--\s|<!--|$)")
+
+
+class Focus:
+    """Lines are numbered as in the history's commit. `hunks` are what has been changed since."""
+
+    def __init__(
+        self,
+        ctx: Context,
+        history: LineHistory,
+        *,
+        lines: Sequence[Lines] = (),
+        hunks: Sequence[Hunk] = (),
+    ) -> None:
+        self._ctx, self.history, self.path = ctx, history, history.path
+        self.hunks = [hunk for hunk in hunks if not hunk.is_cosmetic]
+        self.lines = [*lines, *map(span_of, self.hunks)]
+
+    def named_in(self, task: str) -> "Focus":
+        """On the symbols that a task names. A plain word must be written as code to count."""
+        called = re.findall(r"`([\w.:#]+)|(\w+)\(|\w\.(\w+)", task)
+        words = compounds(task) | {w for some in called for one in some for w in _NAME.findall(one)}
+        words |= set(re.findall(r"(?<=[a-z,] )[A-Z][a-z]{3,}\b", task))
+        text = self.history.predictor.work_tree.read(self.path) or b""
+        if not any(word.encode() in text for word in words):
+            return self
+        named = [(one.first, one.last) for one in self.extents if one.name in words]
+        # A class that is named beside its method only says where that is.
+        inner = [a for a in named if not any(a != b and a[0] <= b[0] <= a[1] for b in named)]
+        return Focus(self._ctx, self.history, lines=inner[:_MOST_SYMBOLS])
+
+    @cached_property
+    def extents(self) -> list[Extent]:
+        ctx, history = self._ctx, self.history
+        index = Index(history.predictor.index.checkout, ctx.settings.cache_dir, ctx.cache_key)
+        with closing(index):
+            return extents_of(index, self.path, history.content)
+
+    @cached_property
+    def symbols(self) -> list[Extent]:
+        """Lines that were added between two symbols are in neither."""
+        if not self.lines:
+            return []
+        inserted = {span_of(hunk) for hunk in self.hunks if not hunk.removed}
+        whole = {one for one in self.extents if (one.first, one.last) in self.lines}
+        found = dict.fromkeys(sorted(whole, key=lambda one: one.first))
+        for first, last in self.lines:
+            if not any((one.first, one.last) == (first, last) for one in whole):
+                around = [one for one in self.extents if one.first <= first and last <= one.last]
+                among = around if (first, last) in inserted else self.extents
+                found |= dict.fromkeys(holding(among, [(first, last)]))
+        return list(found)[:_MOST_SYMBOLS]
+
+    @cached_property
+    def commits(self) -> list[str]:
+        """The file's latest commits that changed these symbols, or came near these lines."""
+        near = [(first - _AROUND, last + _AROUND) for first, last in self.lines]
+        small = [(s.first, s.last) for s in self.symbols if s.last - s.first < _LONG_SYMBOL]
+        outside = [
+            wide
+            for wide, (first, last) in zip(near, self.lines, strict=True)
+            if not any(start <= first and last <= end for start, end in small)
+        ]
+        return self.history.visits([*small, *outside]) if self.lines else []
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """The lines of code that were removed and added. Comments are none."""
+        removed = sum(not _COMMENT.match(line) for hunk in self.hunks for line in hunk.removed)
+        return removed, sum(not _COMMENT.match(line) for hunk in self.hunks for line in hunk.added)
+
+    @cached_property
+    def clues(self) -> dict[Clue, set[str]]:
+        """Words which tie another file that holds them to this work."""
+        removed = "\n".join(line for hunk in self.hunks for line in hunk.removed)
+        added = "\n".join(line for hunk in self.hunks for line in hunk.added)
+        before = "\n".join(self.history.lines) if self.hunks else ""
+        old, new = compounds(removed), compounds(added)
+        gone = {word for word in old - new if before.count(word) == removed.count(word)}
+        fresh = {word for word in new - old if word not in before}
+        rewritten = [span_of(hunk) for hunk in self.hunks if hunk.removed]
+        declared = [
+            s for s in self.symbols if any(a <= s.first + 1 and s.first <= b for a, b in rewritten)
+        ]
+        found: dict[Clue, Iterable[str]] = {
+            "symbol": (one.name for one in self.symbols),
+            "owner": (part for one in self.symbols for part in one.qualname.split(".")[-2:-1]),
+            "signature": (one.name for one in declared),
+            "dropped": gone | {one.name for one in declared if one.name not in added},
+            "new": fresh,
+            "changed": (old | new) - gone - fresh,
+            "phrase": (one.rstrip(",.:-") for one in _PHRASE.findall(removed) if one not in added),
+        }
+        return {clue: longest(words) for clue, words in found.items()}
+
+
+def span_of(hunk: Hunk) -> Lines:
+    """The lines that it replaces, or the two that it comes between."""
+    if hunk.removed:
+        return hunk.old_start, hunk.old_start + len(hunk.removed) - 1
+    return hunk.old_start - 1, hunk.old_start
+
+
+def compounds(text: str) -> set[str]:
+    """Names of several words, which unlike a plain word are seldom shared by chance."""
+    return {word.strip("-") for word in _COMPOUND.findall(text) if _JOINT.search(word)}
+
+
+def longest(words: Iterable[str]) -> set[str]:
+    kept = {word for word in words if len(word) > 3 and not word.startswith("__")}
+    return set(sorted(kept, key=lambda word: (-len(word), word))[:_MOST_WORDS])

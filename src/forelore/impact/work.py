@@ -1,0 +1,293 @@
+"""Co-change for one piece of work: a file's partners, given the task and the lines at stake."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import islice
+from math import log, log1p, sqrt
+from typing import get_args
+
+from forelore.code.paths import is_code, is_prose, name_of
+from forelore.code.tests import may_hold_tests
+from forelore.git import files
+from forelore.impact import precedents
+from forelore.impact.estimates import Estimate, chance
+from forelore.impact.focus import Clue, Focus, compounds, longest
+from forelore.impact.history.features import Question
+from forelore.impact.history.kinds import Kind, kind_of
+from forelore.impact.history.likeness import Likeness
+from forelore.impact.history.predictor import Forecast, Predictor
+from forelore.impact.history.scores import Prediction, level_of, logit
+from forelore.text import counted
+
+MOST_FOCUSED = 8
+"""Of a change's files, the lines of this many are looked into."""
+_FROM_HISTORY, _FROM_WORK = 25, 15
+_SEARCH_SECONDS = 0.3
+_MOST_SEARCHED = 20_000
+_MOST_WORDS = 80
+_OWN_COMMITS, _RECENT_COMMITS = 60, 150
+_ENOUGH = 3
+_CLUES: tuple[Clue, ...] = get_args(Clue)
+_KINDS: tuple[Kind, ...] = ("fix", "feature", "tidying", "removal", "aside")
+_NAMING: dict[Clue, str] = {
+    "dropped": "still has {}, which the edit took out",
+    "phrase": 'has the old text "{}"',
+    "signature": "uses {}, whose declaration was changed",
+    "symbol": "names {}",
+    "task": "names {}",
+    "new": "names {}",
+}
+
+Shares = dict[int, float]
+
+
+class Work:
+    """What is known besides the files. `mentions` may be given if they have been searched for."""
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        forecast: Forecast,
+        foci: Sequence[Focus],
+        likeness: Likeness | None,
+        mentions: Mapping[str, set[str]] | None = None,
+    ) -> None:
+        self.predictor, self.forecast, self.likeness = predictor, forecast, likeness
+        self.foci, self.timeline = [focus for focus in foci if focus.lines], predictor.timeline
+        self.clues: dict[Clue, set[str]] = {
+            clue: {word for focus in self.foci for word in focus.clues.get(clue, ())}
+            for clue in _CLUES
+        }
+        self.clues["task"] = longest(compounds(likeness.task)) if likeness else set()
+        self.mentions = self._search() if mentions is None else mentions
+        self._asked = {question.file for question in forecast.questions}
+
+    def forecast_for(self, estimate: Estimate, done: Container[str] = ()) -> Forecast:
+        """`underway` while other files may yet follow, and `finished` for a whole change."""
+        if not (self.forecast.questions and (self.foci or self.likeness)):
+            return self.forecast
+        scored = []
+        for before, features in self.candidates(done):
+            probability = max(chance(estimate, features), self._record(before))
+            level = level_of(probability, len(before.candidate.commits))
+            scored.append(before._replace(probability=probability, level=level))
+        scored.sort(key=lambda one: -one.probability)
+        listed = self.predictor.listable(scored)
+        return self.forecast._replace(
+            predictions=[p._replace(ground=self._ground(p)) for p in listed]
+        )
+
+    def candidates(self, done: Container[str] = ()) -> Iterator[tuple[Prediction, list[float]]]:
+        """The files that history or the work itself speaks for, each with all the evidence."""
+        paths = self.timeline.paths
+        known = {p.candidate.file: p for p in self.forecast.predictions}
+        chosen = [file for file in known if paths[file] not in done][:_FROM_HISTORY]
+        rough = Counter[int]()
+        for shares in (self._votes, self._alike, self._local[0], *self._named.values()):
+            rough.update(shares)
+        left_out = {*chosen, *self._asked, *self.forecast.ruled_out}
+        others = (
+            file
+            for file in sorted(rough)
+            if file not in left_out and not self.timeline.is_gone(file) and paths[file] not in done
+        )
+        for file in (*chosen, *heapq.nlargest(_FROM_WORK, others, key=rough.__getitem__)):
+            before = known.get(file) or self._unranked(file)
+            yield before, [*self._of_file(before), *self._of_work]
+
+    def steadiness(self, prediction: Prediction) -> float:
+        """How often this file has really followed in this repository, after changes to these
+        symbols if there have been enough, and else to the file."""
+        shares, count = self._local
+        if count >= 2 * _ENOUGH:
+            return shares.get(prediction.candidate.file, 0)
+        joint = prediction.question.joint.get(prediction.candidate.file)
+        return joint.plain / (prediction.question.plain + 1) if joint else 0
+
+    def _search(self) -> dict[str, set[str]]:
+        words = [word for clue in _CLUES for word in sorted(self.clues[clue])][:_MOST_WORDS]
+        if not words or len(self.timeline.paths) > _MOST_SEARCHED:
+            return {}
+        checkout, head = self.predictor.index.checkout, self.predictor.head
+        return files.holders(
+            checkout, set(words), None if head == checkout.head else head, _SEARCH_SECONDS
+        )
+
+    def _unranked(self, file: int) -> Prediction:
+        def shared(question: Question) -> float:
+            return question.joint[file].weight if file in question.joint else 0
+
+        question = max(self.forecast.questions, key=shared)
+        return Prediction(0, "Low", question, question.candidate(file))
+
+    def _record(self, prediction: Prediction) -> float:
+        """A nearly unbroken record is a lower bound, unless these symbols have their own."""
+        shares, count = self._local
+        own = shares.get(prediction.candidate.file, 0)
+        if count < _ENOUGH:
+            return prediction.candidate.record
+        return min(prediction.candidate.record, own + 1 / (count + 1))
+
+    def _of_file(self, prediction: Prediction) -> list[float]:
+        timeline, file, question = self.timeline, prediction.candidate.file, prediction.question
+        path, joint = timeline.paths[file], question.joint.get(prediction.candidate.file)
+        name, is_test = name_of(path), may_hold_tests(path)
+        return [
+            logit(prediction.probability),
+            log1p(len(prediction.candidate.commits)),
+            joint.plain / (question.plain + 1) if joint else 0,
+            log(timeline.activity(file) + 0.1),
+            log1p(timeline.counts[file]),
+            is_test,
+            name.is_test and not is_test,
+            is_prose(path),
+            is_code(path) and not name.is_test,
+            name.folder == question.name.folder,
+            name.subject == question.name.subject,
+            prediction.probability / self._tests_expected if is_test else 0,
+            sqrt(self._votes.get(file, 0)),
+            sqrt(self._alike.get(file, 0)),
+            self._of_kind[0].get(file, 0),
+            sqrt(self._of_kind[1].get(file, 0)),
+            self.likeness.in_path(path) if self.likeness else 0,
+            sqrt(self._local[0].get(file, 0)),
+            max((self._named_after(path, focus) for focus in self.foci), default=0),
+            *(sqrt(self._named[clue].get(file, 0)) for clue in _CLUES),
+            sqrt(self._among_tests.get(file, 0)),
+        ]
+
+    @cached_property
+    def _of_work(self) -> list[float]:
+        questions, edited = self.forecast.questions, [one for one in self.foci if one.hunks]
+        asked = [self.timeline.paths[question.file] for question in questions]
+        removed, added = (sum(one.size[side] for one in edited) for side in (0, 1))
+        return [
+            bool(self.likeness),
+            *(bool(self.likeness and self.likeness.kind == kind) for kind in _KINDS),
+            log1p(self._local[1]),
+            bool(self.foci),
+            bool(edited),
+            bool(edited) and not removed + added,
+            log1p(removed),
+            log1p(added),
+            bool(self.clues["signature"]),
+            log1p(len(self.clues["new"])),
+            log(len(asked)),
+            any(name_of(path).is_test for path in asked),
+            any(map(is_prose, asked)),
+            any(is_code(path) and not name_of(path).is_test for path in asked),
+            min(self._tests_expected, 1.5),
+            bool(self._among_tests),
+            sum(question.alone for question in questions) / len(questions),
+        ]
+
+    @cached_property
+    def _tests_expected(self) -> float:
+        paths, predictions = self.timeline.paths, self.forecast.predictions
+        return 0.05 + sum(
+            p.probability for p in predictions if may_hold_tests(paths[p.candidate.file])
+        )
+
+    @cached_property
+    def _votes(self) -> Shares:
+        return precedents.votes(self.likeness) if self.likeness else {}
+
+    @cached_property
+    def _own(self) -> list[int]:
+        return self.timeline.commits_of_any(self._asked, 3 * _OWN_COMMITS)
+
+    @cached_property
+    def _alike(self) -> Shares:
+        """Of the asked files' commits, those that are like the task."""
+        shares = self.likeness.shares if self.likeness else {}
+        weights = {
+            at: shares[at] ** 2 * 0.5 ** (rank / 100) / sqrt(self.timeline.sizes[at])
+            for rank, at in enumerate(self._own)
+            if at in shares
+        }
+        return self._shares(weights, 0.05)
+
+    @cached_property
+    def _of_kind(self) -> tuple[Shares, Shares]:
+        """Of the asked files' commits and of all recent ones, those of the task's kind."""
+        if not self.likeness:
+            return {}, {}
+        kind, subjects = self.likeness.kind, self.timeline.subjects
+
+        def among(commits: Sequence[int], half_life: int) -> Shares:
+            alike = (at for at in commits if kind_of(subjects[at]) == kind)
+            return self._shares({at: 0.5 ** (n / half_life) for n, at in enumerate(alike)}, 1)
+
+        recent = range(len(subjects))[::-1][:_RECENT_COMMITS]
+        return among(self._own[:_OWN_COMMITS], 12), among(recent, 20)
+
+    @cached_property
+    def _visits(self) -> list[int]:
+        ids = {commit for focus in self.foci for commit in focus.commits}
+        return [at for at in self._own if self.timeline.ids[at] in ids]
+
+    @cached_property
+    def _local(self) -> tuple[Shares, int]:
+        """Of the commits that changed these symbols, and how many there are."""
+        weights = {at: 0.5 ** (rank / 15) for rank, at in enumerate(self._visits)}
+        return self._shares(weights, 1), len(weights)
+
+    @cached_property
+    def _named(self) -> dict[Clue, Shares]:
+        """A word that few files hold points at each of them."""
+        own = {self.timeline.paths[file] for file in self._asked}
+        found: dict[Clue, Shares] = {clue: defaultdict(float) for clue in _CLUES}
+        for clue, words in self.clues.items():
+            for word in sorted(words):
+                holders = self.mentions.get(word, set()) - own
+                for path in sorted(holders) if len(holders) <= 100 else ():
+                    if (file := self.timeline.enrol(path)) >= 0:
+                        found[clue][file] += (1 - found[clue][file]) / (len(holders) + 0.5)
+        return found
+
+    @cached_property
+    def _among_tests(self) -> Shares:
+        found: Shares = defaultdict(float)
+        for word in sorted(self.clues["symbol"] | self.clues["task"] | self.clues["changed"]):
+            tests = sorted(filter(may_hold_tests, islice(self.mentions.get(word, ()), 2_000)))
+            for file in map(self.timeline.enrol, tests if len(tests) <= 30 else ()):
+                found[file] += (1 - found[file]) / (len(tests) + 0.5)
+        return found
+
+    def _named_after(self, path: str, focus: Focus) -> float:
+        """How much of a file's name is in those of the symbols."""
+        own = name_of(path).words
+        theirs = (name_of(one.qualname.replace(".", "_")).words for one in focus.symbols)
+        return max((len(own & words) / (len(own) + 0.5) for words in theirs), default=0)
+
+    def _shares(self, weights: Mapping[int, float], doubt: float) -> Shares:
+        total = sum(weights.values()) + doubt
+        sums: Shares = defaultdict(float)
+        for commit, weight in weights.items():
+            for file in self.timeline.files_in(commit):
+                sums[file] += weight / total
+        return sums
+
+    def _ground(self, prediction: Prediction) -> str:
+        """What says more than the file's own record does, if anything."""
+        file, path = prediction.candidate.file, self.predictor.path_of(prediction)
+        record = len(prediction.candidate.commits) / (len(prediction.question.changes) + 1)
+        together = sum(file in self.timeline.files_in(at) for at in self._visits)
+        grounds = [(record, "")]
+        if together > 1:
+            names = [one.name for focus in self.foci for one in focus.symbols]
+            place = names[0] if len(set(names)) == 1 else "these lines"
+            said = f"in {together} of the last {counted(len(self._visits), 'commit')} to {place}"
+            grounds.append((together / (len(self._visits) + 1), said))
+        for rank, (clue, wording) in enumerate(_NAMING.items()):
+            held = [word for word in self.clues[clue] if path in self.mentions.get(word, ())]
+            if word := min(held, key=lambda one: (len(self.mentions[one]), one), default=""):
+                weight = (3 if rank < 3 else 1) / len(self.mentions[word])
+                grounds.append((weight, wording.format(word)))
+        for match in self.likeness.best[:5] if self.likeness else ():
+            if file in self.timeline.files_in(match.commit):
+                said = f"changed in the similar commit {self.timeline.ids[match.commit][:8]}"
+                grounds.append((match.likeness / 2, said))
+        return max(grounds, key=lambda ground: ground[0])[1]
