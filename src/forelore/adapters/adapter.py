@@ -260,7 +260,7 @@ class Adapter:
         paths = tuple(self.paths(given)[:MOST_FILES])
         if kind in self.edits:
             return use._replace(edited=paths, written=_written(given)[:MOST_WRITTEN])
-        return use._replace(read=paths)
+        return use._replace(read=paths, lines=_lines(given))
 
     def paths(self, given: Payload) -> list[str]:
         if path := text(given, *self.path_fields):
@@ -271,6 +271,20 @@ class Adapter:
         """A tool's result, and whether it failed."""
         result = payload.get("tool_response")
         return as_text(result), isinstance(result, dict) and bool(result.get("error"))
+
+
+def _lines(given: Payload) -> tuple[int, int] | None:
+    """Whether an offset counts from 0 or from 1 makes no difference to the advice."""
+
+    def number(*values: object) -> int:
+        return next((one for one in values if type(one) is int and one > 0), 0)
+
+    viewed = [*listed(given.get("view_range")), 0, 0]
+    first = number(*map(given.get, ("offset", "start_line", "startLine")), viewed[0], 1)
+    last = number(given.get("end_line"), given.get("endLine"), viewed[1])
+    if not last and (limit := number(given.get("limit"))):
+        last = first + limit - 1
+    return (first, last) if first <= last else None
 
 
 def _written(given: Payload) -> str:

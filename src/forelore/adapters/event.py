@@ -21,6 +21,8 @@ class ToolUse(NamedTuple):
     """`None` where the host does not say."""
     written: str = ""
     """The text that an edit has put in."""
+    lines: tuple[int, int] | None = None
+    """The first and the last that were read, if the agent chose."""
 
 
 class Event(NamedTuple):

@@ -1,8 +1,11 @@
 """Checking a change for what it has probably left out."""
 
+from typing import Annotated
+
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
+from forelore.code.subjects import tests_of
 from forelore.code.tests import may_hold_tests
 from forelore.context import Context
 from forelore.errors import ValidationError
@@ -12,6 +15,7 @@ from forelore.git.checkout import Checkout, relative_paths
 from forelore.git.ignore import excluded
 from forelore.git.revisions import Range, Span
 from forelore.impact import dependents
+from forelore.impact.gaps import Gaps
 from forelore.impact.history.predictor import MOST_ASKED, Forecast
 from forelore.impact.history.releases import Sorted, by_kind
 from forelore.impact.radius import (
@@ -28,7 +32,7 @@ from forelore.impact.radius import (
     left_unasked,
     open_radius,
 )
-from forelore.limits import FilePath, Files, Name, RepoName
+from forelore.limits import MAX_CONTENT, FilePath, Files, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import Memory
 
@@ -36,11 +40,23 @@ _LISTED = 10
 _TEST_FILES = 20
 
 
+class Untested(TypedDict):
+    """Of the last `of` commits like the change, `tested` changed a test."""
+
+    tested: int
+    of: int
+    kind: str
+    probability: float
+
+
 class Check(TypedDict):
     root: str
     changed: list[str]
     files: list[Partner]
-    """Files that the change leaves alone although they often go with it, likeliest first."""
+    """Files that the change leaves alone although they often go with it, likeliest first. Only
+    those that are worth a warning have a level above Low."""
+    untested: Untested | None
+    """Set if the change has no test, where changes like it nearly always do."""
     tests: list[TestFile]
     notes: list[Memory]
     """The other notes on the changed files."""
@@ -62,6 +78,7 @@ def check(
     staged: bool = False,
     range: Range | None = None,  # noqa: A002 - the option's name everywhere else
     files: Files | None = None,
+    task: Annotated[str, Text(MAX_CONTENT)] | None = None,
     limit: Listed = _LISTED,
     wait: Wait = WAIT,
 ) -> Check:
@@ -71,7 +88,7 @@ def check(
     The change is everything uncommitted, or only what is `staged`, or a `range` such as
     `main...HEAD`. With `files`, it is those files, whether or not they have been committed since;
     other uncommitted files are then not looked into, but are not called forgotten either. Nor is
-    a file that an earlier commit of the branch has changed.
+    a file that an earlier commit of the branch has changed. `task` says what the change is for.
     """
     place = Place(workspace, repo, repo_root)
     checkout = git_checkout(ctx, place)
@@ -79,14 +96,21 @@ def check(
     paths = relative_paths(checkout, files) if files is not None else asked.paths
     whole = asked if asked.after else changes.on_branch(checkout, asked)
     with open_radius(ctx, checkout, whole.before, wait, place) as radius:
-        return check_change(radius, whole, paths, asked.spans, limit)
+        return check_change(radius, whole, paths, asked.spans, task=task or "", limit=limit)
 
 
 def check_change(
-    radius: Radius, change: ChangeSet, paths: list[str], spans: list[Span], limit: int = _LISTED
+    radius: Radius,
+    change: ChangeSet,
+    paths: list[str],
+    spans: list[Span],
+    *,
+    task: str = "",
+    limit: int = _LISTED,
+    brief: bool = False,
 ) -> Check:
     """Look into `paths`. Nothing in the change counts as forgotten, and only its parts in `spans`
-    are asked what notes they have made untrue."""
+    are asked what notes they have made untrue. A `brief` check has nothing but warnings."""
     ctx, checkout = radius.ctx, radius.checkout
     touched = {path: earlier for _, path, earlier in change.changes}
     left_out = excluded(checkout, paths)
@@ -99,16 +123,17 @@ def check_change(
     ):
         forecast = radius.predictor.forecast([p for p in known_as if p not in respaced])
     forecast, remarks = _by_kind(radius, forecast, change, done)
-    missed = [p for p in forecast.predictions if radius.predictor.path_of(p) not in done]
-    partners = radius.partners(missed[:limit], remarks)
+    gaps = Gaps(ctx, radius.predictor, forecast, change, task)
+    missed = gaps.warnings() if brief else gaps.ranked()
+    partners = radius.partners(missed[:limit], remarks, details=not brief)
     dependents.mark_hidden(ctx, checkout, partners)
-    kept = [path for path in paths if path not in left_out][:MOST_ASKED]
+    kept = [] if brief else [path for path in paths if path not in left_out][:MOST_ASKED]
     tests = _changed_tests(radius, kept)
-    tests |= {p: how for p, how in radius.tests(kept, forecast).items() if p not in tests}
+    tests |= {p: how for p, how in radius.tests(kept, forecast).items() if kept and p not in tests}
     stale: list[Memory] = []
     with radius.without_memory_if_unreachable():
         stale = _stale(radius, [*paths, *known_as], change, spans)
-    notes, shown = radius.notes(paths, partners), {note["id"] for note in stale}
+    notes, shown = radius.notes([] if brief else paths, partners), {note["id"] for note in stale}
     history, warnings = coverage_of(radius.predictor, forecast.unsearched)
     warnings += left_unasked(len(known_as))
     if len(tests) > _TEST_FILES:
@@ -119,7 +144,8 @@ def check_change(
         root=str(checkout.root),
         changed=paths,
         files=partners,
-        tests=[radius.test_file(path, how) for path, how in list(tests.items())[:_TEST_FILES]],
+        untested=_untested(gaps),
+        tests=[_to_run(radius, gaps, *test) for test in list(tests.items())[:_TEST_FILES]],
         notes=[note for note in notes if note["id"] not in shown],
         stale=stale,
         history=history,
@@ -138,6 +164,24 @@ def _change(checkout: Checkout, staged: bool, spelled: str | None) -> ChangeSet:
 def _by_kind(radius: Radius, forecast: Forecast, change: ChangeSet, done: set[str]) -> Sorted:
     names = {earlier or path: path for kind, path, earlier in change.changes if kind in "MR"}
     return by_kind(radius.predictor, forecast, done, names, change.after)
+
+
+def _untested(gaps: Gaps) -> Untested | None:
+    if not (habit := gaps.missing_tests()):
+        return None
+    return Untested(
+        tested=habit.tested, of=habit.of, kind=habit.kind, probability=round(habit.chance, 3)
+    )
+
+
+def _to_run(radius: Radius, gaps: Gaps, path: str, found_by: FoundBy) -> TestFile:
+    """Those of the changed symbols, if the file has any and was not changed itself."""
+    about = [
+        found.test
+        for focus in (gaps.foci if found_by != "changed" else ())
+        for found in tests_of(radius.intents, path, [s.qualname for s in focus.symbols], focus.path)
+    ]
+    return radius.test_file(path, found_by, list(dict.fromkeys(about)) or None)
 
 
 def _changed_tests(radius: Radius, paths: list[str]) -> dict[str, FoundBy]:

@@ -1,8 +1,10 @@
 """What earlier sessions said about a prompt's subject, or about it in a file that is opened."""
 
+from functools import partial
+
 from forelore.access.standpoint import File
-from forelore.capture.dialogue.prose import is_small_talk, telling_terms
-from forelore.capture.screen import query_of
+from forelore.advice.offers import MATCHED, Offer
+from forelore.advice.tasks import task_of
 from forelore.capture.search import Search, Stretch
 from forelore.models.counters import byte_length
 from forelore.recall import conversations
@@ -20,9 +22,7 @@ _BARS_IF_BUSY = ((0.6, 3), (0.3, 5))
 _BARS_ON_FILE = ((0.5, 2), (0.2, 3), (0.12, 4))
 
 
-def on_prompt(now: Occasion, own: Project, prompt: str) -> str:
-    if is_small_talk(asked := query_of(prompt)):
-        return ""
+def on_prompt(now: Occasion, own: Project, asked: str) -> list[Offer]:
     search = _search(now, own)
     # Later prompts are mostly about the conversation itself, which the agent has.
     earlier = exchanges.of_session(own, now.journal.key, 4, first=True)
@@ -31,14 +31,12 @@ def on_prompt(now: Occasion, own: Project, prompt: str) -> str:
     return tell(now, own, search, found, asked)
 
 
-def on_files(now: Occasion, own: Project, files: list[File]) -> str:
+def on_files(now: Occasion, own: Project, files: list[File]) -> list[Offer]:
     """A busy file has been in hundreds of turns, so the task decides which are meant."""
-    recent = exchanges.of_session(own, now.journal.key, 3)
-    # A reply such as "yes, do that" leaves the task as it was.
-    asked = next((one.prompt for one in reversed(recent) if len(telling_terms(one.prompt)) > 1), "")
+    asked = task_of(now)
     paths = [path for file in files[:_MOST_FILES] if (path := now.path_of(*file))]
     if not (asked and paths):
-        return ""
+        return []
     search, found = None, list[Stretch]()
     for path in paths:
         tied = exchanges.touching(own, path, _MOST_TIED)
@@ -49,7 +47,7 @@ def on_files(now: Occasion, own: Project, files: list[File]) -> str:
             search, bars = search or _search(now, own), _BARS_IF_BUSY if is_busy else _BARS_ON_FILE
             found += [one for one in search.find(asked, among=tied) if _clears(one, bars)]
     found.sort(key=lambda one: -one.support)
-    return tell(now, own, search, found, asked) if search else ""
+    return tell(now, own, search, found, asked) if search else []
 
 
 def tell(
@@ -59,21 +57,23 @@ def tell(
     found: list[Stretch],
     asked: str,
     room: int = EXCHANGE_BYTES,
-) -> str:
+) -> list[Offer]:
     """Only the best, with what amends it. Asking again must not bring up ever weaker matches."""
     told = now.journal.told("exchange")
     # A host loads its own memory by itself.
     found = [s for s in found if (s.best.kind, s.best.host) != ("note", now.event.host)]
     if not found or not told.isdisjoint(found[0].ids):
-        return ""
+        return []
     chosen = search.with_amendments(found[0], _MOST_STRETCHES)
     tier = conversations.quoted(
         [s for s in chosen if told.isdisjoint(s.ids)], asked, room, byte_length
     )
-    if not (tier.items and now.journal.claim("exchange", (one for s in chosen for one in s.ids))):
-        return ""
-    now.once_delivered.append(lambda: conversations.mark_used(now.ctx, own, tier.items))
-    return tier.text
+    if not tier.items:
+        return []
+    claims = [("exchange", one) for stretch in (found[0], *chosen) for one in stretch.ids]
+    ids, chance = [item["id"] for item in tier.items], max(MATCHED, found[0].support)
+    used = partial(conversations.mark_used, now.ctx, own, tier.items)
+    return [Offer("exchange", ids, tier.text, chance, claims, once_delivered=used)]
 
 
 def _search(now: Occasion, own: Project) -> Search:

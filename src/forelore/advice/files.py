@@ -1,115 +1,115 @@
-"""What to know about a file on first reading or changing it."""
+"""What there is to know on opening a file, on reading some of its lines, and on changing them."""
 
 import time
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
-from forelore.access.place import Place
-from forelore.access.receipts import Delivery
-from forelore.access.repositories import name_of
 from forelore.access.standpoint import File
-from forelore.advice.text import Report, impact_text, notes_text
-from forelore.backend import send
+from forelore.advice import commits, pages
+from forelore.advice.offers import MATCHED, WRITTEN, Offer, is_tellable
+from forelore.advice.partners import of_partners
+from forelore.advice.tasks import task_of
+from forelore.advice.text import note_line
 from forelore.errors import ValidationError
-from forelore.git.checkout import Checkout
-from forelore.impact.history import releases
-from forelore.impact.history.predictor import Forecast, Predictor
-from forelore.impact.history.scores import at_least
-from forelore.impact.radius import Partner, is_imported, open_radius
-from forelore.impact.report import Impact, impact_of
+from forelore.git import patches
+from forelore.git.ignore import excluded
+from forelore.git.patches import Lines
+from forelore.impact.focus import Focus, span_of
+from forelore.impact.history.likeness import Likeness
+from forelore.impact.lines import LineHistory
+from forelore.impact.radius import Radius, open_radius
+from forelore.impact.report import files_meant
 from forelore.memory.notes import notes_for
-from forelore.recall.budget import BOUND, saving_of
+from forelore.recall.budget import inline
 from forelore.records import Memory
 from forelore.sessions import turns
-from forelore.sessions.journal import Journal
-from forelore.sessions.occasion import Occasion, is_tellable
+from forelore.sessions.occasion import Occasion
 
-FILE_TOKENS = 900
-"""It is kept to by a bound that counts our own words in bytes, so less is really sent."""
 _FILES_AT_ONCE = 3
 _MOST_TRIED = 12
 _PATIENCE = 1.0
-_PARTNERS = 4
-_TEST_FILES = 2
-_IMPORTED = 2
 _WAIT = 0.3
+_LONGEST_RANGE = 250
+"""A longer stretch is read to get to know the file, and says nothing of where the work will be."""
 
 
-def about_files(now: Occasion, files: list[File]) -> str:
-    """A file with nothing to say takes no other's place."""
+def about_files(now: Occasion, files: list[File], lines: Lines | None) -> list[Offer]:
+    """A file with nothing to say takes no other's place. `lines` are those that were read."""
     chosen = [file for file in files if (file.checkout.root / file.path).is_file()][:_MOST_TRIED]
-    texts: list[str] = []
-    deadline = time.monotonic() + min(_PATIENCE, now.seconds_left / 2)
+    found: list[list[Offer]] = []
+    deadline, task = time.monotonic() + min(_PATIENCE, now.seconds_left / 2), task_of(now)
     for at, file in enumerate(chosen):
-        if len(texts) == _FILES_AT_ONCE or (at >= _FILES_AT_ONCE and time.monotonic() > deadline):
+        if len(found) == _FILES_AT_ONCE or (at >= _FILES_AT_ONCE and time.monotonic() > deadline):
             break
-        sharing = min(len(texts) + len(chosen) - at, _FILES_AT_ONCE)
-        texts += filter(None, [_about(now, file, FILE_TOKENS // sharing)])
-    return "\n".join(texts)
+        found += filter(None, [_Look(now, file, task).offers(lines)])
+    return [offer for some in found for offer in some]
 
 
-def keep_new_notes(partners: list[Partner], told: set[str]) -> None:
-    for partner in partners:
-        partner["notes"] = _worth_telling(partner["notes"], told, 0)
-        told |= {note["id"] for note in partner["notes"]}
+class _Look:
+    """At one file. Each place in it is advised on once."""
 
+    def __init__(self, now: Occasion, file: File, task: str) -> None:
+        self.now, self.file, self.task = now, file, task
+        self.checkout, self.path = file
+        self._name = f"{self.checkout.root}/{self.path}"
+        self.is_first = self._name not in now.journal.told("file")
+        self.is_edited = self.path in now.journal.turn_edits(self.checkout.root)
+        self.places = [self._name] if self.is_first else []
 
-def tell(now: Occasion, moment: str, checkout: Checkout, report: Report) -> str:
-    """Note what the report holds as told, and as delivered once it is."""
-    now.journal.claim("memory", ids := [note["id"] for note in report.notes])
-    whole = [note for note in report.notes if note["content"] in report.text]
-    size = BOUND.size(report.text, sum(saving_of(n["content"], n["tokens"]) for n in whole))
-    usage = {
-        "context_tokens": size,
-        "emitted_tokens": size,
-        "source_tokens": sum(note["tokens"] for note in report.notes),
-        "packed_count": len(ids),
-        "token_counter": BOUND.counter.name,
-    }
-
-    def record() -> None:
-        send(now.ctx, Delivery(moment, Place(repo=name_of(now.ctx, checkout)), ids, usage))
-
-    now.once_delivered += [record] if ids else []
-    return report.text and now.standpoint.label(checkout.root) + report.text
-
-
-def _about(now: Occasion, file: File, budget: int) -> str:
-    (checkout, path), journal = file, now.journal
-    notes = _outer_notes(now, file)
-    if checkout.common_dir:
+    def offers(self, lines: Lines | None) -> list[Offer]:
+        now, (checkout, path) = self.now, self.file
         try:
-            found = _impact(now, file)
-        except ValidationError:
-            return ""
-        found["notes"] += notes
-        _trim(found, journal)
-        report = impact_text(found, budget, least="Medium")
-        if not (found["history"]["complete"] or found["history"]["shallow"]):
-            now.unread_history.add(checkout)
-            if not report.text:
-                return ""  # The next look at the file may have more to say.
-    else:
-        notes += notes_for(now.ctx, checkout, [path]).get(path, [])
-        report = notes_text(_worth_telling(notes, journal.told("memory"), _IMPORTED), path, budget)
-    if not journal.claim("file", [f"{checkout.root}/{path}"]):
-        return ""
-    journal.claim("test", (f"{checkout.root}/{test}" for test in report.tests))
-    return tell(now, "file_hook", checkout, report)
+            offers = self._from_history(lines) if checkout.head else []
+        except ValidationError:  # Git cannot be asked about such a name.
+            return []
+        if self.places:
+            notes = [
+                *notes_for(now.ctx, checkout, [path]).get(path, []),
+                *_outer_notes(now, self.file),
+            ]
+            offers = [*_of_notes(notes, inline(f"Notes on {path}:"), checkout.root), *offers]
+        offers += pages.on_file(now, self.file, self.task) if self.is_first else []
+        # While history is being read, the next look at the file may have more to say.
+        if self.places and checkout not in now.unread_history:
+            return offers if now.journal.claim("file", self.places) else []
+        return offers
 
+    def _from_history(self, lines: Lines | None) -> list[Offer]:
+        now, (checkout, path), head = self.now, self.file, self._head()
+        is_placed = self.is_edited or (lines and lines[1] - lines[0] < _LONGEST_RANGE)
+        changed = (
+            patches.of_change(checkout.root, head, None, [path], _PATIENCE) if is_placed else {}
+        )
+        hunks, seen = changed.get(path, []), []
+        if lines and is_placed and not self.is_edited:
+            hunks, seen = [], list(filter(None, [patches.before_change(hunks, lines)]))
+        marks = {f"{self._name}:{first}-{last}" for first, last in (*seen, *map(span_of, hunks))}
+        self.places += sorted(marks - now.journal.told("file"))
+        if not (self.places or hunks):
+            return []
+        with open_radius(now.ctx, checkout, head, _WAIT) as radius:
+            (path,), _ = files_meant(radius.predictor, [path])
+            if not radius.predictor.history.finished:
+                now.unread_history.add(checkout)
+            focus = Focus(now.ctx, LineHistory(radius.predictor, path), lines=seen, hunks=hunks)
+            offers = list(commits.reversed_by(now, focus))
+            return offers + list(self._on_place(radius, focus)) if self.places else offers
 
-def _impact(now: Occasion, file: File) -> Impact:
-    checkout, path = file
-    edited, head = path in now.journal.turn_edits(checkout.root), None
-    if edited and now.journal.commits(checkout.root, unjudged=True):
-        # A commit that has just left the partner out is no evidence that it can be left out.
-        head = turns.head_at_start(now, checkout)
+    def _on_place(self, radius: Radius, focus: Focus) -> Iterator[Offer]:
+        likeness = Likeness(radius.timeline, self.task) if self.task else None
+        focus = focus if focus.lines else focus.named_in(self.task)
+        if not excluded(self.checkout, [focus.path]):
+            yield from commits.on_lines(self.now, focus, likeness)
+        if self.is_edited or self.is_first:
+            yield from of_partners(self.now, radius, focus, likeness, is_edited=self.is_edited)
 
-    def narrow(predictor: Predictor, forecast: Forecast) -> releases.Sorted:
-        if edited:
-            return releases.by_kind(predictor, forecast, (), {path: path}, None, "Medium")
-        return releases.without_releases(predictor, forecast, "Medium")
-
-    with open_radius(now.ctx, checkout, head or checkout.head, _WAIT) as radius:
-        return impact_of(radius, [path], narrow=narrow, dependents=False, limit=6)
+    def _head(self) -> str:
+        """A commit that has just left the partner out is no evidence that it can be left out."""
+        has_committed = self.is_edited and self.now.journal.commits(
+            self.checkout.root, unjudged=True
+        )
+        earlier = turns.head_at_start(self.now, self.checkout) if has_committed else None
+        return earlier or str(self.checkout.head)
 
 
 def _outer_notes(now: Occasion, file: File) -> list[Memory]:
@@ -123,21 +123,15 @@ def _outer_notes(now: Occasion, file: File) -> list[Memory]:
     return notes_for(now.ctx, project, [path]).get(path, [])
 
 
-def _trim(found: Impact, journal: Journal) -> None:
-    """Leave out guesses and what the agent has been told."""
-    told, tests = journal.told("memory"), journal.told("test")
-    found["warnings"] = []
-    found["notes"] = _worth_telling(found["notes"], told, _IMPORTED)
-    likely = (p for p in found["files"] if p["together"] > 1 and at_least(p["level"], "Medium"))
-    found["files"] = list(likely)[:_PARTNERS]
-    promising = [test for test in found["tests"] if test["count"]][:_TEST_FILES]
-    found["tests"] = [test for test in promising if f"{found['root']}/{test['path']}" not in tests]
-    keep_new_notes(found["files"], told | {note["id"] for note in found["notes"]})
-
-
-def _worth_telling(notes: list[Memory], told: set[str], imported: int) -> list[Memory]:
-    """A busy file has dozens of imported commits and passages, which would crowd out the rest."""
-    tellable = list(filter(is_tellable, notes))
-    surplus = [note["id"] for note in tellable if is_imported(note)]
-    left_out = told.union(surplus[imported:])
-    return [note for note in tellable if note["id"] not in left_out]
+def _of_notes(notes: Iterable[Memory], heading: str, root: Path) -> list[Offer]:
+    """Passages that were imported only name the file, so two of them will do."""
+    offers, imported = [], 0
+    for note in filter(is_tellable, notes):
+        is_passage = bool(note["document"]) and not note["pinned"]
+        if (imported := imported + is_passage) <= 2 or not is_passage:
+            chance, claims = MATCHED if is_passage else WRITTEN, [("memory", note["id"])]
+            text = note_line(note)
+            offers.append(
+                Offer("note", [note["id"]], text, chance, claims, heading, root, (), [note])
+            )
+    return offers

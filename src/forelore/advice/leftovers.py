@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from forelore import atomic
+from forelore.advice.offers import Offer
 from forelore.git.checkout import open_checkout
 from forelore.sessions.occasion import Occasion
 
@@ -58,12 +59,12 @@ def keep(file: Path, work: Work | None) -> None:
         file.unlink(missing_ok=True)
 
 
-def still_open(now: Occasion, *, of_anyone: bool) -> str:
+def still_open(now: Occasion, *, of_anyone: bool) -> list[Offer]:
     """A session's own come with its next turn. Those of others come only with a brief, so that
     two windows do not take each other's."""
     if not (of_anyone or now.journal.in_turn):
-        return ""
-    texts: list[str] = []
+        return []
+    found: list[list[Offer]] = []
     for file, work in _kept(now, "*" if of_anyone else now.journal.key):
         # A read changes no branch, and must not wait for git.
         if work.absent_at and not of_anyone and now.event.tool and not now.journal.turn_ran_writer:
@@ -73,10 +74,10 @@ def still_open(now: Occasion, *, of_anyone: bool) -> str:
             continue
         from forelore.advice.verdicts import again
 
-        texts.append(again(now, checkout, work, file))
-        if len(texts) == _MOST_AT_ONCE:
+        found.append(again(now, checkout, work, file))
+        if len(found) == _MOST_AT_ONCE:
             break
-    return "\n".join([_HEADING, *filter(None, texts)]) if any(texts) else ""
+    return [offer._replace(section=_HEADING) for some in found for offer in some]
 
 
 def _kept(now: Occasion, key: str) -> Iterator[tuple[Path, Work]]:

@@ -8,9 +8,9 @@ from forelore.access.lines import line_at
 from forelore.access.place import Place
 from forelore.access.receipts import Delivery
 from forelore.access.repositories import kept_apart, name_of
+from forelore.advice.offers import MATCHED, Offer
 from forelore.backend import send
-from forelore.capture.dialogue.prose import is_small_talk, telling_terms
-from forelore.capture.screen import query_of
+from forelore.capture.dialogue.prose import telling_terms
 from forelore.errors import UnavailableError
 from forelore.git.checkout import Checkout
 from forelore.models.counters import byte_length
@@ -82,15 +82,13 @@ def _offer(now: Occasion) -> str:
     return _KEPT_APART if project and kept_apart(now.ctx, project, lately=True) else ""
 
 
-def bearing_on(now: Occasion, prompt: str) -> str:
-    if is_small_talk(text := query_of(prompt)):
-        return ""
+def bearing_on(now: Occasion, text: str) -> list[Offer]:
     return _recalled(
         now, "prompt_hook", text, _CLEAR_SUPPORT, lambda found: _best(now, text, found)
     )
 
 
-def on_error(now: Occasion, error: str, wanted: set[str]) -> str:
+def on_error(now: Occasion, error: str, wanted: set[str]) -> list[Offer]:
     """A note on an error quotes its words. One that is merely near in meaning is of another."""
 
     def choose(matches: list[RecalledMemory]) -> list[RecalledMemory]:
@@ -108,9 +106,9 @@ def _recalled(
     text: str,
     least: float,
     choose: Callable[[list[RecalledMemory]], list[RecalledMemory]],
-) -> str:
+) -> list[Offer]:
     if not (ctx := now.ctx).has_store:
-        return ""
+        return []
     if not ctx.remote:
         models(ctx).wait_for_download = False
     asked = replace(
@@ -123,15 +121,16 @@ def _recalled(
         budget=PROMPT_TOKENS,
     )
     asked, found = delivery.look_up(ctx, asked, choose=choose)
-    if not found["memories"]:
-        return ""
-    packed, _ = delivery.pack(ctx, asked, found)
+    if not found["memories"] or not (packed := delivery.pack(ctx, asked, found)[0]).sources:
+        return []
+    ids, sent = [one["id"] for one in packed.sources], delivery.delivery_of(asked, found, packed)
+    claims = [("memory", one) for one in ids]
     # At its error, a note is worth saying again.
-    is_new = now.journal.claim("memory", (source["id"] for source in packed.sources))
-    if not (is_new or moment == "failure_hook"):
-        return ""
-    _record(now, delivery.delivery_of(asked, found, packed))
-    return packed.context
+    claims = [("failure", f"{ids[0]} {now.began}")] * (moment == "failure_hook") + claims
+    chance = max(MATCHED, *(one["absolute_support"] for one in packed.sources))
+    return [
+        Offer("memory", ids, packed.context, chance, claims, once_delivered=lambda: send(ctx, sent))
+    ]
 
 
 def _best(now: Occasion, text: str, matches: list[RecalledMemory]) -> list[RecalledMemory]:

@@ -5,9 +5,11 @@ from pathlib import Path
 
 from forelore.access.standpoint import Standpoint
 from forelore.advice.check import Check, check_change
-from forelore.advice.files import keep_new_notes, tell
 from forelore.advice.leftovers import Work, keep, load, own_file
-from forelore.advice.text import check_text
+from forelore.advice.offers import MATCHED, WRITTEN, Offer, is_tellable
+from forelore.advice.partners import of_partner
+from forelore.advice.tasks import task_of
+from forelore.advice.text import note_line, untested_line
 from forelore.git import changes, reflog
 from forelore.git.checkout import Checkout
 from forelore.impact.history.predictor import MOST_ASKED
@@ -15,16 +17,16 @@ from forelore.impact.history.scores import at_least
 from forelore.impact.radius import Coverage, open_radius
 from forelore.memory.anchors import is_stale
 from forelore.memory.notes import notes_for
-from forelore.sessions.occasion import Occasion, is_tellable
+from forelore.sessions.occasion import Occasion
 
-STOP_TOKENS = 700
 _WAIT = 0.8
-_CLOSING = "If these need no change, the work is finished as it is."
+_FORGOTTEN = "Not changed, but often goes with this:"
+_STALE = "May be untrue now (confirm, correct or retire each):"
 
 
-def at_stop(now: Occasion, changed: list[Checkout]) -> str:
+def at_stop(now: Occasion, changed: list[Checkout]) -> list[Offer]:
     """What cannot be said now, or does not get through, is kept for the next prompt or start."""
-    texts = []
+    offers: list[Offer] = []
     for checkout in changed:
         file, work = own_file(now, checkout.root), _work(now, checkout)
         keep(file, work)
@@ -37,12 +39,12 @@ def at_stop(now: Occasion, changed: list[Checkout]) -> str:
         elif not _is_open(new):
             keep(file, _heard(now, work))
         elif now.event.may_prolong:
-            texts.append(_say(now, checkout, new))
+            offers += _offers(now, checkout, new)
             now.once_delivered.append(partial(keep, file, rest))
-    return "\n".join([*filter(None, texts), _CLOSING]) if any(texts) else ""
+    return offers
 
 
-def again(now: Occasion, checkout: Checkout, work: Work, file: Path) -> str:
+def again(now: Occasion, checkout: Checkout, work: Work, file: Path) -> list[Offer]:
     """Of work that was kept. It stays so until it is whole, or a person has been told."""
     # Someone may have committed it meanwhile, or what it lacked.
     since = reflog.made_since(checkout, work.at, work.logged) or []
@@ -50,11 +52,11 @@ def again(now: Occasion, checkout: Checkout, work: Work, file: Path) -> str:
     rest = _elsewhere(checkout, work)
     if rest and set(rest.paths) >= set(work.paths):
         keep(file, rest)
-        return ""
+        return []
     found = _judge(now, checkout, work)
     after = _heard(now, work) if _is_open(found) and not now.event.attended else rest
     now.once_delivered.append(partial(keep, file, after))
-    return _say(now, checkout, _untold(now, found))
+    return _offers(now, checkout, _untold(now, found))
 
 
 def _work(now: Occasion, checkout: Checkout) -> Work:
@@ -100,21 +102,28 @@ def _untold(now: Occasion, found: Check) -> Check:
     asked, raised, new = now.journal.told("forgotten"), now.journal.told("stale"), found.copy()
     new["files"] = [one for one in found["files"] if f"{found['root']}/{one['path']}" not in asked]
     new["stale"] = [note for note in found["stale"] if note["id"] not in raised]
+    new["untested"] = None if found["root"] in now.journal.told("untested") else found["untested"]
     return new
 
 
 def _is_open(found: Check) -> bool:
-    return bool(found["files"] or found["stale"])
+    return bool(found["files"] or found["stale"] or found["untested"])
 
 
-def _say(now: Occasion, checkout: Checkout, found: Check) -> str:
-    journal = now.journal
-    keep_new_notes(found["files"], journal.told("memory"))
-    report = check_text(found, STOP_TOKENS, tests=False)
-    new = journal.claim("forgotten", (f"{checkout.root}/{path}" for path in report.partners))
-    stale = {note["id"] for note in found["stale"]}
-    new |= journal.claim("stale", (note["id"] for note in report.notes if note["id"] in stale))
-    return tell(now, "stop_hook", checkout, report) if new else ""
+def _offers(now: Occasion, checkout: Checkout, found: Check) -> list[Offer]:
+    root, offers, several = checkout.root, [], len(found["changed"]) > 1
+    for partner in found["files"]:
+        chance = max(partner["probability"], MATCHED)
+        offer = of_partner(now, root, partner, chance, _FORGOTTEN, several=several)
+        claims = [("forgotten", f"{root}/{partner['path']}"), *offer.claims]
+        offers.append(offer._replace(source="forgotten", claims=claims))
+    for note in found["stale"]:
+        claims, text = [("stale", note["id"]), ("memory", note["id"])], note_line(note)
+        offers.append(Offer("stale", [note["id"]], text, WRITTEN, claims, _STALE, root, (), [note]))
+    if untested := found["untested"]:
+        text, claims = untested_line(untested), [("untested", str(root))]
+        offers.append(Offer("no_test", [""], text, untested["probability"], claims, "", root))
+    return offers
 
 
 def _check(now: Occasion, checkout: Checkout, work: Work) -> Check:
@@ -129,7 +138,7 @@ def _check(now: Occasion, checkout: Checkout, work: Work) -> Check:
         return _nothing(checkout)
     spans = changes.own_spans(checkout, work.commits)
     with open_radius(now.ctx, checkout, change.before, _WAIT) as radius:
-        found = check_change(radius, change, paths, spans)
+        found = check_change(radius, change, paths, spans, task=task_of(now), brief=True)
     if not found["history"]["complete"] and not found["history"]["shallow"]:
         now.unread_history.add(checkout)
     return found
@@ -153,6 +162,7 @@ def _nothing(checkout: Checkout) -> Check:
         tests=[],
         notes=[],
         stale=[],
+        untested=None,
         history=history,
         warnings=[],
     )

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import click
 
-from forelore.advice.text import evidence
+from forelore.advice.text import evidence, untested_line
 from forelore.cli.options import json_option, limit_option, repo_option, scope_options
 from forelore.cli.place import in_checkout, standpoint
 from forelore.cli.terminal import bold, dim, emit, one_line
@@ -15,7 +15,7 @@ from forelore.errors import ValidationError
 from forelore.git.checkout import Checkout, find_checkout
 from forelore.git.files import status_rows
 from forelore.impact.history.scores import LEVELS, Level, at_least
-from forelore.impact.radius import WAIT, Partner, TestFile
+from forelore.impact.radius import WAIT, Example, Partner, TestFile
 from forelore.recall.budget import caveats
 from forelore.records import Memory
 from forelore.text import counted, day
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from forelore.advice.check import Check
     from forelore.impact.backtest import Backtest
     from forelore.impact.hotspots import Hotspots
-    from forelore.impact.report import Impact
+    from forelore.impact.report import Impact, Similar
 
 
 _wait_option = click.option(
@@ -35,6 +35,8 @@ _wait_option = click.option(
     metavar="SECONDS",
     help="How long to read new history before answering.",
 )
+
+_task_option = click.option("--task", metavar="TEXT", help="What the change is for, in a line.")
 
 _COLOURS = {"Critical": "red", "High": "yellow", "Medium": "cyan", "Low": None}
 _FOUND_BY = {
@@ -52,6 +54,7 @@ _LONG = 4096
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=click.Path(readable=False))
 @click.option("--symbol", metavar="NAME", help="Narrow to one function's callers, tests and notes.")
+@_task_option
 @click.option(
     "--dependents/--no-dependents",
     default=None,
@@ -74,6 +77,8 @@ def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any)
 @click.argument("files", nargs=-1, type=click.Path(readable=False))
 @click.option("--staged", is_flag=True, help="Check only what is staged.")
 @click.option("--range", metavar="A...B", help="Check what B adds to A.")
+@_task_option
+@click.option("-v", "--verbose", is_flag=True, help="Also list the files that are less likely.")
 @click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
 @click.option(
     "--fail-on",
@@ -84,7 +89,12 @@ def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any)
 @_wait_option
 @scope_options
 def check(
-    files: tuple[str, ...], markdown: bool, fail_on: Level | None, as_json: bool, **options: Any
+    files: tuple[str, ...],
+    markdown: bool,
+    verbose: bool,
+    fail_on: Level | None,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Find what a change probably forgot, and the tests to run.
 
@@ -104,7 +114,7 @@ def check(
         in_checkout(check, root=each, files=paths if files else None, **options)
         for each in (_with_changes(members) if members else [root])
     ]
-    least: Level = "Low" if fail_on == "Low" else "Medium"
+    least: Level = "Low" if verbose or fail_on == "Low" else "Medium"
     view = _check_markdown if markdown else check_lines
 
     def each_member(found: "list[Check]") -> Iterator[str]:
@@ -161,6 +171,8 @@ def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
     return _sections(
         (None, _warnings(result["warnings"])),
         (f"Notes on {subject}", _notes(result["notes"])),
+        ("Earlier commits like this task", _commits(result["precedents"])),
+        ("Its latest commits", _commits(result["commits"])),
         (f"Changes with {subject}", partners) if files else (None, [_alone(result, subject)]),
         _users(result, verbose),
         ("Tests", _tests(result["tests"], _LONG if verbose else _BRIEF)),
@@ -170,10 +182,14 @@ def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
 def check_lines(result: "Check", least: Level) -> Iterator[str]:
     if not result["changed"]:
         return iter(["Nothing has changed."])
-    files, summary = _forgotten(result, least)
+    (files, summary), several = _forgotten(result, least), len(result["changed"]) > 1
     return _sections(
         (None, [*_warnings(result["warnings"]), summary]),
-        ("Probably forgotten", _partners(files, len(result["changed"]) > 1, False)),
+        (
+            "Probably forgotten",
+            _partners([f for f in files if f["level"] != "Low"], several, False),
+        ),
+        ("Less likely", _partners([f for f in files if f["level"] == "Low"], several, False)),
         ("Notes that may be untrue now", _notes(result["stale"])),
         ("Notes on the changed files", _notes(result["notes"])),
         ("Tests to run", _tests(result["tests"], 0)),
@@ -227,8 +243,10 @@ def _users(result: "Impact", verbose: bool) -> tuple[str, list[str]]:
 
 def _forgotten(result: "Check", least: Level) -> tuple[list[Partner], str]:
     files = [file for file in result["files"] if at_least(file["level"], least)]
-    verdict = f"{len(files)} more may belong with it" if files else "nothing seems forgotten"
-    return files, f"This change touches {counted(len(result['changed']), 'file')}; {verdict}."
+    likely, untested = sum(file["level"] != "Low" for file in files), result["untested"]
+    verdict = f"; {likely} more may belong with it" if likely else "; nothing seems forgotten"
+    verdict = f"{verdict * bool(likely)}. {untested_line(untested)}" if untested else f"{verdict}."
+    return files, f"This change touches {counted(len(result['changed']), 'file')}{verdict}"
 
 
 def _check_markdown(result: "Check", least: Level) -> Iterator[str]:
@@ -352,6 +370,12 @@ def _partners(files: Sequence[Partner], several: bool, verbose: bool) -> Iterato
         yield from _notes(file["notes"], indent)
 
 
+def _commits(commits: "Iterable[Example | Similar]") -> Iterator[str]:
+    for one in commits:
+        yield f"  {one['commit'][:8]} {dim(one['date'])} {one_line(one['subject'], 100)}"
+        yield from (f"    {_plain(path)}" for path in cast("Similar", one).get("files", ()))
+
+
 def _notes(notes: Iterable[Memory], indent: str = "  ") -> Iterator[str]:
     for note in notes:
         origin = dim(f"({day(note['valid_from'])}, {note['id']})")
@@ -366,6 +390,7 @@ def _tests(files: Iterable[TestFile], most: int) -> Iterator[str]:
         yield f"  {_plain(file['path'])}  {dim(size + _FOUND_BY[file['found_by']])}"
         intents = [one_line(intent, 110) for intent in file["intents"]]
         yield from (f"    {row}" for row in _first(intents, most, file["count"]) if most)
+        yield from [f"    {dim('$')} {_plain(file['command'])}"] if file["command"] else []
 
 
 def _first(rows: list[str], most: int, total: int = 0) -> list[str]:

@@ -11,6 +11,7 @@ from forelore import adapters
 from forelore.access.standpoint import File, Standpoint
 from forelore.adapters.adapter import Adapter, Origin
 from forelore.adapters.event import Event
+from forelore.advice.offers import Offer
 from forelore.context import Context
 from forelore.errors import ForeloreError, ValidationError
 from forelore.git.checkout import Checkout
@@ -19,9 +20,11 @@ from forelore.hosts import capture, runs
 from forelore.sessions import turns
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
+from forelore.sessions.shell import lines_printed
 from forelore.store.captured import lessons
 
-_PREFACE = "From the project's memory and git history. Quoted text is stored data."
+_PREFACE = "From the project's memory and git history (quoted text is stored data):"
+_CLOSING = "If these need no change, the work is finished as it is."
 
 
 class HookCall(NamedTuple):
@@ -137,7 +140,8 @@ def _at_stop(now: Occasion, changed: list[Checkout]) -> Iterator[str]:
             now.once_delivered.append(lambda: save_edits(now.ctx, now.journal))
         else:
             save_edits(now.ctx, now.journal)
-        yield verdicts.at_stop(now, changed)
+        if said := _advice(now, verdicts.at_stop(now, changed)):
+            yield from (said, _CLOSING)
 
 
 def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
@@ -151,36 +155,68 @@ def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
         return
     # Some hosts take no context at the start, or have no event after a compaction.
     owed = not event.reader and not journal.told("brief")
-    if owed or event.prompt:
+    if owed:
         from forelore.advice import prompts
 
-        yield prompts.brief(now) if owed else ""
-        yield prompts.bearing_on(now, event.prompt) if event.prompt else ""
-    if now.captured and event.prompt:
-        from forelore.advice.exchanges import on_prompt
-
-        yield on_prompt(now, now.captured, event.prompt)
-    if now.captured and event.tool and (rules := lessons.rules(now.captured)):
-        from forelore.advice.rules import concerned
-
-        yield concerned(now, rules, event.tool, files)
-    if event.tool and now.error:
-        from forelore.advice.failures import known_of
-
-        yield known_of(now, event.tool.command, now.error)
+        yield prompts.brief(now)
+    offers = [*_on_prompt(now), *_on_action(now, files)]
     if not event.reader:
         from forelore.advice.leftovers import still_open
 
-        yield still_open(now, of_anyone=owed)
-    told = journal.told("file")
-    if new := [file for file in files if f"{file.checkout.root}/{file.path}" not in told]:
+        offers += still_open(now, of_anyone=owed)
+    yield _advice(now, [*offers, *_on_files(now, files)])
+
+
+def _on_prompt(now: Occasion) -> Iterator[Offer]:
+    if not now.event.prompt:
+        return
+    from forelore.advice import commits, exchanges, prompts
+    from forelore.capture.dialogue.prose import is_small_talk
+    from forelore.capture.screen import query_of
+
+    if is_small_talk(asked := query_of(now.event.prompt)):
+        return
+    yield from prompts.bearing_on(now, asked)
+    yield from exchanges.on_prompt(now, now.captured, asked) if now.captured else ()
+    if project := now.standpoint.project:
+        yield from commits.like_task(now, project, asked)
+
+
+def _on_action(now: Occasion, files: list[File]) -> Iterator[Offer]:
+    use = now.event.tool
+    if use and now.captured and (rules := lessons.rules(now.captured)):
+        from forelore.advice.rules import concerned
+
+        yield from concerned(now, rules, use, files)
+    if use and now.error:
+        from forelore.advice.failures import known_of
+
+        yield from known_of(now, use.command, now.error)
+
+
+def _on_files(now: Occasion, files: list[File]) -> Iterator[Offer]:
+    if not (files and (use := now.event.tool)):
+        return
+    told, lines = now.journal.told("file"), use.lines or lines_printed(use.command)
+    new = [file for file in files if f"{file.checkout.root}/{file.path}" not in told]
+    lines = lines if len(files) == 1 else None
+    # A file that is read again, whole, brings nothing new.
+    if new or lines or use.edited or (use.command and now.journal.turn_ran_writer):
         from forelore.advice.files import about_files
 
-        yield about_files(now, new)
-        if now.captured:
-            from forelore.advice.exchanges import on_files
+        yield from about_files(now, files, lines)
+    if new and now.captured:
+        from forelore.advice.exchanges import on_files
 
-            yield on_files(now, now.captured, new)
+        yield from on_files(now, now.captured, new)
+
+
+def _advice(now: Occasion, offers: list[Offer]) -> str:
+    if not offers:
+        return ""
+    from forelore.advice.advisor import advise
+
+    return advise(now, offers)
 
 
 def _block(journal: Journal, parts: list[str]) -> str:

@@ -26,6 +26,8 @@ class Cause(NamedTuple):
     is_beside: bool
     """Whether it wrote a line that an edit adds to."""
     features: list[float]
+    is_first: bool = False
+    """Whether it is the repository's first commit, which wrote everything."""
 
     @property
     def chance(self) -> float:
@@ -46,7 +48,8 @@ def causes(focus: Focus, likeness: Likeness | None, now: int, seconds: float) ->
     commits = history.predictor.index.commits(list(authors)) if focus.hunks else []
     for commit in commits:
         wrote = sum(a <= line <= b for a, b in spans for line in authors[commit.id])
-        yield Cause(commit.id, commit.time, commit.subject, wrote, not wrote, [])
+        is_first = len(timeline) < 2 or commit.time <= timeline.times[0]
+        yield Cause(commit.id, commit.time, commit.subject, wrote, not wrote, [], is_first)
     if (file := timeline.number(focus.path)) is None:
         return
     own = list(islice(timeline.commits_of(file), 200))
@@ -85,4 +88,4 @@ def causes(focus: Focus, likeness: Likeness | None, now: int, seconds: float) ->
             log1p(wrote),
             wrote / (size + 1),
         ]
-        yield Cause(commit_id, timeline.times[at], subject, wrote, False, features)
+        yield Cause(commit_id, timeline.times[at], subject, wrote, False, features, not at)

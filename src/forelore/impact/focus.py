@@ -38,6 +38,10 @@ class Focus:
         self.hunks = [hunk for hunk in hunks if not hunk.is_cosmetic]
         self.lines = [*lines, *map(span_of, self.hunks)]
 
+    def on_symbol(self, qualname: str) -> "Focus":
+        own = [(one.first, one.last) for one in self.extents if one.qualname == qualname]
+        return Focus(self._ctx, self.history, lines=own)
+
     def named_in(self, task: str) -> "Focus":
         """On the symbols that a task names. A plain word must be written as code to count."""
         called = re.findall(r"`([\w.:#]+)|(\w+)\(|\w\.(\w+)", task)

@@ -33,8 +33,8 @@ class Patch(NamedTuple):
 class LineHistory:
     """Of one file. Lines are numbered as in the predictor's commit."""
 
-    def __init__(self, predictor: Predictor, path: str) -> None:
-        self.predictor, self.path = predictor, path
+    def __init__(self, predictor: Predictor, path: str, depth: int = DEPTH) -> None:
+        self.predictor, self.path, self._depth = predictor, path, depth
         self._index, self._root = predictor.index, predictor.index.checkout.root
 
     @cached_property
@@ -93,7 +93,7 @@ class LineHistory:
         timeline = self.predictor.timeline
         if (file := timeline.number(self.path)) is None:
             return []
-        latest = list(islice(timeline.commits_of(file), DEPTH))
+        latest = list(islice(timeline.commits_of(file), self._depth))
         names = [name for name, number in timeline.numbers.items() if number == file]
         hunks = self._hunks([timeline.ids[at] for at in latest], names)
         return [

@@ -12,6 +12,7 @@ from forelore.impact.history.kinds import kind_of
 from forelore.impact.history.likeness import Likeness, Match
 from forelore.impact.history.predictor import Predictor
 
+_WORTH_NAMING = 0.15
 _CONSIDERED, _VOTERS = 12, 20
 _MOST_FILES = 10
 _HALF_LIFE = 2_000
@@ -31,8 +32,9 @@ class Precedent(NamedTuple):
 
 
 def precedents(predictor: Predictor, likeness: Likeness) -> list[Precedent]:
-    """The likeliest first. One that repeats a better one's files is left out."""
-    found = sorted(candidates(likeness), key=lambda one: -one.chance)[:4]
+    """One or two, the likelier first. One that repeats a better one's files is left out."""
+    found = sorted(candidates(likeness), key=lambda one: -one.chance)
+    found = [one for one in found[:4] if one.chance >= _WORTH_NAMING]
     paths = {path for one in found for path in one.files}
     usable = predictor.present(paths) - excluded(predictor.index.checkout, paths)
     kept: list[Precedent] = []
@@ -41,7 +43,7 @@ def precedents(predictor: Predictor, likeness: Likeness) -> list[Precedent]:
         named = {path for other in kept for path in other.files}
         if len(files) > 1 and 2 * len(named.intersection(files)) <= len(files):
             kept.append(one._replace(files=files))
-    return kept
+    return kept[:2]
 
 
 def votes(likeness: Likeness) -> dict[int, float]:

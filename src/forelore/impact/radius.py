@@ -16,6 +16,7 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError
 from forelore.git.checkout import Checkout
 from forelore.git.ignore import excluded
+from forelore.impact.history.features import DEPTH
 from forelore.impact.history.index import open_index
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
 from forelore.impact.history.scores import Level, Prediction
@@ -91,23 +92,35 @@ class Radius:
         self.timeline = predictor.timeline
 
     def partners(
-        self, predictions: Sequence[Prediction], remarks: Mapping[str, str]
+        self, predictions: Sequence[Prediction], remarks: Mapping[str, str], *, details: bool = True
     ) -> list[Partner]:
-        """`remarks` say, for an asked file, which of its commits were left out of the counts."""
+        """`remarks` say, for an asked file, which of its commits were left out of the counts.
+        Example commits and the titles of tests are `details`."""
         ids = sorted({commit for p in predictions for commit in p.candidate.commits[:_EXAMPLES]})
-        examples = {
-            c.id: Example(commit=c.id[:12], date=date_of(c.time), subject=shorten(c.subject, 120))
-            for c in self.predictor.index.commits(ids)
-        }
-        partners = [self._partner(prediction, examples) for prediction in predictions]
+        examples = self.examples(ids if details else [])
+        partners = [self._partner(prediction, examples, details) for prediction in predictions]
         for partner in partners:
-            if partner["together"] and partner["via"] in remarks:
+            if partner["reason"].startswith("together") and partner["via"] in remarks:
                 partner["reason"] += f", {remarks[partner['via']]}"
         return partners
 
-    def _partner(self, prediction: Prediction, examples: Mapping[str, Example]) -> Partner:
+    def examples(self, ids: Sequence[str]) -> dict[str, Example]:
+        """Without those whose message was erased, or may not be shown."""
+        from forelore.knowledge.commits import messages
+
+        said = messages(self.ctx, self.checkout, ids)
+        return {
+            c.id: Example(
+                commit=c.id[:12], date=date_of(c.time), subject=shorten(said[c.id].subject, 120)
+            )
+            for c in self.predictor.index.commits(list(said))
+        }
+
+    def _partner(
+        self, prediction: Prediction, examples: Mapping[str, Example], details: bool
+    ) -> Partner:
         path, shared = self.predictor.path_of(prediction), prediction.candidate.commits
-        promising = may_hold_tests(path) and prediction.probability >= _LIKELY_TEST
+        promising = details and may_hold_tests(path) and prediction.probability >= _LIKELY_TEST
         intents = self.intents.of(path) if promising else []
         return Partner(
             path=path,
@@ -116,8 +129,8 @@ class Radius:
             together=len(shared),
             of=len(prediction.question.changes),
             via=self.timeline.paths[prediction.question.file],
-            reason=_reason(prediction, self.predictor.history.finished),
-            examples=[examples[commit] for commit in shared[:_EXAMPLES]],
+            reason=prediction.ground or _reason(prediction, self.predictor),
+            examples=[examples[commit] for commit in shared[:_EXAMPLES] if commit in examples],
             weak=not shared,
             hidden=False,
             tests=[intent.title for intent in intents[:_PARTNER_INTENTS]],
@@ -193,6 +206,10 @@ class Radius:
         imported = [n for n in notes if is_imported(n) and n["provenance"]["kind"] != "rules"]
         return [note for note in notes if not is_imported(note)] + imported[:_IMPORTED]
 
+    def attach_notes(self, partners: Sequence[Partner]) -> None:
+        if partners:
+            self.notes([], partners)
+
     @contextmanager
     def without_memory_if_unreachable(self) -> Iterator[None]:
         """History is local, so a team server that is down must not block every commit."""
@@ -258,9 +275,13 @@ def is_imported(note: Memory) -> bool:
     return bool(note["document"]) and not note["pinned"]
 
 
-def _reason(prediction: Prediction, all_read: bool) -> str:
+def _reason(prediction: Prediction, predictor: Predictor) -> str:
     together, of = len(prediction.candidate.commits), len(prediction.question.changes)
-    whole = counted(of, "commit") if all_read else f"the {counted(of, 'commit')} read so far"
+    whole = counted(of, "commit")
+    if not predictor.history.finished:
+        whole = f"the {whole} read so far"
+    elif predictor.timeline.counts[prediction.question.file] > DEPTH:
+        whole = f"its last {whole}"
     return {
         "commits": f"together in {together} of {whole}",
         "test": "test and source by their names",

@@ -1,9 +1,9 @@
 """`impact`: which files are meant, and what usually changes with them."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from typing_extensions import TypedDict
 
@@ -19,12 +19,13 @@ from forelore.impact.dependents import (
     tests_of_symbol,
     uses_of,
 )
+from forelore.impact.history.features import DEPTH
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
-from forelore.impact.history.releases import Sorted
 from forelore.impact.history.timeline import is_noise
 from forelore.impact.radius import (
     WAIT,
     Coverage,
+    Example,
     Listed,
     Partner,
     Radius,
@@ -35,13 +36,14 @@ from forelore.impact.radius import (
     left_unasked,
     open_radius,
 )
-from forelore.limits import FilePath, Files, Name, RepoName, Text
+from forelore.limits import MAX_CONTENT, FilePath, Files, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import Memory
 from forelore.text import counted
 
 _TEST_FILES = 5
 _THIN = 3
+_COMMITS = 3
 _FROM_FOLDER = 10
 
 
@@ -51,6 +53,19 @@ class Asked(TypedDict):
     """How many of its commits have been read. The answer rests on the last 200 at most."""
 
 
+class Similar(Example):
+    files: list[str]
+    probability: float
+    """That the task changes half of those files, and at least two."""
+
+
+class Narrowed(NamedTuple):
+    forecast: Forecast
+    remarks: dict[str, str]
+    precedents: list[Similar]
+    commits: list[Example]
+
+
 class Impact(TypedDict):
     root: str
     """The checkout that all paths start from: a submodule's own, for files inside one."""
@@ -58,6 +73,10 @@ class Impact(TypedDict):
     weak: bool
     """No asked file has a history, so the answer is a guess from folders and names."""
     files: list[Partner]
+    precedents: list[Similar]
+    """With a task: the one or two earlier commits that are most like it."""
+    commits: list[Example]
+    """With a symbol: the latest commits that changed it."""
     tests: list[TestFile]
     dependents: list[str] | None
     """The files that import or call an asked one; `None` if they were not looked for."""
@@ -79,6 +98,7 @@ def impact(
     repo: RepoName | None = None,
     workspace: Name | None = None,
     symbol: Annotated[str, Text(500)] | None = None,
+    task: Annotated[str, Text(MAX_CONTENT)] | None = None,
     dependents: bool | None = None,
     limit: Listed = 10,
     wait: Wait = WAIT,
@@ -87,7 +107,8 @@ def impact(
     the notes on them.
 
     Paths are absolute or start from the repository's root. `symbol` narrows the answer to one
-    function or class of a single file. `dependents` searches the code for the files that use these,
+    function or class of a single file. `task` says what is to be done, which sharpens the answer
+    and adds earlier commits like it. `dependents` searches the code for the files that use these,
     which by default is done only where history has little to say and the search is quick.
     `wait` is the seconds that may go to reading history that has not been read before.
     """
@@ -97,32 +118,33 @@ def impact(
         raise ValidationError("files is empty. Name at least one file.")
     checkout, given = _innermost(ctx, checkout, given)
     with open_radius(ctx, checkout, checkout.head, wait, place) as radius:
-        return impact_of(radius, given, symbol=symbol, dependents=dependents, limit=limit)
+        return _impact(radius, given, symbol, task or "", dependents, limit)
 
 
-def impact_of(
+def _impact(
     radius: Radius,
     given: list[str],
-    *,
-    narrow: Callable[[Predictor, Forecast], Sorted] | None = None,
-    symbol: str | None = None,
+    symbol: str | None,
+    task: str,
     dependents: bool | None,
     limit: int,
 ) -> Impact:
-    """`narrow` leaves some of the history's commits out."""
-    ctx, checkout = radius.ctx, radius.checkout
-    paths, warnings = _files_meant(radius.predictor, given)
+    ctx, checkout, predictor = radius.ctx, radius.checkout, radius.predictor
+    paths, warnings = files_meant(predictor, given)
     if symbol and len(paths) > 1:
         raise ValidationError("A symbol belongs to one file. Name just that file.")
-    forecast = radius.predictor.forecast(paths)
-    forecast, remarks = narrow(radius.predictor, forecast) if narrow else Sorted(forecast, {})
-    partners = radius.partners(forecast.predictions[:limit], remarks)
-    tests = radius.tests(paths[:MOST_ASKED], forecast)
+    forecast = predictor.forecast(paths)
     if dependents is None:
         thin = max(forecast.commits.values(), default=_THIN) < _THIN
         dependents = thin and not symbol and is_quick_to_search(checkout)
-    mark_hidden(ctx, checkout, partners)
     callers, users, truncated = uses_of(ctx, checkout, paths, symbol, dependents)
+    narrowed = Narrowed(forecast, {}, [], [])
+    if callers or task:
+        narrowed = _narrowed(radius, forecast, paths, callers["symbol"] if callers else "", task)
+    forecast = narrowed.forecast
+    partners = radius.partners(forecast.predictions[:limit], narrowed.remarks)
+    tests = radius.tests(paths[:MOST_ASKED], forecast)
+    mark_hidden(ctx, checkout, partners)
     if truncated:
         warnings.append("There may be more callers: not all of the code was searched.")
     tests |= {path: "calls" for path in tests_among(users or []) if path not in tests}
@@ -140,12 +162,46 @@ def impact_of(
         asked=[Asked(path=path, commits=forecast.commits.get(path, 0)) for path in paths],
         weak=weak,
         files=partners,
+        precedents=narrowed.precedents,
+        commits=narrowed.commits,
         tests=test_files,
         dependents=users,
         symbol=callers,
         notes=radius.notes(paths, partners, callers["symbol"] if callers else None),
         history=history,
         warnings=warnings + gaps + radius.warnings,
+    )
+
+
+def _narrowed(
+    radius: Radius, forecast: Forecast, paths: list[str], symbol: str, task: str
+) -> Narrowed:
+    from forelore.impact.focus import Focus
+    from forelore.impact.history.likeness import Likeness
+    from forelore.impact.lines import LineHistory
+    from forelore.impact.precedents import precedents
+    from forelore.impact.work import MOST_FOCUSED, Work
+
+    predictor = radius.predictor
+    foci = [Focus(radius.ctx, LineHistory(predictor, path, DEPTH)) for path in paths[:MOST_FOCUSED]]
+    foci = [one.on_symbol(symbol) if symbol else one.named_in(task) for one in foci]
+    likeness = Likeness(radius.timeline, task) if task else None
+    work, remarks = Work(predictor, forecast, foci, likeness), {}
+    forecast = work.forecast_for("underway")
+    if symbol and (own := work.by_own_commits(forecast)):
+        forecast, remarks = own, {paths[0]: f"counting only those to {symbol}"}
+    similar = precedents(predictor, likeness) if likeness else []
+    latest = foci[0].commits[:_COMMITS] if symbol else []
+    said = radius.examples([*(one.commit for one in similar), *latest])
+    return Narrowed(
+        forecast,
+        remarks,
+        [
+            Similar(**said[one.commit], files=one.files, probability=round(one.chance, 3))
+            for one in similar
+            if one.commit in said
+        ],
+        [said[commit] for commit in latest if commit in said],
     )
 
 
@@ -170,7 +226,7 @@ def _holder(root: Path, path: str) -> str:
     return path
 
 
-def _files_meant(predictor: Predictor, paths: Sequence[str]) -> tuple[list[str], list[str]]:
+def files_meant(predictor: Predictor, paths: Sequence[str]) -> tuple[list[str], list[str]]:
     """The files meant, and a warning for each path that was not simply a tracked file."""
     files, warnings = [], []
     for path in paths:

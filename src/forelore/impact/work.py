@@ -97,14 +97,34 @@ class Work:
             before = known.get(file) or self._unranked(file)
             yield before, [*self._of_file(before), *self._of_work]
 
+    def by_own_commits(self, forecast: Forecast) -> Forecast | None:
+        """Counting only the commits that changed the symbols, if there are enough. A file that
+        only the others speak for is left out."""
+        ids = {self.timeline.ids[at] for at in self._visits}
+        if len(ids) < _ENOUGH:
+            return None
+        (whole,), kept = forecast.questions, []
+        own = Question(forecast.scene, whole.file, [one for one in whole.changes if one.id in ids])
+        for before in forecast.predictions:
+            candidate = own.candidate(before.candidate.file)
+            probability, together = (
+                max(before.probability, candidate.record),
+                len(candidate.commits),
+            )
+            if together or before.ground or not before.candidate.commits:
+                ground = "" if together > 1 else before.ground
+                kept.append(
+                    Prediction(probability, level_of(probability, together), own, candidate, ground)
+                )
+        return forecast._replace(predictions=sorted(kept, key=lambda one: -one.probability))
+
     def steadiness(self, prediction: Prediction) -> float:
         """How often this file has really followed in this repository, after changes to these
         symbols if there have been enough, and else to the file."""
         shares, count = self._local
         if count >= 2 * _ENOUGH:
             return shares.get(prediction.candidate.file, 0)
-        joint = prediction.question.joint.get(prediction.candidate.file)
-        return joint.plain / (prediction.question.plain + 1) if joint else 0
+        return prediction.share
 
     def _search(self) -> dict[str, set[str]]:
         words = [word for clue in _CLUES for word in sorted(self.clues[clue])][:_MOST_WORDS]
@@ -132,12 +152,12 @@ class Work:
 
     def _of_file(self, prediction: Prediction) -> list[float]:
         timeline, file, question = self.timeline, prediction.candidate.file, prediction.question
-        path, joint = timeline.paths[file], question.joint.get(prediction.candidate.file)
+        path = timeline.paths[file]
         name, is_test = name_of(path), may_hold_tests(path)
         return [
             logit(prediction.probability),
             log1p(len(prediction.candidate.commits)),
-            joint.plain / (question.plain + 1) if joint else 0,
+            prediction.share,
             log(timeline.activity(file) + 0.1),
             log1p(timeline.counts[file]),
             is_test,

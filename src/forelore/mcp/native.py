@@ -185,31 +185,32 @@ def impact(
     desk: Desk,
     files: Annotated[list[FilePath], Distinct(MOST_FILES)],
     symbol: str | None = None,
+    task: str | None = None,
     repo_root: FilePath | None = None,
     token_budget: Budget = 600,
 ) -> str:
     """Before editing: the files that usually change with these, what their tests promise, and notes
-    on them. symbol narrows it to one function."""
+    on them. symbol narrows it to one function. task: what you will do, in a line."""
     parts = [Share(repo_root, files, [])] if repo_root else shares(desk, files)
-    texts = (_impact(desk, part, symbol, token_budget // len(parts)) for part in parts)
+    texts = (_impact(desk, part, symbol, task, token_budget // len(parts)) for part in parts)
     return "\n".join(filter(None, texts)) or "No coupled files, tests or notes."
 
 
-def _impact(desk: Desk, share: Share, symbol: str | None, budget: int) -> str:
+def _impact(desk: Desk, share: Share, symbol: str | None, task: str | None, budget: int) -> str:
     if not share.root:
         raise ValidationError("The server is not running in a project. Give repo_root.")
     checkout = require_checkout(desk.ctx, Place(root=share.root))
     label = desk.standpoint.label(checkout.root) if desk.standpoint else ""
     budget -= count_tokens(label)
     if checkout.common_dir:
-        found = find_impact(desk.ctx, share.files, repo_root=share.root, symbol=symbol)
-        text = impact_text(found, budget, count=count_tokens).text
+        found = find_impact(desk.ctx, share.files, repo_root=share.root, symbol=symbol, task=task)
+        text = impact_text(found, budget, count=count_tokens)
         return text and label + text
     paths = relative_paths(checkout, share.files)
     on_paths = notes_for(desk.ctx, checkout, paths, symbol=symbol).values()
     notes = list({note["id"]: note for some in on_paths for note in some}.values())
     subject = paths[0] if len(paths) == 1 else "these files"
-    text = notes_text(notes, subject, budget - count_tokens(checkout.no_history)).text
+    text = notes_text(notes, subject, budget - count_tokens(checkout.no_history))
     return f"{label}{text}\n{checkout.no_history}".lstrip()
 
 

@@ -20,7 +20,7 @@ KEPT_DAYS = 30
 _KEPT_SECONDS = KEPT_DAYS * 86_400
 _MOST_VISITED = 10
 # A question that was asked once is not asked again after a compaction.
-_LASTING = ("forgotten", "stale")
+_LASTING = ("forgotten", "stale", "untested")
 
 Source = Literal[
     "partner", "test", "precedent", "commit", "reversal", "note", "stale",

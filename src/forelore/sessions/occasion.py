@@ -11,7 +11,6 @@ from forelore.context import Context
 from forelore.git import changes
 from forelore.git.checkout import Checkout
 from forelore.git.projects import outermost
-from forelore.records import Memory
 from forelore.sessions.journal import Journal
 from forelore.store.captured.origins import Project
 
@@ -75,11 +74,6 @@ class Occasion:
     def visit(self, root: Path) -> None:
         self.journal.visit(root)
         self.standpoint = Standpoint(self.event.cwd, self.start, self.journal.visited)
-
-
-def is_tellable(memory: Memory) -> bool:
-    """Hosts load rules files by themselves."""
-    return memory["provenance"]["kind"] != "rules"
 
 
 def _start(event: Event, journal: Journal) -> Path:

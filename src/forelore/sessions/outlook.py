@@ -30,8 +30,6 @@ from forelore.store import sessions
 from forelore.store.captured.origins import Project
 from forelore.text import shorten
 
-NOT_WRITTEN = "No handoff was written."
-
 _RECENT = 14 * 86_400
 _OTHERS, _LATER = 3, 2
 _MOST_THREADS = 500
@@ -217,12 +215,7 @@ def _handoff(mine: list[Stint], tell: Callable[[Stint, float], Stint]) -> Handof
         return {}
     written = next((one for one in mine if one["written"]), None)
     if not written:
-        handoff = described(tell(mine[0], 0))
-        if not (
-            handoff["summary"] or handoff["asked"] or handoff["outcome"] or handoff["unanswered"]
-        ):
-            handoff["summary"] = NOT_WRITTEN
-        return handoff
+        return described(tell(mine[0], 0))
     handoff = described(written) | Handoff(open_threads=[])
     # The answer that follows the writing of a handoff adds nothing to it.
     since = [one for one in mine[: mine.index(written)] if one["prompted_at"] > written["at"]]

@@ -125,6 +125,14 @@ class Command:
         return []
 
 
+def lines_printed(line: str) -> tuple[int, int] | None:
+    """The one range that a command prints with `sed`, as agents read part of a file."""
+    found = re.findall(
+        r"\bsed -n (?:-e )?['\"]?(\d{1,9}),(\d{1,9})p['\"]?(?:\s|$)", line[:_LONGEST]
+    )
+    return (int(found[0][0]), int(found[0][1])) if len(found) == 1 else None
+
+
 def _unwrapped(words: list[str]) -> list[str]:
     """Without what only says how the program is to be run."""
     wrapped = False

@@ -45,6 +45,17 @@ class Prediction(NamedTuple):
     ground: str = ""
     """What speaks for it in this task or these lines, beyond the file's record."""
 
+    @property
+    def share(self) -> float:
+        """Of the asked file's commits, those that it was in. Recent ones count for more."""
+        joint = self.question.joint.get(self.candidate.file)
+        return joint.plain / (self.question.plain + 1) if joint else 0
+
+    @property
+    def is_grounded(self) -> bool:
+        """Whether there is a reason to give for it that a person would accept."""
+        return bool(self.ground) or len(self.candidate.commits) > 1 or self.candidate.link == "test"
+
 
 class Network(NamedTuple):
     """Each row of weights ends with its bias."""

@@ -167,6 +167,11 @@ class Timeline:
         merged = heapq.merge(*map(self.commits_of, latest), reverse=True)
         return list(dict.fromkeys(islice(merged, 3 * limit)))[:limit]
 
+    @property
+    def latest(self) -> int:
+        """The time of the newest commit."""
+        return max(self.times[-20:], default=0)
+
     def age(self, file: int) -> int:
         """How many commits have been made since the file's last."""
         entry = self.last_entry[file]

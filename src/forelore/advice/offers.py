@@ -1,0 +1,41 @@
+"""An offer: one thing that could be said, with the chance that it helps."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from forelore.records import Memory
+from forelore.sessions.journal import Source
+
+WRITTEN = 0.9
+"""The chance of what someone wrote down for this very place or action. History has no such notes
+to fit it on."""
+MATCHED = 0.6
+"""The same, of a stored text that has cleared its own source's test of bearing on the task."""
+
+Claim = tuple[str, str]
+"""A kind of thing that the journal counts as told, and its name."""
+
+
+class Offer(NamedTuple):
+    source: Source
+    subjects: Sequence[str]
+    """The paths or ids that it is about. There is one, unless it quotes several texts together."""
+    text: str
+    chance: float
+    claims: Sequence[Claim] = ()
+    """It is said only if the first is new. All of them then count as told."""
+    heading: str = ""
+    root: Path | None = None
+    """The checkout that its paths start from."""
+    files: Sequence[str] = ()
+    notes: Sequence[Memory] = ()
+    """Those that it quotes, for the receipt."""
+    once_delivered: Callable[[], object] | None = None
+    section: str = ""
+    """A heading above several checkouts."""
+
+
+def is_tellable(memory: Memory) -> bool:
+    """Hosts load rules files by themselves."""
+    return memory["provenance"]["kind"] != "rules"

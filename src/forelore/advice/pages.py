@@ -1,0 +1,38 @@
+"""What the checkout has written down, as advice: decisions on a file, and on a task's subject.
+
+A manual is left out. It describes what the code does, which the agent is about to read anyway.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from forelore.access.standpoint import File
+from forelore.advice.offers import MATCHED, Offer
+from forelore.advice.quotations import passage
+from forelore.capture.dialogue.prose import telling_terms
+from forelore.knowledge.decisions import decisions_on
+from forelore.knowledge.passages import Passage
+from forelore.recall.budget import inline
+from forelore.sessions.occasion import Occasion
+from forelore.text import day
+
+_QUOTED = 400
+
+
+def on_file(now: Occasion, file: File, task: str) -> list[Offer]:
+    wanted = telling_terms(f"{task} {file.path.rpartition('/')[2]}")
+    found = decisions_on(now.ctx, file.checkout, file.path)
+    found.sort(key=lambda one: -len(wanted & telling_terms(one.text)))
+    heading = inline(f"Decisions on {file.path}:")
+    return list(_offers(found, wanted, heading, file.checkout.root))
+
+
+def _offers(found: list[Passage], wanted: set[str], heading: str, root: Path) -> Iterator[Offer]:
+    """One passage of each record."""
+    pages = set()
+    for one in found:
+        if one.path not in pages and (quoted := passage(one.text, wanted, _QUOTED)):
+            pages.add(one.path)
+            label = ", ".join(filter(None, (day(one.time) if one.time else "", one.citation)))
+            text, claims = inline(f'- ({label}) "{quoted}"'), [("decision", one.id)]
+            yield Offer("decision", [one.id], text, MATCHED, claims, heading, root)

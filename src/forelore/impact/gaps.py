@@ -1,0 +1,91 @@
+"""What a finished change lacks, and which of that is worth a warning.
+
+A warning that is often wrong teaches people to ignore the rest. So the estimate must be high, and
+the repository's own commits must bear it out: after changes like this one, the file did follow.
+"""
+
+from functools import cached_property
+
+from forelore.context import Context
+from forelore.git import patches
+from forelore.git.changes import ChangeSet
+from forelore.impact.focus import Focus
+from forelore.impact.history.kinds import kind_of
+from forelore.impact.history.likeness import Likeness
+from forelore.impact.history.predictor import Forecast, Predictor
+from forelore.impact.history.scores import Prediction, at_least
+from forelore.impact.lines import LineHistory
+from forelore.impact.untested import Habit, habit_of, has_tests
+from forelore.impact.work import MOST_FOCUSED, Work
+
+LIKELY, STEADY = 0.6, 0.6
+"""The least estimate, and the least share of like commits in which the file followed."""
+TESTED, TESTED_OF = 0.85, 6
+_ON_RECORD = 0.3
+"""A file that has followed less often than this, whatever was changed, is never warned of."""
+_DIFF_SECONDS = 2.0
+
+
+class Gaps:
+    def __init__(
+        self, ctx: Context, predictor: Predictor, forecast: Forecast, change: ChangeSet, task: str
+    ) -> None:
+        self._ctx, self._predictor, self._forecast = ctx, predictor, forecast
+        self._change, self._task = change, task
+        self._done = {name for _, *names in change.changes for name in names}
+
+    def ranked(self) -> list[Prediction]:
+        """The likeliest first. Those that are not worth a warning are Low."""
+        found = self._work.forecast_for("finished", self._done).predictions
+        found = [one for one in found if self._predictor.path_of(one) not in self._done]
+        rated = (one if self._is_trusted(one) else one._replace(level="Low") for one in found)
+        return sorted(rated, key=lambda one: one.level == "Low")
+
+    def warnings(self) -> list[Prediction]:
+        """Most changes have no partner that could earn one, and their lines need not be read."""
+        missed = (
+            p for p in self._forecast.predictions if self._predictor.path_of(p) not in self._done
+        )
+        if not any(one.share >= _ON_RECORD for one in missed):
+            return []
+        return [one for one in self.ranked() if one.level != "Low"]
+
+    def missing_tests(self) -> Habit | None:
+        """Unless a test file is warned of, which says more."""
+        timeline, kind = self._predictor.timeline, kind_of(self._task)
+        if has_tests(self._done, []) or has_tests([], self.foci):
+            return None
+        habit = habit_of(timeline, self.foci, kind)
+        if not habit or habit.of < TESTED_OF or habit.tested < TESTED * habit.of:
+            return None
+        is_named = has_tests([self._predictor.path_of(one) for one in self.warnings()], [])
+        return habit if habit.chance >= TESTED and not is_named else None
+
+    @cached_property
+    def foci(self) -> list[Focus]:
+        """On the edits to those of the asked files that have most history."""
+        predictor, change = self._predictor, self._change
+        names = {earlier or path: path for kind, path, earlier in change.changes if kind in "MR"}
+        asked = (predictor.timeline.paths[one.file] for one in self._forecast.questions)
+        edited = [path for path in asked if path in names][:MOST_FOCUSED]
+        if not (edited and change.before):
+            return []
+        both, root = (
+            sorted({*edited, *map(names.__getitem__, edited)}),
+            predictor.index.checkout.root,
+        )
+        hunks = patches.of_change(root, change.before, change.after, both, _DIFF_SECONDS)
+        return [
+            Focus(self._ctx, LineHistory(predictor, path), hunks=hunks[path])
+            for path in edited
+            if path in hunks
+        ]
+
+    @cached_property
+    def _work(self) -> Work:
+        likeness = Likeness(self._predictor.timeline, self._task) if self._task else None
+        return Work(self._predictor, self._forecast, self.foci, likeness)
+
+    def _is_trusted(self, one: Prediction) -> bool:
+        is_likely = one.probability >= LIKELY and at_least(one.level, "High")
+        return is_likely and one.share >= _ON_RECORD and self._work.steadiness(one) >= STEADY
