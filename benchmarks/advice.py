@@ -3,10 +3,10 @@
     python -m benchmarks.advice REPOSITORY... [--commits 40] [--release FORELORE] [--show]
 
 Each commit is made again from its parent, through Claude Code's hooks as processes: its subject is
-the prompt, its main source file is read and edited, and the turn ends. Then the whole commit is made
-in a new session, and `check` is run on it, and on it without one file. `--release` is the program of
-another version. The plain baseline is `git blame` of the edited lines and then the file's `git log`,
-cut to the length of what Forelore said for that commit.
+the prompt, its main source file is read and edited, and the turn ends. Then the whole commit is
+made in a new session, and `check` is run on it, and on it without one file. `--release` is the
+program of another version. The plain baseline is `git blame` of the edited lines and then the
+file's `git log`, cut to the length of what Forelore said for that commit.
 """
 
 import argparse

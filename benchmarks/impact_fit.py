@@ -74,7 +74,7 @@ def group_examples(index, commits, single):
 def fit(tables, units=HIDDEN, epochs=EPOCHS):
     """Minimise the log loss with AdamW, from a fixed seed."""
     rows = np.vstack(list(tables))
-    mean, spread = rows[:, :-2].mean(0), rows[:, :-2].std(0) + 1e-6
+    mean, spread = rows[:, :-2].mean(0), np.maximum(rows[:, :-2].std(0), 0.05)
     inputs = np.c_[(rows[:, :-2] - mean) / spread, np.ones(len(rows), np.float32)]
     dice = np.random.default_rng(0)
     width = inputs.shape[1]

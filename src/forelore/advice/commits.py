@@ -27,6 +27,7 @@ _REASON, _EXPLANATION = 220, 1_400
 _ROOM_FOR_A_TERM = 250
 _SHARED_TERMS = 3
 _REVISITED = 3
+_ALIKE = 0.25
 _QUESTION = re.compile(
     r"(?i)\W*(?:wh(?:at|y|ere|ich|en|o)|how (?:does|is|are)|is|are|does|explain)\b"
 )
@@ -41,7 +42,7 @@ def like_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
     for one in found:
         if message := said.get(one.commit):
             text = precedent_line(one.commit, date_of(one.time), message.subject, one.files)
-            named = [("named", f"{checkout.root}/{path}") for path in one.files]
+            named = [("mentioned", f"{checkout.root}/{path}") for path in one.files]
             claims = [("precedent", one.commit), *named]
             yield Offer(
                 "precedent",
@@ -114,6 +115,8 @@ def _worth(cause: Cause, message: CommitMessage, is_recent: bool) -> float:
     is_fix = kind_of(message.subject) == "fix"
     if cause.is_first or not telling_terms(message.subject):
         return 0
+    if not cause.is_there:
+        return (0.9 if is_recent else 0.6) * (cause.likeness >= _ALIKE)
     if message.reverts or message.why == "revert":
         worth = 0.95
     elif is_recent:

@@ -75,7 +75,7 @@ def of_partner(
     notes = [n for n in partner["notes"] if is_tellable(n) and n["id"] not in told][:_THEIR_NOTES]
     claims = [("memory", note["id"]) for note in notes]
     claims += [("test", f"{root}/{path} {_mark(test)}")] if test else []
-    claims.append(("named", f"{root}/{path}"))
+    claims.append(("mentioned", f"{root}/{path}"))
     below = [*(note_line(note, "  ") for note in notes), *(tests_lines(test) if test else ())]
     text = "\n".join([partner_line(partner, several=several), *below])
     return Offer("partner", [path], text, chance, claims, inline(heading), root, [path], notes)

@@ -26,8 +26,12 @@ class Cause(NamedTuple):
     is_beside: bool
     """Whether it wrote a line that an edit adds to."""
     features: list[float]
-    is_first: bool = False
+    is_first: bool
     """Whether it is the repository's first commit, which wrote everything."""
+    is_there: bool = True
+    """Whether it changed the code in focus, and not just the file."""
+    likeness: float = 0.0
+    """To the task."""
 
     @property
     def chance(self) -> float:
@@ -88,4 +92,4 @@ def causes(focus: Focus, likeness: Likeness | None, now: int, seconds: float) ->
             log1p(wrote),
             wrote / (size + 1),
         ]
-        yield Cause(commit_id, timeline.times[at], subject, wrote, False, features, not at)
+        yield Cause(commit_id, timeline.times[at], subject, wrote, False, features, not at, is_there, match.likeness if match and match.shared > 1 else 0)
