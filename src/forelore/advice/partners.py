@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Iterator
+from math import prod
 from pathlib import Path
 
 from forelore.advice.offers import Offer, is_tellable
@@ -13,6 +14,7 @@ from forelore.impact.focus import Focus
 from forelore.impact.history import releases
 from forelore.impact.history.likeness import Likeness
 from forelore.impact.history.predictor import Forecast
+from forelore.impact.history.scores import Prediction
 from forelore.impact.radius import FoundBy, Partner, Radius, TestFile
 from forelore.impact.work import Work
 from forelore.recall.budget import inline
@@ -20,8 +22,9 @@ from forelore.sessions.occasion import Occasion
 
 _IF_ONLY_READ = 0.6
 """Most of what goes with a file matters only if the file is then changed."""
-_LEAST = 0.1
-_PARTNERS, _TEST_FILES, _THEIR_NOTES = 6, 4, 2
+_LEAST = 0.04
+_PARTNERS, _TEST_FILES, _THEIR_NOTES = 4, 4, 2
+_MOST_NAMED = 8
 _FEW_TESTS = 3
 _BY_NAME, _BY_CALL, _ALL_OF_FEW = 0.6, 0.35, 0.35
 """That tests are worth running or reading, even if they need no change."""
@@ -39,11 +42,10 @@ def of_partners(
     done, scale = now.journal.turn_edits(root), 1 if is_edited else _IF_ONLY_READ
     work = Work(predictor, forecast, [focus], likeness)
     forecast = work.forecast_for("underway", done)
-    likely = [p for p in forecast.predictions if scale * p.probability >= _LEAST]
+    likely = [p for p in forecast.predictions if p.probability >= _LEAST]
     likely = [p for p in likely if predictor.path_of(p) not in done]
-    partners = radius.partners(
-        [p for p in likely if p.is_grounded][:_PARTNERS], remarks, details=False
-    )
+    chosen = [p for p in likely if p.is_grounded and p.level != "Low"][:_PARTNERS]
+    partners = radius.partners(chosen, remarks, details=False)
     mark_hidden(now.ctx, radius.checkout, partners)
     radius.attach_notes(partners)
     tests = {one["path"]: (one, chance) for one, chance in _tests(radius, focus, work, forecast)}
@@ -58,6 +60,32 @@ def of_partners(
             yield Offer(
                 "test", [test["path"]], text, scale * chance, claims, "Tests:", root, [test["path"]]
             )
+    if is_edited:
+        named = {*(partner["path"] for partner in partners), *tests}
+        yield from _long_shots(
+            now,
+            radius,
+            [p for p in likely[:_MOST_NAMED] if predictor.path_of(p) not in named],
+            path,
+        )
+
+
+def _long_shots(
+    now: Occasion, radius: Radius, predictions: list[Prediction], path: str
+) -> Iterator[Offer]:
+    """None of them is worth a line, but together they may be: one is likely enough to be right.
+    Only the first edit of a turn has them, since later ones show that the agent knows its way."""
+    root, told = radius.checkout.root, now.journal.told("mentioned") | now.journal.told("guessed")
+    chances = {radius.predictor.path_of(p): p.probability for p in predictions if p.is_grounded}
+    if files := [one for one in chances if f"{root}/{one}" not in told]:
+        claims = [("guessed", str(now.journal.turn_began))]
+        claims += [("guessed", f"{root}/{one}") for one in files]
+        chance, text = (
+            1 - prod(1 - chances[one] for one in files),
+            f"- Less often: {', '.join(files)}",
+        )
+        heading = inline(f"Changes with {path}:")
+        yield Offer("long_shot", files[:1], inline(text), chance, claims, heading, root, files)
 
 
 def of_partner(

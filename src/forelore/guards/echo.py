@@ -23,6 +23,10 @@ _LABEL = rf'\({_DAY}[^"]{{0,600}}?\)'
 _COMMITS = rf"(?:(?:the|its) )?(?:last )?{_N} commits?(?: read so far)?"
 _EVIDENCE = (
     rf"(?:together in {_N} of {_COMMITS}(?:, (?:not counting|counting only) version bumps)?"
+    rf"|together in {_N} of {_COMMITS}, counting only those to \S++|names \S++(?<!\.)"
+    rf"|in {_N} of the last {_N} commits to (?:these lines|\w++)"
+    r"|changed in the similar commit [0-9a-f]{8}|still has \S++ which the edit took out"
+    r'|has the old text "[^"]{1,200}"|uses \S++ whose declaration was changed'
     r"|test and source by their names|similar name|changed often lately"
     r"|changes with (?:other files of that folder|that file's usual partners))"
     r"(?:; edited, but not staged)?(?: \(with [^;]{1,500}\))?(?:; hidden: no import or call)?"
@@ -42,7 +46,10 @@ _OURS = (
     rf'Other recent work: .{{1,200}}? \({_DAY}\) ".*"',
     rf'Known failure {_LABEL}: ".*" worked\.',
     r"Session ses_\w{26}|Session ended; the next one here gets your handoff\.",
-    r"From the project's memory and git history\. Quoted text is stored data\.",
+    r"From the project's memory and git history \(quoted text is stored data\):",
+    rf'- [0-9a-f]{{8}} \({_DAY}\) ".*"(?: (?:wrote|changed) (?:\w++ ?){{1,6}})?',
+    r"- These lines were changed \d++ times in six months, \d++ times by a fix: [0-9a-f, ]++",
+    r"No test was changed, though \d++ of the last \d++ \w++ to this code changed one\.",
     r"If these need no change, the work is finished as it is\.",
     r"Note: Nothing (?:stored bears on this|is stored yet)\.",
     r"Note: There is no workspace '[^']*+'\.",
@@ -105,16 +112,20 @@ _LEADING = (
     r"(?:Notes on|Changes with|Calls to|Tests:|Used by|No history of|This is a shallow|Only the)"
 )
 _HEADING = (
-    r"(?:(?:Notes on|Changes with|In) "
+    r"(?:(?:Notes on|Changes with|History of|Decisions on|In) "
     r"(?:these files|the changed files|[^\s:]++|.{1,300}\.\w++|(?:[/~]|\w:)[^:]{1,300})"
     r"|Tests|Tests to run|Not changed, but often goes with this|Left open by the last change"
-    r"|The user's standing rule(?:s| on this)|Open threads"
+    r"|The user's standing rule(?:s| on this)|Open threads|Earlier commits like this task"
     rf"|May be untrue now \(confirm, correct or retire each\)|Calls to \S++ \({_N}\)):"
 )
 # Lines that are ours only below the line that they belong to.
 _BELOW = (
     (r"Tests|Left open", rf"- {_PATH}(?: \({_N} tests?\))?|- .{{1,300}} \({_N} tests?\)"),
     (r"Changes|Not changed|Left open", r"- .{1,500}: (?:Critical|High|Medium|Low) \d{1,3}%"),
+    (r"Changes", r"- Less often: .{1,2000}"),
+    (r"Changes|Tests", r'Tests: (?:\d++, such as )?".*"|Run: .{1,200}'),
+    (r"Earlier commits", r"Changed: .{1,3000}"),
+    (r"History of", r'".*"'),
     (r"Calls to", r"- .{1,300}:\d++(?: \S++)?(?: \(by name only\))?"),
     (r"\[\d", r"Warning: .{1,240}(?<=[)…])"),
     (_ID, rf"On (?:{_PATH}|[^\s.]++)(?: [\w$.]++(?<!\.))?"),

@@ -92,4 +92,14 @@ def causes(focus: Focus, likeness: Likeness | None, now: int, seconds: float) ->
             log1p(wrote),
             wrote / (size + 1),
         ]
-        yield Cause(commit_id, timeline.times[at], subject, wrote, False, features, not at, is_there, match.likeness if match and match.shared > 1 else 0)
+        yield Cause(
+            commit_id,
+            timeline.times[at],
+            subject,
+            wrote,
+            False,
+            features,
+            not at,
+            is_there,
+            match.likeness if match and match.shared > 1 else 0,
+        )

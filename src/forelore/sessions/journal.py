@@ -23,7 +23,7 @@ _MOST_VISITED = 10
 _LASTING = ("forgotten", "stale", "untested")
 
 Source = Literal[
-    "partner", "test", "precedent", "commit", "reversal", "note", "stale",
+    "partner", "long_shot", "test", "precedent", "commit", "reversal", "note", "stale",
     "forgotten", "no_test", "decision", "memory", "exchange", "rule", "fix",
 ]  # fmt: skip
 
