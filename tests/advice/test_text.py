@@ -1,6 +1,6 @@
 import pytest
 
-from forelore.advice.text import check_text, impact_text
+from forelore.advice.text import impact_text
 from tests.histories import grow
 from tests.support import count_tokens
 
@@ -19,16 +19,15 @@ def root(service, repo):
 
 
 def test_it_never_exceeds_the_budget(service, root):
-    result, checked = service.impact(["a.py"], repo_root=root), service.check(repo_root=root)
+    result = service.impact(["a.py"], repo_root=root, task="Edit a.py and b.sh")
     for budget in range(0, 700, 13):
         for count in None, count_tokens:
-            assert count_tokens(impact_text(result, budget, count=count).text) <= budget
-            assert count_tokens(check_text(checked, budget, count=count).text) <= budget
+            assert count_tokens(impact_text(result, budget, count=count)) <= budget
 
 
 def test_notes_and_likely_files_are_the_last_to_go(service, root):
     result = service.impact(["a.py"], repo_root=root)
-    full, brief = impact_text(result, 2000).text, impact_text(result, 230).text
+    full, brief = impact_text(result, 2000), impact_text(result, 230)
     assert '  - "keeps order"' in full.split("\n")
     assert "The billing job is slow." in full
     assert "Columns are read by position." in brief
@@ -41,5 +40,4 @@ def test_notes_and_likely_files_are_the_last_to_go(service, root):
 
 def test_it_is_silent_when_there_is_nothing_to_say(service, repo):
     grow(repo, *["a.py"] * 4)
-    assert impact_text(service.impact(["a.py"], repo_root=str(repo.root)), 500).text == ""
-    assert check_text(service.check(repo_root=str(repo.root)), 500).text == ""
+    assert impact_text(service.impact(["a.py"], repo_root=str(repo.root)), 500) == ""

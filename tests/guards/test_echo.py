@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from forelore.advice.text import check_text
 from forelore.guards.blocks import CLOSING, OPENING
 from forelore.guards.echo import without_echo
 from forelore.mcp import native
@@ -82,7 +81,7 @@ def replies(service, repo):
             call("recall_context", query=query, token_budget=budget)
         for files in "report.py", "shop/pager.py", "cart.py job.sh", "b.py", "alone.txt", "shop":
             call("impact", files=files.split(), token_budget=budget)
-        said.append(check_text(service.check(repo_root=root), 4 * budget).text)
+        call("impact", files=["report.py"], task="Edit report.py and job.sh", token_budget=budget)
     for name in "old.py", "gone.py", "a.lock":
         call("impact", files=[name])
     call("impact", files=["shop/pager.py"], symbol="paginate")

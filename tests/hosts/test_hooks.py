@@ -67,13 +67,19 @@ def test_a_note_that_did_not_fit_is_not_taken_for_told_by_its_opening(service, s
     assert 0 < told.count("Prices are kept") == sent["usage"]["packed_count"] < 12
 
 
-def test_imported_passages_do_not_crowd_out_partners(cli, shop):
+def test_a_manual_that_names_the_file_is_not_quoted_but_a_decision_is(cli, shop):
     text = "The module `price.py` takes care of {0}, as was agreed long ago for the {0} report."
-    topics = ("tax", "rounding", "coupons", "currency", "refunds", "shipping", "gift cards")
+    topics = ("tax", "rounding", "coupons", "currency", "refunds")
     shop.commit({f"docs/{name}.md": f"# {name}\n\n{text.format(name)}\n" for name in topics})
+    decision = (
+        "We keep `price.py` free of floats. See [the incident](https://example.org/1) for why."
+    )
+    shop.commit({"docs/adr/0001-cents.md": f"# Cents\n\nStatus: accepted\n\n{decision}\n"})
     cli("learn", "--yes", cwd=shop.root)
-    told = Session(shop.root).read("price.py", agent_id="other")
-    assert told.count("takes care of") == 2 and "- schema.sql" in told
+    agent = Session(shop.root)
+    told = agent.prompt("Change the rounding of the tax report") + agent.read("price.py")
+    assert "takes care of" not in told and "- schema.sql" in told
+    assert '"We keep `price.py` free of floats. See the incident for why."' in told
 
 
 def test_hooks_that_run_at_once_speak_once(shop):

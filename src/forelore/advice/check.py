@@ -21,6 +21,7 @@ from forelore.impact.history.releases import Sorted, by_kind
 from forelore.impact.radius import (
     WAIT,
     Coverage,
+    Example,
     FoundBy,
     Listed,
     Partner,
@@ -49,6 +50,13 @@ class Untested(TypedDict):
     probability: float
 
 
+class Reversed(Example):
+    """A fix or a revert that the change goes back on."""
+
+    path: str
+    description: str
+
+
 class Check(TypedDict):
     root: str
     changed: list[str]
@@ -57,6 +65,7 @@ class Check(TypedDict):
     those that are worth a warning have a level above Low."""
     untested: Untested | None
     """Set if the change has no test, where changes like it nearly always do."""
+    reversals: list[Reversed]
     tests: list[TestFile]
     notes: list[Memory]
     """The other notes on the changed files."""
@@ -110,7 +119,8 @@ def check_change(
     brief: bool = False,
 ) -> Check:
     """Look into `paths`. Nothing in the change counts as forgotten, and only its parts in `spans`
-    are asked what notes they have made untrue. A `brief` check has nothing but warnings."""
+    are asked what notes they have made untrue. A `brief` check, as at an agent's stop, has only
+    what is missing or stale."""
     ctx, checkout = radius.ctx, radius.checkout
     touched = {path: earlier for _, path, earlier in change.changes}
     left_out = excluded(checkout, paths)
@@ -145,6 +155,7 @@ def check_change(
         changed=paths,
         files=partners,
         untested=_untested(gaps),
+        reversals=[] if brief else _reversed(radius, gaps),
         tests=[_to_run(radius, gaps, *test) for test in list(tests.items())[:_TEST_FILES]],
         notes=[note for note in notes if note["id"] not in shown],
         stale=stale,
@@ -172,6 +183,16 @@ def _untested(gaps: Gaps) -> Untested | None:
     return Untested(
         tested=habit.tested, of=habit.of, kind=habit.kind, probability=round(habit.chance, 3)
     )
+
+
+def _reversed(radius: Radius, gaps: Gaps) -> list[Reversed]:
+    found = gaps.reversals()
+    said = radius.examples([one.commit for _, one in found])
+    return [
+        Reversed(**said[one.commit], path=path, description=one.description)
+        for path, one in found
+        if one.commit in said
+    ]
 
 
 def _to_run(radius: Radius, gaps: Gaps, path: str, found_by: FoundBy) -> TestFile:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from forelore.advice.offers import MATCHED, Offer
+from forelore.advice.offers import MATCHED, WRITTEN, Offer
 from forelore.advice.quotations import passage
 from forelore.advice.text import SIMILAR, commit_line, precedent_line
 from forelore.capture.dialogue.prose import telling_terms
@@ -15,11 +15,13 @@ from forelore.impact.focus import Focus
 from forelore.impact.history.kinds import WORK, kind_of, routine_of
 from forelore.impact.history.likeness import Likeness
 from forelore.impact.radius import date_of, open_radius
+from forelore.impact.reversals import reversals
 from forelore.knowledge.commits import CommitMessage, messages
 from forelore.recall.budget import inline
 from forelore.sessions.occasion import Occasion
 from forelore.text import counted
 
+_ON_SUBJECT = "A commit on this subject:"
 _WAIT = 0.3
 _BLAME_SECONDS = 0.5
 _RECENT_DAYS = 180
@@ -59,7 +61,7 @@ def like_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
 def on_lines(now: Occasion, focus: Focus, likeness: Likeness | None) -> Iterator[Offer]:
     predictor = focus.history.predictor
     checkout, latest = predictor.index.checkout, predictor.timeline.latest
-    if (focus.hunks and not any(focus.size)) or not (focus.lines or likeness):
+    if focus.hunks and not any(focus.size):
         return
     seconds = min(_BLAME_SECONDS, now.seconds_left / 4)
     found = [c for c in causes(focus, likeness, latest, seconds) if routine_of(c.subject) == WORK]
@@ -76,7 +78,9 @@ def on_lines(now: Occasion, focus: Focus, likeness: Likeness | None) -> Iterator
             worth = 0 if cause.is_beside and has_author else _worth(cause, message, is_recent)
             chance, kind = cause.chance * worth, "commit"
             is_warning = message.reverts or kind_of(message.subject) == "fix"
-            body = passage(message.body, wanted, _REASON) if is_warning and cause.wrote else ""
+            body = (
+                passage(message.body, wanted, _REASON) if is_warning and not cause.is_beside else ""
+            )
         text = commit_line(
             cause.commit, date_of(cause.time), message.subject, _part(cause, focus), body
         )
@@ -88,7 +92,43 @@ def on_lines(now: Occasion, focus: Focus, likeness: Likeness | None) -> Iterator
 
 
 def reversed_by(now: Occasion, focus: Focus) -> Iterator[Offer]:
-    yield from ()
+    """The fixes and reverts that the file's edits go back on."""
+    if not any(focus.size):
+        return
+    tree, checkout = focus.history.predictor.work_tree, focus.history.predictor.index.checkout
+    edited = sorted(now.journal.turn_edits(checkout.root) - {focus.path})
+    others = (tree.read(path) or b"" for path in edited)
+    found = reversals(focus.history, tree.read(focus.path) or b"", None, others)
+    said = _messages(now, checkout, [one.commit for one in found])
+    for one in found:
+        if message := said.get(one.commit):
+            reason = passage(message.body, (), 2 * _REASON)
+            line = commit_line(one.commit, date_of(one.time), message.subject, "", reason)
+            heading = inline(f"Your edit of {focus.path} {one.description}:")
+            claims = [("reversal", one.commit), ("commit", one.commit)]
+            yield Offer(
+                "reversal",
+                [one.commit],
+                line,
+                WRITTEN,
+                claims,
+                heading,
+                checkout.root,
+                [focus.path],
+            )
+
+
+def explaining_task(
+    now: Occasion, checkout: Checkout, task: str, ids: list[str]
+) -> Iterator[Offer]:
+    """Those of some commits whose messages give a reason that bears on the task."""
+    wanted = telling_terms(task)
+    for message in _messages(now, checkout, ids).values():
+        if message.why and (body := _explanation(message, wanted)):
+            text = commit_line(message.id, date_of(int(message.time)), message.subject, "", body)
+            claims = [("explanation", message.id), ("commit", message.id)]
+            yield Offer("commit", [message.id], text, MATCHED, claims, _ON_SUBJECT, checkout.root)
+            return
 
 
 def _messages(now: Occasion, checkout: Checkout, ids: list[str]) -> dict[str, CommitMessage]:
@@ -116,7 +156,8 @@ def _worth(cause: Cause, message: CommitMessage, is_recent: bool) -> float:
     if cause.is_first or not telling_terms(message.subject):
         return 0
     if not cause.is_there:
-        return (0.9 if is_recent else 0.6) * (cause.likeness >= _ALIKE)
+        is_warning = is_recent and message.why in ("fix", "revert") and bool(message.body)
+        return (0.9 if is_recent else 0.6) if cause.likeness >= _ALIKE else 0.45 * is_warning
     if message.reverts or message.why == "revert":
         worth = 0.95
     elif is_recent:

@@ -7,16 +7,20 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from forelore.access.standpoint import File
+from forelore.advice.commits import explaining_task
 from forelore.advice.offers import MATCHED, Offer
 from forelore.advice.quotations import passage
 from forelore.capture.dialogue.prose import telling_terms
+from forelore.git.checkout import Checkout
 from forelore.knowledge.decisions import decisions_on
 from forelore.knowledge.passages import Passage
+from forelore.knowledge.search import search
 from forelore.recall.budget import inline
 from forelore.sessions.occasion import Occasion
 from forelore.text import day
 
 _QUOTED = 400
+_CLEAR, _SHARED_TERMS = 0.5, 2
 
 
 def on_file(now: Occasion, file: File, task: str) -> list[Offer]:
@@ -25,6 +29,22 @@ def on_file(now: Occasion, file: File, task: str) -> list[Offer]:
     found.sort(key=lambda one: -len(wanted & telling_terms(one.text)))
     heading = inline(f"Decisions on {file.path}:")
     return list(_offers(found, wanted, heading, file.checkout.root))
+
+
+def on_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
+    if len(wanted := telling_terms(task)) < _SHARED_TERMS:
+        return
+    matches = search(now.ctx, checkout, task, kinds=("decision", "commit"), limit=8)
+    found = [one.passage for one in matches if one.support >= _CLEAR]
+    records = [
+        one
+        for one in found
+        if one.kind == "decision"
+        and one.is_current
+        and len(wanted & telling_terms(f"{one.title} {one.text}")) >= _SHARED_TERMS
+    ]
+    yield from _offers(records, wanted, "Decisions on this subject:", checkout.root)
+    yield from explaining_task(now, checkout, task, [one.commit for one in found if one.why])
 
 
 def _offers(found: list[Passage], wanted: set[str], heading: str, root: Path) -> Iterator[Offer]:

@@ -163,6 +163,7 @@ def _nothing(checkout: Checkout) -> Check:
         notes=[],
         stale=[],
         untested=None,
+        reversals=[],
         history=history,
         warnings=[],
     )

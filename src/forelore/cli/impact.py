@@ -1,7 +1,7 @@
 """What git history says of a change: impact, check, hotspots, backtest."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -190,6 +190,7 @@ def check_lines(result: "Check", least: Level) -> Iterator[str]:
             _partners([f for f in files if f["level"] != "Low"], several, False),
         ),
         ("Less likely", _partners([f for f in files if f["level"] == "Low"], several, False)),
+        ("Goes back on earlier commits", [f"  {row}" for row in _reversals(result, _plain)]),
         ("Notes that may be untrue now", _notes(result["stale"])),
         ("Notes on the changed files", _notes(result["notes"])),
         ("Tests to run", _tests(result["tests"], 0)),
@@ -268,12 +269,19 @@ def _check_markdown(result: "Check", least: Level) -> Iterator[str]:
     theirs = [note for file in files for note in file["notes"]]
     notes = {note["id"]: note for note in (*result["notes"], *theirs)}
     for title, rows in (
+        ("Goes back on earlier commits", [f"- {row}" for row in _reversals(result, _code)]),
         ("Notes that may be untrue now", _markdown_notes(result["stale"])),
         ("Notes that apply", _markdown_notes(notes.values())),
         ("Tests to run", [f"- {_code(test['path'])}" for test in result["tests"]]),
     ):
         if rows:
             yield from ("", f"**{title}**", "", *rows)
+
+
+def _reversals(result: "Check", shown: Callable[[str], str]) -> Iterator[str]:
+    for one in result["reversals"]:
+        commit = f"{one['commit'][:8]} ({one['date']})"
+        yield f"{shown(one['path'])} {one['description']} {commit}: {shown(one['subject'])}"
 
 
 def _markdown_notes(notes: Iterable[Memory]) -> list[str]:

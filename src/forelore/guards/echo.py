@@ -116,6 +116,7 @@ _HEADING = (
     r"(?:these files|the changed files|[^\s:]++|.{1,300}\.\w++|(?:[/~]|\w:)[^:]{1,300})"
     r"|Tests|Tests to run|Not changed, but often goes with this|Left open by the last change"
     r"|The user's standing rule(?:s| on this)|Open threads|Earlier commits like this task"
+    r"|Decisions on this subject|A commit on this subject|Your edit of .{1,400} (?:in|of)"
     rf"|May be untrue now \(confirm, correct or retire each\)|Calls to \S++ \({_N}\)):"
 )
 # Lines that are ours only below the line that they belong to.
@@ -125,7 +126,7 @@ _BELOW = (
     (r"Changes", r"- Less often: .{1,2000}"),
     (r"Changes|Tests", r'Tests: (?:\d++, such as )?".*"|Run: .{1,200}'),
     (r"Earlier commits", r"Changed: .{1,3000}"),
-    (r"History of", r'".*"'),
+    (r"History of|A commit on|Your edit of", r'".*"'),
     (r"Calls to", r"- .{1,300}:\d++(?: \S++)?(?: \(by name only\))?"),
     (r"\[\d", r"Warning: .{1,240}(?<=[)…])"),
     (_ID, rf"On (?:{_PATH}|[^\s.]++)(?: [\w$.]++(?<!\.))?"),

@@ -170,7 +170,7 @@ def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
 def _on_prompt(now: Occasion) -> Iterator[Offer]:
     if not now.event.prompt:
         return
-    from forelore.advice import commits, exchanges, prompts
+    from forelore.advice import commits, exchanges, pages, prompts
     from forelore.capture.dialogue.prose import is_small_talk
     from forelore.capture.screen import query_of
 
@@ -179,6 +179,7 @@ def _on_prompt(now: Occasion) -> Iterator[Offer]:
     yield from prompts.bearing_on(now, asked)
     yield from exchanges.on_prompt(now, now.captured, asked) if now.captured else ()
     if project := now.standpoint.project:
+        yield from pages.on_task(now, project, asked)
         yield from commits.like_task(now, project, asked)
 
 

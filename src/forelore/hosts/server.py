@@ -23,7 +23,11 @@ if TYPE_CHECKING:
     from forelore.sessions.occasion import Occasion
     from forelore.tools import Desk
 
-_PRELOADED = ("hosts.answers", "advice.prompts", "advice.verdicts", "advice.exchanges", "mcp.calls")
+_PRELOADED = (
+    "hosts.answers",
+    *(f"advice.{name}" for name in ("advisor", "prompts", "files", "verdicts", "exchanges")),
+    "mcp.calls",
+)
 _AFTER_LISTING = 0.02
 _EMBEDDED_AT_ONCE = 16
 

@@ -7,22 +7,25 @@ the repository's own commits must bear it out: after changes like this one, the 
 from functools import cached_property
 
 from forelore.context import Context
-from forelore.git import patches
+from forelore.git import files, patches
 from forelore.git.changes import ChangeSet
 from forelore.impact.focus import Focus
 from forelore.impact.history.kinds import kind_of
 from forelore.impact.history.likeness import Likeness
 from forelore.impact.history.predictor import Forecast, Predictor
-from forelore.impact.history.scores import Prediction, at_least
+from forelore.impact.history.scores import Prediction
 from forelore.impact.lines import LineHistory
+from forelore.impact.reversals import Reversal, reversals
 from forelore.impact.untested import Habit, habit_of, has_tests
 from forelore.impact.work import MOST_FOCUSED, Work
 
-LIKELY, STEADY = 0.6, 0.6
+LIKELY, STEADY = 0.5, 0.55
 """The least estimate, and the least share of like commits in which the file followed."""
 TESTED, TESTED_OF = 0.85, 6
+_SHARED = 3
 _ON_RECORD = 0.3
 """A file that has followed less often than this, whatever was changed, is never warned of."""
+_MOST_COMPARED = 100
 _DIFF_SECONDS = 2.0
 
 
@@ -61,6 +64,26 @@ class Gaps:
         is_named = has_tests([self._predictor.path_of(one) for one in self.warnings()], [])
         return habit if habit.chance >= TESTED and not is_named else None
 
+    def reversals(self) -> list[tuple[str, Reversal]]:
+        """By the file's present name. They are looked for in the files that are in focus."""
+        change, checkout = self._change, self._predictor.index.checkout
+        paths = [path for kind, path, _ in change.changes if kind != "D"][:_MOST_COMPARED]
+        names = {earlier or path: path for _, path, earlier in change.changes}
+        foci = [one for one in self.foci if any(one.size) and names[one.path] in paths]
+        if change.after is None or not foci:
+            contents = list(map(self._predictor.work_tree.read, paths if foci else ()))
+        else:
+            contents = files.read_objects(checkout, [f"{change.after}:./{path}" for path in paths])
+        now = {path: data or b"" for path, data in zip(paths, contents, strict=False)}
+        return [
+            (path, found)
+            for focus in foci
+            for path in [names[focus.path]]
+            for found in reversals(
+                focus.history, now[path], None, (now[p] for p in now if p != path)
+            )
+        ]
+
     @cached_property
     def foci(self) -> list[Focus]:
         """On the edits to those of the asked files that have most history."""
@@ -87,5 +110,5 @@ class Gaps:
         return Work(self._predictor, self._forecast, self.foci, likeness)
 
     def _is_trusted(self, one: Prediction) -> bool:
-        is_likely = one.probability >= LIKELY and at_least(one.level, "High")
+        is_likely = one.probability >= LIKELY and len(one.candidate.commits) >= _SHARED
         return is_likely and one.share >= _ON_RECORD and self._work.steadiness(one) >= STEADY

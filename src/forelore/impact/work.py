@@ -119,12 +119,16 @@ class Work:
         return forecast._replace(predictions=sorted(kept, key=lambda one: -one.probability))
 
     def steadiness(self, prediction: Prediction) -> float:
-        """How often this file has really followed in this repository, after changes to these
-        symbols if there have been enough, and else to the file."""
-        shares, count = self._local
-        if count >= 2 * _ENOUGH:
-            return shares.get(prediction.candidate.file, 0)
-        return prediction.share
+        """How often this file has really followed in this repository: after changes to these
+        symbols if there have been enough, and else after those to the file."""
+        together, of = self._there(prediction)
+        return together / (of + 1) if of >= 2 * _ENOUGH else prediction.share
+
+    def _there(self, prediction: Prediction) -> tuple[int, int]:
+        """Its commits among those to the symbols of the file that speaks for it."""
+        via = self.timeline.paths[prediction.question.file]
+        ids = next((focus.commits for focus in self.foci if focus.path == via), [])
+        return len(set(ids).intersection(prediction.candidate.commits)), len(ids)
 
     def _search(self) -> dict[str, set[str]]:
         words = [word for clue in _CLUES for word in sorted(self.clues[clue])][:_MOST_WORDS]
@@ -143,12 +147,12 @@ class Work:
         return Prediction(0, "Low", question, question.candidate(file))
 
     def _record(self, prediction: Prediction) -> float:
-        """A nearly unbroken record is a lower bound, unless these symbols have their own."""
-        shares, count = self._local
-        own = shares.get(prediction.candidate.file, 0)
-        if count < _ENOUGH:
-            return prediction.candidate.record
-        return min(prediction.candidate.record, own + 1 / (count + 1))
+        """A network can stray in a history unlike those that it was fitted on. So a nearly unbroken
+        record is a lower bound, as far as the commits to these symbols bear it out."""
+        if not (record := prediction.candidate.record):
+            return 0
+        together, of = self._there(prediction)
+        return min(record, (together + 1) / (of + 1)) if of >= _ENOUGH else record
 
     def _of_file(self, prediction: Prediction) -> list[float]:
         timeline, file, question = self.timeline, prediction.candidate.file, prediction.question
@@ -294,13 +298,14 @@ class Work:
         """What says more than the file's own record does, if anything."""
         file, path = prediction.candidate.file, self.predictor.path_of(prediction)
         record = len(prediction.candidate.commits) / (len(prediction.question.changes) + 1)
-        together = sum(file in self.timeline.files_in(at) for at in self._visits)
+        together, of = self._there(prediction)
         grounds = [(record, "")]
-        if together > 1:
-            names = [one.name for focus in self.foci for one in focus.symbols]
-            place = names[0] if len(set(names)) == 1 else "these lines"
-            said = f"in {together} of the last {counted(len(self._visits), 'commit')} to {place}"
-            grounds.append((together / (len(self._visits) + 1), said))
+        if together > 1 and of < len(prediction.question.changes):
+            via = self.timeline.paths[prediction.question.file]
+            names = {one.name for focus in self.foci if focus.path == via for one in focus.symbols}
+            place = names.pop() if len(names) == 1 else "these lines"
+            said = f"in {together} of the last {counted(of, 'commit')} to {place}"
+            grounds.append((together / (of + 1), said))
         for rank, (clue, wording) in enumerate(_NAMING.items()):
             held = [word for word in self.clues[clue] if path in self.mentions.get(word, ())]
             if word := min(held, key=lambda one: (len(self.mentions[one]), one), default=""):

@@ -12,6 +12,7 @@ OF_NOTES: frozenset[Source] = frozenset({"note", "stale", "memory"})
 """What follows on these is seen in the store."""
 SIGNS: dict[Source, str] = {
     "partner": "the file was then changed",
+    "long_shot": "one of the files was then changed",
     "test": "the test was then changed or run",
     "precedent": "one of its files was then changed, or the commit looked at",
     "commit": "the commit was then looked at",
@@ -85,7 +86,7 @@ def _shows_in(edits: dict[tuple[str, str], int], told: Told, number: int) -> boo
             at for (root, path), at in edits.items() if root == told.root and name_of(path).is_test
         )
         return any(at > number for at in tests)
-    is_about_files = told.source in ("partner", "test", "precedent", "forgotten")
+    is_about_files = told.source in ("partner", "long_shot", "test", "precedent", "forgotten")
     return is_about_files and any(edits.get((told.root, path), 0) > number for path in told.files)
 
 
