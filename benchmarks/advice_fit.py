@@ -34,13 +34,13 @@ from forelore.impact.untested import habit_of, has_tests
 from forelore.impact.work import MOST_FOCUSED, Work
 from forelore.settings import Settings
 
-# Hidden units and passes. The rarer examples bear a smaller network.
+# Hidden units, passes and weight decay. The rarer examples bear a smaller network.
 SHAPES = {
-    "underway": (16, 8),
-    "finished": (12, 8),
-    "precedent": (4, 40),
-    "commit": (8, 15),
-    "untested": (2, 100),
+    "underway": (16, 6, 1.0),
+    "finished": (12, 12, 1.0),
+    "precedent": (4, 40, 0.05),
+    "commit": (8, 15, 0.05),
+    "untested": (1, 1000, 0.2),
 }
 MOST_WITHHELD = 3
 YOUNG = 90

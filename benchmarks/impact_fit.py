@@ -71,7 +71,7 @@ def group_examples(index, commits, single):
                     yield features, True
 
 
-def fit(tables, units=HIDDEN, epochs=EPOCHS):
+def fit(tables, units=HIDDEN, epochs=EPOCHS, decay=0.02):
     """Minimise the log loss with AdamW, from a fixed seed."""
     rows = np.vstack(list(tables))
     mean, spread = rows[:, :-2].mean(0), np.maximum(rows[:, :-2].std(0), 0.05)
@@ -94,7 +94,9 @@ def fit(tables, units=HIDDEN, epochs=EPOCHS):
         for (weights, first, second), gradient in zip(moments, gradients, strict=True):
             first += 0.1 * (gradient - first)
             second += 0.01 * (gradient**2 - second)
-            weights -= rate * (first / (np.sqrt(second / (1 - 0.99**step)) + 1e-8) + 0.02 * weights)
+            weights -= rate * (
+                first / (np.sqrt(second / (1 - 0.99**step)) + 1e-8) + decay * weights
+            )
 
     def unscaled(row):
         scaled = row[:-1] / spread

@@ -19,6 +19,7 @@ from forelore.impact.reversals import reversals
 from forelore.knowledge.commits import CommitMessage, messages
 from forelore.recall.budget import inline
 from forelore.sessions.occasion import Occasion
+from forelore.sessions.outcomes import note_reversals
 from forelore.text import counted
 
 _ON_SUBJECT = "A commit on this subject:"
@@ -29,7 +30,7 @@ _REASON, _EXPLANATION = 220, 1_400
 _ROOM_FOR_A_TERM = 250
 _SHARED_TERMS = 3
 _REVISITED = 3
-_ALIKE = 0.25
+_ALIKE, _NEAR = 0.25, 0.4
 _QUESTION = re.compile(
     r"(?i)\W*(?:wh(?:at|y|ere|ich|en|o)|how (?:does|is|are)|is|are|does|explain)\b"
 )
@@ -43,7 +44,7 @@ def like_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
     said = _messages(now, checkout, [one.commit for one in found])
     for one in found:
         if message := said.get(one.commit):
-            text = precedent_line(one.commit, date_of(one.time), message.subject, one.files)
+            text = precedent_line(one.commit, _date(message), message.subject, one.files)
             named = [("mentioned", f"{checkout.root}/{path}") for path in one.files]
             claims = [("precedent", one.commit), *named]
             yield Offer(
@@ -66,24 +67,29 @@ def on_lines(now: Occasion, focus: Focus, likeness: Likeness | None) -> Iterator
     seconds = min(_BLAME_SECONDS, now.seconds_left / 4)
     found = [c for c in causes(focus, likeness, latest, seconds) if routine_of(c.subject) == WORK]
     said = _messages(now, checkout, [one.commit for one in found])
-    found = [one for one in found if one.commit in said]
+    # A backport has the subject of its original.
+    found = [*{said[c.commit].subject: c for c in reversed(found) if c.commit in said}.values()][
+        ::-1
+    ]
     wanted = telling_terms(likeness.task) if likeness else set()
     heading = inline(f"History of {focus.path}:")
     has_author = any(one.wrote and latest - one.time < _RECENT_DAYS * DAY for one in found)
     for cause in found:
         message, is_recent = said[cause.commit], latest - cause.time < _RECENT_DAYS * DAY
-        if body := _explanation(message, wanted):
+        if body := _explanation(
+            message, wanted, is_near=cause.chance >= _NEAR and not cause.is_beside
+        ):
             chance, kind = max(cause.chance, MATCHED), "explanation"
         else:
-            worth = 0 if cause.is_beside and has_author else _worth(cause, message, is_recent)
+            is_known = not cause.wrote and cause.commit in now.journal.told("precedent")
+            is_idle = is_known or (cause.is_beside and has_author)
+            worth = 0 if is_idle else _worth(cause, message, is_recent)
             chance, kind = cause.chance * worth, "commit"
             is_warning = message.reverts or kind_of(message.subject) == "fix"
             body = (
                 passage(message.body, wanted, _REASON) if is_warning and not cause.is_beside else ""
             )
-        text = commit_line(
-            cause.commit, date_of(cause.time), message.subject, _part(cause, focus), body
-        )
+        text = commit_line(cause.commit, _date(message), message.subject, _part(cause, focus), body)
         # Of equals, the one that wrote most of the lines.
         chance -= 0.01 / (1 + cause.wrote)
         claims = [(kind, cause.commit), ("commit", cause.commit)]
@@ -99,11 +105,12 @@ def reversed_by(now: Occasion, focus: Focus) -> Iterator[Offer]:
     edited = sorted(now.journal.turn_edits(checkout.root) - {focus.path})
     others = (tree.read(path) or b"" for path in edited)
     found = reversals(focus.history, tree.read(focus.path) or b"", None, others)
+    note_reversals(now.journal, checkout.root, focus.path, [one.commit for one in found])
     said = _messages(now, checkout, [one.commit for one in found])
     for one in found:
         if message := said.get(one.commit):
             reason = passage(message.body, (), 2 * _REASON)
-            line = commit_line(one.commit, date_of(one.time), message.subject, "", reason)
+            line = commit_line(one.commit, _date(message), message.subject, "", reason)
             heading = inline(f"Your edit of {focus.path} {one.description}:")
             claims = [("reversal", one.commit), ("commit", one.commit)]
             yield Offer(
@@ -125,10 +132,14 @@ def explaining_task(
     wanted = telling_terms(task)
     for message in _messages(now, checkout, ids).values():
         if message.why and (body := _explanation(message, wanted)):
-            text = commit_line(message.id, date_of(int(message.time)), message.subject, "", body)
+            text = commit_line(message.id, _date(message), message.subject, "", body)
             claims = [("explanation", message.id), ("commit", message.id)]
             yield Offer("commit", [message.id], text, MATCHED, claims, _ON_SUBJECT, checkout.root)
             return
+
+
+def _date(message: CommitMessage) -> str:
+    return date_of(int(message.time))
 
 
 def _messages(now: Occasion, checkout: Checkout, ids: list[str]) -> dict[str, CommitMessage]:
@@ -139,14 +150,16 @@ def _messages(now: Occasion, checkout: Checkout, ids: list[str]) -> dict[str, Co
     return messages(now.ctx, checkout, ids)
 
 
-def _explanation(message: CommitMessage, wanted: set[str]) -> str:
-    """The body of a message on the task's own subject. The more they share, the more of it."""
+def _explanation(message: CommitMessage, wanted: set[str], *, is_near: bool = False) -> str:
+    """The body of a message on the task's own subject. The more they share, the more of it. A
+    commit that `is_near` the work has less to prove by its words."""
     if not (message.body and wanted):
         return ""
     shared = len(wanted & telling_terms(f"{message.subject}\n{message.body[: 2 * _EXPLANATION]}"))
-    if shared < max(_SHARED_TERMS, min(len(wanted) / 5, 2 * _SHARED_TERMS)):
+    least = max(_SHARED_TERMS, min(len(wanted) / 5, 2 * _SHARED_TERMS))
+    if (weight := shared * (2 if is_near and shared > 1 else 1)) < least:
         return ""
-    return passage(message.body, wanted, min(_ROOM_FOR_A_TERM * shared, _EXPLANATION))
+    return passage(message.body, wanted, min(_ROOM_FOR_A_TERM * weight, _EXPLANATION))
 
 
 def _worth(cause: Cause, message: CommitMessage, is_recent: bool) -> float:

@@ -111,9 +111,9 @@ class Radius:
         said = messages(self.ctx, self.checkout, ids)
         return {
             c.id: Example(
-                commit=c.id[:12], date=date_of(c.time), subject=shorten(said[c.id].subject, 120)
+                commit=c.id[:12], date=date_of(int(c.time)), subject=shorten(c.subject, 120)
             )
-            for c in self.predictor.index.commits(list(said))
+            for c in said.values()
         }
 
     def _partner(
