@@ -84,7 +84,7 @@ def underway(ctx, clone, task, edit, likeness, dice):
     for moment, (focus, known) in moments.items() if forecast.questions else ():
         for prediction, features in Work(predictor, forecast, [focus], known).candidates():
             yield "underway", moment, features, predictor.path_of(prediction) in task.changes
-        for cause in causes(focus, known, forecast.scene.now, 5) if moment != "bare edit" else ():
+        for cause in causes(focus, known, 5) if moment != "bare edit" else ():
             if cause.features:
                 if cause.commit not in related:
                     related[cause.commit] = cause.commit in near or clone.is_like(

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from forelore.access.standpoint import File
-from forelore.advice import commits, pages
+from forelore.advice import pages
+from forelore.advice.lines import on_lines, reversed_by
 from forelore.advice.offers import MATCHED, WRITTEN, Offer, is_tellable
 from forelore.advice.partners import of_partners
 from forelore.advice.tasks import task_of
@@ -85,21 +86,21 @@ class _Look:
             hunks, seen = [], list(filter(None, [patches.before_change(hunks, lines)]))
         marks = {f"{self._name}:{first}-{last}" for first, last in (*seen, *map(span_of, hunks))}
         self.places += sorted(marks - now.journal.told("file"))
-        if not (self.places or hunks):
+        if not (self.places or self.is_edited):
             return []
         with open_radius(now.ctx, checkout, head, _WAIT) as radius:
             (path,), _ = files_meant(radius.predictor, [path])
             if not radius.predictor.history.finished:
                 now.unread_history.add(checkout)
             focus = Focus(now.ctx, LineHistory(radius.predictor, path), lines=seen, hunks=hunks)
-            offers = list(commits.reversed_by(now, focus))
+            offers = list(reversed_by(now, focus)) if self.is_edited else []
             return offers + list(self._on_place(radius, focus)) if self.places else offers
 
     def _on_place(self, radius: Radius, focus: Focus) -> Iterator[Offer]:
         likeness = Likeness(radius.timeline, self.task) if self.task else None
         focus = focus if focus.lines else focus.named_in(self.task)
         if not excluded(self.checkout, [focus.path]):
-            yield from commits.on_lines(self.now, focus, likeness)
+            yield from on_lines(self.now, focus, likeness)
         if self.is_edited or self.is_first:
             yield from of_partners(self.now, radius, focus, likeness, is_edited=self.is_edited)
 

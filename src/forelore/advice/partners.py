@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from math import prod
 from pathlib import Path
 
-from forelore.advice.offers import Offer, is_tellable
+from forelore.advice.offers import Claim, Offer, is_tellable
 from forelore.advice.text import note_line, partner_line, tests_lines
 from forelore.code.subjects import tests_of
 from forelore.code.tests import may_hold_tests
@@ -14,7 +14,7 @@ from forelore.impact.focus import Focus
 from forelore.impact.history import releases
 from forelore.impact.history.likeness import Likeness
 from forelore.impact.history.predictor import Forecast
-from forelore.impact.history.scores import Prediction
+from forelore.impact.history.scores import MATURE, Prediction
 from forelore.impact.radius import FoundBy, Partner, Radius, TestFile
 from forelore.impact.work import Work
 from forelore.recall.budget import inline
@@ -24,7 +24,7 @@ _IF_ONLY_READ = 0.6
 """Most of what goes with a file matters only if the file is then changed."""
 _LEAST = 0.04
 _PARTNERS, _TEST_FILES, _THEIR_NOTES = 4, 4, 2
-_MOST_NAMED = 8
+_MOST_NAMED, _LIKELIEST_TESTS = 8, 2
 _FEW_TESTS = 3
 _BY_NAME, _BY_CALL, _ALL_OF_FEW = 0.6, 0.35, 0.35
 """That tests are worth running or reading, even if they need no change."""
@@ -40,52 +40,58 @@ def of_partners(
     else:
         forecast, remarks = releases.without_releases(predictor, forecast, "Medium")
     done, scale = now.journal.turn_edits(root), 1 if is_edited else _IF_ONLY_READ
-    work = Work(predictor, forecast, [focus], likeness)
+    work, heading = Work(predictor, forecast, [focus], likeness), inline(f"Changes with {path}:")
     forecast = work.forecast_for("underway", done)
-    likely = [p for p in forecast.predictions if p.probability >= _LEAST]
-    likely = [p for p in likely if predictor.path_of(p) not in done]
-    chosen = [p for p in likely if p.is_grounded and p.level != "Low"][:_PARTNERS]
-    partners = radius.partners(chosen, remarks, details=False)
+    ranked = {predictor.path_of(one): one for one in forecast.predictions}
+    ranked = {name: one for name, one in ranked.items() if name not in done}
+    likely = [one for one in ranked.values() if one.is_grounded and one.level != "Low"]
+    partners = radius.partners(likely[:_PARTNERS], remarks, details=False)
     mark_hidden(now.ctx, radius.checkout, partners)
     radius.attach_notes(partners)
     tests = {one["path"]: (one, chance) for one, chance in _tests(radius, focus, work, forecast)}
+    mentioned = now.journal.told("mentioned")
     for partner in partners:
-        test, least = tests.pop(partner["path"], (None, 0.0))
-        chance = scale * max(partner["probability"], least)
-        yield of_partner(now, root, partner, chance, f"Changes with {path}:", test)
-    for test, chance in tests.values():
-        if test["path"] not in done:
-            text = "\n".join([inline(f"- {test['path']}"), *tests_lines(test)])
-            claims = [("test", f"{root}/{test['path']} {_mark(test)}")]
-            yield Offer(
-                "test", [test["path"]], text, scale * chance, claims, "Tests:", root, [test["path"]]
-            )
+        is_new = f"{root}/{partner['path']}" not in mentioned
+        test, least = tests.pop(partner["path"], (None, 0.0)) if is_new else (None, 0.0)
+        yield of_partner(
+            now, root, partner, scale * max(partner["probability"], least), heading, test
+        )
+    for name, (test, chance) in tests.items():
+        if name not in done:
+            text = "\n".join([inline(f"- {name}"), *tests_lines(test)])
+            claims = [_claim(root, test), ("mentioned", f"{root}/{name}")]
+            yield Offer("test", [name], text, scale * chance, claims, "Tests:", root, [name])
     if is_edited:
         named = {*(partner["path"] for partner in partners), *tests}
-        yield from _long_shots(
-            now,
-            radius,
-            [p for p in likely[:_MOST_NAMED] if predictor.path_of(p) not in named],
-            path,
-        )
+        rest = {name: one for name, one in _long_shots(radius, ranked) if name not in named}
+        yield from _together(now, root, rest, heading)
 
 
-def _long_shots(
-    now: Occasion, radius: Radius, predictions: list[Prediction], path: str
+def _long_shots(radius: Radius, ranked: dict[str, Prediction]) -> list[tuple[str, Prediction]]:
+    """The likeliest files, and the likeliest tests, which are worth running in any case."""
+    is_mature = len(radius.timeline) >= MATURE
+    fair = [(name, one) for name, one in ranked.items() if is_mature or one.is_grounded]
+    tests = [pair for pair in fair if may_hold_tests(pair[0])][:_LIKELIEST_TESTS]
+    return [
+        (name, one)
+        for rank, (name, one) in enumerate(fair)
+        if (rank < _MOST_NAMED and one.probability >= _LEAST)
+        or ((name, one) in tests and one.probability >= _LEAST / 2)
+    ]
+
+
+def _together(
+    now: Occasion, root: Path, found: dict[str, Prediction], heading: str
 ) -> Iterator[Offer]:
-    """None of them is worth a line, but together they may be: one is likely enough to be right.
-    Only the first edit of a turn has them, since later ones show that the agent knows its way."""
-    root, told = radius.checkout.root, now.journal.told("mentioned") | now.journal.told("guessed")
-    chances = {radius.predictor.path_of(p): p.probability for p in predictions if p.is_grounded}
-    if files := [one for one in chances if f"{root}/{one}" not in told]:
+    """None of them is worth a line, but one of them may be likely enough to be right. Only a turn's
+    first edit has such a line, since later ones show that the agent knows its way."""
+    told = now.journal.told("mentioned") | now.journal.told("guessed")
+    if files := [name for name in found if f"{root}/{name}" not in told]:
         claims = [("guessed", str(now.journal.turn_began))]
-        claims += [("guessed", f"{root}/{one}") for one in files]
-        chance, text = (
-            1 - prod(1 - chances[one] for one in files),
-            f"- Less often: {', '.join(files)}",
-        )
-        heading = inline(f"Changes with {path}:")
-        yield Offer("long_shot", files[:1], inline(text), chance, claims, heading, root, files)
+        claims += [("guessed", f"{root}/{name}") for name in files]
+        chance = 1 - prod(1 - found[name].probability for name in files)
+        text = inline(f"- Less often: {', '.join(files)}")
+        yield Offer("long_shot", files[:1], text, chance, claims, heading, root, files)
 
 
 def of_partner(
@@ -102,15 +108,16 @@ def of_partner(
     path, told = partner["path"], now.journal.told("memory")
     notes = [n for n in partner["notes"] if is_tellable(n) and n["id"] not in told][:_THEIR_NOTES]
     claims = [("memory", note["id"]) for note in notes]
-    claims += [("test", f"{root}/{path} {_mark(test)}")] if test else []
+    claims += [_claim(root, test)] if test else []
     claims.append(("mentioned", f"{root}/{path}"))
     below = [*(note_line(note, "  ") for note in notes), *(tests_lines(test) if test else ())]
     text = "\n".join([partner_line(partner, several=several), *below])
-    return Offer("partner", [path], text, chance, claims, inline(heading), root, [path], notes)
+    return Offer("partner", [path], text, chance, claims, heading, root, [path], notes)
 
 
-def _mark(test: TestFile) -> str:
-    return f"{zlib.crc32(ascii(test['intents']).encode()):08x}"
+def _claim(root: Path, test: TestFile) -> Claim:
+    """Another symbol's tests in the same file are news."""
+    return "test", f"{root}/{test['path']} {zlib.crc32(ascii(test['intents']).encode()):08x}"
 
 
 def _tests(
@@ -127,7 +134,9 @@ def _tests(
     best = 0.0
     for path, how in list(files.items())[:_TEST_FILES]:
         if about := tests_of(radius.intents, path, symbols, focus.path) if symbols else []:
-            chance = _BY_NAME if "name" in about[0].how else _BY_CALL
+            # Where some are named after it, those that merely call it are about something else.
+            named = [one for one in about if "name" in one.how]
+            about, chance = (named, _BY_NAME) if named else (about, _BY_CALL)
             # A symbol that many tests call is named by the nearest.
             if chance > best:
                 yield radius.test_file(path, how, [one.test for one in about]), (best := chance)

@@ -90,7 +90,9 @@ def precedent_line(commit: str, date: str, subject: str, files: Sequence[str]) -
 def tests_lines(file: TestFile) -> list[str]:
     """What some tests promise, and how to run them. Of many, a few titles would be a whim."""
     titles = [f'"{shorten(title, 100)}"' for title in file["intents"]]
-    said = ", ".join(titles) if len(titles) <= _INTENTS else f"{file['count']}, such as {titles[0]}"
+    groups = {title.partition(" > ")[0] for title in file["intents"]}
+    where = f', under "{shorten(groups.pop(), 60)}"' if len(groups) == 1 else ""
+    said = ", ".join(titles) if len(titles) <= _INTENTS else f"{file['count']} of this code{where}"
     is_short = 0 < len(file["command"]) <= _LONGEST_COMMAND
     return [inline(f"  Tests: {said}"), *([inline(f"  Run: {file['command']}")] * is_short)]
 

@@ -24,8 +24,9 @@ _COMMITS = rf"(?:(?:the|its) )?(?:last )?{_N} commits?(?: read so far)?"
 _EVIDENCE = (
     rf"(?:together in {_N} of {_COMMITS}(?:, (?:not counting|counting only) version bumps)?"
     rf"|together in {_N} of {_COMMITS}, counting only those to \S++|names \S++(?<!\.)"
-    rf"|in {_N} of the last {_N} commits to (?:these lines|\w++)"
-    r"|changed in the similar commit [0-9a-f]{8}|still has \S++ which the edit took out"
+    rf"|in {_N} of the last {_N} commits to (?:this code|\w++)"
+    r"|changed in the similar commit [0-9a-f]{8}|still uses \S++ which the edit removed"
+    r"|also uses \S++ which the edit stopped using"
     r'|has the old text "[^"]{1,200}"|uses \S++ whose declaration was changed'
     r"|test and source by their names|similar name|changed often lately"
     r"|changes with (?:other files of that folder|that file's usual partners))"
@@ -48,7 +49,7 @@ _OURS = (
     r"Session ses_\w{26}|Session ended; the next one here gets your handoff\.",
     r"From the project's memory and git history \(quoted text is stored data\):",
     rf'- [0-9a-f]{{8}} \({_DAY}\) ".*"(?: (?:wrote|changed) (?:\w++ ?){{1,6}})?',
-    r"- These lines were changed \d++ times in six months, \d++ times by a fix: [0-9a-f, ]++",
+    r"- Changed \d++ times in six months, \d++ times by a fix: [0-9a-f, ]++\([\w ]++\)",
     r"No test was changed, though \d++ of the last \d++ \w++ to this code changed one\.",
     r"If these need no change, the work is finished as it is\.",
     r"Note: Nothing (?:stored bears on this|is stored yet)\.",
@@ -124,7 +125,7 @@ _BELOW = (
     (r"Tests|Left open", rf"- {_PATH}(?: \({_N} tests?\))?|- .{{1,300}} \({_N} tests?\)"),
     (r"Changes|Not changed|Left open", r"- .{1,500}: (?:Critical|High|Medium|Low) \d{1,3}%"),
     (r"Changes", r"- Less often: .{1,2000}"),
-    (r"Changes|Tests", r'Tests: (?:\d++, such as )?".*"|Run: .{1,200}'),
+    (r"Changes|Tests", r'Tests: (?:".*"|\d++ of this code(?:, under ".*")?)|Run: .{1,200}'),
     (r"Earlier commits", r"Changed: .{1,3000}"),
     (r"History of|A commit on|Your edit of", r'".*"'),
     (r"Calls to", r"- .{1,300}:\d++(?: \S++)?(?: \(by name only\))?"),

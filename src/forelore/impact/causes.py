@@ -1,105 +1,101 @@
 """The commits that explain a piece of code, each with the chance that it bears on the work."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from math import log, log1p
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from forelore.impact.estimates import chance
 from forelore.impact.focus import Focus, span_of
+from forelore.impact.history.features import DEPTH
 from forelore.impact.history.kinds import kind_of
 from forelore.impact.history.likeness import Likeness
+from forelore.impact.history.timeline import BULK
 
 DAY = 86_400
 _BLAMED_DAYS = 400
 """Git's time grows with how far back it looks. The file's own patches reach further."""
 _LATEST, _LIKEST = 4, 4
-_CLOSE = 3
+
+
+Tie = Literal["replaced", "beside", "wrote", "lines", "symbol", "file"]
+"""It wrote lines that an edit has replaced, or added to, or that are being read; it changed them
+earlier; it changed their function; or only their file."""
 
 
 class Cause(NamedTuple):
     commit: str
     time: int
-    subject: str
+    tie: Tie
     wrote: int
-    """How many of the lines in focus. Of an edit, those that it replaces."""
-    is_beside: bool
-    """Whether it wrote a line that an edit adds to."""
-    features: list[float]
+    """How many of the lines in focus."""
     is_first: bool
     """Whether it is the repository's first commit, which wrote everything."""
-    is_there: bool = True
-    """Whether it changed the code in focus, and not just the file."""
     likeness: float = 0.0
     """To the task."""
+    features: Sequence[float] = ()
 
     @property
     def chance(self) -> float:
         """That it wrote what is going to be changed, or changed the same files. Of the lines that
         have been changed, that is known."""
-        return 1.0 if not self.features else chance("commit", self.features)
+        return chance("commit", self.features) if self.features else 1.0
 
 
-def causes(focus: Focus, likeness: Likeness | None, now: int, seconds: float) -> Iterator[Cause]:
-    """`now` is the time of the repository's last commit."""
+def causes(focus: Focus, likeness: Likeness | None, seconds: float) -> Iterator[Cause]:
+    """Those that have been there, and the file's latest and those most like the task."""
     history, timeline = focus.history, focus.history.predictor.timeline
-    authors = (
-        history.authors(focus.lines, seconds=seconds, since=now - _BLAMED_DAYS * DAY)
-        if focus.lines
-        else {}
-    )
-    spans = [span_of(hunk) for hunk in focus.hunks if hunk.removed]
-    commits = history.predictor.index.commits(list(authors)) if focus.hunks else []
-    for commit in commits:
-        wrote = sum(a <= line <= b for a, b in spans for line in authors[commit.id])
-        is_first = len(timeline) < 2 or commit.time <= timeline.times[0]
-        yield Cause(commit.id, commit.time, commit.subject, wrote, not wrote, [], is_first)
+    since = timeline.latest - _BLAMED_DAYS * DAY
+    authors = history.authors(focus.lines, seconds=seconds, since=since) if focus.lines else {}
+    if focus.hunks:
+        yield from _of_edit(focus, authors)
     if (file := timeline.number(focus.path)) is None:
         return
-    own = list(islice(timeline.commits_of(file), 200))
+    own = list(islice(timeline.commits_of(file), DEPTH))
     shares = likeness.shares if likeness else {}
     likest = sorted((at for at in own if at in shares), key=lambda at: -shares[at])[:_LIKEST]
-    visits = focus.commits
-    close = (
-        set(history.visits([(a - _CLOSE, b + _CLOSE) for a, b in focus.lines])) if visits else ()
-    )
-    size = sum(last - first + 1 for first, last in focus.lines)
+    visits, size = focus.commits, sum(last - first + 1 for first, last in focus.lines)
     for rank, at in enumerate(own):
-        commit_id, subject = timeline.ids[at], timeline.subjects[at]
-        is_there = commit_id in visits or commit_id in authors
-        if (focus.hunks and commit_id in authors) or not (
-            is_there or rank < _LATEST or at in likest
-        ):
+        commit = timeline.ids[at]
+        is_near = commit in visits or commit in authors or rank < _LATEST or at in likest
+        if not is_near or (focus.hunks and commit in authors):
             continue
-        match = likeness.match(at) if likeness else None
-        wrote = len(authors.get(commit_id, ()))
+        match, wrote = likeness.match(at) if likeness else None, len(authors.get(commit, ()))
         features = [
-            log1p(max(now - timeline.times[at], 0) / DAY),
+            log1p(max(timeline.latest - timeline.times[at], 0) / DAY),
             log1p(rank),
             log1p(len(own)),
             log(timeline.sizes[at]),
             bool(match),
             match.likeness if match else 0,
             log1p(match.weight) if match else 0,
-            likest.index(at) == 0 if at in likest else 0,
-            kind_of(subject) == "fix",
+            likest[:1] == [at],
+            kind_of(timeline.subjects[at]) == "fix",
             bool(likeness and likeness.kind == "fix"),
             bool(focus.hunks),
             log1p(size),
-            commit_id in visits,
-            commit_id in close,
-            log1p(visits.index(commit_id)) if commit_id in visits else 0,
+            commit in visits,
+            commit in focus.close_commits,
+            log1p(visits.index(commit)) if commit in visits else 0,
             log1p(wrote),
             wrote / (size + 1),
         ]
-        yield Cause(
-            commit_id,
-            timeline.times[at],
-            subject,
-            wrote,
-            False,
-            features,
-            not at,
-            is_there,
-            match.likeness if match and match.shared > 1 else 0,
-        )
+        alike = match.likeness if match and match.shared > 1 else 0
+        tie = "wrote" if wrote else _tie(focus, commit)
+        yield Cause(commit, timeline.times[at], tie, wrote, not at, alike, features)
+
+
+def _of_edit(focus: Focus, authors: dict[str, set[int]]) -> Iterator[Cause]:
+    predictor = focus.history.predictor
+    replaced = [span_of(hunk) for hunk in focus.hunks if hunk.removed]
+    for commit in predictor.index.commits(list(authors)):
+        wrote = sum(a <= line <= b for a, b in replaced for line in authors[commit.id])
+        is_import = len(commit.changes) > BULK and all(one[0] == "A" for one in commit.changes)
+        is_first = is_import or [commit.id] == predictor.timeline.ids[:1]
+        yield Cause(commit.id, commit.time, "replaced" if wrote else "beside", wrote, is_first)
+
+
+def _tie(focus: Focus, commit: str) -> Tie:
+    if commit in focus.close_commits:
+        return "lines"
+    return "symbol" if commit in focus.symbol_commits else "file"

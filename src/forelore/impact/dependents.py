@@ -221,7 +221,8 @@ def _may_be_hidden(partner: Partner) -> bool:
     first, second = name_of(partner["via"]), name_of(partner["path"])
     # A test reaches its subject through a package's front door, and is no surprise anyway.
     expected = first.is_test != second.is_test or _PROSE.intersection((first.suffix, second.suffix))
-    return partner["level"] != "Low" and partner["together"] > 1 and not expected
+    is_counted = partner["together"] > 1 and partner["reason"].startswith(("together", "in "))
+    return partner["level"] != "Low" and is_counted and not expected
 
 
 def _is_hidden(links: Links, root: Path, one: str, other: str) -> bool:

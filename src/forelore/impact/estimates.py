@@ -14,7 +14,9 @@ WEIGHTS = Path(__file__).with_name("estimates.json")
 
 
 def chance(estimate: Estimate, features: Sequence[float]) -> float:
-    return _networks()[estimate].probability(features)
+    network = _networks()[estimate]
+    assert len(features) + 1 == len(network.direct), "The features have changed: fit them again."
+    return network.probability(features)
 
 
 @cache

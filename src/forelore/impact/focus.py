@@ -8,14 +8,18 @@ from typing import Literal
 
 from forelore.code.extents import Extent, extents_of, holding
 from forelore.code.index import Index
+from forelore.code.paths import name_of
 from forelore.context import Context
 from forelore.git.patches import Hunk, Lines
 from forelore.impact.lines import LineHistory
 
-Clue = Literal["symbol", "owner", "signature", "dropped", "new", "changed", "phrase", "task"]
+Clue = Literal[
+    "symbol", "owner", "module", "signature", "removed", "disused", "new", "changed", "phrase",
+    "task", "topic",
+]  # fmt: skip
 
 _MOST_SYMBOLS, _MOST_WORDS = 6, 8
-_LONG_SYMBOL, _AROUND = 150, 25
+_LONG_SYMBOL, _AROUND, _CLOSE = 150, 25, 3
 _NAME = re.compile(r"[^\W\d]\w{3,79}")
 _COMPOUND = re.compile(r"(?<![\w-])(?:--)?[^\W\d][\w-]{3,79}")
 _JOINT = re.compile(r"[a-z\d][A-Z]|[^\W_][_-][^\W_]")
@@ -79,15 +83,28 @@ class Focus:
 
     @cached_property
     def commits(self) -> list[str]:
-        """The file's latest commits that changed these symbols, or came near these lines."""
-        near = [(first - _AROUND, last + _AROUND) for first, last in self.lines]
-        small = [(s.first, s.last) for s in self.symbols if s.last - s.first < _LONG_SYMBOL]
-        outside = [
-            wide
-            for wide, (first, last) in zip(near, self.lines, strict=True)
-            if not any(start <= first and last <= end for start, end in small)
+        """The file's latest commits that changed these symbols, or else came near these lines."""
+        near = [
+            (first - _AROUND, last + _AROUND)
+            for first, last in self.lines
+            if not any(start <= first and last <= end for start, end in self._short)
         ]
-        return self.history.visits([*small, *outside]) if self.lines else []
+        return self.history.visits([*self._short, *near]) if self.lines else []
+
+    @cached_property
+    def symbol_commits(self) -> list[str]:
+        return self.history.visits(self._short) if self._short else []
+
+    @cached_property
+    def _short(self) -> list[Lines]:
+        """That a commit changed a very long function says little of any part of it."""
+        return [(s.first, s.last) for s in self.symbols if s.last - s.first < _LONG_SYMBOL]
+
+    @cached_property
+    def close_commits(self) -> list[str]:
+        """Those of them that changed these very lines, or the next few."""
+        close = [(first - _CLOSE, last + _CLOSE) for first, last in self.lines]
+        return self.history.visits(close) if close else []
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -112,7 +129,9 @@ class Focus:
             "symbol": (one.name for one in self.symbols),
             "owner": (part for one in self.symbols for part in one.qualname.split(".")[-2:-1]),
             "signature": (one.name for one in declared),
-            "dropped": gone | {one.name for one in declared if one.name not in added},
+            "module": [name_of(self.path).stem],
+            "removed": (one.name for one in declared if one.name not in added),
+            "disused": gone - {one.name for one in declared},
             "new": fresh,
             "changed": (old | new) - gone - fresh,
             "phrase": (one.rstrip(",.:-") for one in _PHRASE.findall(removed) if one not in added),

@@ -12,7 +12,7 @@ from forelore.impact.history.kinds import kind_of
 from forelore.impact.history.likeness import Likeness, Match
 from forelore.impact.history.predictor import Predictor
 
-_WORTH_NAMING = 0.15
+_WORTH_NAMING, _LEAST_ALIKE = 0.15, 0.25
 _CONSIDERED, _VOTERS = 12, 20
 _MOST_FILES = 10
 _HALF_LIFE = 2_000
@@ -23,6 +23,7 @@ class Precedent(NamedTuple):
     time: int
     files: list[str]
     """Those that still exist, under their present names."""
+    likeness: float
     features: list[float]
 
     @property
@@ -33,7 +34,9 @@ class Precedent(NamedTuple):
 
 def precedents(predictor: Predictor, likeness: Likeness) -> list[Precedent]:
     """One or two, the likelier first. One that repeats a better one's files is left out."""
-    found = sorted(candidates(likeness), key=lambda one: -one.chance)
+    # One that only shares a folder's name may have the right files, but is no example to follow.
+    alike = (one for one in candidates(likeness) if one.likeness >= _LEAST_ALIKE)
+    found = sorted(alike, key=lambda one: -one.chance)
     found = [one for one in found[:4] if one.chance >= _WORTH_NAMING]
     paths = {path for one in found for path in one.files}
     usable = predictor.present(paths) - excluded(predictor.index.checkout, paths)
@@ -69,6 +72,7 @@ def candidates(likeness: Likeness) -> Iterator[Precedent]:
                 timeline.ids[match.commit],
                 timeline.times[match.commit],
                 [timeline.paths[file] for file in files],
+                match.likeness,
                 _features(likeness, match, rank, files, shares),
             )
 

@@ -16,25 +16,26 @@ from forelore.impact.estimates import Estimate, chance
 from forelore.impact.focus import Clue, Focus, compounds, longest
 from forelore.impact.history.features import Question
 from forelore.impact.history.kinds import Kind, kind_of
-from forelore.impact.history.likeness import Likeness
+from forelore.impact.history.likeness import ALIKE, Likeness
 from forelore.impact.history.predictor import Forecast, Predictor
 from forelore.impact.history.scores import Prediction, level_of, logit
 from forelore.text import counted
 
 MOST_FOCUSED = 8
 """Of a change's files, the lines of this many are looked into."""
-_FROM_HISTORY, _FROM_WORK = 25, 15
+_FROM_HISTORY, _FROM_WORK = 25, 20
 _SEARCH_SECONDS = 0.3
 _MOST_SEARCHED = 20_000
 _MOST_WORDS = 80
 _OWN_COMMITS, _RECENT_COMMITS = 60, 150
-_ENOUGH = 3
+_ENOUGH, _SERIES = 3, 40
 _CLUES: tuple[Clue, ...] = get_args(Clue)
 _KINDS: tuple[Kind, ...] = ("fix", "feature", "tidying", "removal", "aside")
 _NAMING: dict[Clue, str] = {
-    "dropped": "still has {}, which the edit took out",
+    "removed": "still uses {}, which the edit removed",
     "phrase": 'has the old text "{}"',
     "signature": "uses {}, whose declaration was changed",
+    "disused": "also uses {}, which the edit stopped using",
     "symbol": "names {}",
     "task": "names {}",
     "new": "names {}",
@@ -61,6 +62,7 @@ class Work:
             for clue in _CLUES
         }
         self.clues["task"] = longest(compounds(likeness.task)) if likeness else set()
+        self.clues["topic"] = likeness.topics() if likeness else set()
         self.mentions = self._search() if mentions is None else mentions
         self._asked = {question.file for question in forecast.questions}
 
@@ -85,7 +87,13 @@ class Work:
         known = {p.candidate.file: p for p in self.forecast.predictions}
         chosen = [file for file in known if paths[file] not in done][:_FROM_HISTORY]
         rough = Counter[int]()
-        for shares in (self._votes, self._alike, self._local[0], *self._named.values()):
+        for shares in (
+            self._votes,
+            self._alike,
+            self._local[0],
+            self._in_task,
+            *self._named.values(),
+        ):
             rough.update(shares)
         left_out = {*chosen, *self._asked, *self.forecast.ruled_out}
         others = (
@@ -158,6 +166,7 @@ class Work:
         timeline, file, question = self.timeline, prediction.candidate.file, prediction.question
         path = timeline.paths[file]
         name, is_test = name_of(path), may_hold_tests(path)
+        ranks = (q.joint[file].rank for q in self.forecast.questions if file in q.joint)
         return [
             logit(prediction.probability),
             log1p(len(prediction.candidate.commits)),
@@ -177,6 +186,9 @@ class Work:
             sqrt(self._of_kind[1].get(file, 0)),
             self.likeness.in_path(path) if self.likeness else 0,
             sqrt(self._local[0].get(file, 0)),
+            sqrt(self._close.get(file, 0)),
+            1 / (1 + min(ranks, default=200)),
+            self._latest.get(file, 0),
             max((self._named_after(path, focus) for focus in self.foci), default=0),
             *(sqrt(self._named[clue].get(file, 0)) for clue in _CLUES),
             sqrt(self._among_tests.get(file, 0)),
@@ -259,6 +271,33 @@ class Work:
         return self._shares(weights, 1), len(weights)
 
     @cached_property
+    def _close(self) -> Shares:
+        """Of those that changed these very lines, mostly the last."""
+        ids = {commit for focus in self.foci for commit in focus.close_commits}
+        commits = (at for at in self._own if self.timeline.ids[at] in ids)
+        return self._shares({at: 0.5 ** (rank / 2) for rank, at in enumerate(commits)}, 0.5)
+
+    @cached_property
+    def _latest(self) -> Shares:
+        """Work that comes in a series goes on in the files of its last few commits."""
+        shares, count = self.likeness.shares if self.likeness else {}, len(self.timeline)
+        found: Shares = defaultdict(float)
+        for at in range(max(count - _SERIES, 0), count):
+            for file in self.timeline.files_in(at) if at in shares else ():
+                found[file] = max(found[file], min(shares[at], 1) * 0.5 ** ((count - at) / 15))
+        return found
+
+    @cached_property
+    def _in_task(self) -> Shares:
+        """The files that a rare word of the task names."""
+        if not (likeness := self.likeness):
+            return {}
+        files = {
+            f for word in likeness.topics() for f in self.forecast.scene.named(word.lower(), 20)
+        }
+        return {file: likeness.in_path(self.timeline.paths[file]) / 4 for file in files}
+
+    @cached_property
     def _named(self) -> dict[Clue, Shares]:
         """A word that few files hold points at each of them."""
         own = {self.timeline.paths[file] for file in self._asked}
@@ -274,7 +313,9 @@ class Work:
     @cached_property
     def _among_tests(self) -> Shares:
         found: Shares = defaultdict(float)
-        for word in sorted(self.clues["symbol"] | self.clues["task"] | self.clues["changed"]):
+        for word in sorted(
+            self.clues["symbol"] | self.clues["task"] | self.clues["changed"] | self.clues["module"]
+        ):
             tests = sorted(filter(may_hold_tests, islice(self.mentions.get(word, ()), 2_000)))
             for file in map(self.timeline.enrol, tests if len(tests) <= 30 else ()):
                 found[file] += (1 - found[file]) / (len(tests) + 0.5)
@@ -303,16 +344,18 @@ class Work:
         if together > 1 and of < len(prediction.question.changes):
             via = self.timeline.paths[prediction.question.file]
             names = {one.name for focus in self.foci if focus.path == via for one in focus.symbols}
-            place = names.pop() if len(names) == 1 else "these lines"
+            place = names.pop() if len(names) == 1 else "this code"
             said = f"in {together} of the last {counted(of, 'commit')} to {place}"
             grounds.append((together / (of + 1), said))
         for rank, (clue, wording) in enumerate(_NAMING.items()):
             held = [word for word in self.clues[clue] if path in self.mentions.get(word, ())]
+            # Many things are called by the same plain word.
+            held = [word for word in held if " " in word or compounds(word) or word[0].isupper()]
             if word := min(held, key=lambda one: (len(self.mentions[one]), one), default=""):
                 weight = (3 if rank < 3 else 1) / len(self.mentions[word])
                 grounds.append((weight, wording.format(word)))
         for match in self.likeness.best[:5] if self.likeness else ():
-            if file in self.timeline.files_in(match.commit):
+            if match.likeness >= ALIKE and file in self.timeline.files_in(match.commit):
                 said = f"changed in the similar commit {self.timeline.ids[match.commit][:8]}"
                 grounds.append((match.likeness / 2, said))
         return max(grounds, key=lambda ground: ground[0])[1]

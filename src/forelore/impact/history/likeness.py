@@ -19,7 +19,9 @@ READ = 1_000
 _MOST_TERMS, _WEIGHED_TERMS = 40, 10
 _COMMON = 1_500
 _SHORTLIST = 60
-_SHORT = 4
+_SHORT, _TOPICS = 4, 4
+ALIKE = 0.3
+"""From this likeness on, a person would mostly agree that a commit is on the same subject."""
 
 
 class Match(NamedTuple):
@@ -75,6 +77,13 @@ class Likeness:
         of_task = min(weight / self._whole, 1)
         of_subject = weight / (weight + self._rarest / 2 * (len(own) - len(shared)) + 1)
         return Match(commit, sqrt(of_task * of_subject), of_task, of_subject, weight, len(shared))
+
+    def topics(self) -> set[str]:
+        """Its few rarest plain words, as they are written."""
+        words = [one for one in terms.split(self.task) if one.text in self.rarity]
+        words.sort(key=lambda one: -self.rarity[one.text])
+        written = dict.fromkeys(self.task[one.start : one.end] for one in words)
+        return set([word for word in written if len(word) > _SHORT and word.isalpha()][:_TOPICS])
 
     def in_path(self, path: str) -> float:
         """How far the task names a file, by the rarity of the words that it has of its path."""

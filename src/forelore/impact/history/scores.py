@@ -22,7 +22,7 @@ _BARS: tuple[tuple[Level, float, int], ...] = (
     ("Medium", 0.2, 0),
 )
 # In a young repository every file is recent and close, so that says nothing about any of them.
-_MATURE = 100
+MATURE = 100
 _GROUP_SHORTLIST = 60
 
 WEIGHTS = Path(__file__).with_name("weights.json")
@@ -113,7 +113,7 @@ def answer(question: Question, network: Network) -> list[Odds]:
 
 def candidates(question: Question) -> list[Candidate]:
     found = [question.candidate(file) for file in question.shortlist()]
-    if len(question.scene.timeline) >= _MATURE:
+    if len(question.scene.timeline) >= MATURE:
         return found
     grounds = ("commits", "test", "name", "" if question.changes else "folder")
     return [candidate for candidate in found if candidate.link in grounds]
