@@ -27,3 +27,23 @@ def grow(repo, *commits):
 def shared(result):
     """`{path: (together, of)}` for the files that have ever changed with the asked ones."""
     return {f["path"]: (f["together"], f["of"]) for f in result["files"] if f["together"]}
+
+
+def script(repo, *commits, step=86_400):
+    """The ids of new commits, `step` seconds apart. Each is a message and `{path: text}`."""
+    branch = repo.git("symbolic-ref", "HEAD")
+    parent = repo.git("for-each-ref", "--format=%(objectname)", branch)
+    start = int(repo.git("log", "-1", "--format=%ct")) if parent else 1_700_000_000
+    stream = []
+    for number, (message, files) in enumerate(commits, 1):
+        stream += [
+            f"commit {branch}",
+            f"committer T <t@example.invalid> {start + number * step} +0000",
+        ]
+        stream += [f"data {len(message.encode())}", message]
+        stream += [f"from {parent}"] if parent and number == 1 else []
+        for name, text in files.items():
+            stream += [f"M 644 inline {name}", f"data {len(text.encode())}", text]
+    repo.git("fast-import", "--quiet", stdin="\n".join(stream) + "\n")
+    repo.git("reset", "--quiet", "--hard")
+    return repo.git("rev-list", "--reverse", f"-{len(commits)}", "HEAD").split()

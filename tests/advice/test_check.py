@@ -1,7 +1,8 @@
 import pytest
 
 from forelore import ValidationError
-from tests.histories import grow
+from tests.histories import grow, script
+from tests.hosts.sessions import Session
 
 
 @pytest.fixture
@@ -102,3 +103,53 @@ def test_a_bad_range_names_its_cause(repo, check):
     repo.touch("z.py")
     with pytest.raises(ValidationError, match="no common commit"):
         check(range="main...apart")
+
+
+def test_a_file_that_only_sometimes_follows_is_no_warning_but_there_on_request(cli, service, repo):
+    grow(repo, *["a.py notes.md", "a.py", "a.py b.py", "c.py"] * 8)
+    repo.write({"a.py": "x = 1\n"})
+    files = service.check(repo_root=str(repo.root))["files"]
+    assert {"notes.md", "b.py"} <= {file["path"] for file in files}
+    assert {file["level"] for file in files} == {"Low"}
+    assert "notes.md" not in cli("check", "--fail-on", "medium", cwd=repo.root).output
+    assert "notes.md" in cli("check", "-v", cwd=repo.root).output
+
+
+@pytest.mark.parametrize(
+    "subject",
+    ["release: v1.{}.0", "chore(deps): update all", "Bump left-pad from 1.{} to 2", "v2.{}.1"],
+)
+def test_releases_and_dependency_commits_teach_nothing_about_code(service, repo, subject):
+    names = "app.py", "deps.txt"
+    script(repo, *((subject.format(n), dict.fromkeys(names, f"n = {n}\n")) for n in range(8)))
+    for name in names:
+        repo.write({name: "n = 'new'\n"})
+        assert forgotten(service.check(repo_root=str(repo.root))) == []
+        repo.git("restore", ".")
+
+
+def test_work_that_only_sounds_like_a_release_counts(service, repo):
+    steps = (
+        ("Release the lock early", dict.fromkeys(["a.py", "b.py"], f"n = {n}\n")) for n in range(8)
+    )
+    script(repo, *steps)
+    repo.write({"a.py": "n = 'new'\n"})
+    assert forgotten(service.check(repo_root=str(repo.root))) == ["b.py"]
+
+
+@pytest.mark.parametrize("habit", [True, False])
+def test_a_missing_test_is_raised_where_changes_nearly_always_have_one(cli, service, repo, habit):
+    for n in range(14):
+        test = {f"tests/test_case{n}.py": "def test_it():\n    pass\n"} if habit or n % 2 else {}
+        script(repo, (f"fix: case {n}", {"rules.py": f"LIMIT = {n}\n"} | test))
+    agent, root = Session(repo.root), str(repo.root)
+    agent.prompt("Fix the limit of the rules")
+    agent.edit("rules.py", "# The most.\nLIMIT = 13\n")
+    assert service.check(repo_root=root)["untested"] is None
+    agent.edit(
+        "rules.py", "def limit(plan):\n" + "".join(f"    step{n}(plan)\n" for n in range(12))
+    )
+    assert ("No test was changed, though 14 of the last 14 fixes" in agent.stop()) == habit
+    assert ("No test was changed" in cli("check", cwd=root).output) == habit
+    repo.write({"tests/test_plan.py": ""})
+    assert service.check(repo_root=root)["untested"] is None

@@ -190,12 +190,15 @@ def holders(
 ) -> dict[str, set[str]]:
     """By word, the tracked files of a commit or the work tree that hold it whole. Nothing if git
     cannot search them all in time, since what it had found would depend on the paths' order."""
-    patterns = [part for word in sorted(words) for part in ("-e", word)]
-    options = ["-IFwoz", "--no-color", "--no-line-number", "--no-column", "--full-name"]
-    arguments = ["grep", *options, "--no-recurse-submodules", *patterns, *filter(None, [commit])]
+    # Not as arguments, which other users can list: some of the words are from a prompt.
+    patterns = "".join(f"{word}\n" for word in sorted(words)).encode(errors="replace")
+    options = ["-IFwoz", "--no-color", "--no-line-number", "--no-column", "--full-name", "-f-"]
+    arguments = ["grep", *options, "--no-recurse-submodules", *filter(None, [commit]), "--"]
     found: dict[str, set[str]] = {}
     with suppress(git.GitError):  # Git fails where nothing is found.
-        output, finished = git.run_briefly(checkout.root, *arguments, "--", seconds=seconds)
+        output, finished = git.run_briefly(
+            checkout.root, *arguments, stdin=patterns, seconds=seconds
+        )
         for row in set(output.split(b"\n")[:-1]) if finished else ():
             path, _, word = os.fsdecode(row).partition("\0")
             found.setdefault(word, set()).add(path.removeprefix(f"{commit}:"))
