@@ -80,6 +80,7 @@ def test_a_manual_that_names_the_file_is_not_quoted_but_a_decision_is(cli, shop)
     told = agent.prompt("Change the rounding of the tax report") + agent.read("price.py")
     assert "takes care of" not in told and "- schema.sql" in told
     assert '"We keep `price.py` free of floats. See the incident for why."' in told
+    assert "free of floats" in cli("impact", "price.py", cwd=shop.root).output
 
 
 def test_hooks_that_run_at_once_speak_once(shop):

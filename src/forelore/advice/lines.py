@@ -7,10 +7,11 @@ from forelore.advice.offers import MATCHED, WRITTEN, Offer
 from forelore.advice.quotations import passage
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.code.paths import is_prose
-from forelore.impact.causes import DAY, Cause, Tie, causes
+from forelore.impact.causes import Cause, Tie, causes
 from forelore.impact.focus import Focus
 from forelore.impact.history.kinds import RELEASE, kind_of, routine_of
 from forelore.impact.history.likeness import ALIKE, Likeness
+from forelore.impact.history.timeline import RECENT
 from forelore.impact.reversals import reversals
 from forelore.knowledge.commits import CommitMessage
 from forelore.recall.budget import inline
@@ -19,7 +20,6 @@ from forelore.sessions.outcomes import note_reversals
 from forelore.text import counted
 
 _BLAME_SECONDS = 0.5
-_RECENT = 180 * DAY
 _REASON = 220
 _REVISITED = 3
 _NEAR = 0.4
@@ -42,7 +42,7 @@ def on_lines(now: Occasion, focus: Focus, likeness: Likeness | None) -> Iterator
     if is_prose(focus.path) or (focus.hunks and not any(focus.size)):
         return
     predictor = focus.history.predictor
-    checkout, since = predictor.index.checkout, predictor.timeline.latest - _RECENT
+    checkout, since = predictor.index.checkout, predictor.timeline.latest - RECENT
     found = list(causes(focus, likeness, min(_BLAME_SECONDS, now.seconds_left / 4)))
     said = tellable(now, checkout, [one.commit for one in found])
     pairs = [(one, said[one.commit]) for one in found if one.commit in said]

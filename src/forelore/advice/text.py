@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from forelore.advice.quotations import passage
 from forelore.impact.radius import Partner, TestFile
 from forelore.models.counters import Counter
 from forelore.recall.budget import (
@@ -48,7 +49,8 @@ def impact_text(result: "Impact", budget: int, *, count: Count | None = None) ->
     lines = [
         *(Line(_WARNING, inline(warning)) for warning in result["warnings"]),
         *_notes(result["notes"], _heading(f"Notes on {subject}:")),
-        *_commits(result),
+        *_decisions(result, _heading(f"Decisions on {subject}:")),
+        *_commits(result, subject),
         *_partners(result["files"], f"Changes with {subject}:", len(paths) > 1),
         *_callers(result),
         *_tests(result),
@@ -154,13 +156,23 @@ def _note_forms(note: Memory, indent: str) -> tuple[str, str]:
     return inline(f'{start} "{content}"{end}'), inline(short)
 
 
-def _commits(result: "Impact") -> Iterator[Line]:
-    similar, own = _heading(SIMILAR), _heading(inline(f"History of {result['asked'][0]['path']}:"))
+def _decisions(result: "Impact", heading: Line) -> Iterator[Line]:
+    for one in result["decisions"]:
+        if quoted := passage(one["text"], (), 2 * _EXCERPT):
+            yield Line(_NOTE, inline(f'- ({one["citation"]}) "{quoted}"'), heading)
+
+
+def _commits(result: "Impact", subject: str) -> Iterator[Line]:
+    similar, own = _heading(SIMILAR), _heading(f"History of {subject}:")
     for one in result["precedents"]:
         text = precedent_line(one["commit"], one["date"], one["subject"], one["files"])
         yield Line(_LIKELY, text, similar)
     for commit in result["commits"]:
-        yield Line(_POSSIBLE, commit_line(commit["commit"], commit["date"], commit["subject"]), own)
+        yield Line(
+            _POSSIBLE if result["symbol"] else _CALLERS,
+            commit_line(commit["commit"], commit["date"], commit["subject"]),
+            own,
+        )
 
 
 def _callers(result: "Impact") -> Iterator[Line]:

@@ -171,9 +171,10 @@ def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
     return _sections(
         (None, _warnings(result["warnings"])),
         (f"Notes on {subject}", _notes(result["notes"])),
+        ("Decisions", _decisions(result)),
         ("Earlier commits like this task", _commits(result["precedents"])),
-        ("Its latest commits", _commits(result["commits"])),
         (f"Changes with {subject}", partners) if files else (None, [_alone(result, subject)]),
+        ("Its latest commits" if result["symbol"] else "Recent fixes", _commits(result["commits"])),
         _users(result, verbose),
         ("Tests", _tests(result["tests"], _LONG if verbose else _BRIEF)),
     )
@@ -376,6 +377,12 @@ def _partners(files: Sequence[Partner], several: bool, verbose: bool) -> Iterato
             subject = one_line(example["subject"], 60)
             yield indent + dim(f"{example['commit'][:8]} {example['date']} {subject}")
         yield from _notes(file["notes"], indent)
+
+
+def _decisions(result: "Impact") -> Iterator[str]:
+    for one in result["decisions"]:
+        origin = dim(f"({_plain(one['citation'])})")
+        yield f'  "{one_line(one["text"], 400)}" {origin}'
 
 
 def _commits(commits: "Iterable[Example | Similar]") -> Iterator[str]:

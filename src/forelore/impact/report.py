@@ -20,8 +20,9 @@ from forelore.impact.dependents import (
     uses_of,
 )
 from forelore.impact.history.features import DEPTH
+from forelore.impact.history.kinds import kind_of
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
-from forelore.impact.history.timeline import is_noise
+from forelore.impact.history.timeline import RECENT, is_noise
 from forelore.impact.radius import (
     WAIT,
     Coverage,
@@ -43,7 +44,7 @@ from forelore.text import counted
 
 _TEST_FILES = 5
 _THIN = 3
-_COMMITS = 3
+_COMMITS, _LOOKED_AT = 3, 30
 _FROM_FOLDER = 10
 
 
@@ -57,6 +58,12 @@ class Similar(Example):
     files: list[str]
     probability: float
     """That the task changes half of those files, and at least two."""
+
+
+class Decision(TypedDict):
+    id: str
+    citation: str
+    text: str
 
 
 class Narrowed(NamedTuple):
@@ -76,7 +83,9 @@ class Impact(TypedDict):
     precedents: list[Similar]
     """With a task: the one or two earlier commits that are most like it."""
     commits: list[Example]
-    """With a symbol: the latest commits that changed it."""
+    """A symbol's latest commits, or else the files' recent fixes and reverts."""
+    decisions: list[Decision]
+    """Passages of current decision records that name an asked file or one of its symbols."""
     tests: list[TestFile]
     dependents: list[str] | None
     """The files that import or call an asked one; `None` if they were not looked for."""
@@ -163,7 +172,8 @@ def _impact(
         weak=weak,
         files=partners,
         precedents=narrowed.precedents,
-        commits=narrowed.commits,
+        commits=narrowed.commits if callers else _recent_fixes(radius, forecast),
+        decisions=_decisions(radius, paths),
         tests=test_files,
         dependents=users,
         symbol=callers,
@@ -203,6 +213,28 @@ def _narrowed(
         ],
         [said[commit] for commit in latest if commit in said],
     )
+
+
+def _recent_fixes(radius: Radius, forecast: Forecast) -> list[Example]:
+    timeline = radius.timeline
+    latest = timeline.commits_of_any((one.file for one in forecast.questions), _LOOKED_AT)
+    ids = [
+        timeline.ids[at]
+        for at in latest
+        if timeline.latest - timeline.times[at] < RECENT and kind_of(timeline.subjects[at]) == "fix"
+    ]
+    return list(radius.examples(ids[:_COMMITS]).values())
+
+
+def _decisions(radius: Radius, paths: list[str]) -> list[Decision]:
+    """One passage of each record."""
+    from forelore.knowledge.decisions import decisions_on
+
+    found: dict[str, Decision] = {}
+    for path in paths[:_FROM_FOLDER]:
+        for one in decisions_on(radius.ctx, radius.checkout, path):
+            found.setdefault(one.path, Decision(id=one.id, citation=one.citation, text=one.text))
+    return list(found.values())[:_COMMITS]
 
 
 def _innermost(ctx: Context, checkout: Checkout, paths: list[str]) -> tuple[Checkout, list[str]]:

@@ -23,6 +23,9 @@ RANK_DECAY = 0.5 ** (1 / 30)
 AGE_DECAY = 0.5 ** (1 / 300)
 """The same, with each later commit of the repository."""
 
+RECENT = 180 * 86_400
+"""Seconds before the newest commit in which a change is still fresh."""
+
 _LONGEST_SUBJECT = 160
 _NOISE = -1
 _GONE, _BORN = 1, 2
