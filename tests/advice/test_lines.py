@@ -24,7 +24,7 @@ def change(agent, old, new, path="cart.py"):
 def test_an_edit_is_told_who_wrote_its_lines_and_why_but_once(store, fix):
     agent = Session(store.root)
     told = change(agent, ", 0)", ", 1)")
-    assert f'- {fix} (2024-11-18) "fix: never go below zero" wrote lines that you changed' in told
+    assert f'- {fix} (2024-11-17) "fix: never go below zero" wrote lines that you changed' in told
     assert WHY in told and "ounce" not in told
     assert change(agent, ", 1)", ", 2)") == ""
     later = change(agent, "// 28", "// 29")
@@ -56,7 +56,7 @@ def test_it_sees_through_formatting_and_moves(store, fix, disguise):
     hiding = store.commit({path: text}, "Apply the house rules")
     store.write({".git-blame-ignore-revs": hiding} if disguise == "listed" else {})
     told = change(Session(store.root), "discount_for", "rebate_for", path)
-    assert "house rules" not in told and (fix in told or "never go below" in told)
+    assert "house rules" not in told and fix in told, told
 
 
 @pytest.mark.parametrize("how", ["tool", "shell"])

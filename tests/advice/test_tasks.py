@@ -74,6 +74,10 @@ def test_a_file_that_uses_what_an_edit_removed_is_named(store):
     told = Session(store.root).edit("cart.py", text)
     line = next(line for line in told.split("\n") if line.startswith("- quote.py"))
     assert line.endswith("still uses shipping_fee, which the edit removed")
+    store.git("restore", ".")
+    text = (store.root / "cart.py").read_text().replace("round(weight", "int(weight")
+    told = Session(store.root, "two").edit("cart.py", text)
+    assert "removed" not in told and "declaration" not in told
 
 
 def test_a_count_that_is_cut_does_not_pass_for_the_whole(service, repo):

@@ -23,6 +23,10 @@ class Origin(NamedTuple):
     """The first line's number in that commit, and in the one that was asked about."""
     size: int
 
+    @property
+    def lines(self) -> range:
+        return range(self.here, self.here + self.size)
+
 
 def blame(
     root: Path,

@@ -124,10 +124,10 @@ _HEADING = (
 _BELOW = (
     (r"Tests|Left open", rf"- {_PATH}(?: \({_N} tests?\))?|- .{{1,300}} \({_N} tests?\)"),
     (r"Changes|Not changed|Left open", r"- .{1,500}: (?:Critical|High|Medium|Low) \d{1,3}%"),
-    (r"Changes", r"- Less often: .{1,2000}"),
-    (r"Changes|Tests", r'Tests: (?:".*"|\d++ of this code(?:, under ".*")?)|Run: .{1,200}'),
+    (r"Changes", rf"- Less often: {_PATH}(?:, {_PATH})*+"),
+    (r"Changes|Tests", r'Tests: (?:".*"|\d++ of this code(?:, under ".*")?)|Run: .{1,200}(?<!\.)'),
     (r"Decisions on", r'- \(.{1,600}?\) ".*"'),
-    (r"Earlier commits", r"Changed: .{1,3000}"),
+    (r"Earlier commits", rf"Changed: {_PATH}(?:, {_PATH})*+"),
     (r"History of|A commit on|Your edit of", r'".*"'),
     (r"Calls to", r"- .{1,300}:\d++(?: \S++)?(?: \(by name only\))?"),
     (r"\[\d", r"Warning: .{1,240}(?<=[)…])"),

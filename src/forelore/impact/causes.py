@@ -13,7 +13,7 @@ from forelore.impact.history.likeness import Likeness
 from forelore.impact.history.timeline import BULK
 
 DAY = 86_400
-_BLAMED_DAYS = 400
+_BLAMED_DAYS, _BLAMED_COMMITS = 400, 1_000
 """Git's time grows with how far back it looks. The file's own patches reach further."""
 _LATEST, _LIKEST = 4, 4
 
@@ -45,7 +45,8 @@ class Cause(NamedTuple):
 def causes(focus: Focus, likeness: Likeness | None, seconds: float) -> Iterator[Cause]:
     """Those that have been there, and the file's latest and those most like the task."""
     history, timeline = focus.history, focus.history.predictor.timeline
-    since = timeline.latest - _BLAMED_DAYS * DAY
+    earliest = timeline.times[-_BLAMED_COMMITS] if len(timeline) > _BLAMED_COMMITS else 0
+    since = min(timeline.latest - _BLAMED_DAYS * DAY, earliest)
     authors = history.authors(focus.lines, seconds=seconds, since=since) if focus.lines else {}
     if focus.hunks:
         yield from _of_edit(focus, authors)

@@ -19,6 +19,7 @@ Clue = Literal[
 ]  # fmt: skip
 
 _MOST_SYMBOLS, _MOST_WORDS = 6, 8
+_DECLARATION = 20
 _LONG_SYMBOL, _AROUND, _CLOSE = 150, 25, 3
 _NAME = re.compile(r"[^\W\d]\w{3,79}")
 _COMPOUND = re.compile(r"(?<![\w-])(?:--)?[^\W\d][\w-]{3,79}")
@@ -121,22 +122,35 @@ class Focus:
         old, new = compounds(removed), compounds(added)
         gone = {word for word in old - new if before.count(word) == removed.count(word)}
         fresh = {word for word in new - old if word not in before}
-        rewritten = [span_of(hunk) for hunk in self.hunks if hunk.removed]
-        declared = [
-            s for s in self.symbols if any(a <= s.first + 1 and s.first <= b for a, b in rewritten)
-        ]
+        declared = list(filter(self._is_declared_anew, self.symbols))
+        kept, taken = set(_NAME.findall(added)), set(_NAME.findall(removed))
         found: dict[Clue, Iterable[str]] = {
             "symbol": (one.name for one in self.symbols),
             "owner": (part for one in self.symbols for part in one.qualname.split(".")[-2:-1]),
             "signature": (one.name for one in declared),
             "module": [name_of(self.path).stem],
-            "removed": (one.name for one in declared if one.name not in added),
+            "removed": (one.name for one in declared if one.name in taken - kept),
             "disused": gone - {one.name for one in declared},
             "new": fresh,
             "changed": (old | new) - gone - fresh,
             "phrase": (one.rstrip(",.:-") for one in _PHRASE.findall(removed) if one not in added),
         }
         return {clue: longest(words) for clue, words in found.items()}
+
+    def _is_declared_anew(self, symbol: Extent) -> bool:
+        """Whether the edit reaches from the line with its name to the end of its parameters."""
+        lines = self.history.lines
+        numbers = range(symbol.first, min(symbol.last, symbol.first + _DECLARATION, len(lines)) + 1)
+        first = last = next((n for n in numbers if symbol.name in lines[n - 1]), symbol.first)
+        while last in numbers and (text := "".join(lines[first - 1 : last])).count(
+            "("
+        ) > text.count(")"):
+            last += 1
+        return any(
+            (start <= last and first <= end) if hunk.removed else (first <= start and end <= last)
+            for hunk in self.hunks
+            for start, end in [span_of(hunk)]
+        )
 
 
 def span_of(hunk: Hunk) -> Lines:

@@ -18,7 +18,7 @@ from forelore.impact.history.predictor import Predictor
 DEPTH = 60
 """How many of a file's commits are compared with its present lines."""
 _SECONDS = 0.5
-_ROUNDS = 3
+_ROUNDS, _MARGIN = 3, 4
 _MOST_RANGES, _MOST_AUTHORS = 50, 40
 _TELLING = 8
 """A shorter line is found all over a file, or was once."""
@@ -60,16 +60,19 @@ class LineHistory:
         count, deadline = len(self.lines), time.monotonic() + seconds
         asked = [(max(first, 1), min(last, count)) for first, last in ranges]
         asked = [(first, last) for first, last in asked if first <= last][:_MOST_RANGES]
+        wanted = {line for first, last in asked for line in range(first, last + 1)}
+        # Git knows that lines were moved only if it is asked about enough of them.
+        asked = [(max(first - _MARGIN, 1), min(last + _MARGIN, count)) for first, last in asked]
         found: dict[str, set[int]] = {}
         ignored: set[str] = set()
         for _ in range(_ROUNDS):
             if not asked or (left := deadline - time.monotonic()) <= 0:
                 break
             origins = self._blame(asked, left, since, ignored)
+            origins = [one for one in origins if not wanted.isdisjoint(one.lines)]
             empty = self._empty(origins)
             for origin in set(origins) - empty:
-                written = range(origin.here, origin.here + origin.size)
-                found.setdefault(origin.commit, set()).update(written)
+                found.setdefault(origin.commit, set()).update(wanted.intersection(origin.lines))
             # A line that an ignored commit made from nothing stays with it.
             again = sorted(one for one in empty if one.commit not in ignored | self._index.cut)
             asked = [(one.here, one.here + one.size - 1) for one in again][:_MOST_RANGES]

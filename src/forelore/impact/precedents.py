@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from math import log, log1p, sqrt
 from typing import NamedTuple
 
+from forelore.capture.dialogue.prose import telling_terms
 from forelore.code.paths import is_code, name_of
 from forelore.git.ignore import excluded
 from forelore.impact.estimates import chance
@@ -20,7 +21,7 @@ _HALF_LIFE = 2_000
 
 class Precedent(NamedTuple):
     commit: str
-    time: int
+    subject: str
     files: list[str]
     """Those that still exist, under their present names."""
     likeness: float
@@ -36,6 +37,9 @@ def precedents(predictor: Predictor, likeness: Likeness) -> list[Precedent]:
     """One or two, the likelier first. One that repeats a better one's files is left out."""
     # One that only shares a folder's name may have the right files, but is no example to follow.
     alike = (one for one in candidates(likeness) if one.likeness >= _LEAST_ALIKE)
+    # In a young repository even "add" is a rare word.
+    wanted = telling_terms(likeness.task)
+    alike = (one for one in alike if wanted & telling_terms(one.subject))
     found = sorted(alike, key=lambda one: -one.chance)
     found = [one for one in found[:4] if one.chance >= _WORTH_NAMING]
     paths = {path for one in found for path in one.files}
@@ -70,7 +74,7 @@ def candidates(likeness: Likeness) -> Iterator[Precedent]:
             files.sort(key=lambda file: -shares[file])
             yield Precedent(
                 timeline.ids[match.commit],
-                timeline.times[match.commit],
+                timeline.subjects[match.commit],
                 [timeline.paths[file] for file in files],
                 match.likeness,
                 _features(likeness, match, rank, files, shares),

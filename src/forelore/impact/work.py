@@ -27,6 +27,7 @@ _FROM_HISTORY, _FROM_WORK = 25, 20
 _SEARCH_SECONDS = 0.3
 _MOST_SEARCHED = 20_000
 _MOST_WORDS = 80
+_FEW_USERS, _BROKEN = 6, 0.4
 _OWN_COMMITS, _RECENT_COMMITS = 60, 150
 _ENOUGH, _SERIES = 3, 40
 _CLUES: tuple[Clue, ...] = get_args(Clue)
@@ -72,7 +73,10 @@ class Work:
             return self.forecast
         scored = []
         for before, features in self.candidates(done):
-            probability = max(chance(estimate, features), self._record(before))
+            # Code that uses what is gone has to change, however seldom that has happened before.
+            is_broken = self._named["removed"].get(before.candidate.file, 0) > 1 / _FEW_USERS
+            is_broken &= is_code(self.predictor.path_of(before))
+            probability = max(chance(estimate, features), self._record(before), _BROKEN * is_broken)
             level = level_of(probability, len(before.candidate.commits))
             scored.append(before._replace(probability=probability, level=level))
         scored.sort(key=lambda one: -one.probability)
@@ -136,7 +140,8 @@ class Work:
         """Its commits among those to the symbols of the file that speaks for it."""
         via = self.timeline.paths[prediction.question.file]
         ids = next((focus.commits for focus in self.foci if focus.path == via), [])
-        return len(set(ids).intersection(prediction.candidate.commits)), len(ids)
+        there = {one.id for one in prediction.question.changes}.intersection(ids)
+        return len(there.intersection(prediction.candidate.commits)), len(there)
 
     def _search(self) -> dict[str, set[str]]:
         words = [word for clue in _CLUES for word in sorted(self.clues[clue])][:_MOST_WORDS]
