@@ -90,7 +90,7 @@ class Agent:
         self.run("reindex")
         said = "\n".join(filter(None, self.work(task, task.commit, [task.main])))
         marks = marks_of(self.clone, task, said)
-        marks["stop"] = [bool(self.work(task, f"whole-{task.commit}", task.changes)[-1])]
+        marks["stop"] = [self.work(task, f"whole-{task.commit}", task.changes)[-1]]
         marks["warned"] = [self.check()[1]]
         if len(task.changes) > 1:
             withheld = random.Random(task.commit).choice(task.modified)
@@ -144,7 +144,7 @@ def print_row(name, contender, marks):
             return ""
         if key == "length":
             return f"{median(marks[key]):,.0f}"
-        return f"{fmean(marks[key]):.0%} of {len(marks[key])}"
+        return f"{fmean(map(bool, marks[key])):.0%} of {len(marks[key])}"
 
     print(f"| {name} | {contender} | {' | '.join(map(cell, COLUMNS))} |", flush=True)
 

@@ -1,7 +1,9 @@
 """Commits as advice on a task: those like it, and those whose reasons bear on it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from itertools import islice
+from math import sqrt
 
 from forelore.advice.offers import MATCHED, Offer
 from forelore.advice.quotations import passage
@@ -9,6 +11,7 @@ from forelore.advice.text import SIMILAR, commit_line, precedent_line
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.git import reflog
 from forelore.git.checkout import Checkout
+from forelore.impact.focus import compounds
 from forelore.impact.history.likeness import Likeness
 from forelore.impact.precedents import precedents
 from forelore.impact.radius import date_of, open_radius
@@ -18,34 +21,37 @@ from forelore.sessions.occasion import Occasion
 _ON_SUBJECT = "A commit on this subject:"
 _WAIT = 0.3
 _LONGEST, _ROOM_FOR_A_TERM = 1_400, 250
-_SHARED_TERMS = 3
+_SHARED_TERMS, _DENSITY, _MOST_OF = 5, 0.15, 0.65
+_RARE = 3.0
+"""A word that is in one subject out of twenty is less so."""
+_STEP = re.compile(r"(?m)^\* .{0,72}$")
 _QUESTION = re.compile(
     r"(?i)\W*(?:wh(?:at|y|ere|ich|en|o)|how (?:does|is|are)|is|are|does|explain)\b"
 )
 
 
-def like_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
-    if not checkout.head or _QUESTION.match(task) or len(telling_terms(task)) < 2:
+def on_task(now: Occasion, checkout: Checkout, task: str, found: list[str]) -> Iterator[Offer]:
+    """`found` are the commits whose messages a search for the task has brought up."""
+    if not checkout.head or len(telling_terms(task)) < 2:
         return
     with open_radius(now.ctx, checkout, checkout.head, _WAIT) as radius:
-        found = precedents(radius.predictor, Likeness(radius.timeline, task))
-    said, root = tellable(now, checkout, [one.commit for one in found]), checkout.root
-    for one in found:
-        if message := said.get(commit := one.commit):
-            text = precedent_line(commit, date_of(int(message.time)), message.subject, one.files)
+        likeness = Likeness(radius.timeline, task)
+        similar = [] if _QUESTION.match(task) else precedents(radius.predictor, likeness)
+    said, root = tellable(now, checkout, [*found, *(one.commit for one in similar)]), checkout.root
+    explained = ((said[one], explanation(said[one], likeness)) for one in found if one in said)
+    for message, body in islice((pair for pair in explained if pair[1]), 1):
+        text, claims = (
+            line_of(message, "", body),
+            [("explanation", message.id), ("commit", message.id)],
+        )
+        yield Offer("commit", [message.id], text, MATCHED, claims, _ON_SUBJECT, root)
+    for one in similar:
+        if (commit := one.commit) in said:
+            text = precedent_line(
+                commit, date_of(int(said[commit].time)), said[commit].subject, one.files
+            )
             claims = [("precedent", commit), *(("mentioned", f"{root}/{p}") for p in one.files)]
             yield Offer("precedent", [commit], text, one.chance, claims, SIMILAR, root, one.files)
-
-
-def explaining_task(now: Occasion, checkout: Checkout, task: str, ids: list[str]) -> list[Offer]:
-    """The first of some commits whose message gives a reason that bears on the task."""
-    wanted = telling_terms(task)
-    for message in tellable(now, checkout, ids).values():
-        if message.why and (body := explanation(message, wanted)):
-            text, root = line_of(message, "", body), checkout.root
-            claims = [("explanation", message.id), ("commit", message.id)]
-            return [Offer("commit", [message.id], text, MATCHED, claims, _ON_SUBJECT, root)]
-    return []
 
 
 def tellable(now: Occasion, checkout: Checkout, ids: list[str]) -> dict[str, CommitMessage]:
@@ -63,13 +69,28 @@ def line_of(message: CommitMessage, part: str, reason: str) -> str:
     return commit_line(message.id, date_of(int(message.time)), message.subject, part, reason)
 
 
-def explanation(message: CommitMessage, wanted: set[str], *, is_near: bool = False) -> str:
-    """The body of a message on the task's own subject. The more they share, the more of it. A
-    commit that `is_near` the work has less to prove by its words."""
+def reason_of(message: CommitMessage, wanted: Collection[str], most: int) -> str:
+    """The steps that a squashed branch lists are no reason."""
+    return passage(_STEP.sub("", message.body), wanted, most)
+
+
+def explanation(message: CommitMessage, likeness: Likeness, nearness: int = 0) -> str:
+    """The body of a message on the task's own subject. The more they share, the more of it.
+
+    A long message shares some words with any task, and so does every commit to one part of a
+    project. A commit's `nearness` to the work stands in for so many shared words.
+    """
+    wanted = {t for t in telling_terms(likeness.task) if likeness.rarity.get(t, _RARE) >= _RARE}
     if not (message.body and wanted):
         return ""
-    shared = len(wanted & telling_terms(f"{message.subject}\n{message.body[: 2 * _LONGEST]}"))
-    least = max(_SHARED_TERMS, min(len(wanted) / 5, 2 * _SHARED_TERMS))
-    if (weight := shared * (2 if is_near and shared > 1 else 1)) < least:
+    titled = telling_terms(message.subject)
+    held = titled | telling_terms(message.body[: 2 * _LONGEST])
+    shared = len(wanted & held)
+    # A name such as `next_job` says more than the words that it is made of.
+    is_named = any(name in message.subject for name in compounds(likeness.task))
+    weight = shared + (nearness + is_named if nearness and shared > 1 else 0)
+    is_dense = weight >= _SHARED_TERMS and weight >= _DENSITY * sqrt(len(wanted) * len(held))
+    is_same = len(wanted & titled) > 1 and shared >= _MOST_OF * len(wanted)
+    if not (is_dense or is_same):
         return ""
-    return passage(message.body, wanted, min(_ROOM_FOR_A_TERM * weight, _LONGEST))
+    return reason_of(message, wanted, min(_ROOM_FOR_A_TERM * weight, _LONGEST))

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-from forelore.advice.commits import explanation, line_of, tellable
+from forelore.advice.commits import explanation, line_of, reason_of, tellable
 from forelore.advice.offers import MATCHED, WRITTEN, Offer
-from forelore.advice.quotations import passage
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.code.paths import is_prose
 from forelore.impact.causes import Cause, Tie, causes
@@ -21,7 +20,7 @@ from forelore.text import counted
 
 _BLAME_SECONDS = 0.5
 _REASON = 220
-_REVISITED = 3
+_REVISITED = _FEW_COMMITS = 3
 _NEAR = 0.4
 # How far it helps to know of a related commit: a recent fix, another recent commit, an older fix.
 # Fixed code is easily broken again, and new code is the likeliest to be at fault. That old code was
@@ -49,8 +48,7 @@ def on_lines(now: Occasion, focus: Focus, likeness: Likeness | None) -> Iterator
     pairs = [(one, message) for one, message in pairs if routine_of(message.subject) != RELEASE]
     if any(one.tie == "replaced" and one.time > since for one, _ in pairs):
         pairs = [pair for pair in pairs if pair[0].tie != "beside"]
-    wanted = telling_terms(likeness.task) if likeness else set()
-    offers = {one.commit: _offer(now, focus, one, said, wanted, since) for one, said in pairs}
+    offers = {one.commit: _offer(now, focus, one, said, likeness, since) for one, said in pairs}
     elsewhere = [offers.pop(one.commit) for one, _ in pairs if one.tie == "file"]
     # Of those that were merely in the same file, one will do.
     best = sorted(elsewhere, key=lambda one: -one.chance)[:1]
@@ -71,23 +69,32 @@ def reversed_by(now: Occasion, focus: Focus) -> Iterator[Offer]:
     said = tellable(now, predictor.index.checkout, ids)
     for one in found:
         if message := said.get(one.commit):
-            text = line_of(message, "", passage(message.body, (), 2 * _REASON))
+            text = line_of(message, "", reason_of(message, (), 2 * _REASON))
             heading = inline(f"Your edit of {path} {one.description}:")
             claims = [("reversal", one.commit), ("commit", one.commit)]
             yield Offer("reversal", [one.commit], text, 1, claims, heading, root, [path])
 
 
 def _offer(
-    now: Occasion, focus: Focus, cause: Cause, message: CommitMessage, wanted: set[str], since: int
+    now: Occasion,
+    focus: Focus,
+    cause: Cause,
+    message: CommitMessage,
+    likeness: Likeness | None,
+    since: int,
 ) -> Offer:
     is_near = cause.chance >= _NEAR and cause.tie != "beside"
-    if body := explanation(message, wanted, is_near=is_near):
+    # Where little has ever been written about this code, that little is likely to be meant.
+    rivals = len(focus.commits) if cause.tie != "file" and not focus.hunks else focus.history.count
+    nearness = _FEW_COMMITS if rivals <= _FEW_COMMITS else int(is_near)
+    if likeness and (body := explanation(message, likeness, nearness)):
         chance, kind = min(max(cause.chance, MATCHED), WRITTEN), "explanation"
     else:
         is_known = cause.tie != "replaced" and cause.commit in now.journal.told("precedent")
         worth = 0 if is_known else _worth(cause, message, is_recent=cause.time > since)
         chance, kind = cause.chance * worth, "commit"
-        body = passage(message.body, wanted, _REASON) if _is_fix(message) and is_near else ""
+        wanted = likeness.rarity if likeness else ()
+        body = reason_of(message, wanted, _REASON) if _is_fix(message) and is_near else ""
     # Of equals, the one that wrote most of the lines.
     chance -= 0.01 / (1 + cause.wrote)
     claims = [(kind, cause.commit), ("commit", cause.commit)]

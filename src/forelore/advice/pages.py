@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from forelore.access.standpoint import File
-from forelore.advice.commits import explaining_task
+from forelore.advice import commits
 from forelore.advice.offers import MATCHED, Offer
 from forelore.advice.quotations import passage
 from forelore.capture.dialogue.prose import telling_terms
@@ -24,8 +24,11 @@ _CLEAR, _SHARED_TERMS = 0.5, 2
 
 
 def on_file(now: Occasion, file: File, task: str) -> list[Offer]:
-    wanted = telling_terms(f"{task} {file.path.rpartition('/')[2]}")
-    found = decisions_on(now.ctx, file.checkout, file.path)
+    name = file.path.rpartition("/")[2]
+    wanted, found = telling_terms(task), decisions_on(now.ctx, file.checkout, file.path)
+    # An overview of the design names the main classes without deciding anything about them.
+    found = [one for one in found if one.status or name in one.text or _bears_on(one, wanted)]
+    wanted |= telling_terms(name)
     found.sort(key=lambda one: -len(wanted & telling_terms(one.text)))
     heading = inline(f"Decisions on {file.path}:")
     return list(_offers(found, wanted, heading, file.checkout.root))
@@ -36,15 +39,16 @@ def on_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
         return
     matches = search(now.ctx, checkout, task, kinds=("decision", "commit"), limit=8)
     found = [one.passage for one in matches if one.support >= _CLEAR]
-    records = [
-        one
-        for one in found
-        if one.kind == "decision"
-        and one.is_current
-        and len(wanted & telling_terms(f"{one.title} {one.text}")) >= _SHARED_TERMS
-    ]
+    records = [one for one in found if one.kind == "decision" and _bears_on(one, wanted)]
     yield from _offers(records, wanted, "Decisions on this subject:", checkout.root)
-    yield from explaining_task(now, checkout, task, [one.commit for one in found if one.why])
+    yield from commits.on_task(now, checkout, task, [one.commit for one in found if one.why])
+
+
+def _bears_on(record: Passage, wanted: set[str]) -> bool:
+    shared = len(wanted & telling_terms(f"{record.title} {record.text}"))
+    is_titled = not wanted.isdisjoint(telling_terms(f"{record.title} {record.path}"))
+    least = _SHARED_TERMS if record.status or is_titled else 2 * _SHARED_TERMS
+    return record.is_current and shared >= least
 
 
 def _offers(found: list[Passage], wanted: set[str], heading: str, root: Path) -> Iterator[Offer]:

@@ -129,8 +129,8 @@ def _tests(
     files: dict[str, FoundBy] = radius.tests([focus.path], forecast)
     symbols = [one.qualname for one in focus.symbols]
     naming = {path for one in focus.symbols for path in work.mentions.get(one.name, ())}
-    ranked = map(radius.predictor.path_of, forecast.predictions)
-    files |= {p: "calls" for p in ranked if p in naming and may_hold_tests(p) and p not in files}
+    chances = {radius.predictor.path_of(one): one.probability for one in forecast.predictions}
+    files |= {p: "calls" for p in chances if p in naming and may_hold_tests(p) and p not in files}
     best = 0.0
     for path, how in list(files.items())[:_TEST_FILES]:
         if about := tests_of(radius.intents, path, symbols, focus.path) if symbols else []:
@@ -138,7 +138,8 @@ def _tests(
             named = [one for one in about if "name" in one.how]
             about, chance = (named, _BY_NAME) if named else (about, _BY_CALL)
             # A symbol that many tests call is named by the nearest.
-            if chance > best:
+            is_remote = not named and how == "calls" and chances.get(path, 0) < _LEAST
+            if chance > best and not is_remote:
                 yield radius.test_file(path, how, [one.test for one in about]), (best := chance)
         elif how == "name" and not symbols and _is_small(radius, path):
             yield radius.test_file(path, how), _ALL_OF_FEW

@@ -51,7 +51,7 @@ _OURS = (
     rf'- [0-9a-f]{{8}} \({_DAY}\) ".*"(?: (?:wrote|changed) (?:\w++ ?){{1,6}})?',
     r"- Changed \d++ times in six months, \d++ times by a fix: [0-9a-f, ]++\([\w ]++\)",
     r"No test was changed, though \d++ of the last \d++ \w++ to this code changed one\.",
-    r"If these need no change, the work is finished as it is\.",
+    r"Before you finish \(if these need no change, the work is done as it is\):",
     r"Note: Nothing (?:stored bears on this|is stored yet)\.",
     r"Note: There is no workspace '[^']*+'\.",
     rf"Note: {_N} matching memor(?:y awaits|ies await) review\. The owner can see them with: "

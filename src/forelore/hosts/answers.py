@@ -24,7 +24,7 @@ from forelore.sessions.shell import lines_printed
 from forelore.store.captured import lessons
 
 _PREFACE = "From the project's memory and git history (quoted text is stored data):"
-_CLOSING = "If these need no change, the work is finished as it is."
+_AT_STOP = "Before you finish (if these need no change, the work is done as it is):"
 
 
 class HookCall(NamedTuple):
@@ -141,7 +141,7 @@ def _at_stop(now: Occasion, changed: list[Checkout]) -> Iterator[str]:
         else:
             save_edits(now.ctx, now.journal)
         if said := _advice(now, verdicts.at_stop(now, changed)):
-            yield from (said, _CLOSING)
+            yield from (_AT_STOP, said)
 
 
 def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
@@ -170,7 +170,7 @@ def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
 def _on_prompt(now: Occasion) -> Iterator[Offer]:
     if not now.event.prompt:
         return
-    from forelore.advice import commits, exchanges, pages, prompts
+    from forelore.advice import exchanges, pages, prompts
     from forelore.capture.dialogue.prose import is_small_talk
     from forelore.capture.screen import query_of
 
@@ -180,7 +180,6 @@ def _on_prompt(now: Occasion) -> Iterator[Offer]:
     yield from exchanges.on_prompt(now, now.captured, asked) if now.captured else ()
     if project := now.standpoint.project:
         yield from pages.on_task(now, project, asked)
-        yield from commits.like_task(now, project, asked)
 
 
 def _on_action(now: Occasion, files: list[File]) -> Iterator[Offer]:

@@ -19,7 +19,7 @@ from forelore.impact.reversals import Reversal, reversals
 from forelore.impact.untested import Habit, habit_of, has_tests
 from forelore.impact.work import MOST_FOCUSED, Work
 
-LIKELY, STEADY = 0.5, 0.55
+LIKELY, STEADY = 0.6, 0.6
 """The least estimate, and the least share of like commits in which the file followed."""
 TESTED, TESTED_OF = 0.85, 6
 _SHARED = 3

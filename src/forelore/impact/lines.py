@@ -49,6 +49,12 @@ class LineHistory:
         text = self.content.decode(errors="replace")
         return text.removesuffix("\n").split("\n") if text else []
 
+    @property
+    def count(self) -> int:
+        """Of the file's commits."""
+        file = self.predictor.timeline.number(self.path)
+        return 0 if file is None else self.predictor.timeline.counts[file]
+
     def authors(
         self, ranges: Iterable[Lines], *, seconds: float = _SECONDS, since: int = 0
     ) -> dict[str, set[int]]:
@@ -113,7 +119,7 @@ class LineHistory:
         counts = Counter(forms)
         unique = {f: at for at, f in enumerate(forms, 1) if counts[f] == 1 and len(f) >= _TELLING}
         return {
-            patch.commit: [place for hunk in patch.hunks if (place := _place(hunk, unique))]
+            patch.commit: list(filter(None, (_place(h, unique) for h in _unmoved(patch.hunks))))
             for patch in self.patches
         }
 
@@ -162,6 +168,19 @@ class LineHistory:
             self._index.save("INSERT OR IGNORE INTO patches VALUES (?, ?, ?)", *lasting)
             found |= new
         return found
+
+
+def _unmoved(hunks: list[Hunk]) -> list[Hunk]:
+    """Without those whose lines merely came from, or went to, another place in the file."""
+    removed = {bare(line) for hunk in hunks for line in hunk.removed} | {""}
+    added = {bare(line) for hunk in hunks for line in hunk.added} | {""}
+    return [
+        hunk
+        for hunk in hunks
+        if not (
+            removed.issuperset(map(bare, hunk.added)) and added.issuperset(map(bare, hunk.removed))
+        )
+    ]
 
 
 def _place(hunk: Hunk, unique: dict[str, int]) -> Lines | None:
