@@ -85,3 +85,11 @@ def test_a_count_that_is_cut_does_not_pass_for_the_whole(service, repo):
     found = service.impact(["a.py"], repo_root=str(repo.root), wait=60)
     assert found["asked"][0]["commits"] == 230
     assert found["files"][0]["reason"] == "together in 200 of its last 200 commits"
+
+
+def test_a_task_to_bring_back_what_was_dropped_hears_why(cli, store):
+    why = "It served stale prices after a currency change, because nothing expired them."
+    script(store, (f"Drop the Redis cache\n\n{why}", {"other2.py": "CACHE = None\n"}))
+    cli("learn", "--yes", cwd=store.root)
+    assert why in Session(store.root).prompt("Put a Redis cache in front of the prices")
+    assert Session(store.root, "two").prompt("Show the prices in a larger font") == ""

@@ -22,6 +22,7 @@ _ON_SUBJECT = "A commit on this subject:"
 _WAIT = 0.3
 _LONGEST, _ROOM_FOR_A_TERM = 1_400, 250
 _SHARED_TERMS, _DENSITY, _MOST_OF = 5, 0.15, 0.65
+_DECISIVE = ("revert", "removal", "migration", "breaking")
 _RARE = 3.0
 """A word that is in one subject out of twenty is less so."""
 _STEP = re.compile(r"(?m)^\* .{0,72}$")
@@ -90,7 +91,9 @@ def explanation(message: CommitMessage, likeness: Likeness, nearness: int = 0) -
     is_named = any(name in message.subject for name in compounds(likeness.task))
     weight = shared + (nearness + is_named if nearness and shared > 1 else 0)
     is_dense = weight >= _SHARED_TERMS and weight >= _DENSITY * sqrt(len(wanted) * len(held))
-    is_same = len(wanted & titled) > 1 and shared >= _MOST_OF * len(wanted)
+    # What was dropped or taken back has left no code to be near.
+    is_placed = nearness or message.why in _DECISIVE or _QUESTION.match(likeness.task)
+    is_same = is_placed and len(wanted & titled) > 1 and shared >= _MOST_OF * len(wanted)
     if not (is_dense or is_same):
         return ""
     return reason_of(message, wanted, min(_ROOM_FOR_A_TERM * weight, _LONGEST))

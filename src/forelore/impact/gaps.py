@@ -6,6 +6,7 @@ the repository's own commits must bear it out: after changes like this one, the 
 
 from functools import cached_property
 
+from forelore.code.paths import name_of
 from forelore.context import Context
 from forelore.git import files, patches
 from forelore.git.changes import ChangeSet
@@ -110,5 +111,8 @@ class Gaps:
         return Work(self._predictor, self._forecast, self.foci, likeness)
 
     def _is_trusted(self, one: Prediction) -> bool:
+        # Tests are often written for code that needs no change.
+        if one.question.name.is_test and not name_of(self._predictor.path_of(one)).is_test:
+            return False
         is_likely = one.probability >= LIKELY and len(one.candidate.commits) >= _SHARED
         return is_likely and one.share >= _ON_RECORD and self._work.steadiness(one) >= STEADY
