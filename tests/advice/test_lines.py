@@ -48,7 +48,7 @@ def test_it_sees_through_formatting_and_moves(store, fix, disguise):
             FIXED, "max(\n        subtotal - discount_for(prices),\n        0,\n    )"
         )
     elif disguise == "moved":
-        text = "\n\n".join(reversed(text.split("\n\n\n"))) + "\n" + "import math\n" * 9
+        text = "import math\n" * 9 + "\n\n\n\n".join(reversed(text.split("\n\n\n"))) + "\n"
     elif disguise == "listed":
         text = text.replace("subtotal", "sub_total")
     else:

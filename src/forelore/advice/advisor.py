@@ -12,7 +12,7 @@ from pathlib import Path
 from forelore.access.place import Place
 from forelore.access.receipts import Delivery
 from forelore.access.repositories import name_of
-from forelore.advice.offers import Claim, Offer
+from forelore.advice.offers import LEAST, Claim, Offer
 from forelore.backend import send
 from forelore.git.checkout import open_checkout
 from forelore.models.counters import byte_length
@@ -23,7 +23,7 @@ from forelore.sessions.occasion import Occasion
 ROOM = {"prompt": 3_600}
 _USUAL_ROOM = 2_600
 """Bytes for one event, other than its brief."""
-_LOWEST_BAR, _HIGHEST_BAR = 0.2, 0.5
+_HIGHEST_BAR = 0.5
 _FREE, _RISE = 1_200, 4_000
 """The bar starts to rise after so many bytes in a turn, and is highest after so many more."""
 _MOST: dict[Source, int] = {"partner": 4, "test": 2, "precedent": 2, "commit": 3, "decision": 2}
@@ -69,7 +69,7 @@ def choose(now: Occasion, offers: Sequence[Offer]) -> list[Offer]:
 
 
 def _bar(spent: int) -> float:
-    return _LOWEST_BAR + (_HIGHEST_BAR - _LOWEST_BAR) * min(max(spent - _FREE, 0) / _RISE, 1)
+    return LEAST + (_HIGHEST_BAR - LEAST) * min(max(spent - _FREE, 0) / _RISE, 1)
 
 
 def _claim(journal: Journal, offers: list[Offer]) -> list[Offer]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from forelore.access.standpoint import File
 from forelore.advice import pages
 from forelore.advice.lines import on_lines, reversed_by
-from forelore.advice.offers import MATCHED, WRITTEN, Offer, is_tellable
+from forelore.advice.offers import LEAST, MATCHED, WRITTEN, Offer, is_tellable
 from forelore.advice.partners import of_partners
 from forelore.advice.tasks import task_of
 from forelore.advice.text import note_line
@@ -42,7 +42,8 @@ def about_files(now: Occasion, files: list[File], lines: Lines | None) -> list[O
     for at, file in enumerate(chosen):
         if len(found) == _FILES_AT_ONCE or (at >= _FILES_AT_ONCE and time.monotonic() > deadline):
             break
-        found += filter(None, [_Look(now, file, task).offers(lines)])
+        offers = _Look(now, file, task).offers(lines)
+        found += [offers] if any(one.chance >= LEAST for one in offers) else []
     return [offer for some in found for offer in some]
 
 

@@ -21,7 +21,7 @@ from forelore.text import counted
 _BLAME_SECONDS = 0.5
 _REASON = 220
 _REVISITED = _FEW_COMMITS = 3
-_NEAR = 0.4
+_NEAR, _AMONG_FEW = 0.4, 0.5
 # How far it helps to know of a related commit: a recent fix, another recent commit, an older fix.
 # Fixed code is easily broken again, and new code is the likeliest to be at fault. That old code was
 # once written is no news.
@@ -83,16 +83,17 @@ def _offer(
     likeness: Likeness | None,
     since: int,
 ) -> Offer:
-    is_near = cause.chance >= _NEAR and cause.tie != "beside"
     # Where little has ever been written about this code, that little is likely to be meant.
     rivals = len(focus.commits) if cause.tie != "file" and not focus.hunks else focus.history.count
+    related = max(cause.chance, _AMONG_FEW * (rivals <= _FEW_COMMITS))
+    is_near = related >= _NEAR and cause.tie != "beside"
     nearness = _FEW_COMMITS if rivals <= _FEW_COMMITS else int(is_near)
     if likeness and (body := explanation(message, likeness, nearness)):
         chance, kind = min(max(cause.chance, MATCHED), WRITTEN), "explanation"
     else:
         is_known = cause.tie != "replaced" and cause.commit in now.journal.told("precedent")
         worth = 0 if is_known else _worth(cause, message, is_recent=cause.time > since)
-        chance, kind = cause.chance * worth, "commit"
+        chance, kind = related * worth, "commit"
         wanted = likeness.rarity if likeness else ()
         body = reason_of(message, wanted, _REASON) if _is_fix(message) and is_near else ""
     # Of equals, the one that wrote most of the lines.

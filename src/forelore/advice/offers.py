@@ -7,6 +7,8 @@ from typing import NamedTuple
 from forelore.records import Memory
 from forelore.sessions.journal import Source
 
+LEAST = 0.2
+"""An offer with a lower chance is never said."""
 WRITTEN = 0.9
 """The chance of what someone wrote down for this very place or action. History has no such notes
 to fit it on."""

@@ -171,21 +171,21 @@ class LineHistory:
 
 
 def _unmoved(hunks: list[Hunk]) -> list[Hunk]:
-    """Without those whose lines merely came from, or went to, another place in the file."""
-    removed = {bare(line) for hunk in hunks for line in hunk.removed} | {""}
-    added = {bare(line) for hunk in hunks for line in hunk.added} | {""}
-    return [
-        hunk
-        for hunk in hunks
-        if not (
-            removed.issuperset(map(bare, hunk.added)) and added.issuperset(map(bare, hunk.removed))
+    """Without the lines that merely came from, or went to, another place in the file."""
+    removed = {bare(line) for hunk in hunks for line in hunk.removed}
+    moved = removed & {bare(line) for hunk in hunks for line in hunk.added} | {""}
+    kept = (
+        hunk._replace(
+            removed=[line for line in hunk.removed if bare(line) not in moved],
+            added=[line for line in hunk.added if bare(line) not in moved],
         )
-    ]
+        for hunk in hunks
+        if not hunk.is_cosmetic
+    )
+    return [hunk for hunk in kept if hunk.removed or hunk.added]
 
 
 def _place(hunk: Hunk, unique: dict[str, int]) -> Lines | None:
-    if hunk.is_cosmetic:
-        return None
     own = [unique[form] for form in map(bare, (*hunk.added, *hunk.removed)) if form in unique]
     if own:
         # A few of its lines may have been taken elsewhere.
