@@ -49,8 +49,9 @@ def on_lines(now: Occasion, focus: Focus, likeness: Likeness | None) -> Iterator
     if any(one.tie == "replaced" and one.time > since for one, _ in pairs):
         pairs = [pair for pair in pairs if pair[0].tie != "beside"]
     offers = {one.commit: _offer(now, focus, one, said, likeness, since) for one, said in pairs}
-    elsewhere = [offers.pop(one.commit) for one, _ in pairs if one.tie == "file"]
-    # Of those that were merely in the same file, one will do.
+    # Of those that were merely in the same file, or here long ago, one will do.
+    remote = (one for one, _ in pairs if one.tie == "file" or not (one.wrote or one.time > since))
+    elsewhere = [offers.pop(one.commit) for one in remote]
     best = sorted(elsewhere, key=lambda one: -one.chance)[:1]
     recent = [pair for pair in pairs if pair[0].time > since]
     for offer in (*offers.values(), *best, *_revisits(focus, recent)):
@@ -115,7 +116,8 @@ def _worth(cause: Cause, message: CommitMessage, *, is_recent: bool) -> float:
     else:
         worth = older_fix if _is_fix(message) or message.why else 0
     is_explained = is_recent and _is_fix(message) and bool(message.why and message.body)
-    return max(worth, _IF_ALIKE * (cause.likeness >= ALIKE), _IF_EXPLAINED * is_explained)
+    alike = (_IF_ALIKE if is_recent or cause.wrote else _IF_ALIKE / 2) * (cause.likeness >= ALIKE)
+    return max(worth, alike, _IF_EXPLAINED * is_explained)
 
 
 def _is_fix(message: CommitMessage) -> bool:

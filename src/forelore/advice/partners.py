@@ -22,9 +22,11 @@ from forelore.sessions.occasion import Occasion
 
 _IF_ONLY_READ = 0.6
 """Most of what goes with a file matters only if the file is then changed."""
-_LEAST = 0.04
+_OWN_LINE, _LEAST = 0.3, 0.04
 _PARTNERS, _TEST_FILES, _THEIR_NOTES = 4, 4, 2
 _MOST_NAMED, _LIKELIEST_TESTS = 8, 2
+_TOGETHER = 0.8
+"""Long shots come true together or not at all, so their chances do not quite add up."""
 _FEW_TESTS = 3
 _BY_NAME, _BY_CALL, _ALL_OF_FEW = 0.6, 0.35, 0.35
 """That tests are worth running or reading, even if they need no change."""
@@ -44,7 +46,7 @@ def of_partners(
     forecast = work.forecast_for("underway", done)
     ranked = {predictor.path_of(one): one for one in forecast.predictions}
     ranked = {name: one for name, one in ranked.items() if name not in done}
-    likely = [one for one in ranked.values() if one.is_grounded and one.level != "Low"]
+    likely = [one for one in ranked.values() if one.is_grounded and one.probability >= _OWN_LINE]
     partners = radius.partners(likely[:_PARTNERS], remarks, details=False)
     mark_hidden(now.ctx, radius.checkout, partners)
     radius.attach_notes(partners)
@@ -89,7 +91,7 @@ def _together(
     if files := [name for name in found if f"{root}/{name}" not in told]:
         claims = [("guessed", str(now.journal.turn_began))]
         claims += [("guessed", f"{root}/{name}") for name in files]
-        chance = 1 - prod(1 - found[name].probability for name in files)
+        chance = _TOGETHER * (1 - prod(1 - found[name].probability for name in files))
         text = inline(f"- Less often: {', '.join(files)}")
         yield Offer("long_shot", files[:1], text, chance, claims, heading, root, files)
 
