@@ -82,7 +82,9 @@ def underway(ctx, clone, task, edit, likeness, dice):
     forecast, near = predictor.forecast([task.main]), clone.writers(task, 3)
     related = {}
     for moment, (focus, known) in moments.items() if forecast.questions else ():
-        for prediction, features in Work(predictor, forecast, [focus], known).candidates():
+        quick = not focus.hunks and dice.random() < 0.5
+        work = Work(predictor, forecast, [focus], known, quick=quick)
+        for prediction, features in work.candidates():
             yield "underway", moment, features, predictor.path_of(prediction) in task.changes
         for cause in causes(focus, known, 5) if moment != "bare edit" else ():
             if cause.features:
@@ -106,7 +108,8 @@ def finished(task, predictor, edits, likeness, dice):
     for withheld in dice.sample(several, min(len(several), MOST_WITHHELD)):
         rest = predictor.forecast([path for path in paths if path != withheld])
         others = [focus for focus in foci if focus.path != withheld]
-        work = Work(predictor, rest, others, known, whole.mentions)
+        work = Work(predictor, rest, others, known)
+        work.mentions = whole.mentions
         yield "finished", ("asked", withheld), None, False
         for prediction, features in work.candidates() if rest.questions else ():
             is_it = predictor.path_of(prediction) == withheld

@@ -12,7 +12,7 @@ from forelore.capture.dialogue.prose import telling_terms
 from forelore.git import reflog
 from forelore.git.checkout import Checkout
 from forelore.impact.focus import compounds
-from forelore.impact.history.likeness import Likeness
+from forelore.impact.history.likeness import Likeness, likeness_of
 from forelore.impact.precedents import precedents
 from forelore.impact.radius import date_of, open_radius
 from forelore.knowledge.commits import CommitMessage, messages
@@ -36,7 +36,7 @@ def on_task(now: Occasion, checkout: Checkout, task: str, found: list[str]) -> I
     if not checkout.head or len(telling_terms(task)) < 2:
         return
     with open_radius(now.ctx, checkout, checkout.head, _WAIT) as radius:
-        likeness = Likeness(radius.timeline, task)
+        likeness = likeness_of(radius.timeline, task)
         similar = [] if _QUESTION.match(task) else precedents(radius.predictor, likeness)
     said, root = tellable(now, checkout, [*found, *(one.commit for one in similar)]), checkout.root
     explained = ((said[one], explanation(said[one], likeness)) for one in found if one in said)

@@ -16,7 +16,7 @@ from forelore.git import patches
 from forelore.git.ignore import excluded
 from forelore.git.patches import Lines
 from forelore.impact.focus import Focus, span_of
-from forelore.impact.history.likeness import Likeness
+from forelore.impact.history.likeness import likeness_of
 from forelore.impact.lines import LineHistory
 from forelore.impact.radius import Radius, open_radius
 from forelore.impact.report import files_meant
@@ -98,7 +98,7 @@ class _Look:
             return offers + list(self._on_place(radius, focus)) if self.places else offers
 
     def _on_place(self, radius: Radius, focus: Focus) -> Iterator[Offer]:
-        likeness = Likeness(radius.timeline, self.task) if self.task else None
+        likeness = likeness_of(radius.timeline, self.task) if self.task else None
         focus = focus if focus.lines else focus.named_in(self.task)
         if not excluded(self.checkout, [focus.path]):
             yield from on_lines(self.now, focus, likeness)

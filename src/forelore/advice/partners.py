@@ -42,7 +42,9 @@ def of_partners(
     else:
         forecast, remarks = releases.without_releases(predictor, forecast, "Medium")
     done, scale = now.journal.turn_edits(root), 1 if is_edited else _IF_ONLY_READ
-    work, heading = Work(predictor, forecast, [focus], likeness), inline(f"Changes with {path}:")
+    # Agents read far more often than they edit, and wait for each answer.
+    work = Work(predictor, forecast, [focus], likeness, quick=not is_edited)
+    heading = inline(f"Changes with {path}:")
     forecast = work.forecast_for("underway", done)
     ranked = {predictor.path_of(one): one for one in forecast.predictions}
     ranked = {name: one for name, one in ranked.items() if name not in done}

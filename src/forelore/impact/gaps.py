@@ -12,7 +12,7 @@ from forelore.git import files, patches
 from forelore.git.changes import ChangeSet
 from forelore.impact.focus import Focus
 from forelore.impact.history.kinds import kind_of
-from forelore.impact.history.likeness import Likeness
+from forelore.impact.history.likeness import likeness_of
 from forelore.impact.history.predictor import Forecast, Predictor
 from forelore.impact.history.scores import Prediction
 from forelore.impact.lines import LineHistory
@@ -46,11 +46,10 @@ class Gaps:
         return sorted(rated, key=lambda one: one.level == "Low")
 
     def warnings(self) -> list[Prediction]:
-        """Most changes have no partner that could earn one, and their lines need not be read."""
-        missed = (
-            p for p in self._forecast.predictions if self._predictor.path_of(p) not in self._done
-        )
-        if not any(one.share >= _ON_RECORD for one in missed):
+        """Most changes have no partner with such a record, and nothing more need be looked into."""
+        path_of = self._predictor.path_of
+        missed = (one for one in self._forecast.predictions if path_of(one) not in self._done)
+        if not any(map(self._is_borne_out, missed)):
             return []
         return [one for one in self.ranked() if one.level != "Low"]
 
@@ -107,12 +106,15 @@ class Gaps:
 
     @cached_property
     def _work(self) -> Work:
-        likeness = Likeness(self._predictor.timeline, self._task) if self._task else None
+        likeness = likeness_of(self._predictor.timeline, self._task) if self._task else None
         return Work(self._predictor, self._forecast, self.foci, likeness)
 
     def _is_trusted(self, one: Prediction) -> bool:
+        return one.probability >= LIKELY and self._is_borne_out(one)
+
+    def _is_borne_out(self, one: Prediction) -> bool:
         # Tests are often written for code that needs no change.
         if one.question.name.is_test and not name_of(self._predictor.path_of(one)).is_test:
             return False
-        is_likely = one.probability >= LIKELY and len(one.candidate.commits) >= _SHARED
-        return is_likely and one.share >= _ON_RECORD and self._work.steadiness(one) >= STEADY
+        is_on_record = len(one.candidate.commits) >= _SHARED and one.share >= _ON_RECORD
+        return is_on_record and self._work.steadiness(one) >= STEADY

@@ -49,10 +49,8 @@ def habit_of(timeline: Timeline, foci: Sequence[Focus], kind: Kind) -> Habit | N
 
     alike = count([at for at in own if kind_of(timeline.subjects[at]) == kind][:_COUNTED])
     every = count(own[:_COUNTED])
-    there = {commit for one in edited for commit in one.commits}
-    local = count([at for at in own if timeline.ids[at] in there][:_COUNTED])
     features = [
-        *((tested + 0.5) / (of + 1) for tested, of in (every, alike if kind else every, local)),
+        *((tested + 0.5) / (of + 1) for tested, of in (every, alike if kind else every)),
         log1p(every[1]),
         log1p(sum(one.size[0] for one in edited)),
         log1p(sum(one.size[1] for one in edited)),

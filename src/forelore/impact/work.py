@@ -46,7 +46,8 @@ Shares = dict[int, float]
 
 
 class Work:
-    """What is known besides the files. `mentions` may be given if they have been searched for."""
+    """What is known besides the files. A `quick` one searches no files for words, and weighs only
+    the likeliest partners."""
 
     def __init__(
         self,
@@ -54,18 +55,19 @@ class Work:
         forecast: Forecast,
         foci: Sequence[Focus],
         likeness: Likeness | None,
-        mentions: Mapping[str, set[str]] | None = None,
+        *,
+        quick: bool = False,
     ) -> None:
         self.predictor, self.forecast, self.likeness = predictor, forecast, likeness
         self.foci, self.timeline = [focus for focus in foci if focus.lines], predictor.timeline
-        self.clues: dict[Clue, set[str]] = {
-            clue: {word for focus in self.foci for word in focus.clues.get(clue, ())}
-            for clue in _CLUES
-        }
-        self.clues["task"] = longest(compounds(likeness.task)) if likeness else set()
-        self.clues["topic"] = likeness.topics() if likeness else set()
-        self.mentions = self._search() if mentions is None else mentions
-        self._asked = {question.file for question in forecast.questions}
+        self._is_quick, self._asked = quick, {question.file for question in forecast.questions}
+
+    @cached_property
+    def clues(self) -> dict[Clue, set[str]]:
+        found = {clue: {w for one in self.foci for w in one.clues.get(clue, ())} for clue in _CLUES}
+        found["task"] = longest(compounds(self.likeness.task)) if self.likeness else set()
+        found["topic"] = self.likeness.topics() if self.likeness else set()
+        return found
 
     def forecast_for(self, estimate: Estimate, done: Container[str] = ()) -> Forecast:
         """`underway` while other files may yet follow, and `finished` for a whole change."""
@@ -87,9 +89,9 @@ class Work:
 
     def candidates(self, done: Container[str] = ()) -> Iterator[tuple[Prediction, list[float]]]:
         """The files that history or the work itself speaks for, each with all the evidence."""
-        paths = self.timeline.paths
+        paths, share = self.timeline.paths, 3 if self._is_quick else 1
         known = {p.candidate.file: p for p in self.forecast.predictions}
-        chosen = [file for file in known if paths[file] not in done][:_FROM_HISTORY]
+        chosen = [file for file in known if paths[file] not in done][: _FROM_HISTORY // share]
         rough = Counter[int]()
         for shares in (
             self._votes,
@@ -105,7 +107,7 @@ class Work:
             for file in sorted(rough)
             if file not in left_out and not self.timeline.is_gone(file) and paths[file] not in done
         )
-        for file in (*chosen, *heapq.nlargest(_FROM_WORK, others, key=rough.__getitem__)):
+        for file in (*chosen, *heapq.nlargest(_FROM_WORK // share, others, key=rough.__getitem__)):
             before = known.get(file) or self._unranked(file)
             yield before, [*self._of_file(before), *self._of_work]
 
@@ -143,9 +145,11 @@ class Work:
         there = {one.id for one in prediction.question.changes}.intersection(ids)
         return len(there.intersection(prediction.candidate.commits)), len(there)
 
-    def _search(self) -> dict[str, set[str]]:
+    @cached_property
+    def mentions(self) -> dict[str, set[str]]:
+        """By word of the clues, the files that hold it."""
         words = [word for clue in _CLUES for word in sorted(self.clues[clue])][:_MOST_WORDS]
-        if not words or len(self.timeline.paths) > _MOST_SEARCHED:
+        if not words or self._is_quick or len(self.timeline.paths) > _MOST_SEARCHED:
             return {}
         checkout, head = self.predictor.index.checkout, self.predictor.head
         return files.holders(
@@ -209,6 +213,7 @@ class Work:
             *(bool(self.likeness and self.likeness.kind == kind) for kind in _KINDS),
             log1p(self._local[1]),
             bool(self.foci),
+            bool(self.mentions),
             bool(edited),
             bool(edited) and not removed + added,
             log1p(removed),

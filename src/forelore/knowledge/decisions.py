@@ -22,6 +22,10 @@ def decisions_on(ctx: Context, checkout: Checkout, path: str) -> list[Passage]:
     """The passages of current decision records that name this file or one of its symbols, beyond
     doubt. Those that name the file come first. It indexes nothing."""
     indexer = Indexer(ctx, checkout)
+    _, view = indexer.shelf.kept.get("view", (None, None))
+    # A server looks again after each hook, so a hook need not in a project that keeps no records.
+    if ctx.caller.unasked and view and view.is_complete and not _current(view):
+        return []
     view = indexer.run(0)
     was, records = indexer.shelf.kept.get("decisions", (None, []))
     if was is not view:

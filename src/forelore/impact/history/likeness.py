@@ -1,11 +1,11 @@
 """How much each commit's subject is like a task."""
 
+import copy
 import heapq
 import re
-from bisect import bisect_right
 from collections import defaultdict
-from functools import cached_property, lru_cache
-from itertools import accumulate
+from functools import lru_cache
+from itertools import accumulate, pairwise
 from math import log, sqrt
 from typing import NamedTuple
 
@@ -18,7 +18,7 @@ READ = 1_000
 """Characters of a task. What follows in a longer one is mostly pasted output."""
 _MOST_TERMS, _WEIGHED_TERMS = 40, 10
 _COMMON = 1_500
-_SHORTLIST = 60
+_SHORTLIST = 40
 _SHORT, _TOPICS = 4, 4
 ALIKE = 0.3
 """From this likeness on, a person would mostly agree that a commit is on the same subject."""
@@ -42,7 +42,6 @@ class Likeness:
         self.timeline, self.task = timeline, task[:READ]
         self.kind = kind_of(task)
         self._subjects = "\n".join(timeline.subjects).lower()
-        self._starts = [0, *accumulate(len(one.lower()) + 1 for one in timeline.subjects)]
         self._rarest = log(len(timeline) + 20)
         self.rarity: dict[str, float] = {}
         self._holders: dict[str, set[int]] = {}
@@ -51,19 +50,19 @@ class Likeness:
         # A word that no commit has is what is new in the task, and so counts for less.
         weights = (r if self._holders.get(t, True) else r / 2 for t, r in self.rarity.items())
         self._whole = sum(heapq.nlargest(_WEIGHED_TERMS, weights)) + 1
-
-    @cached_property
-    def shares(self) -> dict[int, float]:
+        self.shares = self._shares()
         """By commit, roughly how much of the task it repeats."""
+        self.best = self._best()
+        """The likest first."""
+
+    def _shares(self) -> dict[int, float]:
         shares: dict[int, float] = defaultdict(float)
         for term, commits in self._holders.items():
             for commit in commits:
                 shares[commit] += self.rarity[term] / self._whole
         return shares
 
-    @cached_property
-    def best(self) -> list[Match]:
-        """The likest first."""
+    def _best(self) -> list[Match]:
         shares, routines = self.shares, self.timeline.routines
         ordinary = (commit for commit in shares if routines[commit] == WORK)
         shortlist = heapq.nlargest(_SHORTLIST, ordinary, key=lambda at: (shares[at], at))
@@ -91,6 +90,10 @@ class Likeness:
         named = sum(self.rarity.get(term, 0) for term in name) / sqrt(len(name) or 1)
         return (named + sum(self.rarity.get(term, 0) for term in folders) / 2) / self._rarest
 
+    def _commits_at(self, places: list[int]) -> set[int]:
+        breaks = (self._subjects.count("\n", *span) for span in pairwise([0, *places]))
+        return set(accumulate(breaks))
+
     def _look_up(self, term: str) -> None:
         # The stem of "priority" ends in a letter that the word does not have there.
         needle = term.removesuffix("i") if len(term) > _SHORT else term
@@ -99,8 +102,22 @@ class Likeness:
         if (count := self._subjects.count(needle)) <= _COMMON or is_word:
             found = [hit.start() for hit in re.finditer(re.escape(needle) + edges, self._subjects)]
             if (count := len(found)) <= _COMMON:
-                self._holders[term] = {bisect_right(self._starts, at) - 1 for at in found}
+                self._holders[term] = self._commits_at(found)
         self.rarity[term] = max(self._rarest - log(count + 1), 0.1)
+
+
+def likeness_of(timeline: Timeline, task: str) -> Likeness:
+    """A server is asked about one task at each of its files."""
+    if (found := _last.get(task)) is None or found.timeline.ids != timeline.ids:
+        _last.clear()
+        found = _last[task] = Likeness(timeline, task)
+    # Files are numbered as they are met, so each request has its own timeline.
+    own = copy.copy(found)
+    own.timeline = timeline
+    return own
+
+
+_last: dict[str, Likeness] = {}
 
 
 @lru_cache(maxsize=5_000)
