@@ -101,7 +101,9 @@ def measure(source, scratch):
     # An old commit, which reading newest first would not reach in time.
     subjects = git(root, "log", "-3000", "--no-merges", "--format=%s").splitlines()
     subject, said = max(subjects[-20:], key=len), []
+    before = sum(os.times()[2:4])
     first = timed(lambda: said.append(forelore(root, "recall", subject)))
+    print(f"  The first recall takes {sum(os.times()[2:4]) - before:.1f} s of CPU")
     # A changelog's entry may stand for it, without the subject's type.
     is_found = subject.rpartition(": ")[2][:40] in said[0]
     print(f"  The first recall {'finds' if is_found else 'misses'}: {subject}")
