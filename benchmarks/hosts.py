@@ -3,7 +3,7 @@
     python -m benchmarks.hosts REPOSITORY [--files 50000]
 
 The repository is cloned, learned and connected, and the commands that `connect` wrote are run as
-Claude Code runs them. Each session asks a new question and works on a new file, so no answer comes
+Claude Code runs them. Each session has a new task and works on a new file, so no answer comes
 from a cache that a real session would find empty. The second table is for a made-up repository of
 `--files` files. It needs Linux, and the embedding model in its cache.
 """
@@ -72,6 +72,9 @@ class Project:
         said = json.loads(output or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
         return seconds, count_tokens(said)
 
+    def last_task(self, path: str) -> str:
+        return git(self.root, "log", "-1", "--format=%s", "--", path).strip()
+
     def busy_files(self) -> Iterator[str]:
         """Source files with a note on each, the most often changed first."""
         names = git(self.root, "log", "-2000", "--format=", "--name-only").split("\n")
@@ -94,6 +97,12 @@ def session(project: Project, path: str, question: str) -> Iterator[tuple[str, t
     yield "A file's first read", tool("Read", file_path=str(file))
     yield "Reading it again", tool("Read", file_path=str(file))
     yield "A command that only reads", tool("Bash", command=f"grep -n import {path}")
+    lines = file.read_bytes().splitlines(keepends=True)
+    statements = [at for at, line in enumerate(lines) if b" = " in line] or [0]
+    middle = statements[len(statements) // 2]
+    lines[middle] = lines[middle].replace(b" = ", b" = adjusted + ", 1)
+    file.write_bytes(b"".join(lines))
+    yield "An edit", tool("Edit", file_path=str(file))
     file.write_bytes(file.read_bytes() + b"\n")
     yield "A command that changed a file", tool("Bash", command="make format")
     yield "Stop, after a change", project.send(path, "Stop", last_assistant_message=ANSWER)
@@ -112,7 +121,11 @@ def sessions(project: Project, work: Sequence[tuple[str, str]], *, warm: bool) -
 
 
 def print_hooks(project: Project, questions: Sequence[str]) -> None:
-    work = list(zip(islice(project.busy_files(), 2 * RUNS), questions, strict=False))
+    files = islice(project.busy_files(), 2 * RUNS)
+    work = [
+        (path, f"{project.last_task(path)}. {question}")
+        for path, question in zip(files, questions, strict=False)
+    ]
     warm, cold = sessions(project, work[::2], warm=True), sessions(project, work[1::2], warm=False)
     bare = median(seconds for seconds, _ in warm[BARE])
     print("\n| | Server running | Times Python | Slowest | No server | Tokens added |")

@@ -15,9 +15,7 @@ from statistics import fmean
 from forelore.git.cache import open_cache
 from forelore.git.checkout import open_checkout
 from forelore.impact.history import replay
-from forelore.impact.history.features import Scene
 from forelore.impact.history.index import SCHEMA, Index
-from forelore.impact.history.scores import LEVELS
 from forelore.impact.history.timeline import is_noise
 
 
@@ -74,27 +72,6 @@ class EngramFormula:
             yield other, 0.79 if score >= 0.8 and coupling < 0.5 else score
 
 
-def alarms(cases, raised):
-    """Pass the cases on, counting the levels that `check` gives a whole commit and a short one."""
-    for timeline, case in cases:
-        scene = Scene(timeline)
-        whole = next(iter(replay.forelore(scene, case.files)), replay.Guess(""))
-        raised["whole", whole.level] += 1
-        if case.forgotten:
-            guesses = replay.forelore(scene, [f for f in case.files if f != case.forgotten])
-            raised[
-                "short", next((g.level for g in guesses if g.path == case.forgotten), "Low")
-            ] += 1
-        yield timeline, case
-
-
-def print_alarms(raised):
-    for kind, label in ("whole", "warns on a commit as made"), ("short", "catches a file left out"):
-        counts = [raised[kind, level] for level in LEVELS]
-        shares = (f"{LEVELS[n]} {sum(counts[: n + 1]) / sum(counts):.1%}" for n in range(3))
-        print(f"check {label}, at or above: {', '.join(shares)}")
-
-
 def print_scores(scores):
     """A row for each repository and predictor, then means of the rankings and pooled levels."""
     print(
@@ -128,7 +105,7 @@ def main():
     parser.add_argument("repositories", nargs="+", type=Path)
     parser.add_argument("--commits", type=int, default=300)
     arguments = parser.parse_args()
-    scores, raised = {}, Counter()
+    scores = {}
     with tempfile.TemporaryDirectory() as cache:
         for path in arguments.repositories:
             index, engram = open_index(path, Path(cache)), EngramFormula()
@@ -141,11 +118,8 @@ def main():
                 "Engram's formula": engram,
                 "Shared commits": replay.joint_commits,
             }
-            scores[path.name] = replay.run(
-                engram.follow(commits, alarms(cases, raised)), predictors
-            )
+            scores[path.name] = replay.run(engram.follow(commits, cases), predictors)
     print_scores(scores)
-    print_alarms(raised)
 
 
 if __name__ == "__main__":
