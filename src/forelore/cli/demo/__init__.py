@@ -18,12 +18,15 @@ if TYPE_CHECKING:
     from forelore.impact.report import Impact
 
 NOTE = "Billing cuts the report's columns by position. When a column is added, renumber -f here."
+TASK = "Add a refund column to the report"
 
 
 class Demo(TypedDict):
     impact: "Impact"
     note_id: str
     impact_with_note: "Impact"
+    told: list[str]
+    """By the hooks: at the prompt, and on opening the file."""
     check: "Check"
 
 
@@ -44,10 +47,10 @@ def demo(dashboard: bool, no_open: bool, as_json: bool) -> None:
             emit(_run(Path(folder).resolve()), as_json, _story)
 
 
-def _settings(folder: Path, model: str = "") -> Settings:
+def _settings(folder: Path, model: str = "") -> dict[str, str]:
     # The user's settings might name a team's store, a key, or a model that has to be downloaded.
     blank = {name.removeprefix(PREFIX): "" for name in os.environ if name.startswith(PREFIX)}
-    return Settings(blank | {"HOME": str(folder / "home"), "EMBED_MODEL": model})
+    return blank | {"HOME": str(folder / "home"), "EMBED_MODEL": model}
 
 
 def _show(folder: Path, no_open: bool) -> None:
@@ -62,26 +65,33 @@ def _show(folder: Path, no_open: bool) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     click.echo(dim("Making a throwaway project, which is deleted when you stop."))
     model = files.DEFAULT_MODEL if files.find(files.DEFAULT_MODEL, "") else ""
-    with Context(_settings(folder, model)) as ctx:
+    with Context(Settings(_settings(folder, model))) as ctx:
         roots = tuple(map(str, store.fill(ctx, folder)))
         serve_and_open(ctx, configure(ctx.settings, port=0, roots=roots), no_open)
 
 
 def _run(folder: Path) -> Demo:
     from forelore.advice.check import check
-    from forelore.cli.demo import projects
+    from forelore.cli.demo import agent, projects
     from forelore.impact.report import impact
     from forelore.memory.writes import remember
 
-    root = folder / "shop"
+    root, settings = folder / "shop", _settings(folder)
+    file = {"file_path": str(root / projects.WRITER)}
     projects.build_report(root)
-    with Context(_settings(folder)) as ctx:
+    with Context(Settings(settings)) as ctx:
         first = impact(ctx, [projects.WRITER], repo_root=str(root))
         saved = remember(ctx, NOTE, repo_root=str(root), files=[projects.JOB])
         second = impact(ctx, [projects.WRITER], repo_root=str(root))
+        told = [
+            agent.told(root, settings, "UserPromptSubmit", prompt=TASK),
+            agent.told(root, settings, "PostToolUse", tool_name="Read", tool_input=file),
+        ]
         projects.add_column(root, "refund")
         checked = check(ctx, repo_root=str(root))
-    return Demo(impact=first, note_id=saved["id"], impact_with_note=second, check=checked)
+    return Demo(
+        impact=first, note_id=saved["id"], impact_with_note=second, told=told, check=checked
+    )
 
 
 def _story(result: Demo) -> Iterator[str]:
@@ -92,25 +102,26 @@ def _story(result: Demo) -> Iterator[str]:
         (
             "A Python module writes a report, and a shell job cuts its columns by position.\n"
             "Neither names the other. You are about to edit the module, so you ask:",
-            f"impact {WRITER}",
+            f"$ forelore impact {WRITER}",
             impact_lines(result["impact"], False),
         ),
         (
             "You find out why, and leave a note on the job.",
-            f'remember "{NOTE}" --file {JOB}',
+            f'$ forelore remember "{NOTE}" --file {JOB}',
             [f"Saved {result['note_id']}"],
         ),
         (
-            "Whoever asks next, person or agent, is told before they edit.",
-            f"impact {WRITER}",
-            impact_lines(result["impact_with_note"], False),
+            "A connected agent has to ask nothing. Its hooks answer the prompt,",
+            f"> {TASK}",
+            result["told"][0].splitlines(),
         ),
+        ("and then the file that it opens.", f"> Read {WRITER}", result["told"][1].splitlines()),
         (
-            "And if they add a column and still forget the job:",
-            "check",
+            "And if someone adds a column and still forgets the job:",
+            "$ forelore check",
             check_lines(result["check"], "Medium"),
         ),
     )
-    for explanation, command, lines in steps:
-        yield from (dim(explanation), "", bold(f"$ forelore {command}"), *lines, "")
+    for explanation, action, lines in steps:
+        yield from (dim(explanation), "", bold(action), *lines, "")
     yield dim("That project is now deleted. In one of your own, try: forelore impact FILE")
