@@ -35,10 +35,11 @@ def test_only_what_came_afterwards_has_followed(service, session, repo):
     commit = repo.git("rev-parse", "HEAD")
     session.edit("a.py")
     session.edit("e.py")
+    session.edit("g.py")
     tell(session, *(("partner", f"{name}.py", f"{name}.py") for name in "abc"))
     tell(session, *(("test", f"test_{name}.py", f"test_{name}.py") for name in "abc"))
     tell(session, ("commit", commit), ("commit", "f" * 40), ("commit", commit), ("rule", "r"))
-    tell(session, ("reversal", commit, "e.py"), ("reversal", "f" * 40, "a.py"), ("no_test", ""))
+    tell(session, ("reversal", commit, "e.py"), ("reversal", "f" * 40, "g.py"), ("no_test", ""))
     tell(session, ("forgotten", "d.py", "d.py"), delivered=False)
     for path in ("a.py", "b.py", "d.py", "test_a.py"):
         session.edit(path)

@@ -153,3 +153,50 @@ def test_a_missing_test_is_raised_where_changes_nearly_always_have_one(cli, serv
     assert ("No test was changed" in cli("check", cwd=root).output) == habit
     repo.write({"tests/test_plan.py": ""})
     assert service.check(repo_root=root)["untested"] is None
+
+
+SOURCE = (
+    'import os\nimport re\n\n\ndef row(order):\n    """One line."""\n    return ",".join(order)\n'
+)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "asks"),
+    [
+        ("import os\n", "# The report.\nimport os\n", False),
+        ("One line.", "One line\n    of the report.", False),
+        ("import os\nimport re", "import re\nimport os", False),
+        ('",".join(order)', "','.join(\n        order,\n    )", False),
+        ('","', '";"', True),
+        ("import re", "import regex", True),
+    ],
+)
+def test_an_edit_that_changes_only_how_code_reads_asks_for_nothing(service, repo, old, new, asks):
+    grow(repo, *["report.py", *["report.py job.sh"] * 3] * 8)
+    repo.commit({"report.py": SOURCE, "job.sh": "cut\n"})
+    agent = Session(repo.root)
+    assert ("job.sh" in agent.edit("report.py", SOURCE.replace(old, new))) == asks
+    assert forgotten(service.check(repo_root=str(repo.root))) == ["job.sh"] * asks
+
+
+def test_a_file_that_has_never_changed_alone_asks_even_for_a_comment(repo, check):
+    repo.write({"report.py": (repo.root / "report.py").read_text() + "# Columns.\n"})
+    assert forgotten(check()) == ["job.sh"]
+
+
+def test_a_commit_that_says_it_reverts_is_not_told_so(service, repo):
+    broken = {"pay.py": "def total(prices):\n    return sum(price.amount for price in prices)\n"}
+    fixed = {"pay.py": "def total(prices):\n    return round_to_cents(add_up(prices))\n"}
+    script(repo, ("Add totals", broken), ("Fix the rounding", fixed))
+    for subject, warns in (("Simplify totals", True), ('Revert "Fix the rounding"', False)):
+        script(repo, (subject, broken))
+        assert bool(service.check(repo_root=str(repo.root), range="HEAD~1")["reversals"]) == warns
+        repo.git("reset", "--hard", "HEAD~1")
+
+
+def test_an_unbroken_habit_of_tests_holds_for_a_small_change_too(service, repo):
+    for n in range(10):
+        files = {"rules.py": f"rule = {n}\n", f"tests/test_{n}.py": "def test_it():\n    pass\n"}
+        script(repo, (f"Add rule {n}", files))
+    repo.write({"rules.py": "rule = 9\nlimit = 1\n"})
+    assert service.check(repo_root=str(repo.root))["untested"]["tested"] == 10

@@ -2,6 +2,9 @@
 
 import pytest
 
+from forelore.git.log import Commit
+from forelore.impact.history.likeness import Likeness
+from forelore.impact.history.timeline import Timeline
 from tests.advice.conftest import cart
 from tests.histories import grow, script, shared
 from tests.hosts.sessions import Session
@@ -34,7 +37,14 @@ def test_a_task_is_given_the_commit_most_like_it_with_its_files(store, precedent
 
 
 @pytest.mark.parametrize(
-    "prompt", ["What does SESSION_COOKIE_PARTITIONED do?", "Add a dark theme to the blog", "go on"]
+    "prompt",
+    [
+        "What does SESSION_COOKIE_PARTITIONED do?",
+        "Walk me through the SESSION_COOKIE_PARTITIONED config. Don't change anything.",
+        "ok, can you show me where the SESSION_COOKIE_PARTITIONED config is read",
+        "Add a dark theme to the blog",
+        "go on",
+    ],
 )
 def test_a_question_or_another_task_has_no_precedent(store, precedent, prompt):
     assert "Earlier commits" not in Session(store.root).prompt(prompt)
@@ -93,3 +103,51 @@ def test_a_task_to_bring_back_what_was_dropped_hears_why(cli, store):
     cli("learn", "--yes", cwd=store.root)
     assert why in Session(store.root).prompt("Put a Redis cache in front of the prices")
     assert Session(store.root, "two").prompt("Show the prices in a larger font") == ""
+
+
+def test_a_question_that_ends_in_a_request_has_one(store, precedent):
+    told = Session(store.root).prompt("Why is there no SESSION_COOKIE_PRIORITY? Please add it.")
+    assert precedent[:8] in told
+
+
+@pytest.mark.parametrize("name", ["LOG_FILE_{}", "--log-file-{}", "logFile{}"])
+def test_a_name_of_the_same_family_is_liker_than_the_same_words(name):
+    timeline = Timeline()
+    for subject in (f"Add {name.format('Mode')}", "Add a log file"):
+        timeline.add(Commit(subject, 0, subject, [("M", "log.py", "")]))
+    assert Likeness(timeline, f"Add {name.format('Size')}").best[0].commit == 0
+
+
+@pytest.mark.parametrize("subject", ['Revert "{}"', "fix: revert #41", "revert: {}"])
+def test_work_that_was_reverted_is_a_warning_and_no_precedent(service, store, subject):
+    tried, why = "Stream uploads through a pipe (#41)", "Large files hung the worker for good."
+    steps = [{"upload.py": f"x = {n}\n", "worker.py": f"x = {n}\n"} for n in range(4)]
+    _, first, revert = script(
+        store,
+        ("Accept files", steps[0]),
+        (tried, steps[1]),
+        (f"{subject.format(tried)}\n\n{why}", steps[0]),
+    )
+    task = "Stream the uploads through a pipe"
+    told = Session(store.root).prompt(task)
+    assert f"Tried before, and reverted:\n- {revert[:8]} " in told and why in told
+    assert first[:8] not in told
+    found = service.impact(["upload.py"], repo_root=str(store.root), task=task)
+    assert ([one["commit"] for one in found["reverts"]], found["precedents"]) == ([revert[:12]], [])
+    if "{}" in subject:
+        script(store, ("Stream uploads through a pipe again", steps[2]))
+        assert "Tried before" not in Session(store.root, "two").prompt(task)
+
+
+def test_impact_needs_only_a_task_or_a_symbol(cli, store, precedent):
+    assert precedent[:8] in cli("impact", "--task", TASK, cwd=store.root).output
+    assert "test_cart.py" in cli("impact", "--symbol", "shipping_fee", cwd=store.root).output
+
+
+def test_an_ignored_file_has_no_history_to_tell(service, store, precedent):
+    script(store, ("Fix the takeover price", {"sessions.py": "price = 9\n"}))
+    store.write({".foreloreignore": "sessions.py\n"})
+    found = service.impact(["sessions.py"], repo_root=str(store.root))
+    assert (found["files"], found["commits"]) == ([], [])
+    assert found["warnings"] == ["sessions.py: left out by .foreloreignore."]
+    assert Session(store.root).edit("sessions.py", "price = 10\n") == ""

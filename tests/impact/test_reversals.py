@@ -44,7 +44,9 @@ def said(service, repo):
 def test_edits_that_go_back_on_a_commit(said, repo):
     unrounded = ["puts back code that was fixed in Fix rounding of totals"]
     assert said(NOW.replace(ROUND, FLOOR)) == unrounded
-    assert said(NOW.replace(GUARD, "")) == ["takes out the fix of fix: refuse expired discounts"]
+    assert said(NOW.replace(GUARD, "")) == [
+        "takes out a fix that was made in fix: refuse expired discounts"
+    ]
     cached = NOW.replace(END, CACHED + END)
     assert said(cached) == ['puts back code that was reverted in Revert "Cache rates"']
     assert said(cached + "x = 1\n", before=cached) == []

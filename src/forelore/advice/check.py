@@ -121,19 +121,21 @@ def check_change(
     """Look into `paths`. Nothing in the change counts as forgotten, and only its parts in `spans`
     are asked what notes they have made untrue. A `brief` check, as at an agent's stop, has only
     what is missing or stale."""
-    ctx, checkout = radius.ctx, radius.checkout
+    ctx, checkout, predictor = radius.ctx, radius.checkout, radius.predictor
     touched = {path: earlier for _, path, earlier in change.changes}
     left_out = excluded(checkout, paths)
     # History knows a renamed file by its old name.
     known_as = [touched.get(path) or path for path in paths if path not in left_out]
-    forecast = radius.predictor.forecast(known_as)
+    forecast = predictor.forecast(known_as)
     done = {*touched, *touched.values()}
-    if any(p.level != "Low" for p in forecast.predictions) and (
-        respaced := changes.respaced(checkout, change, set(paths))
-    ):
-        forecast = radius.predictor.forecast([p for p in known_as if p not in respaced])
+    if any(p.level != "Low" for p in forecast.predictions):
+        sides = changes.contents(checkout, change, set(paths))
+        if idle := {
+            path for path, both in sides.items() if predictor.is_idle(forecast, path, *both)
+        }:
+            forecast = predictor.forecast([p for p in known_as if p not in idle])
     forecast, remarks = _by_kind(radius, forecast, change, done)
-    gaps = Gaps(ctx, radius.predictor, forecast, change, task)
+    gaps = Gaps(ctx, predictor, forecast, change, task)
     missed = gaps.warnings() if brief else gaps.ranked()
     partners = radius.partners(missed[:limit], remarks, details=not brief)
     dependents.mark_hidden(ctx, checkout, partners)
@@ -144,7 +146,7 @@ def check_change(
     with radius.without_memory_if_unreachable():
         stale = _stale(radius, [*paths, *known_as], change, spans)
     notes, shown = radius.notes([] if brief else paths, partners), {note["id"] for note in stale}
-    history, warnings = coverage_of(radius.predictor, forecast.unsearched)
+    history, warnings = coverage_of(predictor, forecast.unsearched)
     warnings += left_unasked(len(known_as))
     if len(tests) > _TEST_FILES:
         warnings.append(f"Only {_TEST_FILES} of {len(tests)} test files are listed.")

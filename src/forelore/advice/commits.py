@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from math import sqrt
 
-from forelore.advice.offers import MATCHED, Offer
+from forelore.advice.offers import MATCHED, WRITTEN, Offer
 from forelore.advice.quotations import passage
-from forelore.advice.text import SIMILAR, commit_line, precedent_line
+from forelore.advice.tasks import is_question
+from forelore.advice.text import REVERTED, SIMILAR, commit_line, precedent_line
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.git import reflog
 from forelore.git.checkout import Checkout
@@ -15,6 +16,7 @@ from forelore.impact.focus import compounds
 from forelore.impact.history.likeness import Likeness, likeness_of
 from forelore.impact.precedents import precedents
 from forelore.impact.radius import date_of, open_radius
+from forelore.impact.setbacks import setbacks
 from forelore.knowledge.commits import CommitMessage, messages
 from forelore.sessions.occasion import Occasion
 
@@ -26,9 +28,6 @@ _DECISIVE = ("revert", "removal", "migration", "breaking")
 _RARE = 3.0
 """A word that is in one subject out of twenty is less so."""
 _STEP = re.compile(r"(?m)^\* .{0,72}$")
-_QUESTION = re.compile(
-    r"(?i)\W*(?:wh(?:at|y|ere|ich|en|o)|how (?:does|is|are)|is|are|does|explain)\b"
-)
 
 
 def on_task(now: Occasion, checkout: Checkout, task: str, found: list[str]) -> Iterator[Offer]:
@@ -37,8 +36,14 @@ def on_task(now: Occasion, checkout: Checkout, task: str, found: list[str]) -> I
         return
     with open_radius(now.ctx, checkout, checkout.head, _WAIT) as radius:
         likeness = likeness_of(radius.timeline, task)
-        similar = [] if _QUESTION.match(task) else precedents(radius.predictor, likeness)
-    said, root = tellable(now, checkout, [*found, *(one.commit for one in similar)]), checkout.root
+        similar = [] if is_question(task) else precedents(radius.predictor, likeness)
+    reverts = [likeness.timeline.ids[at] for at in setbacks(likeness)]
+    said = tellable(now, checkout, [*reverts, *found, *(one.commit for one in similar)])
+    root = checkout.root
+    for message in [said[one] for one in reverts if one in said][:1]:
+        text = line_of(message, "", reason_of(message, likeness.rarity, _LONGEST // 2))
+        claims = [("explanation", message.id), ("commit", message.id)]
+        yield Offer("commit", [message.id], text, WRITTEN, claims, REVERTED, root)
     explained = ((said[one], explanation(said[one], likeness)) for one in found if one in said)
     for message, body in islice((pair for pair in explained if pair[1]), 1):
         text, claims = (
@@ -92,7 +97,7 @@ def explanation(message: CommitMessage, likeness: Likeness, nearness: int = 0) -
     weight = shared + (nearness + is_named if nearness and shared > 1 else 0)
     is_dense = weight >= _SHARED_TERMS and weight >= _DENSITY * sqrt(len(wanted) * len(held))
     # What was dropped or taken back has left no code to be near.
-    is_placed = nearness or message.why in _DECISIVE or _QUESTION.match(likeness.task)
+    is_placed = nearness or message.why in _DECISIVE or is_question(likeness.task)
     is_same = is_placed and len(wanted & titled) > 1 and shared >= _MOST_OF * len(wanted)
     if not (is_dense or is_same):
         return ""

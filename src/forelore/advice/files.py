@@ -13,13 +13,13 @@ from forelore.advice.tasks import task_of
 from forelore.advice.text import note_line
 from forelore.errors import ValidationError
 from forelore.git import patches
-from forelore.git.ignore import excluded
+from forelore.git.ignore import IGNORE_FILE, IgnoreRules, excluded
 from forelore.git.patches import Lines
+from forelore.impact.asked import files_meant
 from forelore.impact.focus import Focus, span_of
 from forelore.impact.history.likeness import likeness_of
 from forelore.impact.lines import LineHistory
 from forelore.impact.radius import Radius, open_radius
-from forelore.impact.report import files_meant
 from forelore.memory.notes import notes_for
 from forelore.recall.budget import inline
 from forelore.records import Memory
@@ -60,8 +60,9 @@ class _Look:
 
     def offers(self, lines: Lines | None) -> list[Offer]:
         now, (checkout, path) = self.now, self.file
+        is_ignored = IgnoreRules(checkout.root, IGNORE_FILE).ignores(path)
         try:
-            offers = self._from_history(lines) if checkout.head else []
+            offers = self._from_history(lines) if checkout.head and not is_ignored else []
         except ValidationError:  # Git cannot be asked about such a name.
             return []
         if self.places:
@@ -70,7 +71,9 @@ class _Look:
                 *_outer_notes(now, self.file),
             ]
             offers = [*_of_notes(notes, inline(f"Notes on {path}:"), checkout.root), *offers]
-        offers += pages.on_file(now, self.file, self.task) if self.is_first else []
+        offers += (
+            pages.on_file(now, self.file, self.task) if self.is_first and not is_ignored else []
+        )
         # While history is being read, the next look at the file may have more to say.
         if self.places and checkout not in now.unread_history:
             return offers if now.journal.claim("file", self.places) else []
@@ -99,11 +102,19 @@ class _Look:
 
     def _on_place(self, radius: Radius, focus: Focus) -> Iterator[Offer]:
         likeness = likeness_of(radius.timeline, self.task) if self.task else None
+        predictor, path = radius.predictor, focus.path
+        forecast = predictor.forecast([path]) if self.is_edited or self.is_first else None
+        if forecast and self.is_edited:
+            old, new = focus.history.content, predictor.work_tree.read(path)
+            if old and new and old != new and predictor.is_idle(forecast, path, old, new):
+                return
         focus = focus if focus.lines else focus.named_in(self.task)
         if not excluded(self.checkout, [focus.path]):
             yield from on_lines(self.now, focus, likeness)
-        if self.is_edited or self.is_first:
-            yield from of_partners(self.now, radius, focus, likeness, is_edited=self.is_edited)
+        if forecast:
+            yield from of_partners(
+                self.now, radius, forecast, focus, likeness, is_edited=self.is_edited
+            )
 
     def _head(self) -> str:
         """A commit that has just left the partner out is no evidence that it can be left out."""

@@ -143,11 +143,12 @@ def _place(focus: Focus) -> str:
 
 def _revisits(focus: Focus, recent: list[tuple[Cause, CommitMessage]]) -> Iterator[Offer]:
     """A spot that keeps being fixed has a case that is easy to miss."""
-    there = [pair for pair in recent if pair[0].commit in focus.close_commits]
-    there.sort(key=lambda pair: -pair[0].time)
-    fixes, ids = sum(_is_fix(said) for _, said in there), [one.commit for one, _ in there]
+    known = {one.commit: (one, said) for one, said in recent if not one.is_first}
+    visits = ([one for one in focus.history.visits([spot]) if one in known] for spot in focus.spots)
+    ids = max(visits, key=len, default=[])
+    fixes = sum(_is_fix(known[one][1]) for one in ids)
     if len(ids) >= _REVISITED and fixes > 1:
-        record = f"{len(ids)} times in six months, {fixes} times by a fix"
+        record = f"{len(ids)} times in six months, {fixes} times by a fix or revert"
         text = f"- Changed {record}: {', '.join(one[:8] for one in ids[:4])} ({_place(focus)})"
-        chance = WRITTEN * max(one.chance for one, _ in there)
+        chance = WRITTEN * max(known[one][0].chance for one in ids)
         yield Offer("commit", ids[:1], inline(text), chance, [("revisited", ids[0])])

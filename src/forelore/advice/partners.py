@@ -33,10 +33,15 @@ _BY_NAME, _BY_CALL, _ALL_OF_FEW = 0.6, 0.35, 0.35
 
 
 def of_partners(
-    now: Occasion, radius: Radius, focus: Focus, likeness: Likeness | None, *, is_edited: bool
+    now: Occasion,
+    radius: Radius,
+    forecast: Forecast,
+    focus: Focus,
+    likeness: Likeness | None,
+    *,
+    is_edited: bool,
 ) -> Iterator[Offer]:
     predictor, path, root = radius.predictor, focus.path, radius.checkout.root
-    forecast = predictor.forecast([path])
     if is_edited:
         forecast, remarks = releases.by_kind(predictor, forecast, (), {path: path}, None, "Medium")
     else:

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from forelore.capture.dialogue.prose import sentences, telling_terms
 
 _LINK = re.compile(r"\[([^\]\n]{1,200})\]\([^)\s]{1,500}\)")
+_FOOTNOTE = re.compile(r"(?m)^(\[\^?\d\]):? ")
 _ADDRESS = re.compile(r"\bhttps?://")
 _WRAPPED = re.compile(r"(?<=\S)[ \t]*+\n(?![ \t]*+(?:[-*+#|>\n]|\d+[.)] |```))[ \t]*+")
 _CODE = re.compile(r"(?m)^(?: {4}|\t|>).*\n?")
@@ -17,6 +18,8 @@ def passage(text: str, wanted: Collection[str], most: int) -> str:
     """A run of sentences of at most so many characters: from the start if that reaches the one
     with most of the wanted terms, and else from that one. Empty if no sentence is fit to quote."""
     prose = _WRAPPED.sub(" ", _LINK.sub(r"\1", _CODE.sub("\n", text[:_READ])))
+    for mark in set(_FOOTNOTE.findall(text)):
+        prose = prose.replace(f" {mark}", "").replace(mark, "")
     found = [one.text for one in sentences(prose) if _stands_alone(one.text)]
     found = [one + "." * one[-1].isalnum() for one in found if len(one) < most]
     if not found:

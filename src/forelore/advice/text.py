@@ -33,6 +33,7 @@ Count = Callable[[str], int]
 _WARNING, _NOTE, _LIKELY, _THEIR_NOTE, _POSSIBLE, _TESTS, _CALLERS, _INTENT, _UNLIKELY = range(9)
 _URGENCY = {"Critical": _LIKELY, "High": _LIKELY, "Medium": _POSSIBLE, "Low": _UNLIKELY}
 SIMILAR = "Earlier commits like this task:"
+REVERTED = "Tried before, and reverted:"
 _LISTED = 5
 _NEGLIGIBLE = 0.05
 _INTENTS = 3
@@ -94,7 +95,9 @@ def tests_lines(file: TestFile) -> list[str]:
     titles = [f'"{shorten(title, 100)}"' for title in file["intents"]]
     groups = {title.partition(" > ")[0] for title in file["intents"]}
     where = f', under "{shorten(groups.pop(), 60)}"' if len(groups) == 1 else ""
-    said = ", ".join(titles) if len(titles) <= _INTENTS else f"{file['count']} of this code{where}"
+    said = (
+        ", ".join(titles) if len(titles) <= _INTENTS else f"{file['count']} cover this code{where}"
+    )
     is_short = 0 < len(file["command"]) <= _LONGEST_COMMAND
     return [inline(f"  Tests: {said}"), *([inline(f"  Run: {file['command']}")] * is_short)]
 
@@ -164,6 +167,9 @@ def _decisions(result: "Impact", heading: Line) -> Iterator[Line]:
 
 def _commits(result: "Impact", subject: str) -> Iterator[Line]:
     similar, own = _heading(SIMILAR), _heading(f"History of {subject}:")
+    for commit in result["reverts"]:
+        text = commit_line(commit["commit"], commit["date"], commit["subject"])
+        yield Line(_LIKELY, text, _heading(REVERTED))
     for one in result["precedents"]:
         text = precedent_line(one["commit"], one["date"], one["subject"], one["files"])
         yield Line(_LIKELY, text, similar)

@@ -52,7 +52,7 @@ _LONG = 4096
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, type=click.Path(readable=False))
+@click.argument("files", nargs=-1, type=click.Path(readable=False))
 @click.option("--symbol", metavar="NAME", help="Narrow to one function's callers, tests and notes.")
 @_task_option
 @click.option(
@@ -65,9 +65,14 @@ _LONG = 4096
 @_wait_option
 @scope_options
 def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any) -> None:
-    """Show what usually changes with FILES, their tests, and the notes on them."""
+    """Show what usually changes with FILES, their tests, and the notes on them.
+
+    With --symbol or --task, FILES may be left out.
+    """
     from forelore.impact.report import impact
 
+    if not (files or options["symbol"] or options["task"]):
+        raise click.UsageError("Name FILES, or give --symbol or --task.")
     root, paths = _from_here(files, options["repo"])
     result = in_checkout(impact, paths, root=root, **options)
     emit(result, as_json, lambda found: impact_lines(found, verbose))
@@ -158,7 +163,8 @@ def backtest(as_json: bool, **options: Any) -> None:
 
 
 def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
-    asked = result["asked"]
+    if not (asked := result["asked"]):
+        return _sections((None, _warnings(result["warnings"])), ("Notes", _notes(result["notes"])))
     subject = _plain(asked[0]["path"]) if len(asked) == 1 else f"these {len(asked)} files"
     files = [
         file
@@ -172,6 +178,7 @@ def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
         (None, _warnings(result["warnings"])),
         (f"Notes on {subject}", _notes(result["notes"])),
         ("Decisions", _decisions(result)),
+        ("Tried before, and reverted", _commits(result["reverts"])),
         ("Earlier commits like this task", _commits(result["precedents"])),
         (f"Changes with {subject}", partners) if files else (None, [_alone(result, subject)]),
         ("Its latest commits" if result["symbol"] else "Recent fixes", _commits(result["commits"])),

@@ -160,6 +160,7 @@ def why(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
         result["answer"] = [one for one in result["answer"] if not is_passage_id(one["id"])]
 
     def render(_: object) -> Iterator[str]:
+        yield from [one_line(remark, 1000)] if remark else []
         yield from map(memory_line, result["answer"])
         yield from [] if result["answer"] or code else ["Nothing holds on this."]
         if result["supersedes"]:
@@ -168,7 +169,6 @@ def why(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
         if code:
             yield from [""] if result["answer"] or result["supersedes"] else []
             yield from code_lines(code)
-        yield from [dim(one_line(remark, 1000))] if remark else []
 
     emit(result | {"code": code} if code else result, as_json, render)
 

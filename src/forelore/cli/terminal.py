@@ -78,4 +78,8 @@ def memory_line(memory: Memory) -> str:
     if origin["source"] == "checkout":
         # A reason follows its subject, and would be cut off.
         text = f"{dim(one_line(origin['citation']))}  {one_line(memory['content'], 400)}"
-    return f"{dim(memory['id'])}  {dim(day(memory['valid_from']))}  {text}"
+    # A page that has not been dated yet has no time.
+    date = (
+        day(memory["valid_from"]) if memory["valid_from"] or origin["source"] != "checkout" else ""
+    )
+    return f"{dim(memory['id'])}  {dim(f'{date:10}')}  {text}"

@@ -6,11 +6,14 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from forelore.code.grammars import parser_for
+from forelore.guards import injection, secrets
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _LONGEST_TITLE = 200
+_READ = 2_000
+_WITHHELD = "(title withheld)"
 _DEEPEST_GROUPS = 6
 _DEEPEST_NAMES = 20
 
@@ -54,6 +57,13 @@ class _Names(NamedTuple):
         return _Names((*self.names, found.name), found.is_test, found.is_test)
 
 
+def _screened(found: FoundTest) -> FoundTest:
+    """Titles are told to agents. One that is altered can no longer select its test."""
+    title = found.title[:_READ]
+    shown = _WITHHELD if injection.objection(title) else secrets.redact(title)
+    return found if shown == title else found._replace(title=shown, name="")
+
+
 def intents_of(source: bytes, language: str) -> list[Intent]:
     recognise = _RECOGNISERS[language]
     intents: list[Intent] = []
@@ -65,6 +75,7 @@ def intents_of(source: bytes, language: str) -> list[Intent]:
         node, titles, named, parent = pending.pop()
         found = recognise(node)
         inside = node if found is None else found.inside
+        found = _screened(found) if found and found.title else found
         named = named.below(found) if found else named
         if found and found.title:
             titles = (*titles, " ".join(found.title.split())[:_LONGEST_TITLE])[-_DEEPEST_GROUPS:]

@@ -21,14 +21,14 @@ _OTHER_CODE = frozenset(
 )
 _HELPERS = re.compile(
     r"(^|/)(fixtures?|testdata|data|__snapshots__|__mocks__|helpers?|support)/"
-    r"|(^|/)(conftest|__init__)\.py$"
+    r"|(^|/)(conftest|__init__)\.py$|/(utils?|helpers?|common)\.\w+$"
 )
 _SOURCE_FOLDERS = frozenset({"src", "lib", "main", "app", "source", "unit", "java", "kotlin"})
 _MOST = 4
 
 # The comment is part of the cache's name: change it when the parsers find something else.
 SCHEMA = """
-    -- parsers 3
+    -- parsers 4
     CREATE TABLE intents (content BLOB PRIMARY KEY, intents TEXT NOT NULL)
 """
 LARGEST_FILE = 2_000_000

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 from forelore import git
@@ -13,7 +14,7 @@ from forelore.git.revisions import Span
 
 _DIFF = ("diff", "--name-status", "-z", "--no-ext-diff", "-l400")
 _MOST_COMPARED = 200
-_MOST_RESPACED = 2_000
+_MOST_READ = 2_000
 _MOST_SPANS = 5
 
 
@@ -93,7 +94,8 @@ def on_branch(
         before = changes.get(earlier or path)
         changes[path] = (kind, path, before[2] or earlier if before else earlier)
     # The work tree may have taken back what a commit did.
-    for path, (old, new) in _sides(checkout, base, loose.after, twice[:_MOST_COMPARED]).items():
+    names = {path: path for path in twice[:_MOST_COMPARED]}
+    for path, (old, new) in _sides(checkout, base, loose.after, names).items():
         if old == new:
             del changes[path]
     return ChangeSet(list(changes.values()), base, loose.after)
@@ -123,17 +125,20 @@ def merging(checkout: Checkout) -> list[str]:
     return ["AUTO_MERGE"] if names and (own / "AUTO_MERGE").exists() else names
 
 
-def respaced(checkout: Checkout, change: ChangeSet, paths: Collection[str]) -> set[str]:
-    """Those of the paths in which the change has altered nothing but white space."""
-    edited = [path for kind, path, _ in change.changes if kind == "M" and path in paths]
-    if not change.before:
-        return set()
-    sides = _sides(checkout, change.before, change.after, edited[:_MOST_RESPACED])
-    return {
-        path
-        for path, (old, new) in sides.items()
-        if old and new and old != new and b"".join(old.split()) == b"".join(new.split())
-    }
+def contents(
+    checkout: Checkout, change: ChangeSet, paths: Collection[str]
+) -> dict[str, tuple[bytes, bytes]]:
+    """Before and after, by the earlier name, of those of the paths that were edited or moved."""
+    edited = {old or new: new for kind, new, old in change.changes if kind in "MR" and new in paths}
+    names = dict(islice(edited.items(), _MOST_READ))
+    sides = _sides(checkout, change.before, change.after, names) if change.before else {}
+    return {path: (old, new) for path, (old, new) in sides.items() if old and new}
+
+
+def subjects(checkout: Checkout, change: ChangeSet, path: str) -> list[str]:
+    """Of the change's commits to a file."""
+    span = f"{change.before}..{change.after or 'HEAD'}"
+    return git.fields(git.run(checkout.root, "log", "-z", "--format=%s", span, "--", path))
 
 
 def unstaged(checkout: Checkout, paths: list[str]) -> set[str]:
@@ -158,14 +163,15 @@ def _own(checkout: Checkout, stamps: Collection[str]) -> list[reflog.OwnCommit]:
 
 
 def _sides(
-    checkout: Checkout, before: str, after: str | None, paths: list[str]
+    checkout: Checkout, before: str, after: str | None, names: dict[str, str]
 ) -> dict[str, tuple[bytes | None, bytes | None]]:
-    olds = files.read_objects(checkout, [f"{before}:{path}" for path in paths])
+    """`names` has each file's later name by its earlier one."""
+    olds, paths = files.read_objects(checkout, [f"{before}:{old}" for old in names]), names.values()
     if after is None:
         news = list(map(files.WorkTree(checkout.root).read, paths))
     else:
         news = files.read_objects(checkout, [f"{after}:./{path}" for path in paths])
-    return dict(zip(paths, zip(olds, news, strict=True), strict=True))
+    return dict(zip(names, zip(olds, news, strict=True), strict=True))
 
 
 def _diff(checkout: Checkout, *sides: str) -> list[Change]:

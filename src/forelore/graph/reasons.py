@@ -100,7 +100,7 @@ def why_code(
             raise ValidationError(f"{spot.path} has not been committed, so it has no history yet.")
         if gap and not (commits or notes or decisions):
             raise UnavailableError(gap)
-    chosen = sorted(commits, key=_standing, reverse=True)[:limit]
+    chosen = _chosen(commits, limit)
     return CodeReasons(
         root=str(checkout.root),
         path=spot.path,
@@ -153,6 +153,14 @@ def _described(said: "list[CommitMessage]", written: dict[str, int]) -> list[Lin
         )
         for one in sorted(said, key=lambda one: -one.time)
     ]
+
+
+def _chosen(commits: list[LineCommit], limit: int) -> list[LineCommit]:
+    """The weightiest, the newest, and in up to half of the places reverts and fixes."""
+    ranked = sorted(commits, key=_standing, reverse=True)
+    decided = sorted((one for one in ranked if one["kind"]), key=lambda one: one["kind"] == "fix")
+    every = (*ranked[:1], *decided[: limit // 2], *commits[:1], *ranked)
+    return list({one["commit"]: one for one in every}.values())[:limit]
 
 
 def _standing(commit: LineCommit) -> float:

@@ -11,6 +11,7 @@ from forelore.impact.history.features import DEPTH
 from forelore.impact.history.kinds import kind_of
 from forelore.impact.history.likeness import Likeness
 from forelore.impact.history.timeline import BULK
+from forelore.impact.setbacks import revert_of
 
 DAY = 86_400
 _BLAMED_DAYS, _BLAMED_COMMITS = 400, 1_000
@@ -61,6 +62,8 @@ def causes(focus: Focus, likeness: Likeness | None, seconds: float) -> Iterator[
         is_near = commit in visits or commit in authors or rank < _LATEST or at in likest
         if not is_near or (focus.hunks and commit in authors):
             continue
+        if at in likest and commit not in authors and revert_of(timeline, at) is not None:
+            continue  # Its revert is as like the task, and tells how it ended.
         match, wrote = likeness.match(at) if likeness else None, len(authors.get(commit, ()))
         features = [
             log1p(max(timeline.latest - timeline.times[at], 0) / DAY),

@@ -104,8 +104,11 @@ class Focus:
     @cached_property
     def close_commits(self) -> list[str]:
         """Those of them that changed these very lines, or the next few."""
-        close = [(first - _CLOSE, last + _CLOSE) for first, last in self.lines]
-        return self.history.visits(close) if close else []
+        return self.history.visits(self.spots) if self.lines else []
+
+    @property
+    def spots(self) -> list[Lines]:
+        return [(first - _CLOSE, last + _CLOSE) for first, last in self.lines]
 
     @cached_property
     def size(self) -> tuple[int, int]:

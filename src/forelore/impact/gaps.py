@@ -8,10 +8,10 @@ from functools import cached_property
 
 from forelore.code.paths import name_of
 from forelore.context import Context
-from forelore.git import files, patches
+from forelore.git import changes, files, patches
 from forelore.git.changes import ChangeSet
 from forelore.impact.focus import Focus
-from forelore.impact.history.kinds import kind_of
+from forelore.impact.history.kinds import is_revert, kind_of
 from forelore.impact.history.likeness import likeness_of
 from forelore.impact.history.predictor import Forecast, Predictor
 from forelore.impact.history.scores import Prediction
@@ -82,6 +82,8 @@ class Gaps:
             for found in reversals(
                 focus.history, now[path], None, (now[p] for p in now if p != path)
             )
+            # Whoever commits a revert knows what it does.
+            if not any(map(is_revert, changes.subjects(checkout, change, path)))
         ]
 
     @cached_property

@@ -9,14 +9,15 @@ from forelore.capture.dialogue.prose import telling_terms
 from forelore.code.paths import is_code, name_of
 from forelore.git.ignore import excluded
 from forelore.impact.estimates import chance
-from forelore.impact.history.kinds import kind_of
+from forelore.impact.history.kinds import is_revert, kind_of
 from forelore.impact.history.likeness import Likeness, Match
 from forelore.impact.history.predictor import Predictor
+from forelore.impact.setbacks import revert_of
 
-_WORTH_NAMING, _LEAST_ALIKE = 0.15, 0.25
+_WORTH_NAMING, _LEAST_ALIKE = 0.2, 0.25
 _CONSIDERED, _VOTERS = 12, 20
 _MOST_FILES = 10
-_HALF_LIFE = 2_000
+_HALF_LIFE, _OUT_OF_DATE = 2_000, 1_000
 
 
 class Precedent(NamedTuple):
@@ -25,6 +26,8 @@ class Precedent(NamedTuple):
     files: list[str]
     """Those that still exist, under their present names."""
     likeness: float
+    age: int
+    """In commits."""
     features: list[float]
 
     @property
@@ -32,16 +35,21 @@ class Precedent(NamedTuple):
         """That the task changes half of its files, and at least two."""
         return chance("precedent", self.features)
 
+    @property
+    def merit(self) -> float:
+        """As an example to follow. Many commits have the right files, and few do the same thing."""
+        return float(self.chance * self.likeness**2 * (0.5 + 0.5 ** (self.age / _OUT_OF_DATE)))
+
 
 def precedents(predictor: Predictor, likeness: Likeness) -> list[Precedent]:
-    """One or two, the likelier first. One that repeats a better one's files is left out."""
+    """One or two, the better first. One that repeats a better one's files is left out."""
     # One that only shares a folder's name may have the right files, but is no example to follow.
     alike = (one for one in candidates(likeness) if one.likeness >= _LEAST_ALIKE)
     # In a young repository even "add" is a rare word.
     wanted = telling_terms(likeness.task)
     alike = (one for one in alike if wanted & telling_terms(one.subject))
-    found = sorted(alike, key=lambda one: -one.chance)
-    found = [one for one in found[:4] if one.chance >= _WORTH_NAMING]
+    found = [one for one in alike if one.chance >= _WORTH_NAMING and _stands(likeness, one)]
+    found = sorted(found, key=lambda one: -one.merit)[:4]
     paths = {path for one in found for path in one.files}
     usable = predictor.present(paths) - excluded(predictor.index.checkout, paths)
     kept: list[Precedent] = []
@@ -51,6 +59,12 @@ def precedents(predictor: Predictor, likeness: Likeness) -> list[Precedent]:
         if len(files) > 1 and 2 * len(named.intersection(files)) <= len(files):
             kept.append(one._replace(files=files))
     return kept[:2]
+
+
+def _stands(likeness: Likeness, one: Precedent) -> bool:
+    """What was taken back is no example, and neither is taking it back."""
+    timeline = likeness.timeline
+    return not is_revert(one.subject) and revert_of(timeline, len(timeline) - one.age) is None
 
 
 def votes(likeness: Likeness) -> dict[int, float]:
@@ -77,6 +91,7 @@ def candidates(likeness: Likeness) -> Iterator[Precedent]:
                 timeline.subjects[match.commit],
                 [timeline.paths[file] for file in files],
                 match.likeness,
+                len(timeline) - match.commit,
                 _features(likeness, match, rank, files, shares),
             )
 

@@ -244,7 +244,7 @@ def coverage_of(predictor: Predictor, unsearched: Sequence[str] = ()) -> tuple[C
         warnings.append("The repository has no commits yet, so there is no history to learn from.")
     if shallow:
         warnings.append(
-            f"This is a shallow clone: its history is cut after {counted(commits, 'commit')}. "
+            f"This is a shallow clone, with {counted(commits, 'commit')} to learn from. "
             "Run 'git fetch --unshallow' for a full answer."
         )
     if not predictor.history.finished:

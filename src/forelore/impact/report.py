@@ -1,7 +1,6 @@
 """`impact`: which files are meant, and what usually changes with them."""
 
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -9,8 +8,10 @@ from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.context import Context
-from forelore.errors import NotFoundError, ValidationError
+from forelore.errors import ValidationError
 from forelore.git.checkout import Checkout, open_checkout, relative_paths
+from forelore.git.ignore import IGNORE_FILE, IgnoreRules
+from forelore.impact.asked import files_meant, likeliest_file
 from forelore.impact.dependents import (
     SymbolLinks,
     is_quick_to_search,
@@ -21,8 +22,8 @@ from forelore.impact.dependents import (
 )
 from forelore.impact.history.features import DEPTH
 from forelore.impact.history.kinds import kind_of
-from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
-from forelore.impact.history.timeline import RECENT, is_noise
+from forelore.impact.history.predictor import MOST_ASKED, Forecast
+from forelore.impact.history.timeline import RECENT
 from forelore.impact.radius import (
     WAIT,
     Coverage,
@@ -34,18 +35,17 @@ from forelore.impact.radius import (
     Wait,
     coverage_of,
     git_checkout,
-    left_unasked,
     open_radius,
 )
 from forelore.limits import MAX_CONTENT, FilePath, Files, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import Memory
-from forelore.text import counted
+from forelore.text import shorten
 
 _TEST_FILES = 5
 _THIN = 3
 _COMMITS, _LOOKED_AT = 3, 30
-_FROM_FOLDER = 10
+_WITH_DECISIONS = 10
 
 
 class Asked(TypedDict):
@@ -70,6 +70,7 @@ class Narrowed(NamedTuple):
     forecast: Forecast
     remarks: dict[str, str]
     precedents: list[Similar]
+    reverts: list[Example]
     commits: list[Example]
 
 
@@ -82,6 +83,8 @@ class Impact(TypedDict):
     files: list[Partner]
     precedents: list[Similar]
     """With a task: the one or two earlier commits that are most like it."""
+    reverts: list[Example]
+    """With a task: a revert of work like it, unless that was done again."""
     commits: list[Example]
     """A symbol's latest commits, or else the files' recent fixes and reverts."""
     decisions: list[Decision]
@@ -101,7 +104,7 @@ class Impact(TypedDict):
 )
 def impact(
     ctx: Context,
-    files: Files,
+    files: Files | None = None,
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
@@ -117,15 +120,19 @@ def impact(
 
     Paths are absolute or start from the repository's root. `symbol` narrows the answer to one
     function or class of a single file. `task` says what is to be done, which sharpens the answer
-    and adds earlier commits like it. `dependents` searches the code for the files that use these,
-    which by default is done only where history has little to say and the search is quick.
-    `wait` is the seconds that may go to reading history that has not been read before.
+    and adds earlier commits like it. With either, `files` may be left out. `dependents` searches
+    the code for the files that use these, which by default is done only where history has little to
+    say and the search is quick. `wait` is the seconds that may go to reading history that has not
+    been read before.
     """
     place = Place(workspace, repo, repo_root)
     checkout = git_checkout(ctx, place)
-    if not (given := relative_paths(checkout, files)):
-        raise ValidationError("files is empty. Name at least one file.")
-    checkout, given = _innermost(ctx, checkout, given)
+    if given := relative_paths(checkout, files or []):
+        checkout, given = _innermost(ctx, checkout, given)
+    elif symbol:
+        given = [_home_of(ctx, checkout, symbol)]
+    elif not task:
+        raise ValidationError("files is empty. Name at least one file, a symbol or a task.")
     with open_radius(ctx, checkout, checkout.head, wait, place) as radius:
         return _impact(radius, given, symbol, task or "", dependents, limit)
 
@@ -139,7 +146,11 @@ def _impact(
     limit: int,
 ) -> Impact:
     ctx, checkout, predictor = radius.ctx, radius.checkout, radius.predictor
-    paths, warnings = files_meant(predictor, given)
+    paths, warnings = files_meant(predictor, given) if given else likeliest_file(predictor, task)
+    rules = IgnoreRules(checkout.root, IGNORE_FILE)
+    if ignored := [path for path in paths if rules.ignores(path)]:
+        warnings.append(f"{shorten(', '.join(ignored), 200)}: left out by {IGNORE_FILE}.")
+        paths, symbol = [path for path in paths if path not in ignored], None
     if symbol and len(paths) > 1:
         raise ValidationError("A symbol belongs to one file. Name just that file.")
     forecast = predictor.forecast(paths)
@@ -147,7 +158,7 @@ def _impact(
         thin = max(forecast.commits.values(), default=_THIN) < _THIN
         dependents = thin and not symbol and is_quick_to_search(checkout)
     callers, users, truncated = uses_of(ctx, checkout, paths, symbol, dependents)
-    narrowed = Narrowed(forecast, {}, [], [])
+    narrowed = Narrowed(forecast, {}, [], [], [])
     if callers or task:
         narrowed = _narrowed(radius, forecast, paths, callers["symbol"] if callers else "", task)
     forecast = narrowed.forecast
@@ -172,12 +183,13 @@ def _impact(
         weak=weak,
         files=partners,
         precedents=narrowed.precedents,
+        reverts=narrowed.reverts,
         commits=narrowed.commits if callers else _recent_fixes(radius, forecast),
         decisions=_decisions(radius, paths),
         tests=test_files,
         dependents=users,
         symbol=callers,
-        notes=radius.notes(paths, partners, callers["symbol"] if callers else None),
+        notes=radius.notes([*paths, *ignored], partners, callers["symbol"] if callers else None),
         history=history,
         warnings=warnings + gaps + radius.warnings,
     )
@@ -190,6 +202,7 @@ def _narrowed(
     from forelore.impact.history.likeness import Likeness
     from forelore.impact.lines import LineHistory
     from forelore.impact.precedents import precedents
+    from forelore.impact.setbacks import setbacks
     from forelore.impact.work import MOST_FOCUSED, Work
 
     predictor = radius.predictor
@@ -202,7 +215,8 @@ def _narrowed(
         forecast, remarks = own, {paths[0]: f"counting only those to {symbol}"}
     similar = precedents(predictor, likeness) if likeness else []
     latest = foci[0].commits[:_COMMITS] if symbol else []
-    said = radius.examples([*(one.commit for one in similar), *latest])
+    reverts = [radius.timeline.ids[at] for at in setbacks(likeness)][:1] if likeness else []
+    said = radius.examples([*(one.commit for one in similar), *reverts, *latest])
     return Narrowed(
         forecast,
         remarks,
@@ -211,6 +225,7 @@ def _narrowed(
             for one in similar
             if one.commit in said
         ],
+        [said[commit] for commit in reverts if commit in said],
         [said[commit] for commit in latest if commit in said],
     )
 
@@ -231,10 +246,18 @@ def _decisions(radius: Radius, paths: list[str]) -> list[Decision]:
     from forelore.knowledge.decisions import decisions_on
 
     found: dict[str, Decision] = {}
-    for path in paths[:_FROM_FOLDER]:
+    for path in paths[:_WITH_DECISIONS]:
         for one in decisions_on(radius.ctx, radius.checkout, path):
             found.setdefault(one.path, Decision(id=one.id, citation=one.citation, text=one.text))
     return list(found.values())[:_COMMITS]
+
+
+def _home_of(ctx: Context, checkout: Checkout, symbol: str) -> str:
+    from forelore.code.lookup import find_symbol
+    from forelore.memory.anchors import open_snapshot
+
+    with open_snapshot(ctx, checkout) as snapshot:
+        return find_symbol(snapshot, symbol).path
 
 
 def _innermost(ctx: Context, checkout: Checkout, paths: list[str]) -> tuple[Checkout, list[str]]:
@@ -256,69 +279,3 @@ def _holder(root: Path, path: str) -> str:
         if os.path.lexists(f"{root}/{path}/.git"):
             break
     return path
-
-
-def files_meant(predictor: Predictor, paths: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The files meant, and a warning for each path that was not simply a tracked file."""
-    files, warnings = [], []
-    for path in paths:
-        meant, warning = _resolve(predictor, path)
-        files += meant
-        warnings += [warning] if warning else []
-    files = list(dict.fromkeys(files))
-    return files, warnings + left_unasked(len(files))
-
-
-def _resolve(predictor: Predictor, path: str) -> tuple[list[str], str]:
-    timeline, place = predictor.timeline, f"{predictor.index.checkout.root}/{path}"
-    file = timeline.number(path)
-    if os.path.isdir(place) and (file is None or timeline.is_gone(file)):  # noqa: PTH112
-        return _folder(predictor, path)
-    exists = bool(predictor.present([path]))
-    if file is None and not is_noise(path):
-        return _unknown(predictor, path, exists)
-    if file is None and not exists:
-        raise _not_found(predictor, path)
-    if file is None:
-        return [path], f"{path} is a lock file or a binary, so its history is left out."
-    if timeline.paths[file] != path:
-        if not exists:
-            return [timeline.paths[file]], f"{path} is now {timeline.paths[file]}."
-        timeline.create(path)
-    return [path], "" if exists else f"{path} has been deleted; this is what its history says."
-
-
-def _unknown(predictor: Predictor, path: str, exists: bool) -> tuple[list[str], str]:
-    """Where the file system ignores case or accents, a file has more names than git's."""
-    root, other = predictor.index.checkout.root, predictor.spelled_like(path)
-    if other and (root / other).exists() and (not exists or (root / other).samefile(root / path)):
-        return [other], f"{path} is spelled {other} in the repository."
-    if not exists:
-        raise _not_found(predictor, path)
-    return [path], ""
-
-
-def _folder(predictor: Predictor, folder: str) -> tuple[list[str], str]:
-    timeline = predictor.timeline
-    if folder == ".":
-        raise ValidationError("That is the whole repository. Name a file, or see 'hotspots'.")
-    inside = [file for file, path in enumerate(timeline.paths) if path.startswith(f"{folder}/")]
-    live = [file for file in inside if not timeline.is_gone(file)]
-    busiest = sorted(live, key=timeline.activity, reverse=True)[:_FROM_FOLDER]
-    if not busiest:
-        raise NotFoundError(f"{folder} is a folder without files that have a history. Name a file.")
-    which = counted(len(busiest), "busiest file" if len(live) > len(busiest) else "file")
-    paths = [timeline.paths[file] for file in busiest]
-    return paths, f"{folder} is a folder: this is for its {which}."
-
-
-def _not_found(predictor: Predictor, path: str) -> NotFoundError:
-    from difflib import get_close_matches
-
-    paths, (folder, _, name) = predictor.timeline.paths, path.rpartition("/")
-    namesakes = [other for other in paths if other.rpartition("/")[2] == name]
-    siblings = [other for other in paths if other.rpartition("/")[0] == folder]
-    close = namesakes[:50] or get_close_matches(path[:300], siblings[:2000], 1, 0.8)
-    meant = sorted(predictor.present(close))[:3]
-    hint = f" Did you mean {' or '.join(meant)}?" if meant else ""
-    return NotFoundError(f"{path} does not exist in {predictor.index.checkout.root}.{hint}")

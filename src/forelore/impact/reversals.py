@@ -14,7 +14,7 @@ from forelore.code.paths import is_code, is_prose, name_of
 from forelore.git import files
 from forelore.git.checkout import git_dirs
 from forelore.git.patches import Hunk
-from forelore.impact.history.kinds import WORK, kind_of, routine_of
+from forelore.impact.history.kinds import WORK, is_revert, kind_of, routine_of
 from forelore.impact.lines import LineHistory, Patch
 
 _MOST_LINES = 20_000
@@ -33,12 +33,10 @@ _IDLE = re.compile(
     r"|(?:import|use|using|package)\s|from \S+ import\b|(?:\} )?from ['\"]|(?:\w+ )?\"[\w./-]+\"$)"
 )
 _REMARK = re.compile(r"\s(?:#|//) .*")
-_REVERT = re.compile(r"(?i)(?:\S{1,60}: )?(?:partial(?:ly)? )?(?:revert|roll ?back|back ?out|undo)")
-_REAPPLIED = re.compile(r"(?i)revert\W+revert")
 # What is put right here is not the program's behaviour.
 _SLIGHT = re.compile(
     r"(?i)\b(?:typos?|spelling|grammar|lint\w*|clippy|flake8|mypy|pyright|pep ?8|typing|fixup"
-    r"|rename|nits?"
+    r"|rename|nits?|revert\W+revert"
     r"|type (?:hints?|annotations?|errors?)|(?:code )?review|rebase|merge conflicts?|coverage)\b"
     r"|\bfix\w*\W+(?:the |some )?(?:ci|tests?|docs?|types|style|formatting|warnings?)\b"
 )
@@ -64,7 +62,11 @@ class Reversal(NamedTuple):
                 if self.restores
                 else "redoes what was reverted in"
             )
-        return "puts back code that was fixed in" if self.restores else "takes out the fix of"
+        return (
+            "puts back code that was fixed in"
+            if self.restores
+            else "takes out a fix that was made in"
+        )
 
 
 def reversals(
@@ -97,8 +99,8 @@ def reversals(
 
 def decision_of(subject: str) -> Kind | None:
     """Whether a commit is a revert, or a fix of what the program does."""
-    if _REVERT.match(subject):
-        return None if _REAPPLIED.match(subject) else "revert"
+    if is_revert(subject):
+        return "revert"
     is_fix = kind_of(subject) == "fix" and routine_of(subject) == WORK
     return "fix" if is_fix and not _SLIGHT.search(subject[:200]) else None
 

@@ -11,7 +11,7 @@ from forelore.impact.focus import Focus
 from forelore.impact.history.kinds import WORK, Kind, kind_of
 from forelore.impact.history.timeline import Timeline
 
-_LOOKED_AT, _COUNTED = 100, 20
+_LOOKED_AT, _COUNTED, _UNBROKEN = 100, 20, 8
 _INLINE_TEST = re.compile(r"\s*(?:#\[(?:\w+::)*\w*test|assert\w*!|test \")")
 
 
@@ -26,7 +26,9 @@ class Habit(NamedTuple):
 
     @property
     def chance(self) -> float:
-        return chance("untested", self.features)
+        """An unbroken record is a lower bound, since few of the fitted repositories have one."""
+        record = self.of / (self.of + 1) * (self.tested == self.of >= _UNBROKEN)
+        return max(chance("untested", self.features), record)
 
 
 def has_tests(paths: Collection[str], foci: Sequence[Focus]) -> bool:

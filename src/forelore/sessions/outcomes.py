@@ -14,7 +14,7 @@ SIGNS: dict[Source, str] = {
     "partner": "the file was then changed",
     "long_shot": "one of the files was then changed",
     "test": "the test was then changed or run",
-    "precedent": "one of its files was then changed, or the commit looked at",
+    "precedent": "two of its files were then changed, or the commit looked at",
     "commit": "the commit was then looked at",
     "reversal": "the edit was taken back",
     "forgotten": "the file was then changed",
@@ -87,7 +87,9 @@ def _shows_in(edits: dict[tuple[str, str], int], told: Told, number: int) -> boo
         )
         return any(at > number for at in tests)
     is_about_files = told.source in ("partner", "long_shot", "test", "precedent", "forgotten")
-    return is_about_files and any(edits.get((told.root, path), 0) > number for path in told.files)
+    changed = sum(edits.get((told.root, path), 0) > number for path in told.files)
+    # The file that a task is about would have been changed anyway.
+    return is_about_files and changed > (told.source == "precedent")
 
 
 def _names(command: str, path: str) -> bool:

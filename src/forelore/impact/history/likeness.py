@@ -20,6 +20,11 @@ _MOST_TERMS, _WEIGHED_TERMS = 40, 10
 _COMMON = 1_500
 _SHORTLIST = 40
 _SHORT, _TOPICS = 4, 4
+_FAMILY = re.compile(
+    r"(?<![\w-])-{0,2}((?:[A-Za-z\d]{1,30}+[_-]){2}(?=[A-Za-z])"
+    r"|[A-Za-z][a-z\d]{1,30}+[A-Z][a-z\d]{1,30}+(?=[A-Z]))"
+)
+"""The first two words of a longer name. `LOG_FILE_SIZE` is added much as `LOG_FILE_MODE` was."""
 ALIKE = 0.3
 """From this likeness on, a person would mostly agree that a commit is on the same subject."""
 
@@ -45,7 +50,7 @@ class Likeness:
         self._rarest = log(len(timeline) + 20)
         self.rarity: dict[str, float] = {}
         self._holders: dict[str, set[int]] = {}
-        for term in list(dict.fromkeys(_terms(self.task)))[:_MOST_TERMS]:
+        for term in list(dict.fromkeys(terms_of(self.task)))[:_MOST_TERMS]:
             self._look_up(term)
         # A word that no commit has is what is new in the task, and so counts for less.
         weights = (r if self._holders.get(t, True) else r / 2 for t, r in self.rarity.items())
@@ -70,7 +75,7 @@ class Likeness:
         return sorted(found, key=lambda one: (-one.likeness, -one.commit))
 
     def match(self, commit: int) -> Match:
-        own = set(_terms(self.timeline.subjects[commit]))
+        own = set(terms_of(self.timeline.subjects[commit]))
         shared = sorted(own.intersection(self.rarity))
         weight = sum(self.rarity[term] for term in shared)
         of_task = min(weight / self._whole, 1)
@@ -123,11 +128,12 @@ _last: dict[str, Likeness] = {}
 @lru_cache(maxsize=5_000)
 def _path_terms(path: str) -> tuple[list[str], list[str]]:
     name = name_of(path)
-    own = {term for word in name.words for term in _terms(word)}
-    folders = {term for word in name.folder_words for term in _terms(word)}
+    own = {term for word in name.words for term in terms_of(word)}
+    folders = {term for word in name.folder_words for term in terms_of(word)}
     return sorted(own), sorted(folders - own)
 
 
-def _terms(text: str) -> list[str]:
+def terms_of(text: str) -> list[str]:
     found = (term.text for term in terms.split(text) if term.kind not in ("stop", "character"))
-    return [term for term in found if len(term) > 1 and not term.isdigit()]
+    families = (name.lower() for name in _FAMILY.findall(text))
+    return [term for term in (*found, *families) if len(term) > 1 and not term.isdigit()]

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from forelore import git
+from forelore.code.substance import is_respaced, is_same
 from forelore.git.files import WorkTree
 from forelore.git.ignore import excluded
 from forelore.impact.history.features import Question, Scene
@@ -17,6 +18,7 @@ from forelore.impact.history.versions import declared
 
 MOST_ASKED = 100
 """Of a larger change, only the files with the most history are asked about."""
+_BOUND = 0.8
 _PATIENT = 5.0
 _LARGEST = 400_000
 
@@ -72,6 +74,16 @@ class Predictor:
         named = {self.path_of(prediction): prediction for prediction in predictions}
         kept = self.present(named) - excluded(self.index.checkout, named)
         return [prediction for path, prediction in named.items() if path in kept]
+
+    def is_idle(self, forecast: Forecast, path: str, old: bytes, new: bytes) -> bool:
+        """Whether an edit asks for no partner. Where a file has hardly ever changed alone, even its
+        comments may be copied or read elsewhere, and only white space is sure not to matter."""
+        file = self.timeline.number(path)
+        is_bound = any(
+            one.question.file == file and one.level != "Low" and one.share >= _BOUND
+            for one in forecast.predictions
+        )
+        return is_respaced(old, new) or (not is_bound and is_same(path, old, new))
 
     def path_of(self, prediction: Prediction) -> str:
         return self.timeline.paths[prediction.candidate.file]
