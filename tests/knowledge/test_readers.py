@@ -43,6 +43,14 @@ def test_which_commits_explain(message, why):
     assert explain(message).why == why
 
 
+def test_only_trailers_and_bare_references_leave_a_message():
+    links = ", ".join(f"closes https://example.invalid/issues/{n}" for n in range(40))
+    # With words after them, such links once took a time that doubled with each.
+    facts = f"request-id: is now sent with each call\n{links}, since they had one cause"
+    trailers = f"{links}.\nFixes #1, fixes a/b#2\nChange-Id: I12ab\nTested-by: the night shift"
+    assert explain(f"Tag calls\n\n{facts}\n\n{trailers}").body == facts
+
+
 def test_bots_and_short_merges_explain_nothing():
     assert explain(WHY, author="renovate[bot]").why == explain(WHY, is_merge=True).why == ""
 

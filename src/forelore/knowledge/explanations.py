@@ -8,11 +8,14 @@ Why = Literal["revert", "breaking", "migration", "removal", "fix", "reason", ""]
 MAX_MESSAGE = 20_000
 
 _MERGE_WORDS = 15
+# A trailer's value is a name, an id or an address. "request-id: is now sent" is a fact.
 _TRAILER = re.compile(
-    r"^(?:[\w-]+-(?:by|to|id|on|url)|cc|pr-url|refs?|differential revision|git-svn-id):.*$"
-    r"|^\(cherry picked from.*$|^(?:-{3,}|\W*Generated with .*)$"
+    r"^[\w-]+-by:.*$|^(?:[\w-]+-(?:to|id|on|url)|cc|refs?|differential revision):"
+    r"(?!.*(?-i: [a-z]++ [a-z]++ [a-z])).*$"
+    r"|^\(cherry picked from.*$|^(?:-{3,}|[^\w\n]*+Generated with .*)$"
     r"|^#? ?Conflicts:\n(?:\n?#?[ \t]+\S+$\n?)+"
-    r"|^\W*(?:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see):? +(?:\S*#\d+|https?:\S+)\W*)+$",
+    r"|^[^\w\n]*+(?:(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see):? +"
+    r"(?>https?:\S+|\S*#\d+)[^\w\n]*+)++$",
     re.IGNORECASE | re.MULTILINE,
 )
 _REVERTED = re.compile(
@@ -128,4 +131,4 @@ def _tidy(subject: str, body: str) -> str:
         return "" if small else found[0]
 
     body = re.sub(r"^\* (.+)$", step, _TRAILER.sub("", _REVERTED.sub("", body)), flags=re.MULTILINE)
-    return re.sub(r"\n{3,}", "\n\n", re.sub(r"\n+(?=\* )", "\n", body)).strip()
+    return re.sub(r"\n+(?=\* )", "\n", re.sub(r"\n{3,}", "\n\n", body)).strip()
