@@ -10,15 +10,28 @@ from forelore.knowledge.passages import Status
 _HEAD_LINES = 40
 _WORDS: dict[Status, str] = {
     "superseded": "super[sc]eded|replaced|obsoleted",
-    "deprecated": "deprecated|obsolete|retired|outdated",
-    "rejected": "rejected|declined|withdrawn|abandoned|not accepted",
-    "proposed": "proposed|proposal|draft|pending|(?:in|under) (?:review|discussion)|deferred",
+    "deprecated": "deprecated|obsolete|retired|outdated|inactive|rever[st]ed|revoked|no longer",
+    "rejected": "rejected|declined|withdrawn|abandoned|cancell?ed|won['’]?t ?(?:do|fix)"
+    "|not (?:accepted|approved|adopted)",
+    "proposed": "proposed|proposal|draft|pending|(?:in|under) (?:review|discussion)|deferred"
+    "|postponed|on hold|wip|not (?:yet|decided|implemented|active|final|done)",
     "accepted": "accepted|approved|adopted|decided|implemented|active|final|done",
 }
 _STATUS = re.compile("|".join(rf"\b(?P<{name}>{words})\b" for name, words in _WORDS.items()), re.I)
 _DECORATION = re.compile(r"~~[^~]*~~|<!--.*|</?\w{1,10}>|[*`]|(?<!\w)_+|_+(?!\w)|^[\s>#=|:+-]+")
 _CELLS = re.compile(r"[|·•]")
-_LABEL = re.compile(r"(?:\d[\d.]* )?(?:\W{1,3} )?(?:status|state)\s*(?:$|[:|=–—-]+\s*(.*))", re.I)
+_LABEL = re.compile(
+    r"(?:\d[\d.]* )?(?:\W{1,3} )?(?:(?:adr|rfc|decision) (?=status))?(?:status|state)"
+    r"\s*(?:$|[:：|=–—-]+\s*(.*))",
+    re.IGNORECASE,
+)
+_THEN = re.compile(r"(?:[-=]>|→|\b(?:now|later|then)\b|(?<=[\d)])[,;])\s*", re.IGNORECASE)
+_IN_TITLE = re.compile(r"[\[(]([\w ]{3,40})[\])]")
+_THIS_RECORD = re.compile(
+    r"(?:\w+: )?This (?:adr|rfc|decision|record|proposal|document) (?:is|was|has been) (?:now )?"
+    r"(?=super[sc]eded|replaced by|obsolete|deprecated|rejected|withdrawn)",
+    re.IGNORECASE,
+)
 _RELATION = re.compile(
     r"\b(?:(?P<by>(?:super[sc]eded|replaced|obsoleted)[ _-]?by)|super[sc]edes|replaces|obsoletes)"
     r"\b[\s:|]*(?P<what>.*)",
@@ -56,7 +69,9 @@ def standing_of(text: str) -> Standing:
         elif found:
             # A record that keeps its earlier statuses has gone furthest in this order.
             order = ("", "proposed", "accepted", "rejected", "deprecated", "superseded")
-            status = max(status, *(one for one in _WORDS if one == found[0]), key=order.index)
+            later = (_STATUS.match(step) for step in _THEN.split(line[:80])[1:])
+            said = {found[0], *(one.lastgroup for one in later if one)}
+            status = max(status, *(one for one in _WORDS if one in said), key=order.index)
     return Standing("superseded" if successor else status, successor, replaces)
 
 
@@ -74,7 +89,7 @@ def resolve(reference: str, own: str, records: Iterable[str]) -> str:
 
 def _statements(text: str) -> list[tuple[str, bool]]:
     """The lines that may tell a status, and whether each stands under that label."""
-    found: list[tuple[str, bool]] = []
+    found: list[tuple[str, bool, int]] = []
     under = labels = 0
     column, is_fenced = None, False
     for at, written in enumerate(text.lstrip("\ufeff").splitlines()):
@@ -85,24 +100,37 @@ def _statements(text: str) -> list[tuple[str, bool]]:
             continue
         at_label = next((n for n, cell in enumerate(cells) if _LABEL.fullmatch(cell)), None)
         if column is not None:
-            found.append(("".join(cells[column : column + 1]), True))
+            found.append(("".join(cells[column : column + 1]), True, labels))
             column = None
         elif at_label is not None:
-            # A page with several statuses is a log of decisions, or is about something else.
             labels += 1
             said = _LABEL.sub(r"\1", " | ".join(cells[at_label:]).strip(" |"))
             is_header = written.lstrip().startswith("|") and not _STATUS.match(said)
             column, under = at_label if is_header else None, 0 if said or is_header else 4
-            found.append(("" if is_header else said, True))
+            found.append(("" if is_header else said, True, labels))
         elif under and not written.startswith(("#", "=")) and _goes_on(line, is_first=under == 4):
             under -= 1
-            found.append((line, True))
+            found.append((line, True, labels))
         else:
             under = 0
-            found += [(line, False)] if at < _HEAD_LINES else []
+            if at < _HEAD_LINES:
+                found.append((*_unlabelled(line, is_title=written.startswith(("# ", "= "))), 0))
     # Front matter and a heading may say the same.
-    in_front = text.lstrip("\ufeff").startswith(("---", "+++"))
-    return found if labels <= 1 + in_front else []
+    own = 1 + text.lstrip("\ufeff").startswith(("---", "+++"))
+    # A page with several statuses is a log of decisions. A table's column of HTTP codes is none.
+    if any(label > own and _STATUS.search(line, 0, 80) for line, _, label in found):
+        return []
+    return [(line, is_status) for line, is_status, label in found if label <= own]
+
+
+def _unlabelled(line: str, *, is_title: bool) -> tuple[str, bool]:
+    """`# Use Redis (superseded)` and "This ADR was rejected" tell a status too."""
+    if notice := _THIS_RECORD.match(line):
+        return line[notice.end() :], True
+    for tag in _IN_TITLE.findall(line) if is_title else ():
+        if _STATUS.fullmatch(tag) or _RELATION.match(tag):
+            return tag, True
+    return line, False
 
 
 def _goes_on(line: str, *, is_first: bool) -> bool:
