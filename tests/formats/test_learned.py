@@ -10,6 +10,7 @@ from forelore import MemoryService
 from forelore.documents.revisions import INDEXED
 from forelore.git.checkout import open_checkout
 from forelore.knowledge.commits import messages
+from forelore.store import erasure
 from tests.formats.learned import COMMITS, DECISION, IMPORTED, PAGE, shop
 from tests.knowledge.support import served
 from tests.support import Repo
@@ -112,3 +113,44 @@ def test_the_first_search_already_serves_the_checkout_and_nothing_twice(old, rep
     for text in (PAGE["pinned"], COMMITS["untouched"], PAGE["erased"], COMMITS["retired"]):
         found = [m["content"] for m in old.recall(text, repo_root=repo.root)["memories"]]
         assert found.count(text) == (text in KEPT | SPARE)
+
+
+def is_erased(texts):
+    return {PAGE["erased"], COMMITS["erased"]}.isdisjoint(texts)
+
+
+def test_what_was_erased_stays_out_for_a_reader_too(old, repo, home):
+    assert live(old)
+    with MemoryService.create(home / "store.db", read_only=True) as reader:
+        assert served(reader, repo).keys() == {"Start"}
+    assert is_erased(served(old, repo))
+    assert not erasure.unmarked(old._ctx.db)
+
+
+@pytest.mark.parametrize("unasked", [True, False])
+def test_an_erased_commit_is_not_told_before_the_first_search(old, repo, unasked):
+    ctx = old._ctx.acting_as(old._ctx.caller._replace(unasked=unasked))
+    told = messages(ctx, open_checkout(repo.root), repo.git("rev-list", "HEAD").split()).values()
+    subjects = {one.subject for one in told}
+    assert "Start" in subjects and "Remove the VIP list" not in subjects
+    assert unasked or "Drop the Redis cache" in subjects
+
+
+def test_erasures_hold_when_the_first_search_is_on_an_older_branch(old, repo, monkeypatch):
+    branch = repo.git("branch", "--show-current").strip()
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2024-03-02T13:00:00Z")
+    repo.git("checkout", "--quiet", "-b", "maintenance", "HEAD~4")
+    repo.commit({"docs/guide.md": "# Guide\n\nOrders are taken by phone."})
+    assert "Orders are taken by phone." in served(old, repo)
+    repo.git("checkout", "--quiet", branch)
+    assert is_erased(served(old, repo))
+
+
+def test_a_shallow_clone_finishes_once_it_is_deepened(old, repo, tmp_path):
+    repo.git("clone", "--quiet", "--depth=1", repo.root.as_uri(), tmp_path / "short")
+    short = Repo(tmp_path / "short")
+    short.git("remote", "set-url", "origin", repo.git("remote", "get-url", "origin"))
+    served(old, short)
+    short.git("fetch", "--quiet", "--unshallow", repo.root.as_uri())
+    assert served(old, short).keys() == SPARE | {"Start"}
+    assert live(old).keys() == KEPT

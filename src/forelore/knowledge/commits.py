@@ -51,6 +51,10 @@ def messages(ctx: Context, checkout: Checkout, ids: Sequence[str]) -> dict[str, 
     if not (wanted and checkout.common_dir):
         return {}
     shelf = shelf_of(ctx, checkout)
+    if shelf.has_open_gaps and not ctx.caller.unasked:
+        from forelore.knowledge.upkeep import place_gaps
+
+        place_gaps(ctx, shelf, checkout)
     sql = f"SELECT key, time, about FROM sources WHERE key {AMONG}"
     found = {
         key: CommitMessage(key, time, *said[1:]) if (said := json.loads(about)) else None
@@ -59,7 +63,10 @@ def messages(ctx: Context, checkout: Checkout, ids: Sequence[str]) -> dict[str, 
     for one in read(checkout, [one for one in wanted if one not in found]):
         causes = shelf.screen()[1].commit(one.key, [part.text for part in one.parts])
         found[one.message.id] = None if one.is_held or causes - {"kept"} else one.message
-    return {one: message for one in wanted if (message := found.get(one))}
+    told = {one: message for one in wanted if (message := found.get(one))}
+    # A hook has no time to place the gaps, and only a commit that explains can be in one.
+    is_unsure = shelf.has_open_gaps
+    return {one: message for one, message in told.items() if not (is_unsure and message.why)}
 
 
 def read(checkout: Checkout, ids: Sequence[str]) -> Iterator[Read]:

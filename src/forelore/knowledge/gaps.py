@@ -5,10 +5,11 @@ oldest. An id tells when it was made, so an erased passage is one that lies betw
 that were made around that time, that `learn` would have stored, and of which there is no copy.
 """
 
+import functools
 import re
 import time
 from bisect import bisect
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Annotated, NamedTuple
 
 from typing_extensions import TypedDict
@@ -43,10 +44,16 @@ class Spot(NamedTuple):
     position: int
 
 
+class Neighbour(NamedTuple):
+    key: str
+    position: int
+    marks: str
+
+
 class Gap(TypedDict):
     id: str
-    before: Spot | None
-    after: Spot | None
+    before: Neighbour | None
+    after: Neighbour | None
 
 
 class Gaps(TypedDict):
@@ -70,8 +77,9 @@ class ReadGaps(Request[Gaps]):
             before, after = (
                 next(
                     (
-                        Spot(copy.key, copy.stored.row["position"])
+                        Neighbour(copy.key, row["position"], marks.of(row["content"]))
                         for copy in some
+                        for row in [copy.stored.row]
                         if abs(time_of(copy.stored.id) - made) < _SAME_RUN
                     ),
                     None,
@@ -107,30 +115,69 @@ class _Item(NamedTuple):
     text: str
 
 
-def fill_gaps(ctx: Context, checkout: Checkout, repo: str) -> None:
-    found = send(ctx, ReadGaps(repo))
+def suspects_of(ctx: Context, checkout: Checkout, repo: str) -> dict[str, list[Mark]]:
+    """By tombstone, the passages that it may stand for."""
+    found, past = send(ctx, ReadGaps(repo)), _Past(checkout)
     held = {key: set(listed.split()) for key, listed in found["held"].items()}
-    learned: dict[str, list[_Item]] = {}
+    erased = {}
     for gap in found["gaps"]:
-        moment = min(time_of(gap["id"]) + 1, time.time())
-        then = (
-            git.text(checkout.root, "rev-list", "-1", f"--before=@{moment:.0f} +0000", "HEAD") or ""
-        )
-        if then not in learned:
-            learned[then] = [*_pages(checkout, then), *_commits(checkout, then)]
-        items, spots = learned[then], [item.spot for item in learned[then]]
-        before, after = (Spot(*one) if one else None for one in (gap["before"], gap["after"]))
-        start = spots.index(before) + 1 if before in spots else 0
-        stop = spots.index(after) if after in spots[start:] else len(spots)
-        missing = [item for item in items[start:stop] if _is_missing(item, held)]
+        states = past.states(int(min(time_of(gap["id"]) + 1, time.time())))
+        missing = [item for item in _between(gap, states) if _is_missing(item, held)]
         if len(missing) > _MOST_SUSPECTS * len(found["gaps"]):
             continue
         suspects = [item for item in missing if not _is_aside(checkout, item.commit)]
         if suspects := suspects[:_MOST_SUSPECTS]:
-            erased = [mark_of(repo, *one.spot, one.text, bool(one.commit)) for one in suspects]
-            send(ctx, FillGap(gap["id"], erased))
+            erased[gap["id"]] = [
+                mark_of(repo, *one.spot, one.text, bool(one.commit)) for one in suspects
+            ]
             for one in suspects:
                 held.setdefault(one.spot.key, set()).update(marks.of(one.text).split())
+    return erased
+
+
+class _Past:
+    """What `learn` may have read. It did not record its commit, and HEAD may be elsewhere now."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self._git = functools.cache(functools.partial(git.text, checkout.root))
+        self._pages = functools.cache(lambda commit: list(_pages(checkout, commit)))
+        self._commits = functools.cache(lambda commit: list(_commits(checkout, commit)))
+
+    def states(self, moment: int) -> Iterator[list[_Item]]:
+        """The likeliest first. Last come the pages on the disk, which may not be committed."""
+        latest = "rev-list", "-1", f"--before=@{moment} +0000"
+        asked: list[tuple[str, ...]] = [("rev-parse", "--verify", "-q", f"HEAD@{{{moment}}}")]
+        asked += [(*latest, tip, "--") for tip in ("HEAD", "origin/HEAD", "--branches")]
+        heads = list(dict.fromkeys(filter(None, (self._git(*one) for one in asked))))
+        for head in heads:
+            yield self._pages(head) + self._commits(head)
+        yield self._pages("") + self._commits(next(iter(heads), ""))
+
+
+def _between(gap: Gap, states: Iterable[list[_Item]]) -> list[_Item]:
+    """What lies between its neighbours, in the state that has them most nearly as they were."""
+    sides = [Neighbour(*one) if one else None for one in (gap["before"], gap["after"])]
+    perfect, best, between = 2 * sum(map(bool, sides)), 0, list[_Item]()
+    for items in states:
+        (fit, before), (other, after) = (_place(one, items) for one in sides)
+        if fit + other > best or not perfect:
+            best, between = fit + other, items[before + 1 if fit else 0 : after if other else None]
+        if best == perfect:
+            break
+    return between
+
+
+def _place(copy: Neighbour | None, items: list[_Item]) -> tuple[int, int]:
+    """How well an item fits it, and which: 2 for its text in its position, 1 for that elsewhere."""
+    if copy is None:
+        return 0, 0
+    own = {copy.key: set(copy.marks.split())}
+    same = (
+        (1 + (item.spot.position == copy.position), at)
+        for at, item in enumerate(items)
+        if item.spot.key == copy.key and not _is_missing(item, own)
+    )
+    return max(same, default=(0, 0))
 
 
 def _is_missing(item: _Item, held: dict[str, set[str]]) -> bool:

@@ -65,7 +65,7 @@ class Indexer:
         """`watch` sees each step, and stops the work by returning something true. What holds the
         words of `about` is read first."""
         if seconds <= HOOK_TOP_UP:
-            seconds = 0 if seconds and upkeep.awaits_take_over(self._cache) else seconds
+            seconds = 0 if self.shelf.has_open_gaps else seconds
         elif ended := upkeep.take_over(self._ctx, self.shelf, self._checkout):
             self.ended += ended
             # What the copies answered a moment ago should not have to wait for a later question.

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from forelore.access.repositories import name_of
 from forelore.backend import send
@@ -16,6 +16,9 @@ from forelore.git.checkout import Checkout
 from forelore.knowledge.cache import SCHEMA, Cache, Source
 from forelore.knowledge.withheld import Entry, ReadWithheld, Screen, Withheld, is_private
 from forelore.store import meta
+
+if TYPE_CHECKING:
+    from forelore.knowledge.erasure import Mark
 
 _MOST_OPEN = 16
 _NAME_SECONDS = 5.0
@@ -61,6 +64,9 @@ class Shelf:
                 removed = found["entries"] is not None and self._withhold(found["entries"])
                 if found["entries"] is not None:
                     self.cache.put("has_spares", found.get("has_spares", False))
+                    if not 0 < (gaps := found.get("gaps", 0)) <= self.cache.get("gaps", 0):
+                        self.cache.put("suspects", "")
+                    self.cache.put("gaps", gaps)
             if removed:
                 self.cache.empty_log()
             return
@@ -69,8 +75,30 @@ class Shelf:
         """With the count of removals, which `add` takes."""
         if self._screen[0] != (removals := self.cache.get("removals", 0)):
             repo, entries = json.loads(self.cache.get("withheld", '["", []]'))
+            entries += [
+                ("erased", one["origin"].partition(":")[0], one["marks"])
+                for some in self.suspects().values()
+                for one in some
+            ]
             self._screen = removals, Screen(repo, [Entry(*one) for one in entries])
         return self._screen
+
+    @property
+    def has_open_gaps(self) -> bool:
+        """Whether it is still unknown what was erased by a release that kept no marks."""
+        return bool(self.cache.get("gaps", 0)) and not self.cache.get("suspects")
+
+    def suspects(self) -> "dict[str, list[Mark]]":
+        """By such an erasure's id, what it is taken to be of."""
+        return dict(json.loads(self.cache.get("suspects") or "{}"))
+
+    def suspect(self, found: "dict[str, list[Mark]]") -> None:
+        """They stay out also for a caller who cannot record them in the store."""
+        wanted = {mark for some in found.values() for one in some for mark in one["marks"].split()}
+        with self.cache.writing():
+            remove(self.cache, self.cache.holding(wanted))
+            self.cache.put("suspects", json.dumps(found))
+            self.cache.advance("removals")
 
     def add(self, sources: Sequence[Source], removals: int) -> None:
         """Unless something was withheld or removed while they were read: they are read again."""

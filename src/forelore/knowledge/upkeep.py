@@ -28,29 +28,44 @@ def take_over(ctx: Context, shelf: Shelf, checkout: Checkout) -> list[str]:
 
     Until someone who may write has done so, they are served in place of the index's passages.
     """
-    if not (shelf.cache.get("has_spares", 0) and ctx.caller.may("write")):
+    cache, ended = shelf.cache, list[str]()
+    # A clone that has been deepened now has the commits of which there are copies, or gaps.
+    is_deepened = bool(cache.get("was_shallow", 0)) and _has_history(checkout)
+    if shelf.has_open_gaps or (is_deepened and cache.get("gaps", 0)):
+        place_gaps(ctx, shelf, checkout)
+    is_due = is_deepened or cache.get("has_spares", 0) or cache.get("has_suspects", 0)
+    if not (is_due and ctx.caller.may("write")):
         return []
-    from forelore.knowledge.gaps import fill_gaps
+    from forelore.knowledge.gaps import FillGap
 
-    ended: list[str] = []
-    has_history = bool(checkout.head) and not shared_file(checkout, "shallow")
     with suppress(BusyError, ScopeError, UnavailableError):
-        if awaits_take_over(shelf.cache):
-            fill_gaps(ctx, checkout, shelf.repo)
-            shelf.cache.put("gaps_filled", 1)
+        for tombstone_id, erased in shelf.suspects().items():
+            with together(ctx, wait=False):  # A question does not wait for a writer.
+                send(ctx, FillGap(tombstone_id, erased))
         left, pages = 1, list(map(path_digest, list_pages(checkout).pages))
         while left:
-            with together(ctx, wait=False):  # A question does not wait for a writer.
-                done = send(ctx, EndSpares(shelf.repo, has_history, pages))
+            with together(ctx, wait=False):
+                done = send(ctx, EndSpares(shelf.repo, _has_history(checkout), pages))
             ended, left = ended + done["ended"], done["left"]
         shelf.level(ctx)
-        shelf.cache.put("has_spares", 0)
+        with cache.writing():
+            cache.put("has_spares", 0)
+            cache.put("has_suspects", 0)
+            cache.put("was_shallow", not _has_history(checkout))
     return ended
 
 
-def awaits_take_over(cache: Cache) -> bool:
-    """Until then it is not known what was erased by a release that kept no marks."""
-    return bool(cache.get("has_spares", 0)) and not cache.get("gaps_filled", 0)
+def place_gaps(ctx: Context, shelf: Shelf, checkout: Checkout) -> None:
+    """Work out what was erased by a release that kept no marks. It only reads the store."""
+    from forelore.knowledge.gaps import suspects_of
+
+    shelf.suspect(found := suspects_of(ctx, checkout, shelf.repo))
+    shelf.cache.put("has_suspects", bool(found))
+    shelf.cache.put("was_shallow", not _has_history(checkout))
+
+
+def _has_history(checkout: Checkout) -> bool:
+    return bool(checkout.head) and not shared_file(checkout, "shallow")
 
 
 def drop_ignored(cache: Cache, checkout: Checkout) -> None:

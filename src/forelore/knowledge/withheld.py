@@ -42,7 +42,9 @@ class Withheld(TypedDict):
     entries: list[Entry] | None
     """`None` if they are what they were at the stamp that was given."""
     has_spares: bool
-    """Whether there are copies to end, or erasures that `gaps` may yet place."""
+    """Whether there are copies to end, or to bring back."""
+    gaps: int
+    """How many erasures may be of its passages, without saying of which."""
 
 
 class ReadWithheld(Request[Withheld]):
@@ -60,7 +62,7 @@ class ReadWithheld(Request[Withheld]):
             since = int(count) if then == state and count.isdecimal() and len(count) < 18 else -1
             if 0 <= since <= now and not imports.has_changed(db, since):
                 stamp = f"{state}:{now}" if now - since > _LONGEST_LOOK_BACK else self.stamp
-                return {"stamp": stamp, "entries": None, "has_spares": False}
+                return {"stamp": stamp, "entries": None, "has_spares": False, "gaps": 0}
             # A token of another workspace has no say in what this repository serves.
             strangers = tokens.limited_names(db)
             copies = [
@@ -70,8 +72,15 @@ class ReadWithheld(Request[Withheld]):
                 or (home and copy.stored.workspace_id == home.id)
             ]
             entries = {*_erased(db, home.id if home else ""), *_replaced(copies, self.repo)}
-            due = any(c.is_spare or c.is_wanted_back for c in copies) or erasure.unmarked(db)
-        return {"stamp": f"{state}:{now}", "entries": sorted(entries), "has_spares": bool(due)}
+            unmarked, own = erasure.unmarked(db), source_ids(self.repo)
+            sources = (imports.sources(db, one) for one in {t.workspace_id for t in unmarked})
+            was_copied = copies or any(one.id in own for some in sources for one in some)
+        return {
+            "stamp": f"{state}:{now}",
+            "entries": sorted(entries),
+            "has_spares": any(copy.is_spare or copy.is_wanted_back for copy in copies),
+            "gaps": len(unmarked) if was_copied else 0,
+        }
 
 
 def commit_key(time: float, subject: str) -> str:
