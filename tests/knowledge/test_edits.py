@@ -174,3 +174,11 @@ def test_an_agent_reads_and_changes_a_passage_through_its_tools(service, shop):
     (memory,) = service.list_memories()["memories"]
     assert (memory["content"], memory["pinned"]) == ("It has a key now.", True)
     assert served(service, shop).keys() == {OTHER}
+
+
+def test_pinning_a_passage_takes_no_sentence_from_another(service, repo):
+    warning = "Never run this in production without a backup."
+    reset, purge = f"It empties the queue. {warning}", f"It deletes old orders. {warning}"
+    repo.commit({"README.md": f"# Reset\n\n{reset}\n\n# Purge\n\n{purge}"})
+    service.pin(served(service, repo)[reset].id)
+    assert served(service, repo).keys() == {purge, "Change"}

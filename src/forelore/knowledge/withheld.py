@@ -139,9 +139,19 @@ class Screen:
             is_copy = is_much or (short_copies and wanted == own.keys())
             return entry.cause in ("erased", "ended") and is_copy
 
-        return [
+        matches = [
             [e for e in {e for mark in own for e in self._by_mark.get(mark, ())} if is_in(e, own)]
             for own in words
+        ]
+        # A memory that stands in for a whole passage takes no sentence from the others.
+        wholes = [
+            {e for e in found if e.cause == "kept" and own.keys() >= set(e.marks.split())}
+            for found, own in zip(matches, words, strict=True)
+        ]
+        placed = set[Entry]().union(*wholes)
+        return [
+            [e for e in found if e in whole or e not in placed]
+            for found, whole in zip(matches, wholes, strict=True)
         ]
 
 
