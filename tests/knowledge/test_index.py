@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -129,6 +130,19 @@ def test_ignored_generated_and_linked_pages_are_left_out(service, repo, home, tm
     repo.write({"docs/.foreloreignore": "mail.md", ".gitattributes": "api.md linguist-generated"})
     assert pages(service, repo) == {"Tea."}
     assert on_disk(home, "Mailgun") == on_disk(home, "mailgun") == []
+
+
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_page_leaves_once_the_users_own_gitignore_lists_it(service, repo, is_named):
+    repo.write({"NOTES.md": "Ask for a raise."})
+    time.sleep(0.02)
+    assert pages(service, repo) == {"Ask for a raise."}
+    rules = Path.home() / ("mine" if is_named else ".config/git/ignore")
+    rules.parent.mkdir(parents=True, exist_ok=True)
+    rules.write_text("NOTES.md")
+    if is_named:
+        repo.git("config", "core.excludesFile", "~/mine")
+    assert pages(service, repo) == set()
 
 
 def test_credentials_and_injections_are_neither_kept_nor_served(service, repo, home):

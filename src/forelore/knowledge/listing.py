@@ -71,7 +71,7 @@ def list_pages(checkout: Checkout, earlier: Listing | None = None) -> Listing:
     if checkout.common_dir:
         own = [git_dirs(root)[0] / "index"]
         own += [checkout.common_dir / "info" / name for name in ("exclude", "attributes")]
-        watched += map(str, own)
+        watched += map(str, [*own, *_personal_rules(checkout.root, checkout.common_dir)])
     stamps = {path: _stamp(root, path) for path in watched}
     outside = _blobs(checkout) if not presence.outside.isdisjoint(wanted) else {}
     pages, known = {}, earlier.pages if earlier else {}
@@ -114,6 +114,17 @@ def _read(tree: files.WorkTree, root: Path, path: str) -> bytes | None:
         with suppress(OSError):
             return (root / path).read_bytes()
     return data
+
+
+def _personal_rules(root: Path, common_dir: Path) -> list[Path]:
+    """The user's own list of what git ignores, and the settings that may name another."""
+    home = Path.home()
+    folder = Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config", "git")
+    named = git.text(root, "config", "--path", "core.excludesFile")
+    rules = root / named if named else folder / "ignore"
+    settings = common_dir / "config", home / ".gitconfig", folder / "config"
+    # Dotfiles are often links, which stay as they are when their target is edited.
+    return [Path(os.path.realpath(path)) for path in (rules, *settings)]
 
 
 def _blobs(checkout: Checkout) -> dict[str, str]:
