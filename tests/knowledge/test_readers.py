@@ -1,7 +1,11 @@
 """Which files are knowledge, and what is read from records, changelogs and commit messages."""
 
+import base64
+import random
+
 import pytest
 
+from forelore.guards import secrets
 from forelore.knowledge.explanations import explain
 from forelore.knowledge.kinds import kind_of
 from forelore.knowledge.pages import read_page
@@ -163,3 +167,11 @@ def test_a_page_about_releases_is_a_document():
     text = "# Releases\n\nWe follow semver.\n\n## Cycle\n\n- Patches\n- Minors\n"
     page = read_page("docs/releases.md", "changelog", text.encode())
     assert (page.kind, page.parts[1].citation) == ("document", "docs/releases.md § Cycle")
+
+
+def test_a_key_in_a_changelog_is_redacted_across_its_empty_line():
+    body, kind = base64.encodebytes(random.Random(1).randbytes(900)).decode(), "PGP PRIVATE KEY"
+    key = f"-----BEGIN {kind} BLOCK-----\n\n{body}-----END {kind} BLOCK-----"
+    page = read_page("CHANGES.md", "changelog", f"## 1.0\n\n- Sign with:\n\n{key}".encode())
+    text = " ".join(secrets.redact(part.text) for part in page.parts)
+    assert "Sign with" in text and not any(line in text for line in body.split())

@@ -10,6 +10,7 @@ from forelore.documents import formats
 from forelore.documents.passages import Section, cut, storable
 from forelore.errors import ValidationError
 from forelore.git.files import MAX_BYTES
+from forelore.guards import secrets
 from forelore.knowledge import changelogs
 from forelore.knowledge.passages import Kind, Part
 from forelore.knowledge.statuses import Standing, standing_of
@@ -40,6 +41,8 @@ def read_page(path: str, kind: Kind, data: bytes, *, finely: bool = False) -> Pa
         return Page(kind, [], problem="It is not UTF-8 or UTF-16 text.")
     try:
         if kind == "changelog":
+            # A key may have empty lines, and the guard knows it only in one piece.
+            text = secrets.redact(text) if "PRIVATE KEY" in text else text
             if (entries := changelogs.entries(path, storable(text))) is not None:
                 return Page(kind, entries)
             kind = "document"
