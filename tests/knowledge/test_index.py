@@ -216,6 +216,17 @@ def test_a_page_is_as_old_as_its_last_commit(service, repo, monkeypatch):
     assert found["Saved."].time == (repo.root / "docs/c.md").stat().st_mtime
 
 
+def test_a_page_is_dated_again_in_a_deepened_clone(service, repo, tmp_path, monkeypatch):
+    for name, year in (("a", 2020), ("b", 2022)):
+        monkeypatch.setenv("GIT_AUTHOR_DATE", f"{year}-01-01T00:00:00Z")
+        repo.commit({f"docs/{name}.md": f"Page {name}."})
+    repo.git("clone", "--quiet", "--depth=1", repo.root.as_uri(), tmp_path / "short")
+    short = Repo(tmp_path / "short")
+    assert served(service, short)["Page a."].time == 1_640_995_200
+    short.git("fetch", "--quiet", "--unshallow")
+    assert served(service, short)["Page a."].time == 1_577_836_800
+
+
 def test_what_no_checkout_has_had_for_a_while_is_pruned(service, repo, home, monkeypatch):
     repo.commit({"README.md": f"# A\n\n{MAILGUN}\n\n# B\n\nIt stays."}, WHY)
     served(service, repo)

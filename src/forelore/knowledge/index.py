@@ -194,11 +194,13 @@ class Indexer:
 
     def _date_pages(self, found: View, seconds: float) -> bool:
         """By their last commits. It may take long to reach those, so a hasty caller tries once."""
-        is_patient = seconds > TOP_UP
+        is_patient, shallow = seconds > TOP_UP, self._walker.place[1]
+        # A shallow clone dates its pages no earlier than its first commit.
+        is_deepened = self._cache.get("dated_in") != shallow
         undated = [
             path
             for path, page in found.pages.items()
-            if page.time is None or (page.time < 0 and is_patient)
+            if page.time is None or (page.time < 0 and is_patient) or is_deepened
         ]
         if not undated or found.unread or seconds < HOOK_TOP_UP:
             return False
@@ -208,6 +210,7 @@ class Indexer:
                 moment = times.get(path, 0 if is_all or is_patient else -1)
                 key = key_of(path, found.listing.pages[path])
                 self._cache.rows("UPDATE sources SET time = ? WHERE key = ?", moment, key)
+            self._cache.put("dated_in", shallow)
             self._cache.advance()
         return True
 
