@@ -63,10 +63,12 @@ def test_which_files_are_knowledge():
     kinds = {
         "rules": "CLAUDE.md api/AGENTS.md .cursorrules .cursor/rules/style.mdc",
         "decision": "docs/adr/0001-queue.md ARCHITECTURE.md doc/decision-records/a.rst",
-        "document": "README.md docs/agents.md lib/README.rst docs/releasing.md docs/history-api.md",
+        "document": "README.md docs/agents.md lib/README.rst docs/releasing.md docs/history-api.md "
+        "docs/testing/plan.md docs/license-keys.md docs/api/template-engine.md",
         "changelog": "CHANGELOG.md a/CHANGES.rst NEWS History.rdoc docs/releases/1.2.md",
         None: "LICENSE.md README.ja.md vendor/x/README.md tests/data/a.md app.py history.py "
-        "docs/adr/template.md bin/changelog",
+        "docs/adr/template.md bin/changelog docs/adr/template-short.md docs/license.md "
+        "docs/tests/fixtures/a.md tests/docs/a.md LICENSE-APACHE.md",
     }
     wanted = {path: kind for kind, paths in kinds.items() for path in paths.split()}
     assert {path: kind_of(path) for path in wanted} == wanted

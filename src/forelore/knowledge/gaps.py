@@ -193,7 +193,7 @@ def _is_aside(checkout: Checkout, commit: str) -> bool:
 
 def _pages(checkout: Checkout, commit: str) -> Iterator[_Item]:
     from forelore.guards import secrets
-    from forelore.knowledge.kinds import kind_of
+    from forelore.knowledge.kinds import is_named_like_clutter, kind_of
     from forelore.knowledge.pages import read_page
 
     paths: Sequence[str]
@@ -201,7 +201,9 @@ def _pages(checkout: Checkout, commit: str) -> Iterator[_Item]:
         paths = git.fields(git.run(checkout.root, "ls-tree", "-rz", "--name-only", commit))
     else:
         paths = files.list_files(checkout)
-    kinds = {p: kind for p in sorted(paths) if (kind := kind_of(p)) and kind != "changelog"}
+    # The first release read none of those, so they are not missing.
+    paths = sorted(path for path in paths if not is_named_like_clutter(path))
+    kinds = {p: kind for p in paths if (kind := kind_of(p)) and kind != "changelog"}
     blobs = files.read_objects(checkout, [f"{commit}:{path}" for path in kinds if commit])
     for at, (path, kind) in enumerate(kinds.items()):
         data = blobs[at] if commit else files.WorkTree(checkout.root).read(path)

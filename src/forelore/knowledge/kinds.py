@@ -32,6 +32,11 @@ _NOT_KNOWLEDGE = re.compile(
     r"(?:[-_.][^/]*)?$|(?:^|/)readme[-_.](?!md|rst|txt|ado)[a-z]{2}(?:[-_]\w+)?\.\w+$",
     re.IGNORECASE,
 )
+# In a manual, these words open a subject: `docs/testing/plan.md`, `docs/license-keys.md`.
+_SUBJECT = re.compile(
+    r"(?<=/)(?:test(?:s|ing)/|(?:licen[cs]e|notice|credits|template|maintainers)[-_](?=[a-z]{3}))"
+)
+_MANUAL = re.compile(r"(?:^|/)(?:docs?|documentation|handbook|wiki)(?=/)")
 _PROSE = re.compile(r"\.(?:md|markdown|mdx|rst|adoc)$|(?:^|/)readme(?:\.txt)?$", re.IGNORECASE)
 _PLAIN_CHANGELOG = re.compile(
     r"(?:^|/)(?:(?:CHANGE_?LOG|Change[Ll]og|CHANGES|Changes|HISTORY|NEWS)"
@@ -44,7 +49,9 @@ def kind_of(path: str) -> Kind | None:
     """What a file is to someone who works on the repository, if it is worth indexing."""
     stem, _, suffix = path.rpartition("/")[2].rpartition(".")
     # Most files are code, and this spares them the patterns.
-    if (stem and suffix.lower() not in _OTHER_SUFFIXES) or _NOT_KNOWLEDGE.search(path):
+    if stem and suffix.lower() not in _OTHER_SUFFIXES:
+        return None
+    if is_named_like_clutter(path) and is_named_like_clutter(_without_subjects(path)):
         return None
     if is_rules(path):
         return "rules" if formats.format_of(path) == "markdown" else None
@@ -53,3 +60,12 @@ def kind_of(path: str) -> Kind | None:
     if _DECISIONS.search(path):
         return "decision"
     return "changelog" if _CHANGELOG.search(path) else "document" if _DOCS.search(path) else None
+
+
+def is_named_like_clutter(path: str) -> bool:
+    return bool(_NOT_KNOWLEDGE.search(path))
+
+
+def _without_subjects(path: str) -> str:
+    manual = None if _DECISIONS.search(path) else _MANUAL.search(path)
+    return path[: manual.end()] + _SUBJECT.sub("", path[manual.end() :]) if manual else path
