@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -131,6 +132,19 @@ def test_ignored_generated_and_linked_pages_are_left_out(service, repo, home, tm
     assert on_disk(home, "Mailgun") == on_disk(home, "mailgun") == []
 
 
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_page_leaves_once_the_users_own_gitignore_lists_it(service, repo, is_named):
+    repo.write({"NOTES.md": "Ask for a raise."})
+    time.sleep(0.02)
+    assert pages(service, repo) == {"Ask for a raise."}
+    rules = Path.home() / ("mine" if is_named else ".config/git/ignore")
+    rules.parent.mkdir(parents=True, exist_ok=True)
+    rules.write_text("NOTES.md")
+    if is_named:
+        repo.git("config", "core.excludesFile", "~/mine")
+    assert pages(service, repo) == set()
+
+
 def test_credentials_and_injections_are_neither_kept_nor_served(service, repo, home):
     page = f"# A\n\n{ATTACK}\n\n# Key {KEY}\n\nUse {KEY} here."
     bad, key = repo.commit({"README.md": page}, ATTACK), repo.commit(message=f"Rotate {KEY}")
@@ -200,6 +214,17 @@ def test_a_page_is_as_old_as_its_last_commit(service, repo, monkeypatch):
     found = served(service, repo)
     assert [found[f"Page {name}."].time for name in "ab"] == [1_577_836_800, 1_640_995_200]
     assert found["Saved."].time == (repo.root / "docs/c.md").stat().st_mtime
+
+
+def test_a_page_is_dated_again_in_a_deepened_clone(service, repo, tmp_path, monkeypatch):
+    for name, year in (("a", 2020), ("b", 2022)):
+        monkeypatch.setenv("GIT_AUTHOR_DATE", f"{year}-01-01T00:00:00Z")
+        repo.commit({f"docs/{name}.md": f"Page {name}."})
+    repo.git("clone", "--quiet", "--depth=1", repo.root.as_uri(), tmp_path / "short")
+    short = Repo(tmp_path / "short")
+    assert served(service, short)["Page a."].time == 1_640_995_200
+    short.git("fetch", "--quiet", "--unshallow")
+    assert served(service, short)["Page a."].time == 1_577_836_800
 
 
 def test_what_no_checkout_has_had_for_a_while_is_pruned(service, repo, home, monkeypatch):

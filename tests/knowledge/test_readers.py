@@ -1,7 +1,11 @@
 """Which files are knowledge, and what is read from records, changelogs and commit messages."""
 
+import base64
+import random
+
 import pytest
 
+from forelore.guards import secrets
 from forelore.knowledge.explanations import explain
 from forelore.knowledge.kinds import kind_of
 from forelore.knowledge.pages import read_page
@@ -43,6 +47,14 @@ def test_which_commits_explain(message, why):
     assert explain(message).why == why
 
 
+def test_only_trailers_and_bare_references_leave_a_message():
+    links = ", ".join(f"closes https://example.invalid/issues/{n}" for n in range(40))
+    # With words after them, such links once took a time that doubled with each.
+    facts = f"request-id: is now sent with each call\n{links}, since they had one cause"
+    trailers = f"{links}.\nFixes #1, fixes a/b#2\nChange-Id: I12ab\nTested-by: the night shift"
+    assert explain(f"Tag calls\n\n{facts}\n\n{trailers}").body == facts
+
+
 def test_bots_and_short_merges_explain_nothing():
     assert explain(WHY, author="renovate[bot]").why == explain(WHY, is_merge=True).why == ""
 
@@ -51,10 +63,12 @@ def test_which_files_are_knowledge():
     kinds = {
         "rules": "CLAUDE.md api/AGENTS.md .cursorrules .cursor/rules/style.mdc",
         "decision": "docs/adr/0001-queue.md ARCHITECTURE.md doc/decision-records/a.rst",
-        "document": "README.md docs/agents.md lib/README.rst docs/releasing.md docs/history-api.md",
+        "document": "README.md docs/agents.md lib/README.rst docs/releasing.md docs/history-api.md "
+        "docs/testing/plan.md docs/license-keys.md docs/api/template-engine.md",
         "changelog": "CHANGELOG.md a/CHANGES.rst NEWS History.rdoc docs/releases/1.2.md",
         None: "LICENSE.md README.ja.md vendor/x/README.md tests/data/a.md app.py history.py "
-        "docs/adr/template.md bin/changelog",
+        "docs/adr/template.md bin/changelog docs/adr/template-short.md docs/license.md "
+        "docs/tests/fixtures/a.md tests/docs/a.md LICENSE-APACHE.md",
     }
     wanted = {path: kind for kind, paths in kinds.items() for path in paths.split()}
     assert {path: kind_of(path) for path in wanted} == wanted
@@ -76,6 +90,19 @@ def test_which_files_are_knowledge():
         ("## Status\n\nAccepted.\n\nWe rejected Kafka as too large.", ("accepted", "", "")),
         ("## Status\n\nProposed: 2021-03-01\nAccepted: 2021-04-02", ("accepted", "", "")),
         ("## Status\n\nNot accepted", ("rejected", "", "")),
+        ("## Status\n\nNot approved", ("rejected", "", "")),
+        ("Status: not yet accepted", ("proposed", "", "")),
+        ("Status: Accepted, not yet implemented", ("accepted", "", "")),
+        ("Status: no longer active", ("deprecated", "", "")),
+        ("## Decision status\n\nCancelled", ("rejected", "", "")),
+        ("Status: Proposed -> Accepted", ("accepted", "", "")),
+        ("Status: Accepted (2020), deprecated (2022)", ("deprecated", "", "")),
+        ("# [DEPRECATED] Use Redis", ("deprecated", "", "")),
+        ("# Use Redis (superseded by 4)", ("superseded", "4", "")),
+        ("# Keep orders (rejected ones too)", ("", "", "")),
+        ("> This ADR has been superseded by [4](0004-x.md).", ("superseded", "0004-x.md", "")),
+        ("Status: Rejected\n\n### State\n\nKept in Redis.", ("rejected", "", "")),
+        ("Status: Rejected\n\n| Path | Status |\n|---|---|\n| / | 200 |", ("rejected", "", "")),
         ("Status\n======\n\nProposed", ("proposed", "", "")),
         ("# Queue\n\n* **Status:** ✅ Approved (2024-01-01)", ("accepted", "", "")),
         ("# Queue\n\n**Status**: _withdrawn_", ("rejected", "", "")),
@@ -142,3 +169,11 @@ def test_a_page_about_releases_is_a_document():
     text = "# Releases\n\nWe follow semver.\n\n## Cycle\n\n- Patches\n- Minors\n"
     page = read_page("docs/releases.md", "changelog", text.encode())
     assert (page.kind, page.parts[1].citation) == ("document", "docs/releases.md § Cycle")
+
+
+def test_a_key_in_a_changelog_is_redacted_across_its_empty_line():
+    body, kind = base64.encodebytes(random.Random(1).randbytes(900)).decode(), "PGP PRIVATE KEY"
+    key = f"-----BEGIN {kind} BLOCK-----\n\n{body}-----END {kind} BLOCK-----"
+    page = read_page("CHANGES.md", "changelog", f"## 1.0\n\n- Sign with:\n\n{key}".encode())
+    text = " ".join(secrets.redact(part.text) for part in page.parts)
+    assert "Sign with" in text and not any(line in text for line in body.split())
