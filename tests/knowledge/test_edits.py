@@ -182,3 +182,19 @@ def test_pinning_a_passage_takes_no_sentence_from_another(service, repo):
     repo.commit({"README.md": f"# Reset\n\n{reset}\n\n# Purge\n\n{purge}"})
     service.pin(served(service, repo)[reset].id)
     assert served(service, repo).keys() == {purge, "Change"}
+
+
+@pytest.mark.parametrize("indexed", [True, False])
+def test_an_erased_subject_does_not_come_back_in_its_revert_or_unnoticed(store, repo, indexed):
+    subject = "Use a special ledger for Walrus"
+    repo.commit({"CHANGELOG.md": f"# 1.0.0\n\n- {subject} (#12)\n"})
+    repo.commit({"ledger.py": "x = 1\n"}, f"feat: {subject} (#12)")
+    if indexed:
+        repo.git("revert", "--no-edit", "HEAD")
+    found = served(store, repo)
+    result = erase(store, found[f"feat: {subject} (#12)"].id)
+    if not indexed:
+        repo.git("revert", "--no-edit", "HEAD")
+    (entry,) = [one for text, one in served(store, repo).items() if "Walrus" in text]
+    assert entry.kind == "changelog" and result["also_quoted_in"] == [entry.id]
+    assert messages(store._ctx, open_checkout(repo.root), [repo.git("rev-parse", "HEAD")]) == {}

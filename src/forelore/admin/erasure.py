@@ -22,6 +22,7 @@ from forelore.errors import (
 )
 from forelore.guards import secrets
 from forelore.knowledge import erasure as indexes
+from forelore.knowledge.commits import headline
 from forelore.knowledge.copies import StandIn
 from forelore.knowledge.edits import find, missing
 from forelore.knowledge.erasure import Mark, mark_of
@@ -90,6 +91,10 @@ def secure_erase(
     texts = [] if ctx.remote else [passage.text]
     result = send(ctx, replace(request, place=Place(workspace, name), mark=mark, texts=texts))
     result["not_reached"].insert(0, _source(passage.citation))
+    # A search shows a commit and its changelog entry as one, but each is erased by itself.
+    if passage.kind in ("commit", "changelog") and (said := headline(passage.text)).count(" ") > 1:
+        twins = set(indexes.quoting(ctx, [said])) - {memory_id, *result["also_quoted_in"]}
+        result["also_quoted_in"] += sorted(twins)
     return _also_here(ctx, result)
 
 

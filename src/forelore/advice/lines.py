@@ -6,9 +6,9 @@ from forelore.advice.commits import explanation, line_of, reason_of, tellable
 from forelore.advice.offers import MATCHED, WRITTEN, Offer
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.code.paths import is_prose
+from forelore.git.subjects import RELEASE, kind_of, routine_of
 from forelore.impact.causes import Cause, Tie, causes
 from forelore.impact.focus import Focus
-from forelore.impact.history.kinds import RELEASE, kind_of, routine_of
 from forelore.impact.history.likeness import ALIKE, Likeness
 from forelore.impact.history.timeline import RECENT
 from forelore.impact.reversals import reversals

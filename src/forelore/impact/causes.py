@@ -5,10 +5,10 @@ from itertools import islice
 from math import log, log1p
 from typing import Literal, NamedTuple
 
+from forelore.git.subjects import kind_of
 from forelore.impact.estimates import chance
 from forelore.impact.focus import Focus, span_of
 from forelore.impact.history.features import DEPTH
-from forelore.impact.history.kinds import kind_of
 from forelore.impact.history.likeness import Likeness
 from forelore.impact.history.timeline import BULK
 from forelore.impact.setbacks import revert_of

@@ -10,8 +10,8 @@ from forelore.code.paths import name_of
 from forelore.context import Context
 from forelore.git import changes, files, patches
 from forelore.git.changes import ChangeSet
+from forelore.git.subjects import is_revert, kind_of
 from forelore.impact.focus import Focus
-from forelore.impact.history.kinds import is_revert, kind_of
 from forelore.impact.history.likeness import likeness_of
 from forelore.impact.history.predictor import Forecast, Predictor
 from forelore.impact.history.scores import Prediction

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.code.paths import is_code, name_of
 from forelore.git.ignore import excluded
+from forelore.git.subjects import is_revert, kind_of
 from forelore.impact.estimates import chance
-from forelore.impact.history.kinds import is_revert, kind_of
 from forelore.impact.history.likeness import Likeness, Match
 from forelore.impact.history.predictor import Predictor
 from forelore.impact.setbacks import revert_of

@@ -11,6 +11,7 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git.checkout import Checkout, open_checkout, relative_paths
 from forelore.git.ignore import IGNORE_FILE, IgnoreRules
+from forelore.git.subjects import kind_of
 from forelore.impact.asked import files_meant, likeliest_file
 from forelore.impact.dependents import (
     SymbolLinks,
@@ -21,7 +22,6 @@ from forelore.impact.dependents import (
     uses_of,
 )
 from forelore.impact.history.features import DEPTH
-from forelore.impact.history.kinds import kind_of
 from forelore.impact.history.predictor import MOST_ASKED, Forecast
 from forelore.impact.history.timeline import RECENT
 from forelore.impact.radius import (

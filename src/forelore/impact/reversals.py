@@ -14,7 +14,7 @@ from forelore.code.paths import is_code, is_prose, name_of
 from forelore.git import files
 from forelore.git.checkout import git_dirs
 from forelore.git.patches import Hunk
-from forelore.impact.history.kinds import WORK, is_revert, kind_of, routine_of
+from forelore.git.subjects import WORK, is_revert, kind_of, routine_of
 from forelore.impact.lines import LineHistory, Patch
 
 _MOST_LINES = 20_000

@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from forelore.impact.history.kinds import is_revert
+from forelore.git.subjects import is_revert
 from forelore.impact.history.likeness import Likeness, Match, terms_of
 from forelore.impact.history.timeline import Timeline
 

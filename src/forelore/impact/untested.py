@@ -6,9 +6,9 @@ from math import log1p
 from typing import NamedTuple
 
 from forelore.code.paths import is_code, name_of
+from forelore.git.subjects import WORK, Kind, kind_of
 from forelore.impact.estimates import chance
 from forelore.impact.focus import Focus
-from forelore.impact.history.kinds import WORK, Kind, kind_of
 from forelore.impact.history.timeline import Timeline
 
 _LOOKED_AT, _COUNTED, _UNBROKEN = 100, 20, 8

@@ -11,11 +11,11 @@ from typing import get_args
 from forelore.code.paths import is_code, is_prose, name_of
 from forelore.code.tests import may_hold_tests
 from forelore.git import files
+from forelore.git.subjects import Kind, kind_of
 from forelore.impact import precedents
 from forelore.impact.estimates import Estimate, chance
 from forelore.impact.focus import Clue, Focus, compounds, longest
 from forelore.impact.history.features import Question
-from forelore.impact.history.kinds import Kind, kind_of
 from forelore.impact.history.likeness import ALIKE, Likeness
 from forelore.impact.history.predictor import Forecast, Predictor
 from forelore.impact.history.scores import Prediction, level_of, logit

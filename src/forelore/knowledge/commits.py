@@ -14,12 +14,13 @@ from forelore.knowledge.cache import AMONG, Source, marks_of, row_of
 from forelore.knowledge.explanations import Why, explain
 from forelore.knowledge.passages import Part
 from forelore.knowledge.shelf import shelf_of
-from forelore.knowledge.withheld import Screen, commit_key
+from forelore.knowledge.withheld import Cause, Screen, commit_key
 from forelore.text import shorten
 
 _MOST_PASSAGES = 3
 _ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BARE_MERGE = re.compile(r"Merge (?:branch|remote|tag|commit|pull request|[0-9a-f]{7})")
+_AROUND_HEADLINE = re.compile(r"^\W*+(?:\w++(?:\([^)]*+\))?!?:\W*+)?| ?[(\[]++#\d.*")
 _LOG = ("log", "--no-walk=unsorted", "--ignore-missing", "--stdin", "--no-notes", "-z")
 
 
@@ -42,6 +43,14 @@ class Read(NamedTuple):
     parts: list[Part]
     is_held: bool
     """Whether the injection guard objects to it."""
+    quoted: "Read | None" = None
+    """The commit that it reverts, if it repeats that one's subject."""
+
+    def causes(self, screen: Screen) -> set[Cause]:
+        """Why it is withheld. An erased subject must not come back in its revert."""
+        own = screen.commit(self.key, [part.text for part in self.parts])
+        theirs = self.quoted.causes(screen) if self.quoted else set()
+        return own | (theirs - {"kept", "ended"})
 
 
 def messages(ctx: Context, checkout: Checkout, ids: Sequence[str]) -> dict[str, CommitMessage]:
@@ -61,7 +70,7 @@ def messages(ctx: Context, checkout: Checkout, ids: Sequence[str]) -> dict[str, 
         for key, time, about in shelf.cache.rows(sql, json.dumps(wanted))
     }
     for one in read(checkout, [one for one in wanted if one not in found]):
-        causes = shelf.screen()[1].commit(one.key, [part.text for part in one.parts])
+        causes = one.causes(shelf.screen()[1])
         found[one.message.id] = None if one.is_held or causes - {"kept"} else one.message
     told = {one: message for one in wanted if (message := found.get(one))}
     # A hook has no time to place the gaps, and only a commit that explains can be in one.
@@ -70,6 +79,18 @@ def messages(ctx: Context, checkout: Checkout, ids: Sequence[str]) -> dict[str, 
 
 
 def read(checkout: Checkout, ids: Sequence[str]) -> Iterator[Read]:
+    for one in _read(checkout, ids):
+        undone = _read(checkout, [one.message.reverts] if one.message.reverts else [])
+        quoted = (old for old in undone if headline(old.message.subject) in one.message.subject)
+        yield one._replace(quoted=next(quoted, None))
+
+
+def headline(text: str) -> str:
+    """What a revert or a changelog repeats of a subject: not its type, nor what it refers to."""
+    return _AROUND_HEADLINE.sub("", text.partition("\n")[0][:500]).strip()
+
+
+def _read(checkout: Checkout, ids: Sequence[str]) -> Iterator[Read]:
     if not ids:
         return
     asked = "".join(f"{one}\n" for one in ids).encode()
@@ -91,10 +112,10 @@ def read(checkout: Checkout, ids: Sequence[str]) -> Iterator[Read]:
 
 
 def source_of(commit: Read, screen: Screen) -> Source:
-    message, texts = commit.message, [part.text for part in commit.parts]
-    causes = screen.commit(commit.key, texts)
+    message, causes = commit.message, commit.causes(screen)
     if commit.is_held or causes - {"kept"}:
         return Source(message.id, message.time, bool(causes), [], "", None)
     rows = [] if causes else [row_of("commit", message.id, p, message.why) for p in commit.parts]
-    own = " ".join(map(marks_of, texts))
+    parts = commit.parts + (commit.quoted.parts if commit.quoted else [])
+    own = " ".join(marks_of(part.text) for part in parts)
     return Source(message.id, message.time, bool(causes), rows, own, [commit.key, *message[2:]])

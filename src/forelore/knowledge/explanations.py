@@ -3,6 +3,8 @@
 import re
 from typing import Any, Literal, NamedTuple
 
+from forelore.git.subjects import is_revert
+
 Why = Literal["revert", "breaking", "migration", "removal", "fix", "reason", ""]
 
 MAX_MESSAGE = 20_000
@@ -49,7 +51,6 @@ _REASON = re.compile(
 _KINDS: dict[Any, re.Pattern[str]] = {
     kind: re.compile(pattern, re.IGNORECASE)
     for kind, pattern in (
-        ("revert", r"^(?:\S+: )?(?:revert|roll ?back|back ?out|undo)\b"),
         ("breaking", r"^\w+(?:\([^)]*\))?!:|\bbreaking\b"),
         (
             "migration",
@@ -108,9 +109,15 @@ def explain(message: str, *, author: str = "", is_merge: bool = False) -> Explan
     return Explanation(subject, body, reverted[1] if reverted else "", why)
 
 
-def _why(subject: str, body: str, is_revert: bool) -> Why:
+def _why(subject: str, body: str, names_undone: bool) -> Why:
     why: Why = next((kind for kind, sign in _KINDS.items() if sign.search(subject)), "reason")
-    why = "revert" if is_revert else "breaking" if "BREAKING CHANGE" in body else why
+    why = (
+        "revert"
+        if names_undone or is_revert(subject)
+        else "breaking"
+        if "BREAKING CHANGE" in body
+        else why
+    )
     reason = bool(_REASON.search(" ".join(body.split())))
     # A list of steps is not an explanation, and neither is pasted output.
     lines = re.findall(r"^(?! {4}|\t|>).+", re.sub(r"https?:\S+", "", body), re.MULTILINE)

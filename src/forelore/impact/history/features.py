@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from forelore.code.paths import Name, is_code, name_of
 from forelore.git.log import Commit
-from forelore.impact.history.kinds import RELEASE
+from forelore.git.subjects import RELEASE
 from forelore.impact.history.timeline import RANK_DECAY, Timeline
 
 DEPTH = 200

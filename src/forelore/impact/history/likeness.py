@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from forelore import terms
 from forelore.code.paths import name_of
-from forelore.impact.history.kinds import WORK, kind_of
+from forelore.git.subjects import WORK, kind_of
 from forelore.impact.history.timeline import Timeline
 
 READ = 1_000

@@ -16,7 +16,7 @@ from typing import Self
 
 from forelore.code.paths import is_code
 from forelore.git.log import Commit
-from forelore.impact.history.kinds import DEPENDENCIES, routine_of
+from forelore.git.subjects import DEPENDENCIES, routine_of
 
 RANK_DECAY = 0.5 ** (1 / 30)
 """What a commit's weight is multiplied by with each later commit of the same file."""
