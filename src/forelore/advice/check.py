@@ -18,6 +18,7 @@ from forelore.impact import dependents
 from forelore.impact.gaps import Gaps
 from forelore.impact.history.predictor import MOST_ASKED, Forecast
 from forelore.impact.history.releases import Sorted, by_kind
+from forelore.impact.history.scores import Prediction
 from forelore.impact.radius import (
     WAIT,
     Coverage,
@@ -126,17 +127,19 @@ def check_change(
     left_out = excluded(checkout, paths)
     # History knows a renamed file by its old name.
     known_as = [touched.get(path) or path for path in paths if path not in left_out]
-    forecast = predictor.forecast(known_as)
     done = {*touched, *touched.values()}
-    if any(p.level != "Low" for p in forecast.predictions):
+
+    def judge(asked: list[str]) -> tuple[Sorted, Gaps, list[Prediction]]:
+        found = _by_kind(radius, predictor.forecast(asked), change, done)
+        gaps = Gaps(ctx, predictor, found.forecast, change, task)
+        return found, gaps, gaps.warnings() if brief else gaps.ranked()
+
+    (forecast, remarks), gaps, missed = judge(known_as)
+    # Comparing contents takes time, which is spent only to take a warning back.
+    if any(one.level != "Low" for one in missed):
         sides = changes.contents(checkout, change, set(paths))
-        if idle := {
-            path for path, both in sides.items() if predictor.is_idle(forecast, path, *both)
-        }:
-            forecast = predictor.forecast([p for p in known_as if p not in idle])
-    forecast, remarks = _by_kind(radius, forecast, change, done)
-    gaps = Gaps(ctx, predictor, forecast, change, task)
-    missed = gaps.warnings() if brief else gaps.ranked()
+        if idle := {p for p, both in sides.items() if predictor.is_idle(forecast, p, *both)}:
+            (forecast, remarks), gaps, missed = judge([p for p in known_as if p not in idle])
     partners = radius.partners(missed[:limit], remarks, details=not brief)
     dependents.mark_hidden(ctx, checkout, partners)
     kept = [] if brief else [path for path in paths if path not in left_out][:MOST_ASKED]
