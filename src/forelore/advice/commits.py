@@ -17,7 +17,7 @@ from forelore.impact.history.likeness import Likeness, likeness_of
 from forelore.impact.precedents import precedents
 from forelore.impact.radius import date_of, open_radius
 from forelore.impact.setbacks import setbacks
-from forelore.knowledge.commits import CommitMessage, messages
+from forelore.knowledge.commits import CommitMessage, is_bare_merge, messages
 from forelore.sessions.occasion import Occasion
 
 _ON_SUBJECT = "A commit on this subject:"
@@ -61,14 +61,14 @@ def on_task(now: Occasion, checkout: Checkout, task: str, found: list[str]) -> I
 
 
 def tellable(now: Occasion, checkout: Checkout, ids: list[str]) -> dict[str, CommitMessage]:
-    """Without the session's own commits, which it knows, and backports, which repeat another."""
+    """Without the session's own commits, which it knows, backports, and bare merges."""
     if ids and (stamps := now.journal.commits(checkout.root)):
         own = {one.id for one in reflog.latest(checkout) if one.stamp in stamps}
         ids = [one for one in ids if one not in own]
     distinct: dict[tuple[str, str], CommitMessage] = {}
     for one in messages(now.ctx, checkout, ids).values():
-        distinct.setdefault((one.subject, one.body), one)
-    return {one.id: one for one in distinct.values()}
+        distinct.setdefault((one.subject, "".join(one.body.split())), one)
+    return {one.id: one for one in distinct.values() if not is_bare_merge(one)}
 
 
 def line_of(message: CommitMessage, part: str, reason: str) -> str:

@@ -20,8 +20,9 @@ from forelore.impact.reversals import Reversal, reversals
 from forelore.impact.untested import Habit, habit_of, has_tests
 from forelore.impact.work import MOST_FOCUSED, Work
 
-LIKELY, STEADY = 0.6, 0.6
-"""The least estimate, and the least share of like commits in which the file followed."""
+LIKELY, STEADY, STEADIER = 0.6, 0.5, 0.6
+"""The least estimate, and the least share of like commits in which the file followed: for a
+warning, and for one that costs an agent a turn."""
 TESTED, TESTED_OF = 0.85, 6
 _SHARED = 3
 _ON_RECORD = 0.3
@@ -46,12 +47,13 @@ class Gaps:
         return sorted(rated, key=lambda one: one.level == "Low")
 
     def warnings(self) -> list[Prediction]:
-        """Most changes have no partner with such a record, and nothing more need be looked into."""
+        """The surest. Most changes have no partner with such a record, and then nothing more need
+        be looked into."""
         path_of = self._predictor.path_of
         missed = (one for one in self._forecast.predictions if path_of(one) not in self._done)
-        if not any(map(self._is_borne_out, missed)):
+        if not any(self._is_borne_out(one, STEADIER) for one in missed):
             return []
-        return [one for one in self.ranked() if one.level != "Low"]
+        return [p for p in self.ranked() if p.level != "Low" and self._is_borne_out(p, STEADIER)]
 
     def missing_tests(self) -> Habit | None:
         """Unless a test file is warned of, which says more."""
@@ -112,11 +114,11 @@ class Gaps:
         return Work(self._predictor, self._forecast, self.foci, likeness)
 
     def _is_trusted(self, one: Prediction) -> bool:
-        return one.probability >= LIKELY and self._is_borne_out(one)
+        return one.probability >= LIKELY and self._is_borne_out(one, STEADY)
 
-    def _is_borne_out(self, one: Prediction) -> bool:
+    def _is_borne_out(self, one: Prediction, least: float) -> bool:
         # Tests are often written for code that needs no change.
         if one.question.name.is_test and not name_of(self._predictor.path_of(one)).is_test:
             return False
         is_on_record = len(one.candidate.commits) >= _SHARED and one.share >= _ON_RECORD
-        return is_on_record and self._work.steadiness(one) >= STEADY
+        return is_on_record and self._work.steadiness(one) >= least

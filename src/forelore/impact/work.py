@@ -19,6 +19,7 @@ from forelore.impact.history.features import Question
 from forelore.impact.history.likeness import ALIKE, Likeness
 from forelore.impact.history.predictor import Forecast, Predictor
 from forelore.impact.history.scores import Prediction, level_of, logit
+from forelore.knowledge.kinds import kind_of as page_kind
 from forelore.text import counted
 
 MOST_FOCUSED = 8
@@ -28,6 +29,7 @@ _SEARCH_SECONDS = 0.3
 _MOST_SEARCHED = 20_000
 _MOST_WORDS = 80
 _FEW_USERS, _BROKEN = 6, 0.4
+_CLOSE_PARTNER = 1.5
 _OWN_COMMITS, _RECENT_COMMITS = 60, 150
 _ENOUGH, _SERIES = 3, 40
 _CLUES: tuple[Clue, ...] = get_args(Clue)
@@ -78,7 +80,11 @@ class Work:
             # Code that uses what is gone has to change, however seldom that has happened before.
             is_broken = self._named["removed"].get(before.candidate.file, 0) > 1 / _FEW_USERS
             is_broken &= is_code(self.predictor.path_of(before))
-            probability = max(chance(estimate, features), self._record(before), _BROKEN * is_broken)
+            fitted = chance(estimate, features)
+            # Close partners are rare among the examples, and the network doubts them too readily.
+            if before.level == "Critical":
+                fitted = max(fitted, min(_CLOSE_PARTNER * fitted, before.probability))
+            probability = max(fitted, self._record(before), _BROKEN * is_broken)
             level = level_of(probability, len(before.candidate.commits))
             scored.append(before._replace(probability=probability, level=level))
         scored.sort(key=lambda one: -one.probability)
@@ -357,13 +363,17 @@ class Work:
             place = names.pop() if len(names) == 1 else "this code"
             said = f"in {together} of the last {counted(of, 'commit')} to {place}"
             grounds.append((together / (of + 1), said))
-        for rank, (clue, wording) in enumerate(_NAMING.items()):
+        # A changelog names everything that was ever changed.
+        for rank, (clue, wording) in enumerate(
+            _NAMING.items() if page_kind(path) != "changelog" else ()
+        ):
             held = [word for word in self.clues[clue] if path in self.mentions.get(word, ())]
             # Many things are called by the same plain word.
             held = [word for word in held if " " in word or compounds(word) or word[0].isupper()]
             if word := min(held, key=lambda one: (len(self.mentions[one]), one), default=""):
+                said = wording.replace("uses", "mentions") if is_prose(path) else wording
                 weight = (3 if rank < 3 else 1) / len(self.mentions[word])
-                grounds.append((weight, wording.format(word)))
+                grounds.append((weight, said.format(word)))
         for match in self.likeness.best[:5] if self.likeness else ():
             if match.likeness >= ALIKE and file in self.timeline.files_in(match.commit):
                 said = f"changed in the similar commit {self.timeline.ids[match.commit][:8]}"

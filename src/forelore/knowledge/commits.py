@@ -85,6 +85,10 @@ def read(checkout: Checkout, ids: Sequence[str]) -> Iterator[Read]:
         yield one._replace(quoted=next(quoted, None))
 
 
+def is_bare_merge(message: CommitMessage) -> bool:
+    return bool(_BARE_MERGE.match(message.subject)) and not message.body
+
+
 def headline(text: str) -> str:
     """What a revert or a changelog repeats of a subject: not its type, nor what it refers to."""
     return _AROUND_HEADLINE.sub("", text.partition("\n")[0][:500]).strip()
@@ -102,7 +106,7 @@ def _read(checkout: Checkout, ids: Sequence[str]) -> Iterator[Read]:
         whole = secrets.redact(f"{said.subject}\n\n{said.body}".strip())
         subject, _, body = whole.partition("\n")
         message = CommitMessage(commit_id, time, subject, body.strip(), said.reverts, said.why)
-        passages = [] if _BARE_MERGE.match(subject) and not body else cut([Section([whole])])
+        passages = [] if is_bare_merge(message) else cut([Section([whole])])
         title, citation = shorten(subject, 200), f"commit {commit_id[:10]}"
         parts = [
             Part(passage.text, title if at else "", citation, time=time)
