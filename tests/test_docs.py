@@ -8,10 +8,8 @@ ROOT = reference.ROOT
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def blocks(language):
-    return re.findall(
-        rf"```{language}\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL
-    )
+def blocks(language, page="README.md"):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
 
 
 def test_the_generated_references_are_current():
@@ -44,11 +42,11 @@ def test_only_a_step_of_the_next_release_that_names_it_lets_a_name_leave():
     assert left("Read `note` of `recall`\nRun `forelore list --pinned`\nRun `forelore pin`") == []
 
 
-def test_the_readmes_output_is_what_the_demo_prints(cli):
+def test_the_manuals_output_is_what_the_demo_prints(cli):
     def timeless(text):
         return re.sub(r"\d{4}-\d\d-\d\d|mem_\w{26}|\b[0-9a-f]{8}\b", "…", text)
 
-    (shown,) = blocks("text")
+    (shown,) = blocks("text", "docs/impact.md")
     assert timeless(shown) in timeless(cli("demo").output)
 
 

@@ -51,9 +51,9 @@ class Gaps:
         be looked into."""
         path_of = self._predictor.path_of
         missed = (one for one in self._forecast.predictions if path_of(one) not in self._done)
-        if not any(self._is_borne_out(one, STEADIER) for one in missed):
+        if not any(map(self._is_sure, missed)):
             return []
-        return [p for p in self.ranked() if p.level != "Low" and self._is_borne_out(p, STEADIER)]
+        return [one for one in self.ranked() if one.level != "Low" and self._is_sure(one)]
 
     def missing_tests(self) -> Habit | None:
         """Unless a test file is warned of, which says more."""
@@ -115,6 +115,10 @@ class Gaps:
 
     def _is_trusted(self, one: Prediction) -> bool:
         return one.probability >= LIKELY and self._is_borne_out(one, STEADY)
+
+    def _is_sure(self, one: Prediction) -> bool:
+        """Whether one test or snapshot needs another is seen by running them."""
+        return not one.question.name.is_test and self._is_borne_out(one, STEADIER)
 
     def _is_borne_out(self, one: Prediction, least: float) -> bool:
         # Tests are often written for code that needs no change.
