@@ -145,9 +145,7 @@ def check_change(
     kept = [] if brief else [path for path in paths if path not in left_out][:MOST_ASKED]
     tests = _changed_tests(radius, kept)
     tests |= {p: how for p, how in radius.tests(kept, forecast).items() if kept and p not in tests}
-    stale: list[Memory] = []
-    with radius.without_memory_if_unreachable():
-        stale = _stale(radius, [*paths, *known_as], change, spans)
+    stale = radius.if_reachable(lambda: _stale(radius, [*paths, *known_as], change, spans)) or []
     notes, shown = radius.notes([] if brief else paths, partners), {note["id"] for note in stale}
     history, warnings = coverage_of(predictor, forecast.unsearched)
     warnings += left_unasked(len(known_as))

@@ -114,7 +114,7 @@ def why_code(
         uncommitted=uncommitted,
         notes=notes,
         decisions=decisions,
-        warnings=[*filter(None, [gap]), *radius.warnings],
+        warnings=[gap] if gap else [],
     )
 
 
@@ -180,15 +180,14 @@ def _notes(radius: Radius, spot: Spot) -> list[Memory]:
         found = notes_for(ctx, checkout, [spot.path], place=place, symbol=symbol, imported_on=[])
         return found.get(spot.path, [])
 
-    notes: list[Memory] = []
-    with radius.without_memory_if_unreachable():
-        if every := on(None):
-            notes = [note for symbol in spot.symbols[:_MOST_SYMBOLS] for note in on(symbol)]
-            notes += [
-                note
-                for note in every
-                if not any(a["symbol"] and a["path"] == spot.path for a in note["anchors"])
-            ]
+    if not (every := on(None)):
+        return []
+    notes = [note for symbol in spot.symbols[:_MOST_SYMBOLS] for note in on(symbol)]
+    notes += [
+        note
+        for note in every
+        if not any(a["symbol"] and a["path"] == spot.path for a in note["anchors"])
+    ]
     return list({note["id"]: note for note in notes}.values())
 
 

@@ -1,8 +1,8 @@
 """What `impact` and `check` share: the partners of some files, their tests and their notes."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from typing_extensions import TypedDict
 
@@ -32,6 +32,7 @@ _INTENTS = 40
 _PARTNER_INTENTS = 10
 _LIKELY_TEST = 0.1
 
+_T = TypeVar("_T")
 FoundBy = Literal["changed", "inline", "name", "calls", "history"]
 Listed = Annotated[int, Between(1, 50)]
 Wait = Annotated[float, Between(0.0, 3600.0)]
@@ -108,7 +109,8 @@ class Radius:
         """Without those whose message was erased, or may not be shown."""
         from forelore.knowledge.commits import messages
 
-        said = messages(self.ctx, self.checkout, ids)
+        # Only the store knows which have been erased.
+        said = self.if_reachable(lambda: messages(self.ctx, self.checkout, ids)) or {}
         return {
             c.id: Example(
                 commit=c.id[:12], date=date_of(int(c.time)), subject=shorten(c.subject, 120)
@@ -194,12 +196,11 @@ class Radius:
                 imported_on=imported_on,
             )
 
-        found: dict[str, list[Memory]] = {}
-        with self.without_memory_if_unreachable():
-            found = on([*paths, *(partner["path"] for partner in partners)], None)
-            if symbol and found:
-                own = on(paths, symbol)
-                found |= {path: own.get(path, []) for path in paths}
+        every = [*paths, *(partner["path"] for partner in partners)]
+        found = self.if_reachable(lambda: on(every, None)) or {}
+        if symbol and found:
+            own = self.if_reachable(lambda: on(paths, symbol)) or {}
+            found |= {path: own.get(path, []) for path in paths}
         for partner in partners:
             partner["notes"] = [n for n in found.get(partner["path"], []) if not is_imported(n)]
         notes = {note["id"]: note for path in paths for note in found.get(path, [])}.values()
@@ -210,15 +211,16 @@ class Radius:
         if partners:
             self.notes([], partners)
 
-    @contextmanager
-    def without_memory_if_unreachable(self) -> Iterator[None]:
-        """History is local, so a team server that is down must not block every commit."""
+    def if_reachable(self, read: Callable[[], _T]) -> _T | None:
+        """History is local, so a team server that is down must not block every commit. It is
+        waited for once."""
         try:
-            yield
+            return None if self.warnings else read()
         except UnavailableError as error:
             if not self.ctx.remote:
                 raise
-            self.warnings = [f"Notes are left out. {error}"]
+            self.warnings = [f"Notes are left out, and so are commit messages. {error}"]
+            return None
 
 
 def git_checkout(ctx: Context, place: Place) -> Checkout:

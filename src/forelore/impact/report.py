@@ -185,7 +185,7 @@ def _impact(
         precedents=narrowed.precedents,
         reverts=narrowed.reverts,
         commits=narrowed.commits if callers else _recent_fixes(radius, forecast),
-        decisions=_decisions(radius, paths),
+        decisions=radius.if_reachable(lambda: _decisions(radius, paths)) or [],
         tests=test_files,
         dependents=users,
         symbol=callers,
