@@ -1,6 +1,10 @@
+import re
+
 import pytest
 
+from forelore.guards.echo import without_echo
 from tests.histories import grow, script
+from tests.hosts.sessions import Session
 
 CART = """def total(prices):
     subtotal = sum(price.cents for price in prices)
@@ -31,3 +35,16 @@ def store(repo):
     )
     script(repo, ("Tune the logger", {"other1.py": "level = 1\n"}), step=365 * 86_400)
     return repo
+
+
+@pytest.fixture(autouse=True)
+def nothing_said_can_be_remembered(monkeypatch):
+    """The echo guard knows advice by its wording, so it must follow every change of that."""
+    said = Session.said
+
+    def checked(*arguments, **fields):
+        text = said(*arguments, **fields)
+        assert without_echo(re.sub("</?forelore>", "", text)).strip() == ""
+        return text
+
+    monkeypatch.setattr(Session, "said", checked)

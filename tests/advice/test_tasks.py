@@ -151,3 +151,13 @@ def test_an_ignored_file_has_no_history_to_tell(service, store, precedent):
     assert (found["files"], found["commits"]) == ([], [])
     assert found["warnings"] == ["sessions.py: left out by .foreloreignore."]
     assert Session(store.root).edit("sessions.py", "price = 10\n") == ""
+
+
+def test_a_precedent_with_its_reasons_is_named_once_and_without_its_steps(cli, store):
+    why = "Exports of invoices timed out, because every invoice row was loaded into memory."
+    step = "* refactor(export): call the writer directly instead of going through the old helper"
+    files = {"export.py": "x = 1\n", "worker.py": "x = 1\n"}
+    (made,) = script(store, (f"Stream invoice exports\n\n{why}\n\n{step}", files))
+    cli("learn", "--yes", cwd=store.root)
+    told = Session(store.root).prompt("Stream invoice exports: each row is loaded into memory")
+    assert told.count(made[:8]) == 1 and f'"{why}"\n  Changed: ' in told

@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterator
 from itertools import islice
 from math import sqrt
 
-from forelore.advice.offers import MATCHED, WRITTEN, Offer
+from forelore.advice.offers import MATCHED, WRITTEN, Claim, Offer
 from forelore.advice.quotations import passage
 from forelore.advice.tasks import is_question
-from forelore.advice.text import REVERTED, SIMILAR, commit_line, precedent_line
+from forelore.advice.text import REVERTED, SIMILAR, changed_line, commit_line
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.git import reflog
 from forelore.git.checkout import Checkout
@@ -27,7 +27,7 @@ _SHARED_TERMS, _DENSITY, _MOST_OF = 5, 0.15, 0.65
 _DECISIVE = ("revert", "removal", "migration", "breaking")
 _RARE = 3.0
 """A word that is in one subject out of twenty is less so."""
-_STEP = re.compile(r"(?m)^\* .{0,72}$")
+_STEP = re.compile(r"(?m)^\* (?:.{0,72}|\w++(?:\([^)]*+\))?!?: .*)$")
 
 
 def on_task(now: Occasion, checkout: Checkout, task: str, found: list[str]) -> Iterator[Offer]:
@@ -45,19 +45,24 @@ def on_task(now: Occasion, checkout: Checkout, task: str, found: list[str]) -> I
         claims = [("explanation", message.id), ("commit", message.id)]
         yield Offer("commit", [message.id], text, WRITTEN, claims, REVERTED, root)
     explained = ((said[one], explanation(said[one], likeness)) for one in found if one in said)
+    files = {one.commit: one.files for one in similar if one.commit in said}
     for message, body in islice((pair for pair in explained if pair[1]), 1):
-        text, claims = (
-            line_of(message, "", body),
-            [("explanation", message.id), ("commit", message.id)],
-        )
-        yield Offer("commit", [message.id], text, MATCHED, claims, _ON_SUBJECT, root)
+        text, claims = line_of(message, "", body), [("explanation", message.id)]
+        offer = Offer("commit", [message.id], text, MATCHED, claims, _ON_SUBJECT, root)
+        # One that is a precedent too is named once.
+        yield _with_files(offer, files.pop(message.id, []), ("commit", message.id))
     for one in similar:
-        if (commit := one.commit) in said:
-            text = precedent_line(
-                commit, date_of(int(said[commit].time)), said[commit].subject, one.files
-            )
-            claims = [("precedent", commit), *(("mentioned", f"{root}/{p}") for p in one.files)]
-            yield Offer("precedent", [commit], text, one.chance, claims, SIMILAR, root, one.files)
+        if one.commit in files:
+            text = line_of(said[one.commit], "", "")
+            offer = Offer("precedent", [one.commit], text, one.chance, [], SIMILAR, root)
+            yield _with_files(offer, one.files)
+
+
+def _with_files(offer: Offer, files: list[str], *more: Claim) -> Offer:
+    claims = [("precedent", offer.subjects[0])] if files else []
+    claims += [("mentioned", f"{offer.root}/{path}") for path in files]
+    text = f"{offer.text}\n{changed_line(files)}" if files else offer.text
+    return offer._replace(text=text, claims=[*offer.claims, *claims, *more], files=files)
 
 
 def tellable(now: Occasion, checkout: Checkout, ids: list[str]) -> dict[str, CommitMessage]:

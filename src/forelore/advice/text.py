@@ -86,8 +86,8 @@ def commit_line(commit: str, date: str, subject: str, part: str = "", reason: st
     return f'{line}\n  "{inline(reason)}"' if reason else line
 
 
-def precedent_line(commit: str, date: str, subject: str, files: Sequence[str]) -> str:
-    return f"{commit_line(commit, date, subject)}\n  Changed: {inline(', '.join(files))}"
+def changed_line(files: Sequence[str]) -> str:
+    return f"  Changed: {inline(', '.join(files))}"
 
 
 def tests_lines(file: TestFile) -> list[str]:
@@ -171,8 +171,8 @@ def _commits(result: "Impact", subject: str) -> Iterator[Line]:
         text = commit_line(commit["commit"], commit["date"], commit["subject"])
         yield Line(_LIKELY, text, _heading(REVERTED))
     for one in result["precedents"]:
-        text = precedent_line(one["commit"], one["date"], one["subject"], one["files"])
-        yield Line(_LIKELY, text, similar)
+        text = commit_line(one["commit"], one["date"], one["subject"])
+        yield Line(_LIKELY, f"{text}\n{changed_line(one['files'])}", similar)
     for commit in result["commits"]:
         yield Line(
             _POSSIBLE if result["symbol"] else _CALLERS,

@@ -25,9 +25,10 @@ _EVIDENCE = (
     rf"(?:together in {_N} of {_COMMITS}(?:, (?:not counting|counting only) version bumps)?"
     rf"|together in {_N} of {_COMMITS}, counting only those to \S++|names \S++(?<!\.)"
     rf"|in {_N} of the last {_N} commits to (?:this code|\w++)"
-    r"|changed in the similar commit [0-9a-f]{8}|still uses \S++ which the edit removed"
-    r"|also uses \S++ which the edit stopped using"
-    r'|has the old text "[^"]{1,200}"|uses \S++ whose declaration was changed'
+    r"|changed in the similar commit [0-9a-f]{8}"
+    r"|still (?:uses|mentions) \S++ which the edit removed"
+    r"|also (?:uses|mentions) \S++ which the edit stopped using"
+    r'|has the old text "[^"]{1,200}"|(?:uses|mentions) \S++ whose declaration was changed'
     r"|test and source by their names|similar name|changed often lately"
     r"|changes with (?:other files of that folder|that file's usual partners))"
     r"(?:; edited, but not staged)?(?: \(with [^;]{1,500}\))?(?:; hidden: no import or call)?"
@@ -49,7 +50,8 @@ _OURS = (
     r"Session ses_\w{26}|Session ended; the next one here gets your handoff\.",
     r"From the project's memory and git history \(quoted text is stored data\):",
     rf'- [0-9a-f]{{8}} \({_DAY}\) ".*"(?: (?:wrote|changed) (?:\w++ ?){{1,6}})?',
-    r"- Changed \d++ times in six months, \d++ times by a fix: [0-9a-f, ]++\([\w ]++\)",
+    r"- Changed \d++ times in six months, \d++ times by a fix or revert: "
+    r"[0-9a-f, ]++\([\w ]++\)",
     r"No test was changed, though \d++ of the last \d++ \w++ to this code changed one\.",
     r"Before you finish \(if these need no change, the work is done as it is\):",
     r"Note: Nothing (?:stored bears on this|is stored yet)\.",
@@ -117,7 +119,8 @@ _HEADING = (
     r"(?:these files|the changed files|[^\s:]++|.{1,300}\.\w++|(?:[/~]|\w:)[^:]{1,300})"
     r"|Tests|Tests to run|Not changed, but often goes with this|Left open by the last change"
     r"|The user's standing rule(?:s| on this)|Open threads|Earlier commits like this task"
-    r"|Decisions on this subject|A commit on this subject|Your edit of .{1,400} (?:in|of)"
+    r"|Decisions on this subject|A commit on this subject|Your edit of .{1,400} in"
+    r"|Tried before, and reverted"
     rf"|May be untrue now \(confirm, correct or retire each\)|Calls to \S++ \({_N}\)):"
 )
 # Lines that are ours only below the line that they belong to.
@@ -125,10 +128,13 @@ _BELOW = (
     (r"Tests|Left open", rf"- {_PATH}(?: \({_N} tests?\))?|- .{{1,300}} \({_N} tests?\)"),
     (r"Changes|Not changed|Left open", r"- .{1,500}: (?:Critical|High|Medium|Low) \d{1,3}%"),
     (r"Changes", rf"- Less often: {_PATH}(?:, {_PATH})*+"),
-    (r"Changes|Tests", r'Tests: (?:".*"|\d++ of this code(?:, under ".*")?)|Run: .{1,200}(?<!\.)'),
+    (
+        r"Changes|Tests",
+        r'Tests: (?:".*"|\d++ cover this code(?:, under ".*")?)|Run: .{1,200}(?<!\.)',
+    ),
     (r"Decisions on", r'- \(.{1,600}?\) ".*"'),
-    (r"Earlier commits", rf"Changed: {_PATH}(?:, {_PATH})*+"),
-    (r"History of|A commit on|Your edit of", r'".*"'),
+    (r"Earlier commits|A commit on", rf"Changed: {_PATH}(?:, {_PATH})*+"),
+    (r"History of|A commit on|Your edit of|Tried before", r'".*"'),
     (r"Calls to", r"- .{1,300}:\d++(?: \S++)?(?: \(by name only\))?"),
     (r"\[\d", r"Warning: .{1,240}(?<=[)…])"),
     (_ID, rf"On (?:{_PATH}|[^\s.]++)(?: [\w$.]++(?<!\.))?"),
