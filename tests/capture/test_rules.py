@@ -106,7 +106,11 @@ def test_a_marked_order_is_a_rule_whatever_the_weights(marker, order):
 
 
 @pytest.mark.parametrize(
-    "prompt", ["Don't push yet", "use tabs for now", "do we squash?", "> always squash"]
+    "prompt",
+    [
+        *("Don't push yet", "use tabs for now", "do we squash?", "> always squash"),
+        *("Use fs.cpSync in copyDir", "Use a set inside `load_config()`."),
+    ],
 )
 def test_some_words_are_no_rule_whatever_the_weights(prompt):
     assert rules_in(prompt, {"bias": 99}) == []

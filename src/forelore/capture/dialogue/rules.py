@@ -7,6 +7,7 @@ features, whose weights `benchmarks/rules_fit.py` fits.
 import functools
 import json
 import math
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -32,6 +33,12 @@ _PLEAS = ("can you", "could you", "would you", "will you", "can we", "how many t
 _FOREIGN = words("ab von de desormais daqui d'ora")
 _REASONS = words("because otherwise instead it it's they they're that's except unless only")
 _STRESSES = (["always"], ["ever"], ["never"], ["every", "time"], ["no", "exceptions"])
+# A plain order to do something in one function is done once.
+_IN_A_FUNCTION = re.compile(
+    r"\b(?:in|inside|within) `?(?!\w*[cC]ase\b)[a-z]{2,}+(?:[A-Z][a-z]|_[a-z]|(?=\(\)))\w*+"
+    r"(?:\(\))?`?[.!]?$"
+)
+_FOR_GOOD = words("always never don't only every all")
 _POINTERS = words("that this it them")
 _HEADING = words("""few some two couple one new ground general house standing my project golden
     important are coding code rules conventions follow repo codebase thumb also henceforth""")
@@ -108,6 +115,9 @@ def _verdict(said: str, this: Reading, announced: bool) -> bool | None:
     if "declared" in this.cues and _is_order(this):
         return True
     if "passing" in this.cues and not this.cues & {"lasting", "here"}:
+        return False
+    is_plain = not (announced or this.cues) and _FOR_GOOD.isdisjoint(this.words)
+    if is_plain and _IN_A_FUNCTION.search(said[-LONGEST:]):
         return False
     # Spares most prompts the compiling of a pattern.
     foreign = not (said.isascii() and _FOREIGN.isdisjoint(this.words))
