@@ -50,3 +50,12 @@ def test_only_a_new_layout_is_cosmetic(repo):
     ids = script(repo, *(("Change", {"a.py": text}) for text in texts))
     found = patches.of_commits(repo.root, ids[1:], ["a.py"], 30)
     assert [found[one][0].is_cosmetic for one in ids[1:]] == [True, False]
+
+
+def test_a_large_work_tree_gives_the_same_change(repo, monkeypatch):
+    repo.commit({"a.py": "x = 1\n", "b.py": "y = 1\n"})
+    repo.write({"a.py": "x = 2\n", "b.py": "y = 2\n"})
+    small = patches.of_change(repo.root, "HEAD", None, ["a.py"], 60)
+    monkeypatch.setattr(patches, "LARGE_INDEX", 0)
+    assert patches.of_change(repo.root, "HEAD", None, ["a.py"], 60) == small
+    assert [*small] == ["a.py"] and small["a.py"][0].added == ["x = 2"]

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from forelore import git
+from forelore.git.checkout import git_dirs
 
 CONTEXT = 2
 MOST_LINES = 3_000
 """Of one file's patch. What a longer one does further down is not looked at."""
+LARGE_INDEX = 1_000_000
+"""Bytes, which is about 10,000 files."""
 _LONGEST_LINE = 300
 # A repository's config must not run a program, or change the shape of the output.
 _PLAIN = (
@@ -55,8 +58,13 @@ def of_change(
     """By the file's earlier path. `after` is a commit, `""` for what is staged, or `None` for the
     work tree. Give both names of a renamed file."""
     sides = [before] if after is None else [before, after] if after else ["--cached", before]
-    arguments = ("diff", *_PLAIN, "-U0", "-M", *sides, "--", *paths)
-    return dict(_files(git.run_briefly(root, *arguments, seconds=seconds)[0])) if paths else {}
+    # To compare a commit with a few files of a large work tree, git can take seconds, while it
+    # compares all of them in the time of a status.
+    index = git_dirs(root)[0] / "index"
+    is_large = after is None and index.is_file() and index.stat().st_size > LARGE_INDEX
+    arguments = ("diff", *_PLAIN, "-U0", "-M", *sides, "--", *(() if is_large else paths))
+    found = _files(git.run_briefly(root, *arguments, seconds=seconds)[0]) if paths else ()
+    return {path: hunks for path, hunks in found if not is_large or path in paths}
 
 
 def of_commits(
