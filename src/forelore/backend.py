@@ -6,14 +6,18 @@ Code that reads a checkout runs beside that checkout. What it needs of the store
 
 import dataclasses
 import json
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, ClassVar, Generic, Protocol, TypeVar
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
-from forelore import errors
+from forelore import errors, outages
 from forelore.context import Context
 from forelore.records import Effect, Value
+
+if TYPE_CHECKING:
+    from forelore.remote import Response
 
 Reply = TypeVar("Reply", covariant=True)
 
@@ -21,6 +25,11 @@ PROTOCOL = 3
 """Raise it when a request or a reply changes so that the other side would misread it."""
 ROUTE = "/backend"
 TIME_LIMIT = 60.0
+LOOK_LIMIT = 15.0
+"""For a brief request, whose caller may have an answer of its own to fall back on."""
+
+_LEAST_WAIT = 0.1
+_SPEAKS = "This Forelore speaks protocol"
 
 _ERRORS: dict[str, type[errors.ForeloreError]] = {
     kind.code: kind
@@ -37,6 +46,15 @@ class Request(Value, ABC, Generic[Reply]):
     def answer(self, ctx: Context) -> Reply:
         """Runs where the store is."""
 
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether to send it again when its answer was lost: twice must do what once does."""
+        return self.effect == "read"
+
+    @property
+    def is_brief(self) -> bool:
+        return self.effect == "read"
+
     def on_the_wire(self) -> tuple[str, Mapping[str, Any]]:
         return type(self).__name__, vars(self)
 
@@ -51,48 +69,93 @@ class Local:
 
 
 class Remote:
-    def __init__(self, url: str, token: str) -> None:
-        self._url = url.rstrip("/")
-        self._token = token
+    def __init__(self, url: str, token: str, record: outages.Record) -> None:
+        from forelore.remote import Wire
+
+        self._url, self._token, self._record = url.rstrip("/"), token, record
+        self._wire = Wire(f"{self._url}{ROUTE}")
+        self.failure: errors.OutageError | None = None
+        """Why the last request got no answer."""
 
     def send(self, ctx: Context, request: Request[Reply]) -> Reply:
-        # The standard library's client, because hooks cannot afford to import another.
-        import urllib.request
-        from http.client import HTTPException
-        from urllib.error import HTTPError
-
-        name, arguments = request.on_the_wire()
-        body = json.dumps(
-            {"protocol": PROTOCOL, "name": name, "arguments": arguments}, default=_plain
-        )
-        # The server lowers the token's role to this one, so an agent never acts as the owner.
-        headers = {"Content-Type": "application/json", "Forelore-Role": ctx.caller.role}
-        post = urllib.request.Request(f"{self._url}{ROUTE}", body.encode(), headers)
-        post.add_unredirected_header("Authorization", f"Bearer {self._token}")
         try:
-            with urllib.request.urlopen(post, timeout=TIME_LIMIT) as response:
-                reply: Reply = json.load(response)
-                return reply
-        except HTTPError as error:
-            with error:
-                raise self._refusal(error.code, error.read()) from None
-        except (OSError, HTTPException, ValueError) as error:
-            cause = getattr(error, "reason", type(error).__name__)
-            raise errors.UnavailableError(f"Cannot reach {self._url}: {cause}.") from error
+            reply = self._ask(ctx, request)
+        except errors.OutageError as error:
+            self.failure = error
+            raise
+        except errors.ForeloreError:
+            self.failure = None
+            raise
+        self.failure = None
+        return reply
 
-    def _refusal(self, status: int, body: bytes) -> errors.ForeloreError:
+    def _ask(self, ctx: Context, request: Request[Reply]) -> Reply:
+        seconds, known = self._allowance(ctx, request), self._record.read()
+        # Only a wait is worth sparing. A server that fails at once is tried at once.
+        if known and known.is_fresh and known.waited >= (_LEAST_WAIT if ctx.patience else seconds):
+            raise errors.UnreachableError(known.cause)
+        if seconds <= 0:
+            raise errors.UnreachableError(f"No time was left to ask {self._url}.")
+        name, arguments = request.on_the_wire()
+        message = {"protocol": PROTOCOL, "name": name, "arguments": arguments}
+        headers = {
+            "Content-Type": "application/json",
+            "Authorization": f"Bearer {self._token}",
+            # The server lowers the token's role to this one, so an agent never acts as the owner.
+            "Forelore-Role": ctx.caller.role,
+        }
+        body, began = json.dumps(message, default=_plain).encode(), time.monotonic()
+        response = self._wire.post(body, headers, seconds, repeatable=request.is_repeatable)
+        spent = time.monotonic() - began
+        if ctx.patience:
+            ctx.patience.seconds -= spent
+        try:
+            reply: Reply = self._read(response)
+        except errors.OutageError as error:
+            error.may_have_arrived = response.has_left and not 300 <= response.status < 500
+            # A hook whose own work has left too little time proves nothing of the server.
+            if not (response.is_late and ctx.patience and ctx.patience.seconds > _LEAST_WAIT):
+                is_slow = response.is_late or spent >= _LEAST_WAIT
+                self._record.note(str(error), max(spent, _LEAST_WAIT) if is_slow else 0)
+            raise
+        if known:
+            self._record.clear()
+        return reply
+
+    def _allowance(self, ctx: Context, request: Request[Reply]) -> float:
+        if ctx.patience:
+            return min(ctx.patience.seconds, ctx.patience.deadline - time.time(), TIME_LIMIT)
+        return LOOK_LIMIT if request.is_brief else TIME_LIMIT
+
+    def _read(self, response: "Response") -> Any:
+        status, url = response.status, self._url
+        if not status:
+            raise errors.UnreachableError(f"Cannot reach {url}: {response.fault}.")
         if status == 401:
-            return errors.ScopeError(
-                f"{self._url} does not accept FORELORE_API_TOKEN: it is missing, wrong or revoked."
+            raise errors.TokenError(
+                f"{url} does not accept the token: it is missing, wrong or revoked."
+            )
+        if 300 <= status < 400:
+            raise errors.UnreachableError(
+                f"{url} redirects to {response.location[:200]!r}, which is not followed."
             )
         try:
-            error = json.loads(body)["error"]
-            # A server of the first protocol has no such route.
-            if (status, error["message"]) == (404, "Not Found"):
-                return mismatch(client=PROTOCOL, server=1)
-            return _ERRORS.get(error["code"], errors.UnavailableError)(error["message"])
-        except (ValueError, KeyError, TypeError):
-            return errors.UnavailableError(f"{self._url} answered with HTTP status {status}.")
+            data = json.loads(response.body)
+            if status == 200:
+                return data
+            kind, said = _ERRORS.get(data["error"]["code"]), str(data["error"]["message"])
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise errors.UnreachableError(
+                f"{url} answered with HTTP status {status}, and not as Forelore does."
+            ) from None
+        # A server of the first protocol has no such route.
+        if (status, said) == (404, "Not Found"):
+            raise mismatch(client=PROTOCOL, server=1)
+        if status >= 500 or status == 421:
+            raise errors.UnreachableError(f"{url} cannot answer: {said}")
+        if said.startswith(_SPEAKS):
+            raise errors.UnreachableError(said)
+        raise (kind or errors.UnavailableError)(said)
 
 
 def send(ctx: Context, request: Request[Reply]) -> Reply:
@@ -101,15 +164,29 @@ def send(ctx: Context, request: Request[Reply]) -> Reply:
     return ctx.once(_backend).send(ctx, request)
 
 
+def if_reachable() -> AbstractContextManager[None]:
+    """Around the store's part of a source: while a team's server is away, that part is skipped.
+
+    An answer that was asked for must then say what `outage` gives. Hooks tell the user themselves.
+    """
+    return suppress(errors.OutageError)
+
+
+def outage(ctx: Context) -> errors.OutageError | None:
+    """Why the team's server did not answer this process's last request, if it did not."""
+    backend = ctx.once(_backend)
+    return backend.failure if isinstance(backend, Remote) else None
+
+
 def together(ctx: Context, *, wait: bool = True) -> AbstractContextManager[object]:
     """Several requests in one transaction. On a team's server each is its own, and waits."""
     return nullcontext() if ctx.remote else ctx.db.write(wait=wait)
 
 
-def mismatch(*, client: int, server: int) -> errors.UnavailableError:
+def mismatch(*, client: int, server: int) -> errors.UnreachableError:
     where = "here" if client < server else "on the server"
-    return errors.UnavailableError(
-        f"This Forelore speaks protocol {client} and the team's server speaks {server}, so "
+    return errors.UnreachableError(
+        f"{_SPEAKS} {client} and the team's server speaks {server}, so "
         f"nothing was done. Run 'forelore update' {where}."
     )
 
@@ -129,4 +206,8 @@ def _plain(value: Any) -> object:
 
 
 def _backend(ctx: Context) -> Backend:
-    return Remote(ctx.settings.db, ctx.settings.get("API_TOKEN")) if ctx.remote else Local()
+    if not ctx.remote:
+        return Local()
+    settings = ctx.settings
+    record = outages.Record(settings.cache_dir, settings.db)
+    return Remote(settings.db, settings.get("API_TOKEN"), record)

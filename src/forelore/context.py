@@ -17,6 +17,13 @@ from forelore.store.sqlite import SQLite
 T = TypeVar("T")
 
 
+class Patience:
+    """The seconds that a hook may still spend waiting for a team's server, over all requests."""
+
+    def __init__(self, seconds: float, deadline: float) -> None:
+        self.seconds, self.deadline = seconds, deadline
+
+
 class Context:
     """Safe to share between threads. Views for other callers share its resources."""
 
@@ -24,6 +31,7 @@ class Context:
         self.settings = settings or Settings()
         self.caller = caller
         self.token_counter: Callable[[str], int] | None = None
+        self.patience: Patience | None = None
         self._resources: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = {}
 

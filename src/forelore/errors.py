@@ -41,6 +41,21 @@ class StoreError(UnavailableError):
     """The store itself cannot be read or written, whatever the call."""
 
 
+class OutageError(ForeloreError):
+    """The team's server gives this machine no answers for now, whatever the call."""
+
+    may_have_arrived = False
+    """Whether the request may have been carried out all the same."""
+
+
+class UnreachableError(OutageError, UnavailableError):
+    """It is down, slow or failing, or speaks another protocol."""
+
+
+class TokenError(OutageError, ScopeError):
+    """It does not accept the token."""
+
+
 def missing_extra(feature: str, extra: str) -> UnavailableError:
     return UnavailableError(
         f"{feature} needs the '{extra}' extra. Add it with: forelore update --extra {extra}"

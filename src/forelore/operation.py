@@ -54,9 +54,9 @@ def operation(
             if whole_store:
                 ctx.require_whole_store()
             given = checked(call, by_name(function, args, kwargs))
-            return (
-                function(ctx, **given) if reads_files else backend.send(ctx, _Call(function, given))
-            )
+            if reads_files:
+                return function(ctx, **given)
+            return backend.send(ctx, _Call(function, given, effect))
 
         vars(call)["operation"] = Operation(function.__name__, effect, call, whole_store, words)
         DESCRIPTIONS.add(" ".join((function.__doc__ or "").split()))
@@ -84,9 +84,18 @@ class _Call(backend.Request[Any]):
     effect = "read"  # The operation's own is checked on both sides.
     function: Callable[..., Any]
     arguments: Mapping[str, Any]
+    does: Effect
 
     def answer(self, ctx: Context) -> Any:
         return self.function(ctx, **self.arguments)
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.does == "read"
+
+    @property
+    def is_brief(self) -> bool:
+        return False
 
     def on_the_wire(self) -> tuple[str, Mapping[str, Any]]:
         return self.function.__name__, self.arguments

@@ -27,9 +27,11 @@ def team(server, monkeypatch):
 @pytest.fixture
 def sent(monkeypatch):
     """The requests that leave this process."""
-    requests, urlopen = [], urllib.request.urlopen
+    requests, send = [], urllib.request.OpenerDirector.open
     monkeypatch.setattr(
-        urllib.request, "urlopen", lambda r, **k: requests.append(r) or urlopen(r, **k)
+        urllib.request.OpenerDirector,
+        "open",
+        lambda self, r, **k: requests.append(r) or send(self, r, **k),
     )
     return requests
 

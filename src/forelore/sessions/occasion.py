@@ -7,7 +7,7 @@ from pathlib import Path
 
 from forelore.access.standpoint import Standpoint
 from forelore.adapters.event import Event
-from forelore.context import Context
+from forelore.context import Context, Patience
 from forelore.git import changes
 from forelore.git.checkout import Checkout
 from forelore.git.projects import outermost
@@ -20,6 +20,8 @@ class Occasion:
         self, ctx: Context, event: Event, journal: Journal, began: float, deadline: float
     ) -> None:
         self.ctx = ctx.acting_as(ctx.caller._replace(unasked=True))
+        # Half of the time is kept for what needs no team's server.
+        self.ctx.patience = Patience((deadline - began) / 2, deadline - (deadline - began) / 8)
         self.event, self.journal = event, journal
         self.began, self._deadline = began, deadline
         self.earlier_cwd = journal.recall_place("cwd")
