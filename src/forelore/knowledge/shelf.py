@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from forelore.access.repositories import name_of
 from forelore.backend import send
 from forelore.context import Context
-from forelore.errors import StoreError
+from forelore.errors import OutageError, StoreError, UnreachableError
 from forelore.git.cache import open_in_memory
 from forelore.git.checkout import Checkout
 from forelore.knowledge.cache import SCHEMA, Cache, Source
@@ -47,6 +47,7 @@ class Shelf:
 
         `told` has just come with another request's reply, and saves asking.
         """
+        server = ctx.settings.db if ctx.remote else ""
         while True:
             stamp = self.cache.get("stamp")
             found: Any = {"stamp": self.repo, "entries": None if stamp == self.repo else []}
@@ -54,13 +55,15 @@ class Shelf:
                 found, told = told, None
             elif ctx.has_store:
                 found = send(ctx, ReadWithheld(self.repo, stamp))
-            if found["stamp"] == stamp and found["entries"] is None:
+            is_level = found["stamp"] == stamp and found["entries"] is None
+            if is_level and self.cache.get("server") == server:
                 return
             with self.cache.writing():
                 # Or else another process has asked meanwhile, and may have heard later news.
                 if self.cache.get("stamp") != stamp:
                     continue
                 self.cache.put("stamp", found["stamp"])
+                self.cache.put("server", server)
                 removed = found["entries"] is not None and self._withhold(found["entries"])
                 if found["entries"] is not None:
                     self.cache.put("has_spares", found.get("has_spares", False))
@@ -152,6 +155,18 @@ def shelf_of(ctx: Context, checkout: Checkout, told: tuple[str, Withheld] | None
     `told` is its repository's name and what is withheld there, if the store has just said so.
     """
     shelf = _opened(ctx, checkout)
+    try:
+        return _levelled(ctx, checkout, shelf, told)
+    except OutageError as error:
+        # What the server last withheld stays out. Without a word from it, anything may be erased.
+        if shelf.cache.get("server") != ctx.settings.db:
+            raise UnreachableError(str(error)) from error
+        return shelf
+
+
+def _levelled(
+    ctx: Context, checkout: Checkout, shelf: Shelf, told: tuple[str, Withheld] | None
+) -> Shelf:
     if told:
         shelf.checkout, shelf.repo = checkout, told[0]
     else:
