@@ -164,7 +164,7 @@ def send(ctx: Context, request: Request[Reply]) -> Reply:
     return ctx.once(_backend).send(ctx, request)
 
 
-def if_reachable() -> AbstractContextManager[None]:
+def if_reachable() -> suppress:
     """Around the store's part of a source: while a team's server is away, that part is skipped.
 
     An answer that was asked for must then say what `outage` gives. Hooks tell the user themselves.

@@ -59,7 +59,7 @@ def test_history_still_answers_while_the_teams_server_is_down(service, repo, mon
         assert (
             result.exit_code,
             "b.py" in result.output,
-            "Notes are left out" in result.output,
+            "Notes on the team's server are left out" in result.output,
         ) == (0, True, True)
 
 

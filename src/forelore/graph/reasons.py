@@ -114,7 +114,7 @@ def why_code(
         uncommitted=uncommitted,
         notes=notes,
         decisions=decisions,
-        warnings=[gap] if gap else [],
+        warnings=([gap] if gap else []) + radius.warnings,
     )
 
 

@@ -81,7 +81,7 @@ _OURS = (
     r"Git will not read the history of .{1,500}, which belongs to another user\. "
     r"If you trust it, run: git config --global --add safe\.directory (?:'[^']++'|\S++)",
     r"There may be more callers: not all of the code was searched\.",
-    rf"Notes are left out\. {_SENTENCE}",
+    rf"Notes on the team's server are left out\. {_SENTENCE}",
     r".{1,500} (?:has been deleted; this is what its history says"
     r"|is a lock file or a binary, so its history is left out"
     rf"|is a folder: this is for its {_N} (?:busiest )?files?)\.",

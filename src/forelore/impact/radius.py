@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeVar
 
 from typing_extensions import TypedDict
 
+from forelore import backend
 from forelore.access.place import ANYWHERE, Place
 from forelore.access.repositories import require_checkout
 from forelore.code.intents import Intent
@@ -13,7 +14,7 @@ from forelore.code.paths import name_of
 from forelore.code.runners import command_for
 from forelore.code.tests import Intents, may_hold_tests, tests_named_after
 from forelore.context import Context
-from forelore.errors import NotFoundError, UnavailableError
+from forelore.errors import NotFoundError
 from forelore.git.checkout import Checkout
 from forelore.git.ignore import excluded
 from forelore.impact.history.features import DEPTH
@@ -86,7 +87,6 @@ class Radius:
     """One request's view of a checkout's history, tests and notes."""
 
     def __init__(self, ctx: Context, place: Place, predictor: Predictor) -> None:
-        self.warnings: list[str] = []
         self.ctx, self.place, self.predictor = ctx, place, predictor
         self.checkout = predictor.index.checkout
         self.intents = Intents(self.checkout.root, predictor.index.cache)
@@ -212,15 +212,20 @@ class Radius:
             self.notes([], partners)
 
     def if_reachable(self, read: Callable[[], _T]) -> _T | None:
-        """History is local, so a team server that is down must not block every commit. It is
-        waited for once."""
-        try:
-            return None if self.warnings else read()
-        except UnavailableError as error:
-            if not self.ctx.remote:
-                raise
-            self.warnings = [f"Notes are left out, and so are commit messages. {error}"]
-            return None
+        """History is local, so a team server that is down must not block every commit."""
+        with backend.if_reachable():
+            return read()
+        return None
+
+    @property
+    def warnings(self) -> list[str]:
+        return left_out(self.ctx)
+
+
+def left_out(ctx: Context) -> list[str]:
+    """The warning that goes with an answer which has done without the team's server."""
+    error = backend.outage(ctx)
+    return [f"Notes on the team's server are left out. {error}"] if error else []
 
 
 def git_checkout(ctx: Context, place: Place) -> Checkout:

@@ -16,6 +16,7 @@ from forelore.backend import together
 from forelore.capture import exchanges, rules
 from forelore.errors import ValidationError
 from forelore.git.checkout import relative_paths
+from forelore.impact.radius import left_out
 from forelore.impact.report import impact as find_impact
 from forelore.knowledge import edits as by_id
 from forelore.limits import MOST_FILES, Budget, Distinct, FilePath
@@ -210,8 +211,9 @@ def _impact(desk: Desk, share: Share, symbol: str | None, task: str | None, budg
     on_paths = notes_for(desk.ctx, checkout, paths, symbol=symbol).values()
     notes = list({note["id"]: note for some in on_paths for note in some}.values())
     subject = paths[0] if len(paths) == 1 else "these files"
-    text = notes_text(notes, subject, budget - count_tokens(checkout.no_history))
-    return f"{label}{text}\n{checkout.no_history}".lstrip()
+    remarks = "\n".join([checkout.no_history, *left_out(desk.ctx)])
+    text = notes_text(notes, subject, budget - count_tokens(remarks))
+    return f"{label}{text}\n{remarks}".lstrip()
 
 
 def get_memory(desk: Desk, memory_id: str, known_at: Time = None) -> str:

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 from forelore.access.place import ANYWHERE, NOW, Place, Times
 from forelore.access.repositories import name_of
 from forelore.access.scope import read_view
-from forelore.backend import Request, send
+from forelore.backend import Request, if_reachable, send
 from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.limits import Distinct, FilePath, Id
@@ -111,12 +111,14 @@ def notes_for(
     on that symbol, on its members and on the class that holds it. `imported_on` limits imported
     ones to some paths.
     """
-    notes = notes_in(ctx, checkout, place, imported_on=imported_on)
+    notes = Notes({}, lambda _: [])
+    with if_reachable():
+        notes = notes_in(ctx, checkout, place, imported_on=imported_on)
     if not notes.anchors:
         return {}
-    wanted = list(dict.fromkeys(paths))
+    wanted, on_paths = list(dict.fromkeys(paths)), []
     ids: dict[str, set[str]] = {}
-    with open_checker(ctx, checkout) as checker:
+    with open_checker(ctx, checkout) as checker, if_reachable():
         for memory_id, anchor, state in _nearby(checker, notes, wanted):
             for path in wanted:
                 if _is_on(anchor, state, path, symbol):
