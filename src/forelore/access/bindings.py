@@ -125,6 +125,20 @@ def identify(ctx: Context, sighting: Sighting) -> Identity:
     }
 
 
+def taken_as(name: str) -> Identity:
+    """For a checkout of which the store cannot be asked."""
+    return Identity(
+        registered=True,
+        name=name,
+        commit="",
+        since=0.0,
+        apart_from="",
+        bound_to="",
+        free_name=name,
+        here=[],
+    )
+
+
 def note_origin(ctx: Context, origin: Sighting | None, ids: list[str]) -> None:
     """What a second clone writes goes with it, should it turn out to be another project."""
     own = _known(ctx.db, origin["machine"], origin["git_dir"]) if origin else None

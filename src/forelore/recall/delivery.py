@@ -5,15 +5,16 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, NamedTuple, NotRequired
 
 from forelore.access import repositories
-from forelore.access.bindings import Identify, Known
+from forelore.access.bindings import Identify, Known, taken_as
 from forelore.access.lines import ANY_LINE
 from forelore.access.place import Place
 from forelore.access.receipts import Delivery, Receipt
 from forelore.access.scope import destination, read_view, workspaces_in
 from forelore.backend import Request, send
 from forelore.context import Context
-from forelore.errors import ScopeError
+from forelore.errors import OutageError, ScopeError
 from forelore.git.checkout import Checkout
+from forelore.git.identity import Sighting
 from forelore.git.projects import MOST_MEMBERS
 from forelore.knowledge.passages import is_passage_id
 from forelore.limits import Distinct, Label, Name
@@ -68,6 +69,8 @@ class Found(Known):
     """The repositories whose knowledge is searched, if the place has no checkout of its own."""
     withheld: "dict[str, Withheld]"
     """By repository, if it was asked for."""
+    is_away: NotRequired[bool]
+    """The team's server did not answer, so this has only what the checkouts add."""
 
 
 class Served(NamedTuple):
@@ -147,7 +150,7 @@ def deliver(ctx: Context, query: Query) -> Served:
         from forelore.recall.conversations import mark_used
 
         mark_used(ctx, outlook.captured, around.quoted)
-    if query.receipt and not receipt:
+    if query.receipt and not (receipt or found.get("is_away")):
         receipt = send(ctx, delivery_of(query, found, packed))
     return Served(query, found, packed, receipt, around)
 
@@ -176,7 +179,12 @@ def look_up(
 
         stamp = last_stamp(ctx, own) if own else ""
     lookup = Lookup(query, Identify(sightings, machine=ctx.machine), None, recorded, stamp)
-    found = send(ctx, lookup)
+    try:
+        found = send(ctx, lookup)
+    except OutageError as error:
+        if not (query.unasked or (own and query.knowledge and query.form != "brief")):
+            raise
+        found = _without_store(sightings, error)
     settled = [
         repositories.settle(ctx, *seen)
         for seen in zip(checkouts, sightings, found["identities"], strict=True)
@@ -280,6 +288,30 @@ def delivery_of(query: Query, found: Found, packed: Packed) -> Delivery:
 def stored(ids: Iterable[str]) -> list[str]:
     """A receipt names memories only."""
     return [one for one in ids if not is_passage_id(one)]
+
+
+def _without_store(sightings: list[Sighting], error: OutageError) -> Found:
+    """Each checkout goes by its own name."""
+    names, cause = [one["name"] for one in sightings], str(error).rstrip(".").replace(". ", "; ")
+    return Found(
+        repo=names[0] if names else None,
+        members=names[1:],
+        memories=[],
+        anchors={},
+        stints=[],
+        identities=list(map(taken_as, names)),
+        checkouts={},
+        learned=[],
+        withheld={},
+        is_away=True,
+        ranking=Ranking(
+            degraded_mode=True,
+            degraded_reason=f"the team's memories were not searched: {cause}",
+            semantic_support=True,
+            embedding_mode="semantic",
+            note="",
+        ),
+    )
 
 
 def _add_knowledge(ctx: Context, query: Query, found: Found, given: dict[str, Checkout]) -> None:
