@@ -9,6 +9,7 @@ from forelore.advice.offers import MATCHED, WRITTEN, Claim, Offer
 from forelore.advice.quotations import passage
 from forelore.advice.tasks import is_question
 from forelore.advice.text import REVERTED, SIMILAR, changed_line, commit_line
+from forelore.backend import if_reachable
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.git import reflog
 from forelore.git.checkout import Checkout
@@ -71,8 +72,9 @@ def tellable(now: Occasion, checkout: Checkout, ids: list[str]) -> dict[str, Com
         own = {one.id for one in reflog.latest(checkout) if one.stamp in stamps}
         ids = [one for one in ids if one not in own]
     distinct: dict[tuple[str, str], CommitMessage] = {}
-    for one in messages(now.ctx, checkout, ids).values():
-        distinct.setdefault((one.subject, "".join(one.body.split())), one)
+    with if_reachable():
+        for one in messages(now.ctx, checkout, ids).values():
+            distinct.setdefault((one.subject, "".join(one.body.split())), one)
     return {one.id: one for one in distinct.values() if not is_bare_merge(one)}
 
 

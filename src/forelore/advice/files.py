@@ -11,6 +11,7 @@ from forelore.advice.offers import LEAST, MATCHED, WRITTEN, Offer, is_tellable
 from forelore.advice.partners import of_partners
 from forelore.advice.tasks import task_of
 from forelore.advice.text import note_line
+from forelore.backend import outage
 from forelore.errors import ValidationError
 from forelore.git import patches
 from forelore.git.ignore import IGNORE_FILE, IgnoreRules, excluded
@@ -74,8 +75,8 @@ class _Look:
         offers += (
             pages.on_file(now, self.file, self.task) if self.is_first and not is_ignored else []
         )
-        # While history is being read, the next look at the file may have more to say.
-        if self.places and checkout not in now.unread_history:
+        # While history is being read, or the server is away, the next look may have more to say.
+        if self.places and checkout not in now.unread_history and not outage(now.ctx):
             return offers if now.journal.claim("file", self.places) else []
         return offers
 

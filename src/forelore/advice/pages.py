@@ -10,6 +10,7 @@ from forelore.access.standpoint import File
 from forelore.advice import commits
 from forelore.advice.offers import MATCHED, Offer
 from forelore.advice.quotations import passage
+from forelore.backend import if_reachable
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.git.checkout import Checkout
 from forelore.knowledge.decisions import decisions_on
@@ -25,7 +26,9 @@ _CLEAR, _SHARED_TERMS = 0.5, 2
 
 def on_file(now: Occasion, file: File, task: str) -> list[Offer]:
     name = file.path.rpartition("/")[2]
-    wanted, found = telling_terms(task), decisions_on(now.ctx, file.checkout, file.path)
+    wanted, found = telling_terms(task), []
+    with if_reachable():
+        found = decisions_on(now.ctx, file.checkout, file.path)
     # An overview of the design names the main classes without deciding anything about them.
     found = [one for one in found if one.status or name in one.text or _bears_on(one, wanted)]
     wanted |= telling_terms(name)
@@ -37,7 +40,9 @@ def on_file(now: Occasion, file: File, task: str) -> list[Offer]:
 def on_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
     if len(wanted := telling_terms(task)) < _SHARED_TERMS:
         return
-    matches = search(now.ctx, checkout, task, kinds=("decision", "commit"), limit=8)
+    matches = []
+    with if_reachable():
+        matches = search(now.ctx, checkout, task, kinds=("decision", "commit"), limit=8)
     found = [one.passage for one in matches if one.support >= _CLEAR]
     records = [one for one in found if one.kind == "decision" and _bears_on(one, wanted)]
     yield from _offers(records, wanted, "Decisions on this subject:", checkout.root)

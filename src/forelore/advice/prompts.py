@@ -7,9 +7,9 @@ from forelore import terms
 from forelore.access.lines import line_at
 from forelore.access.place import Place
 from forelore.access.receipts import Delivery
-from forelore.access.repositories import kept_apart, name_of
+from forelore.access.repositories import kept_apart, name_of, sighting_of
 from forelore.advice.offers import MATCHED, Offer
-from forelore.backend import send
+from forelore.backend import if_reachable, send
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.errors import UnavailableError
 from forelore.git.checkout import Checkout
@@ -60,7 +60,7 @@ def brief(now: Occasion) -> str:
         except UnavailableError as error:
             if not own:
                 raise
-            now.faults.append(error)  # What was captured is here even when a team's server is not.
+            now.faults.append(error)  # What was captured is here even when the store is not.
     if not found:
         handoff, others = choose_handoff([], outlook)
         text = handoff_text(handoff, others, lambda t: byte_length(t) <= HANDOFF_BYTES)
@@ -79,7 +79,9 @@ def _offer(now: Occasion) -> str:
     """Memories that have gone out of sight must not go unnoticed."""
     project = now.standpoint.project
     # The other's name may be a client's, so it is for the user to look up.
-    return _KEPT_APART if project and kept_apart(now.ctx, project, lately=True) else ""
+    with if_reachable():
+        return _KEPT_APART if project and kept_apart(now.ctx, project, lately=True) else ""
+    return ""
 
 
 def bearing_on(now: Occasion, text: str) -> list[Offer]:
@@ -158,7 +160,10 @@ def _place(now: Occasion) -> Place:
     if project := now.standpoint.project:
         return Place(root=str(project.root))
     # Naming no repository would bring in the notes of every one.
-    return Place(repo=name_of(now.ctx, Checkout(now.standpoint.start, None, None)))
+    folder = Checkout(now.standpoint.start, None, None)
+    with if_reachable():
+        return Place(repo=name_of(now.ctx, folder))
+    return Place(repo=sighting_of(now.ctx, folder)["name"])
 
 
 def _record(now: Occasion, sent: Delivery) -> None:
