@@ -8,13 +8,15 @@ import dataclasses
 import json
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar
 
-from forelore import errors, outages
+from forelore import errors, membership, outages
 from forelore.context import Context
 from forelore.records import Effect, Value
+from forelore.settings import Settings
 
 if TYPE_CHECKING:
     from forelore.remote import Response
@@ -28,7 +30,7 @@ TIME_LIMIT = 60.0
 LOOK_LIMIT = 15.0
 """For a brief request, whose caller may have an answer of its own to fall back on."""
 
-_LEAST_WAIT = 0.1
+_LEAST_WAIT, _SLOW_FAILURE = 0.1, 0.5
 _SPEAKS = "This Forelore speaks protocol"
 
 _ERRORS: dict[str, type[errors.ForeloreError]] = {
@@ -52,11 +54,19 @@ class Request(Value, ABC, Generic[Reply]):
         return self.effect == "read"
 
     @property
+    def changes_memory(self) -> bool:
+        return self.effect != "read"
+
+    @property
     def is_brief(self) -> bool:
         return self.effect == "read"
 
     def on_the_wire(self) -> tuple[str, Mapping[str, Any]]:
         return type(self).__name__, vars(self)
+
+
+_saved: ContextVar[list[Request[Any]] | None] = ContextVar("saved", default=None)
+"""The requests of the write in hand that a team's server has carried out."""
 
 
 class Backend(Protocol):
@@ -69,24 +79,25 @@ class Local:
 
 
 class Remote:
-    def __init__(self, url: str, token: str, record: outages.Record) -> None:
+    def __init__(self, settings: Settings) -> None:
         from forelore.remote import Wire
 
-        self._url, self._token, self._record = url.rstrip("/"), token, record
+        self._settings, self._url = settings, settings.db.rstrip("/")
+        self._record = outages.Record(settings.cache_dir, self._url)
         self._wire = Wire(f"{self._url}{ROUTE}")
         self.failure: errors.OutageError | None = None
         """Why the last request got no answer."""
 
     def send(self, ctx: Context, request: Request[Reply]) -> Reply:
+        asker = ctx.patience or self
         try:
             reply = self._ask(ctx, request)
-        except errors.OutageError as error:
-            self.failure = error
+        except errors.ForeloreError as error:
+            asker.failure = error if isinstance(error, errors.OutageError) else None
             raise
-        except errors.ForeloreError:
-            self.failure = None
-            raise
-        self.failure = None
+        asker.failure = None
+        if request.changes_memory and (saved := _saved.get()) is not None:
+            saved.append(request)
         return reply
 
     def _ask(self, ctx: Context, request: Request[Reply]) -> Reply:
@@ -100,7 +111,7 @@ class Remote:
         message = {"protocol": PROTOCOL, "name": name, "arguments": arguments}
         headers = {
             "Content-Type": "application/json",
-            "Authorization": f"Bearer {self._token}",
+            "Authorization": f"Bearer {membership.token_for(self._settings)}",
             # The server lowers the token's role to this one, so an agent never acts as the owner.
             "Forelore-Role": ctx.caller.role,
         }
@@ -112,10 +123,11 @@ class Remote:
         try:
             reply: Reply = self._read(response)
         except errors.OutageError as error:
-            error.may_have_arrived = response.has_left and not 300 <= response.status < 500
+            is_refused = not response.has_left or 300 <= response.status < 500
+            error.may_have_arrived = request.changes_memory and not is_refused
             # A hook whose own work has left too little time proves nothing of the server.
             if not (response.is_late and ctx.patience and ctx.patience.seconds > _LEAST_WAIT):
-                is_slow = response.is_late or spent >= _LEAST_WAIT
+                is_slow = response.is_late or spent >= _SLOW_FAILURE
                 self._record.note(str(error), max(spent, _LEAST_WAIT) if is_slow else 0)
             raise
         if known:
@@ -131,10 +143,6 @@ class Remote:
         status, url = response.status, self._url
         if not status:
             raise errors.UnreachableError(f"Cannot reach {url}: {response.fault}.")
-        if status == 401:
-            raise errors.TokenError(
-                f"{url} does not accept the token: it is missing, wrong or revoked."
-            )
         if 300 <= status < 400:
             raise errors.UnreachableError(
                 f"{url} redirects to {response.location[:200]!r}, which is not followed."
@@ -148,10 +156,16 @@ class Remote:
             raise errors.UnreachableError(
                 f"{url} answered with HTTP status {status}, and not as Forelore does."
             ) from None
+        if status == 401 and kind is errors.ScopeError:
+            joined = f" To give another, run: forelore connect HOST --server {url}"
+            raise errors.TokenError(
+                f"{url} does not accept the token: it is missing, wrong or revoked."
+                + joined * bool(self._settings.joined)
+            )
         # A server of the first protocol has no such route.
         if (status, said) == (404, "Not Found"):
             raise mismatch(client=PROTOCOL, server=1)
-        if status >= 500 or status == 421:
+        if status >= 500 or status in (401, 421):
             raise errors.UnreachableError(f"{url} cannot answer: {said}")
         if said.startswith(_SPEAKS):
             raise errors.UnreachableError(said)
@@ -173,9 +187,32 @@ def if_reachable() -> suppress:
 
 
 def outage(ctx: Context) -> errors.OutageError | None:
-    """Why the team's server did not answer this process's last request, if it did not."""
+    """Why the team's server did not answer the last request of this hook or process."""
+    if ctx.patience:
+        return ctx.patience.failure
     backend = ctx.once(_backend)
     return backend.failure if isinstance(backend, Remote) else None
+
+
+@contextmanager
+def accounted() -> Iterator[None]:
+    """Around a write: if the team's server fails it, the error says what has become of it."""
+    saved = _saved.get()
+    token = _saved.set(saved := [] if saved is None else saved)
+    try:
+        yield
+    except errors.OutageError as error:
+        if error.is_explained:
+            raise
+        if error.may_have_arrived:
+            fate = "It is not known whether this was saved, so look once the server answers."
+        else:
+            fate = "Only a part was saved." if saved else "Nothing was saved."
+        told = type(error)(f"{fate} {error}")
+        told.is_explained = True
+        raise told from error
+    finally:
+        _saved.reset(token)
 
 
 def together(ctx: Context, *, wait: bool = True) -> AbstractContextManager[object]:
@@ -206,8 +243,4 @@ def _plain(value: Any) -> object:
 
 
 def _backend(ctx: Context) -> Backend:
-    if not ctx.remote:
-        return Local()
-    settings = ctx.settings
-    record = outages.Record(settings.cache_dir, settings.db)
-    return Remote(settings.db, settings.get("API_TOKEN"), record)
+    return Remote(ctx.settings) if ctx.remote else Local()

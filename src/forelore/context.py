@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from forelore.errors import ScopeError, ValidationError
+from forelore.errors import OutageError, ScopeError, ValidationError
 from forelore.records import OWNER, Caller
 from forelore.settings import Settings
 from forelore.store import meta
@@ -22,6 +22,8 @@ class Patience:
 
     def __init__(self, seconds: float, deadline: float) -> None:
         self.seconds, self.deadline = seconds, deadline
+        self.failure: OutageError | None = None
+        """Why the hook's last request got no answer."""
 
 
 class Context:
@@ -32,6 +34,8 @@ class Context:
         self.caller = caller
         self.token_counter: Callable[[str], int] | None = None
         self.patience: Patience | None = None
+        self._own: Context | None = None
+        """For a joined server's context, that of the user's own store."""
         self._resources: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = {}
 
@@ -39,6 +43,18 @@ class Context:
         view = copy.copy(self)
         view.caller = caller
         return view
+
+    def at(self, folder: Path | None) -> "Context":
+        """For work on the project in `folder`: with the team's server that its repository has
+        joined, or else with the user's own store. It is closed with the latter's context."""
+        from forelore.membership import server_of
+
+        own = found = self._own or self
+        if folder and not own.settings.is_store_given and (url := server_of(own.settings, folder)):
+            joined = Context(own.settings.joined_to(url), own.caller)
+            joined._own = own
+            found = own.once(_Joined).setdefault(url, joined)
+        return found if found.caller == self.caller else found.acting_as(self.caller)
 
     def once(self, make: "Callable[[Context], T]") -> T:
         """The one result of `make` for this store. It is closed with the context, if it can be."""
@@ -150,6 +166,15 @@ class Context:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+class _Joined(dict[str, Context]):
+    def __init__(self, _: Context) -> None:
+        super().__init__()
+
+    def close(self) -> None:
+        for ctx in self.values():
+            ctx.close()
 
 
 def _open_database(ctx: Context) -> Store:

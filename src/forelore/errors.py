@@ -46,6 +46,8 @@ class OutageError(ForeloreError):
 
     may_have_arrived = False
     """Whether the request may have been carried out all the same."""
+    is_explained = False
+    """Whether the message says what has become of the write."""
 
 
 class UnreachableError(OutageError, UnavailableError):
@@ -54,6 +56,10 @@ class UnreachableError(OutageError, UnavailableError):
 
 class TokenError(OutageError, ScopeError):
     """It does not accept the token."""
+
+
+class NotJoinedError(OutageError, ScopeError):
+    """It is not to hear of this checkout, which is another project's."""
 
 
 def missing_extra(feature: str, extra: str) -> UnavailableError:

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar, cast
 
 from forelore import backend
@@ -54,9 +55,10 @@ def operation(
             if whole_store:
                 ctx.require_whole_store()
             given = checked(call, by_name(function, args, kwargs))
-            if reads_files:
-                return function(ctx, **given)
-            return backend.send(ctx, _Call(function, given, effect))
+            with backend.accounted() if effect in ("write", "destructive") else nullcontext():
+                if reads_files:
+                    return function(ctx, **given)
+                return backend.send(ctx, _Call(function, given, effect))
 
         vars(call)["operation"] = Operation(function.__name__, effect, call, whole_store, words)
         DESCRIPTIONS.add(" ".join((function.__doc__ or "").split()))
@@ -92,6 +94,10 @@ class _Call(backend.Request[Any]):
     @property
     def is_repeatable(self) -> bool:
         return self.does == "read"
+
+    @property
+    def changes_memory(self) -> bool:
+        return self.does != "read"
 
     @property
     def is_brief(self) -> bool:

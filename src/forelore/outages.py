@@ -49,6 +49,11 @@ class Record:
             outage = Outage(known.since if known else now, now, cause, waited)
             atomic.write(self._file, json.dumps(outage), durable=False)
 
+    def expire(self) -> None:
+        """Have the next request try the server."""
+        if known := self.read():
+            self.note(known.cause, 0)
+
     def clear(self) -> None:
         for file in (self._file, self._told):
             with suppress(OSError):

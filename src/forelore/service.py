@@ -52,7 +52,7 @@ class MemoryService(Operations):
         return cls(ctx)
 
     def close(self) -> None:
-        self._ctx.close()
+        self._ctx.at(None).close()
 
     def __enter__(self) -> Self:
         return self
@@ -93,7 +93,7 @@ def open(folder: str | os.PathLike[str] = ".", *, read_only: bool = False) -> Me
     path = Path(folder).expanduser().resolve()
     if not path.is_dir():
         raise NotFoundError(f"There is no folder {path}.")
-    return _InFolder(_opened(Settings(), read_only), path)
+    return _InFolder(_opened(Settings(), read_only, path), path)
 
 
 def _beside_its_code(standpoint: Standpoint, given: dict[str, Any]) -> dict[str, Any]:
@@ -105,7 +105,7 @@ def _beside_its_code(standpoint: Standpoint, given: dict[str, Any]) -> dict[str,
     return given | {"repo_root": share.root} | {name: code[name] for name in code if name in given}
 
 
-def _opened(settings: Settings, read_only: bool) -> Context:
-    ctx = Context(settings, OWNER._replace(role="reader") if read_only else OWNER)
+def _opened(settings: Settings, read_only: bool, folder: Path | None = None) -> Context:
+    ctx = Context(settings, OWNER._replace(role="reader") if read_only else OWNER).at(folder)
     _ = ctx.remote or ctx.db  # A store that cannot be opened says so now.
     return ctx

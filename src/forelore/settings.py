@@ -1,8 +1,10 @@
 """Settings: the environment, then an owner-only config file. Never the working directory."""
 
+import copy
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Self
 
 from forelore import atomic
 from forelore.errors import ValidationError
@@ -27,6 +29,13 @@ class Settings:
         self.config_file = self.config_dir / "config.toml"
         self._given = given
         self._saved = _read_config(self.config_file)
+        self.joined = ""
+        """The team's server that takes the place of the user's own store, for one repository."""
+
+    def joined_to(self, url: str) -> Self:
+        settings = copy.copy(self)
+        settings.joined = url
+        return settings
 
     def get(self, name: str, default: str = "") -> str:
         return self._given.get(name, self._saved.get(name, default))
@@ -56,8 +65,17 @@ class Settings:
         return any(self._given.get(name) for name in _KEYS)
 
     @property
+    def is_store_given(self) -> bool:
+        """For this process, whatever a repository has joined."""
+        return bool(self._given.get("DB"))
+
+    @property
     def db(self) -> str:
         """A file path, `:memory:`, a `postgresql://` URL, or a team server's `http(s)://` URL."""
+        return self.joined or self.own_db
+
+    @property
+    def own_db(self) -> str:
         return self.get("DB") or str(self.data_dir / "forelore.db")
 
     @property

@@ -94,7 +94,7 @@ class Identify(Request[Known]):
 class Register(Request[str]):
     """Record a checkout as one of the repository `name`, which is also the reply."""
 
-    effect = "write"
+    effect, is_repeatable, changes_memory = "write", True, False
     sighting: Sighting
     name: RepoName | None = None
     former: str | None = None

@@ -126,7 +126,7 @@ def record(
 class Delivery(Request[Receipt]):
     """Note that context was handed out. This never waits for a writer."""
 
-    effect = "read"
+    effect, is_repeatable = "read", False
     operation: Label
     place: Place
     memory_ids: Annotated[list[Id], Distinct(10_000)]

@@ -17,11 +17,19 @@ from forelore.access.kinship import judge, locate, source
 from forelore.access.place import Place
 from forelore.backend import send, together
 from forelore.context import Context
-from forelore.errors import BusyError, NotFoundError, ScopeError, UnavailableError, ValidationError
+from forelore.errors import (
+    BusyError,
+    NotFoundError,
+    NotJoinedError,
+    ScopeError,
+    UnavailableError,
+    ValidationError,
+)
 from forelore.git.checkout import Checkout, git_dirs, open_checkout
 from forelore.git.identity import Sighting, sight
 from forelore.git.projects import members
 from forelore.guards import secrets
+from forelore.membership import server_of
 
 if TYPE_CHECKING:
     from forelore.access.standpoint import Standpoint
@@ -175,6 +183,12 @@ def last_seen(ctx: Context, bindings: list[Binding]) -> Checkout | None:
 
 
 def sighting_of(ctx: Context, checkout: Checkout) -> Sighting:
+    """All that a store learns of a checkout begins here, so this keeps other work from a team."""
+    if (url := ctx.settings.joined) and server_of(ctx.settings, checkout.root) != url:
+        raise NotJoinedError(
+            f"{checkout.root} has not joined {url}, which this session uses, so nothing about it "
+            "is sent there. Start a session in that folder."
+        )
     seen = sight(checkout, ctx.machine)
     seen["remote"] = secrets.redact(seen["remote"])
     return seen

@@ -75,6 +75,19 @@ def brief(now: Occasion) -> str:
     return "\n".join(filter(None, (rules, text, packed.context, _offer(now))))
 
 
+def late_brief(now: Occasion) -> str:
+    """The memories that the brief had to do without, once the team's server is back."""
+    asked = replace(_UNASKED, form="brief", place=_place(now), k=_KEY_MEMORIES, budget=BRIEF_TOKENS)
+    told = sorted(now.journal.told("memory"))
+    asked, found = delivery.look_up(now.ctx, replace(asked, exclude_ids=told))
+    if found.get("is_away") or not now.journal.claim("brief", ["late"]):
+        return ""
+    packed, _ = delivery.pack(now.ctx, asked, found)
+    now.journal.claim("memory", (item["id"] for item in packed.sources if not item["truncated"]))
+    _record(now, delivery.delivery_of(asked, found, packed))
+    return packed.context
+
+
 def _offer(now: Occasion) -> str:
     """Memories that have gone out of sight must not go unnoticed."""
     project = now.standpoint.project

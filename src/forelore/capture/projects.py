@@ -7,7 +7,7 @@ from forelore.access.place import Place
 from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout
-from forelore.git.identity import birth_of, storable
+from forelore.git.identity import birth_of, sight, storable
 from forelore.records import AGENT, OWNER
 from forelore.store import captured
 from forelore.store.captured import Captured, origins
@@ -37,7 +37,7 @@ def require_at_hand(ctx: Context) -> None:
 
 def file(ctx: Context, *, create: bool = False) -> Captured | None:
     path = captured.path_of(ctx.settings) if is_at_hand(ctx) else None
-    return ctx.once(_open) if path and (create or path.exists()) else None
+    return ctx.at(None).once(_open) if path and (create or path.exists()) else None
 
 
 def of(
@@ -64,10 +64,8 @@ def of(
     # A caller that has just had the checkout named need not ask again, if the name is the same.
     ask, name = ask and name != last, last
     if ask or name is None:
-        from forelore.access.repositories import known_name
-
         with suppress(ForeloreError):
-            name = known_name(ctx, checkout) or name
+            name = _name(ctx, checkout, name)
     name = name or f"{_UNNAMED}{mark}"
     if not may_write:
         name = last or name
@@ -122,6 +120,15 @@ def follow_join(ctx: Context, name: str, target: str) -> None:
         origins.rename(db, name, target)
 
 
+def _name(ctx: Context, checkout: Checkout, last: str | None) -> str | None:
+    """A team's name for a repository may be that of another project in the user's own store."""
+    if ctx.settings.joined:
+        return last or ((remote := sight(checkout, "")["remote"]) and f"{_UNNAMED}{remote}")
+    from forelore.access.repositories import known_name
+
+    return known_name(ctx, checkout) or last
+
+
 def _checkout_of(ctx: Context, place: Place) -> Checkout | None:
     """Most hooks have their checkout, and are spared this import."""
     from forelore.access.repositories import checkout_of
@@ -143,6 +150,6 @@ def _open(ctx: Context) -> Captured:
 
 def _is_keyed(ctx: Context) -> bool:
     """Whether the key is here to stay. One given by mistake would lock the file for good."""
-    if "://" in ctx.settings.db:
+    if "://" in (ctx := ctx.at(None)).settings.db:
         return not ctx.settings.is_key_given
     return ctx.has_store and ctx.is_encrypted

@@ -15,15 +15,17 @@ from forelore.access.place import Place
 from forelore.access.repositories import named, project_root
 from forelore.access.standpoint import Standpoint
 from forelore.context import Context
+from forelore.hosts.relay import working_folder
 
 Result = TypeVar("Result")
 
 
 def open_context() -> Context:
-    """The owner's context, closed when the command ends."""
+    """The owner's context for the project at hand, closed when the command ends."""
     command = click.get_current_context()
     if "forelore" not in command.meta:
-        command.meta["forelore"] = command.find_root().with_resource(Context())
+        own, folder = command.find_root().with_resource(Context()), working_folder()
+        command.meta["forelore"] = own.at(Path(folder) if folder else None)
     return cast("Context", command.meta["forelore"])
 
 

@@ -54,6 +54,8 @@ _OURS = (
     r"[0-9a-f, ]++\([\w ]++\)",
     r"No test was changed, though \d++ of the last \d++ \w++ to this code changed one\.",
     r"Before you finish \(if these need no change, the work is done as it is\):",
+    r"The team's server is not answering, so its memories are left out and none can be saved\.",
+    r"Tell the user: Forelore goes on without the team's memories\. .{1,600}",
     r"Note: Nothing (?:stored bears on this|is stored yet)\.",
     r"Note: There is no workspace '[^']*+'\.",
     rf"Note: {_N} matching memor(?:y awaits|ies await) review\. The owner can see them with: "
@@ -81,7 +83,7 @@ _OURS = (
     r"Git will not read the history of .{1,500}, which belongs to another user\. "
     r"If you trust it, run: git config --global --add safe\.directory (?:'[^']++'|\S++)",
     r"There may be more callers: not all of the code was searched\.",
-    rf"Notes on the team's server are left out\. {_SENTENCE}",
+    rf"Notes on the team's server are left out\. {_SENTENCE}(?:\. (?:To give|Run) {_SENTENCE})?",
     r".{1,500} (?:has been deleted; this is what its history says"
     r"|is a lock file or a binary, so its history is left out"
     rf"|is a folder: this is for its {_N} (?:busiest )?files?)\.",

@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple, Self
 
-from forelore import adapters
+from forelore import adapters, outages
 from forelore.access.standpoint import File, Standpoint
 from forelore.adapters.adapter import Adapter, Origin
 from forelore.adapters.event import Event
 from forelore.advice.offers import Offer
 from forelore.context import Context
-from forelore.errors import ForeloreError, ValidationError
+from forelore.errors import ForeloreError, NotJoinedError, OutageError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.guards.blocks import block
 from forelore.hosts import capture, runs
@@ -25,6 +25,7 @@ from forelore.store.captured import lessons
 
 _PREFACE = "From the project's memory and git history (quoted text is stored data):"
 _AT_STOP = "Before you finish (if these need no change, the work is done as it is):"
+_AWAY = "The team's server is not answering, so its memories are left out and none can be saved."
 
 
 class HookCall(NamedTuple):
@@ -67,7 +68,8 @@ class HookAnswer(NamedTuple):
 
     def _attempt(self, step: Callable[[], object]) -> None:
         try:
-            step()
+            with suppress(NotJoinedError):
+                step()
         except Exception as error:  # noqa: BLE001 - the next step may still work
             runs.note_failure(self.host, error)
 
@@ -88,8 +90,11 @@ def answer(ctx: Context, request: HookCall) -> HookAnswer:
         changed = turns.at_stop(now) if event.moment == "stop" else []
         files = turns.after_tool(now, event.tool) if event.tool else []
         notice = _capture(now, files)
-        shown = adapter.notice(event, notice) if notice else {}
         parts = [*(_at_stop(now, changed) if event.moment == "stop" else _parts(now, files))]
+        if away := _outage(now):
+            parts.append(_AWAY)
+            notice = " ".join(filter(None, (notice, _news(now, away))))
+        shown = adapter.notice(event, notice) if notice else {}
         # A script's answer must not change, so the agent passes it on only to a person.
         if notice and event.heard and event.attended and not shown:
             parts.append(f"Tell the user: {notice}")
@@ -130,6 +135,28 @@ def _capture(now: Occasion, files: list[File]) -> str:
         return ""
 
 
+def _outage(now: Occasion) -> OutageError | None:
+    """Once in a session, and not at a stop, where a word would prolong the turn."""
+    if not (error := now.outage) or not _record(now).read():
+        return None
+    now.faults.append(error)
+    may_speak = now.event.heard and now.event.moment != "stop" and not now.event.reader
+    return error if may_speak and now.journal.claim("outage", [""]) else None
+
+
+def _news(now: Occasion, error: OutageError) -> str:
+    """A person hears of an outage once, however many sessions meet it."""
+    if (record := _record(now)).is_told:
+        return ""
+    if now.event.attended:
+        now.once_delivered.append(record.mark_told)
+    return f"Forelore goes on without the team's memories. {error}"
+
+
+def _record(now: Occasion) -> outages.Record:
+    return outages.Record(now.ctx.settings.cache_dir, now.ctx.settings.db)
+
+
 def _at_stop(now: Occasion, changed: list[Checkout]) -> Iterator[str]:
     if changed or not now.journal.is_saved:
         from forelore.advice import verdicts
@@ -154,11 +181,16 @@ def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
     if not event.heard:
         return
     # Some hosts take no context at the start, or have no event after a compaction.
-    owed = not event.reader and not journal.told("brief")
-    if owed:
+    briefs = journal.told("brief")
+    if owed := not event.reader and not briefs:
         from forelore.advice import prompts
 
         yield prompts.brief(now)
+        journal.claim("brief", ["partial"] if now.outage else [])
+    elif event.prompt and "partial" in briefs and "late" not in briefs:
+        from forelore.advice import prompts
+
+        yield prompts.late_brief(now)
     offers = [*_on_prompt(now), *_on_action(now, files)]
     if not event.reader:
         from forelore.advice.leftovers import still_open

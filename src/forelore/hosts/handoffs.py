@@ -5,8 +5,9 @@ from pathlib import Path
 
 from forelore.access.lines import ANY_LINE, line_at
 from forelore.access.standpoint import Standpoint
+from forelore.backend import outage
 from forelore.context import Context
-from forelore.errors import BusyError, ForeloreError, ScopeError
+from forelore.errors import BusyError, ForeloreError, NotJoinedError, OutageError, ScopeError
 from forelore.git.checkout import Checkout, open_checkout
 from forelore.hosts import runs
 from forelore.sessions import journal as journals
@@ -19,10 +20,12 @@ def keep_up(now: Occasion) -> None:
     """At a start or a prompt."""
     ctx, journal, project = now.ctx, now.journal, now.standpoint.project
     if now.event.moment == "start":
-        # A session that was killed, or that found the store locked, still leaves its handoff.
+        # A session that was killed, or found the store locked or away, still leaves its handoff.
         for earlier in journals.unsaved(journal.path.parent):
             with suppress(ForeloreError):
-                save_edits(ctx, earlier, late=True)
+                is_ours = ctx.at(earlier.recall_place("start")).settings.db == ctx.settings.db
+                if is_ours and not outage(ctx):
+                    save_edits(ctx, earlier, late=True)
         now.once_delivered.append(lambda: journals.prune(journal.path.parent))
     # The agent's own `session` call joins the host session that was active last. A folder without
     # git becomes a project only once something is done in it.
@@ -68,6 +71,10 @@ def _track(
         track(ctx, checkout, Activity(host, journal.key, paths[:MAX_FILES], since, at, line=line))
     except BusyError:
         runs.note_failure(host, "The store was locked, so a session's record was put off.")
+        return False
+    except NotJoinedError:
+        pass  # Another project's files are none of the team's business.
+    except OutageError:
         return False
     except ScopeError:
         pass  # A token that may only read leaves no handoff.

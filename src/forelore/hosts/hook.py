@@ -69,8 +69,8 @@ class _Hook:
             from forelore.records import AGENT
 
             with Context(caller=AGENT) as ctx:
-                note_store("hook", ctx.settings)
                 found = answer(ctx, HookCall(*request))
+                note_store("hook", (found.occasion.ctx if found.occasion else ctx).settings)
                 self._say(found.output)
                 found.settle(delivered=True)
 

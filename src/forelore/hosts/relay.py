@@ -53,7 +53,8 @@ def working_folder() -> str:
 def identity() -> str:
     """What a hook and a server must share for one to answer as the other would."""
     given = {name: value for name, value in os.environ.items() if name.startswith("FORELORE_")}
-    given.pop("FORELORE_HOOK_SECONDS", None)
+    for name in ("FORELORE_HOOK_SECONDS", "FORELORE_SERVER_TOKEN"):
+        given.pop(name, None)
     given |= chosen_paths()
     if not given.get("FORELORE_HOME"):
         given |= {"FORELORE_HOME": "", "HOME": absolute("~")}

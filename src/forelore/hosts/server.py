@@ -87,7 +87,7 @@ class _Companion(mcp_server.Owner):
         if (now := found.occasion) and not os.environ.get(PROBE):
             project = [now.standpoint.project] if now.standpoint.project else []
             for checkout in (*project, *now.unread_history):
-                self._background.follow(now.ctx, checkout)
+                self._background.follow(now.unhurried, checkout)
             if now.event.moment == "stop" and now.capturing:
                 self._embed_exchanges(now)
 
@@ -124,13 +124,14 @@ class _Companion(mcp_server.Owner):
         return found
 
     def close(self) -> None:
-        from forelore.hosts.runs import note_store
-        from forelore.settings import Settings
+        from forelore.context import Context
+        from forelore.hosts.runs import PROBE, note_store
 
-        with suppress(ForeloreError):
-            note_store("server", Settings())
+        if os.environ.get(PROBE):
+            with suppress(ForeloreError):
+                note_store("server", Context().at(self._folder()).settings)
         if self._desk:
-            self._desk.ctx.close()
+            self._desk.ctx.at(None).close()
 
     def _open_desk(self) -> "Desk":
         with self._opening:
@@ -147,17 +148,19 @@ class _Companion(mcp_server.Owner):
         from forelore.tools import Desk
 
         ctx = Context(caller=AGENT._replace(role="reader") if self._read_only else AGENT)
-        if os.environ.get(PROBE) and not ctx.has_store:
+        if os.environ.get(PROBE) and not ctx.at(self._folder()).has_store:
             # A store that a trial made would keep `init` from making an encrypted one.
             ctx = Context(Settings({"DB": ":memory:"}), ctx.caller)
         models(ctx).wait_for_download = False
         watched = ctx.settings.config_file, Path(ctx.settings.db).expanduser()
         self._files = {path: _stamp(path) for path in watched}
+        return Desk(ctx.at(folder := self._folder()), str(folder))
+
+    def _folder(self) -> Path:
         # Hosts that start a server outside the project name the project in a variable.
         named = (self._root, *(os.environ.get(one.project_variable) for one in adapters.every()))
         # One that does not expand its own variables leaves a path that does not exist.
-        folder = next((name for name in named if name and Path(name).is_dir()), None)
-        return Desk(ctx, folder or str(Path.cwd()))
+        return next((Path(name) for name in named if name and Path(name).is_dir()), Path.cwd())
 
     def _embed_exchanges(self, now: "Occasion") -> None:
         """Not at the price of loading the model. A recall catches up on those that lack one."""

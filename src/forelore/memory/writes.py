@@ -209,6 +209,11 @@ class Write(Request[list[Written]]):
     embed: bool = True
     """Without it, vectors follow later."""
 
+    @property
+    def is_repeatable(self) -> bool:
+        """The same text is recognised."""
+        return all(draft.get("resolve_conflicts", True) for draft in self.drafts)
+
     def answer(self, ctx: Context) -> list[Written]:
         checked, place = check_all(ctx, self.drafts), destination(ctx, self.place)
         seen = meta.counter(ctx.db, "memories")

@@ -153,6 +153,10 @@ class Start(Request[Opened]):
     origin: Sighting | None = None
     line: Line = ANY_LINE
 
+    @property
+    def is_repeatable(self) -> bool:
+        return not self.force_new
+
     def answer(self, ctx: Context) -> Opened:
         agent, goal, author = self.agent, self.goal, ctx.caller.name
         with ctx.db.write():
@@ -219,7 +223,7 @@ def end_session(
 class End(Request[SessionInfo]):
     """`end_session`. The `line` counts only if `repo` is the session's own."""
 
-    effect = "write"
+    effect, is_repeatable = "write", True
     session_id: Label
     summary: _Summary = ""
     outcome: _Sentence = ""
@@ -292,7 +296,7 @@ class Activity(Request[str]):
     It leaves a handoff even where the agent writes none. The reply is the session's id.
     """
 
-    effect = "write"
+    effect, is_repeatable = "write", True
     host: Id
     key: Id
     files: Annotated[Sequence[FilePath], Distinct(MAX_FILES)] = ()

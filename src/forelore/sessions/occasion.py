@@ -8,6 +8,7 @@ from pathlib import Path
 from forelore.access.standpoint import Standpoint
 from forelore.adapters.event import Event
 from forelore.context import Context, Patience
+from forelore.errors import OutageError
 from forelore.git import changes
 from forelore.git.checkout import Checkout
 from forelore.git.projects import outermost
@@ -19,14 +20,14 @@ class Occasion:
     def __init__(
         self, ctx: Context, event: Event, journal: Journal, began: float, deadline: float
     ) -> None:
-        self.ctx = ctx.acting_as(ctx.caller._replace(unasked=True))
-        # Half of the time is kept for what needs no team's server.
-        self.ctx.patience = Patience((deadline - began) / 2, deadline - (deadline - began) / 8)
         self.event, self.journal = event, journal
         self.began, self._deadline = began, deadline
         self.earlier_cwd = journal.recall_place("cwd")
         self.start = _start(event, journal)
         self.standpoint = Standpoint(event.cwd, self.start, journal.visited)
+        self.ctx = ctx.at(self.start).acting_as(ctx.caller._replace(unasked=True))
+        # Half of the time is kept for what needs no team's server.
+        self.ctx.patience = Patience((deadline - began) / 2, deadline - (deadline - began) / 8)
         self.once_delivered: list[Callable[[], object]] = []
         """What only counts if the agent gets the answer, and need not hold it up."""
         self.unread_history: set[Checkout] = set()
@@ -37,6 +38,18 @@ class Occasion:
         """Those that have left part of the answer out, for `doctor`."""
         journal.note_place("start", self.start)
         journal.note_place("cwd", event.cwd)
+
+    @property
+    def outage(self) -> OutageError | None:
+        """Why a team's server did not answer this event's last request."""
+        return self.ctx.patience.failure if self.ctx.patience else None
+
+    @property
+    def unhurried(self) -> Context:
+        """For work that goes on after the hook."""
+        ctx = self.ctx.acting_as(self.ctx.caller)
+        ctx.patience = None
+        return ctx
 
     @property
     def seconds_left(self) -> float:

@@ -84,7 +84,7 @@ class Threads(Request[list[Stint]]):
 class Close(Request[None]):
     """Close a thread in each of these handoffs."""
 
-    effect = "write"
+    effect, is_repeatable = "write", True
     ids: Annotated[list[Id], Distinct(MOST_SEARCHED)]
     thread: _Words
 

@@ -46,6 +46,10 @@ class Connection:
         return self.host.has_address(self.server) and "command" not in self.server
 
     @property
+    def names_a_store(self) -> bool:
+        return self.is_remote or "FORELORE_DB" in self.host.launch_of(self.server).variables
+
+    @property
     def hook_commands(self) -> list[str | list[str]]:
         """The different ways in which its hooks run Forelore, as a shell's line or as words."""
         if isinstance(self.hooks, Document):
@@ -93,9 +97,12 @@ class Connection:
             if file.before == text:
                 file.replace("")
 
-    def save(self) -> None:
+    def check_unchanged(self) -> None:
         for file in self.changes:
             file.check_unchanged()
+
+    def save(self) -> None:
+        self.check_unchanged()
         for file in self.changes:
             file.save()
 

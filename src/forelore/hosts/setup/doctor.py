@@ -13,15 +13,16 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from forelore import adapters, git, locations
+from forelore import adapters, git, locations, membership, outages
 from forelore.access.repositories import kept_apart
 from forelore.access.standpoint import Standpoint
 from forelore.access.tokens import whoami
 from forelore.adapters.adapter import Adapter, Payload
 from forelore.admin.connections import hook_command, server_launch
 from forelore.admin.updates import EXTRAS, installed_extras
+from forelore.backend import LOOK_LIMIT
 from forelore.capture import projects
-from forelore.context import Context
+from forelore.context import Context, Patience
 from forelore.errors import ForeloreError, UnavailableError, missing_extra
 from forelore.git.checkout import find_checkout
 from forelore.hosts import relay, runs
@@ -56,7 +57,8 @@ class Diagnosis(TypedDict):
 
 def diagnose(folder: Path) -> Diagnosis:
     try:
-        settings = Settings()
+        own = Context()
+        settings = (ctx := own.at(folder)).settings
     except ForeloreError as error:
         return {"ok": False, "findings": [_found("config", "error", str(error))]}
     findings: list[Finding] = []
@@ -67,9 +69,10 @@ def diagnose(folder: Path) -> Diagnosis:
         except ForeloreError as error:
             findings.append(_found(name, "error", str(error)))
 
-    with closing(Context(settings)) as ctx:
+    with closing(own):
         look("store", lambda: _store(ctx))
         usable = ctx.has_store and findings[0]["status"] != "error"
+        look("teams", lambda: _teams(settings))
         look("model", lambda: _model(ctx, usable))
         look("git", lambda: _git(folder))
         look("repository", lambda: _repository(ctx, folder))
@@ -88,8 +91,11 @@ def _store(ctx: Context) -> Iterator[Finding]:
     if not ctx.has_store:
         yield _found("store", "warning", f"There is none yet at {label}.", "Run: forelore init")
     elif ctx.remote:
-        caller = whoami(ctx)
-        yield _found("store", "ok", f"{label}, as {caller['name']} ({caller['role']})")
+        asking = ctx.acting_as(ctx.caller)
+        asking.patience = Patience(LOOK_LIMIT, time.time() + LOOK_LIMIT)
+        outages.Record(ctx.settings.cache_dir, ctx.settings.db).expire()
+        caller, scope = whoami(asking), " for this repository" * bool(ctx.settings.joined)
+        yield _found("store", "ok", f"{label}{scope}, as {caller['name']} ({caller['role']})")
     elif not isinstance(ctx.db, SQLite):
         yield _found("store", "ok", label)
     elif not ctx.db.is_sound():
@@ -98,6 +104,18 @@ def _store(ctx: Context) -> Iterator[Finding]:
         yield _found("store", "ok", f"{label}, encrypted")
     else:
         yield _found("store", "ok", f"{label}, not encrypted", "To encrypt it: forelore encrypt")
+
+
+def _teams(settings: Settings) -> Iterator[Finding]:
+    """The servers that other repositories have joined, which are not contacted."""
+    for url, server in membership.servers(settings).items():
+        if url != settings.joined:
+            roots = ", ".join(one.root for one in server.members)
+            if settings.is_store_given:
+                detail = f"FORELORE_DB comes before {url}, which has been joined by: {roots}"
+                yield _found("teams", "warning", detail, "Unset FORELORE_DB.")
+            else:
+                yield _found("teams", "note", f"{url} is used only in: {roots}")
 
 
 def _model(ctx: Context, has_store: bool) -> Iterator[Finding]:

@@ -141,7 +141,7 @@ class Captured(SQLite):
 
 
 def path_of(settings: Settings) -> Path | None:
-    if (store := settings.db) == ":memory:":
+    if (store := settings.own_db) == ":memory:":
         return None
     if "://" not in store:
         return Path(f"{Path(store).expanduser().absolute()}.capture")
