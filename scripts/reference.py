@@ -4,10 +4,12 @@ With --release, today's surface becomes the released one.
 """
 
 import inspect
+import json
 import re
 import sys
 
 import forelore
+from forelore import adapters
 from forelore.catalog import AREAS, Operations
 from forelore.cli.main import every_command
 from forelore.mcp import profiles
@@ -72,11 +74,17 @@ def pages():
         ROOT / "docs" / "cli.md": cli_reference(),
         ROOT / "docs" / "operations.md": operation_reference(),
         **{profiles.listing_file(name): profiles.fresh_listing(name) for name in profiles.NAMES},
+        **{
+            ROOT / path: f"{json.dumps(manifest, indent=2)}\n"
+            for host in adapters.every()
+            for path, manifest in host.manifests().items()
+        },
     }
 
 
 if __name__ == "__main__":
     for path, page in pages().items():
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(page, encoding="utf-8")
     # After the pages, since it goes by what they show.
     now = surface.today()

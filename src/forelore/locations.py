@@ -11,6 +11,8 @@ _USUAL_FOLDERS = {
 }
 PATH_VARIABLES = (*_OWN_PATHS, *_USUAL_FOLDERS)
 """They decide where the store, its key, the config and the caches are."""
+PACKAGE = "FORELORE_PACKAGE"
+"""Names the host, for a server or a hook that its plugin or extension has started."""
 
 
 def chosen_paths() -> dict[str, str]:

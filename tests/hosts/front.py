@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,12 +11,12 @@ class Front(ThreadingHTTPServer):
     """`fault` is "", "slow", "dropped", "redirect" or a status. The answers to the requests that
     `lose` names are lost, once each, after the server has carried them out."""
 
-    def __init__(self, behind):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.behind, self.url = (
-            behind.removeprefix("http://"),
-            f"http://127.0.0.1:{self.server_port}",
-        )
+    def __init__(self, behind, listener=None):
+        super().__init__(("127.0.0.1", 0), _Handler, bind_and_activate=False)
+        self.socket.close()
+        self.socket = listener or socket.create_server(("127.0.0.1", 0))
+        self.url = "http://{}:{}".format(*self.socket.getsockname())
+        self.behind = behind.removeprefix("http://")
         self.fault, self.lose, self.seen, self.ending = "", [], [], threading.Event()
         threading.Thread(target=self.serve_forever, args=[0.01], daemon=True).start()
 

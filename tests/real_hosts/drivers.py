@@ -4,6 +4,7 @@ import json
 import subprocess
 from dataclasses import dataclass
 
+from scripts.surface import ROOT
 from tests.real_hosts.desk import eventually
 from tests.real_hosts.model import Call
 
@@ -41,6 +42,19 @@ class Host:
         self.prepare()
         self.desk.forelore("connect", self.name, "--yes", *options)
         self.approve()
+
+    def manage(self, *arguments):
+        """Run one of its own commands, which needs no model."""
+        done = subprocess.run(
+            self.command(*arguments),
+            cwd=self.desk.project,
+            input="y\n",
+            capture_output=True,
+            encoding="utf-8",
+            timeout=60,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
 
     def command(self, *arguments, **variables):
         return self.desk.inside([*self.program, *arguments], self.variables | variables)
@@ -97,6 +111,13 @@ class Claude(Host):
             "projects": {str(self.desk.project): {"hasTrustDialogAccepted": True}},
         }
         self.write(".claude.json", json.dumps(answered))
+
+    def install(self):
+        for path in (ROOT, ROOT / "integrations/claude"):
+            said = self.manage("plugin", "validate", path)
+            assert said.rstrip().endswith("Validation passed"), said
+        self.manage("plugin", "marketplace", "add", ROOT)
+        self.manage("plugin", "install", "forelore@forelore")
 
     def scripted(self, prompt, *options):
         return ["-p", prompt, *options]
@@ -193,12 +214,13 @@ class Gemini(Host):
     @property
     def program(self):
         script = self.desk.packages / "@google/gemini-cli/bundle/gemini.js"
-        return ["node", script, "--model", "gemini-2.5-pro"]
+        return ["node", script]
 
     @property
     def variables(self):
         return {
             "GEMINI_API_KEY": "dummy",
+            "GEMINI_MODEL": "gemini-2.5-pro",
             "GOOGLE_GEMINI_BASE_URL": self.desk.model.url,
             "GEMINI_CLI_NO_RELAUNCH": "true",
         }
@@ -211,6 +233,9 @@ class Gemini(Host):
         self.write(".gemini/settings.json", json.dumps(settings))
         trusted = {str(self.desk.project): "TRUST_FOLDER"}
         self.write(".gemini/trustedFolders.json", json.dumps(trusted))
+
+    def install(self):
+        self.manage("extensions", "install", "--consent", ROOT / "integrations/gemini")
 
     def scripted(self, prompt, *options):
         return ["-p", prompt, *options]

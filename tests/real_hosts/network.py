@@ -8,12 +8,12 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-# A socket stays in the namespace where it was made, so the tests' process can serve on this one.
+# A socket stays in the namespace where it was made, so the tests' process can serve on these.
 _HOLDER = """
 import socket, subprocess
 subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-tests, listener = socket.socket(fileno=0), socket.create_server(("127.0.0.1", 0))
-socket.send_fds(tests, [b"."], [listener.fileno()])
+tests, listeners = socket.socket(fileno=0), [socket.create_server(("127.0.0.1", 0)) for _ in "ab"]
+socket.send_fds(tests, [b"."], [one.fileno() for one in listeners])
 tests.recv(1)
 """
 
@@ -26,9 +26,9 @@ class Network:
         with theirs:
             command = ["unshare", "--net", sys.executable, "-c", _HOLDER]
             self._holder = subprocess.Popen(command, stdin=theirs)
-        _, descriptors, _, _ = socket.recv_fds(self._line, 1, 1)
+        _, descriptors, _, _ = socket.recv_fds(self._line, 1, 2)
         assert descriptors, "could not make a network namespace, which takes root and iproute2"
-        self.listener = socket.socket(fileno=descriptors[0])
+        self.listener, self.spare = (socket.socket(fileno=one) for one in descriptors)
         self._path = Path(f"/proc/{self._holder.pid}/ns/net")
         self._identity = self._path.readlink()
         assert self._identity != Path("/proc/self/ns/net").readlink()
@@ -56,5 +56,6 @@ class Network:
 
     def close(self):
         self.end_processes()
+        self.spare.close()
         self._line.close()
         self._holder.wait()

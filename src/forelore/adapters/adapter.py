@@ -6,7 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -102,6 +102,8 @@ class Adapter:
     shells: frozenset[str] = frozenset({"bash"})
     """Its tools by name, in lower case."""
     path_fields: tuple[str, ...] = ("file_path", "filePath", "path")
+    package_kind = ""
+    """What it calls a package that it installs by itself, if Forelore has one for it."""
 
     # Connecting
 
@@ -160,6 +162,25 @@ class Adapter:
     def policies(self, project: Path | None) -> dict[Path, str]:
         """Files of our own that let the reading tools run, where a host keeps that apart."""
         return {}
+
+    # Its own kind of package
+
+    def manifests(self) -> dict[str, Any]:
+        """The package's JSON files, by their paths in Forelore's repository."""
+        return {}
+
+    def has_package(self, project: Path) -> bool:
+        """Whether it is installed, and turned on for that folder."""
+        return False
+
+    def hook_files(self, project: Path, variables: Mapping[str, str]) -> list[Path]:
+        """Those whose hooks it runs beside the package's, in a process with these variables."""
+        return []
+
+    def own_entry(self, project: Path, read: Callable[[Path], Payload]) -> Payload:
+        """The entry in its settings that it would start beside the package's server."""
+        files = (self.files(scope).servers for scope in (project, None))
+        return next(filter(None, (inner(read(f), *self.servers_key, SERVER) for f in files)), {})
 
     # Events
 

@@ -1,9 +1,12 @@
 """Claude Code."""
 
+import os
 import re
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from forelore.adapters import packages
 from forelore.adapters.adapter import (
     READING_TOOLS,
     SERVER,
@@ -15,6 +18,8 @@ from forelore.adapters.adapter import (
     Payload,
     Setting,
     added_context,
+    inner,
+    listed,
     text,
     user_folder,
     within,
@@ -49,6 +54,7 @@ class Claude(Adapter):
         ),
     )
     project_variable = "CLAUDE_PROJECT_DIR"
+    package_kind = "plugin"
     shows_messages = True
     edits = frozenset({"edit", "multiedit", "write", "notebookedit"})
     shells = frozenset({"bash", "powershell"})
@@ -65,6 +71,40 @@ class Claude(Adapter):
     def server_entry(self, launch: Launch) -> dict[str, Any]:
         # With `alwaysLoad` it waits up to 5 s for the tools, and starts without them after that.
         return {"type": "stdio", **super().server_entry(launch), "alwaysLoad": True}
+
+    def manifests(self) -> dict[str, Any]:
+        folder, maker = f"integrations/{self.name}", {"name": "Forelore"}
+        name, about = packages.ABOUT["name"], packages.ABOUT["description"]
+        listing = [{"name": name, "source": f"./{folder}", "description": about}]
+        market = {"name": name, "owner": maker, "description": about, "plugins": listing}
+        return {
+            ".claude-plugin/marketplace.json": market,
+            f"{folder}/.claude-plugin/plugin.json": packages.ABOUT | {"author": maker},
+            f"{folder}/.mcp.json": {"mcpServers": {SERVER: packages.server_entry(self)}},
+            f"{folder}/hooks/hooks.json": packages.hooks(self),
+        }
+
+    def has_package(self, project: Path) -> bool:
+        switches: dict[str, Any] = {}
+        for settings in packages.settings_in(*self.hook_files(project, os.environ)):
+            switches |= inner(settings, "enabledPlugins")
+        return any(on is True for name, on in switches.items() if name.startswith(f"{SERVER}@"))
+
+    def hook_files(self, project: Path, variables: Mapping[str, str]) -> list[Path]:
+        own = Path(variables.get("CLAUDE_CONFIG_DIR") or packages.home_of(variables) / ".claude")
+        shared = project / ".claude/settings.json"
+        return [own.expanduser() / "settings.json", shared, self.files(project).hooks]
+
+    def own_entry(self, project: Path, read: Callable[[Path], Payload]) -> Payload:
+        user, folders = read(self.files(None).servers), (project, *project.parents)
+        here = next(filter(None, (inner(user, "projects", one.as_posix()) for one in folders)), {})
+        if SERVER in listed(here.get("disabledMcpServers")):
+            return {}
+        choices = here, *map(read, self.hook_files(project, os.environ))
+        is_declined = any(SERVER in listed(one.get("disabledMcpjsonServers")) for one in choices)
+        shared = [] if is_declined else [read(self.files(one).servers) for one in folders]
+        entries = (inner(one, *self.servers_key, SERVER) for one in (here, *shared, user))
+        return next(filter(None, entries), {})
 
     def reply(self, event: Event, said: str) -> dict[str, Any]:
         # At a stop, `decision` would show the user an error, and reach the model twice.

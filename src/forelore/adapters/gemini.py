@@ -6,10 +6,11 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
-from forelore.adapters import tails
+from forelore.adapters import packages, tails
 from forelore.adapters.adapter import (
     HOOK_SECONDS,
     READING_TOOLS,
@@ -20,6 +21,7 @@ from forelore.adapters.adapter import (
     Origin,
     Payload,
     as_text,
+    inner,
     listed,
     text,
     user_folder,
@@ -60,6 +62,7 @@ class Gemini(Adapter):
         Hook("AfterAgent", "stop"),
     )
     uses_powershell = True
+    package_kind = "extension"
     shows_messages = True
     project_variable = "GEMINI_PROJECT_DIR"
     added_arguments = ("wait_for_previous",)
@@ -85,6 +88,28 @@ class Gemini(Adapter):
         lines = [f"{key} = {json.dumps(value)}" for key, value in rule.items()]
         path = self.own_folder() / f"policies/{SERVER}.toml"
         return {} if project else {path: "\n".join(["[[rule]]", *lines, ""])}
+
+    def manifests(self) -> dict[str, Any]:
+        """Under the name of an entry in its settings, the two would be merged, and then started
+        once or twice, as a race decides."""
+        servers = {f"{SERVER}-ext": packages.server_entry(self) | {"cwd": "${workspacePath}"}}
+        folder = f"integrations/{self.name}"
+        return {
+            f"{folder}/gemini-extension.json": packages.ABOUT | {"mcpServers": servers},
+            f"{folder}/hooks/hooks.json": packages.hooks(self),
+        }
+
+    def has_package(self, project: Path) -> bool:
+        """The last rule that covers the folder decides, and one with `!` turns it off."""
+        folder = self.own_folder() / "extensions"
+        switches = next(packages.settings_in(folder / "extension-enablement.json"), {})
+        rules = map(str, listed(inner(switches, SERVER).get("overrides")))
+        covering = [one for one in rules if fnmatch(f"{project.as_posix()}/", one.lstrip("!"))]
+        return (folder / SERVER).is_dir() and not (covering and covering[-1].startswith("!"))
+
+    def hook_files(self, project: Path, variables: Mapping[str, str]) -> list[Path]:
+        home = Path(variables.get("GEMINI_CLI_HOME") or packages.home_of(variables)).expanduser()
+        return [self.files(one).hooks for one in (home, project)]
 
     def parse(self, payload: Payload, origin: Origin) -> Event:
         event = super().parse(payload, origin)

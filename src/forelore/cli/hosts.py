@@ -105,6 +105,8 @@ def disconnect(
     lines = [said if result["changes"] else nothing]
     if url := open_context().settings.joined:
         lines.append(f"This repository still uses {url}. To leave: forelore disconnect --server")
+    if wanted.host.has_package(Path.cwd()):
+        lines.append(f"{wanted.host.title} still loads Forelore's {wanted.host.package_kind}.")
     emit(result, as_json, lambda _: lines)
 
 
@@ -182,6 +184,8 @@ def _notes(wanted: "Connection", no_hooks: bool, has_store: bool) -> Iterator[st
             "Forelore will keep your prompts and the agent's final answers, on this machine only, "
             "until you run 'forelore pause' in a project."
         )
+    if wanted.host.has_package(Path.cwd()):
+        yield f"Forelore's {wanted.host.package_kind} stands back where these entries do its work."
     if wanted.host.next_step and not no_hooks:
         yield wanted.host.next_step
     if wanted.project:

@@ -17,6 +17,7 @@ from forelore.errors import ForeloreError, NotJoinedError, OutageError, Validati
 from forelore.git.checkout import Checkout
 from forelore.guards.blocks import block
 from forelore.hosts import capture, runs
+from forelore.hosts.setup.precedence import has_other_hooks
 from forelore.sessions import turns
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
@@ -78,6 +79,8 @@ def answer(ctx: Context, request: HookCall) -> HookAnswer:
     """It raises nothing: a fault leaves silence, and its cause for `doctor`."""
     now = viewing = None
     try:
+        if has_other_hooks(request.variables):
+            return HookAnswer(request.host)
         adapter, event = _event(request)
         runs.note_run(request.host, "hook")
         journal = Journal.of(runs.folder(), event.session, event.reader, request.deadline)

@@ -13,7 +13,7 @@ import os
 import stat
 import zlib
 
-from forelore.locations import absolute, chosen_paths
+from forelore.locations import PACKAGE, absolute, chosen_paths
 from forelore.version import __version__
 
 TYPE_CHECKING = False
@@ -53,7 +53,7 @@ def working_folder() -> str:
 def identity() -> str:
     """What a hook and a server must share for one to answer as the other would."""
     given = {name: value for name, value in os.environ.items() if name.startswith("FORELORE_")}
-    for name in ("FORELORE_HOOK_SECONDS", "FORELORE_SERVER_TOKEN"):
+    for name in ("FORELORE_HOOK_SECONDS", "FORELORE_SERVER_TOKEN", PACKAGE):
         given.pop(name, None)
     given |= chosen_paths()
     if not given.get("FORELORE_HOME"):

@@ -1,6 +1,7 @@
 """The one process that a host keeps running: MCP on standard input and output, and warm hooks.
 
-Until the tools are listed, it imports nothing but the MCP SDK and opens no file of the user's.
+Until the tools are listed, it imports nothing but the MCP SDK and opens no file of the user's,
+unless a plugin has started it: then it looks whether the host has another.
 """
 
 import importlib
@@ -16,6 +17,8 @@ from forelore import adapters
 from forelore.errors import ForeloreError
 from forelore.hosts import listener
 from forelore.hosts.background import Background
+from forelore.hosts.setup.precedence import has_other_server
+from forelore.locations import PACKAGE
 from forelore.mcp import server as mcp_server
 
 if TYPE_CHECKING:
@@ -36,7 +39,8 @@ def run(profile: str, root: str | None, *, read_only: bool) -> NoReturn:
     """Serve until the host closes standard input or ends the process."""
     threading.excepthook = _note_fault
     companion = _Companion(root, read_only)
-    socket = None if read_only else listener.listen(companion)
+    is_spare = PACKAGE in os.environ and has_other_server(os.environ, companion.folder())
+    socket = None if read_only or is_spare else listener.listen(companion)
 
     def end(*_: object) -> NoReturn:
         if socket:
@@ -48,7 +52,9 @@ def run(profile: str, root: str | None, *, read_only: bool) -> NoReturn:
     for name in {"SIGINT", "SIGTERM", "SIGHUP"}.intersection(signal.Signals.__members__):
         signal.signal(signal.Signals[name], end)
     try:
-        mcp_server.serve_stdio(mcp_server.build(profile, companion))
+        mcp_server.serve_stdio(
+            mcp_server.idle() if is_spare else mcp_server.build(profile, companion)
+        )
         companion.close()
     finally:
         end()
@@ -129,7 +135,7 @@ class _Companion(mcp_server.Owner):
 
         if os.environ.get(PROBE):
             with suppress(ForeloreError):
-                note_store("server", Context().at(self._folder()).settings)
+                note_store("server", Context().at(self.folder()).settings)
         if self._desk:
             self._desk.ctx.at(None).close()
 
@@ -148,15 +154,15 @@ class _Companion(mcp_server.Owner):
         from forelore.tools import Desk
 
         ctx = Context(caller=AGENT._replace(role="reader") if self._read_only else AGENT)
-        if os.environ.get(PROBE) and not ctx.at(self._folder()).has_store:
+        if os.environ.get(PROBE) and not ctx.at(self.folder()).has_store:
             # A store that a trial made would keep `init` from making an encrypted one.
             ctx = Context(Settings({"DB": ":memory:"}), ctx.caller)
         models(ctx).wait_for_download = False
         watched = ctx.settings.config_file, Path(ctx.settings.db).expanduser()
         self._files = {path: _stamp(path) for path in watched}
-        return Desk(ctx.at(folder := self._folder()), str(folder))
+        return Desk(ctx.at(folder := self.folder()), str(folder))
 
-    def _folder(self) -> Path:
+    def folder(self) -> Path:
         # Hosts that start a server outside the project name the project in a variable.
         named = (self._root, *(os.environ.get(one.project_variable) for one in adapters.every()))
         # One that does not expand its own variables leaves a path that does not exist.

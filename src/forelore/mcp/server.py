@@ -77,6 +77,11 @@ def build(profile: str, owner: Owner) -> Server[Any]:
     )
 
 
+def idle() -> Server[Any]:
+    """With no tools and no instructions. A server that ended instead would be shown as failed."""
+    return Server("forelore", version=__version__)
+
+
 def serve_stdio(server: Server[Any]) -> None:
     """Serve until the client closes standard input."""
 

@@ -30,7 +30,7 @@ _SWEEP = 10
 
 _READS = re.compile(r"(?i)forelore|read|view|grep|glob|search|find|list|fetch|todo|^ls$")
 _WRITES = re.compile(r"(?i)write(?<!todowrite)|edit|replace|create|delete|move|rename")
-_OTHER_SERVER = re.compile(rb'"(?:name|namespace)": ?"mcp_++(?!forelore)')
+_OTHER_SERVER = re.compile(rb'"(?:name|namespace)": ?"mcp_++(?!(?:plugin_)?forelore)')
 _MOST_SCANNED = 8_000_000
 
 

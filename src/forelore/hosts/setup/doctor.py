@@ -17,7 +17,8 @@ from forelore import adapters, git, locations, membership, outages
 from forelore.access.repositories import kept_apart
 from forelore.access.standpoint import Standpoint
 from forelore.access.tokens import whoami
-from forelore.adapters.adapter import Adapter, Payload
+from forelore.adapters import packages
+from forelore.adapters.adapter import SERVER, Adapter, Payload
 from forelore.admin.connections import hook_command, server_launch
 from forelore.admin.updates import EXTRAS, installed_extras
 from forelore.backend import LOOK_LIMIT
@@ -198,6 +199,7 @@ def _hosts(settings: Settings, folder: Path) -> Iterator[Finding]:
     findings = []
     for name in adapters.CONNECTABLE:
         own = [found for scope in scopes for found in _host(name, scope, settings, folder)]
+        own += _package(adapters.load(name), settings, folder, is_connected=bool(own))
         if not own and is_installed(name):
             own = [_found(name, "note", "Not connected.", f"Run: forelore connect {name}")]
         findings += own
@@ -248,6 +250,34 @@ def _host(name: str, project: Path | None, settings: Settings, folder: Path) -> 
                 else:
                     yield _found(name, "note", f"Connecting again would improve it: {gains}.", fix)
     yield from remarks
+
+
+def _package(
+    host: Adapter, settings: Settings, folder: Path, *, is_connected: bool
+) -> Iterator[Finding]:
+    if not host.has_package(folder):
+        return
+    name, installed = host.name, f"Forelore's {host.package_kind} is installed"
+    if not (program := shutil.which(SERVER)):
+        fix = "From a clone of Forelore, run: uv tool install ."
+        status: Status = "warning" if is_connected else "error"
+        yield _found(name, status, f"{installed}, but {SERVER} is not on PATH.", fix)
+    elif is_connected:
+        yield _found(
+            name, "note", f"{installed} too, and stands back where the entries do its work."
+        )
+    else:
+        fix, line = f"Run: forelore connect {name}", packages.hook_line(host, is_first=True)
+        try:
+            trial = run_trial(host, packages.server_entry(host), [line], folder)
+        except UnavailableError as error:
+            yield _found(name, "error", f"{installed}, but {str(error).rstrip('.')}.", fix)
+            return
+        yield _tried(host, f"{installed}, and runs {program}", trial)
+        if others := sorted(set(trial.stores.values()) - {runs.store_of(settings)}):
+            yield _found(
+                name, "warning", f"It uses another store than this shell: {others[0]}", fix
+            )
 
 
 def _remarks(found: Connection) -> Iterator[Finding]:
