@@ -9,6 +9,7 @@ import os
 import socket
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -60,8 +61,21 @@ def live(root):
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    for command in ("init", "connect claude --yes", "learn --yes", "doctor"):
+    for command in ("init", "connect claude --yes"):
         forelore(*command.split())
+    with ThreadPoolExecutor() as beside:
+        # The watch sees every process alike, so what needs no order goes on at once.
+        others = [beside.submit(forelore, *words) for words in (("learn", "--yes"), ("doctor",))]
+        work(root)
+        others.append(recalled := beside.submit(forelore, "recall", "staging"))
+        assert "wiped" in Session(root, "alone", spawn=True).start()
+        with started("dashboard", "--port", "0", cwd=root) as client:
+            assert client.get("/").status_code == 200
+            assert not client.post("/v1/recall", json={"query": "staging"}).json()["degraded_mode"]
+    assert all(one.result() for one in others) and "wiped" in recalled.result()
+
+
+def work(root):
     with serving(root) as server:
         assert "Saved" in server.call("remember", content="The staging database is wiped nightly.")
         assert "text search only" not in server.call("recall_context", query="staging")
@@ -69,11 +83,6 @@ def live(root):
         agent.start(), agent.prompt("Why are prices kept in cents?")
         assert "schema.sql" in agent.edit("price.py")
         agent.stop()
-    assert "wiped" in Session(root, "alone", spawn=True).start()
-    assert "wiped" in forelore("recall", "staging")
-    with started("dashboard", "--port", "0", cwd=root) as client:
-        assert client.get("/").status_code == 200
-        assert not client.post("/v1/recall", json={"query": "staging"}).json()["degraded_mode"]
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import anyio
@@ -20,6 +21,9 @@ NOTE = "Prices are whole cents, never floats."
 class Session:
     """Claude Code's payloads, unless `host` is given. With `spawn`, each hook is a process."""
 
+    server = None
+    """A context that answers every hook, as a running server's does. Else each has a new one."""
+
     def __init__(self, cwd, name="one", *, host="claude", attended=True, spawn=False):
         self.cwd, self.name, self.host, self.spawn = Path(cwd), name, host, spawn
         self.variables = {"CLAUDE_CODE_SESSION_ATTENDED": str(int(attended))}
@@ -35,7 +39,7 @@ class Session:
             assert (done.returncode, done.stderr) == (0, "")
             return json.loads(done.stdout or "null")
         now = time.time()
-        with Context(caller=AGENT) as ctx:
+        with nullcontext(self.server) if self.server else Context(caller=AGENT) as ctx:
             found = answer(
                 ctx, HookCall(self.host, payload.encode(), self.variables, [], now, now + 60)
             )

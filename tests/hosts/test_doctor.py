@@ -4,13 +4,15 @@ import json
 import os
 import shlex
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
 
 from forelore.hosts import runs
-from forelore.hosts.setup import jsonc
+from forelore.hosts.setup import doctor, jsonc
+from forelore.hosts.setup.precedence import has_other_hooks, has_other_server
+from forelore.hosts.setup.trials import Trial
 from tests.histories import grow
 from tests.hosts.sessions import NOTE, Session
 from tests.support import deliveries
@@ -38,7 +40,13 @@ def without_server(name):
     aside.rename(Path.home() / name)
 
 
-@pytest.mark.parametrize("host", ["claude", "codex", "cursor", "opencode"])
+def untried(monkeypatch):
+    """From here on only the entries are judged, since the like of them has been started."""
+    monkeypatch.setattr(doctor, "run_trial", lambda *_: Trial(10, 1.0, 0.1, {}))
+
+
+# The entries of Claude Code and Codex are started by the tests below.
+@pytest.mark.parametrize("host", ["cursor", "opencode"])
 def test_it_times_the_server_and_the_hook_and_leaves_no_trace(service, cli, shop, host):
     service.remember(NOTE, repo_root=str(shop.root))
     cli("connect", host, "--yes", cwd=shop.root)
@@ -48,18 +56,17 @@ def test_it_times_the_server_and_the_hook_and_leaves_no_trace(service, cli, shop
     assert not (service._ctx.settings.cache_dir / "hooks").exists()
 
 
-def test_it_says_when_the_host_last_ran_each(cli, shop, home):
+def test_it_says_when_the_host_last_ran_each(cli, shop, home, monkeypatch):
+    untried(monkeypatch)
     cli("connect", "codex", "--yes", cwd=shop.root)
     (home / "cache/hooks").mkdir()
     (home / "cache/hooks/codex-server.ran").touch()
-    with without_server(".codex/config.toml"):
-        assert "open /hooks" in cli("doctor").output and about(cli, "codex")[0][0] == "note"
+    assert "open /hooks" in cli("doctor").output and about(cli, "codex")[0][0] == "note"
     Session(shop.root, host="codex").start()
     ((status, detail),) = about(cli, "codex")
     assert status == "ok" and "started it just now" in detail and "ran one just now" in detail
     os.utime(home / "cache/hooks/codex-hook.ran", (1, 1))
-    with without_server(".codex/config.toml"):
-        status, detail = about(cli, "codex")[0]
+    status, detail = about(cli, "codex")[0]
     assert status == "warning" and "last ran one" in detail
 
 
@@ -74,11 +81,12 @@ def test_an_entry_that_does_not_work_is_an_error(cli, monkeypatch, name, ours, b
     monkeypatch.delenv("PYTHONPATH", raising=False)
     cli("connect", "claude", "--yes")
     (path := Path.home() / name).write_text(path.read_text().replace(ours, broken))
-    ((status, detail),) = about(cli, "claude")
+    with without_server(".claude.json") if "hook" in cause else nullcontext():
+        ((status, detail),) = about(cli, "claude")
     assert status == "error" and cause in detail
 
 
-def test_an_earlier_releases_entry_works_and_could_be_improved(cli, home):
+def test_an_earlier_releases_entry_works_and_could_be_improved(cli, home, monkeypatch):
     module = [sys.executable, "-P", "-m", "forelore"]
     entry = {"type": "stdio", "command": module[0], "args": [*module[1:], "mcp"]}
     servers = {"forelore": entry | {"env": {"FORELORE_HOME": str(home)}}}
@@ -91,6 +99,7 @@ def test_an_earlier_releases_entry_works_and_could_be_improved(cli, home):
     works, advice = about(cli, "claude")
     assert works[0] == "ok" and advice[0] == "note" and "entry sets alwaysLoad;" in advice[1]
     assert "a PostToolUse hook is added" in advice[1] and "Stop" not in advice[1]
+    untried(monkeypatch)
     cli("connect", "claude", "--yes")
     assert [status for status, _ in about(cli, "claude")] == ["ok"]
 
@@ -187,12 +196,36 @@ def test_a_projects_read_only_server_is_in_order(cli, repo):
     assert status == "ok" and "The server lists" in detail
 
 
-def test_a_shared_entry_belongs_to_the_host_that_was_connected(cli, repo):
+def test_a_shared_entry_belongs_to_the_host_that_was_connected(cli, repo, monkeypatch):
+    untried(monkeypatch)
     cli("connect", "claude", "--project", "--no-hooks", "--yes", cwd=repo.root)
     assert about(cli, "commandcode") == []
     cli("connect", "commandcode", "--project", "--yes")
     cli("disconnect", "commandcode", "--project", "--yes")
     assert about(cli, "claude")[0][0] == "ok"
+
+
+def test_a_plugin_is_recognised_and_stands_back_for_entries_that_work(cli, shop, monkeypatch):
+    untried(monkeypatch)
+    (Path.home() / ".claude").mkdir()
+    (Path.home() / ".claude/settings.json").write_text('{"enabledPlugins": {"forelore@x": true}}')
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    ((status, detail),) = about(cli, "claude")
+    assert status == "ok" and "plugin is installed" in detail
+
+    def stands_back():
+        packaged = {**os.environ, "FORELORE_PACKAGE": "claude", "PWD": str(shop.root)}
+        return has_other_server(packaged, shop.root), has_other_hooks(packaged)
+
+    assert stands_back() == (False, False)
+    cli("connect", "claude", "--project", "--no-hooks", "--yes", cwd=shop.root)
+    assert stands_back() == (True, False)
+    cli("connect", "claude", "--project", "--yes")
+    assert stands_back() == (True, True) and "stands back" in about(cli, "claude")[1][1]
+    change(shop.root / ".mcp.json", ["mcpServers", "forelore", "command"], "/elsewhere/python")
+    assert stands_back() == (False, True)
+    monkeypatch.setenv("PATH", "/usr/bin")
+    assert "forelore is not on PATH" in about(cli, "claude")[1][1]
 
 
 @pytest.mark.parametrize("seconds", ["5s", "-1", "nan"])

@@ -42,6 +42,10 @@ class Server:
     def call(self, tool, **arguments):
         return self.ask("tools/call", {"name": tool, "arguments": arguments})["content"][0]["text"]
 
+    def leaves_nothing_at(self, ending):
+        self.process.send_signal(ending)
+        return self.process.wait(30) == 0 and self.sockets == []
+
     @property
     def modules(self):
         return set(self.log.read_text().split())
@@ -96,11 +100,12 @@ def test_the_server_answers_as_the_hook_would_and_the_hook_imports_next_to_nothi
 
 
 def test_the_server_indexes_the_checkout_from_the_first_hook_and_follows_it(shop, service):
-    with serving(shop.root):
+    with serving(shop.root) as server:
         for number in range(2):
             shop.commit({"docs/long.md": f"Part {number} of a page too long for a hook.\n\n" * 999})
             read_price(shop)
             assert comes_true(lambda: view(service, shop, 0).is_complete)
+        assert server.leaves_nothing_at(signal.SIGTERM)
 
 
 def test_the_tools_are_listed_with_only_the_sdk_even_if_the_config_is_broken(shop, home):
@@ -124,14 +129,16 @@ def test_the_model_is_loaded_only_once_something_needs_it(model, shop):
         assert "onnxruntime" in server.modules
 
 
-@pytest.mark.parametrize("other", ["store", "config", "read-only"])
-def test_a_server_that_would_answer_otherwise_is_not_used(shop, home, tmp_path, other):
-    variables = {"FORELORE_DB": str(tmp_path / "other.db")} if other == "store" else {}
-    with serving(shop.root, *["--read-only"] * (other == "read-only"), **variables) as server:
+def test_a_server_that_would_answer_otherwise_is_not_used(shop, home, tmp_path, monkeypatch):
+    with serving(shop.root) as server, serving(shop.root, "--read-only") as reader:
+        assert server.sockets and not reader.sockets
         server.call("recall_context", query="cents")
-        if other == "config":
-            (home / "config.toml").touch(0o600)
-        output, modules = read_price(shop)
+        with monkeypatch.context() as patch:
+            patch.setenv("FORELORE_DB", str(tmp_path / "other.db"))
+            output, modules = read_price(shop)
+        assert NOTE not in output and "apsw" in modules
+        (home / "config.toml").touch(0o600)
+        output, modules = read_price(shop, "two")
     assert NOTE in output and "apsw" in modules
 
 
@@ -168,14 +175,15 @@ def test_a_server_elsewhere_answers_for_the_hooks_folder_but_not_for_another_ver
         assert relay.servers(relay.identity(), []) == []
 
 
-@pytest.mark.parametrize(("fate", "cause"), [("SIGSTOP", "did not answer"), ("SIGKILL", "dead")])
-def test_a_stuck_or_dead_server_costs_the_agent_nothing(cli, shop, fate, cause):
+def test_a_stuck_or_dead_server_costs_the_agent_nothing(cli, shop):
     with serving(shop.root) as server:
-        server.process.send_signal(signal.Signals[fate])
-        if fate == "SIGKILL":
-            server.process.wait()
+        server.process.send_signal(signal.SIGSTOP)
         assert NOTE in read_price(shop)[0]
-    assert cause in cli("doctor").output and server.sockets == []
+        assert "did not answer" in cli("doctor").output
+        server.process.kill()
+        server.process.wait()
+        assert NOTE in read_price(shop, "two")[0]
+    assert "dead" in cli("doctor").output and server.sockets == []
 
 
 def test_a_server_that_sticks_in_mid_answer_holds_no_hook_and_uses_nothing_up(shop, monkeypatch):
@@ -193,13 +201,6 @@ def test_a_server_that_sticks_in_mid_answer_holds_no_hook_and_uses_nothing_up(sh
         assert NOTE in agent.read("price.py")
 
 
-@pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
-def test_a_server_that_is_told_to_end_leaves_nothing(shop, ending):
-    with serving(shop.root) as server:
-        server.process.send_signal(signal.Signals[ending])
-        assert server.process.wait(30) == 0 and server.sockets == []
-
-
 def test_tools_follow_the_agent_into_a_worktree(service, shop, tmp_path):
     shop.git("worktree", "add", "-q", tree := tmp_path / "feature")
     agent = Session(shop.root, spawn=True)
@@ -210,15 +211,10 @@ def test_tools_follow_the_agent_into_a_worktree(service, shop, tmp_path):
         assert "on only_here" in server.call(
             "remember", content="It is one.", symbols=["only_here"]
         )
+        assert server.leaves_nothing_at(signal.SIGINT)
 
 
-def test_gemini_clis_own_argument_is_ignored(shop):
-    with serving(shop.root) as server:
-        assert "Saved" in server.call("remember", content="Use uv.", wait_for_previous=True)
-        assert "not an argument" in server.call("remember", content="Use uv.", wait=True)
-
-
-def test_a_cancelled_call_writes_nothing(service, shop):
+def test_a_cancelled_or_misspelt_call_writes_nothing(service, shop):
     with serving(shop.root) as server:
         server.call("session")
         with service._ctx.db.write():
@@ -229,5 +225,7 @@ def test_a_cancelled_call_writes_nothing(service, shop):
             server.ask("ping", {})
             time.sleep(0.2)
         time.sleep(0.5)
-        assert "Saved" in server.call("remember", content="Deploys are on Tuesdays.")
+        # Gemini CLI adds this argument to every call.
+        assert "Saved" in server.call("remember", content="Use make.", wait_for_previous=True)
+        assert "not an argument" in server.call("remember", content="Use uv.", wait=True)
     assert len(service.list_memories()["memories"]) == 2

@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from forelore.context import Context
+from forelore.records import AGENT
 from tests.hosts.conftest import stock
 from tests.hosts.sessions import NOTE, Session
 from tests.hosts.test_turns import ROUND, edited
@@ -13,6 +15,13 @@ from tests.support import Repo
 EDIT = "echo x >> price.py"
 COMMIT = f"{EDIT} && git commit -qam Raise"
 BOTH = f"echo x >> schema.sql && {COMMIT}"
+
+
+@pytest.fixture(autouse=True)
+def warm(home, monkeypatch):
+    with Context(caller=AGENT) as ctx:
+        monkeypatch.setattr(Session, "server", ctx)
+        yield
 
 
 def run(repo, command):
