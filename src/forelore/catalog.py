@@ -35,7 +35,7 @@ from forelore.graph import export, reach, reasons, symbols
 from forelore.impact.backtest import backtest
 from forelore.impact.hotspots import hotspots
 from forelore.impact.report import impact
-from forelore.knowledge import copies, gaps, withheld
+from forelore.knowledge import copies, gaps, sharing, withheld
 from forelore.knowledge import edits as by_id
 from forelore.llm import assistant
 from forelore.memory import consolidation, inspection, notes, review, revisions, writes
@@ -153,6 +153,8 @@ class GovernanceOperations(Holder):
     pin = _method(by_id.pin)
     update_memory = _method(by_id.update_memory)
     link = _method(by_id.link)
+    share = _method(sharing.share)
+    list_shared = _method(sharing.list_shared)
     secure_erase = _method(erasure.secure_erase)
     review_inbox = _method(review.review_inbox)
     resolve_conflict = _method(review.resolve_conflict)

@@ -40,6 +40,13 @@ class Context:
         view.caller = caller
         return view
 
+    def in_memory(self, *borrowed: "Callable[[Context], object]") -> "Context":
+        """On an empty store of its own, with some resources of this one. Nothing closes it."""
+        other = Context(Settings({"DB": ":memory:"}))
+        other._resources = {make: self.once(make) for make in borrowed}
+        other._resources[_open_database] = open_database(":memory:", None)
+        return other
+
     def once(self, make: "Callable[[Context], T]") -> T:
         """The one result of `make` for this store. It is closed with the context, if it can be."""
         if make not in self._resources:

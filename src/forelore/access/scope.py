@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from forelore.access.place import ANYWHERE, NOW, Place, Times
 from forelore.context import Context
 from forelore.errors import NotFoundError, ScopeError
+from forelore.git.ignore import is_note_path
 from forelore.guards import secrets
 from forelore.limits import NAME
 from forelore.records import View
@@ -104,6 +105,11 @@ def workspaces_in(ctx: Context, view: View) -> list[Workspace]:
 def fetch(ctx: Context, memory_id: str, place: Place = ANYWHERE) -> Stored:
     """A memory in whatever state. A workspace or repository, if named, must be its own."""
     stored = memories.by_ids(ctx.db, [memory_id]).get(memory_id)
+    if stored is None and is_note_path(memory_id):
+        raise NotFoundError(
+            f"{secrets.redact(memory_id)} is a shared note, and no store has it. To read, correct "
+            "or retire it, open, edit or delete that file."
+        )
     if stored is None:
         raise NotFoundError(f"There is no memory {secrets.redact(memory_id)}.")
     return require_in(stored, place)

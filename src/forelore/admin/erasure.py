@@ -27,6 +27,7 @@ from forelore.knowledge.copies import StandIn
 from forelore.knowledge.edits import find, missing
 from forelore.knowledge.erasure import Mark, mark_of
 from forelore.knowledge.passages import is_passage_id
+from forelore.knowledge.sharing import note_of
 from forelore.limits import Between, Content, Id, Name, RepoName
 from forelore.memory.erasure import Reach, carry_out, held_anywhere, is_foreign, plan, scrub
 from forelore.operation import operation
@@ -80,7 +81,10 @@ def secure_erase(
         raise ValidationError("Erasure cannot be undone. Preview it with dry_run, then confirm it.")
     request = Erase(memory_id, Place(workspace, repo), dry_run)
     if not is_passage_id(memory_id):
-        return _also_here(ctx, send(ctx, request))
+        path = note_of(ctx, memory_id) if memory_id.startswith("mem_") else ""
+        result = send(ctx, request)
+        result["not_reached"][:0] = [f"its shared note, {path}, and git's history"] * bool(path)
+        return _also_here(ctx, result)
     if stand_in := ctx.has_store and send(ctx, StandIn(memory_id, repo or None)):
         return _also_here(ctx, send(ctx, replace(request, record_id=stand_in)))
     if (found := find(ctx, memory_id, repo)) is None:

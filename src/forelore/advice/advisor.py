@@ -15,6 +15,7 @@ from forelore.access.repositories import name_of
 from forelore.advice.offers import LEAST, Claim, Offer
 from forelore.backend import send
 from forelore.git.checkout import open_checkout
+from forelore.git.ignore import is_note_path
 from forelore.models.counters import byte_length
 from forelore.recall.budget import BOUND, saving_of
 from forelore.sessions.journal import Journal, Source, Told
@@ -37,7 +38,7 @@ def advise(now: Occasion, offers: Sequence[Offer]) -> str:
     now.once_delivered += [one.once_delivered for one in chosen if one.once_delivered]
     quoting = defaultdict(list)
     for one in chosen:
-        if one.notes and one.root:
+        if one.notes and one.root and now.ctx.has_store:
             moment = "stop_hook" if one.source in ("stale", "forgotten") else "file_hook"
             quoting[moment, one.root].append(one)
     now.once_delivered += [partial(_receipt, now, *key, some) for key, some in quoting.items()]
@@ -116,4 +117,5 @@ def _receipt(now: Occasion, moment: str, root: Path, offers: Iterable[Offer]) ->
         "token_counter": BOUND.counter.name,
     }
     place = Place(repo=name_of(now.ctx, open_checkout(root, need_git=False)))
-    send(now.ctx, Delivery(moment, place, [note["id"] for note in notes], usage))
+    stored = [note["id"] for note in notes if not is_note_path(note["id"])]
+    send(now.ctx, Delivery(moment, place, stored, usage))

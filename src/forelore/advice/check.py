@@ -5,6 +5,7 @@ from typing import Annotated
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
+from forelore.advice.findings import Finding, findings_of
 from forelore.code.subjects import tests_of
 from forelore.code.tests import may_hold_tests
 from forelore.context import Context
@@ -35,6 +36,7 @@ from forelore.impact.radius import (
     open_radius,
 )
 from forelore.limits import MAX_CONTENT, FilePath, Files, Name, RepoName, Text
+from forelore.memory.shared.folder import warnings_in
 from forelore.operation import operation
 from forelore.records import Memory
 
@@ -72,6 +74,8 @@ class Check(TypedDict):
     """The other notes on the changed files."""
     stale: list[Memory]
     """Memories that the change may have made untrue. Their `anchors` say what it did."""
+    findings: list[Finding]
+    """What of all this a reviewer should hear, and rules that may be broken, by file and line."""
     history: Coverage
     warnings: list[str]
 
@@ -106,7 +110,10 @@ def check(
     paths = relative_paths(checkout, files) if files is not None else asked.paths
     whole = asked if asked.after else changes.on_branch(checkout, asked)
     with open_radius(ctx, checkout, whole.before, wait, place) as radius:
-        return check_change(radius, whole, paths, asked.spans, task=task or "", limit=limit)
+        result = check_change(radius, whole, paths, asked.spans, task=task or "", limit=limit)
+    result["findings"] = findings_of(ctx, checkout, asked if files is None else whole, result)
+    result["warnings"] += warnings_in(ctx, checkout, tying=paths)
+    return result
 
 
 def check_change(
@@ -145,7 +152,7 @@ def check_change(
     kept = [] if brief else [path for path in paths if path not in left_out][:MOST_ASKED]
     tests = _changed_tests(radius, kept)
     tests |= {p: how for p, how in radius.tests(kept, forecast).items() if kept and p not in tests}
-    stale = radius.if_reachable(lambda: _stale(radius, [*paths, *known_as], change, spans)) or []
+    stale = _stale(radius, [*paths, *known_as], change, spans)
     notes, shown = radius.notes([] if brief else paths, partners), {note["id"] for note in stale}
     history, warnings = coverage_of(predictor, forecast.unsearched)
     warnings += left_unasked(len(known_as))
@@ -162,6 +169,7 @@ def check_change(
         tests=[_to_run(radius, gaps, *test) for test in list(tests.items())[:_TEST_FILES]],
         notes=[note for note in notes if note["id"] not in shown],
         stale=stale,
+        findings=[],
         history=history,
         warnings=warnings + radius.warnings,
     )
@@ -221,7 +229,7 @@ def _mark_unstaged(checkout: Checkout, partners: list[Partner]) -> None:
 
 
 def _stale(radius: Radius, paths: list[str], change: ChangeSet, spans: list[Span]) -> list[Memory]:
-    if not paths or not radius.ctx.has_store:
+    if not paths or not radius.has_notes:
         return []
     from forelore.memory.stale import affected_by
 

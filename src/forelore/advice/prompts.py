@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from forelore import terms
 from forelore.access.lines import line_at
@@ -13,12 +14,13 @@ from forelore.backend import if_reachable, send
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.errors import UnavailableError
 from forelore.git.checkout import Checkout
+from forelore.memory.shared.folder import may_have_notes
 from forelore.models.counters import byte_length
 from forelore.recall import delivery
 from forelore.recall.handoffs import handoff_text
 from forelore.recall.query import Query
 from forelore.recall.results import RecalledMemory
-from forelore.recall.rules import rules_text
+from forelore.recall.rules import rules_text, shared_rules_text, unshared
 from forelore.search.index import models
 from forelore.sessions.occasion import Occasion
 from forelore.sessions.outlook import Outlook, choose_handoff
@@ -48,13 +50,14 @@ def brief(now: Occasion) -> str:
     if not now.journal.claim("brief", [""]):
         return ""
     standing = lessons.rules(own) if own else []
-    rules = rules_text(standing, lambda text: byte_length(text) <= RULE_BYTES)
+    unique = unshared(ctx, now.standpoint.project, standing)
+    rules = rules_text(unique, lambda text: byte_length(text) <= RULE_BYTES)
     line = line_at(now.standpoint.project, now.standpoint.start)
     outlook = Outlook(line, now.standpoint.project, own, now.journal.key)
     asked = replace(_UNASKED, form="brief", line=line, k=_KEY_MEMORIES, budget=BRIEF_TOKENS)
     asked = replace(asked, exclude_ids=[rule.memory for rule in standing if rule.memory])
     found = None
-    if ctx.has_store:
+    if _has_memories(now):
         try:
             asked, found = delivery.look_up(ctx, replace(asked, place=_place(now)))
         except UnavailableError as error:
@@ -65,6 +68,9 @@ def brief(now: Occasion) -> str:
         handoff, others = choose_handoff([], outlook)
         text = handoff_text(handoff, others, lambda t: byte_length(t) <= HANDOFF_BYTES)
         return "\n".join(filter(None, (rules, text)))
+    shared = found.pop("rules", [])
+    said, count = shared_rules_text(shared, lambda text: byte_length(text) <= RULE_BYTES)
+    now.journal.claim("memory", (rule["id"] for rule in shared[:count]))
     handoff, others = choose_handoff(found["stints"], outlook)
     text = handoff_text(handoff, others, lambda t: byte_length(t) <= HANDOFF_BYTES)
     # A short handoff leaves its room to the memories.
@@ -72,7 +78,7 @@ def brief(now: Occasion) -> str:
     packed, _ = delivery.pack(ctx, replace(asked, budget=budget), found)
     now.journal.claim("memory", (item["id"] for item in packed.sources if not item["truncated"]))
     _record(now, delivery.delivery_of(asked, found, packed))
-    return "\n".join(filter(None, (rules, text, packed.context, _offer(now))))
+    return "\n".join(filter(None, (rules, said, text, packed.context, _offer(now))))
 
 
 def _offer(now: Occasion) -> str:
@@ -109,9 +115,9 @@ def _recalled(
     least: float,
     choose: Callable[[list[RecalledMemory]], list[RecalledMemory]],
 ) -> list[Offer]:
-    if not (ctx := now.ctx).has_store:
+    if not _has_memories(now):
         return []
-    if not ctx.remote:
+    if not (ctx := now.ctx).remote:
         models(ctx).wait_for_download = False
     asked = replace(
         _UNASKED,
@@ -130,9 +136,8 @@ def _recalled(
     # At its error, a note is worth saying again.
     claims = [("failure", f"{ids[0]} {now.began}")] * (moment == "failure_hook") + claims
     chance = max(MATCHED, *(one["absolute_support"] for one in packed.sources))
-    return [
-        Offer("memory", ids, packed.context, chance, claims, once_delivered=lambda: send(ctx, sent))
-    ]
+    record = partial(send, ctx, sent) if ctx.has_store else None
+    return [Offer("memory", ids, packed.context, chance, claims, once_delivered=record)]
 
 
 def _best(now: Occasion, text: str, matches: list[RecalledMemory]) -> list[RecalledMemory]:
@@ -156,6 +161,11 @@ def _is_on_subject(passage: RecalledMemory, telling: set[str]) -> bool:
     return shared and passage["absolute_support"] >= _IMPORTED_SUPPORT
 
 
+def _has_memories(now: Occasion) -> bool:
+    project = now.standpoint.project
+    return now.ctx.has_store or bool(project and may_have_notes(now.ctx, project))
+
+
 def _place(now: Occasion) -> Place:
     if project := now.standpoint.project:
         return Place(root=str(project.root))
@@ -167,4 +177,5 @@ def _place(now: Occasion) -> Place:
 
 
 def _record(now: Occasion, sent: Delivery) -> None:
-    now.once_delivered.append(lambda: send(now.ctx, sent))
+    if now.ctx.has_store:
+        now.once_delivered.append(lambda: send(now.ctx, sent))

@@ -1,15 +1,20 @@
 """A standing rule, said again at the action that it concerns."""
 
+from collections.abc import Iterator
+
 from forelore.access.standpoint import File
 from forelore.adapters.event import ToolUse
 from forelore.advice.offers import Offer
 from forelore.capture.dialogue.topics import concern
 from forelore.capture.recorder import MOST_RULES
-from forelore.recall.rules import rule_lines, with_rivals
+from forelore.memory.shared.folder import open_folder
+from forelore.recall.rules import rule_lines, shared_rule_line, unshared, with_rivals
+from forelore.records import Memory
 from forelore.sessions.occasion import Occasion
 from forelore.store.captured.lessons import Rule
 
 _HEADING = "The user's standing rule on this:"
+_SHARED_HEADING = "The project's shared rule on this:"
 _AT_ONCE = 2
 
 
@@ -20,17 +25,35 @@ def concerned(now: Occasion, rules: list[Rule], use: ToolUse, files: list[File])
     edited = edited if use.edited or use.command else []
     if not (use.command or edited):
         return []
-    found: dict[str, tuple[bool, list[Rule]]] = {}
-    for rule in rules[:MOST_RULES]:
-        how = concern(rule.text, command=use.command, paths=edited, written=use.written)
-        # One that may have been overruled brings nothing up, and nor does one that was just said.
-        is_due = how == "breaks" or (how and rule.at < turn)
-        if is_due and (group := with_rivals(rule, rules))[0] == rule:
-            found[f"{rule.id} {turn}" if how == "breaks" else rule.id] = how != "breaks", group
+    found: dict[str, tuple[bool, str, str, str]] = {}
+    for rule_id, text, at, lines, heading in _standing(now, rules):
+        how = concern(text, command=use.command, paths=edited, written=use.written)
+        # One that was just said brings nothing up.
+        if how == "breaks" or (how and at < turn):
+            name = f"{rule_id} {turn}" if how == "breaks" else rule_id
+            found[name] = how != "breaks", rule_id, lines, heading
     told = journal.told("rule")
     new = sorted((name for name in found if name not in told), key=lambda name: found[name][0])
-    groups = ((name, found[name][1]) for name in new[:_AT_ONCE])
     return [
-        Offer("rule", [group[0].id], "\n".join(rule_lines(group)), 1, [("rule", name)], _HEADING)
-        for name, group in groups
+        Offer("rule", [rule_id], lines, 1, [("rule", name)], heading)
+        for name in new[:_AT_ONCE]
+        for _, rule_id, lines, heading in [found[name]]
     ]
+
+
+def _standing(now: Occasion, rules: list[Rule]) -> Iterator[tuple[str, str, float, str, str]]:
+    """Each one's id, text and time, and how it is said."""
+    rules = unshared(now.ctx, now.standpoint.project, rules)
+    for rule in rules[:MOST_RULES]:
+        # One that may have been overruled is said only beside the one that may overrule it.
+        if (group := with_rivals(rule, rules))[0] == rule:
+            yield rule.id, rule.text, rule.at, "\n".join(rule_lines(group)), _HEADING
+    for one in _shared(now)[:MOST_RULES]:
+        yield one["id"], one["content"], one["valid_from"], shared_rule_line(one), _SHARED_HEADING
+
+
+def _shared(now: Occasion) -> list[Memory]:
+    if not (project := now.standpoint.project):
+        return []
+    with open_folder(now.ctx, project) as folder:
+        return folder.rules() if folder else []

@@ -162,6 +162,7 @@ def _nothing(checkout: Checkout) -> Check:
         tests=[],
         notes=[],
         stale=[],
+        findings=[],
         untested=None,
         reversals=[],
         history=history,

@@ -19,7 +19,9 @@ from forelore.cli.options import (
 from forelore.cli.place import in_project, open_context, project
 from forelore.cli.terminal import PARTIAL, confirm, dim, emit, one_line, printable, text_argument
 from forelore.knowledge import edits as by_id
+from forelore.knowledge import sharing
 from forelore.memory import consolidation, edits, revisions
+from forelore.memory.shared.folder import outdated
 from forelore.records import ExactType, MemoryType, Scope
 from forelore.text import counted
 
@@ -38,7 +40,9 @@ _id = click.argument("memory_id", metavar="ID")
 def correct(memory_id: str, text: str, as_json: bool, **options: Any) -> None:
     """Replace a memory's text. The old text stays as history."""
     result = in_project(by_id.correct, memory_id, text_argument(text), **options)
-    emit(result, as_json, lambda done: f"Corrected. It is now {done['id']}")
+    emit(
+        result, as_json, lambda done: [f"Corrected. It is now {done['id']}", *_note_left(memory_id)]
+    )
 
 
 @click.command()
@@ -54,7 +58,7 @@ def retire(memory_id: str, as_json: bool, **options: Any) -> None:
         return
     _require_memory(memory_id)
     result = by_id.retire(open_context(), memory_id, **options)
-    emit(result, as_json, lambda done: f"Retired {done['id']}")
+    emit(result, as_json, lambda done: [f"Retired {done['id']}", *_note_left(memory_id)])
 
 
 forget = click.Command(
@@ -202,6 +206,11 @@ def consolidate(apply: bool, as_json: bool, **options: Any) -> None:
     """Digest related episodes and archive faded ones. Nothing is deleted."""
     result = in_project(consolidation.consolidate, dry_run=not apply, **options)
     emit(result, as_json, _consolidation)
+
+
+def _note_left(memory_id: str) -> list[str]:
+    path = sharing.note_of(open_context(), memory_id)
+    return [click.style(printable(outdated(path)), fg="yellow")] if path else []
 
 
 def _require_memory(given: str) -> None:

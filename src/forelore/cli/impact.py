@@ -1,7 +1,6 @@
-"""What git history says of a change: impact, check, hotspots, backtest."""
+"""What git history says of a change: impact, hotspots and backtest, and a check's lines."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,9 +11,7 @@ from forelore.cli.options import json_option, limit_option, repo_option, scope_o
 from forelore.cli.place import in_checkout, standpoint
 from forelore.cli.terminal import bold, dim, emit, one_line
 from forelore.errors import ValidationError
-from forelore.git.checkout import Checkout, find_checkout
-from forelore.git.files import status_rows
-from forelore.impact.history.scores import LEVELS, Level, at_least
+from forelore.impact.history.scores import Level, at_least
 from forelore.impact.radius import WAIT, Example, Partner, TestFile
 from forelore.recall.budget import caveats
 from forelore.records import Memory
@@ -27,7 +24,7 @@ if TYPE_CHECKING:
     from forelore.impact.report import Impact, Similar
 
 
-_wait_option = click.option(
+wait_option = click.option(
     "--wait",
     type=float,
     default=WAIT,
@@ -36,7 +33,7 @@ _wait_option = click.option(
     help="How long to read new history before answering.",
 )
 
-_task_option = click.option("--task", metavar="TEXT", help="What the change is for, in a line.")
+task_option = click.option("--task", metavar="TEXT", help="What the change is for, in a line.")
 
 _COLOURS = {"Critical": "red", "High": "yellow", "Medium": "cyan", "Low": None}
 _FOUND_BY = {
@@ -54,7 +51,7 @@ _LONG = 4096
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(readable=False))
 @click.option("--symbol", metavar="NAME", help="Narrow to one function's callers, tests and notes.")
-@_task_option
+@task_option
 @click.option(
     "--dependents/--no-dependents",
     default=None,
@@ -62,7 +59,7 @@ _LONG = 4096
 )
 @click.option("-v", "--verbose", is_flag=True, help="Show every file, example and test.")
 @limit_option(10)
-@_wait_option
+@wait_option
 @scope_options
 def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any) -> None:
     """Show what usually changes with FILES, their tests, and the notes on them.
@@ -73,70 +70,9 @@ def impact(files: tuple[str, ...], verbose: bool, as_json: bool, **options: Any)
 
     if not (files or options["symbol"] or options["task"]):
         raise click.UsageError("Name FILES, or give --symbol or --task.")
-    root, paths = _from_here(files, options["repo"])
+    root, paths = from_here(files, options["repo"])
     result = in_checkout(impact, paths, root=root, **options)
     emit(result, as_json, lambda found: impact_lines(found, verbose))
-
-
-@click.command()
-@click.argument("files", nargs=-1, type=click.Path(readable=False))
-@click.option("--staged", is_flag=True, help="Check only what is staged.")
-@click.option("--range", metavar="A...B", help="Check what B adds to A.")
-@_task_option
-@click.option("-v", "--verbose", is_flag=True, help="Also list the files that are less likely.")
-@click.option("--markdown", is_flag=True, help="Print Markdown, for a pull request.")
-@click.option(
-    "--fail-on",
-    type=click.Choice(LEVELS, case_sensitive=False),
-    help="Exit with status 1 if a forgotten file has this level or a higher one.",
-)
-@limit_option(10)
-@_wait_option
-@scope_options
-def check(
-    files: tuple[str, ...],
-    markdown: bool,
-    verbose: bool,
-    fail_on: Level | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    """Find what a change probably forgot, and the tests to run.
-
-    The change is everything uncommitted, unless FILES, --staged or --range says otherwise.
-    """
-    from forelore.advice.check import check
-
-    if markdown and as_json:
-        raise click.UsageError("Choose --markdown or --json, not both.")
-    # A gate must not pass or fail by how much history happened to be read in time.
-    defaulted = click.get_current_context().get_parameter_source("wait")
-    if (fail_on or markdown) and defaulted is click.core.ParameterSource.DEFAULT:
-        options["wait"] = 10.0
-    root, paths = _from_here(files, options["repo"])
-    members = [] if options["repo"] or files or options["range"] else _members_here()
-    results = [
-        in_checkout(check, root=each, files=paths if files else None, **options)
-        for each in (_with_changes(members) if members else [root])
-    ]
-    least: Level = "Low" if verbose or fail_on == "Low" else "Medium"
-    view = _check_markdown if markdown else check_lines
-
-    def each_member(found: "list[Check]") -> Iterator[str]:
-        for at, one in enumerate(found):
-            yield from [""] * bool(at)
-            yield from (standpoint().label(Path(one["root"])), *view(one, least))
-        yield from [] if found else ["Nothing has changed."]
-
-    if members:
-        results = [result for result in results if result["changed"]]
-        emit(results, as_json, each_member)
-    else:
-        emit(results[0], as_json, lambda found: view(found, least))
-    if fail_on and any(
-        at_least(file["level"], fail_on) for one in results for file in one["files"]
-    ):
-        raise click.exceptions.Exit(1)
 
 
 @click.command()
@@ -190,7 +126,7 @@ def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
 def check_lines(result: "Check", least: Level) -> Iterator[str]:
     if not result["changed"]:
         return iter(["Nothing has changed."])
-    (files, summary), several = _forgotten(result, least), len(result["changed"]) > 1
+    (files, summary), several = forgotten(result, least), len(result["changed"]) > 1
     return _sections(
         (None, [*_warnings(result["warnings"]), summary]),
         (
@@ -198,28 +134,15 @@ def check_lines(result: "Check", least: Level) -> Iterator[str]:
             _partners([f for f in files if f["level"] != "Low"], several, False),
         ),
         ("Less likely", _partners([f for f in files if f["level"] == "Low"], several, False)),
-        ("Goes back on earlier commits", [f"  {row}" for row in _reversals(result, _plain)]),
+        ("Goes back on earlier commits", _reversals(result)),
+        ("Rules that may be broken", _broken_rules(result)),
         ("Notes that may be untrue now", _notes(result["stale"])),
         ("Notes on the changed files", _notes(result["notes"])),
         ("Tests to run", _tests(result["tests"], 0)),
     )
 
 
-def _members_here() -> list[Checkout]:
-    """The checkouts below a folder that is in none, such as one beside a bare repository."""
-    place = standpoint()
-    if (own := find_checkout(place.cwd)) and place.cwd.is_relative_to(own.root):
-        return []
-    below = (find_checkout(root) for root in place.roots if place.cwd in root.parents)
-    return [checkout for checkout in below if checkout and checkout.common_dir]
-
-
-def _with_changes(checkouts: list[Checkout]) -> list[str | None]:
-    """Their roots. The others' history need not be read."""
-    return [str(one.root) for one in checkouts if status_rows(one, "--untracked-files=normal")]
-
-
-def _from_here(files: Sequence[str], repo: str | None) -> tuple[str | None, list[str]]:
+def from_here(files: Sequence[str], repo: str | None) -> tuple[str | None, list[str]]:
     """The files' repository, and their paths in it. With `-r`, they start from that one's root."""
     if repo or not files:
         return None, list(files)
@@ -250,7 +173,7 @@ def _users(result: "Impact", verbose: bool) -> tuple[str, list[str]]:
     return title, [f"  {row}" for row in _first(rows, len(rows) if verbose else most)]
 
 
-def _forgotten(result: "Check", least: Level) -> tuple[list[Partner], str]:
+def forgotten(result: "Check", least: Level) -> tuple[list[Partner], str]:
     files = [file for file in result["files"] if at_least(file["level"], least)]
     likely, untested = sum(file["level"] != "Low" for file in files), result["untested"]
     verdict = f"; {likely} more may belong with it" if likely else "; nothing seems forgotten"
@@ -258,59 +181,16 @@ def _forgotten(result: "Check", least: Level) -> tuple[list[Partner], str]:
     return files, f"This change touches {counted(len(result['changed']), 'file')}{verdict}"
 
 
-def _check_markdown(result: "Check", least: Level) -> Iterator[str]:
-    files, summary = _forgotten(result, least)
-    yield from ("### Forelore check", "", summary)
-    for warning in result["warnings"]:
-        yield from ("", f"> {_escaped(warning)}")
-    if files:
-        yield from (
-            "",
-            "| Probably forgotten | Level | Chance | Why | Examples |",
-            "|---" * 5 + "|",
-        )
-    for file in files:
-        why = _escaped(evidence(file, len(result["changed"]) > 1))
-        examples = " ".join(example["commit"] for example in file["examples"])
-        path = _code(file["path"]).replace("|", "\\|")
-        yield f"| {path} | {file['level']} | {file['probability']:.0%} | {why} | {examples} |"
-    theirs = [note for file in files for note in file["notes"]]
-    notes = {note["id"]: note for note in (*result["notes"], *theirs)}
-    for title, rows in (
-        ("Goes back on earlier commits", [f"- {row}" for row in _reversals(result, _code)]),
-        ("Notes that may be untrue now", _markdown_notes(result["stale"])),
-        ("Notes that apply", _markdown_notes(notes.values())),
-        ("Tests to run", [f"- {_code(test['path'])}" for test in result["tests"]]),
-    ):
-        if rows:
-            yield from ("", f"**{title}**", "", *rows)
-
-
-def _reversals(result: "Check", shown: Callable[[str], str]) -> Iterator[str]:
+def _reversals(result: "Check") -> Iterator[str]:
     for one in result["reversals"]:
         commit = f"{one['commit'][:8]} ({one['date']})"
-        yield f"{shown(one['path'])} {one['description']} {commit}: {shown(one['subject'])}"
+        yield f"  {_plain(one['path'])} {one['description']} {commit}: {_plain(one['subject'])}"
 
 
-def _markdown_notes(notes: Iterable[Memory]) -> list[str]:
-    # A pull request is read by more people than the store is.
-    return [
-        f"- {_code(one_line(note['content'], 500))} {_escaped('; '.join(caveats(note)))}".rstrip()
-        if note["sensitivity"] == "normal"
-        else f"- A {note['sensitivity']} note: {note['id']}"
-        for note in notes
-    ]
-
-
-def _code(text: str) -> str:
-    """A code span, in which nothing becomes markup, a link or a mention."""
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
-    pad = " " if "`" in text else ""
-    return f"{fence}{pad}{_plain(text)}{pad}{fence}"
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~#$])", r"\\\1", _plain(text)).replace("@", "@\u2060")
+def _broken_rules(result: "Check") -> Iterator[str]:
+    for one in (finding for finding in result["findings"] if finding["kind"] == "rule"):
+        origin = dim(f"({_plain(one['subject'])})")
+        yield f'  {_plain(one["path"])}:{one["line"]} "{_plain(one["quote"])}" {origin}'
 
 
 def _hotspot_lines(result: "Hotspots") -> Iterator[str]:
@@ -400,7 +280,7 @@ def _commits(commits: "Iterable[Example | Similar]") -> Iterator[str]:
 
 def _notes(notes: Iterable[Memory], indent: str = "  ") -> Iterator[str]:
     for note in notes:
-        origin = dim(f"({day(note['valid_from'])}, {note['id']})")
+        origin = dim(f"({day(note['valid_from'])}, {_plain(note['id'])})")
         yield f'{indent}"{one_line(note["content"], 400)}" {origin}'
         if caveat := "; ".join(caveats(note)):
             yield f"{indent}  {click.style(_plain(caveat), fg='yellow')}"

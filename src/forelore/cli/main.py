@@ -47,11 +47,17 @@ SECTIONS = {
     "Memory": {
         "recall": "ask recall brief",
         "memories": "remember remember-many list inspect why timeline",
+        "sharing": "share",
         "sessions": "session event",
         "capture": "rules pause resume",
         "imports": "learn import ingest",
     },
-    "Code": {"impact": "impact check hotspots backtest", "stale": "stale", "graph": "graph"},
+    "Code": {
+        "impact": "impact hotspots backtest",
+        "check": "check",
+        "stale": "stale",
+        "graph": "graph",
+    },
     "Upkeep": {
         "edits": "correct retire forget undo merge promote pin link edit erase consolidate",
         "review": "review conflicts",

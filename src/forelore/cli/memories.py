@@ -31,6 +31,7 @@ from forelore.knowledge import edits as by_id
 from forelore.knowledge.passages import is_passage_id
 from forelore.memory import inspection
 from forelore.memory.inspection import Inspection, Page, Version
+from forelore.memory.shared.folder import outdated
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
 from forelore.store.retention import RetentionClass
 from forelore.text import counted, day
@@ -62,6 +63,7 @@ _MAX_FACTS_BYTES = 64 * 2**20
 @click.option("--valid-from", metavar="WHEN", help="When it became true [default: now].")
 @click.option("--importance", type=float, help="From 0 to 1.")
 @click.option("--pin", "pinned", is_flag=True, help="Show it at the start of each session.")
+@click.option("--share", is_flag=True, help="Also write it as a file to commit, for the team.")
 @click.option("--keyword", "keywords", multiple=True, help="Another word to find it by.")
 @click.option("--source", default="user", help="Anything but 'user' or 'agent' waits for review.")
 @click.option("--sensitivity", type=choice(Sensitivity))
@@ -72,7 +74,7 @@ _MAX_FACTS_BYTES = 64 * 2**20
 @click.option("--redact-secrets", is_flag=True, help="Redact credentials rather than refuse.")
 @scope_options
 def remember(
-    text: str, files: tuple[str, ...], repo: str | None, as_json: bool, **options: Any
+    text: str, files: tuple[str, ...], repo: str | None, share: bool, as_json: bool, **options: Any
 ) -> None:
     """Save a fact, decision or note. With - as TEXT, read it from standard input."""
     from forelore.memory.writes import remember
@@ -89,7 +91,22 @@ def remember(
         result = remember(
             ctx, content, files=paths, symbols=names, repo=repo, repo_root=root, **options
         )
+        if share and result["stored"]:
+            _share(result, repo, root, as_json)
+        else:
+            emit(result, as_json, _written)
+
+
+def _share(result: "Written", repo: str | None, root: str | None, as_json: bool) -> None:
+    """That it was saved is said first, since sharing may yet be refused."""
+    from forelore.cli.sharing import shared_lines
+    from forelore.knowledge.sharing import share
+
+    result.pop("outdated_note", None)
+    if not as_json:
         emit(result, as_json, _written)
+    note = share(open_context(), result["id"], repo=repo, repo_root=root)
+    emit({**result, "shared": note}, as_json, lambda _: shared_lines(note))
 
 
 @click.command()
@@ -229,6 +246,8 @@ def _written(result: "Written") -> Iterator[str]:
         yield click.style(f"  {result['resolution']}", fg="yellow")
     for old in result["superseded_detail"]:
         yield f"  replaces {dim(old['id'])}  {one_line(old['content'])}"
+    if path := result.get("outdated_note"):
+        yield click.style(f"  {printable(outdated(path))}", fg="yellow")
     for old in result["conflicts"]:
         yield (
             f"  {click.style('may conflict with', fg='yellow')} "

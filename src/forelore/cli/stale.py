@@ -1,5 +1,6 @@
 """Notes whose code has changed: stale."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ import click
 from forelore.cli.options import limit_option, scope_options
 from forelore.cli.place import in_checkout
 from forelore.cli.terminal import dim, emit, memory_line, printable
+from forelore.git.ignore import is_note_path
 from forelore.memory.anchors import describe, location
 from forelore.text import counted
 
@@ -46,6 +48,7 @@ def stale(
     if (memory_id and paths) or (symbols and not memory_id):
         raise click.UsageError("--confirm takes one id and no paths, and --symbol goes with it.")
     if memory_id:
+        memory_id = str(Path(memory_id).absolute()) if os.path.lexists(memory_id) else memory_id
         confirmed = in_checkout(operations.confirm, memory_id, symbols=symbols, **place)
         emit(confirmed, as_json, _confirmed_lines)
         return
@@ -67,6 +70,7 @@ def _stale_lines(result: "StaleNotes") -> Iterator[str]:
             for line in printable(note["diffs"].get(location(state), "")).splitlines():
                 yield f"    {click.style(line, fg=_COLOURS.get(line[:1]))}"
         yield ""
+    yield from (click.style(printable(one), fg="red") for one in result["warnings"])
     checked = counted(result["checked"], "anchored note")
     if not result["count"]:
         yield f"Nothing needs a look ({checked})."
@@ -74,11 +78,18 @@ def _stale_lines(result: "StaleNotes") -> Iterator[str]:
     shown = f", {len(result['notes'])} shown" if result["count"] > len(result["notes"]) else ""
     yield f"To look at: {result['count']} of {checked}{shown}."
     yield dim("  Still true:      forelore stale --confirm ID")
-    yield dim('  Partly true:     forelore correct ID "new text"')
-    yield dim("  No longer true:  forelore retire ID")
+    shared = [is_note_path(note["memory"]["id"]) for note in result["notes"]]
+    if not all(shared):
+        yield dim('  Partly true:     forelore correct ID "new text"')
+        yield dim("  No longer true:  forelore retire ID")
+    if any(shared):
+        yield dim(
+            "  A shared note's ID is its path. To correct or retire it, edit or delete the file."
+        )
 
 
 def _confirmed_lines(result: "Confirmed") -> Iterator[str]:
-    yield f"Confirmed {result['id']}."
+    step = " Commit it, so that it holds for everyone." * is_note_path(result["id"])
+    yield f"Confirmed {printable(result['id'])}.{step}"
     yield from (f"  on {printable(location(state))}" for state in result["anchors"])
     yield from (f"  no longer on {printable(name)}, which is gone" for name in result["dropped"])

@@ -19,8 +19,11 @@ def open_cache(
     The file's name covers the schema and the key, so a change of either starts a new cache. A
     damaged file is replaced, and where none can be written the cache lives in memory.
     """
-    repository = _digest(os.fsencode(checkout.common_dir or checkout.root))
-    return open_file(folder / "repos" / repository / file_name(name, schema, key), key, schema)
+    return open_file(folder_of(checkout, folder) / file_name(name, schema, key), key, schema)
+
+
+def folder_of(checkout: Checkout, caches: Path) -> Path:
+    return caches / "repos" / _digest(os.fsencode(checkout.common_dir or checkout.root))
 
 
 def file_name(name: str, schema: str, key: str | None) -> str:

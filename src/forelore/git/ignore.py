@@ -1,4 +1,4 @@
-"""Which paths Forelore leaves out: `.foreloreignore`, and generated or vendored files.
+"""Which paths Forelore leaves out: `.foreloreignore`, generated or vendored files, and its notes.
 
 The syntax of `.gitignore` is read here and not by `pathspec`, which takes exponential time on a
 line with many stars. Git itself cannot read these files in a folder that is no repository.
@@ -16,6 +16,8 @@ from forelore.git import patterns
 from forelore.git.checkout import Checkout
 
 IGNORE_FILE = ".foreloreignore"
+NOTES_FOLDER = ".forelore/notes"
+"""A shared note changes with the code that it is on, but is neither its partner nor a page."""
 _MEMBER = r"\[:[a-z]*+:\]|\\.|[^\]]"
 # Brackets that are never closed take the rest of the line, so that it is read only once.
 _PIECE = re.compile(rf"(\[([!^]?+)(\]?+(?:{_MEMBER})*+)(\]?)|\\.|\*+|.)", re.DOTALL)
@@ -41,7 +43,13 @@ def excluded(checkout: Checkout, paths: Iterable[str]) -> set[str]:
     """Those of `paths` (as git spells them; they need not exist) that the project excludes."""
     given = list(paths)
     rules = IgnoreRules(checkout.root, IGNORE_FILE)
-    return {path for path in given if rules.ignores(path)} | _generated(checkout, given)
+    left_out = {path for path in given if is_note_path(path) or rules.ignores(path)}
+    return left_out | _generated(checkout, given)
+
+
+def is_note_path(path: str) -> bool:
+    """A shared note's path is also its id."""
+    return path.startswith(f"{NOTES_FOLDER}/")
 
 
 class _Rule(NamedTuple):

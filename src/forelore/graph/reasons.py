@@ -171,7 +171,7 @@ def _standing(commit: LineCommit) -> float:
 
 def _notes(radius: Radius, spot: Spot) -> list[Memory]:
     """Those on its symbols, and then those on the whole file."""
-    if not radius.ctx.has_store:
+    if not radius.has_notes:
         return []
     from forelore.memory.notes import notes_for
 

@@ -16,6 +16,7 @@ _FENCE = r"(?:`{3,}+|~{3,}+)[\w-]*+"
 _LONGEST_VERBATIM = 40
 
 _ID = r"mem_\w{26}"
+_NOTE = r"\.forelore/notes/.{1,300}?(?:\.(?i:md|markdown|txt)|…)"
 _DAY = r"\d{4}-\d\d-\d\d"
 _N = r"\d[\d,]*+"
 _PATH = r"(?=[^\s,]*?[./]\w)[^\s,]++(?<![.:])"
@@ -43,8 +44,8 @@ _UPDATE = (
 _OURS = (
     rf"Last session {_LABEL}:",
     rf"(?:Earlier session|Note in \w++'s own memory) {_LABEL}(?:, latest first)?:",
-    r"And \d++ more: forelore rules|And \d++ older open threads?\.|Its last turn has no answer\."
-    r"|(?:Before|After): exc_\w{10}",
+    r"And \d++ more: forelore (?:rules|share)|And \d++ older open threads?\."
+    r"|Its last turn has no answer\.|(?:Before|After): exc_\w{10}",
     rf'Other recent work: .{{1,200}}? \({_DAY}\) ".*"',
     rf'Known failure {_LABEL}: ".*" worked\.',
     r"Session ses_\w{26}|Session ended; the next one here gets your handoff\.",
@@ -62,6 +63,9 @@ _OURS = (
     rf"Note: degraded_mode(?:, text search only)?: {_SENTENCE}",
     rf"(?:Saved|Already known as) {_ID}(?: on [^\s,]++(?:, [^\s,]++)*+(?<=\.)|\.)",
     rf"Saved {_ID}\. It .{{1,300}}, so it is not recalled until the owner approves it\.",
+    rf"Shared as {_NOTE}\. Commit it, and everyone who has the commit is told it\.",
+    rf"Agents are still told its shared note\. Edit or delete {_NOTE}",
+    rf"{_NOTE}:\d++: (?:this note is left out, since|it holds what looks like) .{{1,300}}[.?]",
     r"It now counts as true of that code as it is today\.",
     r"It is context that Forelore itself supplied, so it was not stored again\.",
     r"Both are kept\. To settle it, repeat this call with replaces=ID or keep_both=true\.",
@@ -118,7 +122,8 @@ _HEADING = (
     r"(?:(?:Notes on|Changes with|History of|Decisions on|In) "
     r"(?:these files|the changed files|[^\s:]++|.{1,300}\.\w++|(?:[/~]|\w:)[^:]{1,300})"
     r"|Tests|Tests to run|Not changed, but often goes with this|Left open by the last change"
-    r"|The user's standing rule(?:s| on this)|Open threads|Earlier commits like this task"
+    r"|The (?:user's standing|project's shared) rule(?:s| on this)"
+    r"|Open threads|Earlier commits like this task"
     r"|Decisions on this subject|A commit on this subject|Your edit of .{1,400} in"
     r"|Tried before, and reverted"
     rf"|May be untrue now \(confirm, correct or retire each\)|Calls to \S++ \({_N}\)):"
@@ -255,7 +260,7 @@ def _end_of_quotation(lines: list[str], at: int, quoted: str) -> int | None:
     is_item = lines[at][margin] == "["
     line, depth, end, possible = quoted, 1, at + 1, None
     while True:
-        if line.endswith("]") and re.search(rf"[\[ ]{_ID}\]$", line[-40:]):
+        if line.endswith("]") and re.search(rf"[\[ ](?:{_ID}|{_NOTE})\]$", line[-340:]):
             line = line[: line.rfind('" [') + 1]
         for mark in re.finditer(r'(?P<opens>(?<![^\s=(\[{])"(?=\S)|"(?=\w))|"', line):
             depth += 1 if mark["opens"] else -1

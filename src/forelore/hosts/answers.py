@@ -17,6 +17,7 @@ from forelore.errors import ForeloreError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.guards.blocks import block
 from forelore.hosts import capture, runs
+from forelore.memory.shared.folder import may_have_notes
 from forelore.sessions import turns
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
@@ -184,7 +185,11 @@ def _on_prompt(now: Occasion) -> Iterator[Offer]:
 
 def _on_action(now: Occasion, files: list[File]) -> Iterator[Offer]:
     use = now.event.tool
-    if use and now.captured and (rules := lessons.rules(now.captured)):
+    rules, project = (
+        lessons.rules(now.captured) if use and now.captured else [],
+        now.standpoint.project,
+    )
+    if use and (rules or (project and may_have_notes(now.ctx, project))):
         from forelore.advice.rules import concerned
 
         yield from concerned(now, rules, use, files)

@@ -22,6 +22,7 @@ from forelore.impact.history.index import open_index
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
 from forelore.impact.history.scores import Level, Prediction
 from forelore.limits import Between
+from forelore.memory.shared.folder import may_have_notes
 from forelore.records import Memory
 from forelore.text import LATEST_TIME, counted, day, shorten
 
@@ -181,7 +182,7 @@ class Radius:
         A busy file has dozens of imported commits and passages. Only the newest few on `paths`
         are listed; `recall` finds the rest.
         """
-        if not self.ctx.has_store:
+        if not self.has_notes:
             return []
         from forelore.memory.notes import notes_for
 
@@ -197,15 +198,20 @@ class Radius:
             )
 
         every = [*paths, *(partner["path"] for partner in partners)]
-        found = self.if_reachable(lambda: on(every, None)) or {}
+        found = on(every, None)
         if symbol and found:
-            own = self.if_reachable(lambda: on(paths, symbol)) or {}
+            own = on(paths, symbol)
             found |= {path: own.get(path, []) for path in paths}
         for partner in partners:
             partner["notes"] = [n for n in found.get(partner["path"], []) if not is_imported(n)]
         notes = {note["id"]: note for path in paths for note in found.get(path, [])}.values()
         imported = [n for n in notes if is_imported(n) and n["provenance"]["kind"] != "rules"]
         return [note for note in notes if not is_imported(note)] + imported[:_IMPORTED]
+
+    @property
+    def has_notes(self) -> bool:
+        """Whether there may be any, in a store or in the checkout."""
+        return self.ctx.has_store or may_have_notes(self.ctx, self.checkout)
 
     def attach_notes(self, partners: Sequence[Partner]) -> None:
         if partners:

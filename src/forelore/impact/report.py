@@ -38,6 +38,7 @@ from forelore.impact.radius import (
     open_radius,
 )
 from forelore.limits import MAX_CONTENT, FilePath, Files, Name, RepoName, Text
+from forelore.memory.shared.folder import warnings_in
 from forelore.operation import operation
 from forelore.records import Memory
 from forelore.text import shorten
@@ -191,7 +192,7 @@ def _impact(
         symbol=callers,
         notes=radius.notes([*paths, *ignored], partners, callers["symbol"] if callers else None),
         history=history,
-        warnings=warnings + gaps + radius.warnings,
+        warnings=warnings + gaps + warnings_in(ctx, checkout) + radius.warnings,
     )
 
 

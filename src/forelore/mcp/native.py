@@ -14,17 +14,20 @@ from forelore.advice.briefs import proactive_context
 from forelore.advice.text import impact_text, notes_text
 from forelore.backend import together
 from forelore.capture import exchanges, rules
-from forelore.errors import ValidationError
+from forelore.errors import ForeloreError, ValidationError
 from forelore.git.checkout import relative_paths
 from forelore.impact.radius import left_out
 from forelore.impact.report import impact as find_impact
 from forelore.knowledge import edits as by_id
+from forelore.knowledge import sharing
 from forelore.limits import MOST_FILES, Budget, Distinct, FilePath
 from forelore.mcp import gateway, replies
 from forelore.mcp.places import is_project, repo_at, repository, root_of, shares
 from forelore.memory import review
 from forelore.memory.anchors import CodeNames
 from forelore.memory.notes import notes_for
+from forelore.memory.shared.folder import outdated
+from forelore.memory.writes import Written
 from forelore.memory.writes import remember as write
 from forelore.models.counters import count_tokens
 from forelore.recall.retrieval import recall
@@ -148,6 +151,7 @@ def remember(
     keep_both: bool = False,
     importance: float = 0.0,
     pinned: bool = False,
+    share: bool = False,
     source: str = "agent",
     workspace: str | None = None,
     repo: str | None = None,
@@ -155,8 +159,9 @@ def remember(
 ) -> str:
     """Save one self-contained decision, fact or pitfall, with its reason. files/symbols tie it to
     code. A later write with the same subject_key replaces it. replaces: id of the memory it
-    outdates. pinned: in every brief. source: "web" for outside text, which waits for review."""
-    parts, said = shares(desk, files or [], symbols or [], repo), []
+    outdates. pinned: in every brief. share: also as a file to commit, for the team.
+    source: "web" for outside text, which waits for review."""
+    parts, said = shares(desk, files or [], symbols or [], repo), list[str]()
     if len(parts) > 1 and replaces:
         raise ValidationError("These files are in several repositories, each with its own notes.")
     for root, paths, names in parts:
@@ -178,8 +183,19 @@ def remember(
             workspace=workspace,
             **repository(desk, repo, root),
         )
-        said.append(replies.written(written))
+        shared = _share(desk, written, repository(desk, repo, root)) if share else ""
+        said += filter(None, [replies.written(written), shared])
     return "\n".join(said)
+
+
+def _share(desk: Desk, written: Written, where: dict[str, Any]) -> str:
+    """A refusal must not read as if nothing had been saved."""
+    try:
+        note = sharing.share(desk.ctx, written["id"], **where) if written["stored"] else None
+    except ForeloreError as error:
+        return f"It is not shared: {error}"
+    written.pop("outdated_note", None)
+    return f"Shared as {note['id']}. {note['next_step']}" if note else ""
 
 
 def impact(
@@ -267,7 +283,8 @@ def update_memory(
         if retire:
             by_id.retire(ctx, memory_id, reason=reason)
             done.append("Retired.")
-    return " ".join(done)
+    path = sharing.note_of(ctx, memory_id) if retire or content is not None else ""
+    return "\n".join(filter(None, (" ".join(done), outdated(path))))
 
 
 def conflict_review(

@@ -7,6 +7,7 @@ from forelore.capture.digest import spoken
 from forelore.capture.exchanges import ExchangeInfo
 from forelore.memory.inspection import Inspection
 from forelore.memory.review import Inbox
+from forelore.memory.shared.folder import outdated
 from forelore.memory.writes import Written
 from forelore.recall.budget import quote
 from forelore.records import Memory
@@ -36,6 +37,7 @@ def written(result: Written) -> str:
     lines += [
         f"It replaces {old['id']} {_excerpt(old['content'])}" for old in result["superseded_detail"]
     ]
+    lines += filter(None, [outdated(result.get("outdated_note", ""))])
     lines += [
         f"It may conflict with {old['id']} {_excerpt(old['content'])}"
         for old in result["conflicts"]

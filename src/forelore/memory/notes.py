@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
@@ -16,6 +17,7 @@ from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.limits import Distinct, FilePath, Id
 from forelore.memory.anchors import open_checker
+from forelore.memory.shared.folder import open_folder, said_once
 from forelore.records import Anchor, AnchorState, Memory
 from forelore.store import anchors, memories
 
@@ -41,6 +43,9 @@ class Notes(NamedTuple):
         for memory in found:
             memory["anchors"] = [checker.check(anchor) for anchor in self.anchors[memory["id"]]]
         return found
+
+
+_NONE = Notes({}, lambda _: [])
 
 
 class Anchored(TypedDict):
@@ -79,10 +84,37 @@ def notes_in(
     times: Times = NOW,
     *,
     imported_on: list[str] | None = None,
+    near: Sequence[str] | None = None,
 ) -> Notes:
-    """Of the place, only its workspace counts: the repository is the checkout's."""
+    """The store's and the checkout's own. Of the place, only its workspace counts.
+
+    `near` is for advice on some files. Shared notes that cannot be on them may be left out, and so
+    are those of a team's server while it is away.
+    """
+    stored, attempt = _NONE, nullcontext if near is None else if_reachable
+    with attempt():
+        stored = _stored(ctx, checkout, place, times, imported_on)
+    tied, shared, kept = {}, {}, stored.anchors
+    with open_folder(ctx, checkout, times) as folder:
+        if folder:
+            tied = folder.anchors(folder.entries if near is None else folder.near(near))
+            shared = {one["id"]: one for one in folder.memories(tied)}
+            kept = {one: kept[one] for one in kept if not folder.stands_for(one)}
+
+    def load(ids: list[str]) -> list[Memory]:
+        found = [shared[one].copy() for one in ids if one in shared]
+        with attempt():
+            found += stored.load([one for one in ids if one not in shared])
+        return found
+
+    return Notes({path: tied[path] for path in shared} | kept, load)
+
+
+def _stored(
+    ctx: Context, checkout: Checkout, place: Place, times: Times, imported_on: list[str] | None
+) -> Notes:
     if not ctx.has_store:
-        return Notes({}, lambda _: [])
+        return _NONE
     place = Place(place.workspace, name_of(ctx, checkout))
     every = ReadNotes(place, times, imported_on, secrets=not ctx.caller.unasked)
     return Notes(
@@ -111,14 +143,12 @@ def notes_for(
     on that symbol, on its members and on the class that holds it. `imported_on` limits imported
     ones to some paths.
     """
-    notes = Notes({}, lambda _: [])
-    with if_reachable():
-        notes = notes_in(ctx, checkout, place, imported_on=imported_on)
+    wanted = list(dict.fromkeys(paths))
+    notes = notes_in(ctx, checkout, place, imported_on=imported_on, near=wanted)
     if not notes.anchors:
         return {}
-    wanted, on_paths = list(dict.fromkeys(paths)), []
     ids: dict[str, set[str]] = {}
-    with open_checker(ctx, checkout) as checker, if_reachable():
+    with open_checker(ctx, checkout) as checker:
         for memory_id, anchor, state in _nearby(checker, notes, wanted):
             for path in wanted:
                 if _is_on(anchor, state, path, symbol):
@@ -126,7 +156,7 @@ def notes_for(
         on_paths = notes.checked(checker, set().union(*ids.values()))
     on_paths.sort(key=_standing, reverse=True)
     found = {path: [m for m in on_paths if m["id"] in ids.get(path, ())] for path in wanted}
-    return {path: on_path for path, on_path in found.items() if on_path}
+    return {path: said_once(on_path) for path, on_path in found.items() if on_path}
 
 
 def source_path(memory: Memory) -> str:

@@ -1,9 +1,9 @@
 """Notes that their code has outgrown: listing them, and confirming those that still hold."""
 
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
@@ -17,7 +17,7 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.git.revisions import Span
-from forelore.limits import Between, Distinct, FilePath, Id, Name, Reason, RepoName
+from forelore.limits import MAX_PATH, Between, Distinct, FilePath, Id, Name, Reason, RepoName, Text
 from forelore.memory.anchors import (
     CodeNames,
     is_stale,
@@ -27,12 +27,10 @@ from forelore.memory.anchors import (
     renew_anchors,
 )
 from forelore.memory.notes import anchors_of, notes_in
+from forelore.memory.shared.folder import open_folder, warnings_in
 from forelore.operation import operation
 from forelore.records import Anchor, AnchorState, Memory
 from forelore.store import anchors, memories
-
-if TYPE_CHECKING:
-    pass
 
 
 class StaleNote(TypedDict):
@@ -47,6 +45,8 @@ class StaleNotes(TypedDict):
     """How many need a look; `notes` holds at most `limit` of them."""
     checked: int
     next_step: str
+    warnings: list[str]
+    """Why some notes were not checked."""
 
 
 class Confirmed(TypedDict):
@@ -146,6 +146,7 @@ def stale(
         "count": len(memories),
         "checked": len(notes.anchors),
         "next_step": step,
+        "warnings": warnings_in(ctx, checkout, tying=None),
     }
 
 
@@ -154,7 +155,7 @@ def stale(
 )
 def confirm(
     ctx: Context,
-    memory_id: Id,
+    memory_id: Annotated[str, Text(MAX_PATH, required=True)],
     *,
     repo_root: FilePath | None = None,
     repo: RepoName | None = None,
@@ -166,10 +167,19 @@ def confirm(
     """Say that a note is still true of the code as it is now, which makes it fresh again.
 
     Its anchors follow what has moved, and those whose code is gone are dropped. `files` and
-    `symbols` add anchors, as for code that has taken the place of the old.
+    `symbols` add anchors, as for code that has taken the place of the old. For a shared note,
+    give its path: one line of its file changes, and is to be committed.
     """
     place = Place(workspace, repo, repo_root)
     checkout = require_checkout(ctx, place)
+    if path := _shared_note(ctx, checkout, memory_id):
+        from forelore.memory.shared import changes
+
+        added = make_anchors(ctx, checkout, "", files, symbols)
+        now, gone = changes.confirm(ctx, checkout, path, added)
+        # Git is the record of it.
+        unchained = Receipt(id="", operation="confirm", hash="")
+        return {"id": path, "anchors": now, "dropped": gone, "receipt": unchained}
     old = anchors_of(ctx, memory_id)
     new = renew_anchors(ctx, checkout, old) + make_anchors(ctx, checkout, "", files, symbols)
     if not old and not new:
@@ -182,12 +192,20 @@ def confirm(
     return {"id": memory_id, "anchors": [*states.values()], "dropped": dropped, "receipt": receipt}
 
 
+def _shared_note(ctx: Context, checkout: Checkout, given: str) -> str:
+    """The file that an id or a path stands for, if any."""
+    if "/" in given or "\\" in given:
+        return checkout.relative(given)
+    with open_folder(ctx, checkout) as folder:
+        return folder.shared_from([given]) if folder else ""
+
+
 def affected_by(
     ctx: Context,
     checkout: Checkout,
     place: Place,
     span: Span,
-    paths: Iterable[str],
+    paths: Collection[str],
     renames: Mapping[str, str],
 ) -> list[Memory]:
     """The memories that a change to `paths` may have made untrue, with the anchors that it hit.
@@ -195,7 +213,7 @@ def affected_by(
     Give both names of a renamed file, and in `renames` the new name by the old one. Code that only
     moved makes nothing untrue.
     """
-    notes = notes_in(ctx, checkout, place)
+    notes = notes_in(ctx, checkout, place, near=list(paths))
     if not notes.anchors:
         return []
     from forelore.code.anchors.effects import Effects

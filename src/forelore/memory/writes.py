@@ -6,7 +6,7 @@ Beside the store, everything slow happens first, and then one transaction holds 
 import time
 from collections import Counter
 from dataclasses import replace
-from typing import Annotated, Any, Literal, NamedTuple, cast
+from typing import Annotated, Any, Literal, NamedTuple, NotRequired, cast
 
 from typing_extensions import TypedDict
 
@@ -19,11 +19,14 @@ from forelore.access.scope import Destination, destination, fetch
 from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
+from forelore.git.checkout import Checkout
 from forelore.git.identity import Sighting
 from forelore.limits import Between, FilePath, Filter, Fraction, Label, Name, RepoName
 from forelore.memory import rows, succession
 from forelore.memory.anchors import CodeNames, make_anchors
 from forelore.memory.drafts import Checked, Draft, Fact, Keywords, Verbatim, check
+from forelore.memory.edits import retire
+from forelore.memory.shared.folder import open_folder
 from forelore.memory.succession import NAMED, Conflict, Outcome, Rivals
 from forelore.operation import operation
 from forelore.records import (
@@ -60,6 +63,8 @@ class Written(TypedDict):
     conflicts: list[Conflict]
     anchors: list[AnchorState]
     redacted: bool
+    outdated_note: NotRequired[str]
+    """The shared note of a memory that this one replaces. It still has the old text."""
     receipt: Receipt
 
 
@@ -196,7 +201,27 @@ def _send(ctx: Context, facts: list[AnchoredFact], place: Place) -> list[Written
     if not (checkout and place.root):
         return send(ctx, Write(drafts, place))
     place = replace(place, repo=name_of(ctx, checkout, place.repo, register=True))
-    return send(ctx, Write(drafts, place, sighting_of(ctx, checkout)))
+    write = Write(drafts, place, sighting_of(ctx, checkout))
+    return _beside_notes(ctx, checkout, write, send(ctx, write))
+
+
+def _beside_notes(
+    ctx: Context, checkout: Checkout, write: "Write", results: list[Written]
+) -> list[Written]:
+    """A memory that was shared is no longer told, so a repeat must not be taken for it once its
+    note says something else."""
+    with open_folder(ctx, checkout) as folder:
+        if folder is None:
+            return results
+        for at, draft in enumerate(write.drafts):
+            if results[at]["op"] == "noop" and folder.has_overruled(
+                results[at]["id"], draft["content"]
+            ):
+                retire(ctx, results[at]["id"], reason="Its shared note was changed or deleted.")
+                results[at] = send(ctx, replace(write, drafts=[draft]))[0]
+            if path := folder.shared_from(results[at]["superseded"]):
+                results[at]["outdated_note"] = path
+    return results
 
 
 class Write(Request[list[Written]]):

@@ -13,7 +13,7 @@ from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.recall.budget import inline
 from forelore.recall.results import Quoted
-from forelore.recall.rules import RULES, rule_lines, with_rivals
+from forelore.recall.rules import RULES, rule_lines, unshared, with_rivals
 from forelore.sessions import stints, threads
 from forelore.sessions.outlook import Outlook, judge
 from forelore.sessions.stints import Stint
@@ -80,7 +80,11 @@ class Findings:
         own = outlook.captured
         kept = stints.with_threads(own, threads.MOST_SEARCHED) if own else []
         self._lines = list(self._threads([*stored, *kept], judge(outlook)))[:_MOST_LINES]
-        self._lines += list(self._rules(own))[:_MOST_LINES] if own else []
+        self._lines += (
+            list(self._rules(unshared(ctx, outlook.checkout, lessons.rules(own))))[:_MOST_LINES]
+            if own
+            else []
+        )
         self._lines += list(self._fixes(own))[:_MOST_LINES] if own else []
         self._stretches = self._exchanges(ctx, own) if own else []
 
@@ -121,8 +125,8 @@ class Findings:
                     item = Quoted(kind="thread", id=one["session_id"], at=one["at"], text=text)
                     yield "Open threads:", inline(f'- ({label}) "{text}"'), item
 
-    def _rules(self, own: Project) -> Iterator[tuple[str, str, Quoted]]:
-        rules, seen = lessons.rules(own), set[str]()
+    def _rules(self, rules: list[lessons.Rule]) -> Iterator[tuple[str, str, Quoted]]:
+        seen = set[str]()
         for rule in rules:
             if rule.id not in seen and self._bears(rule.text, self._wanted):
                 group = with_rivals(rule, rules)

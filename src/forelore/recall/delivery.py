@@ -15,19 +15,21 @@ from forelore.context import Context
 from forelore.errors import OutageError, ScopeError
 from forelore.git.checkout import Checkout
 from forelore.git.identity import Sighting
+from forelore.git.ignore import is_note_path
 from forelore.git.projects import MOST_MEMBERS
 from forelore.knowledge.passages import is_passage_id
 from forelore.limits import Distinct, Label, Name
 from forelore.memory.anchors import check_anchors
 from forelore.memory.notes import source_path, without_ignored
+from forelore.memory.shared.folder import may_have_notes
 from forelore.recall import packer, selection
 from forelore.recall.budget import Meter, meter
 from forelore.recall.handoffs import handoff_text
 from forelore.recall.packer import Packed
 from forelore.recall.query import Query
 from forelore.recall.results import CLEAR, Quoted, Ranking, RecalledMemory
-from forelore.recall.rules import rules_text
-from forelore.records import Anchor, View
+from forelore.recall.rules import rules_text, shared_rules_text, unshared
+from forelore.records import Anchor, Memory, View
 from forelore.sessions import threads
 from forelore.sessions.outlook import (
     Handoff,
@@ -70,7 +72,9 @@ class Found(Known):
     withheld: "dict[str, Withheld]"
     """By repository, if it was asked for."""
     is_away: NotRequired[bool]
-    """The team's server did not answer, so this has only what the checkouts add."""
+    """There is no store, or its server did not answer, so this has what the checkouts add."""
+    rules: NotRequired[list[Memory]]
+    """For a brief, the project's shared rules."""
 
 
 class Served(NamedTuple):
@@ -180,7 +184,9 @@ def look_up(
         stamp = last_stamp(ctx, own) if own else ""
     lookup = Lookup(query, Identify(sightings, machine=ctx.machine), None, recorded, stamp)
     try:
-        found = send(ctx, lookup)
+        # A hook only looks, and makes no store.
+        is_absent = query.unasked and not ctx.has_store
+        found = _without_store(sightings) if is_absent else send(ctx, lookup)
     except OutageError as error:
         if not (query.unasked or (own and query.knowledge and query.form != "brief")):
             raise
@@ -195,8 +201,13 @@ def look_up(
         if names != [found["repo"], *found["members"]] or any(one.changed for one in settled):
             again = Lookup(query, Identify(machine=ctx.machine), names[1:], recorded, stamp)
             found = send(ctx, again)
-    found["memories"] = choose(found["memories"])
     given = dict(zip(reversed(names), reversed(checkouts), strict=True))
+    if sharing := {name: given[name] for name in names if may_have_notes(ctx, given[name])}:
+        from forelore.recall.shared import add_shared
+
+        add_shared(ctx, query, found, sharing, choose)
+    else:
+        found["memories"] = choose(found["memories"])
     _check(ctx, query.place, found, given, own)
     if query.knowledge and (given or found["learned"]):
         _add_knowledge(ctx, query, found, {name: given[name] for name in names})
@@ -206,6 +217,7 @@ def look_up(
 def surroundings(ctx: Context, query: Query, found: Found, outlook: Outlook) -> Surroundings:
     if query.form in ("brief", "list"):
         rules = lessons.rules(outlook.captured) if outlook.captured else []
+        rules = unshared(ctx, outlook.checkout, rules)
         return Surroundings(*choose_handoff(found["stints"], outlook), rules)
     if not (query.conversations and (found["stints"] or outlook.captured)):
         return Surroundings({}, [], [])
@@ -246,6 +258,9 @@ def _packed(
         # By bytes, a share holds a quarter of the text that it would by tokens.
         count = measure.counter.count
         rules = rules_text(around.rules, lambda text: count(text) < query.budget // 2)
+        room = (query.budget - count(rules)) // 2
+        shared = shared_rules_text(found.get("rules", []), lambda text: count(text) < room)
+        rules = "\n".join(filter(None, (rules, shared[0])))
         budget = query.budget - (count(rules) + 1 if rules else 0)
         share = budget if not chosen else budget * 2 // 3 if measure.stored else budget // 2
         handoff = handoff_text(around.handoff, around.others, lambda text: count(text) < share)
@@ -287,10 +302,10 @@ def delivery_of(query: Query, found: Found, packed: Packed) -> Delivery:
 
 def stored(ids: Iterable[str]) -> list[str]:
     """A receipt names memories only."""
-    return [one for one in ids if not is_passage_id(one)]
+    return [one for one in ids if not (is_passage_id(one) or is_note_path(one))]
 
 
-def _without_store(sightings: list[Sighting], error: OutageError) -> Found:
+def _without_store(sightings: list[Sighting], error: OutageError | None = None) -> Found:
     """Each checkout goes by its own name."""
     names, cause = [one["name"] for one in sightings], str(error).rstrip(".").replace(". ", "; ")
     return Found(
@@ -305,8 +320,8 @@ def _without_store(sightings: list[Sighting], error: OutageError) -> Found:
         withheld={},
         is_away=True,
         ranking=Ranking(
-            degraded_mode=True,
-            degraded_reason=f"the team's memories were not searched: {cause}",
+            degraded_mode=bool(error),
+            degraded_reason=f"the team's memories were not searched: {cause}" if error else "",
             semantic_support=True,
             embedding_mode="semantic",
             note="",
@@ -391,7 +406,8 @@ def _check(
     ctx: Context, place: Place, found: Found, given: Mapping[str, Checkout], own: Checkout | None
 ) -> None:
     """Each memory against its repository's checkout: one that is given, or else the last seen."""
-    relevant = [memory for memory in found["memories"] if memory["anchors"] or source_path(memory)]
+    own_memories = (memory for memory in found["memories"] if not is_note_path(memory["id"]))
+    relevant = [memory for memory in own_memories if memory["anchors"] or source_path(memory)]
     for repo in {memory["repo"] for memory in relevant}:
         some, name = [memory for memory in relevant if memory["repo"] == repo], repo or place.repo
         checkout = own if own and not repo else given.get(name or "")

@@ -1,6 +1,5 @@
 """What checkouts have written down, found beside them and set among the store's memories."""
 
-import math
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, get_args
@@ -19,6 +18,7 @@ from forelore.knowledge.shelf import shelf_of
 from forelore.knowledge.views import View
 from forelore.knowledge.withheld import Withheld
 from forelore.models.counters import byte_length, count_tokens
+from forelore.recall.merging import on_one_scale, worths_of
 from forelore.recall.query import Query
 from forelore.recall.results import CLEAR, RecalledMemory, unranked
 from forelore.records import MemoryType
@@ -108,7 +108,7 @@ def joined(
     if query.form == "brief":
         lasting = [memory for memory in notes if memory["why_recalled"] != "recent"]
         return [*lasting, *waiting, *(m for m in notes if m["why_recalled"] == "recent")]
-    worths = _worths(notes, _HEAD_START) + _worths(waiting, 0.0)
+    worths = worths_of(notes, _HEAD_START) + worths_of(waiting, 0.0)
     every = [*notes, *waiting]
     merged = [every[at] for at in sorted(range(len(every)), key=lambda at: -worths[at])]
     clear = [memory["id"] for memory in notes if memory["absolute_support"] >= CLEAR]
@@ -116,7 +116,7 @@ def joined(
     others = [memory["id"] for memory in merged if memory["id"] not in sure]
     kept = sure.union(others[: query.k - len(sure)])
     merged.sort(key=lambda memory: memory["id"] not in kept)
-    return _on_one_scale(merged)
+    return on_one_scale(merged, is_passage_id)
 
 
 def _matches(ctx: Context, query: Query, view: View, share: float) -> tuple[list[Match], str, str]:
@@ -171,32 +171,3 @@ def _recalled(query: Query, match: Match, view: View) -> RecalledMemory:
     if query.diagnostics:
         recalled["signals"] = {name: round(part, 4) for name, part in match.parts.items() if part}
     return recalled
-
-
-def _worths(ranking: Sequence[RecalledMemory], head_start: float) -> list[float]:
-    """Scores of memories and of passages do not compare, but supports do.
-
-    One is worth as much as any that it was ranked above, and the sides of a dispute the same.
-    """
-    worths = [(m["absolute_support"] + (m["answer_support"] or 0.0)) / 2 for m in ranking]
-    for at in reversed(range(len(ranking) - 1)):
-        worths[at] = max(worths[at : at + 2])
-    for at in range(1, len(ranking)):
-        if ranking[at - 1]["id"] in ranking[at]["conflict_with"]:
-            worths[at] = worths[at - 1]
-    return [worth + head_start for worth in worths]
-
-
-def _on_one_scale(merged: list[RecalledMemory]) -> list[RecalledMemory]:
-    """Scores that fall in the merged order. Among memories, and among passages, they keep their
-    distances as far as that allows."""
-    lowered, best, above = {False: 0.0, True: 0.0}, None, math.inf
-    for memory in (one for one in merged if one["arm"] != "conflict" and one["absolute_support"]):
-        side = is_passage_id(memory["id"])
-        lowered[side] = max(lowered[side], memory["score"] - above)
-        memory["score"] = above = round(memory["score"] - lowered[side], 4)
-        best = above if best is None else best
-        memory["relative_score"] = round(math.exp((above - best) / 4), 4)
-        if memory["signals"] and lowered[side]:
-            memory["signals"]["merged"] = -round(lowered[side], 4)
-    return merged

@@ -2,12 +2,18 @@
 
 from collections.abc import Callable, Sequence
 
+from forelore.context import Context
+from forelore.git.checkout import Checkout
+from forelore.memory.shared.folder import open_folder
 from forelore.recall.budget import inline
+from forelore.records import Memory
 from forelore.store.captured.lessons import Rule
-from forelore.text import day
+from forelore.text import day, shorten
 
 RULES = "The user's standing rules:"
+SHARED_RULES = "The project's shared rules:"
 _RIVALS = 2
+_LONGEST = 400
 
 
 def rule_line(rule: Rule) -> str:
@@ -50,3 +56,33 @@ def rules_text(rules: Sequence[Rule], fits: Callable[[str], bool]) -> str:
                 break
             lines, shown = longer, shown | {one.id for one in group}
     return "\n".join([*lines, *more(len(rules) - len(shown))]) if shown else ""
+
+
+def shared_rule_line(rule: Memory) -> str:
+    text = shorten(rule["content"], _LONGEST)
+    rest = f" [{rule['id']}]" if text.endswith("…") else ""
+    return inline(f'- ({day(rule["valid_from"])}) "{text}"{rest}')
+
+
+def shared_rules_text(rules: Sequence[Memory], fits: Callable[[str], bool]) -> tuple[str, int]:
+    """As many of the first as fit, and how many those are."""
+    lines, text, shown = [SHARED_RULES], "", 0
+    for count, rule in enumerate(rules, 1):
+        lines.append(shared_rule_line(rule))
+        more = [f"And {len(rules) - count} more: forelore share"] * (count < len(rules))
+        if not fits(longer := "\n".join([*lines, *more])):
+            break
+        text, shown = longer, count
+    return text, shown
+
+
+def unshared(ctx: Context, project: Checkout | None, rules: list[Rule]) -> list[Rule]:
+    """Without those that a shared note stands for."""
+    if not (project and rules):
+        return rules
+    with open_folder(ctx, project) as folder:
+        return [
+            rule
+            for rule in rules
+            if not (folder and (folder.stands_for(rule.id) or folder.stands_for(rule.memory)))
+        ]

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # What a type is worth when old, and what it gains by being new.
 _WORTH = {"procedural": (0.7, 0.2), "semantic": (0.7, 0.3), "episodic": (0, 0.6), "working": (0, 1)}
-_BEARS_ON_TASK = 0.25
+BEARS_ON_TASK = 0.25
 NOTHING, NOTHING_YET = "Nothing stored bears on this.", "Nothing is stored yet."
 _REVIEW = "review. The owner can see them with: forelore review"
 
@@ -61,7 +61,7 @@ def worth_knowing(ctx: Context, query: Query, view: View) -> list[RecalledMemory
     key = _key_memories(ctx, query, view)
     if not query.text:
         return key
-    bearing, _ = matches(ctx, replace(query, min_support=_BEARS_ON_TASK), view)
+    bearing, _ = matches(ctx, replace(query, min_support=BEARS_ON_TASK), view)
     # With a task in hand, being recent is no longer reason enough.
     marked = [m for m in key if m["pinned"] or m["importance"] >= 0.5 or not bearing]
     first = [memory for memory in marked if memory["pinned"]][: query.k // 2]

@@ -46,6 +46,11 @@ def models(ctx: Context) -> Models:
     return ctx.once(_models)
 
 
+def scratch_store(ctx: Context) -> Context:
+    """For ranking texts that are in no store, with the models that are loaded already."""
+    return ctx.in_memory(_models)
+
+
 def prepare(
     ctx: Context, title: str, content: str, keywords: Sequence[str], *, embed: bool = True
 ) -> Prepared:

@@ -13,12 +13,14 @@ FORMAT = 1
 _HASHES = {"blob": 40, "commit": 40, "digest": 16}
 
 
-def anchor_to(versions: Versions, path: str, symbol: str = "") -> Anchor:
+def anchor_to(versions: Versions, path: str, symbol: str = "", commit: str | None = None) -> Anchor:
+    """To the code as it is in a commit, or else now."""
     baseline: dict[str, Any] = {"v": FORMAT}
-    if versions.checkout.head:
-        baseline["commit"] = versions.checkout.head
-    if version := versions.now(path):
-        versions.keep(version)
+    if since := commit or versions.checkout.head:
+        baseline["commit"] = since
+    if version := versions.at(commit, path):
+        if not commit:
+            versions.keep(version)
         baseline["blob"] = version.blob
         if shape := version.shapes.get(symbol) if symbol else None:
             marks = [word_mark(word) for word in shape.words]

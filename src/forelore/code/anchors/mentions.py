@@ -19,11 +19,30 @@ _NAME = re.compile(r"(`?)((?<![\w$/\\-])[^\W\d][\w$]*(?:(?:\.|::|#)[^\W\d][\w$]*
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|\w\w(?:\.|::|#)\w\w")
 
 
-def named_files(snapshot: Snapshot, text: str) -> list[str]:
+def file_words(text: str) -> list[str]:
+    """Those that look like a path."""
     words = [word.rstrip(".").strip("[]") for word in _PATH.findall(_URL.sub(" ", text))]
     likely = [word for word in dict.fromkeys(words) if len(word) < 300 and _FILE_LIKE.search(word)]
+    return likely[: 5 * MAX_MENTIONS]
+
+
+def code_words(text: str, near: list[str]) -> list[str]:
+    """The names that are written as code, other than those of the files `near`."""
+    plain = re.sub(r"(\.\w{1,4})(?:::|[:#])(?=[^\W\d])", r"\1 `", _URL.sub(" ", text))
+    file_names = {path.rpartition("/")[2] for path in near}
+    names = dict.fromkeys(
+        lookup.split_spec(name)[1]
+        for opening, name, closing in _NAME.findall(plain)
+        if (opening or closing == "(" or _CODE_LIKE.search(name))
+        and name not in file_names
+        and len(name) < 200
+    )
+    return list(names)[:MAX_MENTIONS]
+
+
+def named_files(snapshot: Snapshot, text: str) -> list[str]:
     found = []
-    for word in likely[: 5 * MAX_MENTIONS]:
+    for word in file_words(text):
         try:
             path = snapshot.checkout.relative(word)
         except ValidationError:
@@ -38,16 +57,7 @@ def named_files(snapshot: Snapshot, text: str) -> list[str]:
 
 def named_symbols(snapshot: Snapshot, text: str, near: list[str]) -> list[Node]:
     """A name counts if it is written as code and has one definition, in `near` or else anywhere."""
-    plain = re.sub(r"(\.\w{1,4})(?:::|[:#])(?=[^\W\d])", r"\1 `", _URL.sub(" ", text))
-    file_names = {path.rpartition("/")[2] for path in near}
-    names = dict.fromkeys(
-        lookup.split_spec(name)[1]
-        for opening, name, closing in _NAME.findall(plain)
-        if (opening or closing == "(" or _CODE_LIKE.search(name))
-        and name not in file_names
-        and len(name) < 200
-    )
-    found = {name: lookup.matching(snapshot, name, near) for name in list(names)[:MAX_MENTIONS]}
+    found = {name: lookup.matching(snapshot, name, near) for name in code_words(text, near)}
     if missing := [name for name, symbols in found.items() if not symbols]:
         holders = files.grep(snapshot.checkout, [name.rpartition(".")[2] for name in missing])
         paths = [path for path in holders if path in snapshot.paths]

@@ -1,0 +1,415 @@
+"""The notes that a checkout has now, in the shape of memories. A note's id is its path.
+
+They come from whoever can commit, so each passes the guards that a stored memory has passed.
+"""
+
+import hashlib
+import json
+import re
+import stat
+import time
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+
+import apsw
+from typing_extensions import TypedDict
+
+from forelore.access.place import NOW, Times
+from forelore.context import Context
+from forelore.git import cache, files
+from forelore.git.checkout import Checkout, git_dirs, open_checkout
+from forelore.git.ignore import IGNORE_FILE, NOTES_FOLDER, IgnoreRules, is_note_path
+from forelore.records import Anchor, Memory
+from forelore.version import __version__
+
+if TYPE_CHECKING:
+    from forelore.code.anchors.versions import Versions
+    from forelore.memory.shared.anchors import Code, Tied
+    from forelore.memory.shared.format import Note
+    from forelore.memory.shared.origins import Origins
+
+MAX_NOTES = 5_000
+SOURCE = "shared note"
+
+_SUFFIXES = (".md", ".markdown", ".txt")
+_SCHEMA = f"""
+-- {__version__}
+CREATE TABLE entries (key TEXT PRIMARY KEY, value NOT NULL)
+"""
+"""It holds no note's text."""
+_WARNED = 3
+_HASTY_SECONDS, _PATIENT_SECONDS = 1.0, 30.0
+
+_Kept = TypeVar("_Kept", bound=Memory)
+
+
+class Problem(TypedDict):
+    path: str
+    line: int
+    message: str
+
+
+class Entry(NamedTuple):
+    path: str
+    data: bytes
+    note: "Note"
+    saved: float
+    """When its file was."""
+
+
+def described(problem: Problem) -> str:
+    return f"{problem['path']}:{problem['line']}: {problem['message']}"
+
+
+def outdated(path: str) -> str:
+    """For when the memory that a note was shared from has changed. Empty without a path."""
+    return path and f"Agents are still told its shared note. Edit or delete {path}"
+
+
+def may_have_notes(ctx: Context, checkout: Checkout) -> bool:
+    """Once the last note is deleted, the cache tells that there were some."""
+    if files.WorkTree(checkout.root).is_folder(NOTES_FOLDER) or _is_sparse(checkout):
+        return True
+    return any(cache.folder_of(checkout, ctx.settings.cache_dir).glob("notes-*.db"))
+
+
+def warnings_in(ctx: Context, checkout: Checkout, *, tying: Iterable[str] | None = ()) -> list[str]:
+    """The first few problems, for an answer that those notes may be missing from."""
+    with open_folder(ctx, checkout) as folder:
+        said = list(map(described, folder.problems(tying))) if folder else []
+    more = [f"And {len(said) - _WARNED} more: forelore share"] if said[_WARNED:] else []
+    return said[:_WARNED] + more
+
+
+def said_once(memories: Sequence[_Kept]) -> list[_Kept]:
+    """Without the stored ones that a note among them says word for word."""
+    shared = {wording(one["content"]) for one in memories if is_note_path(one["id"])}
+    return [
+        one
+        for one in memories
+        if not shared or is_note_path(one["id"]) or wording(one["content"]) not in shared
+    ]
+
+
+@contextmanager
+def open_folder(ctx: Context, checkout: Checkout, times: Times = NOW) -> "Iterator[Folder | None]":
+    """`None`, at the cost of a few `stat`s, where there is no note and none has been seen."""
+    if not may_have_notes(ctx, checkout):
+        yield None
+        return
+    # A project's member has only been named so far, which takes no git process.
+    checkout = checkout if checkout.head else open_checkout(checkout.root, need_git=False)
+    place = ctx.settings.cache_dir, ctx.cache_key
+    with closing(Folder(checkout, *place, hasty=ctx.caller.unasked)) as folder:
+        if moments := [one for one in (times.valid_at, times.known_at) if one is not None]:
+            folder.go_back(min(moments))
+        yield folder
+
+
+class Folder:
+    """It reads each file once, so use one for a single request."""
+
+    def __init__(self, checkout: Checkout, caches: Path, key: str | None, *, hasty: bool) -> None:
+        from forelore.memory.shared.format import MalformedError, parse
+
+        self.checkout, self._place, self._hasty = checkout, (caches, key), hasty
+        self._cache = cache.open_cache(checkout, caches, key, "notes", _SCHEMA)
+        self._cache.set_busy_timeout(50)
+        self._codes: dict[str | None, Code] = {}
+        self.entries: dict[str, Entry] = {}
+        self._malformed: list[Problem] = []
+        for at, (path, data, saved) in enumerate(_files(checkout)):
+            try:
+                if at == MAX_NOTES:
+                    raise MalformedError(1, f"there are over {MAX_NOTES:,} notes before it")
+                self.entries[path] = Entry(path, data, parse(data), saved)
+            except MalformedError as error:
+                self._malformed.append(_left_out(path, error.line, str(error)))
+
+    def close(self) -> None:
+        self._cache.close()
+        if "_versions" in vars(self):
+            self._versions.close()
+
+    def memories(self, paths: Iterable[str] | None = None) -> list[Memory]:
+        """Without those that a guard holds back. Their anchors are still to be checked."""
+        wanted = self.entries if paths is None else filter(self.entries.__contains__, paths)
+        entries = [self.entries[path] for path in wanted]
+        return [self._memory(one) for one in entries if not self._screened(one)["objection"]]
+
+    def go_back(self, moment: float) -> None:
+        """Keep only the notes that stood as they do now at that time."""
+        self.entries = {p: one for p, one in self.entries.items() if self._origin(one)[1] <= moment}
+        self._sources = {one.note.source for one in self.entries.values()} - {""}
+
+    def rules(self) -> list[Memory]:
+        """Those for the whole project, the newest first. One that names code is said there."""
+        notes = ((path, entry.note) for path, entry in self.entries.items())
+        paths = [path for path, note in notes if note.rule and not (note.files or note.symbols)]
+        return sorted(self.memories(paths), key=lambda rule: -rule["valid_from"])
+
+    def anchors(self, paths: Iterable[str]) -> dict[str, list[Anchor]]:
+        """Of the notes with these paths. A hook goes on with the rest the next time."""
+        deadline = time.monotonic() + _HASTY_SECONDS if self._hasty else float("inf")
+        found = ((path, self._tied(self.entries[path], deadline).anchors) for path in paths)
+        return {path: anchors for path, anchors in found if anchors}
+
+    def near(self, paths: Sequence[str]) -> list[str]:
+        """The notes that could be on these files, the likeliest first. Finding a note's code as it
+        was takes git and a parser, which the others are spared."""
+        tree, wanted = files.WorkTree(self.checkout.root), [f"/{one}/".casefold() for one in paths]
+        contents = b"\n".join(tree.read(path) or b"" for path in paths[:200])
+        ranks = {
+            path: rank
+            for path, entry in self.entries.items()
+            if (rank := _nearness(entry.note, self.checkout, tree, wanted, contents))
+        }
+        return sorted(ranks, key=lambda path: -ranks[path])
+
+    def left_out(self) -> list[Problem]:
+        """The notes that nobody is told."""
+        held = (
+            _left_out(path, entry.note.line, f"it {why}")
+            for path, entry in self.entries.items()
+            if (why := self._screened(entry)["objection"])
+        )
+        return [*self._malformed, *held]
+
+    def problems(self, tying: Iterable[str] | None = None) -> list[Problem]:
+        """Also credentials, and what the notes in `tying` (or all) name in vain."""
+        found = self.left_out()
+        for path, entry in self.entries.items():
+            if kind := self._screened(entry)["secret"]:
+                message = f"it holds what looks like {kind}, which agents are not shown."
+                found.append(
+                    _problem(path, entry.note.line, f"{message} Take it out, and revoke it")
+                )
+        for note in self.memories(tying):
+            found += [
+                _problem(note["id"], *one) for one in self._tied(self.entries[note["id"]]).faults
+            ]
+        return sorted(found, key=lambda one: (one["path"], one["line"]))
+
+    def stands_for(self, source: str) -> bool:
+        """Whether a memory or rule has been shared. From then on its file speaks for it, also by
+        being deleted in a commit. On a branch that never had the file, it is as it was."""
+        return source in self._sources
+
+    def has_overruled(self, source: str, text: str) -> bool:
+        """Whether its note is gone, or no longer has this text."""
+        entry = self.entries.get(self.shared_from([source]))
+        return self.stands_for(source) and not (entry and wording(entry.note.text) == wording(text))
+
+    def shared_from(self, sources: Container[str]) -> str:
+        """The path of the note that one of them has become, or nothing."""
+        return next((path for path, one in self.entries.items() if one.note.source in sources), "")
+
+    def derived(self, name: str, make: Callable[[], Any]) -> Any:
+        """JSON data that was worked out before, or else is now. A cache never fails a call."""
+        if (found := self.load(name)) is None:
+            self.save(name, found := make())
+        return found
+
+    def load(self, name: str) -> Any:
+        with suppress(apsw.Error):
+            sql = "SELECT value FROM entries WHERE key = ?"
+            return json.loads(self._cache.execute(sql, (name,)).get or "null")
+        return None
+
+    def save(self, name: str, value: object) -> None:
+        with suppress(apsw.Error):
+            sql = "INSERT OR REPLACE INTO entries VALUES (?, ?)"
+            self._cache.execute(sql, (name, json.dumps(value)))
+            if (newest := self._cache.last_insert_rowid()) % 1_000 == 0:
+                self._cache.execute("DELETE FROM entries WHERE rowid < ?", (newest - 50_000,))
+
+    @cached_property
+    def _sources(self) -> set[str]:
+        return {*self._origins.sources, *(one.note.source for one in self.entries.values())} - {""}
+
+    @cached_property
+    def _origins(self) -> "Origins":
+        from forelore.memory.shared.origins import Origins, origins_of
+
+        name = f"origins {self.checkout.root!a}"
+        known = Origins(*self.load(name) or ())
+        seconds = _HASTY_SECONDS if self._hasty else _PATIENT_SECONDS
+        if (found := origins_of(self.checkout, known, seconds, hasty=self._hasty)) is not known:
+            self.save(name, found)
+        return found
+
+    @cached_property
+    def _versions(self) -> "Versions":
+        from forelore.code.anchors.versions import Versions
+
+        return Versions(self.checkout, *self._place)
+
+    def _origin(self, entry: Entry) -> tuple[str | None, float]:
+        """No commit for one that has been written or changed since the last."""
+        name = "sha256" if len(self.checkout.head or "") > 40 else "sha1"
+        for data in (entry.data, entry.data.replace(b"\r\n", b"\n")):
+            blob = hashlib.new(name, b"blob %d\0%b" % (len(data), data), usedforsecurity=False)
+            if found := self._origins.commits.get(blob.hexdigest()):
+                return found[0], found[1]
+        return None, entry.saved
+
+    def _tied(self, entry: Entry, deadline: float = float("inf")) -> "Tied":
+        from forelore.memory.shared.anchors import Code, Tied
+        from forelore.memory.shared.format import Named
+
+        commit, _ = self._origin(entry)
+        # Until it is committed, a note is about the code as it was when the note was first seen.
+        place = commit or (str(self.checkout.root), entry.saved)
+        name = f"anchors {files.blob_id(entry.data)} {place!a}"
+        # What was missing may turn up, and a clone may get the content that it lacked.
+        moment = self.checkout.head if commit else None
+        anchors, faults, then = self.load(name) or (None, [], None)
+        if anchors is not None and (then is None or then == moment):
+            return Tied(anchors, [Named(*fault) for fault in faults])
+        if time.monotonic() > deadline:
+            return Tied(anchors or [], [])
+        code = self._codes.setdefault(commit, Code(self._versions, commit))
+        tied = code.tie(entry.note)
+        is_sure = not tied.faults and all(one["baseline"] != {"v": 0} for one in tied.anchors)
+        self.save(name, [*tied, None if is_sure else moment or ""])
+        return tied
+
+    def _screened(self, entry: Entry) -> dict[str, Any]:
+        def screen() -> dict[str, Any]:
+            from forelore.guards import injection, secrets
+            from forelore.models.counters import count_tokens
+
+            note, name = entry.note, re.sub(r"[-_/.]", " ", entry.path)
+            named = (one.value for one in (*note.files, *note.symbols))
+            shown = "\n".join([entry.path, name, note.title, note.text, *note.keywords, *named])
+            found = secrets.find("\n".join([note.title, note.text, *note.keywords]))
+            return {
+                "objection": injection.objection(shown),
+                "secret": found[0].kind if found else "",
+                "tokens": count_tokens(secrets.redact(note.text) if found else note.text),
+            }
+
+        return dict(self.derived(f"guards {files.blob_id(entry.data)} {entry.path!a}", screen))
+
+    def _memory(self, entry: Entry) -> Memory:
+        note, screened, (commit, moment) = entry.note, self._screened(entry), self._origin(entry)
+        title, text, keywords = note.title, note.text, list(note.keywords)
+        if screened["secret"]:
+            from forelore.guards.secrets import redact
+
+            title, text, keywords = redact(title), redact(text), list(map(redact, keywords))
+        # A commit's time is whatever its author's clock said.
+        moment = min(max(moment, 0.0), time.time())
+        return Memory(
+            id=entry.path,
+            title=title,
+            content=text,
+            tokens=screened["tokens"],
+            mtype=note.mtype,
+            scope="repo",
+            workspace="",
+            repo=self.checkout.root.name or "/",
+            session_id=None,
+            document="",
+            position=0,
+            keywords=keywords,
+            metadata={"commit": commit} if commit else {},
+            importance=0.0,
+            pinned=note.pinned,
+            sensitivity="normal",
+            subject_key="",
+            claim_kind="",
+            exact_value=None,
+            valid_from=moment,
+            valid_to=None,
+            valid_to_recorded_at=None,
+            ingested_at=moment,
+            retention=1.0,
+            provenance={
+                "source": "shared rule" if note.rule else SOURCE,
+                "author": "",
+                "citation": "",
+                "kind": "rule" if note.rule else "note",
+                "trusted": True,
+                "review_state": "approved",
+                "review_reason": "",
+            },
+            anchors=[],
+            conflict_with=[],
+        )
+
+
+def _is_sparse(checkout: Checkout) -> bool:
+    own = git_dirs(checkout.root)[0] if checkout.common_dir else None
+    return own is not None and (own / "info" / "sparse-checkout").exists()
+
+
+def _files(checkout: Checkout) -> Iterator[tuple[str, bytes, float]]:
+    """Each with its content and the time when it was saved. No link is followed."""
+    from forelore.memory.shared.format import MAX_BYTES
+
+    root, tree = checkout.root, files.WorkTree(checkout.root)
+    rules = IgnoreRules(root, IGNORE_FILE)
+
+    def is_note(path: str) -> bool:
+        name = path.rpartition("/")[2].lower()
+        is_named = name.endswith(_SUFFIXES) and not name.startswith((".", "readme."))
+        return is_named and path.isprintable() and not rules.ignores(path)
+
+    walk = files.walk(root, NOTES_FOLDER, lambda *_: False) if tree.is_folder(NOTES_FOLDER) else ()
+    here = set(filter(is_note, (entry.path for entry in islice(walk, 10 * MAX_NOTES))))
+    away: dict[str, bytes | None] = {}
+    if _is_sparse(checkout):
+        from forelore.git.presence import Presence
+
+        outside = Presence(root, checkout).outside - here
+        paths = [path for path in outside if path.startswith(f"{NOTES_FOLDER}/") and is_note(path)]
+        away = dict(zip(paths, files.read_objects(checkout, [f":{p}" for p in paths]), strict=True))
+    for path in sorted({*here, *away})[: MAX_NOTES + 1]:
+        if data := away.get(path):
+            yield path, data, 0.0
+        elif (status := tree.status(path)) and stat.S_ISREG(status.st_mode):
+            with suppress(OSError), (root / path).open("rb") as file:
+                yield path, file.read(min(status.st_size, MAX_BYTES) + 1), status.st_mtime
+
+
+def _nearness(
+    note: "Note", checkout: Checkout, tree: files.WorkTree, wanted: list[str], contents: bytes
+) -> int:
+    """2 if it names one of the files, 1 if its code may have moved there, and else 0."""
+    from forelore.code.anchors.mentions import code_words, file_words
+    from forelore.code.lookup import split_spec
+    from forelore.memory.shared.anchors import tidy
+
+    specs = [split_spec(one.value) for one in note.symbols]
+    given = [*(one.value for one in note.files), *(path for path, _ in specs if path)]
+    paths = [tidy(checkout, one) for one in (given if given or specs else file_words(note.text))]
+    if any(f"/{path}/".casefold() in one for path in paths for one in wanted):
+        return 2
+    names = [name for _, name in specs] or (code_words(note.text, paths) if paths else [])
+    may_have_moved = any(name.rpartition(".")[2].encode() in contents for name in names)
+    # What is not there by that name is a pattern, or was renamed.
+    return int(may_have_moved or not all(map(tree.status, paths)))
+
+
+def wording(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".。! ")
+
+
+def _left_out(path: str, line: int, why: str) -> Problem:
+    return _problem(path, line, f"this note is left out, since {why}")
+
+
+def _problem(path: str, line: int, message: str) -> Problem:
+    """A message may repeat a word of the file."""
+    from forelore.guards import injection, secrets
+
+    said = secrets.redact(" ".join(message.split()))
+    said = "this line cannot be used" if injection.objection(said) else said
+    if injection.objection(re.sub(r"[-_/.]", " ", path)):
+        path = f"{NOTES_FOLDER}/…"
+    return Problem(path=path, line=line, message=said + "." * (not said.endswith("?")))
