@@ -12,7 +12,7 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git import changes
 from forelore.git.changes import ChangeSet
-from forelore.git.checkout import Checkout, relative_paths
+from forelore.git.checkout import Checkout, is_partial, relative_paths
 from forelore.git.ignore import excluded
 from forelore.git.revisions import Range, Span
 from forelore.impact import dependents
@@ -42,6 +42,7 @@ from forelore.records import Memory
 
 _LISTED = 10
 _TEST_FILES = 20
+_PARTIAL = "This is a partial clone, so lines are compared only where it has the earlier code."
 
 
 class Untested(TypedDict):
@@ -112,6 +113,7 @@ def check(
     with open_radius(ctx, checkout, whole.before, wait, place) as radius:
         result = check_change(radius, whole, paths, asked.spans, task=task or "", limit=limit)
     result["findings"] = findings_of(ctx, checkout, asked if files is None else whole, result)
+    result["warnings"] += [_PARTIAL] if asked.after and is_partial(checkout) else []
     result["warnings"] += warnings_in(ctx, checkout, tying=paths)
     return result
 

@@ -14,7 +14,7 @@ from forelore.advice.text import note_line
 from forelore.backend import outage
 from forelore.errors import ValidationError
 from forelore.git import patches
-from forelore.git.ignore import IGNORE_FILE, IgnoreRules, excluded
+from forelore.git.ignore import IGNORE_FILE, IgnoreRules, excluded, is_note_path
 from forelore.git.patches import Lines
 from forelore.impact.asked import files_meant
 from forelore.impact.focus import Focus, span_of
@@ -22,6 +22,7 @@ from forelore.impact.history.likeness import likeness_of
 from forelore.impact.lines import LineHistory
 from forelore.impact.radius import Radius, open_radius
 from forelore.memory.notes import notes_for
+from forelore.memory.shared.folder import described, open_folder
 from forelore.recall.budget import inline
 from forelore.records import Memory
 from forelore.sessions import turns
@@ -61,6 +62,8 @@ class _Look:
 
     def offers(self, lines: Lines | None) -> list[Offer]:
         now, (checkout, path) = self.now, self.file
+        if is_note_path(path):
+            return self._of_own_note() if self.is_edited else []
         is_ignored = IgnoreRules(checkout.root, IGNORE_FILE).ignores(path)
         try:
             offers = self._from_history(lines) if checkout.head and not is_ignored else []
@@ -79,6 +82,14 @@ class _Look:
         if self.places and checkout not in now.unread_history and not outage(now.ctx):
             return offers if now.journal.claim("file", self.places) else []
         return offers
+
+    def _of_own_note(self) -> list[Offer]:
+        """Whoever writes a note that cannot be used should hear so while it is at hand."""
+        with open_folder(self.now.ctx, self.checkout) as folder:
+            problems = folder.problems([self.path]) if folder else []
+        said = (inline(described(one)) for one in problems if one["path"] == self.path)
+        root = self.checkout.root
+        return [Offer("note", [self.path], one, 1, [("malformed", one)], "", root) for one in said]
 
     def _from_history(self, lines: Lines | None) -> list[Offer]:
         now, (checkout, path), head = self.now, self.file, self._head()

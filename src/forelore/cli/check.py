@@ -15,6 +15,7 @@ from forelore.cli.terminal import emit
 from forelore.errors import ForeloreError, UnavailableError
 from forelore.git.checkout import Checkout, find_checkout, is_partial, open_checkout, shared_file
 from forelore.git.files import status_rows
+from forelore.git.ignore import is_note_path
 from forelore.impact.history.scores import LEVELS, Level, at_least
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _WARNING = "warning"
 _GATE_WAIT = 10.0
 _FILE = click.Path(dir_okay=False, path_type=Path, readable=False)
+_CLONE_WARNINGS = ("This is a shallow clone", "This is a partial clone")
 _CURES = {
     "GITHUB_ACTIONS": "Give actions/checkout 'fetch-depth: 0', and no 'filter'.",
     "GITLAB_CI": "Set the job's variable 'GIT_DEPTH: 0', and fetch with no filter.",
@@ -80,7 +82,7 @@ def check(
         results, warnings = _in_github(files, options, least, comment=comment)
     else:
         results, in_folder = _results(files, options, alone=bool(sarif or code_quality))
-        warnings = _warnings(results[0]) if results else []
+        warnings = _shortfall(results[0]) if results else []
         _show(results, least, as_json=as_json, markdown=markdown, in_folder=in_folder)
     findings = [finding for one in results for finding in one["findings"]]
     if sarif or code_quality:
@@ -144,7 +146,7 @@ def _in_github(
         click.echo(github.command("warning", said))
         job.summarise(f"{markdown.HEADING}\n\n{markdown.escaped(said)}")
         return [], [said]
-    for warning in (warnings := _warnings(result)):
+    for warning in (warnings := _shortfall(result)):
         click.echo(github.command("warning", warning))
     for finding in result["findings"]:
         click.echo(github.annotation(finding))
@@ -167,17 +169,24 @@ def _summary(result: "Check", least: Level) -> str:
     from forelore.cli.reports.markdown import summary
 
     files, verdict = forgotten(result, least)
-    # A large change, or a note that someone else broke, is no reason to speak.
-    is_partly = not result["history"]["complete"] or _lack_of(open_checkout(Path(result["root"])))
-    is_said = files or result["findings"] or is_partly
-    return summary(result, files, verdict, _warnings(result)) if is_said else ""
+    is_said = files or result["findings"] or _shortfall(result)
+    # Each note that the change has broken is a finding.
+    others = [one for one in _warnings(result) if not is_note_path(one)]
+    return summary(result, files, verdict, others) if is_said else ""
 
 
 def _warnings(result: "Check") -> list[str]:
     """In CI, a clone is made whole by a setting, and not by a command."""
     lack = _lack_of(open_checkout(Path(result["root"])))
-    others = [one for one in result["warnings"] if not one.startswith("This is a shallow clone")]
+    others = [one for one in result["warnings"] if not one.startswith(_CLONE_WARNINGS)]
     return [lack, *others] if lack else result["warnings"]
+
+
+def _shortfall(result: "Check") -> list[str]:
+    """That history is missing is worth saying even if nothing else is. That the change is large,
+    or that someone else has broken a note, is not."""
+    is_short = not result["history"]["complete"] or _lack_of(open_checkout(Path(result["root"])))
+    return _warnings(result)[:1] if is_short else []
 
 
 def _lack_of(checkout: Checkout) -> str:

@@ -63,7 +63,10 @@ def of_change(
     index = git_dirs(root)[0] / "index"
     is_large = after is None and index.is_file() and index.stat().st_size > LARGE_INDEX
     arguments = ("diff", *_PLAIN, "-U0", "-M", *sides, "--", *(() if is_large else paths))
-    found = _files(git.run_briefly(root, *arguments, seconds=seconds)[0]) if paths else ()
+    try:
+        found = _files(git.run_briefly(root, *arguments, seconds=seconds)[0]) if paths else ()
+    except git.GitError:
+        return {}  # A partial clone lacks one side, and git may not fetch it.
     return {path: hunks for path, hunks in found if not is_large or path in paths}
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 
 from forelore import git
 from forelore.errors import NotFoundError, ValidationError
-from forelore.git.checkout import Checkout
+from forelore.git.checkout import Checkout, shared_file
 from forelore.git.log import ancestry
 from forelore.limits import Text
 
@@ -19,6 +19,7 @@ Range = Annotated[str, Text(1_000)]
 _MAIN = ("main", "master")
 _OTHER_TRUNKS = ("trunk", "develop", "dev")
 TRUNKS = (*_MAIN, *_OTHER_TRUNKS)
+_SHALLOW = "In a shallow clone, run 'git fetch --unshallow' first."
 _LONGEST = 100
 """A branch of more commits is a line of releases, and not one change."""
 
@@ -35,7 +36,8 @@ def commit_of(checkout: Checkout, revision: str) -> str:
     _require_git(checkout, "A revision")
     if commit := _find(checkout, revision):
         return commit
-    raise NotFoundError(f"{revision!r} is not a commit, branch or tag here. Has it been fetched?")
+    hint = _SHALLOW if shared_file(checkout, "shallow") else "Has it been fetched?"
+    raise NotFoundError(f"{revision!r} is not a commit, branch or tag here. {hint}")
 
 
 def commit_at(checkout: Checkout, moment: float) -> str:
@@ -57,10 +59,7 @@ def since_fork(checkout: Checkout, base: str, head: str) -> Span:
     """What `head` has done since it left `base`."""
     first, last = commit_of(checkout, base), commit_of(checkout, head)
     if not (fork := git.text(checkout.root, "merge-base", first, last)):
-        raise ValidationError(
-            f"{base!r} and {head!r} have no common commit. "
-            "In a shallow clone, run 'git fetch --unshallow' first."
-        )
+        raise ValidationError(f"{base!r} and {head!r} have no common commit. {_SHALLOW}")
     return Span(fork, last)
 
 

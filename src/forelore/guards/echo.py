@@ -65,7 +65,7 @@ _OURS = (
     rf"Saved {_ID}\. It .{{1,300}}, so it is not recalled until the owner approves it\.",
     rf"Shared as {_NOTE}\. Commit it, and everyone who has the commit is told it\.",
     rf"Agents are still told its shared note\. Edit or delete {_NOTE}",
-    rf"{_NOTE}:\d++: (?:this note is left out, since|it holds what looks like) .{{1,300}}[.?]",
+    rf"{_NOTE}:\d++: [^\n]{{1,400}}[.?]",
     r"It now counts as true of that code as it is today\.",
     r"It is context that Forelore itself supplied, so it was not stored again\.",
     r"Both are kept\. To settle it, repeat this call with replaces=ID or keep_both=true\.",

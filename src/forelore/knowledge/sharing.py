@@ -203,6 +203,6 @@ def _next_step(checkout: Checkout, path: str) -> str:
         return f"{IGNORE_FILE} lists it, so nobody is told it until that line is taken out."
     if not checkout.common_dir:
         return "Whoever has this folder is told it."
-    if git.text(checkout.root, "check-ignore", "-q", "--", path) is not None:
+    if git.text(checkout.root, "ls-files", "--others", "--ignored", "--exclude-standard", path):
         return "Git ignores it, so nobody else gets it. Take .forelore out of .gitignore."
     return "Commit it, and everyone who has the commit is told it."

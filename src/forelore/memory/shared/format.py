@@ -35,7 +35,11 @@ _HEADING = re.compile(r"#{1,3} ++(\S.*)")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|“[^”]*+”"""
 _VALUE = re.compile(rf"{_QUOTED}|#.*|(?:\{{[^{{}}]*+\}}|\([^()]*+\)|(?<!\s)#|[^,;#])++")
 _COMMENT = re.compile(rf"({_QUOTED})|(?<!\S)#.*")
-_PLAIN = re.compile(r"(?![\d.]+$)[\w./](?:[\w./@+*-]|:(?=\S)|(?<=\S) (?=\w))*+")
+# What YAML too reads as this very text.
+_PLAIN = re.compile(
+    r"(?!(?i:[\d._:+xeo-]+|true|false|yes|no|on|off|null|\.inf|\.nan)$)"
+    r"[\w./](?:[\w./@+*-]|:(?=\S)|(?<=\S) (?=\w))*+"
+)
 
 
 class MalformedError(ValidationError):
@@ -183,9 +187,10 @@ def _header(lines: list[str]) -> _Header:
 
 def _continues(field: list[Named], line: str, *, is_adjacent: bool) -> bool:
     """Without fences, a list in the text must not be taken for more of the header."""
-    if not line.strip() or (field[0].value and len(field) == 1):
-        return bool(line.strip()) and is_adjacent and field[0].value.endswith((",", "["))
-    return (is_adjacent or len(field) == 1) and bool(_ITEM.match(line) or line[0].isspace())
+    is_listed = bool(line.strip() and (_ITEM.match(line) or line[0].isspace()))
+    is_open = not field[0].value or field[0].value.endswith((",", "["))
+    is_first_item = len(field) == 1 and not field[0].value
+    return (is_listed or line.strip() == "]") and is_open and (is_adjacent or is_first_item)
 
 
 def _fenced(lines: list[str], start: int) -> _Header:
@@ -252,7 +257,7 @@ def _names(fields: Mapping[str, list[Named]], key: str) -> list[Named]:
         for line, value in fields.get(key, ())
         if (text := _COMMENT.sub(lambda found: found[1] or "", value).strip())
     ]
-    whole = " ".join(row.value for row in rows)
+    whole = re.sub(_QUOTED, "_", " ".join(row.value for row in rows))
     if whole.count("[") > whole.count("]"):
         raise MalformedError(rows[0].line, f"the list of {key} is never closed. End it with ]")
     if whole.startswith("[") and whole.endswith("]"):
@@ -269,7 +274,7 @@ def _values(line: int, text: str) -> Iterator[str]:
     while text := text.lstrip(",; \t"):
         if not (found := _VALUE.match(text)) or re.match(rf"(?!{_QUOTED})[\"']", text):
             raise MalformedError(line, "a quote is never closed")
-        if value := _unquoted(found[0].strip()).strip("`"):
+        if value := _unquoted(found[0].strip().strip("`")):
             yield value
         text = text[found.end() :]
 
@@ -284,7 +289,8 @@ def _unquoted(value: str) -> str:
 
 def _field(key: str, value: str | Sequence[str]) -> list[str]:
     values = [value] * bool(value) if isinstance(value, str) else value
-    spelled = [one if _PLAIN.fullmatch(one) else _quoted(one) for one in values]
+    is_switch = key in ("rule", "pinned")
+    spelled = [one if is_switch or _PLAIN.fullmatch(one) else _quoted(one) for one in values]
     if len(spelled) > 1:
         return [f"{key}:", *(f"  - {one}" for one in spelled)]
     return [f"{key}: {one}" for one in spelled]
