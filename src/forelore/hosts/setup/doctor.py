@@ -13,15 +13,17 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from forelore import adapters, git, locations
+from forelore import adapters, git, locations, membership, outages
 from forelore.access.repositories import kept_apart
 from forelore.access.standpoint import Standpoint
 from forelore.access.tokens import whoami
-from forelore.adapters.adapter import Adapter, Payload
+from forelore.adapters import packages
+from forelore.adapters.adapter import SERVER, Adapter, Payload
 from forelore.admin.connections import hook_command, server_launch
 from forelore.admin.updates import EXTRAS, installed_extras
+from forelore.backend import LOOK_LIMIT
 from forelore.capture import projects
-from forelore.context import Context
+from forelore.context import Context, Patience
 from forelore.errors import ForeloreError, UnavailableError, missing_extra
 from forelore.git.checkout import find_checkout
 from forelore.hosts import relay, runs
@@ -56,7 +58,8 @@ class Diagnosis(TypedDict):
 
 def diagnose(folder: Path) -> Diagnosis:
     try:
-        settings = Settings()
+        own = Context()
+        settings = (ctx := own.at(folder)).settings
     except ForeloreError as error:
         return {"ok": False, "findings": [_found("config", "error", str(error))]}
     findings: list[Finding] = []
@@ -67,9 +70,10 @@ def diagnose(folder: Path) -> Diagnosis:
         except ForeloreError as error:
             findings.append(_found(name, "error", str(error)))
 
-    with closing(Context(settings)) as ctx:
+    with closing(own):
         look("store", lambda: _store(ctx))
         usable = ctx.has_store and findings[0]["status"] != "error"
+        look("teams", lambda: _teams(settings))
         look("model", lambda: _model(ctx, usable))
         look("git", lambda: _git(folder))
         look("repository", lambda: _repository(ctx, folder))
@@ -88,8 +92,11 @@ def _store(ctx: Context) -> Iterator[Finding]:
     if not ctx.has_store:
         yield _found("store", "warning", f"There is none yet at {label}.", "Run: forelore init")
     elif ctx.remote:
-        caller = whoami(ctx)
-        yield _found("store", "ok", f"{label}, as {caller['name']} ({caller['role']})")
+        asking = ctx.acting_as(ctx.caller)
+        asking.patience = Patience(LOOK_LIMIT, time.time() + LOOK_LIMIT)
+        outages.Record(ctx.settings.cache_dir, ctx.settings.db).expire()
+        caller, scope = whoami(asking), " for this repository" * bool(ctx.settings.joined)
+        yield _found("store", "ok", f"{label}{scope}, as {caller['name']} ({caller['role']})")
     elif not isinstance(ctx.db, SQLite):
         yield _found("store", "ok", label)
     elif not ctx.db.is_sound():
@@ -98,6 +105,18 @@ def _store(ctx: Context) -> Iterator[Finding]:
         yield _found("store", "ok", f"{label}, encrypted")
     else:
         yield _found("store", "ok", f"{label}, not encrypted", "To encrypt it: forelore encrypt")
+
+
+def _teams(settings: Settings) -> Iterator[Finding]:
+    """The servers that other repositories have joined, which are not contacted."""
+    for url, server in membership.servers(settings).items():
+        if url != settings.joined:
+            roots = ", ".join(one.root for one in server.members)
+            if settings.is_store_given:
+                detail = f"FORELORE_DB comes before {url}, which has been joined by: {roots}"
+                yield _found("teams", "warning", detail, "Unset FORELORE_DB.")
+            else:
+                yield _found("teams", "note", f"{url} is used only in: {roots}")
 
 
 def _model(ctx: Context, has_store: bool) -> Iterator[Finding]:
@@ -180,6 +199,7 @@ def _hosts(settings: Settings, folder: Path) -> Iterator[Finding]:
     findings = []
     for name in adapters.CONNECTABLE:
         own = [found for scope in scopes for found in _host(name, scope, settings, folder)]
+        own += _package(adapters.load(name), settings, folder, is_connected=bool(own))
         if not own and is_installed(name):
             own = [_found(name, "note", "Not connected.", f"Run: forelore connect {name}")]
         findings += own
@@ -230,6 +250,34 @@ def _host(name: str, project: Path | None, settings: Settings, folder: Path) -> 
                 else:
                     yield _found(name, "note", f"Connecting again would improve it: {gains}.", fix)
     yield from remarks
+
+
+def _package(
+    host: Adapter, settings: Settings, folder: Path, *, is_connected: bool
+) -> Iterator[Finding]:
+    if not host.has_package(folder):
+        return
+    name, installed = host.name, f"Forelore's {host.package_kind} is installed"
+    if not (program := shutil.which(SERVER)):
+        fix = "From a clone of Forelore, run: uv tool install ."
+        status: Status = "warning" if is_connected else "error"
+        yield _found(name, status, f"{installed}, but {SERVER} is not on PATH.", fix)
+    elif is_connected:
+        yield _found(
+            name, "note", f"{installed} too, and stands back where the entries do its work."
+        )
+    else:
+        fix, line = f"Run: forelore connect {name}", packages.hook_line(host, is_first=True)
+        try:
+            trial = run_trial(host, packages.server_entry(host), [line], folder)
+        except UnavailableError as error:
+            yield _found(name, "error", f"{installed}, but {str(error).rstrip('.')}.", fix)
+            return
+        yield _tried(host, f"{installed}, and runs {program}", trial)
+        if others := sorted(set(trial.stores.values()) - {runs.store_of(settings)}):
+            yield _found(
+                name, "warning", f"It uses another store than this shell: {others[0]}", fix
+            )
 
 
 def _remarks(found: Connection) -> Iterator[Finding]:
