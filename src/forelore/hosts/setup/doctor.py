@@ -30,6 +30,7 @@ from forelore.hosts import relay, runs
 from forelore.hosts.setup.connections import Connection
 from forelore.hosts.setup.first_run import is_installed, store_label
 from forelore.hosts.setup.trials import Trial, run_trial
+from forelore.memory.shared.folder import warnings_in
 from forelore.search import index
 from forelore.settings import Settings
 from forelore.store.captured import exchanges, lessons, origins
@@ -77,6 +78,7 @@ def diagnose(folder: Path) -> Diagnosis:
         look("model", lambda: _model(ctx, usable))
         look("git", lambda: _git(folder))
         look("repository", lambda: _repository(ctx, folder))
+        look("notes", lambda: _shared_notes(ctx, folder))
         look("capture", lambda: _capture(ctx, folder))
         look("extras", _extras)
         look("hosts", lambda: _hosts(settings, folder))
@@ -136,6 +138,12 @@ def _model(ctx: Context, has_store: bool) -> Iterator[Finding]:
         yield _found("model", "warning", detail, "Run: forelore reindex")
     else:
         yield _found("model", "ok", f"{name}{', at an endpoint' if models.remote else ''}")
+
+
+def _shared_notes(ctx: Context, folder: Path) -> Iterator[Finding]:
+    if project := Standpoint(folder).project:
+        for said in warnings_in(ctx, project, tying=None):
+            yield _found("notes", "warning", said)
 
 
 def _capture(ctx: Context, folder: Path) -> Iterator[Finding]:
