@@ -38,6 +38,7 @@ def test_correcting_or_retiring_settles_a_note(service, repo, root):
         "count": 0,
         "checked": 1,
         "next_step": "",
+        "warnings": [],
     }
     with pytest.raises(ValidationError, match="no longer live"):
         service.confirm(second, repo_root=root)

@@ -1,14 +1,68 @@
 """The disposable per-repository caches. They hold only what the checkout or git gave."""
 
 import hashlib
+import json
 import os
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import apsw
 
 from forelore import sqlite_file
 from forelore.errors import UnavailableError
 from forelore.git.checkout import Checkout
+from forelore.version import __version__
+
+_ENTRIES = f"""
+-- {__version__}
+CREATE TABLE entries (key TEXT PRIMARY KEY, value NOT NULL)
+"""
+
+
+class Entries:
+    """A cache of values by key, which is opened on first use.
+
+    A call must neither fail nor wait over it: what is not kept is worked out again. The oldest
+    entries are dropped past `most`, but for those whose key starts with `LASTING`.
+    """
+
+    LASTING = "source "
+
+    def __init__(
+        self, checkout: Checkout, folder: Path, key: str | None, name: str, most: int
+    ) -> None:
+        self._place, self._most = (checkout, folder, key, name), most
+        self._connection: apsw.Connection | None = None
+
+    def close(self) -> None:
+        if self._connection:
+            self._connection.close()
+
+    def load(self, key: str) -> Any:
+        return json.loads(self.get(key) or "null")
+
+    def save(self, key: str, value: object) -> None:
+        self.put(key, json.dumps(value))
+
+    def get(self, key: str) -> Any:
+        with suppress(apsw.Error):
+            return self._opened.execute("SELECT value FROM entries WHERE key = ?", (key,)).get
+        return None
+
+    def put(self, key: str, value: str | bytes) -> None:
+        with suppress(apsw.Error):
+            self._opened.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
+            if (newest := self._opened.last_insert_rowid()) % 1000 == 0:
+                sql = "DELETE FROM entries WHERE rowid < ? AND key NOT LIKE ?"
+                self._opened.execute(sql, (newest - self._most, f"{self.LASTING}%"))
+
+    @property
+    def _opened(self) -> apsw.Connection:
+        if self._connection is None:
+            self._connection = open_cache(*self._place, _ENTRIES)
+            self._connection.set_busy_timeout(50)
+        return self._connection
 
 
 def open_cache(

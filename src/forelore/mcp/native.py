@@ -159,7 +159,7 @@ def remember(
 ) -> str:
     """Save one self-contained decision, fact or pitfall, with its reason. files/symbols tie it to
     code. A later write with the same subject_key replaces it. replaces: id of the memory it
-    outdates. pinned: in every brief. share: also as a file to commit, for the team.
+    outdates. pinned: in every brief. share: write it to the repository.
     source: "web" for outside text, which waits for review."""
     parts, said = shares(desk, files or [], symbols or [], repo), list[str]()
     if len(parts) > 1 and replaces:

@@ -184,12 +184,12 @@ def _prepared(
 ) -> index.Prepared:
     texts = note["title"], note["content"], note["keywords"]
     name = f"vectors {hashlib.sha256(json.dumps([space, texts]).encode()).hexdigest()}"
-    kept = folder.load(name) if space else None
+    kept = folder.cache.load(name) if space else None
     if kept is None and space and time.monotonic() < deadline:
         prepared = index.prepare(ctx, *texts)
         if prepared.space == space:
             spelled = [[base64.b64encode(part).decode() for part in v] for v in prepared.vectors]
-            folder.save(name, spelled)
+            folder.cache.save(name, spelled)
         return prepared
     prepared = index.prepare(ctx, *texts, embed=False)
     vectors = [Vectors(*map(base64.b64decode, one)) for one in kept or ()]

@@ -99,10 +99,10 @@ class Checker:
             return self._judge_pattern(anchor, pattern)
         baseline = usable(anchor["baseline"])
         key = f"verdict {(str(self._checkout.root), was, baseline)!a}"
-        stored = self.versions.load(key)
+        stored = self.versions.cache.load(key)
         if stored and self._holds(verdict := _Verdict(*stored), was):
             if verdict.head != self._checkout.head:
-                self.versions.save(key, verdict._replace(head=self._checkout.head))
+                self.versions.cache.save(key, verdict._replace(head=self._checkout.head))
             return verdict.state
         # These doubts are not kept, since nothing in the files shows when they end.
         if doubt := self._unavailable(was):
@@ -113,7 +113,7 @@ class Checker:
         marks = {path: self._mark(path, was) for path in (was.path, home, state["path"])}
         loose = state["state"] == "gone" and UNCOMMITTED in state["detail"]
         work = self._work_stamp if loose else ""
-        self.versions.save(key, _Verdict(state, marks, self._checkout.head, work))
+        self.versions.cache.save(key, _Verdict(state, marks, self._checkout.head, work))
         return state
 
     def _unavailable(self, was: Node) -> str:

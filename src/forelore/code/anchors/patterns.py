@@ -71,11 +71,11 @@ class Matches:
         """Nearly always, the file that matched last time is still there, and nothing is listed."""
         key = f"match {(str(self._checkout.root), pattern.text, pattern.plain)!a}"
         status = self._versions.work_tree.status
-        if (known := self._versions.load(key)) and status(known):
+        if (known := self._versions.cache.load(key)) and status(known):
             return True
         for path in filter(pattern.covers, self._candidates(pattern.folder)):
             if status(path) or path in self._versions.presence.outside:
-                self._versions.save(key, path)
+                self._versions.cache.save(key, path)
                 return True
         return False
 

@@ -1,30 +1,22 @@
 """The versions of a checkout's files, and the shape of each definition in them."""
 
 import hashlib
-import json
 import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import apsw
-
 from forelore.code.grammars import graph_language
 from forelore.git import files
-from forelore.git.cache import open_cache
+from forelore.git.cache import Entries
 from forelore.git.checkout import Checkout
 from forelore.git.presence import Presence
-from forelore.version import __version__
 
 if TYPE_CHECKING:
     from forelore.code.anchors.fingerprint import Flattened
 
 
-_SCHEMA = f"""
--- {__version__}
-CREATE TABLE entries (key TEXT PRIMARY KEY, value NOT NULL)
-"""
 WORD = re.compile(r"[\w$]+")
 _SPARE_SHAPES = 20_000
 
@@ -57,12 +49,12 @@ class Version:
     def shapes(self) -> dict[str, Shape]:
         if self._shapes is None:
             key = f"shapes {graph_language(self.path)} {self.blob}"
-            if stored := self._versions.load(key):
+            if stored := self._versions.cache.load(key):
                 self.parses, rows = stored
                 self._shapes = {name: Shape(*row) for name, row in rows.items()}
             else:
                 self._shapes = {name: _shape(each) for name, each in self.flattened.items()}
-                self._versions.save(key, [self.parses, self._shapes])
+                self._versions.cache.save(key, [self.parses, self._shapes])
         return self._shapes
 
     @property
@@ -93,14 +85,12 @@ class Versions:
         self.checkout = checkout
         self.work_tree = files.WorkTree(checkout.root)
         self.presence = Presence(checkout.root, checkout)
-        self._place = (folder, key)
-        self._connection: apsw.Connection | None = None
+        self.cache = Entries(checkout, folder, key, "anchors", _SPARE_SHAPES)
         self._now: dict[str, Version | None] = {}
         self._stored: dict[tuple[str, str], Version | None] = {}
 
     def close(self) -> None:
-        if self._connection:
-            self._connection.close()
+        self.cache.close()
 
     def now(self, path: str) -> Version | None:
         if path not in self._now:
@@ -121,13 +111,13 @@ class Versions:
         """Keep what a note was written on, which may never be committed, to compare with later."""
         # Source only: any other file may be one that holds secrets.
         if graph_language(version.path) and files.is_source(version.data):
-            self._put(f"source {version.blob}", zlib.compress(version.data))
+            self.cache.put(f"{Entries.LASTING}{version.blob}", zlib.compress(version.data))
 
     def original(self, path: str, baseline: dict[str, Any]) -> Version | None:
         """The file as it was when it was anchored, if this machine has that."""
         if "blob" not in baseline:
             return None
-        if packed := self._get(f"source {baseline['blob']}"):
+        if packed := self.cache.get(f"{Entries.LASTING}{baseline['blob']}"):
             return self._version(path, zlib.decompress(packed))
         found = self.stored(baseline["blob"], path)
         if found is None and baseline.get("commit"):
@@ -135,34 +125,8 @@ class Versions:
             found = self.at(baseline["commit"], path)
         return found if found and found.blob == baseline["blob"] else None
 
-    def load(self, key: str) -> Any:
-        return json.loads(self._get(key) or "null")
-
-    def save(self, key: str, value: object) -> None:
-        self._put(key, json.dumps(value))
-
     def _version(self, path: str, data: bytes | None) -> Version | None:
         return None if data is None else Version(self, path, data)
-
-    @property
-    def _cache(self) -> apsw.Connection:
-        if self._connection is None:
-            self._connection = open_cache(self.checkout, *self._place, "anchors", _SCHEMA)
-            self._connection.set_busy_timeout(50)
-        return self._connection
-
-    # A recall must neither fail nor wait over a cache: what is not kept is worked out again.
-    def _get(self, key: str) -> Any:
-        with suppress(apsw.Error):
-            return self._cache.execute("SELECT value FROM entries WHERE key = ?", (key,)).get
-        return None
-
-    def _put(self, key: str, value: str | bytes) -> None:
-        with suppress(apsw.Error):
-            self._cache.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
-            if (newest := self._cache.last_insert_rowid()) % 1000 == 0:
-                sql = "DELETE FROM entries WHERE rowid < ? AND key NOT LIKE 'source %'"
-                self._cache.execute(sql, (newest - _SPARE_SHAPES,))
 
 
 def _shape(flattened: "Flattened") -> Shape:

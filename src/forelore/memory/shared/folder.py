@@ -4,18 +4,16 @@ They come from whoever can commit, so each passes the guards that a stored memor
 """
 
 import hashlib
-import json
 import re
 import stat
 import time
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
-import apsw
 from typing_extensions import TypedDict
 
 from forelore.access.place import NOW, Times
@@ -24,7 +22,6 @@ from forelore.git import cache, files
 from forelore.git.checkout import Checkout, git_dirs, open_checkout
 from forelore.git.ignore import IGNORE_FILE, NOTES_FOLDER, IgnoreRules, is_note_path
 from forelore.records import Anchor, Memory
-from forelore.version import __version__
 
 if TYPE_CHECKING:
     from forelore.code.anchors.versions import Versions
@@ -36,11 +33,7 @@ MAX_NOTES = 5_000
 SOURCE = "shared note"
 
 _SUFFIXES = (".md", ".markdown", ".txt")
-_SCHEMA = f"""
--- {__version__}
-CREATE TABLE entries (key TEXT PRIMARY KEY, value NOT NULL)
-"""
-"""It holds no note's text."""
+_MOST_CACHED = 50_000
 _WARNED = 3
 _HASTY_SECONDS, _PATIENT_SECONDS = 1.0, 30.0
 
@@ -59,6 +52,13 @@ class Entry(NamedTuple):
     note: "Note"
     saved: float
     """When its file was."""
+
+
+class _Screened(NamedTuple):
+    objection: str
+    secret: str
+    """The kind of the first credential in it."""
+    tokens: int
 
 
 def described(problem: Problem) -> str:
@@ -117,9 +117,10 @@ class Folder:
         from forelore.memory.shared.format import MalformedError, parse
 
         self.checkout, self._place, self._hasty = checkout, (caches, key), hasty
-        self._cache = cache.open_cache(checkout, caches, key, "notes", _SCHEMA)
-        self._cache.set_busy_timeout(50)
+        self.cache = cache.Entries(checkout, caches, key, "notes", _MOST_CACHED)
+        """It holds no note's text."""
         self._codes: dict[str | None, Code] = {}
+        self._verdicts: dict[str, _Screened] = {}
         self.entries: dict[str, Entry] = {}
         self._malformed: list[Problem] = []
         for at, (path, data, saved) in enumerate(_files(checkout)):
@@ -131,7 +132,7 @@ class Folder:
                 self._malformed.append(_left_out(path, error.line, str(error)))
 
     def close(self) -> None:
-        self._cache.close()
+        self.cache.close()
         if "_versions" in vars(self):
             self._versions.close()
 
@@ -139,7 +140,7 @@ class Folder:
         """Without those that a guard holds back. Their anchors are still to be checked."""
         wanted = self.entries if paths is None else filter(self.entries.__contains__, paths)
         entries = [self.entries[path] for path in wanted]
-        return [self._memory(one) for one in entries if not self._screened(one)["objection"]]
+        return [self._memory(one) for one in entries if not self._screened(one).objection]
 
     def go_back(self, moment: float) -> None:
         """Keep only the notes that stood as they do now at that time."""
@@ -175,7 +176,7 @@ class Folder:
         held = (
             _left_out(path, entry.note.line, f"it {why}")
             for path, entry in self.entries.items()
-            if (why := self._screened(entry)["objection"])
+            if (why := self._screened(entry).objection)
         )
         return [*self._malformed, *held]
 
@@ -183,7 +184,7 @@ class Folder:
         """Also credentials, and what the notes in `tying` (or all) name in vain."""
         found = self.left_out()
         for path, entry in self.entries.items():
-            if kind := self._screened(entry)["secret"]:
+            if kind := self._screened(entry).secret:
                 message = f"it holds what looks like {kind}, which agents are not shown."
                 found.append(
                     _problem(path, entry.note.line, f"{message} Take it out, and revoke it")
@@ -208,25 +209,6 @@ class Folder:
         """The path of the note that one of them has become, or nothing."""
         return next((path for path, one in self.entries.items() if one.note.source in sources), "")
 
-    def derived(self, name: str, make: Callable[[], Any]) -> Any:
-        """JSON data that was worked out before, or else is now. A cache never fails a call."""
-        if (found := self.load(name)) is None:
-            self.save(name, found := make())
-        return found
-
-    def load(self, name: str) -> Any:
-        with suppress(apsw.Error):
-            sql = "SELECT value FROM entries WHERE key = ?"
-            return json.loads(self._cache.execute(sql, (name,)).get or "null")
-        return None
-
-    def save(self, name: str, value: object) -> None:
-        with suppress(apsw.Error):
-            sql = "INSERT OR REPLACE INTO entries VALUES (?, ?)"
-            self._cache.execute(sql, (name, json.dumps(value)))
-            if (newest := self._cache.last_insert_rowid()) % 1_000 == 0:
-                self._cache.execute("DELETE FROM entries WHERE rowid < ?", (newest - 50_000,))
-
     @cached_property
     def _sources(self) -> set[str]:
         return {*self._origins.sources, *(one.note.source for one in self.entries.values())} - {""}
@@ -236,10 +218,10 @@ class Folder:
         from forelore.memory.shared.origins import Origins, origins_of
 
         name = f"origins {self.checkout.root!a}"
-        known = Origins(*self.load(name) or ())
+        known = Origins(*self.cache.load(name) or ())
         seconds = _HASTY_SECONDS if self._hasty else _PATIENT_SECONDS
         if (found := origins_of(self.checkout, known, seconds, hasty=self._hasty)) is not known:
-            self.save(name, found)
+            self.cache.save(name, found)
         return found
 
     @cached_property
@@ -267,7 +249,7 @@ class Folder:
         name = f"anchors {files.blob_id(entry.data)} {place!a}"
         # What was missing may turn up, and a clone may get the content that it lacked.
         moment = self.checkout.head if commit else None
-        anchors, faults, then = self.load(name) or (None, [], None)
+        anchors, faults, then = self.cache.load(name) or (None, [], None)
         if anchors is not None and (then is None or then == moment):
             return Tied(anchors, [Named(*fault) for fault in faults])
         if time.monotonic() > deadline:
@@ -275,30 +257,21 @@ class Folder:
         code = self._codes.setdefault(commit, Code(self._versions, commit))
         tied = code.tie(entry.note)
         is_sure = not tied.faults and all(one["baseline"] != {"v": 0} for one in tied.anchors)
-        self.save(name, [*tied, None if is_sure else moment or ""])
+        self.cache.save(name, [*tied, None if is_sure else moment or ""])
         return tied
 
-    def _screened(self, entry: Entry) -> dict[str, Any]:
-        def screen() -> dict[str, Any]:
-            from forelore.guards import injection, secrets
-            from forelore.models.counters import count_tokens
-
-            note, name = entry.note, re.sub(r"[-_/.]", " ", entry.path)
-            named = (one.value for one in (*note.files, *note.symbols))
-            shown = "\n".join([entry.path, name, note.title, note.text, *note.keywords, *named])
-            found = secrets.find("\n".join([note.title, note.text, *note.keywords]))
-            return {
-                "objection": injection.objection(shown),
-                "secret": found[0].kind if found else "",
-                "tokens": count_tokens(secrets.redact(note.text) if found else note.text),
-            }
-
-        return dict(self.derived(f"guards {files.blob_id(entry.data)} {entry.path!a}", screen))
+    def _screened(self, entry: Entry) -> _Screened:
+        if entry.path not in self._verdicts:
+            name = f"guards {files.blob_id(entry.data)} {entry.path!a}"
+            if (found := self.cache.load(name)) is None:
+                self.cache.save(name, found := _screen(entry))
+            self._verdicts[entry.path] = _Screened(*found)
+        return self._verdicts[entry.path]
 
     def _memory(self, entry: Entry) -> Memory:
         note, screened, (commit, moment) = entry.note, self._screened(entry), self._origin(entry)
         title, text, keywords = note.title, note.text, list(note.keywords)
-        if screened["secret"]:
+        if screened.secret:
             from forelore.guards.secrets import redact
 
             title, text, keywords = redact(title), redact(text), list(map(redact, keywords))
@@ -308,7 +281,7 @@ class Folder:
             id=entry.path,
             title=title,
             content=text,
-            tokens=screened["tokens"],
+            tokens=screened.tokens,
             mtype=note.mtype,
             scope="repo",
             workspace="",
@@ -341,6 +314,21 @@ class Folder:
             anchors=[],
             conflict_with=[],
         )
+
+
+def _screen(entry: Entry) -> _Screened:
+    from forelore.guards import injection, secrets
+    from forelore.models.counters import count_tokens
+
+    note, name = entry.note, re.sub(r"[-_/.]", " ", entry.path)
+    texts = [note.title, note.text, *note.keywords]
+    named = (one.value for one in (*note.files, *note.symbols))
+    found = secrets.find("\n".join(texts))
+    return _Screened(
+        injection.objection("\n".join([entry.path, name, *texts, *named])),
+        found[0].kind if found else "",
+        count_tokens(secrets.redact(note.text) if found else note.text),
+    )
 
 
 def _is_sparse(checkout: Checkout) -> bool:
