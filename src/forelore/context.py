@@ -44,6 +44,13 @@ class Context:
         view.caller = caller
         return view
 
+    def in_memory(self, *borrowed: "Callable[[Context], object]") -> "Context":
+        """On an empty store of its own, with some resources of this one. Nothing closes it."""
+        other = Context(Settings({"DB": ":memory:"}))
+        other._resources = {make: self.once(make) for make in borrowed}
+        other._resources[_open_database] = open_database(":memory:", None)
+        return other
+
     def at(self, folder: Path | None) -> "Context":
         """For work on the project in `folder`: with the team's server that its repository has
         joined, or else with the user's own store. It is closed with the latter's context."""
