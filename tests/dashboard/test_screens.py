@@ -281,6 +281,11 @@ def test_a_team_token_signs_in_and_is_offered_only_what_it_may_do(shop, visit):
     assert screen.faults() == []
     screen.fill("Token", token)
     screen.press("Sign in")
+    screen.sees("runs MySQL")
+    screen.follow("Settings")
+    screen.follow("Agents")
+    screen.sees("forelore connect HOST --server http://127.0.0.1:")
+    screen.open("memories")
     screen.follow("runs MySQL")
     screen.sees("Retention")
     for hidden in ("A private thought", "New memory", "Retire", "Import"):

@@ -7,16 +7,20 @@ import { Loaded } from "../ui/states";
 
 export function Agents() {
   const { host } = useParams();
-  const snippets = useQuery("connection_snippets", isOwner() ? {} : null, { live: false });
-  if (!isOwner()) {
+  // The entries name this installation's paths, which mean nothing on another machine.
+  const isHome = isOwner() && ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
+  const snippets = useQuery("connection_snippets", isHome ? {} : null, { live: false });
+  if (!isHome) {
     return (
       <Card
         title="Connect your agent to this server"
-        about="On your own machine, set these two variables."
+        about="On your own machine, run this in each of the team's repositories. It asks for your token."
       >
-        <Snippet text={`FORELORE_DB=${location.origin}\nFORELORE_API_TOKEN=your token`} />
-        <p>Then have Forelore set up the agents that it finds:</p>
-        <Snippet text="forelore connect" />
+        <Snippet text={`forelore connect HOST --server ${location.origin}`} />
+        <p>
+          HOST is your agent: <code>forelore connect --help</code> lists them. Your other projects
+          stay on your machine.
+        </p>
       </Card>
     );
   }
