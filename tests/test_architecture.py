@@ -179,6 +179,7 @@ READERS = (
 )
 NOT_VISIBILITY = {
     "timeline",  # `closed_only` picks among the versions that its view has let through.
+    "own_memories",  # What a team may be given is less than what its owner sees.
 }
 
 

@@ -142,6 +142,7 @@ def test_own_memories_are_kept_copied_if_asked_and_back_after_leaving(team, shop
         assert team.join("--copy-memories").exit_code == 0
     (copy,) = team.store.list_memories()["memories"]
     assert (copy["content"], copy["pinned"], copy["anchors"][0]["path"]) == (NOTE, True, "price.py")
+    assert str(team.laptop) in cli("backup").output
     assert "still uses" in cli("disconnect", "claude", "-y").output
     store = json.loads(cli("doctor", "--json").output)["findings"][0]
     assert store["detail"] == f"{team.front.url} for this repository, as ada (writer)"

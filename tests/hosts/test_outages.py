@@ -14,13 +14,16 @@ from forelore.settings import Settings
 from tests.hosts.sessions import NOTE, Session
 
 RECORD = "# Cents\n\nStatus: accepted\n\nIn price.py amounts are rounded half up, as the bank does."
+SHARED = "Discounts never stack."
 PINNED = "Deploys happen on Tuesdays."
 AWAY = "The team's server is not answering"
 
 
 @pytest.fixture
 def joined(team, shop):
-    shop.commit({"docs/adr/0001-cents.md": RECORD})
+    shop.commit(
+        {"docs/adr/0001-cents.md": RECORD, ".forelore/notes/a.md": f"files: price.py\n\n{SHARED}"}
+    )
     shop.commit(message="Drop the Redis cache\n\nThe safe opens with zanzibar, so it was stale.")
     team.join()
     with forelore.open(shop.root) as opened:
@@ -44,7 +47,7 @@ def test_hooks_give_what_needs_no_server_and_say_why_once(team, shop, joined, fa
     session.prompt("Why did we drop the Redis cache?")
     read = session.reply("PostToolUse", tool_name="Read", tool_input={"file_path": "price.py"})
     said = read["hookSpecificOutput"]["additionalContext"]
-    assert "- schema.sql: " in said and "as the bank does" in said
+    assert "- schema.sql: " in said and "as the bank does" in said and SHARED in said
     assert AWAY not in said and "systemMessage" not in read
     session.edit("price.py")
     assert "- schema.sql: " in session.stop()
@@ -96,6 +99,7 @@ def test_a_recall_says_so_and_nothing_erased_comes_back(team, shop, joined):
     shutil.rmtree(team.laptop / "cache")
     with forelore.open(shop.root) as fresh:
         assert fresh.recall("zanzibar safe")["memories"] == []
+        assert fresh.grounded_recall("zanzibar")["reason"] == "The checkout has nothing on this."
     session = Session(shop.root)
     assert "zanzibar" not in session.prompt("Why did we drop the stale Redis cache of the safe?")
     assert "- schema.sql: " in session.read("price.py")

@@ -19,13 +19,19 @@ from forelore.hosts.relay import working_folder
 
 Result = TypeVar("Result")
 
+_ON_OWN_STORE = ("init", "serve", "backup", "restore", "encrypt", "export", "copy", "sync")
+"""They need the store itself, so a server that the repository has joined is not meant."""
+
 
 def open_context() -> Context:
     """The owner's context for the project at hand, closed when the command ends."""
     command = click.get_current_context()
     if "forelore" not in command.meta:
-        own, folder = command.find_root().with_resource(Context()), working_folder()
-        command.meta["forelore"] = own.at(Path(folder) if folder else None)
+        root = command.find_root()
+        folder = "" if root.invoked_subcommand in _ON_OWN_STORE else working_folder()
+        command.meta["forelore"] = root.with_resource(Context()).at(
+            Path(folder) if folder else None
+        )
     return cast("Context", command.meta["forelore"])
 
 

@@ -45,7 +45,7 @@ def serve(roots: tuple[str, ...], profile: str, **options: Any) -> None:
     """Serve REST, MCP over HTTP and the dashboard."""
     from forelore.web.server import serve as run
 
-    ctx = open_context().at(None)
+    ctx = open_context()
     if not roots and not ctx.settings.get("ROOTS"):
         roots = tuple(filter(None, [_checkout_root()]))
     chosen = configure(ctx.settings, roots=roots, **options)

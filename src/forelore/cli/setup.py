@@ -25,7 +25,7 @@ def init(no_encryption: bool, as_json: bool) -> None:
     """Make the config and an encrypted store, keeping any that exist."""
     from forelore.hosts.setup.first_run import set_up
 
-    emit(set_up(open_context().at(None), encryption=not no_encryption), as_json, _set_up)
+    emit(set_up(open_context(), encryption=not no_encryption), as_json, _set_up)
 
 
 @click.command()

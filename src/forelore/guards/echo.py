@@ -57,7 +57,7 @@ _OURS = (
     r"Before you finish \(if these need no change, the work is done as it is\):",
     r"The team's server is not answering, so its memories are left out and none can be saved\.",
     r"Tell the user: Forelore goes on without the team's memories\. .{1,600}",
-    r"Note: Nothing (?:stored bears on this|is stored yet)\.",
+    r"Note: (?:Nothing (?:stored bears on this|is stored yet)|The checkout has nothing on this)\.",
     r"Note: There is no workspace '[^']*+'\.",
     rf"Note: {_N} matching memor(?:y awaits|ies await) review\. The owner can see them with: "
     "forelore review",

@@ -324,7 +324,7 @@ def _without_store(sightings: list[Sighting], error: OutageError | None = None) 
             degraded_reason=f"the team's memories were not searched: {cause}" if error else "",
             semantic_support=True,
             embedding_mode="semantic",
-            note="",
+            note="The checkout has nothing on this.",
         ),
     )
 
