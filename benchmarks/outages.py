@@ -39,8 +39,9 @@ def report(found: dict[str, Timings]) -> None:
     for step in _STEPS:
         times = ([seconds * 1000 for seconds, _ in one[step]] for one in found.values())
         print(f"| {step} | {' | '.join(f'{median(ms):.0f} ({max(ms):.0f})' for ms in times)} |")
-    spoken = (sum(size > 0 for _, size in one["A file's first read"]) for one in found.values())
-    print(f"| First reads with advice | {' | '.join(f'{n} of {RUNS}' for n in spoken)} |")
+    # A start is left out, since that is where the outage itself is told.
+    told = (sum(size for step in _STEPS[2:] for _, size in one[step]) for one in found.values())
+    print(f"| Tokens a session, after its start | {' | '.join(f'{n / RUNS:.0f}' for n in told)} |")
     print(f"\nLoad average: {os.getloadavg()[0]:.1f}")
 
 
