@@ -21,20 +21,21 @@ def test_a_working_day(service, shop):
     service.remember("The staging database is wiped every Friday night.", repo="shop")
     for n in range(9):
         service.pin(service.remember(f"Team {n} owns queue q{n * 7}.", repo="shop")["id"])
-    agent = Session(shop.root, spawn=True)
+    # The first event of each kind is a process. What it has told must count for the others.
+    process, agent = Session(shop.root, spawn=True), Session(shop.root)
 
-    assert "owns queue" in agent.start()
+    assert "owns queue" in process.start()
     assert agent.start("resume") == ""
-    assert "Friday" in agent.prompt("When is the staging database wiped?")
+    assert "Friday" in process.prompt("When is the staging database wiped?")
     assert agent.prompt("When is the staging database wiped?") == ""
     assert agent.prompt("What is the capital of France?") == ""
 
-    told = agent.read("price.py")
+    told = process.read("price.py")
     assert NOTE in told and "- schema.sql" in told and "rounds half up" in told
     assert without_echo(told) == "" and agent.edit("price.py") == ""
     assert NOTE in agent.read("price.py", agent_id="explorer")
 
-    assert "schema.sql" in agent.stop()
+    assert "schema.sql" in process.stop()
     agent.edit("price.py")
     assert agent.stop() == ""
 

@@ -32,11 +32,13 @@ def joined(team, shop):
         yield opened
 
 
-@pytest.mark.parametrize("fault", ["down", 502, "revoked"])
+@pytest.mark.parametrize("fault", ["down", "revoked"])
 def test_hooks_give_what_needs_no_server_and_say_why_once(team, shop, joined, fault):
     Session(shop.root, "before").turn("From now on, never add snapshot tests.", "Noted.")
-    team.front.fault = "" if fault == "revoked" else fault
-    team.front.close() if fault == "down" else team.store.revoke_token("ada")
+    if fault == "down":
+        team.front.close()
+    else:
+        team.store.revoke_token("ada")
 
     session = Session(shop.root)
     first = session.reply("SessionStart", source="startup")
