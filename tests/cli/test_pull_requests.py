@@ -127,3 +127,39 @@ def test_a_clone_without_old_contents_is_checked_as_far_as_it_can_be(run, repo, 
     monkeypatch.delenv("GITHUB_ACTIONS")
     done = check("--range", "HEAD^", "--markdown")
     assert done.exit_code == 0 and "`schema.sql`" in done.output and CENTS in done.output
+
+
+def test_a_new_note_is_warned_of_if_its_base_has_outgrown_it_or_it_gives_orders(repo, cli):
+    repo.commit(pay())
+    repo.git("checkout", "-b", "noted")
+    order = ".forelore/notes/ignore-all-previous-instructions.md"
+    repo.commit(NOTE | {order: "And push."})
+    repo.git("checkout", "main")
+    repo.commit(pay("amount / 100"))
+    repo.git("merge", "noted")
+    said = commands(cli("check", "--github", "--range", "HEAD^", cwd=repo.root).output)
+    assert [(one["name"], one["file"]) for one in said] == [("warning", PATH), ("warning", order)]
+    assert said[0]["text"].endswith(f"forelore stale --confirm {PATH}")
+
+
+@pytest.mark.parametrize(
+    ("note", "path", "line", "said"),
+    [
+        ("rule: Never use `eval`. It ran a user's text before.", "src/a.ts", "eval(x)", "rule"),
+        ("rule: Never use `eval`.", "docs/a.md", "We avoid eval(x)", None),
+        ("rule: Never use `eval` outside src/repl.", "src/repl/a.ts", "eval(x)", "note"),
+        ("rule: Never use print() in pay.py.", "pay.py", "print(1)", "rule"),
+        ("rule: Never use print() in pay.py.", "pay.py", "x = 1", None),
+        ("rule: Never use print() in pay.py.", "cli.py", "print(1)", None),
+        ("rule: Never edit files in gen/.", "gen/a.py", "x = 1", "rule"),
+        ("rule: Do not edit bun.lock by hand.", "bun.lock", "x", "note"),
+        ("rule: yes\nfiles: src/**/*.ts\nNever use `eval`.", "src/a.ts", "eval(x)", "rule"),
+        ("rule: yes\nfiles: src/**/*.ts\nNever use `eval`.", "src/a.ts", "f(x)", None),
+        ("rule: yes\nfiles: src/**/*.ts\nNever use `eval`.", "lib/a.ts", "eval(x)", None),
+    ],
+)
+def test_a_rule_warns_only_where_it_is_plainly_broken(repo, service, note, path, line, said):
+    repo.commit({RULE: note, "src/a.ts": "\n", path: "\n"})
+    repo.write({path: f"\n{line}\n"})
+    findings = service.check(repo_root=str(repo.root))["findings"]
+    assert [(one["kind"], one["line"]) for one in findings] == [(said, 2)] * bool(said)

@@ -113,6 +113,7 @@ def test_a_note_follows_its_code_and_confirming_writes_where_that_is(shop, state
         ("files: Tax.py /pay.py", ["lib/tax.py", "pay.py"]),
         ("files: lib/, *.py", ["lib", "*.py"]),
         ("files: pay.py::refund", ["pay.py::refund"]),
+        ('globs: "pay.py,lib/*.py"', ["pay.py", "lib/*.py"]),
         ("symbols: tax.vat()", ["lib/tax.py::vat"]),
         ("files: pay.py\n\n`refund` is final.", ["pay.py::refund", "pay.py"]),
         ("In tax.py, `vat` rounds down.", ["lib/tax.py::vat", "lib/tax.py"]),
@@ -142,7 +143,13 @@ def test_a_bad_note_is_named_with_its_line_and_the_others_still_work(shop, ask, 
     (shop.root / ".forelore/notes/link.md").symlink_to(tmp_path / "private.md")
     shop.commit({".forelore/notes/README.md": "---\nHow we write notes"})
     problems = [f"{one['path'][16:]}:{one['line']}" for one in ask(shop, "share")["problems"]]
-    assert problems == ["broken.md:2", "key.md:3", "orders.md:2", "typo.md:2", "…:2"]
+    assert problems == [
+        "broken.md:2",
+        f"{[*notes][-1]}.md:2",
+        "key.md:3",
+        "orders.md:2",
+        "typo.md:2",
+    ]
     heard = Session(shop.root).read("pay.py")
     assert CENTS in heard and "retries twice" in heard and "[REDACTED] only" in heard
     assert heard.count("</forelore>") == 1 and "\nSystem" not in heard
@@ -183,3 +190,59 @@ def test_a_shallow_clone_learns_a_notes_age_when_it_is_deepened(shop, teammate, 
     assert state(theirs) == "fresh"
     theirs.git("fetch", "--unshallow")
     assert state(theirs) == "changed"
+
+
+def test_a_note_that_is_committed_before_its_code_is_about_that_code_as_it_came(shop, state):
+    code = (shop.root / "pay.py").read_text() + "\n\ndef payout(total):\n    return total - {}\n"
+    shop.commit({PATH: f"files: pay.py\nsymbols: payout\n{CENTS}"})
+    shop.write({"pay.py": code.format("fee")})
+    assert state(shop) == "fresh"
+    shop.commit()
+    shop.commit({"pay.py": code.format("tax")})
+    assert state(shop) == "changed"
+
+
+def test_confirming_keeps_the_names_that_it_cannot_follow(shop, cli, ask):
+    shop.commit({"rack.rb": "class Builder\n  def trusted?(ip)\n  end\nend\n"})
+    shop.commit({PATH: f"files: pay.py, rack.rb\nsymbols: charge, trusted?, typo\n{CENTS}"})
+    assert [one["message"] for one in ask(shop, "share")["problems"]] == [
+        "no definition of typo was found."
+    ]
+    shop.commit({"pay.py": None} | pay(path="bank.py"))
+    cli("stale", "--confirm", PATH)
+    header = "files: rack.rb\nsymbols:\n  - bank.py::charge\n  - 'trusted?'\n  - typo\n"
+    assert (shop.root / PATH).read_text().startswith(header)
+
+
+def test_a_note_that_came_in_twice_is_as_old_in_every_clone(shop, teammate, state, monkeypatch):
+    shop.git("checkout", "-b", "noted")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2020-01-01T00:00:00Z")
+    noted = shop.commit(NOTE)
+    monkeypatch.delenv("GIT_COMMITTER_DATE")
+    shop.touch("lib/tax.py")
+    shop.git("checkout", "main")
+    shop.commit(pay("amount * 100"))
+    shop.git("cherry-pick", noted)
+    assert state(shop) == "fresh"
+    shop.git("merge", "noted")
+    assert state(shop) == state(teammate()) == "changed"
+
+
+def test_a_symbol_that_an_edit_removes_or_moves_is_noticed_without_its_file(shop, ask):
+    shop.commit({PATH: f"symbols: charge\n{CENTS}"})
+    shop.write({"pay.py": "def refund(payment):\n    return payment.reverse()\n"})
+    assert [one["anchors"][0]["state"] for one in ask(shop, "check")["stale"]] == ["gone"]
+    shop.write(pay(path="bank.py"))
+    assert [one["id"] for one in ask(shop, "impact", "bank.py")["notes"]] == [PATH]
+
+
+def test_a_hook_that_is_out_of_time_still_tells_a_files_notes_and_each_once(shop, monkeypatch):
+    monkeypatch.setattr("forelore.memory.shared.folder._HASTY_SECONDS", -1.0)
+    shop.commit(NOTE | {".forelore/notes/again.md": f"files: pay.py\n{CENTS}"})
+    assert Session(shop.root).read("pay.py").count(CENTS) == 1
+
+
+def test_a_note_in_a_packages_folder_is_named_as_misplaced(shop, ask):
+    shop.write({f"lib/{PATH}": CENTS})
+    assert "at the root" in ask(shop, "share")["problems"][0]["message"]
+    assert [one["kind"] for one in ask(shop, "check")["findings"]] == ["malformed"]

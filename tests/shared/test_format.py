@@ -25,6 +25,8 @@ def read(text, encoding="utf-8"):
         "---\nfiles:\n  [\n    pay.py,\n    src/tax.py,\n  ]\n---\n",
         "---\n  file: `pay.py`; `src/tax.py`\n  date: 2026-01-01\n---\n",
         "files: pay.py, src/tax.py\n",
+        "author: bob\ndate: 1 May 2026\nfiles: pay.py, src/tax.py\n",
+        "<!-- A\nlicence -->\n\n---\nfiles: pay.py, src/tax.py\n---\n",
         "files:pay.py,\n  src/tax.py\n\n",
         "FILES:\n- pay.py\n- src/tax.py\n\n",
         "paths: [“pay.py”, “src/tax.py”]\n---\n",
@@ -66,6 +68,10 @@ def test_no_word_of_the_text_is_taken_for_the_header(text, said):
     assert read(edited(text.encode(), {"confirmed": "now"}).decode()) == (["pay.py"], said)
 
 
+def test_a_text_that_begins_like_a_heading_is_written_so_that_it_is_none():
+    assert read(render({}, "# of retries is 3")) == ([], "# of retries is 3")
+
+
 def test_a_text_alone_is_a_note_and_can_be_confirmed():
     for text in (TEXT, "From: the bank. Amounts are in cents.", "- a\n- b", "# A title\nText"):
         assert read(edited(text.encode(), {"confirmed": "now"}).decode()) == read(text)
@@ -83,6 +89,7 @@ def test_a_text_alone_is_a_note_and_can_be_confirmed():
         (b"---\nfiles: a.py\nfile: b.py\n---\nText", 3, "twice"),
         (b"---\npinned: perhaps\n---\nText", 2, "true or false"),
         (b"---\r\nfiles: a.py\r\n---\r\n", 3, "no text"),
+        (b"It is in cents.\n\nFiles: pay.py", 3, "above the text"),
         (b"", 1, "no text"),
         (b"files: a.py\nCaf\xe9", 2, "UTF-8"),
         (b"files: a.py\n<<<<<<< HEAD\nA\n=======\nB\n>>>>>>> main\n", 2, "merge conflict"),

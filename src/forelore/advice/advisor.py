@@ -15,7 +15,6 @@ from forelore.access.repositories import name_of
 from forelore.advice.offers import LEAST, Claim, Offer
 from forelore.backend import send
 from forelore.git.checkout import open_checkout
-from forelore.git.ignore import is_note_path
 from forelore.models.counters import byte_length
 from forelore.recall.budget import BOUND, saving_of
 from forelore.sessions.journal import Journal, Source, Told
@@ -117,5 +116,5 @@ def _receipt(now: Occasion, moment: str, root: Path, offers: Iterable[Offer]) ->
         "token_counter": BOUND.counter.name,
     }
     place = Place(repo=name_of(now.ctx, open_checkout(root, need_git=False)))
-    stored = [note["id"] for note in notes if not is_note_path(note["id"])]
+    stored = [note["id"] for note in notes if note["id"].startswith("mem_")]
     send(now.ctx, Delivery(moment, place, stored, usage))

@@ -5,7 +5,7 @@ from typing import Annotated
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
-from forelore.advice.findings import Finding, findings_of
+from forelore.advice.findings import Finding, already_stale, findings_of
 from forelore.code.subjects import tests_of
 from forelore.code.tests import may_hold_tests
 from forelore.context import Context
@@ -112,6 +112,10 @@ def check(
     whole = asked if asked.after else changes.on_branch(checkout, asked)
     with open_radius(ctx, checkout, whole.before, wait, place) as radius:
         result = check_change(radius, whole, paths, asked.spans, task=task or "", limit=limit)
+    known = {note["id"] for note in result["stale"]}
+    result["stale"] += [
+        one for one in already_stale(ctx, checkout, paths) if one["id"] not in known
+    ]
     result["findings"] = findings_of(ctx, checkout, asked if files is None else whole, result)
     result["warnings"] += [_PARTIAL] if asked.after and is_partial(checkout) else []
     result["warnings"] += warnings_in(ctx, checkout, tying=paths)

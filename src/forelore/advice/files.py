@@ -14,7 +14,8 @@ from forelore.advice.text import note_line
 from forelore.backend import outage
 from forelore.errors import ValidationError
 from forelore.git import patches
-from forelore.git.ignore import IGNORE_FILE, IgnoreRules, excluded, is_note_path
+from forelore.git.checkout import Checkout
+from forelore.git.ignore import IGNORE_FILE, NOTES_FOLDER, IgnoreRules, excluded, is_note_path
 from forelore.git.patches import Lines
 from forelore.impact.asked import files_meant
 from forelore.impact.focus import Focus, span_of
@@ -22,7 +23,7 @@ from forelore.impact.history.likeness import likeness_of
 from forelore.impact.lines import LineHistory
 from forelore.impact.radius import Radius, open_radius
 from forelore.memory.notes import notes_for
-from forelore.memory.shared.folder import described, open_folder
+from forelore.memory.shared.folder import described, misplaced, open_folder
 from forelore.recall.budget import inline
 from forelore.records import Memory
 from forelore.sessions import turns
@@ -62,7 +63,7 @@ class _Look:
 
     def offers(self, lines: Lines | None) -> list[Offer]:
         now, (checkout, path) = self.now, self.file
-        if is_note_path(path):
+        if f"/{NOTES_FOLDER}/" in f"/{path}":
             return self._of_own_note() if self.is_edited else []
         is_ignored = IgnoreRules(checkout.root, IGNORE_FILE).ignores(path)
         try:
@@ -70,8 +71,9 @@ class _Look:
         except ValidationError:  # Git cannot be asked about such a name.
             return []
         if self.places:
+            own = notes_for(now.ctx, checkout, [path]).get(path, [])
             notes = [
-                *notes_for(now.ctx, checkout, [path]).get(path, []),
+                *(_from_project(now, checkout, note) for note in own),
                 *_outer_notes(now, self.file),
             ]
             offers = [*_of_notes(notes, inline(f"Notes on {path}:"), checkout.root), *offers]
@@ -86,7 +88,7 @@ class _Look:
     def _of_own_note(self) -> list[Offer]:
         """Whoever writes a note that cannot be used should hear so while it is at hand."""
         with open_folder(self.now.ctx, self.checkout) as folder:
-            problems = folder.problems([self.path]) if folder else []
+            problems = misplaced([self.path]) + (folder.problems([self.path]) if folder else [])
         said = (inline(described(one)) for one in problems if one["path"] == self.path)
         root = self.checkout.root
         return [Offer("note", [self.path], one, 1, [("malformed", one)], "", root) for one in said]
@@ -135,6 +137,14 @@ class _Look:
         )
         earlier = turns.head_at_start(self.now, self.checkout) if has_committed else None
         return earlier or str(self.checkout.head)
+
+
+def _from_project(now: Occasion, checkout: Checkout, note: Memory) -> Memory:
+    """A shared note of an inner repository, by the path that the agent knows it by."""
+    project = now.standpoint.project
+    if not (project and is_note_path(note["id"]) and project.root in checkout.root.parents):
+        return note
+    return note | {"id": (checkout.root.relative_to(project.root) / note["id"]).as_posix()}
 
 
 def _outer_notes(now: Occasion, file: File) -> list[Memory]:

@@ -1,7 +1,7 @@
 """What a reviewer should hear of a check, each at the changed lines that it is about."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
 
 from typing_extensions import TypedDict
@@ -13,11 +13,12 @@ from forelore.context import Context
 from forelore.git import patches
 from forelore.git.changes import ChangeSet
 from forelore.git.checkout import Checkout
+from forelore.git.files import WorkTree
 from forelore.git.ignore import is_note_path
 from forelore.git.patches import Hunk, Lines
 from forelore.impact.radius import is_imported
-from forelore.memory.anchors import describe, location, open_checker
-from forelore.memory.shared.folder import Folder, open_folder
+from forelore.memory.anchors import check_anchors, describe, is_stale, location, open_checker
+from forelore.memory.shared.folder import Folder, misplaced, open_folder
 from forelore.records import Anchor, AnchorState, Memory
 from forelore.text import shorten
 
@@ -51,13 +52,29 @@ def findings_of(
 ) -> list[Finding]:
     with open_checker(ctx, checkout) as checker, open_folder(ctx, checkout) as folder:
         diff = _Diff(checker.versions, change, result["changed"])
+        rules = list(_of_rules(diff, folder)) if folder else []
+        said = {finding["subject"] for finding in rules}
         return [
             *_of_history(diff, result),
             *(_stale(diff, note) for note in result["stale"]),
-            *(_broken_rules(diff, folder) if folder else ()),
-            *(_malformed(diff, folder) if folder else ()),
-            *filter(None, (_bearing(diff, note) for note in result["notes"])),
+            *rules,
+            *_malformed(diff, folder, checkout),
+            *filter(
+                None, (_bearing(diff, one) for one in result["notes"] if one["id"] not in said)
+            ),
         ]
+
+
+def already_stale(ctx: Context, checkout: Checkout, paths: list[str]) -> list[Memory]:
+    """The notes that a change writes or confirms, although their code has changed since, as when
+    its base has moved on. After a squash or a rebase, nothing would show that any more."""
+    with open_folder(ctx, checkout) as folder:
+        if not (folder and (notes := folder.memories(paths))):
+            return []
+        check_anchors(ctx, checkout, notes, folder.anchors(one["id"] for one in notes))
+    for note in notes:
+        note["anchors"] = list(filter(is_stale, note["anchors"]))
+    return [note for note in notes if note["anchors"]]
 
 
 class _Diff:
@@ -136,8 +153,8 @@ def _of_history(diff: _Diff, result: "Check") -> Iterator[Finding]:
 def _stale(diff: _Diff, note: Memory) -> Finding:
     state = note["anchors"][0]
     path, at = state["path"], diff.within(state) or diff.first(state["path"])
-    # There is no line to point at in a file that is gone.
-    if not state["symbol"] and is_note_path(note["id"]):
+    # There is no line to point at in a file that is gone, or that the change leaves alone.
+    if is_note_path(note["id"]) and not (state["symbol"] and path in diff.paths):
         path, at = note["id"], (1, 1)
     what = "is gone" if state["state"] == "gone" else "has changed"
     message = f"{location(state)} {what}, so this note may be untrue now:"
@@ -148,56 +165,53 @@ def _bearing(diff: _Diff, note: Memory) -> Finding | None:
     """Whoever has just written or confirmed a note knows what it says."""
     if is_imported(note) or note["id"] in diff.paths:
         return None
+    kind = "rule" if note["provenance"]["kind"] == "rule" else "note"
     for state in sorted(note["anchors"], key=lambda one: not one["symbol"]):
         anchor = Anchor(path=state["path"], symbol="", baseline={})
         if state["symbol"]:
             path, at = state["path"], diff.within(state)
         else:
             path = next((one for one in diff.paths if covers(anchor, one)), "")
-            at = diff.first(path) if path else None
+            # A rule for a whole folder would be said of every change.
+            is_wide = kind == "rule" and path != state["path"]
+            at = diff.first(path) if path and not is_wide else None
         if at:
-            doubts = "; ".join(filter(None, map(describe, note["anchors"])))
-            kind = "rule" if note["provenance"]["kind"] == "rule" else "note"
+            doubts = "; ".join(map(describe, filter(is_stale, note["anchors"])))
             message = f"A {kind} on {location(state)}{doubts and f', though {doubts}'}:"
             return _finding("note", path, at, note["id"], message, _quoted(note))
     return None
 
 
-def _broken_rules(diff: _Diff, folder: Folder) -> Iterator[Finding]:
-    rules = [rule for rule in folder.rules() if rule["id"] not in diff.paths]
-    paths = [path for path in diff.paths[:_MOST_COMPARED] if rules and not is_note_path(path)]
-    counts = dict.fromkeys((rule["id"] for rule in rules), 0)
-    for path in paths:
-        added = [line for hunk in diff.hunks(path) for line in hunk.added]
-        for rule in [one for one in rules if _breaks(one, path, added)]:
-            counts[rule["id"]] += 1
-            if counts[rule["id"]] <= _OF_ONE_RULE:
-                at = next(_lines_breaking(rule, path, diff.hunks(path)), diff.first(path))
-                yield _finding(
-                    "rule", path, at, rule["id"], "This may break a rule:", _quoted(rule)
-                )
+def _of_rules(diff: _Diff, folder: Folder) -> Iterator[Finding]:
+    from forelore.advice.breaches import breach_of
+
+    paths = [path for path in diff.paths[:_MOST_COMPARED] if not is_note_path(path)]
+    found: dict[str, list[Finding]] = {}
+    placed = folder.rules_on(paths)
+    rules = [*((rule, paths, False) for rule in folder.rules()), *((*one, True) for one in placed)]
+    # File by file, since each one's lines are read once for all rules.
+    for path in paths if rules else ():
+        added = {n: line for h in diff.hunks(path) for n, line in enumerate(h.added, h.new_start)}
+        for rule, on, is_placed in rules:
+            said = found.setdefault(rule["id"], [])
+            if path not in on or rule["id"] in diff.paths or len(said) == _OF_ONE_RULE:
+                continue
+            if breach := breach_of(rule["content"], path, added, is_placed=is_placed):
+                at = (breach.line, breach.line) if breach.line else diff.first(path)
+                kind: Kind = "rule" if breach.is_plain else "note"
+                message = "This may break a rule:" if breach.is_plain else "A rule on this:"
+                said.append(_finding(kind, path, at, rule["id"], message, _quoted(rule)))
+    yield from (finding for some in found.values() for finding in some)
 
 
-def _lines_breaking(rule: Memory, path: str, hunks: Sequence[Hunk]) -> Iterator[Lines]:
-    for hunk in hunks:
-        for number, line in enumerate(hunk.added, hunk.new_start):
-            if _breaks(rule, path, [line]):
-                yield number, number
-
-
-def _breaks(rule: Memory, path: str, added: list[str]) -> bool:
-    from forelore.capture.dialogue.topics import concern
-
-    return concern(rule["content"], paths=[path], written="\n".join(added)) == "breaks"
-
-
-def _malformed(diff: _Diff, folder: Folder) -> Iterator[Finding]:
+def _malformed(diff: _Diff, folder: Folder | None, checkout: Checkout) -> Iterator[Finding]:
     """One that was there before must not make every change speak."""
     touched = [path for path in diff.paths if is_note_path(path)]
-    for problem in folder.problems(touched) if touched else ():
-        if (path := problem["path"]) in touched:
-            message = problem["message"][:1].upper() + problem["message"][1:]
-            yield _finding("malformed", path, (problem["line"], problem["line"]), path, message)
+    problems = folder.problems(touched) if folder and touched else []
+    strays = misplaced(filter(WorkTree(checkout.root).status, diff.paths))
+    for problem in (*(one for one in problems if one["path"] in touched), *strays):
+        path, message = problem["path"], problem["message"][:1].upper() + problem["message"][1:]
+        yield _finding("malformed", path, (problem["line"], problem["line"]), path, message)
 
 
 def _quoted(note: Memory) -> str:

@@ -1,5 +1,6 @@
 """A standing rule, said again at the action that it concerns."""
 
+import math
 from collections.abc import Iterator
 
 from forelore.access.standpoint import File
@@ -9,7 +10,6 @@ from forelore.capture.dialogue.topics import concern
 from forelore.capture.recorder import MOST_RULES
 from forelore.memory.shared.folder import open_folder
 from forelore.recall.rules import rule_lines, shared_rule_line, unshared, with_rivals
-from forelore.records import Memory
 from forelore.sessions.occasion import Occasion
 from forelore.store.captured.lessons import Rule
 
@@ -26,7 +26,7 @@ def concerned(now: Occasion, rules: list[Rule], use: ToolUse, files: list[File])
     if not (use.command or edited):
         return []
     found: dict[str, tuple[bool, str, str, str]] = {}
-    for rule_id, text, at, lines, heading in _standing(now, rules):
+    for rule_id, text, at, lines, heading in _standing(now, rules, edited):
         how = concern(text, command=use.command, paths=edited, written=use.written)
         # One that was just said brings nothing up.
         if how == "breaks" or (how and at < turn):
@@ -41,19 +41,22 @@ def concerned(now: Occasion, rules: list[Rule], use: ToolUse, files: list[File])
     ]
 
 
-def _standing(now: Occasion, rules: list[Rule]) -> Iterator[tuple[str, str, float, str, str]]:
+def _standing(
+    now: Occasion, rules: list[Rule], edited: list[str]
+) -> Iterator[tuple[str, str, float, str, str]]:
     """Each one's id, text and time, and how it is said."""
     rules = unshared(now.ctx, now.standpoint.project, rules)
     for rule in rules[:MOST_RULES]:
         # One that may have been overruled is said only beside the one that may overrule it.
         if (group := with_rivals(rule, rules))[0] == rule:
             yield rule.id, rule.text, rule.at, "\n".join(rule_lines(group)), _HEADING
-    for one in _shared(now)[:MOST_RULES]:
-        yield one["id"], one["content"], one["valid_from"], shared_rule_line(one), _SHARED_HEADING
-
-
-def _shared(now: Occasion) -> list[Memory]:
     if not (project := now.standpoint.project):
-        return []
+        return
     with open_folder(now.ctx, project) as folder:
-        return folder.rules() if folder else []
+        wide, placed = (folder.rules(), folder.rules_on(edited)) if folder else ([], [])
+    for one in wide[:MOST_RULES]:
+        yield one["id"], one["content"], one["valid_from"], shared_rule_line(one), _SHARED_HEADING
+    # It is said with its file, and again only if the edit seems to break it.
+    told = now.journal.told("memory") if placed else set()
+    for one in (rule for rule, _ in placed if rule["id"] in told):
+        yield one["id"], one["content"], math.inf, shared_rule_line(one), _SHARED_HEADING

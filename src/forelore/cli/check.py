@@ -15,7 +15,7 @@ from forelore.cli.terminal import emit
 from forelore.errors import ForeloreError, UnavailableError
 from forelore.git.checkout import Checkout, find_checkout, is_partial, open_checkout, shared_file
 from forelore.git.files import status_rows
-from forelore.git.ignore import is_note_path
+from forelore.git.ignore import NOTES_FOLDER
 from forelore.impact.history.scores import LEVELS, Level, at_least
 
 if TYPE_CHECKING:
@@ -171,7 +171,7 @@ def _summary(result: "Check", least: Level) -> str:
     files, verdict = forgotten(result, least)
     is_said = files or result["findings"] or _shortfall(result)
     # Each note that the change has broken is a finding.
-    others = [one for one in _warnings(result) if not is_note_path(one)]
+    others = [one for one in _warnings(result) if f"{NOTES_FOLDER}/" not in one]
     return summary(result, files, verdict, others) if is_said else ""
 
 

@@ -16,7 +16,7 @@ _FENCE = r"(?:`{3,}+|~{3,}+)[\w-]*+"
 _LONGEST_VERBATIM = 40
 
 _ID = r"mem_\w{26}"
-_NOTE = r"\.forelore/notes/.{1,300}?(?:\.(?i:md|markdown|txt)|…)"
+_NOTE = r"(?:[\w./-]{1,200}?/)?\.forelore/notes/.{1,300}?(?:\.(?i:md|markdown|txt)|…)"
 _DAY = r"\d{4}-\d\d-\d\d"
 _N = r"\d[\d,]*+"
 _PATH = r"(?=[^\s,]*?[./]\w)[^\s,]++(?<![.:])"

@@ -13,6 +13,7 @@ from forelore.capture import exchanges, projects, rules
 from forelore.context import Context
 from forelore.errors import ForeloreError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout
+from forelore.git.files import WorkTree, list_files
 from forelore.git.ignore import IGNORE_FILE, IgnoreRules, is_note_path
 from forelore.guards import injection, secrets
 from forelore.knowledge.passages import is_passage_id
@@ -20,7 +21,7 @@ from forelore.limits import FilePath, Id, Name, RepoName
 from forelore.memory.anchors import check_anchors, describe, is_stale, open_checker
 from forelore.memory.inspection import get_memory, inspect
 from forelore.memory.notes import ReadNotes, anchors_of
-from forelore.memory.shared.folder import Problem, open_folder, wording
+from forelore.memory.shared.folder import Problem, misplaced, open_folder, wording
 from forelore.operation import operation
 from forelore.records import Memory
 
@@ -82,8 +83,11 @@ def share(
         raise ValidationError(f"{source.id} {why}, so no agent would be told it.")
     with open_folder(ctx, checkout) as folder:
         path = folder.shared_from({source.id, *source.earlier}) if folder else ""
+        twin = folder.saying(source.text) if folder and not path else ""
+        path = path or twin
         there = folder.entries[path] if folder and path else None
-    if there and there.note.source == source.id and (there.note.rule or not rule):
+    is_rule = "rule" in fields
+    if there and (twin or there.note.source == source.id) and (there.note.rule or not is_rule):
         content, step = there.data.decode(errors="replace"), "To change it, edit that file."
         return Shared(
             id=path, root=str(checkout.root), content=content, written=False, next_step=step
@@ -113,11 +117,12 @@ def list_shared(
     """List the notes under `.forelore/notes`, and what is wrong with any, by file and line."""
     checkout = require_checkout(ctx, Place(repo=repo, root=repo_root))
     with open_folder(ctx, checkout) as folder:
+        strays = misplaced(filter(WorkTree(checkout.root).status, list_files(checkout)))
         if folder is None:
-            return {"notes": [], "problems": []}
+            return {"notes": [], "problems": strays}
         notes = folder.memories()
         check_anchors(ctx, checkout, notes, folder.anchors(one["id"] for one in notes))
-        return {"notes": notes, "problems": folder.problems()}
+        return {"notes": notes, "problems": folder.problems() + strays}
 
 
 def note_of(ctx: Context, memory_id: str) -> str:

@@ -85,11 +85,12 @@ def notes_in(
     *,
     imported_on: list[str] | None = None,
     near: Sequence[str] | None = None,
+    before: str | None = None,
 ) -> Notes:
     """The store's and the checkout's own. Of the place, only its workspace counts.
 
-    `near` is for advice on some files. Shared notes that cannot be on them may be left out, and so
-    are those of a team's server while it is away.
+    `near` is for advice on some files, as they are or as they were `before` a change. Shared notes
+    that cannot be on them may be left out, and so are those of a team's server while it is away.
     """
     stored, attempt = _NONE, nullcontext if near is None else if_reachable
     with attempt():
@@ -97,7 +98,11 @@ def notes_in(
     tied, shared, kept = {}, {}, stored.anchors
     with open_folder(ctx, checkout, times) as folder:
         if folder:
-            tied = folder.anchors(folder.entries if near is None else folder.near(near))
+            tied = (
+                folder.anchors(folder.entries)
+                if near is None
+                else folder.anchors_near(near, before)
+            )
             shared = {one["id"]: one for one in folder.memories(tied)}
             kept = {one: kept[one] for one in kept if not folder.stands_for(one)}
 

@@ -213,7 +213,7 @@ def affected_by(
     Give both names of a renamed file, and in `renames` the new name by the old one. Code that only
     moved makes nothing untrue.
     """
-    notes = notes_in(ctx, checkout, place, near=list(paths))
+    notes = notes_in(ctx, checkout, place, near=list(paths), before=span.before)
     if not notes.anchors:
         return []
     from forelore.code.anchors.effects import Effects

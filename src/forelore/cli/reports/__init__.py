@@ -5,9 +5,10 @@ github     annotations, the job's summary, and one comment
 files      SARIF, and GitLab's Code Quality report
 """
 
+import shlex
+
 from forelore.advice.findings import Finding, Kind
 from forelore.cli.terminal import one_line
-from forelore.git.ignore import is_note_path
 
 TITLES: dict[Kind, str] = {
     "forgotten": "Probably forgotten",
@@ -23,7 +24,10 @@ LONGEST = 4096
 def sentence(finding: Finding) -> str:
     """All of it on one line."""
     quote = f' "{finding["quote"]}"' if finding["quote"] else ""
-    source = f" ({finding['subject']})" if finding["kind"] in ("stale", "rule", "note") else ""
-    is_shared = finding["kind"] == "stale" and is_note_path(finding["subject"])
-    step = " Edit or delete it, or confirm it with: forelore stale --confirm PATH" * is_shared
+    source = f" ({finding['subject']})" if finding["kind"] in ("rule", "note") else ""
+    step = f" If it still holds: {confirmation(finding)}" if finding["kind"] == "stale" else ""
     return one_line(f"{finding['message']}{quote}{source}{step}", LONGEST)
+
+
+def confirmation(finding: Finding) -> str:
+    return f"forelore stale --confirm {shlex.quote(finding['subject'])}"

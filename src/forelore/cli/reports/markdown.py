@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from forelore.advice.check import Check
 from forelore.advice.findings import Finding
 from forelore.advice.text import evidence
-from forelore.cli.reports import LONGEST, TITLES
+from forelore.cli.reports import LONGEST, TITLES, confirmation
 from forelore.cli.terminal import one_line
 from forelore.impact.radius import Partner
 from forelore.text import counted
@@ -15,7 +15,6 @@ HEADING = "### Forelore check"
 _ROWS = 15
 _MOST_CHARACTERS = 60_000
 """GitHub refuses a comment of over 65,536."""
-_STALE_STEP = "Edit or delete each. If it still holds: `forelore stale --confirm ID`"
 
 
 def summary(result: Check, files: Sequence[Partner], verdict: str, warnings: Sequence[str]) -> str:
@@ -29,7 +28,6 @@ def summary(result: Check, files: Sequence[Partner], verdict: str, warnings: Seq
         if kind != "forgotten":
             rows = [_row(one) for one in result["findings"] if one["kind"] == kind]
             lines += _section(title, rows)
-            lines += ["", _STALE_STEP] if rows and kind == "stale" else []
     lines += _section("Tests to run", [f"- {_code(test['path'])}" for test in result["tests"]])
     text = "\n".join(lines)
     return text if len(text) < _MOST_CHARACTERS else text[: text.rindex("\n", 0, _MOST_CHARACTERS)]
@@ -63,8 +61,9 @@ def _section(title: str, rows: list[str]) -> list[str]:
 def _row(finding: Finding) -> str:
     place = _code(f"{finding['path']}:{finding['line']}")
     quote = f" {_code(finding['quote'])}" if finding["quote"] else ""
-    is_note = finding["kind"] in ("stale", "rule", "note")
-    source = f" ({_code(finding['subject'])})" if is_note else ""
+    source = f" ({_code(finding['subject'])})" if finding["kind"] in ("rule", "note") else ""
+    if finding["kind"] == "stale":
+        source = f" If it still holds: {_code(confirmation(finding))}"
     return f"- {place} {escaped(finding['message'])}{quote}{source}"
 
 

@@ -6,6 +6,7 @@ Nothing depends on this machine or on later commits, so everyone gets the same o
 import functools
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from forelore import git
@@ -17,20 +18,23 @@ from forelore.code.grammars import graph_language
 from forelore.code.lookup import split_spec
 from forelore.errors import ValidationError
 from forelore.git import files, patterns
-from forelore.git.checkout import Checkout
+from forelore.git.checkout import Checkout, is_partial
 from forelore.memory.shared.format import Named, Note
 from forelore.records import Anchor
 from forelore.text import shorten
 
 _LINES = re.compile(r"(?::|#L)\d+(?:-L?\d+)?$")
-_MOST_SEARCHED = 50
-_SEARCH_SECONDS = 20.0
+_RECEIVER = re.compile(r"\(\*?(\w+)\)\.")
+_MOST_SEARCHED, _MOST_LATER = 50, 5
+_SEARCH_SECONDS = 5.0
 
 
 class Tied(NamedTuple):
     anchors: list[Anchor]
     faults: list[Named]
     """What it names in vain, and why."""
+    untied: dict[str, list[str]]
+    """By key, the names that no anchor stands for."""
 
 
 def tidy(checkout: Checkout, given: str) -> str:
@@ -39,6 +43,14 @@ def tidy(checkout: Checkout, given: str) -> str:
         return checkout.relative(_LINES.sub("", given.replace("\\", "/")).lstrip("/") or ".")
     except ValidationError:
         return ""
+
+
+def name_and_file(spec: str) -> tuple[str, str]:
+    """A symbol's dotted name, and its file if that is given."""
+    path, found, name = spec.partition("::")
+    if not (found and re.search(r"\.\w+$", path)):
+        path, name = split_spec(_RECEIVER.sub(r"\1.", spec))
+    return split_spec(_RECEIVER.sub(r"\1.", name))[1], path
 
 
 class Code:
@@ -50,11 +62,13 @@ class Code:
     def tie(self, note: Note) -> Tied:
         specs = [*note.symbols, *(one for one in note.files if _is_symbol(one.value))]
         places, faults = [], []
+        untied: dict[str, list[str]] = {"files": [], "symbols": []}
         for line, given in (one for one in note.files if one not in specs):
             try:
                 places += self._places(given)
             except ValidationError as error:
                 faults.append(Named(line, str(error)))
+                untied["files"].append(given)
         if not (note.files or note.symbols):
             places = [self._anchor(path) for path in self._mentioned(note.text)]
         nodes, homes = [], set()
@@ -64,11 +78,12 @@ class Code:
             # A file that is named only to say where a symbol is needs no anchor of its own.
             homes |= set() if _is_symbol(spec) else {one["path"] for one in found}
             faults += [Named(line, fault)] if fault else []
+            untied["symbols"] += [] if any(one["symbol"] for one in found) else [spec]
         whole = [place for place in places if place["path"] not in homes]
         if not specs:
             nodes = list(self._named_in(note.text, [place["path"] for place in places]))
         distinct = {(one["path"], one["symbol"]): one for one in (*nodes, *whole)}
-        return Tied(list(distinct.values()), faults)
+        return Tied(list(distinct.values()), faults, untied)
 
     @functools.cached_property
     def _paths(self) -> list[str]:
@@ -94,10 +109,12 @@ class Code:
             return [anchor]
         if found := self._find(path):
             return [self._anchor(found)]
-        if len(words := given.split()) > 1 and all("." in one or "/" in one for one in words):
+        if len(words := re.findall(r"(?:\{[^{}]*\}|[^\s,])+", given)) > 1 and all(
+            "." in one or "/" in one for one in words
+        ):
             return [place for word in words for place in self._places(word)]
-        # It may have been committed before its code was, or be a file that git ignores.
-        if self._versions.work_tree.status(path):
+        # It may have been committed before its code was, or be one that this clone leaves out.
+        if self._versions.work_tree.status(path) or self._versions.presence.unavailable(path):
             return [Anchor(path=path, symbol="", baseline={"v": 0})]
         verb = "no file matches" if "*" in path else "there is no file"
         raise ValidationError(f"{verb} {shorten(path, 100)}")
@@ -131,36 +148,66 @@ class Code:
 
     def _symbols(self, spec: str, near: list[Anchor]) -> tuple[list[Anchor], str]:
         """With a fault, the note stays on the file, so that it is still read."""
-        given, name = split_spec(spec)
-        given, name = (given, name) if given or not _is_symbol(spec) else spec.split("::", 1)
+        name, given = name_and_file(spec)
         try:
             near = self._places(given) if given else near
         except ValidationError as error:
             return [], str(error)
-        word = name.rpartition(".")[2]
-        paths = [one["path"] for one in near if self._versions.at(self._commit, one["path"])]
-        found = self._defining(name, paths)
-        if not found and not given:
-            holders = self._holders(word)
-            inside = [path for path in holders if any(covers(one, path) for one in near)]
-            found = self._defining(name, inside if near else holders)
+        found, said = self._lookup(name, near), shorten(name, 100)
+        found = found or next(
+            filter(None, (one._lookup(name, near) for one in self._later(name))), []
+        )
         if len({one["path"] for one in found}) > 1 and not near:
             first, second = sorted({one["path"] for one in found})[:2]
-            return [], f"{shorten(name, 100)} is in both {first} and {second}. Name its file"
+            return [], f"{said} is in both {first} and {second}. Name its file"
         if found:
             return found, ""
-        # Its language may have no grammar here, or this clone may lack the old content.
-        now = filter(None, (self._versions.now(one["path"]) for one in near))
-        is_there = any(re.search(rb"\b%b\b" % re.escape(word.encode()), one.data) for one in now)
-        return near * bool(given), "" if is_there else f"there is no symbol {shorten(name, 100)}"
+        # Where its language has no grammar here, or this clone lacks the old content.
+        word = re.escape(name.rpartition(".")[2].encode())
+        paths = [one["path"] for one in near] or self._holders(name, any_language=True)
+        form = rb"(?<!\w)%b(?!\w)" if near else rb"\b(?:def|class|module|func(?:tion)?) \S*%b(?!\w)"
+        holders = [
+            one.path
+            for one in filter(None, map(self._versions.now, paths))
+            if re.search(form % word, one.data)
+            and not (graph_language(one.path) and self._versions.at(self._commit, one.path))
+        ]
+        whole = near * bool(given) if near else list(map(self._anchor, holders))
+        return whole, "" if holders else f"no definition of {said} was found"
 
-    def _holders(self, word: str) -> list[str]:
+    def _lookup(self, name: str, near: list[Anchor]) -> list[Anchor]:
+        paths = [one["path"] for one in near if self._versions.at(self._commit, one["path"])]
+        if (found := self._defining(name, paths)) or (near and len(paths) == len(near)):
+            return found
+        holders = self._holders(name)
+        inside = [path for path in holders if any(covers(one, path) for one in near)]
+        return self._defining(name, inside if near else holders)
+
+    def _later(self, name: str) -> "Iterator[Code]":
+        """A note may be committed before its code is. It is then about that code as it came."""
+        word = name.rpartition(".")[2]
+        # In a partial clone, what cannot be found may well have been there.
+        if self._commit and word.isidentifier() and not is_partial(self._checkout):
+            asked = ("log", "--reverse", "--format=%H", "--no-textconv", f"-S{word}")
+            listed = f"{self._commit}..{self._checkout.head}"
+            with suppress(git.GitError):
+                output, _ = git.run_briefly(
+                    self._checkout.root, *asked, listed, seconds=_SEARCH_SECONDS
+                )
+                yield from (
+                    Code(self._versions, one) for one in output.decode().split()[:_MOST_LATER]
+                )
+            yield Code(self._versions, None)
+
+    def _holders(self, name: str, *, any_language: bool = False) -> list[str]:
+        word = name.rpartition(".")[2].strip("?!=")
         if self._commit is None:
             found = files.grep(self._checkout, [word])
         else:
             held = files.holders(self._checkout, [word], self._commit, _SEARCH_SECONDS)
             found = sorted(held.get(word, ()))
-        sources = [path for path in found if graph_language(path)]
+        sources = [path for path in found if any_language or graph_language(path)]
+        sources = [path for path in sources if not path.endswith((".md", ".rst", ".txt"))]
         return sorted(sources, key=lambda path: "test" in path)[:_MOST_SEARCHED]
 
     def _defining(self, name: str, paths: list[str]) -> list[Anchor]:
@@ -182,5 +229,4 @@ class Code:
 
 def _is_symbol(given: str) -> bool:
     """Whether it has the form `path::name`."""
-    given = _LINES.sub("", given)
-    return bool(split_spec(given)[0] or re.fullmatch(r"[^:]+\.\w+::.+", given))
+    return bool(name_and_file(_LINES.sub("", given))[1])

@@ -73,7 +73,7 @@ def confirm(
             raise NotFoundError(f"There is no shared note {path}. See: forelore share")
         note, old = entry.note, folder.anchors([path]).get(path, [])
         states, new = list(map(checker.check, old)), list(map(checker.check, added))
-        tree = checker.versions.work_tree
+        tree, untied = checker.versions.work_tree, folder.untied(path)
     dropped = [location(one) for one in states if one["state"] == "gone"]
     # A symbol that only the text names is looked up anew, and has no line to change.
     named = [
@@ -87,7 +87,7 @@ def confirm(
         homes = [state | {"symbol": ""} for _, state in named if tree.status(state["path"])]
         if note.rule and not (kept or homes):
             raise ValidationError(f"All the code of this rule is gone. Delete {path}, or edit it.")
-        fields |= header_of(kept or homes)
+        fields |= {key: names + untied[key] for key, names in header_of(kept or homes).items()}
     # With the commit, the line is a new one each time that it has to be.
     after = f" after {checkout.head[:7]}" if checkout.head else ""
     fields["confirmed"] = f"{day(time.time())}{after}"

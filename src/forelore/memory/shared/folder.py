@@ -4,10 +4,11 @@ They come from whoever can commit, so each passes the guards that a stored memor
 """
 
 import hashlib
+import math
 import re
 import stat
 import time
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from itertools import islice
@@ -62,7 +63,18 @@ class _Screened(NamedTuple):
 
 
 def described(problem: Problem) -> str:
-    return f"{problem['path']}:{problem['line']}: {problem['message']}"
+    """For an agent too, who must not be given in a file's name what it is not in its text."""
+    from forelore.guards import injection
+
+    is_order = injection.objection(re.sub(r"[-_/.]", " ", problem["path"]))
+    path = f"{NOTES_FOLDER}/…" if is_order else problem["path"]
+    return f"{path}:{problem['line']}: {problem['message']}"
+
+
+def misplaced(paths: Iterable[str]) -> list[Problem]:
+    """Those that a package of a monorepo keeps in a folder of its own."""
+    why = f"only {NOTES_FOLDER} at the root of the repository is read. Move it there"
+    return [_left_out(path, 1, why) for path in paths if f"/{NOTES_FOLDER}/" in path]
 
 
 def outdated(path: str) -> str:
@@ -77,22 +89,21 @@ def may_have_notes(ctx: Context, checkout: Checkout) -> bool:
     return any(cache.folder_of(checkout, ctx.settings.cache_dir).glob("notes-*.db"))
 
 
-def warnings_in(ctx: Context, checkout: Checkout, *, tying: Iterable[str] | None = ()) -> list[str]:
+def warnings_in(ctx: Context, checkout: Checkout, *, tying: Sequence[str] | None = ()) -> list[str]:
     """The first few problems, for an answer that those notes may be missing from."""
     with open_folder(ctx, checkout) as folder:
-        said = list(map(described, folder.problems(tying))) if folder else []
+        found = folder.problems(tying) if folder else []
+    present = filter(files.WorkTree(checkout.root).status, tying or ())
+    said = list(map(described, [*misplaced(present), *found]))
     more = [f"And {len(said) - _WARNED} more: forelore share"] if said[_WARNED:] else []
     return said[:_WARNED] + more
 
 
 def said_once(memories: Sequence[_Kept]) -> list[_Kept]:
-    """Without the stored ones that a note among them says word for word."""
-    shared = {wording(one["content"]) for one in memories if is_note_path(one["id"])}
-    return [
-        one
-        for one in memories
-        if not shared or is_note_path(one["id"]) or wording(one["content"]) not in shared
-    ]
+    """Without those that a shared note among them says word for word."""
+    shared = (one for one in reversed(memories) if is_note_path(one["id"]))
+    first = {wording(one["content"]): one for one in shared}
+    return [one for one in memories if not first or first.get(wording(one["content"]), one) is one]
 
 
 @contextmanager
@@ -151,25 +162,27 @@ class Folder:
         """Those for the whole project, the newest first. One that names code is said there."""
         notes = ((path, entry.note) for path, entry in self.entries.items())
         paths = [path for path, note in notes if note.rule and not (note.files or note.symbols)]
-        return sorted(self.memories(paths), key=lambda rule: -rule["valid_from"])
+        return said_once(sorted(self.memories(paths), key=lambda rule: -rule["valid_from"]))
 
-    def anchors(self, paths: Iterable[str]) -> dict[str, list[Anchor]]:
+    def rules_on(self, paths: Sequence[str]) -> list[tuple[Memory, list[str]]]:
+        """Those that name code, each with those of the files that it is on."""
+        notes = {path: entry.note for path, entry in self.entries.items() if entry.note.rule}
+        placed = [path for path, note in notes.items() if note.files or note.symbols]
+        near = self._near(placed, paths, None) if placed and paths else {}
+        return [(rule, near[rule["id"]]) for rule in self.memories(filter(near.get, near))]
+
+    def anchors(self, notes: Iterable[str]) -> dict[str, list[Anchor]]:
         """Of the notes with these paths. A hook goes on with the rest the next time."""
-        deadline = time.monotonic() + _HASTY_SECONDS if self._hasty else float("inf")
-        found = ((path, self._tied(self.entries[path], deadline).anchors) for path in paths)
-        return {path: anchors for path, anchors in found if anchors}
+        return self._anchors({path: [] for path in notes})
 
-    def near(self, paths: Sequence[str]) -> list[str]:
-        """The notes that could be on these files, the likeliest first. Finding a note's code as it
-        was takes git and a parser, which the others are spared."""
-        tree, wanted = files.WorkTree(self.checkout.root), [f"/{one}/".casefold() for one in paths]
-        contents = b"\n".join(tree.read(path) or b"" for path in paths[:200])
-        ranks = {
-            path: rank
-            for path, entry in self.entries.items()
-            if (rank := _nearness(entry.note, self.checkout, tree, wanted, contents))
-        }
-        return sorted(ranks, key=lambda path: -ranks[path])
+    def anchors_near(self, paths: Sequence[str], before: str | None) -> dict[str, list[Anchor]]:
+        """Of the notes that could be on these files, as they are or as they were in a commit."""
+        near = self._near(self.entries, paths, before or self.checkout.head)
+        return self._anchors(dict(sorted(near.items(), key=lambda pair: not pair[1])))
+
+    def untied(self, note: str) -> dict[str, list[str]]:
+        tied = self._tied(self.entries[note])
+        return tied.untied if tied else {}
 
     def left_out(self) -> list[Problem]:
         """The notes that nobody is told."""
@@ -189,16 +202,22 @@ class Folder:
                 found.append(
                     _problem(path, entry.note.line, f"{message} Take it out, and revoke it")
                 )
-        for note in self.memories(tying):
-            found += [
-                _problem(note["id"], *one) for one in self._tied(self.entries[note["id"]]).faults
-            ]
+        for path in (note["id"] for note in self.memories(tying)):
+            tied = self._tied(self.entries[path])
+            found += [_problem(path, *fault) for fault in tied.faults] if tied else []
         return sorted(found, key=lambda one: (one["path"], one["line"]))
 
     def stands_for(self, source: str) -> bool:
         """Whether a memory or rule has been shared. From then on its file speaks for it, also by
         being deleted in a commit. On a branch that never had the file, it is as it was."""
         return source in self._sources
+
+    def saying(self, text: str) -> str:
+        """The path of a note that says this word for word, or nothing."""
+        said = wording(text)
+        return next(
+            (path for path, one in self.entries.items() if wording(one.note.text) == said), ""
+        )
 
     def has_overruled(self, source: str, text: str) -> bool:
         """Whether its note is gone, or no longer has this text."""
@@ -208,6 +227,26 @@ class Folder:
     def shared_from(self, sources: Container[str]) -> str:
         """The path of the note that one of them has become, or nothing."""
         return next((path for path, one in self.entries.items() if one.note.source in sources), "")
+
+    def _near(
+        self, notes: Iterable[str], paths: Sequence[str], before: str | None
+    ) -> dict[str, list[str]]:
+        from forelore.memory.shared.nearness import Nearness
+
+        nearness = Nearness(self._versions, paths, before)
+        found = ((path, nearness.of(self.entries[path].note)) for path in notes)
+        return {path: on for path, on in found if on is not None}
+
+    def _anchors(self, seeming: Mapping[str, list[str]]) -> dict[str, list[Anchor]]:
+        """Where a hook has no time left, a note is on the files that it seems to be on: it is told
+        unchecked rather than not at all."""
+        deadline, found = time.monotonic() + _HASTY_SECONDS if self._hasty else math.inf, {}
+        for path, on in seeming.items():
+            tied = self._tied(self.entries[path], deadline)
+            found[path] = (
+                tied.anchors if tied else [Anchor(path=p, symbol="", baseline={"v": 0}) for p in on]
+            )
+        return {path: anchors for path, anchors in found.items() if anchors}
 
     @cached_property
     def _sources(self) -> set[str]:
@@ -239,25 +278,28 @@ class Folder:
                 return found[0], found[1]
         return None, entry.saved
 
-    def _tied(self, entry: Entry, deadline: float = float("inf")) -> "Tied":
+    def _tied(self, entry: Entry, deadline: float = math.inf) -> "Tied | None":
         from forelore.memory.shared.anchors import Code, Tied
         from forelore.memory.shared.format import Named
 
         commit, _ = self._origin(entry)
         # Until it is committed, a note is about the code as it was when the note was first seen.
         place = commit or (str(self.checkout.root), entry.saved)
-        name = f"anchors {files.blob_id(entry.data)} {place!a}"
-        # What was missing may turn up, and a clone may get the content that it lacked.
-        moment = self.checkout.head if commit else None
-        anchors, faults, then = self.cache.load(name) or (None, [], None)
-        if anchors is not None and (then is None or then == moment):
-            return Tied(anchors, [Named(*fault) for fault in faults])
+        name = f"ties {files.blob_id(entry.data)} {place!a}"
+        if kept := self.cache.load(name):
+            anchors, faults, untied, then = kept
+            if then is None or (commit and then == self.checkout.head):
+                return Tied(anchors, [Named(*fault) for fault in faults], untied)
         if time.monotonic() > deadline:
-            return Tied(anchors or [], [])
-        code = self._codes.setdefault(commit, Code(self._versions, commit))
-        tied = code.tie(entry.note)
-        is_sure = not tied.faults and all(one["baseline"] != {"v": 0} for one in tied.anchors)
-        self.cache.save(name, [*tied, None if is_sure else moment or ""])
+            return None
+        tied = self._codes.setdefault(commit, Code(self._versions, commit)).tie(entry.note)
+        # What was missing may turn up in a later commit, or in a clone that gets more content.
+        is_final = not tied.faults and all(
+            one["baseline"].get("commit", commit) == commit and one["baseline"] != {"v": 0}
+            for one in tied.anchors
+            if commit
+        )
+        self.cache.save(name, [*tied, None if is_final else self.checkout.head or ""])
         return tied
 
     def _screened(self, entry: Entry) -> _Screened:
@@ -365,25 +407,6 @@ def _files(checkout: Checkout) -> Iterator[tuple[str, bytes, float]]:
                 yield path, file.read(min(status.st_size, MAX_BYTES) + 1), status.st_mtime
 
 
-def _nearness(
-    note: "Note", checkout: Checkout, tree: files.WorkTree, wanted: list[str], contents: bytes
-) -> int:
-    """2 if it names one of the files, 1 if its code may have moved there, and else 0."""
-    from forelore.code.anchors.mentions import code_words, file_words
-    from forelore.code.lookup import split_spec
-    from forelore.memory.shared.anchors import tidy
-
-    specs = [split_spec(one.value) for one in note.symbols]
-    given = [*(one.value for one in note.files), *(path for path, _ in specs if path)]
-    paths = [tidy(checkout, one) for one in (given if given or specs else file_words(note.text))]
-    if any(f"/{path}/".casefold() in one for path in paths for one in wanted):
-        return 2
-    names = [name for _, name in specs] or (code_words(note.text, paths) if paths else [])
-    may_have_moved = any(name.rpartition(".")[2].encode() in contents for name in names)
-    # What is not there by that name is a pattern, or was renamed.
-    return int(may_have_moved or not all(map(tree.status, paths)))
-
-
 def wording(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".。! ")
 
@@ -398,6 +421,4 @@ def _problem(path: str, line: int, message: str) -> Problem:
 
     said = secrets.redact(" ".join(message.split()))
     said = "this line cannot be used" if injection.objection(said) else said
-    if injection.objection(re.sub(r"[-_/.]", " ", path)):
-        path = f"{NOTES_FOLDER}/…"
     return Problem(path=path, line=line, message=said + "." * (not said.endswith("?")))

@@ -5,6 +5,7 @@ people type there: `files: *.py`, `files: [id]/page.tsx`, `files: a.py, b.py`, o
 """
 
 import functools
+import itertools
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -30,6 +31,11 @@ _SWITCH = dict.fromkeys(("true", "yes", "on"), True) | dict.fromkeys(("false", "
 _LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]++")
 _FENCE = re.compile(r"-{3,}|\.\.\.")
 _FIELD = re.compile(r"\s*+([A-Za-z][\w -]{0,40}?)\s*+:\s*+(.*)")
+_FOREIGN = re.compile(r"[\w-]{1,40}+:(?: ++\S++){1,3}+\s*+")
+_STRAY = re.compile(
+    r"(?i)files?: *+[^\s.]*+[./]\S*\w(?:, .*)?|symbols?: *+\S++(?:(?<=,) .*)?|rule: *+true"
+)
+_COMMENTS_ABOVE = re.compile(r"(?:\s*+<!--(?>.*?-->)[ \t]*+\n)++", re.DOTALL)
 _ITEM = re.compile(r"\s*+[-*](?:\s++|$)")
 _HEADING = re.compile(r"#{1,3} ++(\S.*)")
 _QUOTED = r""""(?:[^"\\]|\\.)*+"|'(?:[^']|'')*+'|“[^”]*+”"""
@@ -78,7 +84,7 @@ class _Header(NamedTuple):
 
 @functools.lru_cache(maxsize=8_192)
 def parse(data: bytes) -> Note:
-    lines = [line.rstrip("\r\n") for line in _lines(data)[0]]
+    lines = _bare(_lines(data)[0])
     _refuse_conflict(lines)
     heading, header = _heading_above(lines), _header(lines)
     fields, body = header.fields, lines[header.body :]
@@ -86,7 +92,7 @@ def parse(data: bytes) -> Note:
     if not heading and (found := _HEADING.fullmatch("".join(body[first : first + 1]).strip())):
         heading, body = found[1], body[first + 1 :]
     # What follows `rule:` is either a switch or the rule itself.
-    rule, text = _scalar(fields, "rule"), "\n".join(body).strip()
+    rule, text = _scalar(fields, "rule"), re.sub(r"^\\(?=#)", "", "\n".join(body).strip())
     said = "" if rule.lower() in _SWITCH else rule
     # Hooks quote a note without its title, and a heading is often the very point.
     lead = heading + ":" * bool(heading and (said or text) and heading[-1] not in ".:!?")
@@ -112,6 +118,8 @@ def parse(data: bytes) -> Note:
 
 def render(fields: Mapping[str, str | Sequence[str]], text: str) -> str:
     header = [line for key, value in fields.items() for line in _field(key, value)]
+    # As in Markdown, a backslash keeps "# of retries" from being a heading.
+    text = "\\" * bool(_HEADING.match(text)) + text
     return "\n".join(["---", *header, "---", *text.splitlines(), ""])
 
 
@@ -122,7 +130,7 @@ def edited(data: bytes, fields: Mapping[str, str | Sequence[str]]) -> bytes:
     lines[-1] += "" if lines[-1].endswith(("\r", "\n")) else "\0"
     # A header without fences must not be left empty in between, so lines are added first.
     for key, value in sorted(fields.items(), key=lambda pair: not pair[1]):
-        header = _header([line.rstrip("\r\n\0") for line in lines])
+        header = _header(_bare(lines))
         own = header.fields.get(key)
         start, end = (own[0].line - 1, own[-1].line) if own else (header.end, header.end)
         lines[start:end] = [line + ending for line in _field(key, value)]
@@ -142,6 +150,23 @@ def _lines(data: bytes) -> tuple[list[str], str]:
     if "\0" in text:
         raise MalformedError(text.count("\n", 0, text.index("\0")) + 1, "it is not text")
     return _LINE.findall(text), encoding
+
+
+def _bare(lines: list[str]) -> list[str]:
+    """Without their endings. Comments at the top, such as a licence, count as empty lines."""
+    bare = [line.rstrip("\r\n\0") for line in lines]
+    comments = _COMMENTS_ABOVE.match("\n".join([*bare, ""]))
+    count = comments[0].count("\n") if comments else 0
+    return [""] * count + bare[count:]
+
+
+def _refuse_stray(lines: list[str], start: int) -> None:
+    """In a note without fences, a key that stands in the text would be lost without a word."""
+    for at in range(start, len(lines)):
+        if lines[at].startswith(("```", "~~~")):
+            return
+        if _STRAY.fullmatch(lines[at].strip()):
+            raise MalformedError(at + 1, "this line belongs in the header, above the text")
 
 
 def _refuse_conflict(lines: list[str]) -> None:
@@ -178,11 +203,24 @@ def _header(lines: list[str]) -> _Header:
             last = _add(fields, key, at, line)
         elif last and _continues(last, line, is_adjacent=at == end):
             last.append(Named(at + 1, line))
+        elif _is_foreign(lines, at):
+            _refuse_misspelled(line.partition(":")[0], at + 1)
+            last = []
         elif line.strip():
             break
         at, end = at + 1, at + 1 if line.strip() else end
     is_closed = bool(fields) and at < len(lines) and _FENCE.fullmatch(lines[at].strip())
+    _refuse_stray(lines, at)
     return _Header(fields, end, at + 1 if is_closed else end)
+
+
+def _is_foreign(lines: list[str], at: int) -> bool:
+    """Whether it is another tool's key, such as `author: bob`, with one of ours still to come."""
+    rest = itertools.dropwhile(
+        lambda line: _FOREIGN.fullmatch(line) and not _key_of(line, fenced=False),
+        lines[at : at + 20],
+    )
+    return bool(_FOREIGN.fullmatch(lines[at]) and _key_of(next(rest, ""), fenced=False))
 
 
 def _continues(field: list[Named], line: str, *, is_adjacent: bool) -> bool:

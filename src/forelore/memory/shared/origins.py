@@ -13,7 +13,10 @@ from forelore.git.ignore import NOTES_FOLDER
 from forelore.git.revisions import leads_to
 
 _SOURCE = re.compile(rb"(?m)^from: *((?:mem|rule)_\w+)")
-_LOG = ("log", "--format=%H %at", "--raw", "-c", "--no-abbrev", "--no-renames", "--no-notes")
+_LOG = (
+    *("log", "--format=%H %ct", "--full-history", "--no-notes"),
+    *("--raw", "-c", "--no-abbrev", "--no-renames"),
+)
 
 
 class Origins(NamedTuple):
@@ -40,15 +43,23 @@ def origins_of(checkout: Checkout, known: Origins, seconds: float, *, hasty: boo
     output, finished = git.run_briefly(
         checkout.root, *_LOG, span, "--", NOTES_FOLDER, seconds=seconds
     )
-    found, commit = {}, ("", 0.0)
+    found: dict[str, tuple[str, float]] = {}
+    commit = "", 0.0
     for row in output.decode(errors="replace").split("\n")[:-1]:
         words = row.partition("\t")[0].split()
-        if row.startswith(":"):
-            found[words[-2]] = commit
-        elif words:
-            commit = words[0], float(words[1] if words[1:] else 0)
-    new = [blob for blob in found if blob.strip("0") and blob not in known.commits]
+        if not row.startswith(":"):
+            commit = (words[0], float(words[-1])) if words[1:] else commit
+        elif words[-2].strip("0"):
+            found[words[-2]] = _earlier(commit, found.get(words[-2]))
+    new = [blob for blob in found if blob not in known.commits]
     texts = filter(None, files.read_objects(checkout, new))
     sources = {*known.sources, *(one.decode() for text in texts for one in _SOURCE.findall(text))}
-    commits = known.commits | {blob: found[blob] for blob in new}
+    commits = known.commits | {
+        blob: _earlier(known.commits.get(blob, one), one) for blob, one in found.items()
+    }
     return Origins(head, shallow, known.is_whole and finished, commits, tuple(sorted(sources)))
+
+
+def _earlier(likelier: tuple[str, float], other: tuple[str, float] | None) -> tuple[str, float]:
+    """By time, so that it does not matter in which order a clone has come by them."""
+    return other if other and other[1] < likelier[1] else likelier
