@@ -149,7 +149,7 @@ def test_a_new_note_is_warned_of_if_its_base_has_outgrown_it_or_it_gives_orders(
         ("rule: Never use `eval`.", "docs/a.md", "We avoid eval(x)", None),
         ("rule: Never use `eval` outside src/repl.", "src/repl/a.ts", "eval(x)", "note"),
         ("rule: Never use print() in pay.py.", "pay.py", "print(1)", "rule"),
-        ("rule: Never use print() in pay.py.", "pay.py", "x = 1", None),
+        ("rule: Never use print() in pay.py.", "pay.py", "x = 1", "note"),
         ("rule: Never use print() in pay.py.", "cli.py", "print(1)", None),
         ("rule: Never edit files in gen/.", "gen/a.py", "x = 1", "rule"),
         ("rule: Do not edit bun.lock by hand.", "bun.lock", "x", "note"),

@@ -53,6 +53,12 @@ def name_and_file(spec: str) -> tuple[str, str]:
     return split_spec(_RECEIVER.sub(r"\1.", name))[1], path
 
 
+def declares(data: bytes, word: str) -> bool:
+    """By its looks, for a language that has no grammar here."""
+    form = rb"\b(?:def|class|module|func|function) \S{0,100}?\b%b(?!\w)"
+    return bool(re.search(form % re.escape(word.encode()), data))
+
+
 class Code:
     """A commit or, with `None`, the work tree."""
 
@@ -163,13 +169,12 @@ class Code:
         if found:
             return found, ""
         # Where its language has no grammar here, or this clone lacks the old content.
-        word = re.escape(name.rpartition(".")[2].encode())
+        word = name.rpartition(".")[2]
         paths = [one["path"] for one in near] or self._holders(name, any_language=True)
-        form = rb"(?<!\w)%b(?!\w)" if near else rb"\b(?:def|class|module|func(?:tion)?) \S*%b(?!\w)"
         holders = [
             one.path
             for one in filter(None, map(self._versions.now, paths))
-            if re.search(form % word, one.data)
+            if (word.encode() in one.data if near else declares(one.data, word))
             and not (graph_language(one.path) and self._versions.at(self._commit, one.path))
         ]
         whole = near * bool(given) if near else list(map(self._anchor, holders))

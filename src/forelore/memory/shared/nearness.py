@@ -11,8 +11,9 @@ from itertools import islice
 
 from forelore.code.anchors.mentions import code_words, file_words
 from forelore.code.anchors.versions import Versions
+from forelore.code.grammars import graph_language
 from forelore.git import files, patterns
-from forelore.memory.shared.anchors import name_and_file, tidy
+from forelore.memory.shared.anchors import declares, name_and_file, tidy
 from forelore.memory.shared.format import Note
 
 _MOST_READ, _MOST_HOMES = 300, 20
@@ -76,10 +77,9 @@ class Nearness:
 
     def _defines(self, path: str, word: str) -> bool:
         versions = filter(None, (self._versions.at(one, path) for one in {None, self._before}))
-        return any(
-            not one.shapes or any(name.rpartition(".")[2] == word for name in one.shapes)
-            for one in versions
-        )
+        if not graph_language(path):
+            return any(declares(one.data, word) for one in versions)
+        return any(name.rpartition(".")[2] == word for one in versions for name in one.shapes)
 
     @functools.cached_property
     def _words(self) -> dict[str, set[str]]:
