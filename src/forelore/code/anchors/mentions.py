@@ -17,6 +17,7 @@ _FILE_LIKE = re.compile(r"\.[A-Za-z]\w*$|[\\/]\w|^[A-Z][a-z]+file$")
 _NAME = re.compile(r"(`?)((?<![\w$/\\-])[^\W\d][\w$]*(?:(?:\.|::|#)[^\W\d][\w$]*)*)([(`]?)")
 # What no ordinary word has: an underscore, a capital after a small letter, or a qualifier.
 _CODE_LIKE = re.compile(r"_|[a-z][A-Z]|\w\w(?:\.|::|#)\w\w")
+_USED = re.compile(rb"(?:(?:[.(=\[!]|\b(?:return|await|import|new|assert|if|in) )[ \t]*)$")
 
 
 def file_words(text: str) -> list[str]:
@@ -71,19 +72,20 @@ def named_symbols(snapshot: Snapshot, text: str, near: list[str]) -> list[Node]:
     ]
 
 
-def _anywhere(snapshot: Snapshot, name: str, paths: list[str]) -> dict[Node, Symbol]:
+def may_define(path: str, data: bytes, name: str) -> bool:
+    """Most files that hold a name only use it, and those need not be parsed."""
     word = re.escape(name.rpartition(".")[2].encode())
-    # Most files that hold a name only use it, and those need not be parsed.
-    used = re.compile(rb"(?:(?:[.(=\[!]|\b(?:return|await|import|new|assert|if|in) )[ \t]*)$")
-    pattern = re.compile(rb"\b%b\b(\s*=[^=])?" % word)
+    return path.endswith(".sql") or any(
+        hit[1] or not _USED.search(data[max(0, hit.start() - 12) : hit.start()])
+        for hit in re.finditer(rb"(?<![\w$])%b(?![\w$])(\s*=[^=])?" % word, data)
+    )
+
+
+def _anywhere(snapshot: Snapshot, name: str, paths: list[str]) -> dict[Node, Symbol]:
     found: dict[Node, Symbol] = {}
     snapshot.is_cut_short = False
     for path in paths:
-        data = snapshot.work_tree.read(path) or b""
-        if path.endswith(".sql") or any(
-            hit[1] or not used.search(data[max(0, hit.start() - 12) : hit.start()])
-            for hit in pattern.finditer(data)
-        ):
+        if may_define(path, snapshot.work_tree.read(path) or b"", name):
             found |= lookup.matching(snapshot, name, [path])
         if snapshot.is_cut_short:
             return {}  # Another definition could be in what was not read.

@@ -101,6 +101,14 @@ class Versions:
         """The file in a commit, in git's index (`""`) or in the work tree (`None`)."""
         return self.now(path) if revision is None else self.stored(f"{revision}:./{path}", path)
 
+    def read_ahead(self, commit: str | None, paths: list[str]) -> None:
+        """With one git process for all."""
+        wanted = [(f"{commit}:./{path}", path) for path in paths if commit]
+        wanted = [key for key in wanted if key not in self._stored]
+        found = files.read_objects(self.checkout, [spec for spec, _ in wanted])
+        for key, data in zip(wanted, found, strict=True):
+            self._stored[key] = self._version(key[1], data)
+
     def stored(self, spec: str, path: str) -> Version | None:
         if (spec, path) not in self._stored:
             data = files.read_objects(self.checkout, [spec])[0]

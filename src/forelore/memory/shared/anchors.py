@@ -24,6 +24,7 @@ from forelore.records import Anchor
 from forelore.text import shorten
 
 _LINES = re.compile(r"(?::|#L)\d+(?:-L?\d+)?$")
+_IMPORTS = re.compile(rb"(?m)^(?:import (?:type )?\{[^}]*+|from \S++ import (?:\([^)]*+|.*+))")
 _RECEIVER = re.compile(r"\(\*?(\w+)\)\.")
 _MOST_SEARCHED, _MOST_LATER = 50, 5
 _SEARCH_SECONDS = 5.0
@@ -186,7 +187,15 @@ class Code:
             return found
         holders = self._holders(name)
         inside = [path for path in holders if any(covers(one, path) for one in near)]
-        return self._defining(name, inside if near else holders)
+        paths = inside if near else holders
+        self._versions.read_ahead(self._commit, paths)
+        versions = filter(None, (self._versions.at(self._commit, path) for path in paths))
+        likely = (
+            one
+            for one in versions
+            if mentions.may_define(one.path, _IMPORTS.sub(b"", one.data), name)
+        )
+        return self._defining(name, [one.path for one in likely])
 
     def _later(self, name: str) -> "Iterator[Code]":
         """A note may be committed before its code is. It is then about that code as it came."""
