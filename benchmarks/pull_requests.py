@@ -18,6 +18,7 @@ from pathlib import Path
 
 from benchmarks.commits import Clone
 from forelore.advice.check import Check, check
+from forelore.advice.findings import NOTICES
 from forelore.context import Context
 from forelore.settings import Settings
 
@@ -57,7 +58,8 @@ def replay(source: Path, scratch: Path, count: int, *, show: bool) -> Counter[st
             clone.git("checkout", "--quiet", "--force", "--detach", commit)
             base = clone.git("rev-parse", "HEAD^1").strip()
             whole = checked(ctx, clone, base, title)
-            counts.update({"changes", *(one["kind"] for one in whole["findings"])})
+            counts.update(changes=1)
+            counts.update(warns=any(one["kind"] not in NOTICES for one in whole["findings"]))
             counts.update(speaks=bool(whole["findings"]), counted=bool(by_counts(whole)))
             for one in whole["findings"] if show else ():
                 print(
@@ -108,7 +110,7 @@ def main() -> None:
         changes, withheld = n["changes"] or 1, n["withheld"] or 1
         print(
             f"{source.name}: speaks on {n['speaks']} of {n['changes']} "
-            f"({n['speaks'] / changes:.1%}; forgotten {n['forgotten']}, reversal {n['reversal']}), "
+            f"({n['speaks'] / changes:.1%}; with a warning {n['warns'] / changes:.1%}), "
             f"baseline {n['counted'] / changes:.1%}\n"
             f"  names {n['named']} of {n['withheld']} withheld ({n['named'] / withheld:.0%}), "
             f"baseline {n['named_by_counts'] / withheld:.0%}; "

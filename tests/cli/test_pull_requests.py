@@ -6,6 +6,7 @@ from urllib.parse import unquote
 import pytest
 from markdown_it import MarkdownIt
 
+from tests.histories import grow
 from tests.pull_requests import RULE, careless, commands, comments_api, job, project
 from tests.shared.pay import CENTS, NOTE, PATH, pay
 
@@ -163,3 +164,11 @@ def test_a_rule_warns_only_where_it_is_plainly_broken(repo, service, note, path,
     repo.write({path: f"\n{line}\n"})
     findings = service.check(repo_root=str(repo.root))["findings"]
     assert [(one["kind"], one["line"]) for one in findings] == [(said, 2)] * bool(said)
+
+
+def test_a_likely_file_that_is_not_worth_a_warning_is_a_notice(repo, cli):
+    grow(repo, *(names for n in range(12) for names in (f"other{n}.py", "test_api.py api.py")))
+    repo.touch("test_api.py")
+    done = cli("check", "--github", "--range", "HEAD^", "--fail-on", "warning", cwd=repo.root)
+    ((said,), status) = commands(done.output), done.exit_code
+    assert (said["name"], status) == ("notice", 0) and said["text"].startswith("api.py may have to")

@@ -25,8 +25,12 @@ from forelore.text import shorten
 if TYPE_CHECKING:
     from forelore.advice.check import Check
 
-Kind = Literal["forgotten", "reversal", "stale", "rule", "malformed", "note"]
+Kind = Literal["forgotten", "reversal", "stale", "rule", "malformed", "possible", "note"]
+NOTICES = ("possible", "note")
+"""The other kinds are warnings."""
 
+_POSSIBLE = 0.7
+"""A file this likely is worth a reviewer's glance, even where too few commits bear out a warning."""
 _MOST_COMPARED = 300
 _DIFF_SECONDS = 10.0
 _OF_ONE_RULE = 3
@@ -35,7 +39,7 @@ _QUOTED = 500
 
 class Finding(TypedDict):
     kind: Kind
-    """All but a `note`, which only bears on the change, are warnings."""
+    """A `possible` file and a `note` that only bears on the change are no warnings."""
     path: str
     line: int
     end_line: int
@@ -138,12 +142,16 @@ def _finding(
 
 
 def _of_history(diff: _Diff, result: "Check") -> Iterator[Finding]:
-    for file in (one for one in result["files"] if one["level"] != "Low"):
-        path = diff.names.get(file["via"], file["via"])
-        path = path if path in diff.paths else diff.paths[0]
-        why = f"{file['level']} {file['probability']:.0%}, {evidence(file, several=False)}"
-        message = f"{file['path']} usually changes with this file, but was left alone ({why})."
-        yield _finding("forgotten", path, diff.first(path), file["path"], message)
+    for file in result["files"]:
+        is_sure = file["level"] != "Low"
+        if is_sure or file["probability"] >= _POSSIBLE:
+            path = diff.names.get(file["via"], file["via"])
+            path = path if path in diff.paths else diff.paths[0]
+            verb = "usually changes" if is_sure else "may have to change"
+            why = f"{file['probability']:.0%}, {evidence(file, several=False)}"
+            message = f"{file['path']} {verb} with this file, but was left alone ({why})."
+            kind: Kind = "forgotten" if is_sure else "possible"
+            yield _finding(kind, path, diff.first(path), file["path"], message)
     for one in result["reversals"]:
         message = f"This {one['description']} {one['commit'][:8]} ({one['date']}):"
         at = diff.first(one["path"])

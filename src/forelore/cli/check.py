@@ -169,6 +169,7 @@ def _summary(result: "Check", least: Level) -> str:
     from forelore.cli.reports.markdown import summary
 
     files, verdict = forgotten(result, least)
+    verdict = verdict.replace("; nothing seems forgotten", "")
     is_said = files or result["findings"] or _shortfall(result)
     # Each note that the change has broken is a finding.
     others = [one for one in _warnings(result) if f"{NOTES_FOLDER}/" not in one]
@@ -213,7 +214,9 @@ def _write_files(
 
 def _fails(result: "Check", fail_on: Any) -> bool:
     if fail_on == _WARNING:
-        return any(finding["kind"] != "note" for finding in result["findings"])
+        from forelore.advice.findings import NOTICES
+
+        return any(finding["kind"] not in NOTICES for finding in result["findings"])
     return any(at_least(file["level"], fail_on) for file in result["files"])
 
 

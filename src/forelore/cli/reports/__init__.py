@@ -16,6 +16,7 @@ TITLES: dict[Kind, str] = {
     "stale": "Notes that may be untrue now",
     "rule": "Rules that may be broken",
     "malformed": "Notes that cannot be used as they are",
+    "possible": "Possibly forgotten",
     "note": "Notes on the changed lines",
 }
 LONGEST = 4096

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from forelore.advice.findings import Finding
+from forelore.advice.findings import NOTICES, Finding
 from forelore.cli.reports import TITLES, sentence
 from forelore.version import __version__
 
@@ -29,7 +29,7 @@ def code_quality(findings: Sequence[Finding]) -> list[dict[str, Any]]:
             "description": sentence(one),
             "check_name": f"forelore-{one['kind']}",
             "fingerprint": _fingerprint(one),
-            "severity": "info" if one["kind"] == "note" else "minor",
+            "severity": "info" if one["kind"] in NOTICES else "minor",
             "location": {"path": one["path"], "lines": {"begin": one["line"]}},
         }
         for one in findings
@@ -43,7 +43,7 @@ def _result(finding: Finding) -> dict[str, Any]:
     }
     return {
         "ruleId": finding["kind"],
-        "level": "note" if finding["kind"] == "note" else "warning",
+        "level": "note" if finding["kind"] in NOTICES else "warning",
         "message": _message(sentence(finding)),
         "locations": [{"physicalLocation": place}],
         "partialFingerprints": {"forelore/v1": _fingerprint(finding)},

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from forelore import git
-from forelore.advice.findings import Finding
+from forelore.advice.findings import NOTICES, Finding
 from forelore.cli.reports import LONGEST, TITLES, sentence
 from forelore.cli.reports.markdown import HEADING
 from forelore.cli.terminal import one_line
@@ -85,7 +85,7 @@ class Job:
 
 def annotation(finding: Finding) -> str:
     return command(
-        "notice" if finding["kind"] == "note" else "warning",
+        "notice" if finding["kind"] in NOTICES else "warning",
         sentence(finding),
         file=finding["path"],
         line=finding["line"],
