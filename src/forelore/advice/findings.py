@@ -30,7 +30,7 @@ NOTICES = ("possible", "note")
 """The other kinds are warnings."""
 
 _POSSIBLE = 0.7
-"""A file this likely is worth a reviewer's glance, even where too few commits bear out a warning."""
+"""A file this likely is worth a glance, even where too few commits bear out a warning."""
 _MOST_COMPARED = 300
 _DIFF_SECONDS = 10.0
 _OF_ONE_RULE = 3
