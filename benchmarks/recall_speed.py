@@ -80,7 +80,7 @@ def copy_to_postgres(source: MemoryService, target: MemoryService) -> None:
                     copy.write_row(list(map(sent, columns, row)))
     small = workspaces.ensure(target._ctx.db, "small").id
     target._ctx.db.run("UPDATE memories SET workspace_id = ? WHERE seq % 50 = 0", (small,))
-    meta.advance(target._ctx.db, at_least=meta.counter(source._ctx.db))
+    meta.advance(target._ctx.db, "changes", at_least=meta.counter(source._ctx.db))
     target._ctx.db.run("VACUUM ANALYZE")
 
 

@@ -63,7 +63,8 @@ class Deliveries(Request[list[DeliveryEntry]]):
 
     def answer(self, ctx: Context) -> list[DeliveryEntry]:
         view, end = read_view(ctx, self.place), LATEST_TIME if self.end is None else self.end
-        flush(ctx)
+        ids = view.workspace_ids or ()
+        flush(ctx, ids[0] if len(ids) == 1 else None)
         names = {found.id: found.name for found in workspaces_in(ctx, view)}
         rows = receipts.delivery_payloads(ctx.db, view, self.start or 0.0, end)
         repo_names = {repo_id: repo_name_of(ctx, repo_id) for repo_id in {row[1] for row in rows}}
@@ -111,16 +112,18 @@ def record(
     `targets` are ids. `detail` may be user's text: it goes to the audit trail only, where an
     erasure can reach it. Unless `audited`, the trail gets one entry rather than one a target.
     """
-    with ctx.db.write():
+    with ctx.db.write() as transaction:
+        if transaction.workspace_id not in (None, workspace_id):
+            raise BusyError("That has just been moved to another workspace. Try again.")
         chain_spooled(ctx)
         rows = [
             AuditRow(new_id("aud"), workspace_id, time.time(), ctx.caller.name, action, one, detail)
             for one in (audited and targets) or [""]
         ]
         receipts.add_audit(ctx.db, rows)
-        return _chain(
-            ctx.db, workspace_id, _payload(ctx, action, workspace_id, repo_id, targets, status)
-        )
+        payload = _payload(ctx, action, workspace_id, repo_id, targets, status)
+        (row,) = _chain(ctx.db, workspace_id, [payload])
+    return {"id": row.id, "operation": action, "hash": row.hash}
 
 
 class Delivery(Request[Receipt]):
@@ -150,16 +153,16 @@ class Delivery(Request[Receipt]):
             "payload": payload,
             "reinforce": ids if self.reinforce and ctx.caller.may("write") else [],
         }
-        ctx.db.unlimited.spool(payload["id"], json.dumps(entry))
+        ctx.db.unlimited.spool(candidates[0], payload["id"], json.dumps(entry))
         # Where nobody writes for a long time, readers keep the spool short between them.
         if entry["reinforce"] or random.randrange(_SPOOL_LENGTH) == 0:
-            flush(ctx, wait=False)
+            flush(ctx, candidates[0], wait=False)
         return {"id": payload["id"], "operation": self.operation, "hash": ""}
 
 
-def flush(ctx: Context, *, wait: bool = True) -> None:
-    """Chain the spooled receipts, if the store can be written just now."""
-    with suppress(BusyError, UnavailableError), ctx.db.write(wait=wait):
+def flush(ctx: Context, workspace_id: str | None = None, *, wait: bool = True) -> None:
+    """Chain the spooled receipts, at least this workspace's, if they can be written just now."""
+    with suppress(BusyError, UnavailableError), ctx.db.write(lambda: workspace_id, wait=wait):
         chain_spooled(ctx)
 
 
@@ -168,11 +171,15 @@ def chain_spooled(ctx: Context) -> None:
         if transaction.spool_taken:
             return
         transaction.spool_taken = True
-        # Whoever writes next chains the deliveries of every workspace.
+        # Whoever has the whole store chains the deliveries of every workspace.
+        spooled: dict[str, dict[str, Any]] = {}
         for text in ctx.db.unlimited.take_spooled():
             # The spool is not synced to disk, so a power cut can leave an empty entry.
             with suppress(json.JSONDecodeError):
-                _chain_delivery(ctx.db.unlimited, json.loads(text))
+                entry = json.loads(text)
+                spooled.setdefault(entry["workspace_id"], {})[entry["payload"]["id"]] = entry
+        for workspace_id, entries in spooled.items():
+            _chain_deliveries(ctx.db.unlimited, workspace_id, entries)
 
 
 def digest(text: str, length: int = 64) -> str:
@@ -202,16 +209,20 @@ def audit_entries(ctx: Context, view: View, rows: list[AuditRow]) -> list[AuditE
     ]
 
 
-def _chain_delivery(db: Database, entry: dict[str, Any]) -> None:
-    payload, workspace_id = entry["payload"], entry["workspace_id"]
-    if receipts.exists(db, payload["id"]) or not workspaces.by_id(db, workspace_id):
+def _chain_deliveries(db: Database, workspace_id: str, by_id: dict[str, Any]) -> None:
+    chained = receipts.existing(db, by_id)
+    entries = [entry for receipt_id, entry in by_id.items() if receipt_id not in chained]
+    if not (entries and workspaces.by_id(db, workspace_id)):
         return
-    moment = payload["ts_ms"] / 1000
-    _chain(db, workspace_id, payload)
-    receipts.mark_delivery(db, payload["id"], workspace_id, entry["repo_id"], moment)
-    for stored in memories.by_ids(db, entry["reinforce"]).values():
-        if stored.workspace_id == workspace_id:
-            retention.reinforce(db, stored, retention.CITED, moment)
+    _chain(db, workspace_id, [entry["payload"] for entry in entries])
+    marks = []
+    for entry in entries:
+        moment = entry["payload"]["ts_ms"] / 1000
+        marks.append((entry["payload"]["id"], workspace_id, entry["repo_id"], moment))
+        for stored in memories.by_ids(db, entry["reinforce"]).values():
+            if stored.workspace_id == workspace_id:
+                retention.reinforce(db, stored, retention.CITED, moment)
+    receipts.mark_deliveries(db, marks)
 
 
 def _payload(
@@ -235,12 +246,14 @@ def _payload(
     }
 
 
-def _chain(db: Database, workspace_id: str, payload: dict[str, Any]) -> Receipt:
-    length, head = receipts.head(db, workspace_id)
-    text = json.dumps(payload | {"prev_hash": head}, sort_keys=True, separators=(",", ":"))
-    row = ReceiptRow(workspace_id, length + 1, payload["id"], text, digest(text))
-    receipts.append(db, row)
-    return {"id": row.id, "operation": payload["operation"], "hash": row.hash}
+def _chain(db: Database, workspace_id: str, payloads: list[dict[str, Any]]) -> list[ReceiptRow]:
+    (length, head), rows = receipts.head(db, workspace_id), []
+    for sequence, payload in enumerate(payloads, length + 1):
+        text = json.dumps(payload | {"prev_hash": head}, sort_keys=True, separators=(",", ":"))
+        head = digest(text)
+        rows.append(ReceiptRow(workspace_id, sequence, payload["id"], text, head))
+    receipts.append(db, rows)
+    return rows
 
 
 def _label(text: str) -> str:

@@ -9,6 +9,7 @@ from forelore.guards import secrets
 from forelore.limits import NAME
 from forelore.records import View
 from forelore.store import memories, repos, sessions, workspaces
+from forelore.store.database import Within
 from forelore.store.memories import Stored
 from forelore.store.sessions import Session
 from forelore.store.visibility import ALL_STATES, ANY_SESSION
@@ -61,6 +62,27 @@ def ensure_place(ctx: Context, place: Destination) -> tuple[str, str | None]:
     workspace = ensure_workspace(ctx, place.workspace)
     repo = repos.ensure(ctx.db, NAME.check("repo", place.repo)) if place.repo else None
     return workspace.id, repo.id if repo else None
+
+
+def at_place(ctx: Context, place: Place) -> Within:
+    """For a write there. Making a workspace or repository takes the whole store."""
+
+    def find() -> str | None:
+        own = place if isinstance(place, Destination) else destination(ctx, place)
+        found = workspaces.named(ctx.db, own.workspace)
+        is_ready = not own.repo or repos.named(ctx.db.unlimited, own.repo)
+        return found.id if found and is_ready else None
+
+    return find
+
+
+def at_memory(ctx: Context, memory_id: str) -> Within:
+    """For a write that keeps to this memory's workspace."""
+    return lambda: memories.workspace_of(ctx.db, memory_id)
+
+
+def at_session(ctx: Context, session_id: str) -> Within:
+    return lambda: fetch_session(ctx, session_id).workspace_id
 
 
 def ensure_workspace(ctx: Context, name: str) -> Workspace:

@@ -59,7 +59,7 @@ def receipt_log(
 ) -> ReceiptLog:
     """List a workspace's receipts, newest first. They hold no content."""
     workspace_id = fetch_workspace(ctx, workspace).id
-    flush(ctx)
+    flush(ctx, workspace_id)
     rows = receipts.latest(ctx.db, workspace_id, limit)
     return _log(workspace_id, rows)
 
@@ -68,7 +68,7 @@ def receipt_log(
 def export_receipts(ctx: Context, *, workspace: Name) -> ReceiptExport:
     """Get a workspace's whole receipt chain, oldest first, with its verification."""
     workspace_id = fetch_workspace(ctx, workspace).id
-    flush(ctx)
+    flush(ctx, workspace_id)
     with ctx.db.snapshot():
         log = _log(workspace_id, list(receipts.walk(ctx.db, workspace_id)))
         return {**log, "verification": _verify(ctx, workspace_id)}
@@ -89,10 +89,11 @@ def verify_receipts(
     """
     if not workspace and (expected_head or expected_count is not None):
         raise ValidationError("A saved head or count belongs to one workspace. Name it.")
-    flush(ctx)
+    named = fetch_workspace(ctx, workspace).id if workspace else None
+    flush(ctx, named)
     with ctx.db.snapshot():
-        if workspace:
-            return _verify(ctx, fetch_workspace(ctx, workspace).id, expected_head, expected_count)
+        if named:
+            return _verify(ctx, named, expected_head, expected_count)
         allowed = everything(ctx).workspace_ids
         chains = [one for one in receipts.chains(ctx.db) if allowed is None or one in allowed]
         results = [_verify(ctx, workspace_id) for workspace_id in chains]

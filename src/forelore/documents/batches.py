@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 from forelore.access import receipts
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
-from forelore.access.scope import Destination, destination, fetch, find_workspace
+from forelore.access.scope import Destination, at_place, destination, fetch, find_workspace
 from forelore.backend import Request
 from forelore.context import Context
 from forelore.documents import revisions, sources
@@ -118,7 +118,7 @@ class Batch(Request[Done]):
         if not self.dry_run and (is_due or self.links or self.missing or self.origin):
             for change in changes:
                 change.prepare()
-            with ctx.db.write():
+            with ctx.db.write(at_place(ctx, place)):
                 if meta.counter(ctx.db) != seen:
                     _compare(ctx, place, changes)
                 done["receipt"] = _apply(ctx, place, changes) if is_due else None

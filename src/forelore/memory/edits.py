@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from forelore.access import receipts
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
-from forelore.access.scope import fetch
+from forelore.access.scope import at_memory, fetch
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
 from forelore.limits import (
@@ -87,7 +87,7 @@ def retire(
 ) -> Retired:
     """Mark a memory as no longer true, now or from `at`. It stays as history."""
     moment = parse_time("at", at)
-    with ctx.db.write():
+    with ctx.db.write(at_memory(ctx, memory_id)):
         stored, now = fetch(ctx, memory_id, Place(workspace, repo)), time.time()
         start, end = stored.memory["valid_from"], stored.memory["valid_to"]
         if moment is not None and moment < start:
@@ -114,7 +114,7 @@ def undo(
     live; a correction, merge or promotion is withdrawn, and stays as history.
     """
     db = ctx.db
-    with db.write():
+    with db.write(at_memory(ctx, memory_id)):
         stored, now = fetch(ctx, memory_id, Place(workspace, repo)), time.time()
         undone = _endings_to_undo(db, stored)
         made = {e.successor for e in undone if e.cause in ("corrected", "merged", "promoted")}
@@ -142,7 +142,7 @@ def pin(
     pinned: bool = True,
 ) -> Pinned:
     """Pin or unpin a memory. A pinned one opens each session, and is never archived."""
-    with ctx.db.write():
+    with ctx.db.write(at_memory(ctx, memory_id)):
         stored = fetch(ctx, memory_id, Place(workspace, repo))
         memories.change(ctx.db, stored.id, {"pinned": pinned})
         receipt = _record(ctx, "pin" if pinned else "unpin", stored)
@@ -167,7 +167,7 @@ def update_memory(
         raise ValidationError("Nothing to change. Give a title, a type or an importance.")
     stored = fetch(ctx, memory_id, Place(workspace, repo))
     indexed = None if title is None else rows.index(ctx, stored.row | values)
-    with ctx.db.write():
+    with ctx.db.write(at_memory(ctx, memory_id)):
         memories.change(ctx.db, fetch(ctx, stored.id).id, values)
         if indexed:
             rows.reindex(ctx, stored.seq, indexed)
@@ -193,7 +193,7 @@ def link(
     if relation in (*links.SUCCESSION, *links.COPIES, links.WOULD_REPLACE):
         raise ValidationError(f"Forelore keeps '{relation}' links itself. Use correct or merge.")
     chosen = layer or _LAYERS.get(relation, "semantic")
-    with ctx.db.write():
+    with ctx.db.write(at_memory(ctx, a)):
         first, second = fetch(ctx, a, Place(workspace, repo)), fetch(ctx, b, Place(workspace))
         if first.id == second.id:
             raise ValidationError("A memory cannot be linked to itself.")

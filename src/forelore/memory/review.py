@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 from forelore.access import receipts
 from forelore.access.place import Place, Times
 from forelore.access.receipts import Receipt
-from forelore.access.scope import fetch, read_view
+from forelore.access.scope import at_memory, fetch, read_view
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.limits import (
@@ -111,7 +111,7 @@ def resolve_conflict(
 
     `other_id` is needed only to keep one side when the memory is in several conflicts.
     """
-    with ctx.db.write():
+    with ctx.db.write(at_memory(ctx, memory_id)):
         this = fetch(ctx, memory_id)
         ids = [one for one in this.memory["conflict_with"] if other_id in (None, one)]
         if not ids:

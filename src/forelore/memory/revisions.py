@@ -10,7 +10,7 @@ from forelore.access import receipts
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.access.repositories import checkout_of, name_of
-from forelore.access.scope import fetch
+from forelore.access.scope import at_memory, fetch
 from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
@@ -198,7 +198,7 @@ def promote(
     same = {name: old.row[name] for name in ("content", "content_key", "exact_value")}
     values = inherit(ctx, [old], Draft(content="-", scope=scope)) | same
     indexed = rows.index(ctx, values)
-    with ctx.db.write():
+    with ctx.db.write(at_memory(ctx, memory_id)):
         new = derive(ctx, [old], "promotes", values, indexed, reason)
         if twin := succession.find_twin(ctx.db, new.row, besides=new.id):
             succession.replace(ctx.db, twin, new, "says the same", new.memory["ingested_at"])
@@ -300,7 +300,7 @@ def _rewrite(
 ) -> tuple[Stored, Receipt]:
     values = inherit(ctx, sources, draft)
     indexed = rows.index(ctx, values)
-    with ctx.db.write():
+    with ctx.db.write(at_memory(ctx, sources[0].id)):
         new = derive(ctx, sources, relation, values, indexed, reason, tied)
         return new, _receipt(ctx, action, new, sources, reason)
 

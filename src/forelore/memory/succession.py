@@ -14,7 +14,7 @@ from forelore.context import Context
 from forelore.errors import ScopeError
 from forelore.memory.resolution import Verdict, compare
 from forelore.records import Anchor, MemoryType, View
-from forelore.store import anchors, links, memories, meta, retention
+from forelore.store import anchors, links, memories, retention
 from forelore.store.database import Database
 from forelore.store.memories import Stored
 from forelore.store.visibility import ALL_STATES
@@ -98,11 +98,10 @@ class Rivals:
                     rivals.compare(*_in_order(old, new), rivals.similarity[seq])
         return rivals
 
-    def add_written_since(self, db: Database, seen: int) -> None:
-        """By another process, or earlier in this batch. The newest of all is the new one."""
-        newest = meta.counter(db, "memories")
-        unseen = range(max(seen + 1, newest - _MOST_UNSEEN), newest)
-        self.similarity = dict.fromkeys(unseen) | self.similarity
+    def add_written_since(self, db: Database, new: Stored, seen: int) -> None:
+        """After that count of changes: by another process, or earlier in this batch."""
+        unseen = {*memories.latest_changed(db, new.workspace_id, seen, _MOST_UNSEEN + 1)}
+        self.similarity = dict.fromkeys(sorted(unseen - {new.seq})) | self.similarity
 
 
 def settle(db: Database, new: Stored, rivals: Rivals | None, now: float) -> Outcome:

@@ -15,7 +15,7 @@ from forelore.access.bindings import note_origin
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.access.repositories import checkout_of, name_of, sighting_of
-from forelore.access.scope import Destination, destination, fetch
+from forelore.access.scope import Destination, at_place, destination, fetch
 from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
@@ -211,12 +211,12 @@ class Write(Request[list[Written]]):
 
     def answer(self, ctx: Context) -> list[Written]:
         checked, place = check_all(ctx, self.drafts), destination(ctx, self.place)
-        seen = meta.counter(ctx.db, "memories")
+        seen = meta.counter(ctx.db)
         batch = [
             _ready(ctx, place, draft, one, embed=self.embed) if one.values["content"] else None
             for draft, one in zip(self.drafts, checked, strict=True)
         ]
-        with ctx.db.write():
+        with ctx.db.write(at_place(ctx, place)):
             home = rows.home_in(ctx, place)
             results = [
                 _store(ctx, place, home, one, seen) if one else _echoed(place) for one in batch
@@ -275,7 +275,7 @@ def _store(
         if twin:
             succession.replace(db, twin, new, "says the same, with more detail", now)
         if rivals:
-            rivals.add_written_since(db, seen)
+            rivals.add_written_since(db, new, seen)
         if approved:
             outcome = succession.settle(db, new, rivals, now)
     _settle_as_told(ctx, draft, new, approved, now, outcome)

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from forelore.access import receipts
 from forelore.access.place import Place
-from forelore.access.scope import destination, ensure_place, read_view
+from forelore.access.scope import at_place, destination, ensure_place, read_view
 from forelore.context import Context
 from forelore.limits import (
     MAX_CONTENT,
@@ -50,7 +50,7 @@ def record_event(
     session_id: Filter | None = None,
 ) -> EventInfo:
     """Append to the event log."""
-    with ctx.db.write():
+    with ctx.db.write(at_place(ctx, Place(workspace, repo, session_id=session_id))):
         place = destination(ctx, Place(workspace, repo, session_id=session_id))
         workspace_id, repo_id = ensure_place(ctx, place)
         event = EventRow(

@@ -14,6 +14,8 @@ from forelore.access.lines import ANY_LINE, Line
 from forelore.access.place import ANYWHERE, Place
 from forelore.access.repositories import name_of, named, origin_of, sighting_of
 from forelore.access.scope import (
+    at_place,
+    at_session,
     destination,
     ensure_place,
     fetch_session,
@@ -155,7 +157,7 @@ class Start(Request[Opened]):
 
     def answer(self, ctx: Context) -> Opened:
         agent, goal, author = self.agent, self.goal, ctx.caller.name
-        with ctx.db.write():
+        with ctx.db.write(at_place(ctx, self.place)):
             place = destination(ctx, self.place)
             workspace_id, repo_id = ensure_place(ctx, place)
             view, now = View((workspace_id,), repo_id), time.time()
@@ -229,7 +231,7 @@ class End(Request[SessionInfo]):
 
     def answer(self, ctx: Context) -> SessionInfo:
         summary, threads = self.summary, self.open_threads
-        with ctx.db.write():
+        with ctx.db.write(at_session(ctx, self.session_id)):
             before, now = fetch_session(ctx, self.session_id), time.time()
             # Two windows may share a session, and neither speaks for the other.
             adding = summary in ("", before.summary)
@@ -306,7 +308,7 @@ class Activity(Request[str]):
         host, now = adapters.load(self.host).name, time.time()
         host_key, at = f"{host}:{storable('key', self.key)}", min(self.at or now, now)
         paths = [secrets.redact(path.encode(errors="replace").decode()) for path in self.files]
-        with ctx.db.write(wait=False):
+        with ctx.db.write(at_place(ctx, self.place), wait=False):
             workspace_id, repo_id = ensure_place(ctx, destination(ctx, self.place))
             known = _current(ctx, View((workspace_id,), repo_id), host_key, self.since)
             before = known or Session(

@@ -11,6 +11,8 @@ from forelore.errors import ForeloreError
 
 Row = tuple[Any, ...]
 Params = Sequence[Any]
+Within = Callable[[], str | None]
+"""Finds the one workspace that a write keeps to, or none if it needs the whole store."""
 _IDLE_CONNECTIONS = 16
 _BATCH = 5_000
 
@@ -19,9 +21,13 @@ before_commit: ContextVar[Callable[[], None] | None] = ContextVar("before_commit
 
 
 class Transaction:
-    def __init__(self, connection: Any, *, writing: bool) -> None:
+    def __init__(self, connection: Any, *, writing: bool, workspace_id: str | None) -> None:
         self.connection = connection
         self.writing = writing
+        self.workspace_id = workspace_id
+        """The one that it has to itself, while others write elsewhere."""
+        self.stamps: list[str] = []
+        """For each change whose count is still to come, its table."""
         self.spool_taken = False
         self.after_commit: list[Callable[[], object]] = []
 
@@ -80,9 +86,14 @@ class Database(ABC):
         assignments = ", ".join(f"{name} = ?" for name in values)
         self.run(f"UPDATE {table} SET {assignments} WHERE id = ?", [*values.values(), row_id])
 
-    def write(self, *, wait: bool = True) -> AbstractContextManager[Transaction]:
-        """Commit all or nothing, as the only writer. A nested use joins the outer one."""
-        return self.unlimited._writing(wait=wait)
+    def write(
+        self, within: Within | None = None, *, wait: bool = True
+    ) -> AbstractContextManager[Transaction]:
+        """Commit all or nothing, as the only writer of the store or `within` a workspace.
+
+        A nested use joins the outer one. So nobody asks for a second lock, and none deadlock.
+        """
+        return self.unlimited._writing(within, wait=wait)
 
     def snapshot(self) -> AbstractContextManager[None]:
         """Read one state of the store, whatever others commit meanwhile."""
@@ -108,15 +119,26 @@ class Store(Database):
             with self.write() as transaction:
                 self._execute_many(transaction.connection, sql, rows)
 
+    def count(self, sql: str, params: Params) -> int:
+        """Run a statement that advances a counter, and gives its value."""
+        return int(self.value(sql, params))
+
+    def stamp(self, table: str) -> int | None:
+        """What stands for a change's count until the commit, if it cannot have that yet."""
+        return None
+
     @contextmanager
-    def _writing(self, *, wait: bool) -> Iterator[Transaction]:
+    def _writing(self, within: Within | None, *, wait: bool) -> Iterator[Transaction]:
         if self._transaction and self._transaction.writing:
             yield self._transaction
             return
-        with self._open(self._begin_write(wait=wait), writing=True) as transaction:
+        with self._locked(within, wait=wait) as transaction:
             yield transaction
         for action in transaction.after_commit:
             action()
+
+    def _locked(self, within: Within | None, *, wait: bool) -> AbstractContextManager[Transaction]:
+        return self._open(self._begin_write(wait=wait), writing=True)
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -136,17 +158,23 @@ class Store(Database):
         return getattr(self._thread, "transaction", None)
 
     @contextmanager
-    def _open(self, begin: str, *, writing: bool) -> Iterator[Transaction]:
+    def _open(
+        self, begin: str, *, writing: bool, workspace_id: str | None = None
+    ) -> Iterator[Transaction]:
         outer = self._transaction
         with self._started(begin, ()) as (connection, _):
-            self._thread.transaction = transaction = Transaction(connection, writing=writing)
+            transaction = Transaction(connection, writing=writing, workspace_id=workspace_id)
+            self._thread.transaction = transaction
             try:
                 yield transaction
                 if writing and (check := before_commit.get()):
                     check()
-                self._execute(connection, "COMMIT", ())
+                self._execute(connection, self._commit(transaction), ())
             finally:
                 self._thread.transaction = outer
+
+    def _commit(self, transaction: Transaction) -> str:
+        return "COMMIT"
 
     @contextmanager
     def _started(self, sql: str, params: Params) -> Iterator[tuple[Any, list[Row]]]:
@@ -179,12 +207,12 @@ class Store(Database):
     def tables(self) -> list[str]: ...
 
     @abstractmethod
-    def spool(self, entry_id: str, entry: str) -> None:
+    def spool(self, workspace_id: str, entry_id: str, entry: str) -> None:
         """Leave a content-free entry for the next writer, without waiting for the present one."""
 
     @abstractmethod
     def take_spooled(self) -> list[str]:
-        """The entries left so far, in order. They are gone once the present write commits."""
+        """The entries within the present write's reach, in order. They go when it commits."""
 
     @abstractmethod
     def scrub(self) -> list[str]:

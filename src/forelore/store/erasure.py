@@ -83,7 +83,9 @@ def bury(db: Database, erased: list[Tombstone]) -> None:
     _free_corrections(db, ids)
     columns = Tombstone._fields if _version(db) > 1 else Tombstone._fields[:3]
     for one in erased:
-        row = {name: getattr(one, name) for name in columns} | {"changed": meta.advance(db)}
+        row = {name: getattr(one, name) for name in columns} | {
+            "changed": meta.stamp(db, "tombstones")
+        }
         if "copied" in row:
             row["copied"] = int(one.copied)
         if (seq := delete(db, one.id)) is not None:

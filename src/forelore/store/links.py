@@ -33,7 +33,7 @@ _SELECT = f"SELECT {', '.join(f'l.{name}' for name in Link._fields)} FROM links 
 
 
 def put(db: Database, link: Link) -> None:
-    db.insert("links", link._asdict() | {"changed": meta.advance(db)}, key="a, b, relation")
+    db.insert("links", link._asdict() | {"changed": meta.stamp(db, "links")}, key="a, b, relation")
 
 
 def add(db: Database, a: str, b: str, relation: str, layer: str, reason: str = "") -> None:

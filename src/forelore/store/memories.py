@@ -93,12 +93,12 @@ class Opening(NamedTuple):
 
 def insert(db: Database, values: Mapping[str, Any]) -> int:
     seq = meta.advance(db, "memories")
-    db.insert("memories", _encoded(values) | {"seq": seq, "changed": meta.advance(db)})
+    db.insert("memories", _encoded(values) | {"seq": seq, "changed": meta.stamp(db, "memories")})
     return seq
 
 
 def overwrite(db: Database, memory_id: str, values: Mapping[str, Any]) -> None:
-    db.update("memories", memory_id, _encoded(values) | {"changed": meta.advance(db)})
+    db.update("memories", memory_id, _encoded(values) | {"changed": meta.stamp(db, "memories")})
 
 
 def change(db: Database, memory_id: str, values: Mapping[str, Any], *also: str) -> None:
@@ -203,6 +203,11 @@ def statements(db: Database, seqs: Iterable[int]) -> dict[int, dict[str, Any]]:
     for seq, path, *values in db.rows_in(sql, seqs):
         one = found.setdefault(seq, dict(zip(names, values, strict=True), anchors=[]))
         one["anchors"] += [{"path": path}] if path else []
+    return found
+
+
+def workspace_of(db: Database, memory_id: str) -> str | None:
+    found: str | None = db.value("SELECT workspace_id FROM memories WHERE id = ?", (memory_id,))
     return found
 
 
@@ -311,6 +316,16 @@ def count_by(db: Database, view: View, column: Literal["mtype", "review_state"])
     seen, params = visible(view)
     sql = f"SELECT m.{column}, COUNT(*) FROM memories m WHERE {seen} GROUP BY m.{column}"
     return dict(db.rows(sql, params))
+
+
+def latest_changed(db: Database, workspace_id: str, since: int, limit: int) -> list[int]:
+    """The `seq`s of those that have not ended, among the ones changed after that count."""
+    # Joining a text keeps the planner to the change index, so the cost follows the changes.
+    return db.column(
+        "SELECT seq FROM memories WHERE changed > ? AND workspace_id || '' = ?"
+        f" AND (valid_to IS NULL OR valid_to > ?) ORDER BY changed DESC LIMIT {limit:d}",
+        (since, workspace_id, time.time()),
+    )
 
 
 # For sync

@@ -44,15 +44,19 @@ def counter(db: Database, name: str = "changes") -> int:
     return db.value("SELECT value FROM counters WHERE name = ?", (name,)) or 0
 
 
-def advance(db: Database, name: str = "changes", *, at_least: int = 1) -> int:
-    """The counter's next value. Call it inside a write."""
-    value: int = db.value(
+def stamp(db: Database, table: str) -> int:
+    """What to put in the column `changed` of a row that is being written."""
+    return db.unlimited.stamp(table) or advance(db, "changes")
+
+
+def advance(db: Database, name: str, *, at_least: int = 1) -> int:
+    """The counter's next value. Call it inside a write, which may use it up even if it fails."""
+    return db.unlimited.count(
         "INSERT INTO counters (name, value) VALUES (?, ?) ON CONFLICT (name) DO UPDATE SET value ="
         " CASE WHEN excluded.value > counters.value THEN excluded.value ELSE counters.value + 1 END"
         " RETURNING value",
         (name, at_least),
     )
-    return value
 
 
 def tick(db: Database) -> str:

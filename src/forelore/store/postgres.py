@@ -1,7 +1,13 @@
-"""The store on PostgreSQL with pgvector, which many servers share."""
+"""The store on PostgreSQL with pgvector, which many servers share.
+
+A writer has the whole store to itself, or shares it and has one workspace to itself. The latter
+holds no counter while it works, since others would wait for that. Its changes get their counts as
+it commits, so counts follow commit order and whoever catches up by them misses nothing.
+"""
 
 import functools
 import re
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,12 +17,15 @@ from psycopg import errors
 from psycopg.pq import TransactionStatus
 
 from forelore.errors import BusyError, StoreError, ValidationError
-from forelore.store.database import Params, Row, Store
+from forelore.store.database import Params, Row, Store, Transaction, Within
 
 Connection = psycopg.Connection[Row]
 
-# One writer at a time, as on SQLite: change counters and receipt chains then follow commit order.
-_WRITE_LOCK = int.from_bytes(b"forelor")
+_STORE_LOCK = int.from_bytes(b"forelor")
+_WORKSPACE_LOCKS = int.from_bytes(b"fore") << 32
+_UNCOUNTED = 2**62
+"""Above every count, so a writer finds its own changes among those since any."""
+_PATIENCE = "'15s'"
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"', " WITHOUT ROWID": ""}
 
 
@@ -35,15 +44,70 @@ class Postgres(Store):
     def tables(self) -> list[str]:
         return self.column("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
 
-    def spool(self, entry_id: str, entry: str) -> None:
-        self.run("INSERT INTO spool VALUES (?, ?) ON CONFLICT DO NOTHING", (entry_id, entry))
+    def count(self, sql: str, params: Params) -> int:
+        if self._workspace_id is None:
+            return super().count(sql, params)
+        return int(self._aside(sql, params))
+
+    def stamp(self, table: str) -> int | None:
+        if not self._transaction or self._workspace_id is None:
+            return None
+        self._transaction.stamps.append(table)
+        return _UNCOUNTED + len(self._transaction.stamps)
+
+    def spool(self, workspace_id: str, entry_id: str, entry: str) -> None:
+        sql = "INSERT INTO spool VALUES (?, ?) ON CONFLICT DO NOTHING RETURNING id"
+        self._aside(sql, (f"{workspace_id} {entry_id}", entry))
 
     def take_spooled(self) -> list[str]:
-        return [entry for _, entry in sorted(self.rows("DELETE FROM spool RETURNING id, entry"))]
+        start = f"{self._workspace_id} " if self._workspace_id else ""
+        sql = "DELETE FROM spool WHERE id >= ? AND id < ? RETURNING id, entry"
+        return [entry for _, entry in sorted(self.rows(sql, (start, f"{start}\x7f")))]
 
     def scrub(self) -> list[str]:
         self.run("VACUUM")
         return ["PostgreSQL's write-ahead log, reusable pages, replicas and backups"]
+
+    @property
+    def _workspace_id(self) -> str | None:
+        return self._transaction.workspace_id if self._transaction else None
+
+    def _aside(self, sql: str, params: Params) -> Any:
+        """Commit a statement that is `RETURNING` a value, at once and on another connection.
+
+        It does not wait for the disk. The log is flushed in order, so the next write covers it.
+        """
+        unhurried = f"{sql}, set_config('synchronous_commit', 'off', true)"
+        with self._started(unhurried, params) as (_, rows):
+            return rows[0][0] if rows else None
+
+    @contextmanager
+    def _locked(self, within: Within | None, *, wait: bool) -> Iterator[Transaction]:
+        if within and (workspace_id := within()):
+            begin = self._begin_write(wait=wait, workspace_id=workspace_id)
+            with self._open(begin, writing=True, workspace_id=workspace_id) as transaction:
+                # A move, merge or renaming may have come before the lock.
+                if within() == workspace_id:
+                    yield transaction
+                    return
+        with super()._locked(None, wait=wait) as transaction:
+            yield transaction
+
+    def _commit(self, transaction: Transaction) -> str:
+        """In one message, so that the counter is never held while this process is waited for."""
+        if not (count := len(transaction.stamps)):
+            return "COMMIT"
+        shift = f"(SELECT value FROM counters WHERE name = 'changes') - {_UNCOUNTED + count}"
+        steps = (
+            f"INSERT INTO counters VALUES ('changes', {count})"
+            " ON CONFLICT (name) DO UPDATE SET value = counters.value + excluded.value",
+            *(
+                f"UPDATE {table} SET changed = changed + ({shift}) WHERE changed > {_UNCOUNTED}"
+                for table in sorted(set(transaction.stamps))
+            ),
+            "COMMIT",
+        )
+        return "; ".join(steps)
 
     def _connect(self) -> Connection:
         try:
@@ -53,7 +117,7 @@ class Postgres(Store):
             raise ValidationError("FORELORE_DB is not a valid PostgreSQL URL.") from None
         except psycopg.Error as error:
             raise StoreError(f"Cannot reach PostgreSQL: {_cause(error)}") from error
-        self._execute(connection, "SET lock_timeout = '15s'; SET jit = off", ())
+        self._execute(connection, f"SET lock_timeout = {_PATIENCE}; SET jit = off", ())
         return connection
 
     def _execute(self, connection: Connection, sql: str, params: Params) -> list[Row]:
@@ -64,12 +128,24 @@ class Postgres(Store):
             return cursor.fetchall() if cursor.description else []
 
     def _execute_many(self, connection: Connection, sql: str, rows: list[Params]) -> None:
+        if len(rows) == 1:  # A pipeline costs more than it saves.
+            self._execute(connection, sql, rows[0])
+            return
         with _explained():
             connection.cursor().executemany(_spelled(sql), rows)
 
-    def _begin_write(self, *, wait: bool) -> str:
-        patience = "" if wait else "SET LOCAL lock_timeout = '1ms';"
-        return f"BEGIN; {patience} SELECT pg_advisory_xact_lock({_WRITE_LOCK})"
+    def _begin_write(self, *, wait: bool, workspace_id: str | None = None) -> str:
+        locks = f"SELECT pg_advisory_xact_lock({_STORE_LOCK})"
+        if workspace_id:
+            own = _WORKSPACE_LOCKS + zlib.crc32(workspace_id.encode())
+            locks = (
+                f"SELECT pg_advisory_xact_lock_shared({_STORE_LOCK});"
+                f" SELECT pg_advisory_xact_lock({own})"
+            )
+        if not wait:
+            # Once it has the lock, it waits for the counters as any writer does.
+            locks = f"SET LOCAL lock_timeout = '1ms'; {locks}; SET LOCAL lock_timeout = {_PATIENCE}"
+        return f"BEGIN ISOLATION LEVEL READ COMMITTED; {locks}"
 
     def _begin_read(self) -> str:
         return "BEGIN ISOLATION LEVEL REPEATABLE READ"

@@ -1,6 +1,6 @@
 """Rows of the receipt chains and of the audit trail."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from forelore.records import View
@@ -46,14 +46,16 @@ def chains(db: Database) -> list[str]:
     )
 
 
-def append(db: Database, row: ReceiptRow) -> None:
-    db.insert("receipts", row._asdict())
-    chain = {"workspace_id": row.workspace_id, "length": row.sequence, "head": row.hash}
+def append(db: Database, rows: list[ReceiptRow]) -> None:
+    """To one workspace's chain."""
+    db.run_many("INSERT INTO receipts VALUES (?, ?, ?, ?, ?)", rows)
+    last = rows[-1]
+    chain = {"workspace_id": last.workspace_id, "length": last.sequence, "head": last.hash}
     db.insert("receipt_chains", chain, key="workspace_id")
 
 
-def exists(db: Database, receipt_id: str) -> bool:
-    return db.one("SELECT 1 FROM receipts WHERE id = ?", (receipt_id,)) is not None
+def existing(db: Database, ids: Iterable[str]) -> dict[str, ReceiptRow]:
+    return {row[2]: ReceiptRow(*row) for row in db.rows_in(f"{_SELECT} WHERE id IN ({{}})", ids)}
 
 
 def latest(db: Database, workspace_id: str, limit: int) -> list[ReceiptRow]:
@@ -69,10 +71,9 @@ def walk(db: Database, workspace_id: str) -> Iterator[ReceiptRow]:
         last = rows[-1][1]
 
 
-def mark_delivery(
-    db: Database, receipt_id: str, workspace_id: str, repo_id: str | None, ts: float
-) -> None:
-    db.run("INSERT INTO deliveries VALUES (?, ?, ?, ?)", (receipt_id, workspace_id, repo_id, ts))
+def mark_deliveries(db: Database, rows: list[tuple[str, str, str | None, float]]) -> None:
+    """Each is a receipt's id, its workspace's and its repository's, and its time."""
+    db.run_many("INSERT INTO deliveries VALUES (?, ?, ?, ?)", rows)
 
 
 def delivery_payloads(db: Database, view: View, start: float, end: float) -> list[Row]:

@@ -203,7 +203,7 @@ def is_used(db: Database, repo_id: str) -> bool:
 
 def give_events(db: Database, ids: Iterable[str], repo_id: str) -> None:
     for event_id in ids:
-        db.update("events", event_id, {"repo_id": repo_id, "changed": meta.advance(db)})
+        db.update("events", event_id, {"repo_id": repo_id, "changed": meta.stamp(db, "events")})
 
 
 def give_bindings(db: Database, repo_id: str, target_id: str) -> None:

@@ -71,7 +71,7 @@ def add_vectors(
 ) -> None:
     """`late` vectors follow their memory, so running processes must be told of them."""
     vectors = list(vectors)
-    changed = meta.advance(db) if late else 0
+    changed = meta.stamp(db, "signs") if late else 0
     db.run_many(
         "INSERT INTO signs VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
         [(passage, space, vector.bits, changed) for passage, vector in vectors],

@@ -59,7 +59,7 @@ class EventRow(NamedTuple):
 def put(db: Database, session: Session) -> None:
     row = session._asdict()
     row |= {name: json.dumps(row[name], ensure_ascii=False) for name in Session._fields[-_LISTS:]}
-    db.insert("sessions", row | {"changed": meta.advance(db)}, key="id")
+    db.insert("sessions", row | {"changed": meta.stamp(db, "sessions")}, key="id")
 
 
 def save(db: Database, session: Session) -> None:
@@ -128,7 +128,7 @@ def with_threads(db: Database, view: View, limit: int) -> list[Session]:
 
 
 def add_event(db: Database, event: EventRow) -> None:
-    db.insert("events", event._asdict() | {"changed": meta.advance(db)})
+    db.insert("events", event._asdict() | {"changed": meta.stamp(db, "events")})
 
 
 def has_event(db: Database, event_id: str) -> bool:

@@ -49,7 +49,7 @@ class SQLite(Store):
     def tables(self) -> list[str]:
         return self.column("SELECT name FROM sqlite_schema WHERE type = 'table'")
 
-    def spool(self, entry_id: str, entry: str) -> None:
+    def spool(self, workspace_id: str, entry_id: str, entry: str) -> None:
         # A store on a read-only or full disk can still be recalled from.
         with suppress(UnavailableError):
             atomic.write(self._spool_dir / f"{entry_id}.json", entry, durable=False)
@@ -227,7 +227,7 @@ class InMemory(SQLite):
         with self._turn:
             yield
 
-    def spool(self, entry_id: str, entry: str) -> None:
+    def spool(self, workspace_id: str, entry_id: str, entry: str) -> None:
         with self._turn:
             self._spooled[entry_id] = entry
 

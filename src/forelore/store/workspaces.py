@@ -69,7 +69,7 @@ def hand_over(db: Database, source_id: str, target_id: str) -> None:
     for table in ("sessions", "events", "tombstones"):
         db.run(
             f"UPDATE {table} SET workspace_id = ?, changed = ? WHERE workspace_id = ?",
-            (target_id, meta.advance(db), source_id),
+            (target_id, meta.stamp(db, table), source_id),
         )
     for table in ("repos", "routes", "audit", "deliveries"):
         db.run(
