@@ -48,9 +48,10 @@ class Call(NamedTuple):
 class Client:
     def __init__(self, url, token, workspace, asked, texts):
         self.service = MemoryService(Context(Settings({"DB": url, "API_TOKEN": token})))
-        self.workspace, self.asked, self.texts = workspace, asked, texts
+        self.asked, self.texts = asked, texts
         self.chance = random.Random(token)
         self.acknowledged = {}
+        self.session = self.service.start_session(workspace, force_new=True)["session_id"]
 
     def call(self, due, writes=WRITES):
         """Its time counts from when it was due, so a client that falls behind hides nothing."""
@@ -66,7 +67,7 @@ class Client:
         return Call(kind, time.monotonic() - due, error)
 
     def recall(self):
-        found = self.service.recall(self.chance.choice(self.asked), workspace=self.workspace)
+        found = self.service.recall(self.chance.choice(self.asked), session_id=self.session)
         if found["degraded_mode"]:
             raise ForeloreError(found["degraded_reason"])
 
@@ -74,7 +75,7 @@ class Client:
         mark = f"(job {self.chance.randrange(10**12)})"
         written = self.service.remember(
             f"{self.chance.choice(self.texts)} {mark}",
-            workspace=self.workspace,
+            session_id=self.session,
             repo="repo0",
             redact_secrets=True,
         )
@@ -214,11 +215,11 @@ def measure(stack, url, spread, texts, seconds):
         server.wait(name)
     addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
     started(stack, ["haproxy", "-q", "-f", HERE / "team.cfg"], os.environ | addresses)
+    time.sleep(1)
     asked, clients = questions(recall_data.PYTHON_DOCS, 1000), []
     for _, name in zip(range(CLIENTS), itertools.cycle(names)):
         token = owner.create_token(f"dev-{os.urandom(6).hex()}", workspaces=[name])["token"]
         clients.append(Client(f"http://{addresses['PROXY']}", token, name, asked, texts))
-    time.sleep(1)
     together(clients, seconds / 3)
 
     show("alone", *alone(clients, seconds))

@@ -13,7 +13,6 @@ from forelore.errors import ForeloreError
 from forelore.models import files
 from forelore.models.counters import DEFAULT_ENCODING, count_tokens
 from forelore.models.registry import Models
-from forelore.records import View
 from forelore.search.passages import embedded_text, passages
 from forelore.store import search_index
 from forelore.store.schema import PER_MEMORY
@@ -138,11 +137,9 @@ def warm(ctx: Context) -> None:
         space = current_space(ctx)
         if closing.closed.is_set() or not ctx.has_store:
             return
-        if workspaces := search_index.busiest_workspace(ctx.db):
-            from forelore.search import mirror
+        from forelore.search import mirror
 
-            with mirror.current(ctx, View(workspaces), space):
-                pass
+        mirror.preload(ctx, space, closing.closed)
         if ctx.caller.may("write"):
             backfill(ctx, threads=1)
 

@@ -7,7 +7,7 @@ they are filled from the whole store; what they point to is then loaded as the c
 
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -19,16 +19,21 @@ from forelore.context import Context
 from forelore.models.embedder import Floats
 from forelore.records import View
 from forelore.search import vectors
+from forelore.search.directory import Directory
 from forelore.search.index import Prepared
-from forelore.store import search_index
+from forelore.search.postings import Postings
+from forelore.store import search_index, workspaces
 from forelore.store.database import Database, Row, Store, Transaction
 from forelore.store.schema import PER_MEMORY
+from forelore.store.visibility import ANY_SESSION
 
 Rows = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
-_MIRRORS = 8
-_VIEWS = 32
+# Past so many mirrors, the least used go once all have so many rows, or are too many in any case.
+_FEW_MIRRORS, _MOST_ROWS, _MOST_MIRRORS = 8, 5_000_000, 1_000
+_VIEWS = 64
+_PAGE = 50_000
 _RELOAD_AFTER = 20_000
 _COLUMNS = {
     "id": np.int64,
@@ -42,6 +47,7 @@ _COLUMNS = {
     "in_document": np.bool_,
     "episodic": np.bool_,
     "embedded": np.bool_,
+    "wording": np.int64,  # A hash of its terms, where the mirror has those.
     "alive": np.bool_,
 }
 
@@ -49,7 +55,8 @@ _TERMS = 24
 
 
 class Mirror:
-    def __init__(self, workspace_ids: tuple[str, ...] | None, space: str) -> None:
+    def __init__(self, workspace_ids: tuple[str, ...] | None, space: str, *, terms: bool) -> None:
+        self._has_terms = terms
         self.lock = threading.Lock()
         self.workspace_ids = workspace_ids
         self.space = space
@@ -68,9 +75,9 @@ class Mirror:
             name: np.zeros(0, kind) for name, kind in _COLUMNS.items()
         }
         self._signs = np.zeros((vectors.sign_bytes(width) // 8, 0), np.uint64)
-        # By `seq`: one more than the memory's first row, and how many rows it has.
-        self._first: Rows = np.zeros(1, np.int64)
-        self._count: NDArray[np.int16] = np.zeros(1, np.int16)
+        self._directory, self._postings = Directory(), Postings()
+        self._last_event = 0.0
+        """The latest time at which any memory begins or ends."""
         self._sights: dict[View, _Sight] = {}
 
     def __getitem__(self, column: str) -> NDArray[Any]:
@@ -80,33 +87,38 @@ class Mirror:
         """For each row, whether the view sees it."""
         now, db = time.time(), db.unlimited
         sight = self._sights.pop(view, None)
+        if sight is None and view.session_id not in (None, ANY_SESSION):
+            # A new session sees what all do, so only its own memories are asked about.
+            sight = _Sight(self.visible(db, view._replace(session_id=None)).copy(), now)
+            sight.stale.update(search_index.seqs_in_session(db, view.session_id))
         if sight is not None and view.valid_at is None and view.known_at is None:
             sight.stale.update(self._crossed(*sorted((sight.moment, now))))
         if sight is None or len(sight.stale) > _RELOAD_AFTER:
-            sight = _Sight(np.zeros(len(self._first), bool), now)
-            sight.seen[_numbers(search_index.visible_seqs(db, view))] = True
+            sight = _Sight(np.zeros(self.size, bool), now)
+            sight.rows[self._directory.rows(_numbers(search_index.visible_seqs(db, view)))] = True
         elif sight.stale:
-            sight.seen = _grown(sight.seen, len(self._first))
-            sight.seen[list(sight.stale)] = False
-            sight.seen[_numbers(search_index.visible_seqs(db, view, sight.stale))] = True
-            sight.stale, sight.rows = set(), None
-        if sight.rows is None:
-            sight.rows = sight.seen[self["id"] // PER_MEMORY] & self["alive"]
+            seen = _numbers(search_index.visible_seqs(db, view, sight.stale))
+            sight.rows = _grown(sight.rows, self.size)[: self.size] & self["alive"]
+            sight.rows[self._directory.rows(np.fromiter(sight.stale, np.int64))] = False
+            sight.rows[self._directory.rows(seen)] = True
+            sight.stale = set()
         sight.moment = now
-        _keep(self._sights, view, sight, _VIEWS)
+        self._sights[view] = sight
+        if len(self._sights) > _VIEWS:
+            del self._sights[next(iter(self._sights))]
         return sight.rows
 
     def holding(
         self, db: Database, terms: Sequence[str], visible: Flags, most: int | None = None
     ) -> list[Rows]:
         """For each term, the visible rows that have it; none if there are more than `most`."""
-        found = []
-        for ids in map(_numbers, search_index.postings(db, terms)):
-            first = self._first[ids // PER_MEMORY]
-            rows = (first - 1 + ids % PER_MEMORY)[first > 0]
-            rows = rows[visible[rows]]
-            found.append(rows if most is None or len(rows) <= most else rows[:0])
-        return found
+        if self._has_terms:
+            holders = self._postings.of(terms)
+        else:
+            ids = map(_numbers, search_index.postings(db, terms))
+            holders = list(map(self._directory.rows_of_passages, ids))
+        seen = (rows[visible[rows]] for rows in holders)
+        return [rows if most is None or len(rows) <= most else rows[:0] for rows in seen]
 
     def agreement(self, probe: Floats) -> Floats:
         """From 1 down to -1, how far each row's signs agree with the probe's; 0 with none."""
@@ -120,7 +132,7 @@ class Mirror:
         return np.ascontiguousarray(self._signs[:, rows].T).view(np.uint8)
 
     def catch_up(self, db: Store) -> None:
-        generation, counter, last_seq = search_index.version(db)
+        generation, counter = search_index.version(db)
         transaction = db._transaction if db._transaction and db._transaction.writing else None
         changed: set[int] = set()
         if self._writer is not None and self._writer is not transaction:
@@ -128,12 +140,13 @@ class Mirror:
             changed, self._counter = self._unconfirmed, self._confirmed
             self._writer, self._unconfirmed = None, set()
         fresh = generation != self._generation or not 0 <= self._counter <= counter
-        if not fresh and counter > self._counter:
-            changed |= search_index.changed_since(db, self._counter)
+        # A writer's own changes may not have been counted yet.
+        if not fresh and (counter > self._counter or transaction):
+            changed |= self._concerned(search_index.changed_since(db, self._counter))
         # Should a read fail half-way, the next call starts over.
         self._generation = None
         if fresh or len(changed) > _RELOAD_AFTER:
-            self._load(db, last_seq)
+            self._load(db)
         elif changed:
             self._replace(db, changed)
         self._generation, self._counter = generation, counter
@@ -150,43 +163,65 @@ class Mirror:
             if self._writer is transaction:
                 self._writer, self._unconfirmed, self._confirmed = None, set(), self._counter
 
-    def _load(self, db: Database, last_seq: int) -> None:
+    def _concerned(self, changes: list[Row]) -> set[int]:
+        """Of the store's changed memories, those that are here or belong here."""
+        own = self.workspace_ids
+        _, counts = self._directory.find(np.array([seq for seq, _ in changes], np.int64))
+        return {
+            seq
+            for (seq, workspace_id), count in zip(changes, counts.tolist(), strict=True)
+            if count or own is None or workspace_id in own
+        }
+
+    def _described(self, db: Database, seqs: Collection[int] | range) -> list[Row]:
+        ids, terms = self.workspace_ids, self._has_terms
+        return sorted(search_index.described(db, ids, self.space, seqs, terms=terms))
+
+    def _load(self, db: Database) -> None:
         self._reset()
-        self._reserve_seqs(last_seq)
-        for page in search_index.pages(last_seq):
-            if found := sorted(search_index.described(db, self.workspace_ids, self.space, page)):
-                self._write(self.size, found)
+        seqs = np.sort(_numbers(search_index.seqs_in(db, self.workspace_ids)))
+        for start in range(0, len(seqs), _PAGE):
+            page = seqs[start : start + _PAGE]
+            span = range(page[0], page[-1] + 1)
+            self._append(self._described(db, span if len(span) < 2 * len(page) else page.tolist()))
 
     def _replace(self, db: Database, seqs: set[int]) -> None:
-        self._reserve_seqs(max(seqs))
         by_seq: dict[int, list[Row]] = {}
-        for row in sorted(search_index.described(db, self.workspace_ids, self.space, seqs)):
+        for row in self._described(db, seqs):
             by_seq.setdefault(row[0] // PER_MEMORY, []).append(row)
-        appended = []
-        for seq in sorted(seqs):
-            first, count, found = self._first[seq] - 1, self._count[seq], by_seq.get(seq, [])
-            if count and count == len(found):
+        appended, ordered = [], sorted(seqs)
+        places = self._directory.find(np.array(ordered, np.int64))
+        for seq, first, count in zip(ordered, *places, strict=True):
+            found, rows = by_seq.get(seq, []), slice(first, first + count)
+            if count and self["wording"][rows].tolist() == [hash(row[-1]) for row in found]:
                 self._write(int(first), found)
                 continue
             if count:
-                self["alive"][first : first + count] = False
-                self._signs[:, first : first + count] = 0
-                self._first[seq] = self._count[seq] = 0
+                self["alive"][rows], self._signs[:, rows] = False, 0
+                self._directory.drop(seq)
             appended += found
-        if appended:
-            self._write(self.size, appended)
+        self._append(appended)
         for sight in self._sights.values():
             if len(sight.stale) <= _RELOAD_AFTER:
                 sight.stale |= seqs
+
+    def _append(self, found: list[Row]) -> None:
+        if not found:
+            return
+        at = self.size
+        self._write(at, found)
+        self._directory.put(at, self["id"][at:])
+        if self._has_terms:
+            self._postings.add(at, [row[-1] for row in found])
 
     def _write(self, at: int, found: list[Row]) -> None:
         end = at + len(found)
         self.size = max(self.size, end)
         self._signs = _grown(self._signs, end)
-        *plain, names, in_document, episodic, bits = zip(*found, strict=True)
+        *plain, names, in_document, episodic, bits, wordings = zip(*found, strict=True)
         threads = [self.threads.setdefault(name, len(self.threads)) for name in names]
         embedded = [signs is not None for signs in bits]
-        values = (*plain, threads, in_document, episodic, embedded, True)
+        values = (*plain, threads, in_document, episodic, embedded, list(map(hash, wordings)), True)
         for name, column in zip(_COLUMNS, values, strict=True):
             self._columns[name] = _grown(self._columns[name], end)
             self._columns[name][at:end] = column
@@ -194,16 +229,13 @@ class Mirror:
             blank = bytes(words * 8)
             joined = b"".join([signs or blank for signs in bits])
             self._signs[:, at:end] = np.frombuffer(joined, np.uint64).reshape(-1, words).T
-        seqs, first, count = np.unique(
-            self["id"][at:end] // PER_MEMORY, return_index=True, return_counts=True
-        )
-        self._first[seqs], self._count[seqs] = at + first + 1, count
-
-    def _reserve_seqs(self, last: int) -> None:
-        self._first, self._count = _grown(self._first, last + 1), _grown(self._count, last + 1)
+        times = np.concatenate([self["valid_from"][at:end], self["valid_to"][at:end]])
+        self._last_event = times[times < search_index.ENDLESS].max(initial=self._last_event)
 
     def _crossed(self, since: float, until: float) -> list[int]:
         """The memories that began or ended in between, which no write announces."""
+        if since > self._last_event:
+            return []
         begun, ended = self["valid_from"], self["valid_to"]
         crossed = ((begun >= since) & (begun <= until)) | ((ended >= since) & (ended <= until))
         return list((self["id"][crossed] // PER_MEMORY).tolist())
@@ -217,6 +249,23 @@ def current(ctx: Context, view: View, space: str) -> Iterator[Mirror]:
     with ctx.db.snapshot(), mirror.lock:
         mirror.catch_up(ctx.db.unlimited)
         yield mirror
+
+
+def serve_many(ctx: Context) -> None:
+    """For a team's server: mirrors hold the terms too, which takes longer to load."""
+    ctx.once(_Mirrors).serve_many = True
+
+
+def preload(ctx: Context, space: str, stopped: threading.Event) -> None:
+    """The workspace that was written to last and, in a team's server, all that have room."""
+    mirrors, wanted = ctx.once(_Mirrors), list(search_index.busiest_workspace(ctx.db))
+    if mirrors.serve_many:
+        wanted += [one.id for one in workspaces.every(ctx.db)]
+    for workspace_id in dict.fromkeys(wanted):
+        if stopped.is_set() or mirrors.is_full:
+            return
+        with current(ctx, View((workspace_id,)), space):
+            pass
 
 
 def best(scores: Floats, limit: int, floor: float = -np.inf) -> Rows:
@@ -274,25 +323,35 @@ def similar(
 
 
 class _Sight:
-    """Which memories one view sees, by `seq`, and which must be asked about again."""
+    """Which rows one view sees, and the `seq`s that must be asked about again."""
 
-    def __init__(self, seen: Flags, moment: float) -> None:
-        self.seen = seen
+    def __init__(self, rows: Flags, moment: float) -> None:
+        self.rows = rows
         self.moment = moment
         self.stale: set[int] = set()
-        self.rows: Flags | None = None
 
 
 class _Mirrors:
     def __init__(self, _: Context) -> None:
+        self.serve_many = False
         self._lock = threading.Lock()
         self._held: dict[object, Mirror] = {}
 
     def get(self, workspace_ids: tuple[str, ...] | None, space: str) -> Mirror:
         with self._lock:
-            mirror = self._held.pop((workspace_ids, space), None) or Mirror(workspace_ids, space)
-            _keep(self._held, (workspace_ids, space), mirror, _MIRRORS)
+            mirror = self._held.pop((workspace_ids, space), None)
+            while self.is_full:
+                del self._held[next(iter(self._held))]
+            mirror = mirror or Mirror(workspace_ids, space, terms=self.serve_many)
+            self._held[workspace_ids, space] = mirror
         return mirror
+
+    @property
+    def is_full(self) -> bool:
+        held = list(self._held.values())
+        if len(held) < _FEW_MIRRORS:
+            return False
+        return len(held) >= _MOST_MIRRORS or sum(one.size for one in held) > _MOST_ROWS
 
 
 def _numbers(joined: str) -> Rows:
@@ -306,9 +365,3 @@ def _grown(array: NDArray[Any], size: int) -> NDArray[Any]:
     larger = np.zeros((*array.shape[:-1], max(size, length + length // 4 + 64)), array.dtype)
     larger[..., :length] = array
     return larger
-
-
-def _keep(recent: dict[Any, Any], key: object, value: object, most: int) -> None:
-    recent[key] = value
-    if len(recent) > most:
-        del recent[next(iter(recent))]

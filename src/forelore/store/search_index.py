@@ -9,21 +9,21 @@ from forelore.records import View
 from forelore.store import meta
 from forelore.store.database import Database, Row, marks
 from forelore.store.schema import PER_MEMORY
-from forelore.store.visibility import visible
+from forelore.store.visibility import in_place, visible
 
 _LACKING = (
     "FROM passages p WHERE p.id > ?"
     " AND NOT EXISTS (SELECT 1 FROM signs s WHERE s.passage = p.id AND s.space = ?)"
 )
 
+ENDLESS = 1e300
 _DESCRIBED = (
-    "SELECT p.id, p.length, p.traits, p.subject, m.valid_from, COALESCE(m.valid_to, 1e300),"
+    f"SELECT p.id, p.length, p.traits, p.subject, m.valid_from, COALESCE(m.valid_to, {ENDLESS}),"
     " m.position, CASE WHEN m.document <> '' THEN m.document ELSE m.session_id END,"
-    " m.document <> '', m.mtype = 'episodic', s.bits"
+    " m.document <> '', m.mtype = 'episodic', s.bits, {terms}"
     " FROM memories m JOIN passages p ON p.memory_seq = m.seq"
     " LEFT JOIN signs s ON s.passage = p.id AND s.space = ?"
 )
-_PAGE = 50_000
 
 
 class Passage(NamedTuple):
@@ -100,9 +100,8 @@ def remove(db: Database, seq: int) -> None:
 def read(db: Database, seq: int) -> tuple[list[Passage], dict[str, list[Vectors]]]:
     """A memory's passages, and their vectors in each space that has them all."""
     sqlite = db.engine == "sqlite"
-    terms = "t.terms" if sqlite else "array_to_string(t.terms, ' ')"
     rows = db.rows(
-        f"SELECT p.start, p.stop, p.length, p.traits, p.subject, {terms} FROM passages p"
+        f"SELECT p.start, p.stop, p.length, p.traits, p.subject, {_terms(db)} FROM passages p"
         " JOIN passage_terms t ON t.rowid = p.id WHERE p.memory_seq = ? ORDER BY p.id",
         (seq,),
     )
@@ -162,29 +161,48 @@ def busiest_workspace(db: Database) -> tuple[str, ...]:
     return tuple(db.column("SELECT workspace_id FROM memories ORDER BY seq DESC LIMIT 1"))
 
 
-def version(db: Database) -> tuple[tuple[str, int], int, int]:
-    """What changes when caches must start over, the change counter, and the last `seq`."""
+def version(db: Database) -> tuple[tuple[str, int], int]:
+    """What changes when caches must start over, and the change counter."""
     counter = "(SELECT COALESCE(MAX(value), 0) FROM counters WHERE name = '{}')".format
-    ((identity, spaces, changes, last),) = db.rows(
-        f"SELECT (SELECT value FROM meta WHERE name = 'identity'), {counter('spaces')},"
-        f" {counter('changes')}, (SELECT COALESCE(MAX(seq), 0) FROM memories)"
+    ((identity, spaces, changes),) = db.rows(
+        "SELECT (SELECT value FROM meta WHERE name = 'identity'),"
+        f" {counter('spaces')}, {counter('changes')}"
     )
-    return (identity, spaces), changes, last
+    return (identity, spaces), changes
 
 
-def changed_since(db: Database, counter: int) -> set[int]:
+def changed_since(db: Database, counter: int) -> list[Row]:
+    """Each `seq`, with its workspace's id if the memory may be new there."""
     sql = (
-        "SELECT seq FROM memories WHERE changed > ?"
-        " UNION ALL SELECT memory_seq FROM tombstones WHERE changed > ? AND memory_seq IS NOT NULL"
-        f" UNION ALL SELECT passage / {PER_MEMORY} FROM signs WHERE changed > ? AND changed > 0"
+        "SELECT seq, workspace_id FROM memories WHERE changed > ? UNION ALL"
+        " SELECT memory_seq, NULL FROM tombstones WHERE changed > ? AND memory_seq IS NOT NULL"
+        f" UNION ALL SELECT passage / {PER_MEMORY}, NULL FROM signs"
+        " WHERE changed > ? AND changed > 0"
     )
-    return set(db.column(sql, (counter,) * 3))
+    return db.rows(sql, (counter,) * 3)
+
+
+def seqs_in(db: Database, workspace_ids: tuple[str, ...] | None) -> str:
+    """Whatever their state, joined by commas."""
+    place, params = in_place(View(workspace_ids))
+    sql = f"SELECT string_agg(CAST(seq AS TEXT), ',') FROM memories WHERE {place}"
+    return str(db.value(sql, params) or "")
+
+
+def seqs_in_session(db: Database, session_id: str) -> list[int]:
+    return db.column("SELECT seq FROM memories WHERE session_id = ?", (session_id,))
 
 
 def described(
-    db: Database, workspace_ids: Sequence[str] | None, space: str, seqs: Collection[int] | range
+    db: Database,
+    workspace_ids: Sequence[str] | None,
+    space: str,
+    seqs: Collection[int] | range,
+    *,
+    terms: bool,
 ) -> list[Row]:
     """The passages of these memories, as the in-memory index needs them."""
+    own = f"(SELECT {_terms(db)} FROM passage_terms t WHERE t.rowid = p.id)" if terms else "''"
     # The unary plus keeps the planner from reading a whole workspace for each range of memories.
     column = "+m.workspace_id" if db.engine == "sqlite" else "m.workspace_id"
     place = "TRUE" if workspace_ids is None else f"{column} IN ({marks(workspace_ids)})"
@@ -193,11 +211,7 @@ def described(
         within, params = "m.seq >= ? AND m.seq < ?", [*params, seqs.start, seqs.stop]
     else:
         within, params = _among(db, "m.seq"), [*params, _listed(db, seqs)]
-    return db.rows(f"{_DESCRIBED} WHERE {place} AND {within}", params)
-
-
-def pages(last_seq: int) -> list[range]:
-    return [range(start, start + _PAGE) for start in range(0, last_seq + 1, _PAGE)]
+    return db.rows(f"{_DESCRIBED.format(terms=own)} WHERE {place} AND {within}", params)
 
 
 def visible_seqs(db: Database, view: View, among: Collection[int] | None = None) -> str:
@@ -264,6 +278,10 @@ def containing(db: Database, view: View, text: str, limit: int) -> list[int]:
 
 def seqs_of(db: Database, ids: Collection[str]) -> set[int]:
     return {seq for (seq,) in db.rows_in("SELECT seq FROM memories WHERE id IN ({})", ids)}
+
+
+def _terms(db: Database) -> str:
+    return "t.terms" if db.engine == "sqlite" else "array_to_string(t.terms, ' ')"
 
 
 def _among(db: Database, column: str) -> str:

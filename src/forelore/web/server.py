@@ -21,6 +21,7 @@ from forelore.mcp import server as mcp_server
 from forelore.memory.consolidation import file_proposals
 from forelore.records import AGENT, OWNER
 from forelore.search.index import keep_warm
+from forelore.search.mirror import serve_many
 from forelore.store import meta
 from forelore.tools import Desk
 from forelore.version import __version__
@@ -47,6 +48,7 @@ def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        serve_many(ctx)
         ctx.once(keep_warm)
         async with mcp.session_manager.run(), anyio.create_task_group() as tasks:
             if config.consolidate_every and not config.read_only:
