@@ -23,6 +23,8 @@ class Context:
     def __init__(self, settings: Settings | None = None, caller: Caller = OWNER) -> None:
         self.settings = settings or Settings()
         self.caller = caller
+        self.receipt_ids: Callable[[str], str] | None = None
+        """For a request that may come twice: an action's next id, which is the same both times."""
         self.token_counter: Callable[[str], int] | None = None
         self._resources: dict[object, Any] = {}
         self._locks: dict[object, threading.Lock] = {}

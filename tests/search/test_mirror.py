@@ -6,12 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from forelore import MemoryService
+from forelore import MemoryService, terms
 from forelore.access.place import Place
 from forelore.access.scope import read_view
-from forelore.search import index
-from forelore.search.mirror import similar
+from forelore.search import index, mirror
+from forelore.search.mirror import serve_many, similar
 from forelore.store import memories
+from forelore.store.schema import PER_MEMORY
 
 
 def found(service, query="widget", **options):
@@ -45,6 +46,50 @@ def test_recall_sees_what_the_store_shows_after_any_changes(store):
             assert found(store, **place) == expected
 
 
+def test_a_server_ranks_by_its_own_terms_as_the_stores_index_does(store):
+    chance, ids = random.Random(5), []
+    words = ["pool", "Größe", "api/v2", "retry_count", "数据库", "c++", "the", "ledgers", "9.5"]
+    sessions = [None, *(store.start_session("a", force_new=True)["session_id"] for _ in "12")]
+
+    def text(count):
+        return " ".join(chance.choices(words, k=count))
+
+    with MemoryService.create(store._ctx.settings.db) as server:
+        serve_many(server._ctx)
+        for step in range(30):
+            session, action = chance.choice(sessions), chance.random()
+            if action < 0.7 or not ids:
+                long = ". ".join(text(8) for _ in range(chance.choice([1, 1, 40])))
+                place = {"session_id": session, "scope": "session"} if session else {}
+                ids.append(store.remember(f"{long} n{step}", workspace="a", **place)["id"])
+            elif action < 0.9:
+                store.update_memory(chance.choice(ids), title=text(2))
+            else:
+                store.retire(ids.pop(0))
+            place = Place("a", session_id=chance.choice(sessions))
+            view, asked = read_view(store._ctx, place), [t.text for t in terms.split(text(4))]
+            holders = []
+            for ctx in (server._ctx, store._ctx):
+                with mirror.current(ctx, view, "") as held:
+                    visible = held.visible(ctx.db, view)
+                    seen = {stored.seq for stored in memories.find(ctx.db, view)}
+                    assert set(held["id"][visible] // PER_MEMORY) == seen
+                    found = held.holding(ctx.db, asked, visible)
+                    holders.append([sorted(held["id"][rows]) for rows in found])
+            assert holders[0] == holders[1]
+        assert any(holders[0])
+
+
+def test_a_server_keeps_a_mirror_of_each_small_workspace(service, monkeypatch):
+    names, loads, load = [f"team{n}" for n in range(12)], [], mirror.Mirror._load
+    for name in names:
+        service.remember("widget", workspace=name, mtype="episodic")
+    monkeypatch.setattr(mirror.Mirror, "_load", lambda *args: loads.append(load(*args)))
+    assert all(found(service, workspace=name) for name in names * 2) and len(loads) == 12
+    monkeypatch.setattr(mirror, "_MOST_ROWS", 5)
+    assert all(found(service, workspace=name) for name in names * 2) and len(loads) > 24
+
+
 def test_a_memory_appears_when_its_time_comes_without_any_write(service, monkeypatch):
     now = time.time()
     later = service.remember("The widget is blue.", valid_from=now + 3600)["id"]
@@ -61,7 +106,7 @@ def test_a_write_that_is_rolled_back_leaves_no_trace(store):
         prepared = index.prepare(store._ctx, "", "widget gadget", [])
         assert len(similar(store._ctx, prepared, read_view(store._ctx, Place()), 5)) == 2
         raise ZeroDivisionError
-    # This one gets the same seq and counter.
+    # This one gets the same seq and count.
     store.remember("Another widget.", workspace="default", source="web")
     assert found(store) == {kept}
 

@@ -8,6 +8,7 @@ import httpx2
 import uvicorn
 
 from forelore.web.config import Config
+from forelore.web.protocol import WholeReplies
 from forelore.web.server import create_app
 
 TOKEN = "a-token-for-the-tests"
@@ -27,7 +28,9 @@ class Server(httpx2.Client):
 def running(service, profile="native", **options):
     app = create_app(service._ctx, Config(TOKEN, **options), profile)
     server = uvicorn.Server(
-        uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=1)
+        uvicorn.Config(
+            app, http=WholeReplies, log_level="warning", ws="none", timeout_graceful_shutdown=1
+        )
     )
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

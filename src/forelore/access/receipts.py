@@ -6,9 +6,10 @@ import json
 import random
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 from typing_extensions import TypedDict
 
@@ -29,11 +30,15 @@ from forelore.records import View
 from forelore.store import memories, receipts, retention, workspaces
 from forelore.store.database import Database
 from forelore.store.receipts import AuditRow, ReceiptRow
-from forelore.text import ID_LETTERS, LATEST_TIME, new_id
+from forelore.text import ID_LETTERS, LATEST_TIME, id_at, new_id
 from forelore.version import __version__
 
 _LISTED_TARGETS = 100
 _SPOOL_LENGTH = 200
+_HARMLESS_TWICE = (
+    *("pin", "unpin", "retire", "update_memory", "link", "unlink", "confirm", "link_symbol"),
+    *("start_session", "track_session", "end_session", "close_thread", "import"),
+)
 _OWN_ID = re.compile(rf"[a-z]{{3,6}}_[{ID_LETTERS}]{{26}}")
 
 
@@ -51,6 +56,14 @@ class Receipt(TypedDict):
     operation: str
     hash: str
     """Empty for a delivery, which the next writer chains."""
+
+
+class Earlier(NamedTuple):
+    """What the first attempt at a request did."""
+
+    receipt: Receipt
+    status: str
+    targets: list[str]
 
 
 class Deliveries(Request[list[DeliveryEntry]]):
@@ -106,15 +119,25 @@ def record(
     status: str = "ok",
     detail: str = "",
     audited: bool = True,
+    receipt_id: str = "",
 ) -> Receipt:
     """Chain a change's receipt, inside its transaction.
 
     `targets` are ids. `detail` may be user's text: it goes to the audit trail only, where an
     erasure can reach it. Unless `audited`, the trail gets one entry rather than one a target.
+    A caller that can answer a repeated request gives the `receipt_id` that it has `claim`ed.
     """
     with ctx.db.write() as transaction:
         if transaction.workspace_id not in (None, workspace_id):
             raise BusyError("That has just been moved to another workspace. Try again.")
+        if not receipt_id:
+            receipt_id, earlier = claim(ctx, action)
+            if earlier and action not in _HARMLESS_TWICE:
+                raise ValidationError(
+                    "A request with this Idempotency-Key was carried out already, so it was not "
+                    f"done again. Its receipt is {receipt_id}."
+                )
+            receipt_id = new_id("rcpt") if earlier else receipt_id
         chain_spooled(ctx)
         rows = [
             AuditRow(new_id("aud"), workspace_id, time.time(), ctx.caller.name, action, one, detail)
@@ -122,8 +145,33 @@ def record(
         ]
         receipts.add_audit(ctx.db, rows)
         payload = _payload(ctx, action, workspace_id, repo_id, targets, status)
-        (row,) = _chain(ctx.db, workspace_id, [payload])
+        (row,) = _chain(ctx.db, workspace_id, [payload | {"id": receipt_id}])
     return {"id": row.id, "operation": action, "hash": row.hash}
+
+
+def ids_for(caller: str, key: str) -> Callable[[str], str]:
+    """A change and its receipt commit together, so the receipt shows whether a request was done."""
+    taken: Counter[str] = Counter()
+
+    def next_id(action: str) -> str:
+        taken[action] += 1
+        return id_at("rcpt", 0, bytes.fromhex(digest(ascii((caller, key, action, taken[action])))))
+
+    return next_id
+
+
+def claim(ctx: Context, action: str) -> tuple[str, Earlier | None]:
+    """The id of a change's receipt, and what came of it if the request is a repeat.
+
+    Call it inside the write, which waits for a first attempt that is still under way.
+    """
+    if not ctx.receipt_ids:
+        return new_id("rcpt"), None
+    receipt_id = ctx.receipt_ids(action)
+    if not (row := receipts.existing(ctx.db.unlimited, [receipt_id]).get(receipt_id)):
+        return receipt_id, None
+    payload, receipt = json.loads(row.payload), Receipt(id=row.id, operation=action, hash=row.hash)
+    return receipt_id, Earlier(receipt, payload["status"], payload["metadata"]["targets"])
 
 
 class Delivery(Request[Receipt]):

@@ -144,6 +144,20 @@ def settle_later(db: Database, stored: Stored, rivals: Rivals | None = None) -> 
     return outcome
 
 
+def outcome_of(db: Database, stored: Stored, replaced: list[str]) -> Outcome:
+    """What a write that replaced these came to, as its links tell."""
+    own = {
+        (one.b, one.relation): one for one in links.around(db, [stored.id]) if one.a == stored.id
+    }
+    others = memories.by_ids(db, [other for other, _ in own])
+
+    def by(relation: str, ids: list[str]) -> list[Conflict]:
+        linked = (one for one in ids if (one, relation) in own and one in others)
+        return [quoted(others[one], own[one, relation].reason) for one in linked]
+
+    return Outcome(by("replaces", replaced), by(links.CONFLICTS, list(others)), [])
+
+
 def replace(
     db: Database, old: Stored, new: Stored, reason: str, now: float, cause: str = "replaced"
 ) -> None:

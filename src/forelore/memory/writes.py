@@ -13,7 +13,7 @@ from typing_extensions import TypedDict
 from forelore.access import receipts
 from forelore.access.bindings import note_origin
 from forelore.access.place import Place
-from forelore.access.receipts import Receipt
+from forelore.access.receipts import Earlier, Receipt
 from forelore.access.repositories import checkout_of, name_of, sighting_of
 from forelore.access.scope import Destination, at_place, destination, fetch
 from forelore.backend import Request, send
@@ -261,6 +261,9 @@ def _store(
     ctx: Context, place: Destination, home: rows.Home, pending: _Pending, seen: int
 ) -> Written:
     db, (draft, checked, indexed, rivals), now = ctx.db, pending, time.time()
+    receipt_id, earlier = receipts.claim(ctx, "remember")
+    if earlier:
+        return _as_before(ctx, place, home, checked, earlier)
     values = rows.placed(checked.values, home, now)
     twin = succession.find_twin(db, values) if draft.get("resolve_conflicts", True) else None
     approved = values["review_state"] == "approved"
@@ -280,7 +283,31 @@ def _store(
             outcome = succession.settle(db, new, rivals, now)
     _settle_as_told(ctx, draft, new, approved, now, outcome)
     stored = fetch(ctx, new.id)
-    return _written(ctx, place, stored, outcome, repeated=new is twin, redacted=checked.redacted)
+    op: str = "noop" if new is twin and not outcome.superseded else outcome.op
+    op = "quarantined" if stored.row["review_state"] == "quarantined" else op
+    receipt = receipts.record(
+        ctx,
+        "remember",
+        stored.workspace_id,
+        repo_id=stored.repo_id,
+        targets=[stored.id, *(old["id"] for old in outcome.superseded)],
+        status=op,
+        receipt_id=receipt_id,
+    )
+    return _written(place, stored, outcome, op, receipt, redacted=checked.redacted)
+
+
+def _as_before(
+    ctx: Context, place: Destination, home: rows.Home, checked: Checked, earlier: Earlier
+) -> Written:
+    """The reply to a repeated request. Nothing is written, whatever has happened since."""
+    stored = fetch(ctx, earlier.targets[0])
+    is_same = stored.row["content_key"] == checked.values["content_key"]
+    if not (is_same and stored.workspace_id == home.workspace_id):
+        raise ValidationError("That Idempotency-Key was used for another write. Use a new one.")
+    outcome = succession.outcome_of(ctx.db, stored, earlier.targets[1:])
+    op, receipt = earlier.status, earlier.receipt
+    return _written(place, stored, outcome, op, receipt, redacted=checked.redacted)
 
 
 def _settle_as_told(
@@ -310,26 +337,15 @@ def _settle_as_told(
 
 
 def _written(
-    ctx: Context,
     place: Destination,
     stored: Stored,
     outcome: Outcome,
+    op: Any,
+    receipt: Receipt,
     *,
-    repeated: bool,
     redacted: bool,
 ) -> Written:
     memory, state = stored.memory, stored.memory["provenance"]["review_state"]
-    op: Any = "noop" if repeated and not outcome.superseded else outcome.op
-    op = "quarantined" if state == "quarantined" else op
-    replaced = [old["id"] for old in outcome.superseded]
-    receipt = receipts.record(
-        ctx,
-        "remember",
-        stored.workspace_id,
-        repo_id=stored.repo_id,
-        targets=[stored.id, *replaced],
-        status=op,
-    )
     return {
         "id": stored.id,
         "op": op,
@@ -341,8 +357,8 @@ def _written(
         "mtype": memory["mtype"],
         "review_state": state,
         "prompt_eligible": state == "approved",
-        "resolution": _resolution(stored, outcome, repeated=repeated),
-        "superseded": replaced,
+        "resolution": _resolution(stored, outcome, repeated=op == "noop"),
+        "superseded": [old["id"] for old in outcome.superseded],
         "superseded_detail": outcome.superseded,
         "conflicts": outcome.conflicts,
         "anchors": memory["anchors"],

@@ -14,6 +14,7 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from forelore import backend
+from forelore.access.receipts import ids_for
 from forelore.access.tokens import caller_for
 from forelore.context import Context
 from forelore.errors import ForeloreError
@@ -83,9 +84,10 @@ class Guard:
         caller = caller.at_most(
             "reader" if self._config.read_only else headers.get("forelore-role")
         )
-        scope.setdefault("state", {})["ctx"] = self._ctx.acting_as(
-            caller._replace(roots=self._config.roots)
-        )
+        ctx = self._ctx.acting_as(caller._replace(roots=self._config.roots))
+        if key := headers.get("idempotency-key"):
+            ctx.receipt_ids = ids_for(caller.name, key)
+        scope.setdefault("state", {})["ctx"] = ctx
         return None
 
     async def _caller(self, secret: str) -> Caller | None:

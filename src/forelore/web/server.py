@@ -28,6 +28,7 @@ from forelore.version import __version__
 from forelore.web import dashboard, rest
 from forelore.web.config import Config
 from forelore.web.guard import LARGEST_BODY, Guard, context_of
+from forelore.web.protocol import WholeReplies
 from forelore.web.responses import as_json, for_error, refusal
 
 log = logging.getLogger("forelore")
@@ -88,6 +89,7 @@ def serve(
         options = uvicorn.Config(
             create_app(ctx, config, profile),
             log_level="warning",
+            http=WholeReplies,
             ws="none",
             server_header=False,
             limit_concurrency=MOST_CONNECTIONS,
