@@ -14,7 +14,7 @@ Params = Sequence[Any]
 Within = Callable[[], str | None]
 """Finds the one workspace that a write keeps to, or none if it needs the whole store."""
 _IDLE_CONNECTIONS = 16
-_BATCH = 5_000
+_FEW, _BATCH = 16, 5_000
 
 before_commit: ContextVar[Callable[[], None] | None] = ContextVar("before_commit", default=None)
 """A server sets this for a call. If it raises, the write is rolled back."""
@@ -64,6 +64,9 @@ class Database(ABC):
     def rows_in(self, sql: str, values: Iterable[Any], params: Params = ()) -> list[Row]:
         """Run a query whose `IN ({})` takes any number of values; `params` follow them."""
         values = list(values)
+        if 1 < len(values) < _FEW:
+            # Lists of one length share a prepared statement.
+            values += values[-1:] * (_FEW - len(values))
         batches = (values[start : start + _BATCH] for start in range(0, len(values), _BATCH))
         return [
             row

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterable
 
 from forelore.errors import ScopeError
-from forelore.store.database import Database, Params, Row, Store, holder_of
+from forelore.store.database import Database, Params, Row, Store
 from forelore.store.schema import INDEX_TABLES, TABLES
 
 # No words of anyone's can be read from these. The index's are reached only through `passages`.
@@ -43,7 +43,11 @@ WRITABLE = {
 _ROUTED = _has("repos", "id", "repo_id", f"COALESCE(o.workspace_id, {_DEFAULT}) IN {{ids}}")
 _KNOWN_REPO = (
     "repos.workspace_id IN {ids}",
-    *(_has(table, "repo_id", "id") for table in ("memories", "sessions", "events")),
+    # Given `EXISTS`, PostgreSQL may read all of a workspace's memories. This keeps it to an index.
+    "EXISTS (SELECT 1 FROM {main}workspaces w WHERE w.id IN {ids} AND (repos.id, w.id) ="
+    " (SELECT o.repo_id, o.workspace_id FROM {main}memories o"
+    " WHERE (o.repo_id, o.workspace_id) >= (repos.id, w.id) ORDER BY 1, 2 LIMIT 1))",
+    *(_has(table, "repo_id", "id") for table in ("sessions", "events")),
     *(_has(table, "repo_id", "id", "o.holder = {holder}") for table in ("checkouts", "routes")),
     _has("checkouts", "repo_id", "id", "o.holder = '' AND repos.workspace_id IS NULL")
     + f" AND {_DEFAULT} IN {{ids}}",
@@ -53,15 +57,19 @@ _READABLE = WRITABLE | {
     "repos": " OR ".join(_KNOWN_REPO),
 }
 _NARROWED = re.compile(rf"\b({'|'.join({*TABLES, *INDEX_TABLES} - {*COMMON})})\b")
+_PARAMETER = re.compile(r"\?(\d*)")
 _WRITE = re.compile(r"(INSERT INTO|UPDATE|DELETE FROM) (\w+)")
 
 
 class Limited(Database):
     def __init__(self, store: Store, workspace_ids: frozenset[str]) -> None:
         self.engine, self.unlimited, self.workspace_ids = store.engine, store, workspace_ids
+        self._reach = (self.holder, *sorted(workspace_ids))
 
     def rows(self, sql: str, params: Params = ()) -> list[Row]:
-        narrowed, is_checked = _narrow(sql, self.engine, self.workspace_ids)
+        narrowed, places, is_checked = _narrow(sql, self.engine, len(self._reach) - 1)
+        given = iter(params)
+        params = [next(given) if place is None else self._reach[place] for place in places]
         if not is_checked:
             return self.unlimited.rows(narrowed, params)
         with self.write():
@@ -76,12 +84,16 @@ class Limited(Database):
 
 
 @functools.lru_cache(maxsize=2048)
-def _narrow(sql: str, engine: str, workspace_ids: frozenset[str]) -> tuple[str, bool]:
-    """Also whether it now returns, for each row that it writes, if that one is allowed."""
+def _narrow(sql: str, engine: str, count: int) -> tuple[str, list[int | None], bool]:
+    """For so many workspaces. They are parameters, so that all tokens share a prepared statement.
+
+    Also which of the holder and the ids each parameter is, unless it is the statement's own, and
+    whether it now returns, for each row that it writes, if that one is allowed.
+    """
     sqlite = engine == "sqlite"
     words = {
-        "ids": f"({', '.join(map(_literal, sorted(workspace_ids))) or 'NULL'})",
-        "holder": _literal(holder_of(workspace_ids)),
+        "ids": f"({', '.join(f'?{place + 1}' for place in range(count)) or 'NULL'})",
+        "holder": "?0",
         "main": "main." if sqlite else "",
         # SQLite uses no index for a term with a plus, so the plan stays that of the whole store.
         "plain": "+" if sqlite else "",
@@ -110,11 +122,5 @@ def _narrow(sql: str, engine: str, workspace_ids: frozenset[str]) -> tuple[str, 
     if views:
         own = f", {sql[5:]}" if sql.startswith("WITH ") else f" {sql}"
         sql = f"WITH {', '.join(views)}{own}"
-    return sql, is_checked
-
-
-def _literal(workspace_id: str) -> str:
-    """Ids are our own, and stand in the statement so that its parameters keep their places."""
-    if not re.fullmatch(r"[\w,]+", workspace_id):
-        raise ScopeError("The token names a workspace by an id that cannot be one.")
-    return f"'{workspace_id}'"
+    places = [int(place) if place else None for place in _PARAMETER.findall(sql)]
+    return _PARAMETER.sub("?", sql), places, is_checked

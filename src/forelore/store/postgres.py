@@ -117,6 +117,7 @@ class Postgres(Store):
             raise ValidationError("FORELORE_DB is not a valid PostgreSQL URL.") from None
         except psycopg.Error as error:
             raise StoreError(f"Cannot reach PostgreSQL: {_cause(error)}") from error
+        connection.prepared_max = 300
         self._execute(connection, f"SET lock_timeout = {_PATIENCE}; SET jit = off", ())
         return connection
 
