@@ -1,4 +1,5 @@
 import stat
+import threading
 import time
 
 import anyio
@@ -9,6 +10,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from forelore import ValidationError
 from forelore.catalog import OPERATIONS
+from forelore.search.index import keep_warm
+from forelore.search.mirror import Mirror
 from forelore.settings import Settings
 from forelore.web import config
 from tests.web.running import TOKEN, running
@@ -36,6 +39,19 @@ def test_all_but_health_needs_the_token(server, path):
     for header in ("", "Bearer wrong", f"Basic {TOKEN}"):
         assert server.get(path, headers={"Authorization": header}).status_code == 401
     assert server.get("/health", headers={"Authorization": ""}).status_code == 200
+
+
+def test_a_server_is_warm_once_it_has_loaded_every_workspace(service, monkeypatch):
+    for name in "abc":
+        service.remember("A note.", workspace=name, mtype="episodic")
+    loaded, go, load = [], threading.Event(), Mirror._load
+    monkeypatch.setattr(Mirror, "_load", lambda *args: loaded.append((go.wait(30), load(*args))))
+    with running(service) as server:
+        assert server.get("/warm", headers={"Authorization": ""}).status_code == 503
+        go.set()
+        service._ctx.once(keep_warm).join(30)
+        assert server.get("/warm", headers={"Authorization": ""}).status_code == 200
+    assert len(loaded) == 3
 
 
 def test_host_origin_and_size_are_checked(server):

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from typing_extensions import TypedDict
@@ -124,7 +124,8 @@ def keep_warm(ctx: Context) -> threading.Thread:
 
 def warm(ctx: Context) -> None:
     """Load what a recall needs, then fill in missing vectors."""
-    with suppress(ForeloreError):
+    with suppress(ForeloreError), ExitStack() as loading:
+        loading.callback(ctx.once(_Warmth).reached.set)
         if ctx.remote:
             count_tokens("warm")
             return
@@ -140,8 +141,14 @@ def warm(ctx: Context) -> None:
         from forelore.search import mirror
 
         mirror.preload(ctx, space, closing.closed)
+        loading.close()
         if ctx.caller.may("write"):
             backfill(ctx, threads=1)
+
+
+def is_warm(ctx: Context) -> bool:
+    """Whether `warm` has loaded all that it can."""
+    return ctx.once(_Warmth).reached.is_set()
 
 
 def status(ctx: Context, space: str = "") -> IndexStatus:
@@ -182,6 +189,11 @@ def embed_texts(ctx: Context, texts: Sequence[str]) -> tuple[str, list[Vectors],
 
 def _models(ctx: Context) -> Models:
     return Models(ctx.settings)
+
+
+class _Warmth:
+    def __init__(self, _: Context) -> None:
+        self.reached = threading.Event()
 
 
 class _Closing:

@@ -13,7 +13,6 @@ Row = tuple[Any, ...]
 Params = Sequence[Any]
 Within = Callable[[], str | None]
 """Finds the one workspace that a write keeps to, or none if it needs the whole store."""
-_IDLE_CONNECTIONS = 16
 _FEW, _BATCH = 16, 5_000
 
 before_commit: ContextVar[Callable[[], None] | None] = ContextVar("before_commit", default=None)
@@ -106,6 +105,8 @@ class Database(ABC):
 class Store(Database):
     """A whole store, on one of the engines."""
 
+    most_idle = 16
+
     def __init__(self) -> None:
         self.unlimited = self
         self._idle: list[Any] = []
@@ -197,7 +198,7 @@ class Store(Database):
                 yield connection, rows
                 return
             finally:
-                if self._reset(connection) and len(self._idle) < _IDLE_CONNECTIONS:
+                if self._reset(connection) and len(self._idle) < self.most_idle:
                     self._idle.append(connection)
                 else:
                     connection.close()

@@ -31,6 +31,8 @@ _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"', " WI
 
 class Postgres(Store):
     engine = "postgresql"
+    # One for each of a server's threads: a new connection is a new process, with nothing planned.
+    most_idle = 32
 
     def __init__(self, url: str) -> None:
         super().__init__()

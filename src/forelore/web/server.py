@@ -20,7 +20,7 @@ from forelore.errors import ForeloreError, UnavailableError
 from forelore.mcp import server as mcp_server
 from forelore.memory.consolidation import file_proposals
 from forelore.records import AGENT, OWNER
-from forelore.search.index import keep_warm
+from forelore.search.index import is_warm, keep_warm
 from forelore.search.mirror import serve_many
 from forelore.store import meta
 from forelore.tools import Desk
@@ -29,11 +29,13 @@ from forelore.web import dashboard, rest
 from forelore.web.config import Config
 from forelore.web.guard import LARGEST_BODY, Guard, context_of
 from forelore.web.protocol import WholeReplies
-from forelore.web.responses import as_json, for_error, refusal
+from forelore.web.responses import ErrorBody, as_json, for_error, refusal
 
 log = logging.getLogger("forelore")
 
 MOST_CONNECTIONS = 512
+MOST_AT_WORK = 32
+"""Calls that run at once. Each takes a connection to the store, and the others queue."""
 
 
 def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI:
@@ -49,6 +51,7 @@ def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        anyio.to_thread.current_default_thread_limiter().total_tokens = MOST_AT_WORK
         serve_many(ctx)
         ctx.once(keep_warm)
         async with mcp.session_manager.run(), anyio.create_task_group() as tasks:
@@ -60,6 +63,14 @@ def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI
     app = FastAPI(
         title="Forelore", version=__version__, lifespan=lifespan, docs_url=None, redoc_url=None
     )
+
+    @app.get("/warm", operation_id="warm", responses={503: {"model": ErrorBody}})
+    async def warm() -> Response:
+        """Whether the model and the index are loaded, for a load balancer. This needs no token."""
+        if is_warm(ctx):
+            return as_json({"status": "warm"})
+        return refusal(503, "unavailable", "The server is still loading.", {"Retry-After": "1"})
+
     app.get("/health", operation_id="health")(_health)
     app.get("/ready", operation_id="ready", dependencies=[rest.BEARER])(_ready)
     app.get("/api/health", include_in_schema=False)(_health)
@@ -101,7 +112,7 @@ def serve(
 
 
 def _is_public(path: str) -> bool:
-    return path in ("/health", "/api/health") or dashboard.is_public(path)
+    return path in ("/health", "/api/health", "/warm") or dashboard.is_public(path)
 
 
 async def _health() -> dict[str, str]:
