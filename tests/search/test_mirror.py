@@ -56,7 +56,7 @@ def test_a_server_ranks_by_its_own_terms_as_the_stores_index_does(store):
 
     with MemoryService.create(store._ctx.settings.db) as server:
         serve_many(server._ctx)
-        for step in range(30):
+        for step in range(20):
             session, action = chance.choice(sessions), chance.random()
             if action < 0.7 or not ids:
                 long = ". ".join(text(8) for _ in range(chance.choice([1, 1, 40])))

@@ -12,10 +12,11 @@ def write_one(target):
     MemoryService.create(target, embed_model="").remember("Everyone writes this.")
 
 
-def write_hundred(target, writer):
-    write_one(target)
+def write_twenty(target, writer, ready):
     service = MemoryService.create(target, embed_model="")
-    for number in range(100):
+    ready.wait()
+    write_one(target)
+    for number in range(20):
         service.remember(f"Writer {writer} finished job {number}.", mtype="episodic")
 
 

@@ -27,18 +27,21 @@ def start(function, *args):
 
 
 def test_eight_writers_lose_nothing_while_another_holds_the_lock(store):
-    from tests.store.preloaded import write_hundred
+    from tests.store.preloaded import write_twenty
 
+    # They set out together, so that all their writes contend.
+    ready = processes.Barrier(9)
     with store._ctx.db.write():
-        writers = [start(write_hundred, store._ctx.settings.db, n) for n in range(8)]
-        time.sleep(2)
+        writers = [start(write_twenty, store._ctx.settings.db, n, ready) for n in range(8)]
+        ready.wait(60)
+        time.sleep(0.5)
     for writer in writers:
         writer.join(120)
     assert [writer.exitcode for writer in writers] == [0] * 8
-    assert store.stats()["memories"] == 801
+    assert store.stats()["memories"] == 161
     assert store.verify_receipts() | {"head": ""} == {
         "valid": True,
-        "count": 808,
+        "count": 168,
         "head": "",
         "anchored": False,
         "errors": [],

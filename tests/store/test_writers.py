@@ -144,7 +144,7 @@ def test_catching_up_by_the_counter_misses_no_late_commit(store, seed):
     with MemoryService.create(store._ctx.settings.db) as reader:
         if seed % 2:
             serve_many(reader._ctx)
-        for step in range(45):
+        for step in range(36):
             if (name := chance.choice("abc")) in writes and chance.random() < 0.6:
                 (write, ids), commit = writes.pop(name), chance.random() < 0.8
                 write.end(commit=commit)

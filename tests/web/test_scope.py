@@ -1,16 +1,18 @@
 """Whatever a token of one workspace calls, it learns and changes nothing of another."""
 
+import functools
 import json
 import random
 from types import SimpleNamespace
 
 import pytest
 
-from forelore import ForeloreError, ScopeError, arguments, backend
+from forelore import ForeloreError, ScopeError, arguments, backend, ownership
 from forelore.access.place import Place
 from forelore.access.repositories import named, sighting_of
 from forelore.catalog import OPERATIONS, REQUESTS
 from forelore.documents.sources import Origin
+from forelore.git import identity
 from forelore.git.checkout import open_checkout
 from forelore.store import limited
 from forelore.store.schema import INDEX_TABLES, TABLES
@@ -182,8 +184,15 @@ def attempts(operation, values, rng):
         yield eager | {n: rng.choice(values[n]) for n in known if n in needed or rng.random() < 0.5}
 
 
-def test_no_operation_reads_changes_or_redirects_another_workspace(request, store, tmp_path):
+def test_no_operation_reads_changes_or_redirects_another_workspace(
+    request, store, tmp_path, monkeypatch
+):
     world, rng, answered = World(store, tmp_path / "code"), random.Random(16), set()
+    # No call commits anything, so git need not be asked the same thousands of times.
+    has_commit = functools.cache(
+        lambda root, commit: identity.has_commit(open_checkout(root), commit)
+    )
+    monkeypatch.setattr(ownership, "has_commit", lambda one, commit: has_commit(one.root, commit))
     values, before = world.values(), world.seen_by_others()
     # Both engines narrow a statement by the same code, so the slower one gets a sample.
     stride = 4 if "postgresql" in request.node.name else 1
@@ -247,6 +256,16 @@ def test_a_query_that_names_no_workspace_reaches_no_other(store, repo):
     with pytest.raises(ScopeError):
         db.run("DROP TABLE memories")
     assert everything_in(store) == before
+
+
+def test_a_token_knows_the_repositories_that_its_workspaces_hold_memories_of(store):
+    places = [("a", "one"), ("b", "two"), ("c", "two"), ("c", "three"), ("a", "four"), ("b", None)]
+    for workspace, repo in places:
+        store.remember("A note.", workspace=workspace, repo=repo)
+    for reach in ("a", "b", "c", "ab", "bc"):
+        secret = store.create_token(reach, workspaces=list(reach))["token"]
+        known = with_token(store, secret)._ctx.db.column("SELECT name FROM repos")
+        assert set(known) == {repo for workspace, repo in places if repo and workspace in reach}
 
 
 def test_every_table_is_known_to_the_limit(service):
