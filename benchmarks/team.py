@@ -14,13 +14,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.request import urlopen
 
+import numpy as np
 import psycopg
 
 from benchmarks import recall_data, team_store
@@ -53,10 +56,9 @@ class Client:
         self.acknowledged = {}
         self.session = self.service.start_session(workspace, force_new=True)["session_id"]
 
-    def call(self, due, writes=WRITES):
+    def call(self, due):
         """Its time counts from when it was due, so a client that falls behind hides nothing."""
-        time.sleep(max(due - time.monotonic(), 0))
-        kind, error = "write" if self.chance.random() < writes else "recall", ""
+        kind, error = "write" if self.chance.random() < WRITES else "recall", ""
         try:
             if kind == "write":
                 self._write()
@@ -82,13 +84,14 @@ class Client:
         if written["stored"]:
             self.acknowledged[mark] = written["id"]
 
-    def work(self, seconds, rate):
+    def work(self, over, rate):
         """Calls come at random moments at this rate or, without one, back to back."""
         due, calls = time.monotonic(), []
-        end = due + seconds
-        while (due := due + self.chance.expovariate(rate) if rate else time.monotonic()) < end:
+        while True:
+            due = due + self.chance.expovariate(rate) if rate else time.monotonic()
+            if over.wait(due - time.monotonic()):
+                return calls
             calls.append(self.call(due))
-        return calls
 
 
 class Server:
@@ -99,16 +102,19 @@ class Server:
     def start(self):
         command = [sys.executable, "-m", "forelore", "serve", "--port", str(self.port)]
         env = os.environ | {"FORELORE_DB": self.url}
-        self.process = started(self.stack, command, env)
+        self.began, self.process = time.monotonic(), started(self.stack, command, env)
 
-    def wait(self, workspace):
-        """Until it has answered a recall there."""
-        with MemoryService.create(f"http://127.0.0.1:{self.port}") as service:
-            while self.process.poll() is None:
-                with suppress(ForeloreError):
-                    return service.recall("warm up", workspace=workspace)
-                time.sleep(0.05)
+    def wait(self, path):
+        """The seconds from its start until it says yes there."""
+        while self.process.poll() is None:
+            with suppress(OSError), urlopen(f"http://127.0.0.1:{self.port}{path}"):
+                return time.monotonic() - self.began
+            time.sleep(0.1)
         sys.exit("A server has stopped.")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
 
     def megabytes(self):
         lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
@@ -147,13 +153,17 @@ def database(size, spread, texts, cache):
 
 
 def together(clients, seconds, rate=0.0, meanwhile=lambda: None):
-    """All clients' calls, and the seconds until the last was answered."""
-    began = time.monotonic()
+    """All clients' calls for so long, or until what happens meanwhile is over, and their time."""
+    began, over = time.monotonic(), threading.Event()
     with ThreadPoolExecutor(len(clients)) as pool:
-        working = [pool.submit(client.work, seconds, rate / len(clients)) for client in clients]
-        meanwhile()
+        working = [pool.submit(client.work, over, rate / len(clients)) for client in clients]
+        try:
+            meanwhile()
+            time.sleep(max(began + seconds - time.monotonic(), 0))
+        finally:
+            over.set()
         calls = [call for one in working for call in one.result()]
-    return calls, max(time.monotonic() - began, seconds)
+    return calls, time.monotonic() - began
 
 
 def alone(clients, seconds):
@@ -180,19 +190,34 @@ def show(label, calls, seconds):
     return rate
 
 
-def kill_in_turn(servers, workspace, seconds, waits):
-    """Without warning. One is killed only once the other answers again."""
-    end = time.monotonic() + seconds
-    for server in itertools.cycle(servers):
-        time.sleep(seconds / 6)
-        if time.monotonic() > end - seconds / 6:
-            return
-        server.process.kill()
-        server.process.wait()
-        began = time.monotonic()
-        server.start()
-        server.wait(workspace)
-        waits.append(time.monotonic() - began)
+def processor_seconds(servers):
+    """Of the servers, of the clients and of the whole machine."""
+    own = (Path(f"/proc/{one.process.pid}/stat").read_text().split()[13:15] for one in servers)
+    user, nice, system = Path("/proc/stat").read_text().split()[1:4]
+    ticks = [sum(map(int, itertools.chain(*own))), int(user) + int(nice) + int(system)]
+    served, machine = np.array(ticks) / os.sysconf("SC_CLK_TCK")
+    return np.array([served, time.process_time(), machine])
+
+
+def restart(server, workspace):
+    """Kill it without warning, and start it again."""
+    time.sleep(3)
+    server.kill()
+    server.start()
+    up = server.wait("/health")
+    with MemoryService.create(f"http://127.0.0.1:{server.port}") as service:
+        service.recall("How do I read a file?", workspace=workspace)
+    first, warm = time.monotonic() - server.began, server.wait("/warm")
+    print(
+        f"Restarted: up in {up:.1f} s, a recall in {workspace} in {first:.1f}, warm in {warm:.1f}"
+    )
+    time.sleep(3)
+
+
+def crash():
+    time.sleep(2)
+    postgres("crash")
+    time.sleep(4)
 
 
 def verify(owner, clients, last_seq):
@@ -211,8 +236,7 @@ def measure(stack, url, spread, texts, seconds):
     last_seq = meta.counter(owner._ctx.db, "memories")
     servers, names = [Server(stack, url) for _ in range(2)], list(team_store.shares(spread))
     ports = {"PROXY": free_port(), "ONE": servers[0].port, "TWO": servers[1].port}
-    for server, name in itertools.product(servers, names):
-        server.wait(name)
+    print("Seconds until both are warm:", round(max(one.wait("/warm") for one in servers)))
     addresses = {name: f"127.0.0.1:{port}" for name, port in ports.items()}
     started(stack, ["haproxy", "-q", "-f", HERE / "team.cfg"], os.environ | addresses)
     time.sleep(1)
@@ -223,20 +247,19 @@ def measure(stack, url, spread, texts, seconds):
     together(clients, seconds / 3)
 
     show("alone", *alone(clients, seconds))
-    most = show("back to back", *together(clients, seconds))
+    before = processor_seconds(servers)
+    most = show("back to back", *(busy := together(clients, seconds)))
+    used = (processor_seconds(servers) - before) * 1e3 / len(busy[0])
+    print("Processor ms a call: servers {:.1f}, clients {:.1f}, machine {:.1f}".format(*used))
     for share in SHARES:
         show(f"offered {share * most:.1f}/s", *together(clients, seconds, share * most))
     print("MB of each server, now and at most:", *(server.megabytes() for server in servers))
-    waits = []
-    calls = together(
-        clients, 2 * seconds, most / 4, lambda: kill_in_turn(servers, names[0], 2 * seconds, waits)
-    )
+    calls = together(clients, seconds, most / 4, lambda: restart(servers[0], names[-1]))
     show(f"killed, offered {most / 4:.1f}/s", *calls)
-    print("Seconds from each restart to a recall:", *(f"{wait:.1f}" for wait in waits))
     # Now every client has a call under way, and half of those die with the server.
-    calls = together(clients, 8, meanwhile=lambda: (time.sleep(4), servers[0].process.kill()))
+    calls = together(clients, 8, meanwhile=lambda: (time.sleep(4), servers[1].kill()))
     show("killed, back to back", *calls)
-    calls = together(clients, 8, most / 4, lambda: (time.sleep(2), postgres("crash")))
+    calls = together(clients, 0, most / 4, crash)
     show("PostgreSQL crashed", *calls)
     return verify(owner, clients, last_seq)
 
