@@ -26,6 +26,11 @@ _WORKSPACE_LOCKS = int.from_bytes(b"fore") << 32
 _UNCOUNTED = 2**62
 """Above every count, so a writer finds its own changes among those since any."""
 _PATIENCE = "'15s'"
+# Without the probes, a machine that vanishes during a write would keep its lock for two hours.
+_SET_UP = f"""
+SET lock_timeout = {_PATIENCE}; SET jit = off;
+SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4
+"""
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"', " WITHOUT ROWID": ""}
 
 
@@ -120,7 +125,7 @@ class Postgres(Store):
         except psycopg.Error as error:
             raise StoreError(f"Cannot reach PostgreSQL: {_cause(error)}") from error
         connection.prepared_max = 300
-        self._execute(connection, f"SET lock_timeout = {_PATIENCE}; SET jit = off", ())
+        self._execute(connection, _SET_UP, ())
         return connection
 
     def _execute(self, connection: Connection, sql: str, params: Params) -> list[Row]:
