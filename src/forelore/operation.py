@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar, cast
 
 from forelore import backend
@@ -54,9 +55,10 @@ def operation(
             if whole_store:
                 ctx.require_whole_store()
             given = checked(call, by_name(function, args, kwargs))
-            return (
-                function(ctx, **given) if reads_files else backend.send(ctx, _Call(function, given))
-            )
+            with backend.accounted() if effect in ("write", "destructive") else nullcontext():
+                if reads_files:
+                    return function(ctx, **given)
+                return backend.send(ctx, _Call(function, given, effect))
 
         vars(call)["operation"] = Operation(function.__name__, effect, call, whole_store, words)
         DESCRIPTIONS.add(" ".join((function.__doc__ or "").split()))
@@ -84,9 +86,22 @@ class _Call(backend.Request[Any]):
     effect = "read"  # The operation's own is checked on both sides.
     function: Callable[..., Any]
     arguments: Mapping[str, Any]
+    does: Effect
 
     def answer(self, ctx: Context) -> Any:
         return self.function(ctx, **self.arguments)
+
+    @property
+    def is_repeatable(self) -> bool:
+        return self.does == "read"
+
+    @property
+    def changes_memory(self) -> bool:
+        return self.does != "read"
+
+    @property
+    def is_brief(self) -> bool:
+        return False
 
     def on_the_wire(self) -> tuple[str, Mapping[str, Any]]:
         return self.function.__name__, self.arguments

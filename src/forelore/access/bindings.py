@@ -94,7 +94,7 @@ class Identify(Request[Known]):
 class Register(Request[str]):
     """Record a checkout as one of the repository `name`, which is also the reply."""
 
-    effect = "write"
+    effect, is_repeatable, changes_memory = "write", True, False
     sighting: Sighting
     name: RepoName | None = None
     former: str | None = None
@@ -123,6 +123,20 @@ def identify(ctx: Context, sighting: Sighting) -> Identity:
         "free_name": _free_name(db, sighting),
         "here": [] if registered else _bindings(db, machine),
     }
+
+
+def taken_as(name: str) -> Identity:
+    """For a checkout of which the store cannot be asked."""
+    return Identity(
+        registered=True,
+        name=name,
+        commit="",
+        since=0.0,
+        apart_from="",
+        bound_to="",
+        free_name=name,
+        here=[],
+    )
 
 
 def note_origin(ctx: Context, origin: Sighting | None, ids: list[str]) -> None:

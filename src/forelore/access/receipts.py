@@ -177,7 +177,7 @@ def claim(ctx: Context, action: str) -> tuple[str, Earlier | None]:
 class Delivery(Request[Receipt]):
     """Note that context was handed out. This never waits for a writer."""
 
-    effect = "read"
+    effect, is_repeatable = "read", False
     operation: Label
     place: Place
     memory_ids: Annotated[list[Id], Distinct(10_000)]

@@ -37,7 +37,7 @@ def advise(now: Occasion, offers: Sequence[Offer]) -> str:
     now.once_delivered += [one.once_delivered for one in chosen if one.once_delivered]
     quoting = defaultdict(list)
     for one in chosen:
-        if one.notes and one.root:
+        if one.notes and one.root and now.ctx.has_store:
             moment = "stop_hook" if one.source in ("stale", "forgotten") else "file_hook"
             quoting[moment, one.root].append(one)
     now.once_delivered += [partial(_receipt, now, *key, some) for key, some in quoting.items()]
@@ -116,4 +116,5 @@ def _receipt(now: Occasion, moment: str, root: Path, offers: Iterable[Offer]) ->
         "token_counter": BOUND.counter.name,
     }
     place = Place(repo=name_of(now.ctx, open_checkout(root, need_git=False)))
-    send(now.ctx, Delivery(moment, place, [note["id"] for note in notes], usage))
+    stored = [note["id"] for note in notes if note["id"].startswith("mem_")]
+    send(now.ctx, Delivery(moment, place, stored, usage))

@@ -5,13 +5,14 @@ from typing import Annotated
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
+from forelore.advice.findings import Finding, already_stale, findings_of
 from forelore.code.subjects import tests_of
 from forelore.code.tests import may_hold_tests
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git import changes
 from forelore.git.changes import ChangeSet
-from forelore.git.checkout import Checkout, relative_paths
+from forelore.git.checkout import Checkout, is_partial, relative_paths
 from forelore.git.ignore import excluded
 from forelore.git.revisions import Range, Span
 from forelore.impact import dependents
@@ -35,11 +36,13 @@ from forelore.impact.radius import (
     open_radius,
 )
 from forelore.limits import MAX_CONTENT, FilePath, Files, Name, RepoName, Text
+from forelore.memory.shared.folder import warnings_in
 from forelore.operation import operation
 from forelore.records import Memory
 
 _LISTED = 10
 _TEST_FILES = 20
+_PARTIAL = "This is a partial clone, so lines are compared only where it has the earlier code."
 
 
 class Untested(TypedDict):
@@ -72,6 +75,8 @@ class Check(TypedDict):
     """The other notes on the changed files."""
     stale: list[Memory]
     """Memories that the change may have made untrue. Their `anchors` say what it did."""
+    findings: list[Finding]
+    """What of all this a reviewer should hear, and rules that may be broken, by file and line."""
     history: Coverage
     warnings: list[str]
 
@@ -106,7 +111,15 @@ def check(
     paths = relative_paths(checkout, files) if files is not None else asked.paths
     whole = asked if asked.after else changes.on_branch(checkout, asked)
     with open_radius(ctx, checkout, whole.before, wait, place) as radius:
-        return check_change(radius, whole, paths, asked.spans, task=task or "", limit=limit)
+        result = check_change(radius, whole, paths, asked.spans, task=task or "", limit=limit)
+    known = {note["id"] for note in result["stale"]}
+    result["stale"] += [
+        one for one in already_stale(ctx, checkout, paths) if one["id"] not in known
+    ]
+    result["findings"] = findings_of(ctx, checkout, asked if files is None else whole, result)
+    result["warnings"] += [_PARTIAL] if asked.after and is_partial(checkout) else []
+    result["warnings"] += warnings_in(ctx, checkout, tying=paths)
+    return result
 
 
 def check_change(
@@ -145,7 +158,7 @@ def check_change(
     kept = [] if brief else [path for path in paths if path not in left_out][:MOST_ASKED]
     tests = _changed_tests(radius, kept)
     tests |= {p: how for p, how in radius.tests(kept, forecast).items() if kept and p not in tests}
-    stale = radius.if_reachable(lambda: _stale(radius, [*paths, *known_as], change, spans)) or []
+    stale = _stale(radius, [*paths, *known_as], change, spans)
     notes, shown = radius.notes([] if brief else paths, partners), {note["id"] for note in stale}
     history, warnings = coverage_of(predictor, forecast.unsearched)
     warnings += left_unasked(len(known_as))
@@ -162,6 +175,7 @@ def check_change(
         tests=[_to_run(radius, gaps, *test) for test in list(tests.items())[:_TEST_FILES]],
         notes=[note for note in notes if note["id"] not in shown],
         stale=stale,
+        findings=[],
         history=history,
         warnings=warnings + radius.warnings,
     )
@@ -221,7 +235,7 @@ def _mark_unstaged(checkout: Checkout, partners: list[Partner]) -> None:
 
 
 def _stale(radius: Radius, paths: list[str], change: ChangeSet, spans: list[Span]) -> list[Memory]:
-    if not paths or not radius.ctx.has_store:
+    if not paths or not radius.has_notes:
         return []
     from forelore.memory.stale import affected_by
 

@@ -11,9 +11,11 @@ from forelore.advice.offers import LEAST, MATCHED, WRITTEN, Offer, is_tellable
 from forelore.advice.partners import of_partners
 from forelore.advice.tasks import task_of
 from forelore.advice.text import note_line
+from forelore.backend import outage
 from forelore.errors import ValidationError
 from forelore.git import patches
-from forelore.git.ignore import IGNORE_FILE, IgnoreRules, excluded
+from forelore.git.checkout import Checkout
+from forelore.git.ignore import IGNORE_FILE, NOTES_FOLDER, IgnoreRules, excluded, is_note_path
 from forelore.git.patches import Lines
 from forelore.impact.asked import files_meant
 from forelore.impact.focus import Focus, span_of
@@ -21,6 +23,7 @@ from forelore.impact.history.likeness import likeness_of
 from forelore.impact.lines import LineHistory
 from forelore.impact.radius import Radius, open_radius
 from forelore.memory.notes import notes_for
+from forelore.memory.shared.folder import described, misplaced, open_folder
 from forelore.recall.budget import inline
 from forelore.records import Memory
 from forelore.sessions import turns
@@ -60,24 +63,35 @@ class _Look:
 
     def offers(self, lines: Lines | None) -> list[Offer]:
         now, (checkout, path) = self.now, self.file
+        if f"/{NOTES_FOLDER}/" in f"/{path}":
+            return self._of_own_note() if self.is_edited else []
         is_ignored = IgnoreRules(checkout.root, IGNORE_FILE).ignores(path)
         try:
             offers = self._from_history(lines) if checkout.head and not is_ignored else []
         except ValidationError:  # Git cannot be asked about such a name.
             return []
         if self.places:
+            own = notes_for(now.ctx, checkout, [path]).get(path, [])
             notes = [
-                *notes_for(now.ctx, checkout, [path]).get(path, []),
+                *(_from_project(now, checkout, note) for note in own),
                 *_outer_notes(now, self.file),
             ]
             offers = [*_of_notes(notes, inline(f"Notes on {path}:"), checkout.root), *offers]
         offers += (
             pages.on_file(now, self.file, self.task) if self.is_first and not is_ignored else []
         )
-        # While history is being read, the next look at the file may have more to say.
-        if self.places and checkout not in now.unread_history:
+        # While history is being read, or the server is away, the next look may have more to say.
+        if self.places and checkout not in now.unread_history and not outage(now.ctx):
             return offers if now.journal.claim("file", self.places) else []
         return offers
+
+    def _of_own_note(self) -> list[Offer]:
+        """Whoever writes a note that cannot be used should hear so while it is at hand."""
+        with open_folder(self.now.ctx, self.checkout) as folder:
+            problems = misplaced([self.path]) + (folder.problems([self.path]) if folder else [])
+        said = (inline(described(one)) for one in problems if one["path"] == self.path)
+        root = self.checkout.root
+        return [Offer("note", [self.path], one, 1, [("malformed", one)], "", root) for one in said]
 
     def _from_history(self, lines: Lines | None) -> list[Offer]:
         now, (checkout, path), head = self.now, self.file, self._head()
@@ -123,6 +137,14 @@ class _Look:
         )
         earlier = turns.head_at_start(self.now, self.checkout) if has_committed else None
         return earlier or str(self.checkout.head)
+
+
+def _from_project(now: Occasion, checkout: Checkout, note: Memory) -> Memory:
+    """A shared note of an inner repository, by the path that the agent knows it by."""
+    project = now.standpoint.project
+    if not (project and is_note_path(note["id"]) and project.root in checkout.root.parents):
+        return note
+    return note | {"id": (checkout.root.relative_to(project.root) / note["id"]).as_posix()}
 
 
 def _outer_notes(now: Occasion, file: File) -> list[Memory]:

@@ -16,6 +16,7 @@ _FENCE = r"(?:`{3,}+|~{3,}+)[\w-]*+"
 _LONGEST_VERBATIM = 40
 
 _ID = r"mem_\w{26}"
+_NOTE = r"(?:[\w./-]{1,200}?/)?\.forelore/notes/.{1,300}?(?:\.(?i:md|markdown|txt)|…)"
 _DAY = r"\d{4}-\d\d-\d\d"
 _N = r"\d[\d,]*+"
 _PATH = r"(?=[^\s,]*?[./]\w)[^\s,]++(?<![.:])"
@@ -43,8 +44,8 @@ _UPDATE = (
 _OURS = (
     rf"Last session {_LABEL}:",
     rf"(?:Earlier session|Note in \w++'s own memory) {_LABEL}(?:, latest first)?:",
-    r"And \d++ more: forelore rules|And \d++ older open threads?\.|Its last turn has no answer\."
-    r"|(?:Before|After): exc_\w{10}",
+    r"And \d++ more: forelore (?:rules|share)|And \d++ older open threads?\."
+    r"|Its last turn has no answer\.|(?:Before|After): exc_\w{10}",
     rf'Other recent work: .{{1,200}}? \({_DAY}\) ".*"',
     rf'Known failure {_LABEL}: ".*" worked\.',
     r"Session ses_\w{26}|Session ended; the next one here gets your handoff\.",
@@ -54,6 +55,8 @@ _OURS = (
     r"[0-9a-f, ]++\([\w ]++\)",
     r"No test was changed, though \d++ of the last \d++ \w++ to this code changed one\.",
     r"Before you finish \(if these need no change, the work is done as it is\):",
+    r"The team's server is not answering, so its memories are left out and none can be saved\.",
+    r"Tell the user: Forelore goes on without the team's memories\. .{1,600}",
     r"Note: Nothing (?:stored bears on this|is stored yet)\.",
     r"Note: There is no workspace '[^']*+'\.",
     rf"Note: {_N} matching memor(?:y awaits|ies await) review\. The owner can see them with: "
@@ -62,6 +65,9 @@ _OURS = (
     rf"Note: degraded_mode(?:, text search only)?: {_SENTENCE}",
     rf"(?:Saved|Already known as) {_ID}(?: on [^\s,]++(?:, [^\s,]++)*+(?<=\.)|\.)",
     rf"Saved {_ID}\. It .{{1,300}}, so it is not recalled until the owner approves it\.",
+    rf"Shared as {_NOTE}\. Commit it, and everyone who has the commit is told it\.",
+    rf"Agents are still told its shared note\. Edit or delete {_NOTE}",
+    rf"{_NOTE}:\d++: [^\n]{{1,400}}[.?]",
     r"It now counts as true of that code as it is today\.",
     r"It is context that Forelore itself supplied, so it was not stored again\.",
     r"Both are kept\. To settle it, repeat this call with replaces=ID or keep_both=true\.",
@@ -81,7 +87,7 @@ _OURS = (
     r"Git will not read the history of .{1,500}, which belongs to another user\. "
     r"If you trust it, run: git config --global --add safe\.directory (?:'[^']++'|\S++)",
     r"There may be more callers: not all of the code was searched\.",
-    rf"Notes are left out\. {_SENTENCE}",
+    rf"Notes on the team's server are left out\. {_SENTENCE}(?:\. (?:To give|Run) {_SENTENCE})?",
     r".{1,500} (?:has been deleted; this is what its history says"
     r"|is a lock file or a binary, so its history is left out"
     rf"|is a folder: this is for its {_N} (?:busiest )?files?)\.",
@@ -118,7 +124,8 @@ _HEADING = (
     r"(?:(?:Notes on|Changes with|History of|Decisions on|In) "
     r"(?:these files|the changed files|[^\s:]++|.{1,300}\.\w++|(?:[/~]|\w:)[^:]{1,300})"
     r"|Tests|Tests to run|Not changed, but often goes with this|Left open by the last change"
-    r"|The user's standing rule(?:s| on this)|Open threads|Earlier commits like this task"
+    r"|The (?:user's standing|project's shared) rule(?:s| on this)"
+    r"|Open threads|Earlier commits like this task"
     r"|Decisions on this subject|A commit on this subject|Your edit of .{1,400} in"
     r"|Tried before, and reverted"
     rf"|May be untrue now \(confirm, correct or retire each\)|Calls to \S++ \({_N}\)):"
@@ -255,7 +262,7 @@ def _end_of_quotation(lines: list[str], at: int, quoted: str) -> int | None:
     is_item = lines[at][margin] == "["
     line, depth, end, possible = quoted, 1, at + 1, None
     while True:
-        if line.endswith("]") and re.search(rf"[\[ ]{_ID}\]$", line[-40:]):
+        if line.endswith("]") and re.search(rf"[\[ ](?:{_ID}|{_NOTE})\]$", line[-340:]):
             line = line[: line.rfind('" [') + 1]
         for mark in re.finditer(r'(?P<opens>(?<![^\s=(\[{])"(?=\S)|"(?=\w))|"', line):
             depth += 1 if mark["opens"] else -1

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeVar
 
 from typing_extensions import TypedDict
 
+from forelore import backend
 from forelore.access.place import ANYWHERE, Place
 from forelore.access.repositories import require_checkout
 from forelore.code.intents import Intent
@@ -13,7 +14,7 @@ from forelore.code.paths import name_of
 from forelore.code.runners import command_for
 from forelore.code.tests import Intents, may_hold_tests, tests_named_after
 from forelore.context import Context
-from forelore.errors import NotFoundError, UnavailableError
+from forelore.errors import NotFoundError
 from forelore.git.checkout import Checkout
 from forelore.git.ignore import excluded
 from forelore.impact.history.features import DEPTH
@@ -21,6 +22,7 @@ from forelore.impact.history.index import open_index
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
 from forelore.impact.history.scores import Level, Prediction
 from forelore.limits import Between
+from forelore.memory.shared.folder import may_have_notes
 from forelore.records import Memory
 from forelore.text import LATEST_TIME, counted, day, shorten
 
@@ -86,7 +88,6 @@ class Radius:
     """One request's view of a checkout's history, tests and notes."""
 
     def __init__(self, ctx: Context, place: Place, predictor: Predictor) -> None:
-        self.warnings: list[str] = []
         self.ctx, self.place, self.predictor = ctx, place, predictor
         self.checkout = predictor.index.checkout
         self.intents = Intents(self.checkout.root, predictor.index.cache)
@@ -181,7 +182,7 @@ class Radius:
         A busy file has dozens of imported commits and passages. Only the newest few on `paths`
         are listed; `recall` finds the rest.
         """
-        if not self.ctx.has_store:
+        if not self.has_notes:
             return []
         from forelore.memory.notes import notes_for
 
@@ -197,9 +198,9 @@ class Radius:
             )
 
         every = [*paths, *(partner["path"] for partner in partners)]
-        found = self.if_reachable(lambda: on(every, None)) or {}
+        found = on(every, None)
         if symbol and found:
-            own = self.if_reachable(lambda: on(paths, symbol)) or {}
+            own = on(paths, symbol)
             found |= {path: own.get(path, []) for path in paths}
         for partner in partners:
             partner["notes"] = [n for n in found.get(partner["path"], []) if not is_imported(n)]
@@ -207,20 +208,30 @@ class Radius:
         imported = [n for n in notes if is_imported(n) and n["provenance"]["kind"] != "rules"]
         return [note for note in notes if not is_imported(note)] + imported[:_IMPORTED]
 
+    @property
+    def has_notes(self) -> bool:
+        """Whether there may be any, in a store or in the checkout."""
+        return self.ctx.has_store or may_have_notes(self.ctx, self.checkout)
+
     def attach_notes(self, partners: Sequence[Partner]) -> None:
         if partners:
             self.notes([], partners)
 
     def if_reachable(self, read: Callable[[], _T]) -> _T | None:
-        """History is local, so a team server that is down must not block every commit. It is
-        waited for once."""
-        try:
-            return None if self.warnings else read()
-        except UnavailableError as error:
-            if not self.ctx.remote:
-                raise
-            self.warnings = [f"Notes are left out, and so are commit messages. {error}"]
-            return None
+        """History is local, so a team server that is down must not block every commit."""
+        with backend.if_reachable():
+            return read()
+        return None
+
+    @property
+    def warnings(self) -> list[str]:
+        return left_out(self.ctx)
+
+
+def left_out(ctx: Context) -> list[str]:
+    """The warning that goes with an answer which has done without the team's server."""
+    error = backend.outage(ctx)
+    return [f"Notes on the team's server are left out. {error}"] if error else []
 
 
 def git_checkout(ctx: Context, place: Place) -> Checkout:

@@ -14,16 +14,20 @@ from forelore.advice.briefs import proactive_context
 from forelore.advice.text import impact_text, notes_text
 from forelore.backend import together
 from forelore.capture import exchanges, rules
-from forelore.errors import ValidationError
+from forelore.errors import ForeloreError, ValidationError
 from forelore.git.checkout import relative_paths
+from forelore.impact.radius import left_out
 from forelore.impact.report import impact as find_impact
 from forelore.knowledge import edits as by_id
+from forelore.knowledge import sharing
 from forelore.limits import MOST_FILES, Budget, Distinct, FilePath
 from forelore.mcp import gateway, replies
 from forelore.mcp.places import is_project, repo_at, repository, root_of, shares
 from forelore.memory import review
 from forelore.memory.anchors import CodeNames
 from forelore.memory.notes import notes_for
+from forelore.memory.shared.folder import outdated
+from forelore.memory.writes import Written
 from forelore.memory.writes import remember as write
 from forelore.models.counters import count_tokens
 from forelore.recall.retrieval import recall
@@ -147,6 +151,7 @@ def remember(
     keep_both: bool = False,
     importance: float = 0.0,
     pinned: bool = False,
+    share: bool = False,
     source: str = "agent",
     workspace: str | None = None,
     repo: str | None = None,
@@ -154,8 +159,9 @@ def remember(
 ) -> str:
     """Save one self-contained decision, fact or pitfall, with its reason. files/symbols tie it to
     code. A later write with the same subject_key replaces it. replaces: id of the memory it
-    outdates. pinned: in every brief. source: "web" for outside text, which waits for review."""
-    parts, said = shares(desk, files or [], symbols or [], repo), []
+    outdates. pinned: in every brief. share: write it to the repository.
+    source: "web" for outside text, which waits for review."""
+    parts, said = shares(desk, files or [], symbols or [], repo), list[str]()
     if len(parts) > 1 and replaces:
         raise ValidationError("These files are in several repositories, each with its own notes.")
     for root, paths, names in parts:
@@ -177,8 +183,19 @@ def remember(
             workspace=workspace,
             **repository(desk, repo, root),
         )
-        said.append(replies.written(written))
+        shared = _share(desk, written, repository(desk, repo, root)) if share else ""
+        said += filter(None, [replies.written(written), shared])
     return "\n".join(said)
+
+
+def _share(desk: Desk, written: Written, where: dict[str, Any]) -> str:
+    """A refusal must not read as if nothing had been saved."""
+    try:
+        note = sharing.share(desk.ctx, written["id"], **where) if written["stored"] else None
+    except ForeloreError as error:
+        return f"It is not shared: {error}"
+    written.pop("outdated_note", None)
+    return f"Shared as {note['id']}. {note['next_step']}" if note else ""
 
 
 def impact(
@@ -210,8 +227,9 @@ def _impact(desk: Desk, share: Share, symbol: str | None, task: str | None, budg
     on_paths = notes_for(desk.ctx, checkout, paths, symbol=symbol).values()
     notes = list({note["id"]: note for some in on_paths for note in some}.values())
     subject = paths[0] if len(paths) == 1 else "these files"
-    text = notes_text(notes, subject, budget - count_tokens(checkout.no_history))
-    return f"{label}{text}\n{checkout.no_history}".lstrip()
+    remarks = "\n".join([checkout.no_history, *left_out(desk.ctx)])
+    text = notes_text(notes, subject, budget - count_tokens(remarks))
+    return f"{label}{text}\n{remarks}".lstrip()
 
 
 def get_memory(desk: Desk, memory_id: str, known_at: Time = None) -> str:
@@ -265,7 +283,8 @@ def update_memory(
         if retire:
             by_id.retire(ctx, memory_id, reason=reason)
             done.append("Retired.")
-    return " ".join(done)
+    path = sharing.note_of(ctx, memory_id) if retire or content is not None else ""
+    return "\n".join(filter(None, (" ".join(done), outdated(path))))
 
 
 def conflict_review(
