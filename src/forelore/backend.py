@@ -6,6 +6,7 @@ Code that reads a checkout runs beside that checkout. What it needs of the store
 
 import dataclasses
 import json
+import os
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -114,6 +115,7 @@ class Remote:
             "Authorization": f"Bearer {membership.token_for(self._settings)}",
             # The server lowers the token's role to this one, so an agent never acts as the owner.
             "Forelore-Role": ctx.caller.role,
+            "Idempotency-Key": os.urandom(16).hex(),
         }
         body, began = json.dumps(message, default=_plain).encode(), time.monotonic()
         response = self._wire.post(body, headers, seconds, repeatable=request.is_repeatable)
