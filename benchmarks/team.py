@@ -50,7 +50,9 @@ class Call(NamedTuple):
 
 class Client:
     def __init__(self, url, token, workspace, asked, texts):
-        self.service = MemoryService(Context(Settings({"DB": url, "API_TOKEN": token})))
+        home = tempfile.mkdtemp(dir=os.environ["FORELORE_HOME"])
+        settings = Settings({"DB": url, "API_TOKEN": token, "HOME": home})
+        self.service = MemoryService(Context(settings))
         self.asked, self.texts = asked, texts
         self.chance = random.Random(token)
         self.acknowledged = {}
