@@ -7,6 +7,7 @@ the benchmark does not repeat it.
 
 import argparse
 import itertools
+import json
 import os
 import random
 import socket
@@ -21,7 +22,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
 
 import numpy as np
 import psycopg
@@ -207,8 +208,10 @@ def restart(server, workspace):
     server.kill()
     server.start()
     up = server.wait("/health")
-    with MemoryService.create(f"http://127.0.0.1:{server.port}") as service:
-        service.recall("How do I read a file?", workspace=workspace)
+    # By REST, since Forelore's own client would give up on a large workspace that is loading.
+    asked = json.dumps({"query": "How do I read a file?", "workspace": workspace}).encode()
+    headers = {"Authorization": f"Bearer {os.environ['FORELORE_API_TOKEN']}"}
+    urlopen(Request(f"http://127.0.0.1:{server.port}/v1/recall", asked, headers)).close()
     first, warm = time.monotonic() - server.began, server.wait("/warm")
     print(
         f"Restarted: up in {up:.1f} s, a recall in {workspace} in {first:.1f}, warm in {warm:.1f}"
