@@ -1,4 +1,4 @@
-"""What a process keeps in memory of the index: about 100 bytes a passage, and no text.
+"""What a process keeps in memory of the index: 100 to 200 bytes a passage, and no text.
 
 A mirror holds some workspaces' passages and follows the store by its change counter. For each
 view it remembers which rows the store's visibility rule lets through. Callers share mirrors, so
