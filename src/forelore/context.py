@@ -32,6 +32,8 @@ class Context:
     def __init__(self, settings: Settings | None = None, caller: Caller = OWNER) -> None:
         self.settings = settings or Settings()
         self.caller = caller
+        self.receipt_ids: Callable[[str], str] | None = None
+        """For a request that may come twice: an action's next id, which is the same both times."""
         self.token_counter: Callable[[str], int] | None = None
         self.patience: Patience | None = None
         self._own: Context | None = None

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
 from typing_extensions import TypedDict
@@ -13,7 +13,6 @@ from forelore.errors import ForeloreError
 from forelore.models import files
 from forelore.models.counters import DEFAULT_ENCODING, count_tokens
 from forelore.models.registry import Models
-from forelore.records import View
 from forelore.search.passages import embedded_text, passages
 from forelore.store import search_index
 from forelore.store.schema import PER_MEMORY
@@ -130,7 +129,8 @@ def keep_warm(ctx: Context) -> threading.Thread:
 
 def warm(ctx: Context) -> None:
     """Load what a recall needs, then fill in missing vectors."""
-    with suppress(ForeloreError):
+    with suppress(ForeloreError), ExitStack() as loading:
+        loading.callback(ctx.once(_Warmth).reached.set)
         if ctx.remote:
             count_tokens("warm")
             return
@@ -143,13 +143,17 @@ def warm(ctx: Context) -> None:
         space = current_space(ctx)
         if closing.closed.is_set() or not ctx.has_store:
             return
-        if workspaces := search_index.busiest_workspace(ctx.db):
-            from forelore.search import mirror
+        from forelore.search import mirror
 
-            with mirror.current(ctx, View(workspaces), space):
-                pass
+        mirror.preload(ctx, space, closing.closed)
+        loading.close()
         if ctx.caller.may("write"):
             backfill(ctx, threads=1)
+
+
+def is_warm(ctx: Context) -> bool:
+    """Whether `warm` has loaded all that it can."""
+    return ctx.once(_Warmth).reached.is_set()
 
 
 def status(ctx: Context, space: str = "") -> IndexStatus:
@@ -190,6 +194,11 @@ def embed_texts(ctx: Context, texts: Sequence[str]) -> tuple[str, list[Vectors],
 
 def _models(ctx: Context) -> Models:
     return Models(ctx.settings)
+
+
+class _Warmth:
+    def __init__(self, _: Context) -> None:
+        self.reached = threading.Event()
 
 
 class _Closing:
