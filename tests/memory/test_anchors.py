@@ -190,7 +190,7 @@ def test_half_typed_code_is_not_called_gone(shop, note):
 def test_unchanged_files_are_not_parsed(note, monkeypatch):
     monkeypatch.setitem(sys.modules, "forelore.code.anchors.fingerprint", None)
     monkeypatch.setitem(sys.modules, "forelore.code.syntax", None)
-    monkeypatch.setattr("forelore.code.anchors.versions.open_cache", None)
+    monkeypatch.setattr("forelore.git.cache.open_cache", None)
     assert note.on("shop/pager.py", "shop/catalog.py") == ["shop/pager.py"]
 
 
