@@ -90,6 +90,7 @@ def test_a_text_alone_is_a_note_and_can_be_confirmed():
         (b"---\npinned: perhaps\n---\nText", 2, "true or false"),
         (b"---\r\nfiles: a.py\r\n---\r\n", 3, "no text"),
         (b"It is in cents.\n\nFiles: pay.py", 3, "above the text"),
+        (b"title: " + b'"\\' * 40_000, 1, "over 20,000 characters"),
         (b"", 1, "no text"),
         (b"files: a.py\nCaf\xe9", 2, "UTF-8"),
         (b"files: a.py\n<<<<<<< HEAD\nA\n=======\nB\n>>>>>>> main\n", 2, "merge conflict"),

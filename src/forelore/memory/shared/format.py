@@ -16,7 +16,7 @@ from forelore.limits import MAX_CONTENT, MAX_TITLE
 from forelore.records import MemoryType
 
 MAX_BYTES = 4 * MAX_CONTENT
-MAX_NAMES = 200
+MAX_NAMES, MAX_FIELD = 200, 20_000
 
 _KEYS = {
     **dict.fromkeys(("files", "file", "paths", "path", "globs"), "files"),
@@ -88,6 +88,9 @@ def parse(data: bytes) -> Note:
     _refuse_conflict(lines)
     heading, header = _heading_above(lines), _header(lines)
     fields, body = header.fields, lines[header.body :]
+    for key, rows in fields.items():
+        if sum(len(row.value) for row in rows) > MAX_FIELD:
+            raise MalformedError(rows[0].line, f"'{key}' has over {MAX_FIELD:,} characters")
     first = next((at for at, line in enumerate(body) if line.strip()), len(body))
     if not heading and (found := _HEADING.fullmatch("".join(body[first : first + 1]).strip())):
         heading, body = found[1], body[first + 1 :]
