@@ -19,6 +19,9 @@ class Member(NamedTuple):
     remote: str
     mark: str
     """Stays with a checkout that is moved, and does not pass to another that takes its place."""
+    repo: str = ""
+    """Its name on the server when it joined, as is its workspace."""
+    workspace: str = ""
 
     @classmethod
     def at(cls, root: Path) -> "Member":
@@ -73,8 +76,7 @@ def token_for(settings: Settings) -> str:
     return server.token if server else ""
 
 
-def join(settings: Settings, root: Path, url: str, token: str) -> None:
-    member = Member.at(root)
+def join(settings: Settings, member: Member, url: str, token: str) -> None:
     known = _without(servers(settings), member)
     others = known[url].members if url in known else []
     _save(settings, known | {url: Server(token, [*others, member])})

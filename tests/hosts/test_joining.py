@@ -13,7 +13,7 @@ import forelore
 from forelore import backend
 from forelore.hosts.setup.joining import server_url
 from tests.hosts.sessions import NOTE, Session
-from tests.support import Repo
+from tests.support import Repo, run_cli
 
 
 def files(*folders):
@@ -164,3 +164,14 @@ def test_a_terminal_does_not_show_the_token(team, shop):
             os.write(ours, f"{reply}\n".encode())
     os.close(ours)
     assert process.returncode == 0 and team.token.encode() not in shown
+
+
+def test_a_second_token_moves_no_repository_to_another_workspace(team, tmp_path, monkeypatch):
+    team.join()
+    (other := Repo(tmp_path / "other")).touch("a.py")
+    saved = (team.laptop / "servers.json").read_bytes()
+    token = team.store.create_token("ada at zeta", workspaces=["zeta"])["token"]
+    monkeypatch.setenv("FORELORE_SERVER_TOKEN", token)
+    done = run_cli("connect", "claude", "--server", team.front.url, "-y", cwd=other.root)
+    assert "from the workspace 'acme' to 'zeta'" in done.stderr
+    assert (team.laptop / "servers.json").read_bytes() == saved

@@ -19,6 +19,7 @@ from forelore.context import Context, Patience
 from forelore.errors import ForeloreError, TokenError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.knowledge.shelf import shelf_of
+from forelore.membership import Member
 from forelore.memory.drafts import Draft
 from forelore.memory.inspection import list_memories
 from forelore.memory.notes import anchors_of
@@ -59,7 +60,7 @@ class Joining:
             )
         self.checkout, self.former = checkout, membership.server_of(own.settings, checkout.root)
         saved = membership.servers(own.settings).get(self.url)
-        self._saved = saved.token if saved else ""
+        self._saved, members = saved or ("", [])
         # So no token goes to an address at which something else answers.
         with suppress(TokenError):
             self._sign_in("")
@@ -72,6 +73,10 @@ class Joining:
         with self._trial(self._token) as ctx:
             self.repo = name_of(ctx, checkout)
             self.workspace, self._must_map = self._choose_workspace(ctx)
+            here = Member.at(checkout.root)
+            self._member = here._replace(repo=self.repo, workspace=self.workspace)
+            if self._token != self._saved:
+                self._require_same_workspaces(ctx, members)
 
     @property
     def is_change(self) -> bool:
@@ -95,7 +100,7 @@ class Joining:
         if self._must_map:
             with self._trial(self._token, "writer") as ctx:
                 set_workspace_routing(ctx, self.workspace, self.repo)
-        membership.join(self._own.settings, self.checkout.root, self.url, self._token)
+        membership.join(self._own.settings, self._member, self.url, self._token)
         # Once it is known what was erased, pages and commits can be served through an outage.
         with suppress(ForeloreError):
             shelf_of(self._own.at(self.checkout.root), self.checkout)
@@ -167,6 +172,18 @@ class Joining:
                 f"'{self.repo}' with --workspace NAME."
             )
         return wanted, True
+
+    def _require_same_workspaces(self, ctx: Context, members: list[Member]) -> None:
+        """A server has one token here, so a new one must not send the others' notes elsewhere."""
+        for other in members:
+            if other.is_same(self._member) or not Path(other.root).is_dir():
+                continue
+            if (now := get_workspace_routing(ctx, other.repo)["workspace"]) != other.workspace:
+                raise ValidationError(
+                    f"{other.root} has joined this server too, and one token serves both. This one "
+                    f"would take it from the workspace '{other.workspace}' to '{now}'. Ask for a "
+                    "token that keeps it there, or first run in it: forelore disconnect --server"
+                )
 
     @contextmanager
     def _trial(self, token: str, role: str = "reader") -> Iterator[Context]:
