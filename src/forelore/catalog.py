@@ -8,6 +8,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, Concatenate, ParamSpec, TypeVar, cast
 
+from forelore import roster
 from forelore.access import bindings, receipts, tokens
 from forelore.admin import (
     audit,
@@ -269,7 +270,7 @@ REQUESTS: dict[str, type[Request[Any]]] = {
     for kind in (
         *(delivery.Lookup, history.Beliefs, receipts.Delivery, receipts.Deliveries, Reviews),
         *(writes.Write, revisions.Correction, notes.ReadNotes, Reanchor),
-        *(bindings.Identify, bindings.Register, repositories.Split),
+        *(bindings.Identify, bindings.Register, repositories.Split, roster.RepoNames),
         *(handoffs.Start, handoffs.End, handoffs.Activity, listing.Latest),
         *(threads.Threads, threads.Close, controls.HostKey),
         *(sources.Holdings, batches.Batch),

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import Any, NamedTuple, TypeVar, cast
 
-from forelore import backend
+from forelore import backend, roster
 from forelore.context import Context
 from forelore.guards.blocks import DESCRIPTIONS
 from forelore.records import Effect
@@ -56,6 +56,8 @@ def operation(
                 ctx.require_whole_store()
             given = checked(call, by_name(function, args, kwargs))
             with backend.accounted() if effect in ("write", "destructive") else nullcontext():
+                if given.get("repo") and not given.get("repo_root"):
+                    roster.require(ctx, given["repo"])
                 if reads_files:
                     return function(ctx, **given)
                 return backend.send(ctx, _Call(function, given, effect))

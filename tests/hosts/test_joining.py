@@ -41,6 +41,12 @@ def test_the_repository_uses_the_server_and_other_work_stays_here(team, shop, cl
     session.stop()
     with forelore.open(shop.root) as opened, pytest.raises(forelore.ScopeError, match="not joined"):
         opened.remember("I fly.", files=[str(diary.root / "dreams.py")])
+    with forelore.open(shop.root) as opened:
+        for call in (opened.remember, opened.recall):
+            with pytest.raises(forelore.ScopeError, match="has no repository 'diary'"):
+                call("I dream of flying.", repo="diary")
+        team.store.remember("Sums balance.", repo="ledger", workspace="acme")
+        team.store.retire(opened.recall("sums", repo="ledger")["memories"][0]["id"])
     cli("remember", "I dream of sheep.", cwd=diary.root)
     assert "sheep" in Session(diary.root, "other").start()
     assert [one for one in team.front.seen if "diary" in one or "dream" in one] == []

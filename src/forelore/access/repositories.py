@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from forelore import roster
 from forelore.access.bindings import (
     Binding,
     Identify,
@@ -65,6 +66,7 @@ def name_of(
         # Its latest commit is the one that a project which began alike is sure to lack.
         send(ctx, Register(seen, identity["name"], seen["git_dir"]))
     settled = settle(ctx, checkout, seen, identity, repo, register=register)
+    roster.admit(ctx, repo or settled.name)
     return repo or settled.name
 
 
