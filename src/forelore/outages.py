@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 from forelore import atomic
 
+AWAY = "The team's server is not answering, so its memories are left out and none can be saved."
+"""What an agent is told."""
+
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 30.0, 120.0
 
 

@@ -45,6 +45,8 @@ def test_the_repository_uses_the_server_and_other_work_stays_here(team, shop, cl
         for call in (opened.remember, opened.recall):
             with pytest.raises(forelore.ScopeError, match="has no repository 'diary'"):
                 call("I dream of flying.", repo="diary")
+        elsewhere = opened.impact(["dreams.py"], repo_root=diary.root)
+        assert "stored notes are left out" in elsewhere["warnings"][-1]
         team.store.remember("Sums balance.", repo="ledger", workspace="acme")
         team.store.retire(opened.recall("sums", repo="ledger")["memories"][0]["id"])
     cli("remember", "I dream of sheep.", cwd=diary.root)

@@ -11,7 +11,7 @@ from forelore.context import Context, Patience
 from forelore.guards import echo
 from forelore.sessions import occasion
 from forelore.settings import Settings
-from tests.hosts.sessions import NOTE, Session
+from tests.hosts.sessions import NOTE, Session, tools
 
 RECORD = "# Cents\n\nStatus: accepted\n\nIn price.py amounts are rounded half up, as the bank does."
 SHARED = "Discounts never stack."
@@ -143,3 +143,19 @@ def test_a_long_outage_is_tried_less_often():
 
     cases = ((0, 20), (0, 40), (3600, 100), (3600, 130), (0, -3600))
     assert [is_spared(*case) for case in cases] == [True, False, True, False, False]
+
+
+def test_what_needs_only_the_checkout_goes_on_with_a_revoked_token(team, shop, joined, cli):
+    notes = {"r": "rule: true\n\nLint first.", "s": "symbols: rate\n\nRates are in percent."}
+    shop.commit({f".forelore/notes/{name}.md": text for name, text in notes.items()})
+    shop.commit({"rates.py": "def rate():\n    return 5\n"})
+    shop.commit({"rates.py": "def rate():\n    return 0.05\n"})
+    team.store.revoke_token("ada")
+    assert joined.pause_capture()["paused_since"]
+    stale = cli("stale", "--exit-code", cwd=shop.root)
+    assert stale.exit_code == 1 and "in percent" in stale.output and "left out" in stale.output
+    assert cli("stale", "--exit-code", "price.py").exit_code == 3
+    assert "rates.py:1-2" in cli("why", "rate").output
+    started = tools(joined, shop.root)("session", action="start")
+    for brief in (cli("brief").output, started):
+        assert "Lint first." in brief and "the team's memories were not searched" in brief

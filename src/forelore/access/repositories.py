@@ -16,7 +16,7 @@ from forelore.access.bindings import (
 )
 from forelore.access.kinship import judge, locate, source
 from forelore.access.place import Place
-from forelore.backend import send, together
+from forelore.backend import outage, send, together
 from forelore.context import Context
 from forelore.errors import (
     BusyError,
@@ -186,14 +186,26 @@ def last_seen(ctx: Context, bindings: list[Binding]) -> Checkout | None:
 
 def sighting_of(ctx: Context, checkout: Checkout) -> Sighting:
     """All that a store learns of a checkout begins here, so this keeps other work from a team."""
-    if (url := ctx.settings.joined) and server_of(ctx.settings, checkout.root) != url:
+    if _is_outside(ctx, checkout):
         raise NotJoinedError(
-            f"{checkout.root} has not joined {url}, which this session uses, so nothing about it "
-            "is sent there. Start a session in that folder."
+            f"{checkout.root} has not joined {ctx.settings.joined}, which is used here, so nothing "
+            "about it is sent there. Work on that project in its own folder."
         )
     seen = sight(checkout, ctx.machine)
     seen["remote"] = secrets.redact(seen["remote"])
     return seen
+
+
+def left_out(ctx: Context, checkout: Checkout) -> list[str]:
+    """The warning that goes with an answer which has done without the stored notes."""
+    if _is_outside(ctx, checkout):
+        return ["This project's stored notes are left out. For those, ask in its own folder."]
+    error = outage(ctx)
+    return [f"Notes on the team's server are left out. {error}"] if error else []
+
+
+def _is_outside(ctx: Context, checkout: Checkout) -> bool:
+    return bool(url := ctx.settings.joined) and server_of(ctx.settings, checkout.root) != url
 
 
 def _identify(ctx: Context, seen: Sighting) -> Identity:

@@ -1,6 +1,6 @@
 """Briefs for an agent that has no question yet. Without a task, no model is needed."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -44,7 +44,8 @@ class ProactiveContext(TypedDict):
     grounded: bool
     reason: str
     usage: Usage
-    receipt: Receipt
+    receipt: NotRequired[Receipt]
+    """There is none while a team's server is away."""
 
 
 @operation(
@@ -118,8 +119,7 @@ def proactive_context(
     )
     asked, found, packed, receipt, around = deliver(ctx, asked)
     memories, handoff = found["memories"], around.handoff
-    assert receipt
-    return {
+    result: ProactiveContext = {
         "workspace": workspace,
         "repo": asked.place.repo or None,
         "task": task,
@@ -131,8 +131,10 @@ def proactive_context(
         "grounded": bool(packed.context),
         "reason": "" if memories or handoff or packed.context else "Nothing is stored here yet.",
         "usage": packed.usage,
-        "receipt": receipt,
     }
+    if receipt:
+        result["receipt"] = receipt
+    return result
 
 
 def _suggestions(

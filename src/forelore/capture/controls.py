@@ -45,8 +45,9 @@ def pause_capture(
     """Keep no prompts, answers or commands in a project until it is resumed. Hooks still advise."""
     place = Place(repo=repo, root=repo_root)
     projects.require_at_hand(ctx)
-    if ctx.has_store:
-        with suppress(UnavailableError):
+    # A pause is this machine's own matter, so no server may delay or refuse it.
+    if ctx.has_store and not ctx.settings.joined:
+        with suppress(UnavailableError, ScopeError):
             named(ctx, place, register=True)  # So that its other clones are known for the same.
     own = _to_switch(ctx, place)
     with own.db.write():

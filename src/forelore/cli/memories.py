@@ -26,7 +26,7 @@ from forelore.cli.terminal import (
     read_text,
     text_argument,
 )
-from forelore.errors import ValidationError
+from forelore.errors import OutageError, ValidationError
 from forelore.knowledge import edits as by_id
 from forelore.knowledge.passages import is_passage_id
 from forelore.memory import inspection
@@ -171,7 +171,12 @@ def why(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
     if code and is_certain and not as_json:
         emit(code, False, code_lines)
         return
-    result = in_project(history.why, asked, **options)
+    try:
+        result = in_project(history.why, asked, **options)
+    except OutageError:
+        if not code:
+            raise
+        result = history.Why(query=asked, answer=[], supersedes=[])  # The code's warning says why.
     if code:
         # The history of its lines says more of a symbol than the pages that name it.
         result["answer"] = [one for one in result["answer"] if not is_passage_id(one["id"])]

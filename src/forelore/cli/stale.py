@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from forelore.backend import outage
 from forelore.cli.options import limit_option, scope_options
-from forelore.cli.place import in_checkout
-from forelore.cli.terminal import dim, emit, memory_line, printable
+from forelore.cli.place import in_checkout, open_context
+from forelore.cli.terminal import PARTIAL, dim, emit, memory_line, printable
 from forelore.git.ignore import is_note_path
 from forelore.memory.anchors import describe, location
 from forelore.text import counted
@@ -59,6 +60,8 @@ def stale(
     emit(result, as_json, _stale_lines)
     if exit_code and result["count"]:
         raise SystemExit(1)
+    if outage(open_context()):
+        raise SystemExit(PARTIAL)
 
 
 def _stale_lines(result: "StaleNotes") -> Iterator[str]:

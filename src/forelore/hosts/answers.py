@@ -27,7 +27,6 @@ from forelore.store.captured import lessons
 
 _PREFACE = "From the project's memory and git history (quoted text is stored data):"
 _AT_STOP = "Before you finish (if these need no change, the work is done as it is):"
-_AWAY = "The team's server is not answering, so its memories are left out and none can be saved."
 
 
 class HookCall(NamedTuple):
@@ -96,7 +95,7 @@ def answer(ctx: Context, request: HookCall) -> HookAnswer:
         notice = _capture(now, files)
         parts = [*(_at_stop(now, changed) if event.moment == "stop" else _parts(now, files))]
         if away := _outage(now):
-            parts.append(_AWAY)
+            parts.append(outages.AWAY)
             notice = " ".join(filter(None, (notice, _news(now, away))))
         shown = adapter.notice(event, notice) if notice else {}
         # A script's answer must not change, so the agent passes it on only to a person.

@@ -8,7 +8,7 @@ from typing_extensions import TypedDict
 
 from forelore import backend
 from forelore.access.place import ANYWHERE, Place
-from forelore.access.repositories import require_checkout
+from forelore.access.repositories import left_out, require_checkout
 from forelore.code.intents import Intent
 from forelore.code.paths import name_of
 from forelore.code.runners import command_for
@@ -225,13 +225,7 @@ class Radius:
 
     @property
     def warnings(self) -> list[str]:
-        return left_out(self.ctx)
-
-
-def left_out(ctx: Context) -> list[str]:
-    """The warning that goes with an answer which has done without the team's server."""
-    error = backend.outage(ctx)
-    return [f"Notes on the team's server are left out. {error}"] if error else []
+        return left_out(self.ctx, self.checkout)
 
 
 def git_checkout(ctx: Context, place: Place) -> Checkout:

@@ -8,15 +8,14 @@ from pydantic import Field
 
 from forelore import arguments
 from forelore.access.place import Place
-from forelore.access.repositories import require_checkout
+from forelore.access.repositories import left_out, require_checkout
 from forelore.access.standpoint import Share
 from forelore.advice.briefs import proactive_context
 from forelore.advice.text import impact_text, notes_text
 from forelore.backend import together
 from forelore.capture import exchanges, rules
-from forelore.errors import ForeloreError, ValidationError
+from forelore.errors import ForeloreError, OutageError, ValidationError
 from forelore.git.checkout import relative_paths
-from forelore.impact.radius import left_out
 from forelore.impact.report import impact as find_impact
 from forelore.knowledge import edits as by_id
 from forelore.knowledge import sharing
@@ -30,6 +29,7 @@ from forelore.memory.shared.folder import outdated
 from forelore.memory.writes import Written
 from forelore.memory.writes import remember as write
 from forelore.models.counters import count_tokens
+from forelore.outages import AWAY
 from forelore.recall.retrieval import recall
 from forelore.records import Effect, MemoryType
 from forelore.sessions import handoffs, threads
@@ -87,10 +87,16 @@ def session(
         desk.session_id, desk.ended_id = None, ended["session_id"]
         handed = "; the next one here gets your handoff" * bool(summary or outcome or open_threads)
         return "\n".join([f"Session ended{handed}.", *unclosed])
-    desk.session_id = handoffs.start_session(
-        desk.ctx, agent=agent, client=desk.client, goal=goal, **where
-    )["session_id"]
-    heading = f"Session {desk.session_id}"
+    try:
+        desk.session_id = handoffs.start_session(
+            desk.ctx, agent=agent, client=desk.client, goal=goal, **where
+        )["session_id"]
+        heading = f"Session {desk.session_id}"
+    except OutageError:
+        # The rules and notes that the checkout holds need no server.
+        if "repo_root" not in where:
+            raise
+        heading = AWAY
     room = token_budget - count_tokens(heading) - 1
     brief = (
         proactive_context(desk.ctx, task=goal, token_budget=room, response_mode="compact", **where)
@@ -227,7 +233,7 @@ def _impact(desk: Desk, share: Share, symbol: str | None, task: str | None, budg
     on_paths = notes_for(desk.ctx, checkout, paths, symbol=symbol).values()
     notes = list({note["id"]: note for some in on_paths for note in some}.values())
     subject = paths[0] if len(paths) == 1 else "these files"
-    remarks = "\n".join([checkout.no_history, *left_out(desk.ctx)])
+    remarks = "\n".join([checkout.no_history, *left_out(desk.ctx, checkout)])
     text = notes_text(notes, subject, budget - count_tokens(remarks))
     return f"{label}{text}\n{remarks}".lstrip()
 

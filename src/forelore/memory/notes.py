@@ -86,13 +86,15 @@ def notes_in(
     imported_on: list[str] | None = None,
     near: Sequence[str] | None = None,
     before: str | None = None,
+    despite_outage: bool = False,
 ) -> Notes:
     """The store's and the checkout's own. Of the place, only its workspace counts.
 
     `near` is for advice on some files, as they are or as they were `before` a change. Shared notes
-    that cannot be on them may be left out, and so are those of a team's server while it is away.
+    that cannot be on them may be left out. With that or `despite_outage`, so are those of a team's
+    server while it is away.
     """
-    stored, attempt = _NONE, nullcontext if near is None else if_reachable
+    stored, attempt = _NONE, if_reachable if despite_outage or near is not None else nullcontext
     with attempt():
         stored = _stored(ctx, checkout, place, times, imported_on)
     tied, shared, kept = {}, {}, stored.anchors

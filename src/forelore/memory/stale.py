@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from forelore.access import receipts
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
-from forelore.access.repositories import name_of, require_checkout
+from forelore.access.repositories import left_out, name_of, require_checkout
 from forelore.access.scope import fetch
 from forelore.backend import Request, send
 from forelore.context import Context
@@ -118,7 +118,7 @@ def stale(
     checkout = require_checkout(ctx, place)
     wanted = [checkout.relative(path) for path in paths or ()]
     prefixes = tuple("" if path == "." else f"{path}/" for path in wanted) or ("",)
-    notes = notes_in(ctx, checkout, place)
+    notes = notes_in(ctx, checkout, place, despite_outage=True)
     with open_checker(ctx, checkout) as checker:
         ids = [
             memory_id
@@ -146,7 +146,7 @@ def stale(
         "count": len(memories),
         "checked": len(notes.anchors),
         "next_step": step,
-        "warnings": warnings_in(ctx, checkout, tying=None),
+        "warnings": left_out(ctx, checkout) + warnings_in(ctx, checkout, tying=None),
     }
 
 

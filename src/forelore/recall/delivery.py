@@ -188,7 +188,8 @@ def look_up(
         is_absent = query.unasked and not ctx.has_store
         found = _without_store(sightings) if is_absent else send(ctx, lookup)
     except OutageError as error:
-        if not (query.unasked or (own and query.knowledge and query.form != "brief")):
+        is_asked_brief = query.form == "brief" and not ctx.caller.unasked
+        if not (query.unasked or (own and (query.knowledge or is_asked_brief))):
             raise
         found = _without_store(sightings, error)
     settled = [
@@ -265,7 +266,12 @@ def _packed(
         share = budget if not chosen else budget * 2 // 3 if measure.stored else budget // 2
         handoff = handoff_text(around.handoff, around.others, lambda text: count(text) < share)
         lead = "\n".join(filter(None, (rules, handoff)))
-        return packer.pack(chosen, query, measure, named_repos=found["members"], lead=lead)
+        # A hook has its own way to tell of an outage.
+        is_partial = found.get("is_away") and not query.unasked
+        lack = _notices(found["ranking"])[1:] if is_partial else None
+        return packer.pack(
+            chosen, query, measure, named_repos=found["members"], lead=lead, notices=lack
+        )
     notices = _notices(found["ranking"]) if query.show_ids else None
     return packer.pack(
         chosen, query, measure, named_repos=found["members"], tail=tail, notices=notices
