@@ -1,6 +1,7 @@
 """Posting to a team's server: within a time limit, to that server alone, and twice at most."""
 
 import ipaddress
+import ssl
 import threading
 import time
 import urllib.request
@@ -11,6 +12,9 @@ from urllib.parse import urlsplit
 
 _GATEWAY_FAULTS = (502, 503, 504)
 _BEFORE_RETRY = 0.02
+_UNKNOWN_ISSUER = (2, 18, 19, 20, 21)
+"""OpenSSL's codes for a chain that ends in nothing trusted."""
+_NO_TLS = ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE")
 
 
 class Response(NamedTuple):
@@ -69,12 +73,21 @@ class Wire:
             with self._opener.open(post, timeout=seconds) as reply:
                 return Response(reply.status, reply.read(), reply.headers.get("Location", ""))
         except URLError as error:  # Raised only until the whole request has been sent.
-            fault = getattr(error.reason, "strerror", None) or str(error.reason)
-            return Response(0, fault=fault, has_left=False)
+            return Response(0, fault=_cause(error.reason), has_left=False)
         except ValueError:  # Its text might quote the token.
             return Response(0, fault="its address or its token is malformed", has_left=False)
         except (OSError, HTTPException):
             return Response(0, fault="the connection was dropped")
+
+
+def _cause(reason: object) -> str:
+    if isinstance(reason, ssl.SSLCertVerificationError):
+        said = f"its certificate is refused ({reason.verify_message.rstrip('.')})"
+        advice = ". If it is your team's own, add its issuer to the system's, or set SSL_CERT_FILE"
+        return said + advice * (reason.verify_code in _UNKNOWN_ISSUER)
+    if isinstance(reason, ssl.SSLError) and reason.reason in _NO_TLS:
+        return "it does not speak https at that port"
+    return getattr(reason, "strerror", None) or str(reason)
 
 
 def is_loopback(url: str) -> bool:

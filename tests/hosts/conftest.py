@@ -51,5 +51,11 @@ def team(service, shop, tmp_path, monkeypatch, cli):
             return sorted(one["content"] for one in service.list_memories()["memories"])
 
         yield SimpleNamespace(
-            store=service, front=front, token=token, laptop=laptop, join=join, memories=memories
+            store=service,
+            front=front,
+            direct=server.url,
+            token=token,
+            laptop=laptop,
+            join=join,
+            memories=memories,
         )

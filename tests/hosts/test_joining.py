@@ -82,6 +82,7 @@ def test_what_cannot_work_is_refused_and_changes_nothing(team, shop, tmp_path, m
     assert "in the workspace 'acme'" in refusal("--workspace", "blog")
     assert "Run this in the team's git repository" in refusal(cwd=tmp_path)
     assert "plain http" in refusal(url="http://forelore.example")
+    assert "does not speak https" in refusal(url=team.direct.replace("http:", "https:"))
     assert "server's address" in refusal(url=team.token)
     assert "address alone" in refusal(url=f"https://ada:{team.token}@forelore.example")
     team.front.seen.clear()

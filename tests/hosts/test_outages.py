@@ -156,6 +156,6 @@ def test_what_needs_only_the_checkout_goes_on_with_a_revoked_token(team, shop, j
     assert stale.exit_code == 1 and "in percent" in stale.output and "left out" in stale.output
     assert cli("stale", "--exit-code", "price.py").exit_code == 3
     assert "rates.py:1-2" in cli("why", "rate").output
-    started = tools(joined, shop.root)("session", action="start")
+    started = tools(forelore.MemoryService(joined._ctx), shop.root)("session")
     for brief in (cli("brief").output, started):
         assert "Lint first." in brief and "the team's memories were not searched" in brief
