@@ -52,6 +52,8 @@ def test_the_repository_uses_the_server_and_other_work_stays_here(team, shop, cl
     cli("remember", "I dream of sheep.", cwd=diary.root)
     assert "sheep" in Session(diary.root, "other").start()
     assert [one for one in team.front.seen if "diary" in one or "dream" in one] == []
+    aside = cli("remember", "Sums are exact.", "--file", shop.root / "price.py", cwd=diary.root)
+    assert "save it from that folder" in aside.output
     assert team.memories() == [NOTE]
 
     shop.git("worktree", "add", "--quiet", tmp_path / "tree")

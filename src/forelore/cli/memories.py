@@ -251,6 +251,8 @@ def _written(result: "Written") -> Iterator[str]:
         yield click.style(f"  {result['resolution']}", fg="yellow")
     for old in result["superseded_detail"]:
         yield f"  replaces {dim(old['id'])}  {one_line(old['content'])}"
+    if unused := result.get("unused"):
+        yield click.style(f"  {printable(unused)}", fg="yellow")
     if path := result.get("outdated_note"):
         yield click.style(f"  {printable(outdated(path))}", fg="yellow")
     for old in result["conflicts"]:

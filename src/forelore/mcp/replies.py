@@ -37,7 +37,7 @@ def written(result: Written) -> str:
     lines += [
         f"It replaces {old['id']} {_excerpt(old['content'])}" for old in result["superseded_detail"]
     ]
-    lines += filter(None, [outdated(result.get("outdated_note", ""))])
+    lines += filter(None, [outdated(result.get("outdated_note", "")), result.get("unused")])
     lines += [
         f"It may conflict with {old['id']} {_excerpt(old['content'])}"
         for old in result["conflicts"]

@@ -22,6 +22,7 @@ from forelore.errors import ScopeError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.git.identity import Sighting
 from forelore.limits import Between, FilePath, Filter, Fraction, Label, Name, RepoName
+from forelore.membership import server_of
 from forelore.memory import rows, succession
 from forelore.memory.anchors import CodeNames, make_anchors
 from forelore.memory.drafts import Checked, Draft, Fact, Keywords, Verbatim, check
@@ -65,6 +66,8 @@ class Written(TypedDict):
     redacted: bool
     outdated_note: NotRequired[str]
     """The shared note of a memory that this one replaces. It still has the old text."""
+    unused: NotRequired[str]
+    """Why sessions in its repository will not be told it."""
     receipt: Receipt
 
 
@@ -199,10 +202,23 @@ def _send(ctx: Context, facts: list[AnchoredFact], place: Place) -> list[Written
         for draft, checked, given in zip(drafts, check_all(ctx, drafts), code, strict=True):
             draft["anchors"] = make_anchors(ctx, checkout, checked.values["content"], *given)
     if not (checkout and place.root):
-        return send(ctx, Write(drafts, place))
+        return _beside_team(ctx, checkout, send(ctx, Write(drafts, place)))
     place = replace(place, repo=name_of(ctx, checkout, place.repo, register=True))
     write = Write(drafts, place, sighting_of(ctx, checkout))
-    return _beside_notes(ctx, checkout, write, send(ctx, write))
+    return _beside_team(ctx, checkout, _beside_notes(ctx, checkout, write, send(ctx, write)))
+
+
+def _beside_team(ctx: Context, checkout: Checkout | None, results: list[Written]) -> list[Written]:
+    """Work that began outside a joined repository keeps to the user's own store."""
+    settings = ctx.settings
+    is_own = not (settings.joined or settings.is_store_given) and ctx.caller.roots is None
+    if checkout and is_own and (url := server_of(settings, checkout.root)):
+        for result in results:
+            result["unused"] = (
+                f"It is in your own store, but sessions in {checkout.root} use {url}. "
+                "For them and the team, save it from that folder."
+            )
+    return results
 
 
 def _beside_notes(
