@@ -12,7 +12,7 @@ import pytest
 import forelore
 from forelore import backend
 from forelore.hosts.setup.joining import server_url
-from tests.hosts.sessions import NOTE, Session
+from tests.hosts.sessions import NOTE, Session, tools
 from tests.support import Repo, run_cli
 
 
@@ -104,6 +104,9 @@ def test_what_cannot_work_is_refused_and_changes_nothing(team, shop, tmp_path, m
     assert not team.laptop.exists() and team.store.list_repos()["repos"] == []
 
     assert "as ci (reader)" in team.join("--read-only", token=reader).output
+    shop.commit({".forelore/notes/lint.md": "rule: Lint first."})
+    with forelore.open(shop.root) as opened:
+        assert "Lint first." in tools(forelore.MemoryService(opened._ctx), shop.root)("session")
     assert "workspace 'blog'" in team.join("-w", "blog", token=f'\ufeff"{wide}"\r\n').output
     with forelore.open(shop.root) as opened:
         assert opened.remember(NOTE)["workspace"] == "blog"

@@ -14,7 +14,7 @@ from forelore.advice.briefs import proactive_context
 from forelore.advice.text import impact_text, notes_text
 from forelore.backend import together
 from forelore.capture import exchanges, rules
-from forelore.errors import ForeloreError, OutageError, ValidationError
+from forelore.errors import ForeloreError, OutageError, ScopeError, ValidationError
 from forelore.git.checkout import relative_paths
 from forelore.impact.report import impact as find_impact
 from forelore.knowledge import edits as by_id
@@ -92,11 +92,11 @@ def session(
             desk.ctx, agent=agent, client=desk.client, goal=goal, **where
         )["session_id"]
         heading = f"Session {desk.session_id}"
-    except OutageError:
-        # The rules and notes that the checkout holds need no server.
+    except (OutageError, ScopeError) as error:
+        # The rules and notes that the checkout holds need neither a server nor a writer.
         if "repo_root" not in where:
             raise
-        heading = AWAY
+        heading = AWAY if isinstance(error, OutageError) else f"No session was started. {error}"
     room = token_budget - count_tokens(heading) - 1
     brief = (
         proactive_context(desk.ctx, task=goal, token_budget=room, response_mode="compact", **where)
