@@ -189,3 +189,12 @@ def test_a_second_token_moves_no_repository_to_another_workspace(team, tmp_path,
     done = run_cli("connect", "claude", "--server", team.front.url, "-y", cwd=other.root)
     assert "from the workspace 'acme' to 'zeta'" in done.stderr
     assert (team.laptop / "servers.json").read_bytes() == saved
+
+
+def test_an_erasure_names_a_shared_note_in_any_worktree(team, shop, tmp_path):
+    team.join()
+    shop.git("worktree", "add", "--quiet", tmp_path / "tree")
+    with forelore.open(tmp_path / "tree") as opened:
+        memory = opened.remember(NOTE)["id"]
+        path = tmp_path / "tree" / opened.share(memory)["id"]
+        assert str(path) in opened.secure_erase(memory, confirmed=True)["not_reached"][0]

@@ -1,18 +1,20 @@
 """Sharing a memory or a rule with everyone who clones the repository."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from typing_extensions import TypedDict
 
 from forelore import git
+from forelore.access.bindings import Identify
 from forelore.access.place import Place
-from forelore.access.repositories import checkout_of, name_of, require_checkout
+from forelore.access.repositories import last_seen, name_of, require_checkout
 from forelore.backend import send
 from forelore.capture import exchanges, projects, rules
 from forelore.context import Context
 from forelore.errors import ForeloreError, ScopeError, ValidationError
-from forelore.git.checkout import Checkout
+from forelore.git.checkout import Checkout, open_checkout, worktrees
 from forelore.git.files import WorkTree, list_files
 from forelore.git.ignore import IGNORE_FILE, IgnoreRules, is_note_path
 from forelore.guards import injection, secrets
@@ -126,12 +128,25 @@ def list_shared(
 
 
 def note_of(ctx: Context, memory_id: str) -> str:
-    """The file that a memory was shared as, in its repository's last seen checkout, or nothing."""
+    """The file that a memory was shared as, or nothing. It is named from the root in its
+    repository's last seen checkout, and in full in another clone or worktree."""
     with suppress(ForeloreError):
-        if checkout := checkout_of(ctx, Place(repo=get_memory(ctx, memory_id)["repo"])):
+        for at, checkout in enumerate(_checkouts(ctx, get_memory(ctx, memory_id)["repo"])):
             with open_folder(ctx, checkout) as folder:
-                return folder.shared_from([memory_id]) if folder else ""
+                if folder and (path := folder.shared_from([memory_id])):
+                    return str(checkout.root / path) if at else path
     return ""
+
+
+def _checkouts(ctx: Context, repo: str | None) -> Iterator[Checkout]:
+    if not repo:
+        return
+    for binding in send(ctx, Identify(repos=[repo], machine=ctx.machine))["checkouts"][repo]:
+        with suppress(ForeloreError):
+            if checkout := last_seen(ctx, [binding]):
+                yield checkout
+                linked = worktrees(checkout.common_dir) if checkout.common_dir else []
+                yield from map(open_checkout, filter(ctx.may_read, linked))
 
 
 def _source(ctx: Context, checkout: Checkout, place: Place, given: str) -> _Source:
