@@ -12,8 +12,8 @@ import pytest
 import forelore
 from forelore import backend
 from forelore.hosts.setup.joining import server_url
-from tests.hosts.sessions import NOTE, Session
-from tests.support import Repo
+from tests.hosts.sessions import NOTE, Session, tools
+from tests.support import Repo, run_cli
 
 
 def files(*folders):
@@ -41,9 +41,19 @@ def test_the_repository_uses_the_server_and_other_work_stays_here(team, shop, cl
     session.stop()
     with forelore.open(shop.root) as opened, pytest.raises(forelore.ScopeError, match="not joined"):
         opened.remember("I fly.", files=[str(diary.root / "dreams.py")])
+    with forelore.open(shop.root) as opened:
+        for call in (opened.remember, opened.recall):
+            with pytest.raises(forelore.ScopeError, match="has no repository 'diary'"):
+                call("I dream of flying.", repo="diary")
+        elsewhere = opened.impact(["dreams.py"], repo_root=diary.root)
+        assert "stored notes are left out" in elsewhere["warnings"][-1]
+        team.store.remember("Sums balance.", repo="ledger", workspace="acme")
+        team.store.retire(opened.recall("sums", repo="ledger")["memories"][0]["id"])
     cli("remember", "I dream of sheep.", cwd=diary.root)
     assert "sheep" in Session(diary.root, "other").start()
     assert [one for one in team.front.seen if "diary" in one or "dream" in one] == []
+    aside = cli("remember", "Sums are exact.", "--file", shop.root / "price.py", cwd=diary.root)
+    assert "save it from that folder" in aside.output
     assert team.memories() == [NOTE]
 
     shop.git("worktree", "add", "--quiet", tmp_path / "tree")
@@ -74,6 +84,7 @@ def test_what_cannot_work_is_refused_and_changes_nothing(team, shop, tmp_path, m
     assert "in the workspace 'acme'" in refusal("--workspace", "blog")
     assert "Run this in the team's git repository" in refusal(cwd=tmp_path)
     assert "plain http" in refusal(url="http://forelore.example")
+    assert "does not speak https" in refusal(url=team.direct.replace("http:", "https:"))
     assert "server's address" in refusal(url=team.token)
     assert "address alone" in refusal(url=f"https://ada:{team.token}@forelore.example")
     team.front.seen.clear()
@@ -93,6 +104,9 @@ def test_what_cannot_work_is_refused_and_changes_nothing(team, shop, tmp_path, m
     assert not team.laptop.exists() and team.store.list_repos()["repos"] == []
 
     assert "as ci (reader)" in team.join("--read-only", token=reader).output
+    shop.commit({".forelore/notes/lint.md": "rule: Lint first."})
+    with forelore.open(shop.root) as opened:
+        assert "Lint first." in tools(forelore.MemoryService(opened._ctx), shop.root)("session")
     assert "workspace 'blog'" in team.join("-w", "blog", token=f'\ufeff"{wide}"\r\n').output
     with forelore.open(shop.root) as opened:
         assert opened.remember(NOTE)["workspace"] == "blog"
@@ -164,3 +178,23 @@ def test_a_terminal_does_not_show_the_token(team, shop):
             os.write(ours, f"{reply}\n".encode())
     os.close(ours)
     assert process.returncode == 0 and team.token.encode() not in shown
+
+
+def test_a_second_token_moves_no_repository_to_another_workspace(team, tmp_path, monkeypatch):
+    team.join()
+    (other := Repo(tmp_path / "other")).touch("a.py")
+    saved = (team.laptop / "servers.json").read_bytes()
+    token = team.store.create_token("ada at zeta", workspaces=["zeta"])["token"]
+    monkeypatch.setenv("FORELORE_SERVER_TOKEN", token)
+    done = run_cli("connect", "claude", "--server", team.front.url, "-y", cwd=other.root)
+    assert "from the workspace 'acme' to 'zeta'" in done.stderr
+    assert (team.laptop / "servers.json").read_bytes() == saved
+
+
+def test_an_erasure_names_a_shared_note_in_any_worktree(team, shop, tmp_path):
+    team.join()
+    shop.git("worktree", "add", "--quiet", tmp_path / "tree")
+    with forelore.open(tmp_path / "tree") as opened:
+        memory = opened.remember(NOTE)["id"]
+        path = tmp_path / "tree" / opened.share(memory)["id"]
+        assert str(path) in opened.secure_erase(memory, confirmed=True)["not_reached"][0]
