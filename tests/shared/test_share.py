@@ -151,3 +151,4 @@ def test_an_agent_shares_as_it_remembers_and_a_user_shares_a_rule(shop, service,
     session.prompt("ship it")
     assert "never force push" in session.shell("git push --force || true")
     assert CENTS in session.read("pay.py")
+    assert cli("rules", cwd=session.cwd).output.startswith("1 rule shared in the repository")

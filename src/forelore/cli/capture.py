@@ -14,11 +14,12 @@ from forelore.capture import controls, exchanges
 from forelore.capture import rules as standing
 from forelore.capture.digest import spoken
 from forelore.cli.options import json_option, repo_option
-from forelore.cli.place import in_project, open_context
+from forelore.cli.place import in_project, open_context, standpoint
 from forelore.cli.progress import status, watching
 from forelore.cli.terminal import PARTIAL, bold, confirm, dim, emit, one_line, printable
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError
+from forelore.memory.shared.folder import open_folder
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
@@ -43,10 +44,19 @@ def rules(repo: str | None, as_json: bool) -> None:
             yield f"{dim(one['id'])}  {dim(day(one['said_at']))}  {one_line(one['text'], 500)}"
             if one["may_contradict"] in live:
                 yield dim(f"  It may conflict with {one['may_contradict']}.")
-        if not live:
+        if shared := 0 if repo else _shared_rules():
+            yield dim(f"{counted(shared, 'rule')} shared in the repository: forelore share")
+        elif not live:
             yield 'No standing rules. Tell your agent one, as in: "From now on, use pnpm."'
 
     emit(in_project(standing.list_rules, repo=repo, new=True), as_json, render)
+
+
+def _shared_rules() -> int:
+    if not (project := standpoint().project):
+        return 0
+    with open_folder(open_context(), project) as folder:
+        return sum(entry.note.rule for entry in folder.entries.values()) if folder else 0
 
 
 @click.command()
