@@ -165,7 +165,7 @@ def _stale(diff: _Diff, note: Memory) -> Finding:
     if is_note_path(note["id"]) and not (state["symbol"] and path in diff.paths):
         path, at = note["id"], (1, 1)
     what = "is gone" if state["state"] == "gone" else "has changed"
-    message = f"{location(state)} {what}, so this note may be untrue now:"
+    message = f"This note may be untrue now that {_name(state, path)} {what}:"
     return _finding("stale", path, at, note["id"], message, _quoted(note))
 
 
@@ -185,7 +185,7 @@ def _bearing(diff: _Diff, note: Memory) -> Finding | None:
             at = diff.first(path) if path and not is_wide else None
         if at:
             doubts = "; ".join(map(describe, filter(is_stale, note["anchors"])))
-            message = f"A {kind} on {location(state)}{doubts and f', though {doubts}'}:"
+            message = f"A {kind} on {_name(state, path)}{doubts and f', though {doubts}'}:"
             return _finding("note", path, at, note["id"], message, _quoted(note))
     return None
 
@@ -220,6 +220,11 @@ def _malformed(diff: _Diff, folder: Folder | None, checkout: Checkout) -> Iterat
     for problem in (*(one for one in problems if one["path"] in touched), *strays):
         path, message = problem["path"], problem["message"][:1].upper() + problem["message"][1:]
         yield _finding("malformed", path, (problem["line"], problem["line"]), path, message)
+
+
+def _name(state: AnchorState, path: str) -> str:
+    """Without the path that the finding stands at."""
+    return (state["symbol"] or "this file") if state["path"] == path else location(state)
 
 
 def _quoted(note: Memory) -> str:
