@@ -11,7 +11,7 @@ from forelore.access import receipts
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
 from forelore.access.repositories import left_out, name_of, require_checkout
-from forelore.access.scope import fetch
+from forelore.access.scope import at_memory, fetch
 from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import NotFoundError, ScopeError, ValidationError
@@ -71,7 +71,7 @@ class Reanchor(Request[Receipt]):
     def answer(self, ctx: Context) -> Receipt:
         from forelore.memory import drafts
 
-        with ctx.db.write():
+        with ctx.db.write(at_memory(ctx, self.memory_id)):
             stored = fetch(ctx, self.memory_id, self.place)
             if self.place.repo and (repo := stored.memory["repo"]) not in (None, self.place.repo):
                 raise ScopeError(f"{stored.id} is about the repository '{repo}'.")
