@@ -51,7 +51,9 @@ def test_a_server_is_warm_once_it_has_loaded_every_workspace(service, monkeypatc
         go.set()
         service._ctx.once(keep_warm).join(30)
         assert server.get("/warm", headers={"Authorization": ""}).status_code == 200
-    assert len(loaded) == 3
+        assert len(loaded) == 3
+        service.restore(service.backup()["path"], confirmed=True)
+        assert server.get("/warm", headers={"Authorization": ""}).status_code == 200
 
 
 def test_host_origin_and_size_are_checked(server):

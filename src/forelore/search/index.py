@@ -122,6 +122,7 @@ def current_space(ctx: Context) -> str:
 def keep_warm(ctx: Context) -> threading.Thread:
     """For a server: get the model in the background. Until it is there, search is by text."""
     models(ctx).wait_for_download = False
+    ctx.once(_Warmth).reached.clear()
     thread = threading.Thread(target=warm, args=(ctx,), daemon=True)
     thread.start()
     return thread
@@ -197,8 +198,11 @@ def _models(ctx: Context) -> Models:
 
 
 class _Warmth:
+    """A restore starts this anew, and then nothing is loading: that is done on demand."""
+
     def __init__(self, _: Context) -> None:
         self.reached = threading.Event()
+        self.reached.set()
 
 
 class _Closing:
