@@ -2,6 +2,7 @@
 
 import gc
 import os
+import re
 import shutil
 import uuid
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -165,3 +166,19 @@ def recorded():
     if not RECORDED:
         pytest.skip("needs the recorded interfaces: set FORELORE_TEST_RECORDED to their folder")
     return Path(RECORDED)
+
+
+@pytest.fixture
+def nothing_said_can_be_remembered(monkeypatch):
+    """The echo guard knows advice by its wording, so it must follow every change of that."""
+    from forelore.guards.echo import without_echo
+    from tests.hosts.sessions import Session
+
+    said = Session.said
+
+    def checked(*arguments, **fields):
+        text = said(*arguments, **fields)
+        assert without_echo(re.sub("</?forelore>", "", text)).strip() == ""
+        return text
+
+    monkeypatch.setattr(Session, "said", checked)

@@ -1,10 +1,7 @@
-import re
 
 import pytest
 
-from forelore.guards.echo import without_echo
 from tests.histories import grow, script
-from tests.hosts.sessions import Session
 
 CART = """def total(prices):
     subtotal = sum(price.cents for price in prices)
@@ -38,13 +35,5 @@ def store(repo):
 
 
 @pytest.fixture(autouse=True)
-def nothing_said_can_be_remembered(monkeypatch):
-    """The echo guard knows advice by its wording, so it must follow every change of that."""
-    said = Session.said
-
-    def checked(*arguments, **fields):
-        text = said(*arguments, **fields)
-        assert without_echo(re.sub("</?forelore>", "", text)).strip() == ""
-        return text
-
-    monkeypatch.setattr(Session, "said", checked)
+def _checked(nothing_said_can_be_remembered):
+    pass

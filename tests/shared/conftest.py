@@ -1,9 +1,6 @@
-import re
 
 import pytest
 
-from forelore.guards.echo import without_echo
-from tests.hosts.sessions import Session
 from tests.shared.pay import pay
 from tests.support import Repo
 
@@ -27,12 +24,5 @@ def teammate(shop, tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def nothing_said_can_be_remembered(monkeypatch):
-    said = Session.said
-
-    def checked(*arguments, **fields):
-        text = said(*arguments, **fields)
-        assert without_echo(re.sub("</?forelore>", "", text)).strip() == ""
-        return text
-
-    monkeypatch.setattr(Session, "said", checked)
+def _checked(nothing_said_can_be_remembered):
+    pass

@@ -23,7 +23,8 @@ from forelore.impact.history.likeness import likeness_of
 from forelore.impact.lines import LineHistory
 from forelore.impact.radius import Radius, open_radius
 from forelore.memory.notes import notes_for
-from forelore.memory.shared.folder import described, misplaced, open_folder
+from forelore.memory.shared.folder import open_folder
+from forelore.memory.shared.problems import described, misplaced
 from forelore.recall.budget import inline
 from forelore.records import Memory
 from forelore.sessions import turns

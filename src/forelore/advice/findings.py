@@ -18,7 +18,8 @@ from forelore.git.ignore import is_note_path
 from forelore.git.patches import Hunk, Lines
 from forelore.impact.radius import is_imported
 from forelore.memory.anchors import check_anchors, describe, is_stale, location, open_checker
-from forelore.memory.shared.folder import Folder, misplaced, open_folder
+from forelore.memory.shared.folder import Folder, open_folder
+from forelore.memory.shared.problems import misplaced
 from forelore.records import Anchor, AnchorState, Memory
 from forelore.text import shorten
 

@@ -14,7 +14,7 @@ from forelore.backend import if_reachable, send
 from forelore.capture.dialogue.prose import telling_terms
 from forelore.errors import UnavailableError
 from forelore.git.checkout import Checkout
-from forelore.memory.shared.folder import may_have_notes
+from forelore.memory.shared.listing import may_have_notes
 from forelore.models.counters import byte_length
 from forelore.recall import delivery
 from forelore.recall.handoffs import handoff_text

@@ -21,7 +21,7 @@ from forelore.cli.terminal import PARTIAL, confirm, dim, emit, one_line, printab
 from forelore.knowledge import edits as by_id
 from forelore.knowledge import sharing
 from forelore.memory import consolidation, edits, revisions
-from forelore.memory.shared.folder import outdated
+from forelore.memory.shared.problems import outdated
 from forelore.records import ExactType, MemoryType, Scope
 from forelore.text import counted
 

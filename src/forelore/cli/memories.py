@@ -31,7 +31,7 @@ from forelore.knowledge import edits as by_id
 from forelore.knowledge.passages import is_passage_id
 from forelore.memory import inspection
 from forelore.memory.inspection import Inspection, Page, Version
-from forelore.memory.shared.folder import outdated
+from forelore.memory.shared.problems import outdated
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
 from forelore.store.retention import RetentionClass
 from forelore.text import counted, day

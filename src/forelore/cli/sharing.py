@@ -11,7 +11,7 @@ from forelore.cli.terminal import PARTIAL, dim, emit, one_line, printable
 from forelore.git.ignore import NOTES_FOLDER
 from forelore.knowledge import sharing
 from forelore.memory.anchors import describe, location
-from forelore.memory.shared.folder import described
+from forelore.memory.shared.problems import described
 
 
 @click.command()

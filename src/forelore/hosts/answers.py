@@ -18,7 +18,7 @@ from forelore.git.checkout import Checkout
 from forelore.guards.blocks import block
 from forelore.hosts import capture, runs
 from forelore.hosts.setup.precedence import has_other_hooks
-from forelore.memory.shared.folder import may_have_notes
+from forelore.memory.shared.listing import may_have_notes
 from forelore.sessions import turns
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion

@@ -22,7 +22,7 @@ from forelore.impact.history.index import open_index
 from forelore.impact.history.predictor import MOST_ASKED, Forecast, Predictor
 from forelore.impact.history.scores import Level, Prediction
 from forelore.limits import Between
-from forelore.memory.shared.folder import may_have_notes
+from forelore.memory.shared.listing import may_have_notes
 from forelore.records import Memory
 from forelore.text import LATEST_TIME, counted, day, shorten
 

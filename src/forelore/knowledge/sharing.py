@@ -23,7 +23,8 @@ from forelore.limits import FilePath, Id, Name, RepoName
 from forelore.memory.anchors import check_anchors, describe, is_stale, open_checker
 from forelore.memory.inspection import get_memory, inspect
 from forelore.memory.notes import ReadNotes, anchors_of
-from forelore.memory.shared.folder import Problem, misplaced, open_folder, wording
+from forelore.memory.shared.folder import open_folder, wording
+from forelore.memory.shared.problems import Problem, misplaced
 from forelore.operation import operation
 from forelore.records import Memory
 

@@ -25,7 +25,7 @@ from forelore.mcp.places import is_project, repo_at, repository, root_of, shares
 from forelore.memory import review
 from forelore.memory.anchors import CodeNames
 from forelore.memory.notes import notes_for
-from forelore.memory.shared.folder import outdated
+from forelore.memory.shared.problems import outdated
 from forelore.memory.writes import Written
 from forelore.memory.writes import remember as write
 from forelore.models.counters import count_tokens

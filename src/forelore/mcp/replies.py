@@ -7,7 +7,7 @@ from forelore.capture.digest import spoken
 from forelore.capture.exchanges import ExchangeInfo
 from forelore.memory.inspection import Inspection
 from forelore.memory.review import Inbox
-from forelore.memory.shared.folder import outdated
+from forelore.memory.shared.problems import outdated
 from forelore.memory.writes import Written
 from forelore.recall.budget import quote
 from forelore.records import Memory

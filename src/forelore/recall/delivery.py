@@ -21,7 +21,7 @@ from forelore.knowledge.passages import is_passage_id
 from forelore.limits import Distinct, Label, Name
 from forelore.memory.anchors import check_anchors
 from forelore.memory.notes import source_path, without_ignored
-from forelore.memory.shared.folder import may_have_notes
+from forelore.memory.shared.listing import may_have_notes
 from forelore.recall import packer, selection
 from forelore.recall.budget import Meter, meter
 from forelore.recall.handoffs import handoff_text

@@ -19,7 +19,8 @@ from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.git.ignore import is_note_path
 from forelore.memory.anchors import check_anchors
-from forelore.memory.shared.folder import Folder, described, open_folder, said_once
+from forelore.memory.shared.folder import Folder, open_folder, said_once
+from forelore.memory.shared.problems import described
 from forelore.recall import selection
 from forelore.recall.merging import on_one_scale, worths_of
 from forelore.recall.query import Query

@@ -13,8 +13,9 @@ from forelore.git.checkout import Checkout
 from forelore.git.files import WorkTree
 from forelore.git.ignore import NOTES_FOLDER
 from forelore.memory.anchors import location, open_checker
-from forelore.memory.shared.folder import described, open_folder
+from forelore.memory.shared.folder import open_folder
 from forelore.memory.shared.format import edited
+from forelore.memory.shared.problems import described
 from forelore.records import Anchor, AnchorState
 from forelore.text import day
 

@@ -6,22 +6,20 @@ They come from whoever can commit, so each passes the guards that a stored memor
 import hashlib
 import math
 import re
-import stat
 import time
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from functools import cached_property
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
-
-from typing_extensions import TypedDict
 
 from forelore.access.place import NOW, Times
 from forelore.context import Context
 from forelore.git import cache, files
-from forelore.git.checkout import Checkout, git_dirs, open_checkout
-from forelore.git.ignore import IGNORE_FILE, NOTES_FOLDER, IgnoreRules, is_note_path
+from forelore.git.checkout import Checkout, open_checkout
+from forelore.git.ignore import is_note_path
+from forelore.memory.shared.listing import MAX_NOTES, may_have_notes, note_files
+from forelore.memory.shared.problems import Problem, described, left_out, misplaced, problem_at
 from forelore.records import Anchor, Memory
 
 if TYPE_CHECKING:
@@ -30,21 +28,13 @@ if TYPE_CHECKING:
     from forelore.memory.shared.format import Note
     from forelore.memory.shared.origins import Origins
 
-MAX_NOTES = 5_000
 SOURCE = "shared note"
 
-_SUFFIXES = (".md", ".markdown", ".txt")
 _MOST_CACHED = 50_000
 _WARNED = 3
 _HASTY_SECONDS, _PATIENT_SECONDS = 1.0, 30.0
 
 _Kept = TypeVar("_Kept", bound=Memory)
-
-
-class Problem(TypedDict):
-    path: str
-    line: int
-    message: str
 
 
 class Entry(NamedTuple):
@@ -60,33 +50,6 @@ class _Screened(NamedTuple):
     secret: str
     """The kind of the first credential in it."""
     tokens: int
-
-
-def described(problem: Problem) -> str:
-    """For an agent too, who must not be given in a file's name what it is not in its text."""
-    from forelore.guards import injection
-
-    is_order = injection.objection(re.sub(r"[-_/.]", " ", problem["path"]))
-    path = f"{NOTES_FOLDER}/…" if is_order else problem["path"]
-    return f"{path}:{problem['line']}: {problem['message']}"
-
-
-def misplaced(paths: Iterable[str]) -> list[Problem]:
-    """Those that a package of a monorepo keeps in a folder of its own."""
-    why = f"only {NOTES_FOLDER} at the root of the repository is read. Move it there"
-    return [_left_out(path, 1, why) for path in paths if f"/{NOTES_FOLDER}/" in path]
-
-
-def outdated(path: str) -> str:
-    """For when the memory that a note was shared from has changed. Empty without a path."""
-    return path and f"Agents are still told its shared note. Edit or delete {path}"
-
-
-def may_have_notes(ctx: Context, checkout: Checkout) -> bool:
-    """Once the last note is deleted, the cache tells that there were some."""
-    if files.WorkTree(checkout.root).is_folder(NOTES_FOLDER) or _is_sparse(checkout):
-        return True
-    return any(cache.folder_of(checkout, ctx.settings.cache_dir).glob("notes-*.db"))
 
 
 def warnings_in(ctx: Context, checkout: Checkout, *, tying: Sequence[str] | None = ()) -> list[str]:
@@ -134,13 +97,13 @@ class Folder:
         self._verdicts: dict[str, _Screened] = {}
         self.entries: dict[str, Entry] = {}
         self._malformed: list[Problem] = []
-        for at, (path, data, saved) in enumerate(_files(checkout)):
+        for at, (path, data, saved) in enumerate(note_files(checkout)):
             try:
                 if at == MAX_NOTES:
                     raise MalformedError(1, f"there are over {MAX_NOTES:,} notes before it")
                 self.entries[path] = Entry(path, data, parse(data), saved)
             except MalformedError as error:
-                self._malformed.append(_left_out(path, error.line, str(error)))
+                self._malformed.append(left_out(path, error.line, str(error)))
 
     def close(self) -> None:
         self.cache.close()
@@ -187,7 +150,7 @@ class Folder:
     def left_out(self) -> list[Problem]:
         """The notes that nobody is told."""
         held = (
-            _left_out(path, entry.note.line, f"it {why}")
+            left_out(path, entry.note.line, f"it {why}")
             for path, entry in self.entries.items()
             if (why := self._screened(entry).objection)
         )
@@ -200,11 +163,11 @@ class Folder:
             if kind := self._screened(entry).secret:
                 message = f"it holds what looks like {kind}, which agents are not shown."
                 found.append(
-                    _problem(path, entry.note.line, f"{message} Take it out, and revoke it")
+                    problem_at(path, entry.note.line, f"{message} Take it out, and revoke it")
                 )
         for path in (note["id"] for note in self.memories(tying)):
             tied = self._tied(self.entries[path])
-            found += [_problem(path, *fault) for fault in tied.faults] if tied else []
+            found += [problem_at(path, *fault) for fault in tied.faults] if tied else []
         return sorted(found, key=lambda one: (one["path"], one["line"]))
 
     def stands_for(self, source: str) -> bool:
@@ -373,52 +336,5 @@ def _screen(entry: Entry) -> _Screened:
     )
 
 
-def _is_sparse(checkout: Checkout) -> bool:
-    own = git_dirs(checkout.root)[0] if checkout.common_dir else None
-    return own is not None and (own / "info" / "sparse-checkout").exists()
-
-
-def _files(checkout: Checkout) -> Iterator[tuple[str, bytes, float]]:
-    """Each with its content and the time when it was saved. No link is followed."""
-    from forelore.memory.shared.format import MAX_BYTES
-
-    root, tree = checkout.root, files.WorkTree(checkout.root)
-    rules = IgnoreRules(root, IGNORE_FILE)
-
-    def is_note(path: str) -> bool:
-        name = path.rpartition("/")[2].lower()
-        is_named = name.endswith(_SUFFIXES) and not name.startswith((".", "readme."))
-        return is_named and path.isprintable() and not rules.ignores(path)
-
-    walk = files.walk(root, NOTES_FOLDER, lambda *_: False) if tree.is_folder(NOTES_FOLDER) else ()
-    here = set(filter(is_note, (entry.path for entry in islice(walk, 10 * MAX_NOTES))))
-    away: dict[str, bytes | None] = {}
-    if _is_sparse(checkout):
-        from forelore.git.presence import Presence
-
-        outside = Presence(root, checkout).outside - here
-        paths = [path for path in outside if path.startswith(f"{NOTES_FOLDER}/") and is_note(path)]
-        away = dict(zip(paths, files.read_objects(checkout, [f":{p}" for p in paths]), strict=True))
-    for path in sorted({*here, *away})[: MAX_NOTES + 1]:
-        if data := away.get(path):
-            yield path, data, 0.0
-        elif (status := tree.status(path)) and stat.S_ISREG(status.st_mode):
-            with suppress(OSError), (root / path).open("rb") as file:
-                yield path, file.read(min(status.st_size, MAX_BYTES) + 1), status.st_mtime
-
-
 def wording(text: str) -> str:
     return " ".join(text.casefold().split()).rstrip(".。! ")
-
-
-def _left_out(path: str, line: int, why: str) -> Problem:
-    return _problem(path, line, f"this note is left out, since {why}")
-
-
-def _problem(path: str, line: int, message: str) -> Problem:
-    """A message may repeat a word of the file."""
-    from forelore.guards import injection, secrets
-
-    said = secrets.redact(" ".join(message.split()))
-    said = "this line cannot be used" if injection.objection(said) else said
-    return Problem(path=path, line=line, message=said + "." * (not said.endswith("?")))
