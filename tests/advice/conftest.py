@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.histories import grow, script

@@ -1,4 +1,3 @@
-
 import pytest
 
 from tests.shared.pay import pay
