@@ -182,3 +182,12 @@ def nothing_said_can_be_remembered(monkeypatch):
         return text
 
     monkeypatch.setattr(Session, "said", checked)
+
+
+@pytest.fixture
+def waits(monkeypatch):
+    """The pauses before a provider is asked again, which are noted and not taken."""
+    from forelore.models import posting
+
+    monkeypatch.setattr(posting, "sleep", (taken := []).append)
+    return taken

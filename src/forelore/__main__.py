@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 
 
@@ -12,7 +13,9 @@ def main() -> None:
     atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # Windows gives a pipe its old code page, but agents and other programs read UTF-8.
+            is_legacy = sys.platform == "win32" and not os.environ.get("PYTHONIOENCODING")
+            stream.reconfigure(encoding="utf-8" if is_legacy else None, errors="backslashreplace")
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
         # Not through click, which is slow to import and exits with 2: to a host, "block this".
         from forelore.hosts.hook import run

@@ -1,11 +1,14 @@
 """Writing a file so that it appears whole or not at all, whatever fails or is killed."""
 
 import os
-from collections.abc import Iterable, Iterator
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from forelore import platforms
 from forelore.errors import UnavailableError, ValidationError
 
 PRIVATE, SHARED = 0o600, 0o666
@@ -14,6 +17,8 @@ DRAFTS = ".*.part"
 """What a process that was killed may have left in a folder."""
 _NAME = 40
 """A long name would leave no room for more."""
+_PAUSES = (0.001, 0.005, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
+_FAR = 2**31 - 2
 
 
 @contextmanager
@@ -46,7 +51,7 @@ def draft(
             _flush(unfinished, os.O_RDWR)
         if not replace and os.path.lexists(path):
             raise ValidationError(f"{path} has just been made by another process.")
-        unfinished.replace(path)
+        _once_free(lambda: unfinished.replace(path))
     if durable:
         with suppress(OSError):  # Windows and some network drives cannot flush a folder.
             _flush(path.parent, os.O_RDONLY)
@@ -71,6 +76,12 @@ def rewrite(path: Path, content: str | bytes, *, mode: int = PRIVATE) -> None:
         unfinished.write_bytes(content.encode() if isinstance(content, str) else content)
         with suppress(FileNotFoundError):
             unfinished.chmod(path.stat().st_mode & 0o7777)
+
+
+def append(path: Path, data: bytes) -> None:
+    """In one piece, among the appends of other processes."""
+    with path.open("ab", buffering=0) as file, _turn_at(file.fileno()):
+        file.write(data)
 
 
 def leftovers(path: Path) -> list[Path]:
@@ -99,7 +110,7 @@ def create(path: Path) -> Iterator[BinaryIO]:
             folder = os.open(path.parent, os.O_RDONLY)
             stack.callback(os.close, folder)
             Path("/proc/self/fd").stat()
-            handle = os.open(".", os.O_TMPFILE | os.O_WRONLY, PRIVATE, dir_fd=folder)
+            handle = os.open(".", getattr(os, "O_TMPFILE") | os.O_WRONLY, PRIVATE, dir_fd=folder)  # noqa: B009
         except (AttributeError, OSError):
             with draft(path, replace=False) as unfinished, unfinished.open("wb") as file:
                 yield file
@@ -118,9 +129,43 @@ def create(path: Path) -> Iterator[BinaryIO]:
             os.fsync(folder)
 
 
+def _once_free(step: Callable[[], object]) -> None:
+    """Windows refuses while a reader or a virus scanner has the file, which is seldom for long."""
+    for pause in _PAUSES if platforms.IS_WINDOWS else ():
+        with suppress(PermissionError):
+            step()
+            return
+        time.sleep(pause)
+    step()
+
+
+@contextmanager
+def _turn_at(handle: int) -> Iterator[None]:
+    """Windows appends by seeking and then writing. Its locks stop readers too, so the byte that is
+    locked lies far past the end."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        os.lseek(handle, _FAR, os.SEEK_SET)
+        _once_free(lambda: msvcrt.locking(handle, msvcrt.LK_NBLCK, 1))
+        try:
+            yield
+        finally:
+            os.lseek(handle, _FAR, os.SEEK_SET)
+            msvcrt.locking(handle, msvcrt.LK_UNLCK, 1)
+    else:
+        yield
+
+
 def _flush(path: Path, flags: int) -> None:
     handle = os.open(path, flags)
     try:
         os.fsync(handle)
+        if sys.platform == "darwin":
+            import fcntl
+
+            # There, fsync leaves it in the drive's cache. Network drives lack this call.
+            with suppress(OSError):
+                fcntl.fcntl(handle, fcntl.F_FULLFSYNC)
     finally:
         os.close(handle)

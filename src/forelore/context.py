@@ -3,10 +3,12 @@
 import copy
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
-from forelore.errors import OutageError, ScopeError, ValidationError
+from forelore import atomic, platforms
+from forelore.errors import ForeloreError, OutageError, ScopeError, ValidationError
 from forelore.records import OWNER, Caller
 from forelore.settings import Settings
 from forelore.store import meta
@@ -105,6 +107,14 @@ class Context:
             return ""
         import socket
 
+        if not platforms.IS_MAC:
+            return socket.gethostname()
+        # A Mac takes another name in each network that it joins, so the first one is kept.
+        file = self.settings.data_dir / "machine"
+        with suppress(OSError, ValueError):
+            return file.read_text(encoding="utf-8")
+        with suppress(ForeloreError):
+            atomic.write(file, socket.gethostname(), replace=False)
         return socket.gethostname()
 
     @property

@@ -62,6 +62,15 @@ class NotJoinedError(OutageError, ScopeError):
     """It is not to hear of this checkout, which is another project's."""
 
 
+def missing_driver(feature: str) -> UnavailableError:
+    """For a failed import of psycopg, which on Windows on Arm comes without its C library."""
+    from importlib.util import find_spec
+
+    if not find_spec("psycopg"):
+        return missing_extra(feature, "postgres")
+    return UnavailableError(f"{feature} needs libpq. Install PostgreSQL's client, on the PATH.")
+
+
 def missing_extra(feature: str, extra: str) -> UnavailableError:
     return UnavailableError(
         f"{feature} needs the '{extra}' extra. Add it with: forelore update --extra {extra}"

@@ -33,7 +33,9 @@ def connect_unlocked(path: Path, key: str | None) -> apsw.Connection:
     no_locks = f"vfs=multipleciphers-{'win32' if os.name == 'nt' else 'unix'}-none"
     how = no_locks if log.is_file() and log.stat().st_size else "immutable=1"
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
-    connection = apsw.Connection(f"{path.as_uri()}?{how}", flags=flags)
+    # SQLite refuses a host, so that of a Windows share goes in the path.
+    address = re.sub("^file://(?!/)", "file:////", path.as_uri())
+    connection = apsw.Connection(f"{address}?{how}", flags=flags)
     if key is not None:
         apply_key(connection, key)
     # The log's index is then kept in memory.

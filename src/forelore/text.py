@@ -14,6 +14,8 @@ LATEST_TIME = 32_503_680_000.0  # The year 3000: anything later was given in mil
 
 
 ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+_TICK = 16_000_000
+_last_id = 0
 
 
 def parse_time(field: str, value: When) -> float | None:
@@ -70,7 +72,11 @@ def session_key(session: str) -> str:
 def new_id(prefix: str) -> str:
     """A ULID behind a prefix. Its random part starts with the fraction of the millisecond, so
     that ids made in a row also sort in order."""
-    milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
+    global _last_id
+    # Before Python 3.13, the clock of Windows moves only 64 times a second.
+    now = time.time_ns()
+    _last_id = now = _last_id + 16 if 0 <= _last_id + 16 - now < _TICK else now
+    milliseconds, nanoseconds = divmod(now, 1_000_000)
     return _spelled_id(prefix, milliseconds, (nanoseconds >> 4).to_bytes(2) + os.urandom(8))
 
 

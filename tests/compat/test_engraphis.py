@@ -48,6 +48,16 @@ def test_the_tools_have_the_recorded_parameters(service, recorded, profile, name
     assert len(theirs) == count
 
 
+def test_a_revision_of_another_version_changes_nothing(service):
+    old = service.remember("The limit is 100.")["id"]
+    new = service.correct(old, "The limit is 250.")["id"]
+    with running(service) as server:
+        for memory, version, status in ((new, old, 400), (old, old, 400), (new, new, 200)):
+            asked = {"id": memory, "expected_version": version, "title": f"T{status}"}
+            assert server.post("/api/memory/revise", json=asked).status_code == status
+    assert [service.inspect(one)["memory"]["title"] for one in (old, new)] == ["", "T200"]
+
+
 def test_every_smart_tool_works(service):
     done = play(service, "engraphis", script.smart)
     got = done.replies

@@ -1,10 +1,6 @@
 """The LLM features, against a stub server on loopback."""
 
-import json
-import threading
 import time
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -13,46 +9,6 @@ from forelore import MemoryService
 KEY = "key-for-the-stub"
 FACT = "Refunds take 5 days because the bank settles weekly."
 QUESTION = "How many days do refunds take?"
-
-
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers, body))
-        reply, status = self.server.replies.pop(0), 200
-        if reply == "late":
-            self.server.closing.wait(5)
-        if isinstance(reply, int):
-            reply, status = f"An error that repeats {KEY}", reply
-        text = reply if isinstance(reply, str) else json.dumps(reply)
-        if self.path.endswith("/messages"):
-            wrapped = {"content": [{"type": "thinking"}, {"type": "text", "text": text}]}
-            wrapped["usage"] = {"input_tokens": 9, "output_tokens": 2}
-        else:
-            wrapped = {"choices": [{"message": {"content": text}}]}
-            wrapped["usage"] = {"prompt_tokens": 9, "completion_tokens": 2}
-        with suppress(OSError):
-            self.send_response(status)
-            self.send_header("Retry-After", "0")
-            self.end_headers()
-            self.wfile.write(json.dumps(wrapped).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def stub(home, monkeypatch):
-    """Answers with `replies` in turn: a value, raw text, a status or "late". Name it first."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.replies, server.closing = [], [], threading.Event()
-        settings = {"PROVIDER": "compatible", "MODEL": "small", "API_KEY": KEY}
-        for name, value in (settings | {"URL": f"http://127.0.0.1:{server.server_port}"}).items():
-            monkeypatch.setenv(f"FORELORE_LLM_{name}", value)
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.closing.set()
-        server.shutdown()
 
 
 def closed(**fields):
@@ -77,7 +33,7 @@ def test_each_provider_is_asked_in_its_own_dialect(stub, monkeypatch, provider):
     with MemoryService.create() as service:
         assert service.test_llm()["ok"]
         assert service.llm_activity()["entries"][0]["input_tokens"] == 9
-    ((path, headers, body),) = stub.requests
+    ((_, path, headers, body),) = stub.requests
     assert ("max_completion_tokens" if provider == "openai" else "max_tokens") in body
     if provider == "anthropic":
         assert (path, headers["x-api-key"]) == ("/v1/messages", KEY)
@@ -95,7 +51,7 @@ def test_a_nested_schema_has_the_form_that_strict_modes_need(stub, service):
     stub.replies = [claims(("Refunds take 5 days.", [1]))]
     assert service.grounded_recall(QUESTION, synthesize=True)["synthesized"]
     claim = closed(text={"type": "string"}, sources={"type": "array", "items": {"type": "integer"}})
-    asked = stub.requests[0][2]["response_format"]["json_schema"]["schema"]
+    asked = stub.requests[0].body["response_format"]["json_schema"]["schema"]
     assert asked == closed(claims={"type": "array", "items": claim})
 
 
@@ -128,7 +84,7 @@ def test_a_claim_without_a_valid_citation_is_dropped(stub, service, cli):
     ("replies", "outcome", "said"),
     [
         (["late"], "timeout", "did not answer within 0.2 s"),
-        ([429, 429], "rate_limited", "rate limit"),
+        ([429], "rate_limited", "rate limit"),
         ([401], "refused", "refused the key"),
         ([503], "error", "HTTP 503"),
         (["Sure!"], "malformed", "not the JSON"),
@@ -157,7 +113,7 @@ def test_failures_fall_back_visibly(stub, monkeypatch, home, replies, outcome, s
 def test_a_model_without_schemas_or_a_short_wait_gets_a_second_try(stub, service, first):
     stub.replies = [first, '<think>{}</think>```json\n{"status": "ok"}\n```']
     assert service.test_llm()["ok"]
-    assert ("response_format" in stub.requests[1][2]) == (first == 429)
+    assert ("response_format" in stub.requests[1].body) == (first == 429)
 
 
 def episodes(service, **options):

@@ -2,9 +2,7 @@
 
 import json
 import shutil
-import threading
 import zlib
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +11,7 @@ import pytest
 from forelore import MemoryService, UnavailableError
 from forelore.models import files
 from forelore.search import index
+from tests.providers import Answer, serving
 from tests.support import run_cli
 
 needs_onnxruntime = pytest.mark.skipif(
@@ -21,45 +20,27 @@ needs_onnxruntime = pytest.mark.skipif(
 FACT = "Deploys are forbidden on Fridays."
 
 
-class Endpoint(BaseHTTPRequestHandler):
+@pytest.fixture
+def server(waits, monkeypatch):
     """Embeds a text as counts of its letter triples. As a model hub, it has nothing."""
 
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append((self.path, self.headers["Authorization"]))
-        data = [{"index": i, "embedding": self.vector(t)} for i, t in enumerate(body["input"])]
-        self.answer(self.server.status, self.server.reply or json.dumps({"data": data[::-1]}))
-
-    def do_HEAD(self):
-        self.server.requests.append(self.path)
-        self.answer(403, "")
-
-    def vector(self, text):
-        counts = [0] * self.server.width
+    def vector(text):
+        counts = [0] * running.width
         for at in range(len(text) - 2):
             counts[zlib.crc32(text[at : at + 3].lower().encode()) % len(counts)] += 1
         return counts
 
-    def answer(self, status, text):
-        self.send_response(status)
-        self.send_header("Content-Length", str(len(text)))
-        self.end_headers()
-        self.wfile.write(text.encode())
+    def answer(request):
+        if request.method != "POST":
+            return Answer(403)
+        data = [{"index": i, "embedding": vector(t)} for i, t in enumerate(request.body["input"])]
+        return Answer(running.status, running.reply.encode() or {"data": data[::-1]})
 
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Endpoint) as running:
-        running.requests, running.status, running.reply, running.width = [], 200, "", 100
-        running.url = f"http://127.0.0.1:{running.server_port}"
+    with serving(answer) as running:
+        running.status, running.reply, running.width = 200, "", 100
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
         yield running
-        running.shutdown()
 
 
 @pytest.fixture
@@ -152,7 +133,9 @@ def test_an_endpoint_embeds(endpoint, store):
     result = store.recall("redeployments forbiddenness on Friday")
     assert result["memories"][0]["content"] == FACT
     assert result["semantic_support"] and not result["degraded_mode"]
-    assert set(endpoint.requests) == {("/v1/embeddings", "Bearer k")}
+    assert {(one.path, one.headers["Authorization"]) for one in endpoint.requests} == {
+        ("/v1/embeddings", "Bearer k")
+    }
 
 
 @pytest.mark.parametrize(

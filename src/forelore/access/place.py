@@ -27,6 +27,11 @@ class Times(Value):
     known_at: _Moment | None = None
     """What had been recorded by then."""
 
+    @property
+    def moment(self) -> float | None:
+        """For what has one time alone, such as a handoff: it was both true and known by then."""
+        return min((one for one in (self.valid_at, self.known_at) if one is not None), default=None)
+
     @classmethod
     def given(cls, valid_at: When, known_at: When, as_of: When = None) -> "Times":
         world, alias = parse_time("valid_at", valid_at), parse_time("as_of", as_of)

@@ -12,6 +12,7 @@ from forelore.errors import ValidationError
 from forelore.git.checkout import Checkout, find_checkout, git_dirs, holder, worktrees
 from forelore.git.patterns import is_pattern
 from forelore.git.projects import members, package_of, project_at
+from forelore.platforms import as_listed, resolved
 
 
 class File(NamedTuple):
@@ -36,7 +37,7 @@ class Standpoint:
     """
 
     def __init__(self, cwd: Path, start: Path | None = None, visited: Sequence[Path] = ()) -> None:
-        self.cwd, self.start, self.visited = cwd.resolve(), (start or cwd).resolve(), visited
+        self.cwd, self.start, self.visited = resolved(cwd), resolved(start or cwd), visited
 
     @cached_property
     def project(self) -> Checkout | None:
@@ -85,13 +86,14 @@ class Standpoint:
     def file(self, path: Path) -> File | None:
         """A path in its own repository, which need not be the one that the agent stands in."""
         path = Path(os.path.normpath(self.cwd / path))
-        path = path.parent.resolve() / path.name
+        path = resolved(path.parent) / path.name
         found = find_checkout(path if path.is_dir() and not path.is_symlink() else path.parent)
         owner = found or self.project
         if not owner or not path.is_relative_to(owner.root):
             return None
         relative = path.relative_to(owner.root)
-        return None if ".git" in relative.parts else File(owner, relative.as_posix())
+        listed = as_listed(owner.root, relative.as_posix())
+        return None if ".git" in listed.split("/") else File(owner, listed)
 
     def named(self, given: str) -> File:
         """The file that someone here means by a path. Where it is, decides where it starts from."""

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from forelore import platforms
 from forelore.adapters.event import Event, Moment, ToolUse
 from forelore.errors import ValidationError
 from forelore.guards.blocks import without_blocks
@@ -146,10 +147,10 @@ class Adapter:
         return {"type": "command", "command": self.command_line(command), "timeout": HOOK_SECONDS}
 
     def command_line(self, words: Sequence[str]) -> str:
-        if os.name != "nt":
+        if not platforms.IS_WINDOWS:
             return shlex.join(words)
-        line = " ".join(word if shlex.quote(word) == word else f'"{word}"' for word in words)
-        return f"& {line}" if self.uses_powershell and line.startswith('"') else line
+        line = " ".join(_windows_word(word, self.uses_powershell) for word in words)
+        return f"& {line}" if self.uses_powershell and line[0] in "'\"" else line
 
     def plugin(self, command: Sequence[str]) -> str | None:
         """For a host whose hooks are a program: the whole of that file."""
@@ -315,11 +316,22 @@ def _written(given: Payload) -> str:
     return "\n".join([*filter(None, new), *added])
 
 
+def _windows_word(word: str, is_powershell: bool) -> str:
+    """Double quotes suit cmd too, but PowerShell and Git Bash expand some characters in them."""
+    if not re.search(r'[$`"“”„]', word):
+        return word if re.fullmatch(r"[\w+=:./-]+", word, re.ASCII) else f'"{word}"'
+    if not is_powershell:
+        return shlex.quote(word)
+    return "'{}'".format(re.sub("['‘’‚‛]", r"\g<0>\g<0>", word))
+
+
 def _command_of(process: str) -> list[str]:
     try:
         if sys.platform == "linux":
-            return Path(f"/proc/{process}/cmdline").read_text(errors="replace").split("\0")[:-1]
-        asked = ["ps", "-o", "args=", "-p", process]
+            return Path(f"/proc/{process}/cmdline").read_text("utf-8", "replace").split("\0")[:-1]
+        if platforms.IS_WINDOWS:
+            return []  # A `ps` there is Git's, or a program in the working folder.
+        asked = ["ps", "-ww", "-o", "args=", "-p", process]
         listing = subprocess.run(asked, capture_output=True, text=True, errors="replace")
     except OSError:
         return []

@@ -5,13 +5,15 @@ from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
-from forelore.access.place import Place
+from forelore.access.place import Place, Times
 from forelore.access.scope import read_view, workspaces_in
 from forelore.capture import projects, vectors
 from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.limits import Between, Name, RepoName
+from forelore.models.pace import in_bulk
 from forelore.operation import operation
+from forelore.records import When
 from forelore.search import index
 from forelore.search.index import IndexStatus
 from forelore.store import (
@@ -58,6 +60,8 @@ class KnowledgeGraph(TypedDict):
 
 class Stats(TypedDict):
     workspace: str | None
+    valid_at: float | None
+    known_at: float | None
     memories: int
     """Live and approved."""
     by_type: dict[str, int]
@@ -80,6 +84,8 @@ class Stats(TypedDict):
 
 class Reindexed(IndexStatus):
     embedded: int
+    refused: int
+    """Passages that an endpoint would not take. They are found by their text."""
     dropped: int
     """Vectors of other models, which are deleted once none is awaited."""
 
@@ -132,18 +138,38 @@ def memory_graph(
 
 
 @operation("read", words="statistics counts how many total number size status health")
-def stats(ctx: Context, *, workspace: Name | None = None, embedding: bool = False) -> Stats:
-    """Count memories by type and state, with sessions, conflicts and receipts."""
-    db, view = ctx.db, read_view(ctx, Place(workspace))._replace(session_id=ANY_SESSION)
+def stats(
+    ctx: Context,
+    *,
+    workspace: Name | None = None,
+    as_of: When = None,
+    valid_at: When = None,
+    known_at: When = None,
+    embedding: bool = False,
+) -> Stats:
+    """Count memories by type and state, with sessions, conflicts and receipts.
+
+    `valid_at` counts what was true at a time, and `known_at` what had been recorded by then.
+    """
+    times = Times.given(valid_at, known_at, as_of)
+    db, view = ctx.db, read_view(ctx, Place(workspace), times)._replace(session_id=ANY_SESSION)
     with db.snapshot():
         ids = [found.id for found in workspaces_in(ctx, view)]
-        rows = workspaces.row_counts(db, ids)
+        rows = workspaces.row_counts(db, ids, times.moment)
+        if times.moment is not None:
+            ever = view._replace(states=ALL_STATES, history=True)
+            held = memories.count_by(db, ever, "workspace_id")
+            rows["memories"] = sum(held.values())
+            # A fact may have been true before its workspace was made.
+            ids = list({*held, *workspaces.made_by(db, times.moment)}.intersection(ids))
         by_type = memories.count_by(db, view, "mtype")
         waiting = memories.count_by(db, view._replace(states=ALL_STATES[1:]), "review_state")
         conflicts = len(links.open_conflicts(db, view))
     live = sum(by_type.values())
     return {
         "workspace": workspace,
+        "valid_at": times.valid_at,
+        "known_at": times.known_at,
         "memories": live,
         "by_type": by_type,
         "total_rows": rows["memories"],
@@ -170,7 +196,9 @@ def reindex(
     models = index.models(ctx)
     models.embedding.retry_now()
     models.embedder(download=True)
-    space = index.current_space(ctx)
+    with in_bulk():
+        space = index.current_space(ctx)
+    awaited = search_index.count_lacking(ctx.db, space)
     embedded = index.backfill(ctx, limit=limit) if space else 0
     if reason := models.embedding.reason:
         kept = f" The {embedded:,} that were made are kept." if embedded else ""
@@ -179,7 +207,9 @@ def reindex(
         vectors.fill(ctx, own, 1_000_000)
     status = index.status(ctx, space)
     dropped = 0 if status["awaiting_vectors"] else search_index.drop_other_spaces(ctx.db, space)
-    return {**status, "embedded": embedded, "dropped": dropped}
+    tried = models.remote and (limit is None or embedded < limit)
+    refused = max(min(awaited - embedded, status["awaiting_vectors"]), 0) if tried else 0
+    return {**status, "embedded": embedded, "refused": refused, "dropped": dropped}
 
 
 class _Builder:

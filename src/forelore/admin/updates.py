@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -18,6 +19,7 @@ from urllib.request import url2pathname
 
 from typing_extensions import TypedDict
 
+from forelore import platforms
 from forelore.errors import UnavailableError
 from forelore.version import __version__
 
@@ -61,7 +63,13 @@ def check() -> UpdateCheck:
 def update(more_extras: Iterable[str] = ()) -> None:
     for command in commands(_origin(), sorted({*installed_extras(), *more_extras})):
         if subprocess.run(command, stdout=sys.stderr, check=False).returncode:
-            raise UnavailableError("The installer failed; its output above has the cause.")
+            said = "The installer failed; its output above has the cause."
+            if platforms.IS_WINDOWS:
+                said += (
+                    " Windows cannot replace files that are in use, as this command's are. If that"
+                    f" is it, stop your agents and run: {subprocess.list2cmdline(command)}"
+                )
+            raise UnavailableError(said)
 
 
 def commands(origin: dict[str, Any], extras: list[str]) -> list[list[str]]:
@@ -136,10 +144,10 @@ def _versions(origin: dict[str, Any]) -> tuple[str, str]:
 def _tip(url: str, vcs: dict[str, str]) -> str:
     # Not through `repo.git`, which exists to keep git off the network.
     revision = vcs.get("requested_revision") or "HEAD"
-    command = ["git", "ls-remote", "--", url, revision, f"{revision}^{{}}"]
+    arguments = ["ls-remote", "--", url, revision, f"{revision}^{{}}"]
     try:
         done = subprocess.run(
-            command,
+            [platforms.program("git"), *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=os.environ | {"GIT_TERMINAL_PROMPT": "0"},
@@ -165,6 +173,7 @@ def _tip(url: str, vcs: dict[str, str]) -> str:
 
 
 def _uv() -> str:
-    if found := shutil.which("uv"):
-        return found
+    with suppress(OSError):
+        if found := shutil.which(platforms.program("uv")):
+            return found
     raise UnavailableError("This copy was installed with uv, which is not on the PATH.")

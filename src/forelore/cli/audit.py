@@ -21,6 +21,7 @@ from forelore.cli.options import (
     choice,
     json_option,
     limit_option,
+    time_options,
     workspace_option,
 )
 from forelore.cli.place import open_context, repo_name, workspace_name
@@ -30,8 +31,9 @@ from forelore.text import counted, day
 
 @click.command()
 @any_workspace_option
+@time_options
 @json_option
-def stats(workspace: str | None, as_json: bool) -> None:
+def stats(as_json: bool, **options: Any) -> None:
     """Count what the store holds."""
 
     def render(found: overview.Stats) -> Iterator[str]:
@@ -53,7 +55,7 @@ def stats(workspace: str | None, as_json: bool) -> None:
         }
         return (f"{dim(name.ljust(12))}{value}" for name, value in rows.items())
 
-    emit(overview.stats(open_context(), workspace=workspace), as_json, render)
+    emit(overview.stats(open_context(), **options), as_json, render)
 
 
 @click.command()

@@ -104,16 +104,25 @@ def ask(question: tuple[str, ...], as_json: bool, **options: Any) -> None:
 @click.option("-k", "--limit", "k", type=int, help="The most memories [default: 10].")
 @_budget
 @click.option("--ids", "show_ids", is_flag=True, help="Show each memory's id.")
+@click.option("--synthesize", is_flag=True, help="Have the LLM provider write it as cited prose.")
+@time_options
 @scope_options
 def brief(task: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Show the rules, the last handoff and what to know before starting."""
-    from forelore.advice.briefs import proactive_context
+    from forelore.advice.briefs import ProactiveContext, proactive_context
+
+    def render(result: ProactiveContext) -> Iterator[str]:
+        yield _styled(result["context_summary"] or result["reason"])
+        for cited in result["citations"] if result["synthesized"] else []:
+            where = cited["provenance"]["citation"] or cited["title"] or cited["id"]
+            yield dim(f"[{cited['n']}] {one_line(where)}")
+        _remark(result.get("synthesis_note", ""))
 
     text, mode = text_argument(" ".join(task)), "full" if as_json else "compact"
     result = in_project(
         proactive_context, task=text, response_mode=mode, new=True, in_package=True, **options
     )
-    emit(result, as_json, lambda r: _styled(r["context_summary"] or r["reason"]))
+    emit(result, as_json, render)
 
 
 def _styled(context: str) -> str:

@@ -133,6 +133,8 @@ def reindex(as_json: bool) -> None:
                 break
     step["embedded"], step["dropped"] = embedded, dropped
     done = f"Embedded {counted(embedded, 'passage')} of {step['passages']:,} with {step['model']}."
+    if refused := step["refused"]:
+        done += f" The endpoint refused {refused:,}, which can still be found by text."
     emit(step, as_json, lambda _: printable(done))
 
 

@@ -57,7 +57,7 @@ def join(folder: str, workspace: str | None, as_json: bool) -> None:
         key = (
             click.prompt("Key", hide_input=True, err=True)
             if sys.stdin.isatty()
-            else sys.stdin.readline()
+            else sys.stdin.buffer.readline(4096).decode("utf-8-sig", "replace")
         )
     if not key.strip():
         raise ValidationError(

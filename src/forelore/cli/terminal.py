@@ -32,7 +32,9 @@ def read_text(file: IO[bytes], most_bytes: int) -> str:
     if len(data) > most_bytes:
         raise ValidationError(f"The input is over the limit of {most_bytes:,} bytes.")
     try:
-        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+        # Windows PowerShell writes UTF-16, with a mark.
+        encoding = "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        return io.TextIOWrapper(io.BytesIO(data), encoding).read()
     except UnicodeDecodeError as error:
         raise ValidationError("The input is not UTF-8 text. Save it as UTF-8.") from error
 

@@ -5,7 +5,8 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from forelore.errors import ValidationError
+from forelore import parts
+from forelore.errors import UnavailableError, ValidationError
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -72,7 +73,15 @@ def language_of(path: str) -> str | None:
 def graph_language(path: str) -> str | None:
     """The file's language, if the graph covers it."""
     language = language_of(path)
-    return language if language and GRAMMARS[language].queries else None
+    return language if language and GRAMMARS[language].queries and not lack_of(language) else None
+
+
+@functools.cache
+def lack_of(language: str | None) -> str:
+    """The module that it would take to parse the language, if that is not installed."""
+    own = language and f"tree_sitter_{GRAMMARS[language].loader.partition('.')[0]}"
+    needed = ("tree_sitter", own) if own else ()
+    return next((module for module in needed if not parts.is_installed(module)), "")
 
 
 @functools.lru_cache(maxsize=20_000)
@@ -87,6 +96,8 @@ def language_named(given: str) -> str:
     known = [language for language, row in GRAMMARS.items() if row.queries]
     if name not in known:
         raise ValidationError(f"The graph has no language {given[:50]!r}. Use: {', '.join(known)}.")
+    if module := lack_of(name):
+        raise UnavailableError(f"{name} cannot be parsed: {parts.why_missing(module)}.")
     return name
 
 

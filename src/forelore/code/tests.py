@@ -11,7 +11,7 @@ from typing import Any
 
 import apsw
 
-from forelore.code.grammars import language_of
+from forelore.code.grammars import lack_of, language_of
 from forelore.code.intents import LANGUAGES, Intent, intents_of
 from forelore.code.paths import Name, name_of
 from forelore.code.usage import Helper, Usage, usage_of
@@ -52,7 +52,12 @@ class Intents:
         language = language_of(path)
         source = read_source(self.root, path) if language in LANGUAGES else b""
         # Any Rust file may hold tests, and most do not.
-        if not language or not source or (language == "rust" and b"test" not in source):
+        if (
+            not language
+            or not source
+            or lack_of(language)
+            or (language == "rust" and b"test" not in source)
+        ):
             return None
         content = hashlib.sha256(f"{parse.__name__} {language}".encode() + source).digest()
         query = "SELECT intents FROM intents WHERE content = ?"

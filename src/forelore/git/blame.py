@@ -1,6 +1,5 @@
 """Which commits last wrote some lines."""
 
-import os
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -53,7 +52,7 @@ def blame(
     entries = _ENTRY.findall(output)
     older = {entry[0] for entry in entries if b"\nboundary\n" in b"\n" + entry[4]}
     return [
-        Origin(commit.decode(), os.fsdecode(name), int(there), int(here), int(size))
+        Origin(commit.decode(), git.decoded(name), int(there), int(here), int(size))
         for commit, there, here, size, _, name in entries
         if commit not in older
     ]

@@ -100,7 +100,7 @@ def open_in_memory(schema: str) -> apsw.Connection:
 
 
 def discard(path: Path | str) -> None:
-    """Delete a damaged cache, which must be closed."""
+    """Delete a damaged cache, which must be closed. Windows refuses while another has it open."""
     for suffix in ("", "-wal", "-shm"):
         Path(f"{path}{suffix}").unlink(missing_ok=True)
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from forelore import git
+from forelore import git, platforms
 from forelore.errors import NotFoundError, ValidationError
 from forelore.limits import MAX_PATH
 
@@ -42,10 +42,10 @@ class Checkout(NamedTuple):
         path = Path(os.path.normpath(self.root / spelled))
         if not path.is_relative_to(self.root):
             # The root may have been reached through a link, as /tmp is on macOS.
-            path = path.parent.resolve() / path.name
+            path = platforms.resolved(path.parent) / path.name
         if not path.is_relative_to(self.root):
             raise ValidationError(f"{given} is outside the repository at {self.root}.")
-        return path.relative_to(self.root).as_posix()
+        return platforms.as_listed(self.root, path.relative_to(self.root).as_posix())
 
 
 def holder(start: Path) -> Path | None:
@@ -59,7 +59,7 @@ def find_checkout(start: Path) -> Checkout | None:
     The folder of a bare repository stands for its main worktree.
     """
     # Looking first spares a git process outside repositories, and works where git is missing.
-    if not (top := holder(start := start.resolve())) or _is_beside_dotfiles(start, top):
+    if not (top := holder(start := platforms.resolved(start))) or _is_beside_dotfiles(start, top):
         return None
     own, common = git_dirs(top)
     stamp = tuple(map(_stamp, (own / "config.worktree", common / "config")))
@@ -134,9 +134,9 @@ def _ask_git(top: Path) -> Checkout:
     places = ("rev-parse", "--show-toplevel", "--git-common-dir")
     if found := git.text(top, *places, "--verify", "--quiet", "HEAD"):
         root, common, head = found.split("\n")
-        return Checkout(Path(root).resolve(), (top / common).resolve(), head)
-    root, common = os.fsdecode(git.run(top, *places)).removesuffix("\n").split("\n")
-    return Checkout(Path(root).resolve(), (top / common).resolve(), None)
+        return Checkout(platforms.resolved(Path(root)), (top / common).resolve(), head)
+    root, common = git.decoded(git.run(top, *places)).removesuffix("\n").split("\n")
+    return Checkout(platforms.resolved(Path(root)), (top / common).resolve(), None)
 
 
 def _refused(top: Path, common: Path, cause: str) -> Checkout:
@@ -165,14 +165,14 @@ def _loose_head(own: Path, common: Path) -> str | None:
 def first_line(path: Path) -> str:
     try:
         with path.open("rb") as file:
-            return os.fsdecode(file.readline(4096)).strip()
+            return git.decoded(file.readline(4096)).strip()
     except (OSError, ValueError):
         return ""
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
+def _stamp(path: Path) -> tuple[int, float] | None:
     try:
         status = path.stat()
     except OSError:
         return None
-    return status.st_ino, status.st_ctime_ns
+    return status.st_ino, platforms.changed_at(status)

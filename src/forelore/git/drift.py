@@ -6,7 +6,6 @@ git brought: by a pull, a merge or the like, or out of an earlier stash. Where n
 as in a worktree that is entered later, the files' own times stand in for it.
 """
 
-import os
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
@@ -17,6 +16,7 @@ from forelore import git
 from forelore.git import changes, files, reflog
 from forelore.git.checkout import Checkout, git_dirs
 from forelore.git.projects import members
+from forelore.platforms import changed_at
 
 _MOST_HASHED = 20_000_000
 """Bytes of uncommitted files. The rest are told apart by size and time alone."""
@@ -52,7 +52,7 @@ def view(checkout: Checkout, moment: float) -> Tree:
     for path in sorted(paths, key=lambda path: paths[path] == "?"):
         status = tree.status(path)
         room -= min(status.st_size + 20_000, files.MAX_BYTES) if status else 0
-        late = status and moment < status.st_ctime <= time.time()
+        late = status and moment < changed_at(status) <= time.time()
         marks[path] = _UNKNOWN if late else _mark(tree, path, hashed=room > 0)
     return Tree(checkout.head, marks, time.monotonic() - began, logged, stashes)
 
@@ -162,8 +162,7 @@ def _written(tree: files.WorkTree, path: str, moment: float) -> bool:
     while path and tree.status(path) is None:
         path = path.rpartition("/")[0]
     status = tree.status(path)
-    # Windows keeps the time of creation in the place of the last change.
-    return bool(status and (status.st_mtime if os.name == "nt" else status.st_ctime) >= moment)
+    return bool(status and changed_at(status) >= moment)
 
 
 def _mark(tree: files.WorkTree, path: str, *, hashed: bool) -> tuple[str, str]:

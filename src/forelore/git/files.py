@@ -156,7 +156,7 @@ def read_objects(checkout: Checkout, specs: list[str]) -> list[bytes | None]:
     """The blobs that ids or `commit:path` name; `None` for what git does not have."""
     if checkout.common_dir is None or not specs:
         return [None] * len(specs)
-    asked = b"".join(b"%b\n" % os.fsencode("?" if "\n" in spec else spec) for spec in specs)
+    asked = b"".join(b"%b\n" % git.encoded("?" if "\n" in spec else spec) for spec in specs)
     try:
         output = git.run(checkout.root, "cat-file", "--batch", stdin=asked)
     except git.GitError:
@@ -200,7 +200,7 @@ def holders(
             checkout.root, *arguments, stdin=patterns, seconds=seconds
         )
         for row in set(output.split(b"\n")[:-1]) if finished else ():
-            path, _, word = os.fsdecode(row).partition("\0")
+            path, _, word = git.decoded(row).partition("\0")
             found.setdefault(word, set()).add(path.removeprefix(f"{commit}:"))
     return found
 

@@ -10,7 +10,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict
 
-from forelore import git
+from forelore import git, platforms
 from forelore.git.checkout import Checkout, git_dirs
 from forelore.limits import MAX_NAME
 
@@ -48,7 +48,7 @@ def sight(checkout: Checkout, machine: str) -> Sighting:
     root = common.parent if held else checkout.root
     url = _remote_url(common, _modified(common / "config")) if git_dir else ""
     remote = normal_remote(url)
-    folder = url.removeprefix("file://") if not remote else ""
+    folder = re.sub("^file://(?:/(?=[A-Za-z]:))?", "", url) if not remote else ""
     return {
         "machine": machine,
         "git_dir": storable(common),
@@ -83,6 +83,8 @@ def birth_of(folder: Path) -> str:
     except OSError:
         return ""
     born = _linux_birth(folder) if sys.platform == "linux" else getattr(status, "st_birthtime", 0)
+    if platforms.IS_WINDOWS:
+        born = born or status.st_ctime  # Its name there before Python 3.12.
     return f"{status.st_ino}-{born:.6f}" if born else ""
 
 

@@ -104,7 +104,7 @@ def _generated(checkout: Checkout, paths: list[str]) -> set[str]:
     # Most repositories mark nothing, and looking spares them a git process.
     if not any("linguist-" in _read(file) for file in files):
         return set()
-    names = b"".join(os.fsencode(path) + b"\0" for path in paths)
+    names = b"".join(git.encoded(path) + b"\0" for path in paths)
     marks = ("linguist-generated", "linguist-vendored")
     found = git.fields(git.run(checkout.root, "check-attr", "--stdin", "-z", *marks, stdin=names))
     pairs = zip(found[::3], found[2::3], strict=True)

@@ -44,7 +44,7 @@ def parse(record: bytes) -> Commit:
 def parse_changes(output: bytes) -> list[Change]:
     """Read `--name-status -z`."""
     changes = []
-    words = iter(os.fsdecode(output).split("\0"))
+    words = iter(git.decoded(output).split("\0"))
     for status in words:
         if status:
             earlier = next(words) if status[0] in "RC" else ""

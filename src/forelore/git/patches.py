@@ -1,7 +1,6 @@
 """What a change or a commit did to a file, line by line."""
 
 import codecs
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -62,6 +61,7 @@ def of_change(
     # compares all of them in the time of a status.
     index = git_dirs(root)[0] / "index"
     is_large = after is None and index.is_file() and index.stat().st_size > LARGE_INDEX
+    is_large = is_large or len(" ".join(paths)) > git.LONGEST_LINE
     arguments = ("diff", *_PLAIN, "-U0", "-M", *sides, "--", *(() if is_large else paths))
     try:
         found = _files(git.run_briefly(root, *arguments, seconds=seconds)[0]) if paths else ()
@@ -112,7 +112,7 @@ def _files(patch: bytes) -> Iterator[tuple[str, list[Hunk]]]:
             name = codecs.escape_decode(names[0][1:-1])[0] if names[0][:1] == b'"' else names[0]
             rows = (b"@@ " + body).split(b"\n", MOST_LINES)[:MOST_LINES]
             hunks = _hunks([row[:_LONGEST_LINE].decode(errors="replace") for row in rows])
-            yield os.fsdecode(name)[2:], hunks
+            yield git.decoded(name)[2:], hunks
 
 
 def _hunks(rows: list[str]) -> list[Hunk]:

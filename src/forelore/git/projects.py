@@ -68,7 +68,8 @@ def _shared() -> set[Path]:
     import tempfile
 
     home = Path.home().resolve()
-    return {home, *home.parents, Path(tempfile.gettempdir()).resolve()}
+    # On macOS each user has a temporary folder besides /tmp.
+    return {home, *home.parents, *(Path(one).resolve() for one in (tempfile.gettempdir(), "/tmp"))}
 
 
 def _submodules(root: Path, depth: int) -> Iterator[Path]:

@@ -95,7 +95,7 @@ class _Hook:
     def _hand_over(self, request: object, ancestors: list[str]) -> bool:
         who, asked = relay.identity(), 0
         for path, own in relay.servers(who, ancestors):
-            connection = _socket.socket(_socket.AF_UNIX)
+            connection = _socket.socket(relay.FAMILY)
             try:
                 if self._ask(connection, path, (who, own), request):
                     return True

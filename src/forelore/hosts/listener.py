@@ -30,11 +30,12 @@ def listen(answerer: Answerer) -> Path | None:
     """Returns the socket. Where none can be had, hooks work by themselves."""
     if not (relay.IS_POSSIBLE and (folder := relay.folder(make=True))):
         return None
-    server = socket.socket(socket.AF_UNIX)
+    server = socket.socket(relay.FAMILY)
     try:
         path = Path(folder, relay.own_name())
         # A hook takes a socket that is not listening yet for a dead one.
-        server.bind(unready := f"{folder}/{os.getpid()}")
+        Path(unready := f"{folder}/{os.getpid()}").unlink(missing_ok=True)
+        server.bind(unready)
         os.chmod(unready, 0o600)  # noqa: PTH101
         server.listen()
         Path(unready).replace(path)
@@ -49,7 +50,7 @@ def sweep() -> None:
     """Remove the sockets of servers that were killed."""
     folder = relay.folder() if relay.IS_POSSIBLE else None
     for path in Path(folder).glob("*-*") if folder else ():
-        with suppress(OSError), socket.socket(socket.AF_UNIX) as trial:
+        with suppress(OSError), socket.socket(relay.FAMILY) as trial:
             trial.settimeout(0.1)
             try:
                 trial.connect(str(path))

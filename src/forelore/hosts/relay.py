@@ -11,6 +11,7 @@ Every hook imports this module, so it imports only what the interpreter has buil
 import marshal
 import os
 import stat
+import sys
 import zlib
 
 from forelore.locations import PACKAGE, absolute, chosen_paths
@@ -24,21 +25,26 @@ if TYPE_CHECKING:
 DEADLINE = 4.0
 MAX_PAYLOAD = 64_000_000
 """A payload carries the tool's result, which may be a whole file."""
-IS_POSSIBLE = os.name == "posix"
+if sys.platform == "win32":
+    IS_POSSIBLE, FAMILY, _USER = False, 0, 0  # Python has no such sockets there.
+else:
+    from _socket import AF_UNIX
+
+    IS_POSSIBLE, FAMILY, _USER = True, AF_UNIX, os.getuid()
 _ANCESTORS = 6
 
 
 def folder(*, make: bool = False) -> str | None:
     """Only if it is this user's alone. Hosts give servers and hooks different variables, and a
     socket's path is limited to about 100 bytes, so it is a fixed one."""
-    path = f"/tmp/forelore-{os.getuid()}"
+    path = f"/tmp/forelore-{_USER}"
     try:
         if make:
             os.makedirs(path, 0o700, exist_ok=True)
         status = os.lstat(path)
     except OSError:
         return None
-    private = status.st_uid == os.getuid() and not status.st_mode & 0o077
+    private = status.st_uid == _USER and not status.st_mode & 0o077
     return path if private and stat.S_ISDIR(status.st_mode) else None
 
 

@@ -194,7 +194,8 @@ class Cache:
             except (apsw.CorruptError, apsw.NotADBError) as error:
                 self._db.close()
                 self._inode = -1
-                discard(self.path)
+                with suppress(OSError):
+                    discard(self.path)
                 raise UnavailableError(
                     "A cache was damaged and has been reset. Try again."
                 ) from error

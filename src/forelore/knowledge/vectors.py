@@ -23,6 +23,7 @@ from forelore.knowledge.passages import Passage
 from forelore.knowledge.search import parts_of
 from forelore.knowledge.views import View
 from forelore.models.embedder import Embedding
+from forelore.models.pace import in_bulk
 from forelore.search import index, vectors
 from forelore.search.matches import ABSENT, HELD
 from forelore.store.search_index import Vectors
@@ -36,6 +37,7 @@ _LINKS = re.compile(r"\(\[[^\]\n]{0,60}\]\([^)\n]*\)\)|\]\([^)\s]*\)|https?://\S
 _MARKUP = re.compile(r":\w+:(?=`)|[`*\[]|^[ \t]*\.\. [\w:-]+::", re.MULTILINE)
 
 
+@in_bulk()
 def backfill(
     ctx: Context,
     view: View,
@@ -168,8 +170,8 @@ def _stored(
 
 def _make(ctx: Context, space: str, passages: Sequence[Passage]) -> dict[int, Vectors]:
     made_in, made, _ = index.embed_texts(ctx, [_embedded_text(one) for one in passages])
-    numbers = (one.number for one in passages)
-    return dict(zip(numbers, made, strict=True)) if made_in == space else {}
+    pairs = zip(passages, made, strict=True) if made_in == space else ()
+    return {passage.number: one for passage, one in pairs if one}
 
 
 def _keep(view: View, space: str, made: dict[int, Vectors]) -> None:

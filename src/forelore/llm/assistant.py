@@ -8,12 +8,13 @@ from typing import Annotated, Any, Literal, NamedTuple, cast
 
 from typing_extensions import TypedDict
 
+from forelore import atomic
 from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.guards import secrets
 from forelore.limits import Between
-from forelore.llm import client
-from forelore.llm.providers import PROVIDERS, endpoint
+from forelore.llm.providers import PROVIDERS, Endpoint, Manner, endpoint
+from forelore.llm.replies import LlmError
 from forelore.operation import operation
 from forelore.settings import Settings
 from forelore.text import shorten
@@ -78,17 +79,21 @@ def consult(ctx: Context, feature: str, instructions: str, data: Any, shape: typ
 
     The caller leaves out sensitive memories. Anything like a credential is redacted here.
     """
+    if ctx.caller.unasked:
+        return Consulted(None, "off", "a hook never calls an LLM")
     try:
         target = endpoint(ctx.settings)
     except UnavailableError as error:
         return Consulted(None, "off", str(error))
-    started, reply = time.monotonic(), client.Completion(None, 0, 0)
+    from forelore.llm.client import Call
+
+    started, manners = time.monotonic(), ctx.once(_manners)
+    call = Call(target, manners.get(target, Manner()))
     try:
-        reply = client.complete(
-            target, instructions, secrets.screen_json(feature, data, redacting=True), shape
-        )
-        consulted = Consulted(reply.value, "ok")
-    except client.LlmError as error:
+        screened = secrets.screen_json(feature, data, redacting=True)
+        consulted = Consulted(call.complete(instructions, screened, shape), "ok")
+        manners[target] = call.manner
+    except LlmError as error:
         consulted = Consulted(None, error.outcome, str(error))
     _log(
         ctx.settings,
@@ -99,8 +104,8 @@ def consult(ctx: Context, feature: str, instructions: str, data: Any, shape: typ
             "model": shorten(secrets.redact(target.model), 200),
             "outcome": consulted.outcome,
             "milliseconds": round(1000 * (time.monotonic() - started)),
-            "input_tokens": reply.input_tokens,
-            "output_tokens": reply.output_tokens,
+            "input_tokens": call.tokens[0],
+            "output_tokens": call.tokens[1],
         },
     )
     return consulted
@@ -147,13 +152,17 @@ def llm_activity(ctx: Context, *, limit: Annotated[int, Between(1, 1_000)] = 100
     return {"entries": _entries(ctx.settings)[:limit]}
 
 
+def _manners(_: Context) -> dict[Endpoint, Manner]:
+    """What each model has taken, so that it is not sent what it refuses at every call."""
+    return {}
+
+
 def _log(settings: Settings, entry: LogEntry) -> None:
     """A log that cannot be written must not cost the caller its answer."""
     older, current = _files(settings)
     with suppress(OSError):
         current.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with current.open("a", encoding="utf-8") as file:
-            file.write(json.dumps(entry) + "\n")
+        atomic.append(current, f"{json.dumps(entry)}\n".encode())
         if current.stat().st_size > _MOST_BYTES:
             current.replace(older)
 

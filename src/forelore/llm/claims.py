@@ -80,7 +80,9 @@ def claims_from(
     data = {"sources": shown} | ({"question": question} if question else {})
     reply = consult(ctx, feature, task + _CITING, data, _ClaimsReply)
     if reply.value is None:
-        return Claims([], problem=reply.problem, failed=True)
+        return Claims(
+            [], problem=reply.problem, failed=reply.outcome not in ("cut_off", "declined")
+        )
     texts = {n: f"{day(m['valid_from'])} {m['title']}\n{text}" for n, (m, text) in sources.items()}
     offered, kept = reply.value["claims"], {}
     for claim in offered[:_MOST_CLAIMS]:

@@ -9,7 +9,7 @@ from forelore.settings import Settings
 DEFAULT_SECONDS = 30.0
 
 # Reasoning counts towards this limit, so it is far above what any reply needs.
-_MOST_TOKENS = 4_096
+DEFAULT_TOKENS = 4_096
 
 
 class Provider(NamedTuple):
@@ -17,13 +17,32 @@ class Provider(NamedTuple):
     url: str
     needs_key: bool = True
     dialect: Literal["openai", "anthropic", "cohere"] = "openai"
-    limit_field: str = "max_tokens"
+    limit_fields: tuple[str, ...] = ("max_tokens", "max_completion_tokens", "")
+    """The names for the limit of tokens, in the order in which they are tried. Empty is none."""
+
+
+class Manner(NamedTuple):
+    """How a model is asked. Each refuses other parts of the protocol."""
+
+    schema: bool = True
+    system: bool = True
+    limit: int = 0
+    """A place in `limit_fields`."""
 
 
 PROVIDERS = {
-    "openai": Provider("OpenAI", "https://api.openai.com/v1", limit_field="max_completion_tokens"),
+    "openai": Provider(
+        "OpenAI",
+        "https://api.openai.com/v1",
+        limit_fields=("max_completion_tokens", "max_tokens", ""),
+    ),
     # Its OpenAI-compatible endpoint ignores `response_format`, so it gets its own protocol.
-    "anthropic": Provider("Anthropic", "https://api.anthropic.com/v1", dialect="anthropic"),
+    "anthropic": Provider(
+        "Anthropic",
+        "https://api.anthropic.com/v1",
+        dialect="anthropic",
+        limit_fields=("max_tokens",),
+    ),
     "google": Provider("Google", "https://generativelanguage.googleapis.com/v1beta/openai"),
     "openrouter": Provider("OpenRouter", "https://openrouter.ai/api/v1"),
     "ollama": Provider("Ollama", "http://localhost:11434/v1", needs_key=False),
@@ -39,6 +58,7 @@ class Endpoint(NamedTuple):
     url: str
     key: str
     seconds: float
+    tokens: int
 
     def __repr__(self) -> str:
         return f"Endpoint({self.name}, {self.model})"
@@ -54,26 +74,22 @@ class Endpoint(NamedTuple):
             return {"x-api-key": self.key, "anthropic-version": "2023-06-01"}
         return {"Authorization": f"Bearer {self.key}"} if self.key else {}
 
-    def body(self, system: str, user: str, schema: dict[str, Any] | None) -> dict[str, Any]:
+    def body(self, system: str, user: str, schema: Any, manner: Manner) -> dict[str, Any]:
         """No temperature is set, since reasoning models refuse one."""
-        body: dict[str, Any] = {"model": self.model, self.provider.limit_field: _MOST_TOKENS}
-        asked = {"role": "user", "content": user}
+        body: dict[str, Any] = {"model": self.model}
+        if limit := self.provider.limit_fields[manner.limit]:
+            body[limit] = self.tokens
+        asked = {"role": "user", "content": user if manner.system else f"{system}\n\n{user}"}
         if self.provider.dialect == "anthropic":
             wish = {"output_config": {"format": {"type": "json_schema", "schema": schema}}}
-            return body | {"system": system, "messages": [asked]} | (wish if schema else {})
-        body["messages"] = [{"role": "system", "content": system}, asked]
-        if schema and self.provider.dialect == "cohere":
+            return body | {"system": system, "messages": [asked]} | (wish if manner.schema else {})
+        body["messages"] = [{"role": "system", "content": system}] * manner.system + [asked]
+        if manner.schema and self.provider.dialect == "cohere":
             body["response_format"] = {"type": "json_object", "schema": schema}
-        elif schema:
+        elif manner.schema:
             named = {"name": "reply", "strict": True, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": named}
         return body
-
-    def text_of(self, reply: Any) -> str:
-        if self.provider.dialect == "anthropic":
-            return "".join(part["text"] for part in reply["content"] if part["type"] == "text")
-        text: str = reply["choices"][0]["message"]["content"]
-        return text
 
 
 def endpoint(settings: Settings) -> Endpoint:
@@ -91,7 +107,8 @@ def endpoint(settings: Settings) -> Endpoint:
     if not (key.isascii() and key.isprintable()):
         raise UnavailableError("FORELORE_LLM_API_KEY has characters that no key has")
     url = _url(settings.get("LLM_URL").strip() or provider.url)
-    return Endpoint(name, provider, model, url, key, _seconds(settings.get("LLM_TIMEOUT")))
+    limits = _seconds(settings.get("LLM_TIMEOUT")), _tokens(settings.get("LLM_MAX_TOKENS"))
+    return Endpoint(name, provider, model, url, key, *limits)
 
 
 def _url(given: str) -> str:
@@ -107,6 +124,16 @@ def _url(given: str) -> str:
             "FORELORE_LLM_URL must be an http:// or https:// address, without a password or a query"
         )
     return url._replace(path=url.path or "/v1", fragment="").geturl()
+
+
+def _tokens(given: str) -> int:
+    try:
+        tokens = int(given.strip().replace(",", "") or DEFAULT_TOKENS)
+    except ValueError:
+        tokens = 0
+    if not 0 < tokens <= 200_000:
+        raise UnavailableError("FORELORE_LLM_MAX_TOKENS must be a whole number, up to 200,000")
+    return tokens
 
 
 def _seconds(given: str) -> float:

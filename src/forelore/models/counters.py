@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
+from forelore import parts
 from forelore.errors import ValidationError
 
 DEFAULT_ENCODING = "cl100k_base"
@@ -16,9 +17,17 @@ class Counter(NamedTuple):
 
 
 def count_tokens(text: str, encoding: str = DEFAULT_ENCODING) -> int:
+    """Without the tokenizer it is a bound, so that a budget is still kept."""
+    if not text or not _has_tokenizer():
+        return byte_length(text)
     import toktok
 
-    return int(toktok.batch_count([text], encoding, threads=1)[0]) if text else 0
+    return int(toktok.batch_count([text], encoding, threads=1)[0])
+
+
+@functools.cache
+def _has_tokenizer() -> bool:
+    return parts.loads("toktok")
 
 
 def byte_length(text: str) -> int:
@@ -31,7 +40,8 @@ def named_counter(encoding: str) -> Counter:
         raise ValidationError(
             f"FORELORE_TOKENIZER is {encoding!r}. Choose one of: {', '.join(ENCODINGS)}."
         )
-    return Counter(encoding, functools.partial(count_tokens, encoding=encoding))
+    name = encoding if _has_tokenizer() else f"{encoding}.bound"
+    return Counter(name, functools.partial(count_tokens, encoding=encoding))
 
 
 def custom_counter(function: Callable[[str], int]) -> Counter:

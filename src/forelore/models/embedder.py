@@ -18,7 +18,12 @@ class Embedding(NamedTuple):
     spans: Sequence[tuple[int, int]]
     """Where each token stands in the text."""
     readable: bool = True
-    """False if most of the text is in a script that the model does not know."""
+    """False if most of the text is in a script that the model does not know, or it was refused."""
+
+    @property
+    def is_refused(self) -> bool:
+        """An endpoint would not take the text, so `sentence` is all zeros."""
+        return not (self.readable or self.sentence.any())
 
 
 class Embedder(Protocol):

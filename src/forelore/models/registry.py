@@ -3,11 +3,11 @@
 import contextlib
 import threading
 import time
+import zlib
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Generic, TypeVar
 
-from forelore import atomic
+from forelore import atomic, parts
 from forelore.errors import UnavailableError
 from forelore.models import files
 from forelore.settings import Settings
@@ -35,9 +35,14 @@ class Slot(Generic[Model]):
         self.name = name
         self.reason = ""
         self.model: Model | None = None
-        self._revision = revision
+        self.is_stand_in = False
+        """Whether the model is what was in the cache, for want of the one that is asked for."""
+        self._revision = revision.strip()
         self._load = load
-        self._failed = settings.cache_dir / "failed-download"
+        self._failed = (
+            settings.cache_dir
+            / f"failed-download-{zlib.crc32(ascii((name, revision)).encode()):08x}"
+        )
         self._loading = threading.Lock()
         self._downloading = threading.Lock()
         self._retry_at = 0.0
@@ -45,7 +50,7 @@ class Slot(Generic[Model]):
     def get(self, *, download: bool = True) -> Model | None:
         if not self.name or time.monotonic() < self._retry_at:
             return None
-        if self.model is None:
+        if self.model is None or (download and self.is_stand_in):
             try:
                 self._open(download)
             except UnavailableError as error:
@@ -62,16 +67,22 @@ class Slot(Generic[Model]):
             self._failed.unlink()
 
     def _open(self, download: bool) -> None:
-        if not find_spec("onnxruntime"):
-            raise UnavailableError(
-                "onnxruntime is not installed; it comes with Forelore up to Python 3.14"
-            )
+        if not parts.is_installed("onnxruntime"):
+            raise UnavailableError(parts.why_missing("onnxruntime"))
         found = files.find(self.name, self._revision)
-        if found is None and (reason := files.why_not_downloadable(self.name)):
-            raise UnavailableError(reason)
-        if found := found or self._download(download):
+        earlier = None if found else files.stand_in(self.name, self._revision)
+        try:
+            if found is None and (reason := files.why_not_downloadable(self.name)):
+                raise UnavailableError(reason)
+            found = found or self._download(download)
+        except UnavailableError:
+            if not earlier:
+                raise
+        if usable := found or earlier:
+            if not parts.loads("onnxruntime"):
+                raise UnavailableError(parts.why_missing("onnxruntime"))
             with self._loading:
-                self.model, self.reason = self._load(found), ""
+                self.model, self.reason, self.is_stand_in = self._load(usable), "", not found
 
     def _download(self, allowed: bool) -> files.ModelFiles | None:
         if not allowed or not self._downloading.acquire(blocking=False):
@@ -84,7 +95,7 @@ class Slot(Generic[Model]):
                 return files.download(self.name, self._revision)
             except UnavailableError:
                 with contextlib.suppress(UnavailableError):
-                    atomic.write(self._failed, self.name, durable=False)
+                    atomic.write(self._failed, b"", durable=False)
                 raise
         finally:
             self._downloading.release()
@@ -92,8 +103,7 @@ class Slot(Generic[Model]):
     def _refuse_after_failure(self) -> None:
         """Without this, every command on an offline machine would wait for the network."""
         with contextlib.suppress(OSError):
-            recent = time.time() - self._failed.stat().st_mtime < DOWNLOAD_RETRY_SECONDS
-            if recent and self._failed.read_text(encoding="utf-8") == self.name:
+            if abs(time.time() - self._failed.stat().st_mtime) < DOWNLOAD_RETRY_SECONDS:
                 raise UnavailableError(
                     f"{self.name} could not be downloaded; 'forelore reindex' tries again"
                 )
@@ -135,6 +145,9 @@ class Models:
             except UnavailableError as error:
                 self.embedding.fail(str(error))
             else:
+                if query and embeddings[0].is_refused:
+                    self.embedding.reason = "the embeddings endpoint refused the query"
+                    return "", []
                 self.embedding.reason = ""
                 # The width is part of the space, in case a server changes it unannounced.
                 return f"{embedder.space}/{len(embeddings[0].sentence)}", embeddings

@@ -1,7 +1,6 @@
 """`grounded_recall`: an answer made of cited memories, or a refusal to answer."""
 
-from collections.abc import Sequence
-from typing import Annotated, NamedTuple, NotRequired
+from typing import Annotated, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -18,16 +17,14 @@ from forelore.limits import (
     Name,
     RepoName,
 )
-from forelore.llm.claims import Evidence, claims_from
-from forelore.memory.anchors import describe
 from forelore.operation import operation
 from forelore.recall import delivery, packer
 from forelore.recall.budget import meter
 from forelore.recall.query import Count, Query, TypeLimits, Types
 from forelore.recall.results import Condition, Diagnostics, RecalledMemory, ResponseMode, Usage
 from forelore.recall.selection import NOTHING
+from forelore.recall.synthesis import OVER_BUDGET, synthesis
 from forelore.records import AnchorState, Provenance, When
-from forelore.text import counted
 
 MIN_SUPPORT = 0.25
 
@@ -66,12 +63,6 @@ class Answer(Condition):
     usage: Usage
     receipt: NotRequired[Receipt]
     diagnostics: NotRequired[Diagnostics]
-
-
-class Synthesis(NamedTuple):
-    text: str
-    """Empty where the evidence itself has to serve."""
-    note: str
 
 
 @operation("read", reads_files=True, words="ask question answer cite citation evidence abstain")
@@ -135,7 +126,9 @@ def grounded_recall(
         reason = ranking["note"] or NOTHING
     prose, note = "", None
     if synthesize and citations:
-        prose, note = _synthesis(ctx, query, evidence, packed, asked.budget)
+        prose, note, _ = synthesis(ctx, "synthesis", _TASK, query, evidence, packed)
+        if prose and meter(ctx).counter.count(prose) > asked.budget:
+            prose, note = "", OVER_BUDGET
     result: Answer = {
         "query": query,
         "answer": prose or packed.context,
@@ -159,32 +152,6 @@ def grounded_recall(
     if "diagnostics" in ranking:
         result["diagnostics"] = ranking["diagnostics"]
     return result
-
-
-def _synthesis(
-    ctx: Context,
-    question: str,
-    evidence: Sequence[RecalledMemory],
-    packed: packer.Packed,
-    budget: int,
-) -> Synthesis:
-    by_id = {memory["id"]: memory for memory in evidence}
-    quoted = zip(packed.sources, packed.texts, strict=True)
-    sources = {source["n"]: Evidence(by_id[source["id"]], text) for source, text in quoted}
-    claims = claims_from(ctx, "synthesis", _TASK, sources, question)
-    if not claims.kept:
-        return Synthesis("", f"Not synthesized: {claims.problem}.")
-    lines = [f"{claim.text} {''.join(f'[{n}]' for n in claim.sources)}" for claim in claims.kept]
-    # The prose must not hide what the evidence would have warned of.
-    for n in sorted({n for claim in claims.kept for n in claim.sources}):
-        memory = sources[n].memory
-        warnings = [*filter(None, map(describe, memory["anchors"]))]
-        warnings += ["is disputed by another memory"] if memory["conflict_with"] else []
-        lines += [f"Note: [{n}] {warning}" for warning in warnings]
-    if meter(ctx).counter.count(text := "\n".join(lines)) > budget:
-        return Synthesis("", "Not synthesized: the LLM's answer is over the token budget.")
-    dropped = f"Dropped {counted(claims.dropped, 'claim')} without a valid citation."
-    return Synthesis(text, dropped if claims.dropped else "")
 
 
 def _citations(evidence: list[RecalledMemory], packed: packer.Packed, full: bool) -> list[Citation]:

@@ -217,8 +217,9 @@ def look_up(
 
 def surroundings(ctx: Context, query: Query, found: Found, outlook: Outlook) -> Surroundings:
     if query.form in ("brief", "list"):
+        outlook = outlook.back_to(query.times.moment)
         rules = lessons.rules(outlook.captured) if outlook.captured else []
-        rules = unshared(ctx, outlook.checkout, rules)
+        rules = unshared(ctx, outlook.checkout, rules, query.times)
         return Surroundings(*choose_handoff(found["stints"], outlook), rules)
     if not (query.conversations and (found["stints"] or outlook.captured)):
         return Surroundings({}, [], [])
@@ -398,7 +399,7 @@ def _search(ctx: Context, query: Query, members: list[str]) -> Found:
     if query.form in ("brief", "list"):
         found["memories"] = selection.worth_knowing(ctx, query, view)
         own = read_view(ctx, Place(place.workspace, place.repo))
-        found["stints"] = offered(ctx, own, query.line)
+        found["stints"] = offered(ctx, own, query.line, query.times.moment)
     # A hook asks at every prompt, and with nothing to search the model need not be loaded.
     elif not query.unasked or memories.find(ctx.db, view, limit=1):
         found["memories"], found["ranking"] = selection.matches(ctx, query, view)

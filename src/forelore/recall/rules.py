@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from forelore.access.place import NOW, Times
 from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.memory.shared.folder import open_folder
@@ -76,11 +77,13 @@ def shared_rules_text(rules: Sequence[Memory], fits: Callable[[str], bool]) -> t
     return text, shown
 
 
-def unshared(ctx: Context, project: Checkout | None, rules: list[Rule]) -> list[Rule]:
+def unshared(
+    ctx: Context, project: Checkout | None, rules: list[Rule], times: Times = NOW
+) -> list[Rule]:
     """Without those that a shared note stands for."""
     if not (project and rules):
         return rules
-    with open_folder(ctx, project) as folder:
+    with open_folder(ctx, project, times) as folder:
         return [
             rule
             for rule in rules

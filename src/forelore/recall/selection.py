@@ -1,7 +1,6 @@
 """Which memories a query gets, in what order, and why. This runs where the store is."""
 
 import math
-import time
 from collections import Counter
 from dataclasses import replace
 from typing import TYPE_CHECKING, get_args
@@ -12,6 +11,7 @@ from forelore.recall.results import Arm, Diagnostics, Ranking, RecalledMemory, u
 from forelore.records import Memory, MemoryType, View
 from forelore.search.weights import WEIGHTS
 from forelore.store import memories, search_index
+from forelore.store.visibility import world_time
 from forelore.text import (
     LATEST_TIME,
     counted,
@@ -71,7 +71,7 @@ def worth_knowing(ctx: Context, query: Query, view: View) -> list[RecalledMemory
 
 
 def _key_memories(ctx: Context, query: Query, view: View) -> list[RecalledMemory]:
-    excluded, now = set(query.exclude_ids or ()), time.time()
+    excluded, now = set(query.exclude_ids or ()), world_time(view)
     with ctx.db.snapshot():
         offered = memories.outstanding(
             ctx.db, view, query.k + len(excluded), rules=not query.unasked

@@ -12,6 +12,7 @@ from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.models import files
 from forelore.models.counters import DEFAULT_ENCODING, count_tokens
+from forelore.models.pace import in_bulk
 from forelore.models.registry import Models
 from forelore.search.passages import embedded_text, passages
 from forelore.store import search_index
@@ -58,7 +59,9 @@ def prepare(
     if not embed:
         return Prepared(cut)
     texts = [embedded_text(title, content[part.start : part.stop], keywords) for part in cut]
-    return Prepared(cut, *embed_texts(ctx, texts))
+    space, made, readable = embed_texts(ctx, texts)
+    vectors = list(filter(None, made))
+    return Prepared(cut, space, vectors, readable) if vectors == made else Prepared(cut)
 
 
 def add(ctx: Context, seq: int, prepared: Prepared) -> None:
@@ -66,6 +69,7 @@ def add(ctx: Context, seq: int, prepared: Prepared) -> None:
     search_index.add_vectors(ctx.db, prepared.space, enumerate(prepared.vectors, seq * PER_MEMORY))
 
 
+@in_bulk()
 def backfill(
     ctx: Context,
     progress: Progress | None = None,
@@ -109,7 +113,9 @@ def fill(ctx: Context, space: str, ids: Sequence[int], *, wait: bool = True) -> 
         # A memory may have been erased or retitled while its vector was being made.
         now = {item.passage: item for item in search_index.texts(db, ids)}
         pairs = zip(waiting, vectors, strict=True)
-        kept = [(item.passage, made) for item, made in pairs if now.get(item.passage) == item]
+        kept = [
+            (item.passage, made) for item, made in pairs if made and now.get(item.passage) == item
+        ]
         search_index.add_vectors(db, space, kept, late=True)
     return len(kept)
 
@@ -177,8 +183,9 @@ def awaiting_reason(count: int) -> str:
     return f"passages without a vector: {count:,}; 'forelore reindex' makes them" if count else ""
 
 
-def embed_texts(ctx: Context, texts: Sequence[str]) -> tuple[str, list[Vectors], bool]:
-    vectors: list[Vectors] = []
+def embed_texts(ctx: Context, texts: Sequence[str]) -> tuple[str, list[Vectors | None], bool]:
+    """`None` stands for a text that an endpoint refuses."""
+    vectors: list[Vectors | None] = []
     space, readable = "", True
     # In batches, because a token's full vector is 32 times the size of what is kept of it.
     for at in range(0, len(texts), 32):
@@ -189,7 +196,8 @@ def embed_texts(ctx: Context, texts: Sequence[str]) -> tuple[str, list[Vectors],
         from forelore.search.vectors import encode
 
         space, readable = made_in, readable if at else embeddings[0].readable
-        vectors += map(encode, batch, embeddings)
+        pairs = zip(batch, embeddings, strict=True)
+        vectors += (None if made.is_refused else encode(text, made) for text, made in pairs)
     return space, vectors, readable
 
 

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
+from forelore import atomic
 from forelore.text import session_key
 from forelore.version import __version__
 
@@ -269,9 +270,9 @@ class Journal:
 
     def _append(self, kind: str, **fields: object) -> None:
         self.path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with self.path.open("ab", buffering=0) as file:
-            # The break comes first, so that a line cut short by a crash spoils no other.
-            file.write(b"\n" + json.dumps({"kind": kind, **fields, "at": time.time()}).encode())
+        # The break comes first, so that a line cut short by a crash spoils no other.
+        line = json.dumps({"kind": kind, **fields, "at": time.time()})
+        atomic.append(self.path, f"\n{line}".encode())
         self._read()
 
     def _read(self) -> None:

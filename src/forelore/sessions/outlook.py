@@ -5,6 +5,7 @@ beside the checkout, so the choice is made there.
 """
 
 import functools
+import math
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -85,6 +86,11 @@ class Outlook(NamedTuple):
     captured: Project | None = None
     own_key: str = ""
     """The reader's session, which needs no handoff from itself."""
+    until: float | None = None
+
+    def back_to(self, moment: float | None) -> "Outlook":
+        captured = self.captured and self.captured._replace(until=moment)
+        return self._replace(captured=captured, until=moment)
 
 
 def line_of(ctx: Context, place: Place) -> Line:
@@ -107,14 +113,17 @@ def _is_own_workspace(ctx: Context, place: Place) -> bool:
     return local and destination(ctx, Place(repo=place.repo)).workspace == place.workspace
 
 
-def offered(ctx: Context, view: View, line: Line) -> list[Stint]:
-    found = {one.id: one for one in sessions.for_handoff(ctx.db, view, line.branches, line.package)}
-    return [stints.of_session(one) for one in found.values()]
+def offered(ctx: Context, view: View, line: Line, until: float | None = None) -> list[Stint]:
+    latest = sessions.for_handoff(ctx.db, view, line.branches, line.package, until)
+    found = list({one.id: one for one in latest}.values())
+    if until is not None:
+        found = [stints.as_it_stood(ctx.db, view, one, until) for one in found]
+    return list(map(stints.of_session, found))
 
 
 def choose_handoff(stored: Sequence[Stint], outlook: Outlook) -> tuple[Handoff, list[OtherLine]]:
     """A written handoff comes first, however many sessions have only been captured since."""
-    line, _, own, own_key = outlook
+    line, _, own, own_key, until = outlook
     captured = [stints.outline(one) for one in stints.sittings(own, line)] if own else []
     # The store knows only a session's last line, and of its turns only that they edited files.
     keys, ids = {one["key"] for one in captured}, {one["key"]: one["session_id"] for one in stored}
@@ -137,7 +146,8 @@ def choose_handoff(stored: Sequence[Stint], outlook: Outlook) -> tuple[Handoff, 
         handoff["open_threads"] = list(dict.fromkeys(t for s in still for t in s["open_threads"]))
     if handoff:
         handoff["session_id"] = ids.get(handoff["session_id"], handoff["session_id"])
-    rest = [one for one in every if one not in mine and one["at"] > time.time() - _RECENT]
+    since = min(time.time(), math.inf if until is None else until) - _RECENT
+    rest = [one for one in every if one not in mine and one["at"] > since]
     return handoff, _others(line, rest, is_over, tell)
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from forelore.git.checkout import holder
+from forelore.platforms import from_shell
 
 _LONGEST = 8000
 _MOST_MATCHES = 20
@@ -115,7 +116,7 @@ class Command:
     def _paths(self, word: str, folder: Path) -> list[Path]:
         with suppress(OSError, ValueError, RuntimeError):
             if word and word[0] != "-" and len(word) < 1000:
-                path = Path(os.path.normpath(folder / Path(word).expanduser()))
+                path = Path(os.path.normpath(folder / Path(from_shell(word)).expanduser()))
                 if path.exists():
                     return [path]
                 # Only in the last part, so that no tree is walked.

@@ -1,6 +1,7 @@
 """What each session did on a line of work, whether its agent wrote it down or it was captured."""
 
 import re
+from collections.abc import Collection
 from typing import NotRequired
 
 from typing_extensions import TypedDict
@@ -8,9 +9,12 @@ from typing_extensions import TypedDict
 from forelore.access.lines import ANY_LINE, Line
 from forelore.capture.dialogue import prose, threads
 from forelore.capture.recorder import HANDOFF_WEIGHT
+from forelore.records import View
+from forelore.store import receipts
 from forelore.store.captured import exchanges, lessons
 from forelore.store.captured.exchanges import Exchange, Sitting
 from forelore.store.captured.origins import Project
+from forelore.store.database import Database
 from forelore.store.sessions import Session
 from forelore.text import shorten
 
@@ -61,6 +65,21 @@ def of_session(session: Session) -> Stint:
         "open_threads": session.still_open,
         "files": list(session.files),
     }
+
+
+def closing(places: Collection[int]) -> str:
+    """For the audit trail, which alone knows when a thread was closed."""
+    return ", ".join(f"thread {place + 1}" for place in sorted(places))
+
+
+def as_it_stood(db: Database, view: View, session: Session, moment: float) -> Session:
+    """With the threads open that were closed only later."""
+    trail = receipts.audit(db, view, target=session.id) if session.closed_threads else []
+    later = " ".join(
+        one.detail for one in trail if one.action == "close_thread" and one.ts > moment
+    )
+    reopened = {int(number) - 1 for number in re.findall(r"thread (\d+)", later)}
+    return session._replace(closed_threads=sorted({*session.closed_threads} - reopened))
 
 
 def sittings(own: Project, line: Line) -> list[Sitting]:

@@ -93,11 +93,16 @@ class Close(Request[None]):
         with db.write():
             for one in filter(None, (sessions.get(db, name) for name in self.ids)):
                 same = {at for at, text in enumerate(one.open_threads) if _plain(text) == wanted}
-                if same.difference(one.closed_threads):
+                if newly := same.difference(one.closed_threads):
                     closed = sorted(same.union(one.closed_threads))
                     sessions.save(db, one._replace(closed_threads=closed))
                     receipts.record(
-                        ctx, "close_thread", one.workspace_id, repo_id=one.repo_id, targets=[one.id]
+                        ctx,
+                        "close_thread",
+                        one.workspace_id,
+                        repo_id=one.repo_id,
+                        targets=[one.id],
+                        detail=stints.closing(newly),
                     )
 
 

@@ -207,6 +207,13 @@ class Store(Database):
     def create(self, statements: str) -> None:
         """Run schema statements written in SQLite's spelling, each ending in a semicolon."""
 
+    def make_ready(self) -> None:
+        """Before the first tables are made. It raises if they could not hold every memory."""
+
+    def obstacle(self) -> tuple[str, str] | None:
+        """What is wrong with the engine's set-up, and the fix."""
+        return None
+
     @abstractmethod
     def tables(self) -> list[str]: ...
 

@@ -3,7 +3,7 @@
 from contextlib import closing, suppress
 from pathlib import Path
 
-from forelore.errors import UnavailableError, ValidationError, missing_extra
+from forelore.errors import UnavailableError, ValidationError, missing_driver
 from forelore.store import meta
 from forelore.store.database import Store, marks
 from forelore.store.migrations import is_outdated, migrate
@@ -86,7 +86,7 @@ def _database(target: str, key: str | None, or_clear: bool) -> Store:
         try:
             from forelore.store.postgres import Postgres
         except ImportError as error:
-            raise missing_extra("A store on PostgreSQL", "postgres") from error
+            raise missing_driver("A store on PostgreSQL") from error
         return Postgres(target)
     if is_remote(target):
         raise UnavailableError("This needs the store itself, so run it on the team's server.")

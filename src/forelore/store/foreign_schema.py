@@ -3,7 +3,7 @@
 import re
 from typing import Any, NamedTuple
 
-from forelore.errors import NotFoundError, UnavailableError, ValidationError, missing_extra
+from forelore.errors import NotFoundError, UnavailableError, ValidationError, missing_driver
 
 MAX_TABLES = 20_000
 
@@ -73,7 +73,7 @@ def read_schema(dsn: str, schemas: list[str]) -> tuple[str, list[Table]]:
     try:
         import psycopg
     except ImportError as error:
-        raise missing_extra("Importing a PostgreSQL schema", "postgres") from error
+        raise missing_driver("Importing a PostgreSQL schema") from error
     # SQLAlchemy's spelling names the driver, and is what many projects have in their variable.
     dsn = re.sub(r"^(postgres(?:ql)?)\+\w+://", r"\1://", dsn)
     try:

@@ -106,10 +106,14 @@ def open_conflicts(db: Database, view: View) -> list[Link]:
     """Unsettled conflicts with both sides in view, newest first."""
     seen, params = visible(view)
     sides = (f"EXISTS (SELECT 1 FROM memories m WHERE m.id = l.{end} AND {seen})" for end in "ab")
+    is_open, times = "l.removed_at IS NULL", []
+    if past := [one for one in (view.known_at, view.valid_at) if one is not None]:
+        is_open = "l.created_at <= ? AND (l.removed_at IS NULL OR l.removed_at > ?)"
+        times = [time.time() if view.known_at is None else view.known_at, past[0]]
     rows = db.rows(
-        f"{_SELECT} WHERE l.relation = 'conflicts' AND l.removed_at IS NULL"
+        f"{_SELECT} WHERE l.relation = 'conflicts' AND {is_open}"
         f" AND {' AND '.join(sides)} ORDER BY l.created_at DESC",
-        params * 2,
+        [*times, *params * 2],
     )
     return [Link(*row) for row in rows]
 

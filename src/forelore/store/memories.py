@@ -312,7 +312,9 @@ def count(db: Database, view: View, wanted: Filter | None = None) -> int:
     return int(db.value(sql, [*seen_params, *params]))
 
 
-def count_by(db: Database, view: View, column: Literal["mtype", "review_state"]) -> dict[Any, int]:
+def count_by(
+    db: Database, view: View, column: Literal["mtype", "review_state", "workspace_id"]
+) -> dict[Any, int]:
     seen, params = visible(view)
     sql = f"SELECT m.{column}, COUNT(*) FROM memories m WHERE {seen} GROUP BY m.{column}"
     return dict(db.rows(sql, params))

@@ -31,6 +31,13 @@ _SET_UP = f"""
 SET lock_timeout = {_PATIENCE}; SET jit = off;
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 4
 """
+_OLDEST_PGVECTOR = (0, 7)
+"""The first that has `halfvec`."""
+_PGVECTOR = """
+SELECT (SELECT extversion FROM pg_extension WHERE extname = 'vector'),
+    (SELECT default_version FROM pg_available_extensions WHERE name = 'vector'),
+    to_regtype('halfvec') IS NOT NULL
+"""
 _TYPES = {"INTEGER": "BIGINT", "BLOB": "BYTEA", "TEXT": 'TEXT COLLATE "C"', " WITHOUT ROWID": ""}
 
 
@@ -47,6 +54,45 @@ class Postgres(Store):
         self.run(
             re.sub("|".join(rf"{name}\b" for name in _TYPES), lambda m: _TYPES[m[0]], statements)
         )
+
+    def make_ready(self) -> None:
+        if not (obstacle := self.obstacle(is_new=True)):
+            try:
+                self.run("CREATE EXTENSION IF NOT EXISTS vector")
+            except StoreError as error:
+                raise StoreError(
+                    f"{str(error).rstrip('.')}. Have a superuser run this in the store's "
+                    "database: CREATE EXTENSION vector"
+                ) from error
+            obstacle = self.obstacle()
+        if obstacle:
+            raise StoreError(" ".join(obstacle))
+
+    def obstacle(self, *, is_new: bool = False) -> tuple[str, str] | None:
+        """Why this database cannot hold every memory, and the fix."""
+        if (encoding := self.value("SHOW server_encoding")) != "UTF8":
+            return (
+                f"The database's encoding is {encoding}, and Forelore needs UTF8.",
+                "Use one made with: CREATE DATABASE NAME ENCODING 'UTF8' TEMPLATE template0"
+                + "; 'forelore copy' fills it" * (not is_new),
+            )
+        ((installed, offered, is_in_reach),) = self.rows(_PGVECTOR)
+        needed = f"pgvector {'.'.join(map(str, _OLDEST_PGVECTOR))} or newer"
+        if not (version := installed or offered):
+            return "The PostgreSQL server lacks pgvector.", f"Install {needed} on it."
+        if _numbers(version) < _OLDEST_PGVECTOR:
+            is_at_hand = _numbers(offered or "") >= _OLDEST_PGVECTOR
+            steps = [f"Install {needed} on the server."] * (not is_at_hand)
+            steps += ["Run this in the database: ALTER EXTENSION vector UPDATE"] * bool(installed)
+            return f"The database has pgvector {version}, and Forelore needs {needed}.", " ".join(
+                steps
+            )
+        if installed and not is_in_reach:
+            return (
+                "pgvector is in a schema that this role does not search.",
+                "Add that schema with: ALTER ROLE NAME SET search_path = public, SCHEMA",
+            )
+        return None
 
     def tables(self) -> list[str]:
         return self.column("SELECT tablename FROM pg_tables WHERE schemaname = current_schema()")
@@ -118,7 +164,9 @@ class Postgres(Store):
 
     def _connect(self) -> Connection:
         try:
-            connection = psycopg.connect(self._url, autocommit=True, connect_timeout=10)
+            connection = psycopg.connect(
+                self._url, autocommit=True, connect_timeout=10, client_encoding="utf8"
+            )
         except psycopg.ProgrammingError:
             # Its message would quote the URL, password included.
             raise ValidationError("FORELORE_DB is not a valid PostgreSQL URL.") from None
@@ -173,6 +221,10 @@ class Postgres(Store):
 @functools.lru_cache(maxsize=512)
 def _spelled(sql: str) -> str:
     return sql.replace("%", "%%").replace("?", "%s")
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)))
 
 
 def _cause(error: psycopg.Error) -> str:

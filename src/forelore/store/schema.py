@@ -321,9 +321,9 @@ ALTER TABLE vectors SET (toast_tuple_target = 8160);
 
 
 def create(db: Store) -> None:
+    db.make_ready()
     db.create(SCHEMA)
     if db.engine == "sqlite":
         db.create(_INDEX.format(vector="BLOB") + _INDEX_ON_SQLITE)
     else:
-        db.run("CREATE EXTENSION IF NOT EXISTS vector")
         db.create(_INDEX.format(vector="halfvec") + _INDEX_ON_POSTGRESQL)

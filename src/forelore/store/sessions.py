@@ -106,19 +106,24 @@ def of_no_host(db: Database, view: View, author: str, since: float) -> list[Sess
 
 
 def for_handoff(
-    db: Database, view: View, branches: Sequence[str] | None, package: str
+    db: Database, view: View, branches: Sequence[str] | None, package: str, until: float | None
 ) -> list[Session]:
     """The latest of each sort that may be of a line of work, and the latest of any line."""
-    line, params = _own(view), []
+    own, times = _own(view), list[Any]()
+    if until is not None:
+        # The files of a session without a handoff go on growing.
+        last = f"CASE WHEN {_WRITTEN} THEN COALESCE(ended_at, active_at) ELSE active_at END"
+        own, times = f"{own} AND {last} <= ?", [until]
+    line, params = own, times
     if branches is not None:
-        line, params = f"{line} AND branch IN ({marks(branches)})", [*branches]
+        line, params = f"{line} AND branch IN ({marks(branches)})", [*params, *branches]
     if package:
         line, params = f"{line} AND package IN ('', ?)", [*params, package]
     return [
         *_find(db, view, f"{_WRITTEN} AND {line}", params, 10),
         *_find(db, view, f"NOT {_WRITTEN} AND files <> '[]' AND {line}", params, 10),
         *_find(db, view, f"open_threads <> '[]' AND {line}", params, 50),
-        *_find(db, view, f"({_WRITTEN} OR files <> '[]') AND {_own(view)}", limit=15),
+        *_find(db, view, f"({_WRITTEN} OR files <> '[]') AND {own}", times, 15),
     ]
 
 

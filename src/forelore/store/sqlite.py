@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 _TRY_WRITE = "PRAGMA busy_timeout = 0; BEGIN IMMEDIATE"
 _SET_UP = """
 PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON;
-PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864
+PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA journal_size_limit = 67108864;
+PRAGMA checkpoint_fullfsync = ON
 """
 
 

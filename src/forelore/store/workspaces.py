@@ -100,9 +100,24 @@ def delete(db: Database, workspace_id: str) -> None:
         meta.remove(db, _DEFAULT)
 
 
-def row_counts(db: Database, workspace_ids: list[str]) -> dict[str, int]:
-    sql = "SELECT COUNT(*) FROM {table} WHERE workspace_id IN ({{}})"
-    return {
-        table: sum(row[0] for row in db.rows_in(sql.format(table=table), workspace_ids))
-        for table in ("memories", "sessions", "events", "audit", "receipts")
+def made_by(db: Database, moment: float) -> set[str]:
+    return set(db.column("SELECT id FROM workspaces WHERE created_at <= ?", (moment,)))
+
+
+def row_counts(
+    db: Database, workspace_ids: list[str], until: float | None = None
+) -> dict[str, int]:
+    payload = "payload" if db.engine == "sqlite" else "CAST(payload AS json)"
+    times = {
+        "memories": "ingested_at",
+        "sessions": "started_at",
+        "events": "ts",
+        "audit": "ts",
+        "receipts": f"CAST({payload} ->> 'ts_ms' AS BIGINT) / 1000.0",
     }
+    counts = {}
+    for table, moment in times.items():
+        by_then, params = ("", ()) if until is None else (f" AND {moment} <= ?", (until,))
+        sql = f"SELECT COUNT(*) FROM {table} WHERE workspace_id IN ({{}}){by_then}"
+        counts[table] = sum(row[0] for row in db.rows_in(sql, workspace_ids, params))
+    return counts

@@ -1,12 +1,12 @@
 """A check as a file that another tool shows: SARIF 2.1.0, or GitLab's Code Quality report."""
 
 import hashlib
-import os
 import re
 from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
+from forelore import git
 from forelore.advice.findings import NOTICES, Finding
 from forelore.cli.reports import TITLES, sentence
 from forelore.version import __version__
@@ -38,7 +38,7 @@ def code_quality(findings: Sequence[Finding]) -> list[dict[str, Any]]:
 
 def _result(finding: Finding) -> dict[str, Any]:
     place = {
-        "artifactLocation": {"uri": quote(os.fsencode(finding["path"])), "uriBaseId": "%SRCROOT%"},
+        "artifactLocation": {"uri": quote(git.encoded(finding["path"])), "uriBaseId": "%SRCROOT%"},
         "region": {"startLine": finding["line"], "endLine": finding["end_line"]},
     }
     return {

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import pydantic
+from pydantic.json_schema import SkipJsonSchema
 
 from forelore import arguments
 from forelore.catalog import OPERATIONS
@@ -19,11 +20,14 @@ from forelore.tools import fitted
 
 Parameters = type[pydantic.BaseModel]
 
+_Unlisted = SkipJsonSchema[float | None]
 MAYBE_TEXT = (str | None, None)
 MAYBE_TEXTS = (list[str] | None, None)
 MAYBE_INT = (int | None, None)
 MAYBE_NUMBER = (float | None, None)
 TIMES = dict.fromkeys(("as_of", "valid_at", "known_at"), MAYBE_NUMBER)
+UNLISTED_TIMES = dict.fromkeys(TIMES, (_Unlisted, None))
+"""For a tool that lacks them in Engraphis, since its listing is to stay the same."""
 
 _RENAMED = {"dedupe": "resolve_conflicts", "memory_type": "mtype"}
 

@@ -11,7 +11,6 @@ CONSTANTS: dict[str, Result] = {
     "decide": {"advisory_only": True, "allow_auto": False},
     "export_receipts": {"complete": True},
     "index_repo": {"receipt": None, "backend": "tree-sitter", "scan_complete": True},
-    "proactive_context": {"synthesized": False},
     "remember_many": {"stored": True},
     "secure_erase": {"export_class": "remote_erasure", "vector_index_cleanup": "deleted"},
 }

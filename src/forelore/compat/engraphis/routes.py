@@ -13,8 +13,9 @@ from forelore.compat.engraphis.calls import (
     takes,
 )
 from forelore.compat.engraphis.results import Result
-from forelore.compat.engraphis.tools import CLASSIC
+from forelore.compat.engraphis.tools import BRIEF, CLASSIC
 from forelore.context import Context
+from forelore.errors import ValidationError
 
 _PLACE = {"workspace": MAYBE_TEXT, "repo": MAYBE_TEXT}
 _BY_ID = {"id": "memory_id"}
@@ -26,7 +27,19 @@ def _like(tool: str, parameters: Parameters, **renamed: str) -> Call:
     return CLASSIC[tool]._replace(parameters=parameters, renamed=renamed)
 
 
+def _check_version(ctx: Context, given: Result) -> None:
+    """A version is a memory's id, and it is the current one until the memory ends."""
+    memory = invoke(ctx, "inspect", given)["memory"]
+    if given["expected_version"] != memory["id"] or memory["valid_to"] is not None:
+        raise ValidationError(
+            "expected_version is not the memory's current version, so nothing was changed. "
+            "Read the memory again."
+        )
+
+
 def _revise(ctx: Context, given: Result) -> Result:
+    if "expected_version" in given:
+        _check_version(ctx, given)
     revised = (
         invoke(ctx, "correct", given) if "new_content" in given else {"id": given["memory_id"]}
     )
@@ -173,8 +186,8 @@ ROUTES = {
             confidence_floor=(float, 0.25),
         ),
     ),
-    "POST /proactive-context": CLASSIC["proactive_context"],
-    "GET /proactive": _like("recall_proactive", takes(**_PLACE, k=(int, 10))),
+    "POST /proactive-context": _like("proactive_context", takes(**BRIEF, **TIMES)),
+    "GET /proactive": _like("recall_proactive", takes(**_PLACE, k=(int, 10), **TIMES)),
     "POST /code/index": CLASSIC["index_repo"],
     "POST /code/path": _like(
         "code_path", takes(source=str, target=str, **_CODE, max_depth=(int, 8))
@@ -182,7 +195,7 @@ ROUTES = {
     "POST /code/impact": _like("code_impact", takes(changed_files=list[str], **_CODE)),
     "GET /code/search": _like("search_code", takes(query=str, **_CODE, limit=(int, 20))),
     "GET /code/export": _like("export_code_graph", takes(**_CODE)),
-    "GET /stats": CLASSIC["stats"],
+    "GET /stats": _like("stats", takes(workspace=MAYBE_TEXT, **TIMES)),
     "GET /workspaces": CLASSIC["list_workspaces"],
     "GET /repos": Call("list_repos", takes(workspace=MAYBE_TEXT)),
     "GET /workspace-routing": CLASSIC["get_workspace_routing"],

@@ -13,6 +13,7 @@ from forelore.compat.engraphis.calls import (
     MAYBE_TEXT,
     MAYBE_TEXTS,
     TIMES,
+    UNLISTED_TIMES,
     Call,
     invoke,
     known_to,
@@ -125,6 +126,15 @@ _ANSWER = {
     "token_budget": MAYBE_INT,
     "response_mode": (str, "full"),
 }
+BRIEF = {
+    **_IN,
+    "task": (str, ""),
+    "agent_state": (str, ""),
+    "k": (int, 10),
+    "synthesize": (bool, False),
+    "token_budget": MAYBE_INT,
+    "response_mode": (str, "full"),
+}
 _RECALL = {
     **_SEARCH,
     **_ANY,
@@ -188,27 +198,14 @@ CLASSIC = {
     "recall_grounded": Call(
         "grounded_recall", takes(**_ANSWER, **_ANY, mtypes=MAYBE_TEXTS, min_support=MAYBE_NUMBER)
     ),
-    # Its default threshold is on Engraphis's own scale, so it is not passed on.
     "answer": Call(
         "grounded_recall",
         takes(**_ANSWER, workspace=(str, "default"), repo=MAYBE_TEXT, min_support=(float, 0.25)),
-        renamed={"min_support": ""},
     ),
     "why": Call("why", takes(query=str, **_IN, k=(int, 5))),
     "timeline": Call("timeline", takes(query=str, **_IN, limit=(int, 20))),
-    "recall_proactive": Call("recall_proactive", takes(**_IN, k=(int, 10))),
-    "proactive_context": Call(
-        "proactive_context",
-        takes(
-            **_IN,
-            task=(str, ""),
-            agent_state=(str, ""),
-            k=(int, 10),
-            synthesize=(bool, False),
-            token_budget=MAYBE_INT,
-            response_mode=(str, "full"),
-        ),
-    ),
+    "recall_proactive": Call("recall_proactive", takes(**_IN, k=(int, 10), **UNLISTED_TIMES)),
+    "proactive_context": Call("proactive_context", takes(**BRIEF, **UNLISTED_TIMES)),
     "retire": Call("retire", takes(**_RETIRE)),
     "forget": Call("retire", takes(**_RETIRE), results.forgotten),
     "secure_erase": Call(
@@ -295,7 +292,9 @@ CLASSIC = {
         "verify_receipts", takes(workspace=str, expected_head=MAYBE_TEXT, expected_count=MAYBE_INT)
     ),
     "export_receipts": Call("export_receipts", takes(workspace=str)),
-    "stats": Call("stats", takes(workspace=MAYBE_TEXT), results.stats, instead=_stats),
+    "stats": Call(
+        "stats", takes(workspace=MAYBE_TEXT, **UNLISTED_TIMES), results.stats, instead=_stats
+    ),
     "check_update": Call("whoami", takes(force=(bool, False)), instead=_check_update),
     "ingest": Call(
         "ingest",

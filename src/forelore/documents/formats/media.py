@@ -11,6 +11,7 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import Any
 
+from forelore import parts, platforms
 from forelore.documents.passages import Parsed, Section, paragraphs
 from forelore.errors import UnavailableError, ValidationError, missing_extra
 
@@ -61,7 +62,7 @@ def recognise(image: Any, language: str) -> str:
     image.convert("RGBA" if image.has_transparency_data else "L").save(png, "PNG", compress_level=1)
     try:
         done = subprocess.run(
-            ["tesseract", "stdin", "stdout", "-l", language],
+            [platforms.program("tesseract"), "stdin", "stdout", "-l", language],
             input=png.getvalue(),
             capture_output=True,
             timeout=OCR_SECONDS,
@@ -98,6 +99,8 @@ def speech(data: bytes, model: str) -> Parsed:
 
 @functools.lru_cache(maxsize=1)
 def _whisper(model: str) -> Any:
+    if not parts.is_installed("onnxruntime"):
+        raise UnavailableError(f"Speech cannot be read: {parts.why_missing('onnxruntime')}.")
     if not importlib.util.find_spec("faster_whisper"):
         raise missing_extra("Transcription", "transcribe")
     if not model:

@@ -4,14 +4,16 @@ import io
 import threading
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
-import anydoc
-
+from forelore import parts
 from forelore.documents.formats import markup, media, tables
 from forelore.documents.passages import Parsed, Section, paragraphs
 from forelore.errors import UnavailableError, ValidationError
+
+with suppress(ImportError):  # PDF is read without it.
+    import anydoc
 
 MAX_UNPACKED = 200 * 2**20
 MAX_ENTRIES = 10_000
@@ -87,6 +89,9 @@ def _page_text(page: Any, language: str) -> str:
 @contextmanager
 def _converting(data: bytes, suffix: str) -> Iterator[Any]:
     """The format by the content, as a file saved under another extension is common."""
+    if not parts.loads("anydoc"):
+        cause = parts.why_missing("anydoc")
+        raise UnavailableError(f"A {suffix} file cannot be read: {cause}. Save it as PDF or CSV.")
     try:
         if data.startswith(b"PK"):
             _check_archive(data)

@@ -1,7 +1,6 @@
 """Checking an installation. Nothing here changes a memory or a setting, or downloads anything."""
 
 import os
-import re
 import shlex
 import shutil
 import sys
@@ -13,7 +12,7 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
-from forelore import adapters, git, locations, membership, outages
+from forelore import adapters, git, locations, membership, outages, parts
 from forelore.access.repositories import kept_apart
 from forelore.access.standpoint import Standpoint
 from forelore.access.tokens import whoami
@@ -23,8 +22,9 @@ from forelore.admin.connections import hook_command, server_launch
 from forelore.admin.updates import EXTRAS, installed_extras
 from forelore.backend import LOOK_LIMIT
 from forelore.capture import projects
+from forelore.code.grammars import GRAMMARS, lack_of
 from forelore.context import Context, Patience
-from forelore.errors import ForeloreError, UnavailableError, missing_extra
+from forelore.errors import ForeloreError, UnavailableError, missing_driver, missing_extra
 from forelore.git.checkout import find_checkout
 from forelore.hosts import relay, runs
 from forelore.hosts.setup.connections import Connection
@@ -39,7 +39,6 @@ from forelore.text import counted, day
 
 Status = Literal["ok", "note", "warning", "error"]
 
-_OLDEST_GIT = (2, 30)
 _FAILURES = 5
 _IDLE_START = 3 * 86_400
 """A host may be opened, and its server started, for days without a prompt."""
@@ -80,6 +79,7 @@ def diagnose(folder: Path) -> Diagnosis:
         look("repository", lambda: _repository(ctx, folder))
         look("notes", lambda: _shared_notes(ctx, folder))
         look("capture", lambda: _capture(ctx, folder))
+        look("platform", _platform)
         look("extras", _extras)
         look("hosts", lambda: _hosts(settings, folder))
     return {"ok": all(found["status"] != "error" for found in findings), "findings": findings}
@@ -99,6 +99,8 @@ def _store(ctx: Context) -> Iterator[Finding]:
         outages.Record(ctx.settings.cache_dir, ctx.settings.db).expire()
         caller, scope = whoami(asking), " for this repository" * bool(ctx.settings.joined)
         yield _found("store", "ok", f"{label}{scope}, as {caller['name']} ({caller['role']})")
+    elif obstacle := ctx.db.unlimited.obstacle():
+        yield _found("store", "error", f"{label}: {obstacle[0]}", obstacle[1])
     elif not isinstance(ctx.db, SQLite):
         yield _found("store", "ok", label)
     elif not ctx.db.is_sound():
@@ -132,7 +134,15 @@ def _model(ctx: Context, has_store: bool) -> Iterator[Finding]:
         yield _found("model", "note", "Turned off, so search is by text only.", fix)
     elif not models.embedder(download=False):
         detail = f"Search is by text only: {models.embedding.reason}."
-        yield _found("model", "warning", detail, "Run: forelore reindex")
+        can_run = models.remote or parts.loads("onnxruntime")
+        fix = "Run: forelore reindex" if can_run else "To use an endpoint, set FORELORE_EMBED_URL."
+        yield _found("model", "warning", detail, fix)
+    elif models.embedding.is_stand_in:
+        detail = (
+            f"{name} is used as it was found in the Hugging Face cache, which is another revision "
+            "or may lack a file. So its vectors may differ from a teammate's."
+        )
+        yield _found("model", "warning", detail, "To download the rest, run: forelore reindex")
     elif has_store and (awaiting := index.status(ctx)["awaiting_vectors"]):
         detail = f"{name}; passages without a vector: {awaiting:,}"
         yield _found("model", "warning", detail, "Run: forelore reindex")
@@ -167,9 +177,9 @@ def _capture(ctx: Context, folder: Path) -> Iterator[Finding]:
 
 def _git(folder: Path) -> Iterator[Finding]:
     version = git.text(folder, "version") or ""
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
-        fix = f"Install git {'.'.join(map(str, _OLDEST_GIT))} or newer."
-        yield _found("git", "error", version or "Git does not run.", fix)
+    if git.is_too_old(version):
+        detail = f"{version} is too old." if version else "Git does not run."
+        yield _found("git", "error", detail, git.UPGRADE)
     elif not (checkout := find_checkout(folder)):
         yield _found("git", "ok", f"{version}; this folder is not in a repository")
     elif not checkout.common_dir:
@@ -189,10 +199,24 @@ def _repository(ctx: Context, folder: Path) -> Iterator[Finding]:
             yield _found("repository", "note", detail, fix)
 
 
+def _platform() -> Iterator[Finding]:
+    for cause, loss in parts.missing():
+        yield _found("platform", "note", f"{cause}. {loss}")
+    for language in GRAMMARS:
+        if (module := lack_of(language)) not in ("", "tree_sitter"):
+            yield _found(
+                "platform", "note", f"{parts.why_missing(module)}. No {language} is parsed."
+            )
+
+
 def _extras() -> Iterator[Finding]:
     installed = installed_extras()
     for extra, (_, feature) in EXTRAS.items():
-        if extra not in installed:
+        if extra == "transcribe" and not parts.is_installed("onnxruntime"):
+            yield _found(extra, "note", "It cannot be had without onnxruntime.")
+        elif extra == "postgres" and extra in installed and not parts.loads("psycopg"):
+            yield _found(extra, "note", str(missing_driver(feature)))
+        elif extra not in installed:
             yield _found(extra, "note", "Not installed.", str(missing_extra(feature, extra)))
         elif extra == "ocr" and not shutil.which("tesseract"):
             fix = "To read scans, install Tesseract with your system's package manager."
@@ -346,21 +370,21 @@ def _by_hand(found: Connection) -> str:
 
 def _tried(host: Adapter, connected: str, trial: Trial) -> Finding:
     started, ran = (runs.last_run(host.name, part) for part in ("server", "hook"))
-    parts = [f"{connected}{', without hooks' if trial.hook_seconds is None else ''}."]
+    said = [f"{connected}{', without hooks' if trial.hook_seconds is None else ''}."]
     if trial.server_seconds is not None:
         listing = f"The server lists {trial.tools} tools in {trial.server_seconds:.1f} s"
         last = f"last started it {_ago(started)}" if started else "has never started it"
-        parts.append(f"{listing}; {host.title} {last}.")
+        said.append(f"{listing}; {host.title} {last}.")
     if trial.hook_seconds is not None:
         last = f"last ran one {_ago(ran)}" if ran else "has never run one"
-        parts.append(f"A hook takes {trial.hook_seconds * 1000:.0f} ms; {host.title} {last}.")
+        said.append(f"A hook takes {trial.hook_seconds * 1000:.0f} ms; {host.title} {last}.")
     if trial.hook_seconds is None or not started or (ran and started < ran + _IDLE_START):
-        return _found(host.name, "ok", "\n".join(parts))
+        return _found(host.name, "ok", "\n".join(said))
     # It has hooks turned off or does not trust them, or else it has had no prompt yet.
     fix = host.next_step or f"See that hooks are turned on in {host.title}."
     if ran:
-        return _found(host.name, "warning", "\n".join(parts), fix)
-    return _found(host.name, "note", "\n".join(parts), f"If it has had a prompt since: {fix}")
+        return _found(host.name, "warning", "\n".join(said), fix)
+    return _found(host.name, "note", "\n".join(said), f"If it has had a prompt since: {fix}")
 
 
 def _ago(moment: float) -> str:

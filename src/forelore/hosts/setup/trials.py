@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import tempfile
 import threading
@@ -11,6 +12,7 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from forelore import platforms
 from forelore.adapters.adapter import HOOK_SECONDS, Adapter, Payload
 from forelore.errors import UnavailableError
 from forelore.hosts import runs
@@ -56,6 +58,8 @@ def _server(
 
     launch = host.launch_of(entry)
     command = list(map(expanded, launch.command))
+    if platforms.IS_WINDOWS:  # It would try no other ending than .exe, such as .cmd.
+        command[0] = shutil.which(command[0]) or command[0]
     given = {name: expanded(value) for name, value in launch.variables.items()}
     began = time.perf_counter()
     with tempfile.TemporaryFile() as log:
@@ -110,10 +114,10 @@ def _read(process: subprocess.Popen[bytes]) -> None:
 def _hook(
     host: Adapter, command: str | list[str], variables: dict[str, str], folder: Path
 ) -> float:
-    if isinstance(command, str) and os.name == "nt" and host.uses_powershell:
-        command = ["powershell", "-NoProfile", "-Command", command]
     scratch, began = Path(variables[runs.PROBE]), time.perf_counter()
     try:
+        if isinstance(command, str) and platforms.IS_WINDOWS and host.uses_powershell:
+            command = [platforms.program("powershell"), "-NoProfile", "-Command", command]
         done = subprocess.run(
             command,
             shell=isinstance(command, str),

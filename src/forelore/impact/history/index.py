@@ -262,7 +262,8 @@ def open_index(ctx: Context, checkout: Checkout) -> Iterator[Index]:
         with closing(cache):
             yield Index(checkout, cache)
     except apsw.CorruptError as error:
-        discard(path)
+        with suppress(OSError):
+            discard(path)
         raise UnavailableError("A cache was damaged and has been reset. Try again.") from error
     except apsw.Error as error:
         raise sqlite_file.explain(error, path) or error from error

@@ -6,7 +6,6 @@ one file's part in one commit, and each points to the same file's entry before i
 
 import copy
 import heapq
-import os
 import re
 from array import array
 from collections.abc import Iterable, Iterator
@@ -14,6 +13,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Self
 
+from forelore import git
 from forelore.code.paths import is_code
 from forelore.git.log import Commit
 from forelore.git.subjects import DEPENDENCIES, routine_of
@@ -211,7 +211,7 @@ class Timeline:
             for file, path in enumerate(self.paths)
             if self.numbers[path] != file
         }
-        parts = [os.fsencode("\0".join([*names, ""])) for names in (self.paths, self.ids, others)]
+        parts = [git.encoded("\0".join([*names, ""])) for names in (self.paths, self.ids, others)]
         parts.append("\0".join([*self.subjects, ""]).encode())
         parts += [values.tobytes() for values in (array("i", others.values()), *self._arrays())]
         return b"".join(len(part).to_bytes(4) + part for part in parts)
@@ -224,7 +224,7 @@ class Timeline:
             parts.append(data[at + 4 : end])
             at = end
         timeline = cls()
-        timeline.paths, timeline.ids, others = (os.fsdecode(p).split("\0")[:-1] for p in parts[:3])
+        timeline.paths, timeline.ids, others = (git.decoded(p).split("\0")[:-1] for p in parts[:3])
         timeline.subjects = parts[3].decode().split("\0")[:-1]
         timeline.numbers = dict(zip(timeline.paths, range(len(timeline.paths)), strict=True))
         timeline.numbers.update(zip(others, array("i", parts[4]), strict=True))

@@ -121,6 +121,7 @@ def sittings(own: Project, depth: int, branches: Sequence[str] | None = None) ->
     newest = (
         "SELECT * FROM (SELECT session, host, branch, worktree, package, at, ended_at, weight"
         " FROM exchanges WHERE origin = ? {} AND kind <> 'note'"
+        f" AND {own.by_then('ended_at')}"
         f" AND (used_at IS NULL OR +used_at > ?) ORDER BY at DESC LIMIT {depth:d})"
     ).format("" if branches is None else "AND branch = ?")
     each = [
@@ -161,7 +162,7 @@ def edited_in(own: Project, session: str, branch: str, since: float = 0) -> list
     return own.db.column(
         "SELECT path FROM touched JOIN exchanges ON seq = exchange"
         f" WHERE edited AND session = ? AND branch = ? AND at > ? AND +{own.within}"
-        f" GROUP BY path ORDER BY MIN(at), path LIMIT {MOST_FILES}",
+        f" AND {own.by_then('ended_at')} GROUP BY path ORDER BY MIN(at), path LIMIT {MOST_FILES}",
         (session, branch, since),
     )
 
@@ -265,7 +266,7 @@ def _term(origin: int, term: str) -> str:
 def _find(own: Project, where: str, params: Params, order: str = "at") -> list[Exchange]:
     rows = own.db.rows(
         f"SELECT {', '.join(Exchange._fields)} FROM exchanges WHERE {where} AND +{own.within}"
-        f" AND (used_at IS NULL OR +used_at > ?) ORDER BY {order}",
+        f" AND {own.by_then('ended_at')} AND (used_at IS NULL OR +used_at > ?) ORDER BY {order}",
         [*params, _oldest()],
     )
     return [Exchange(*row) for row in rows]

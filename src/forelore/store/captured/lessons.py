@@ -51,9 +51,11 @@ class Attempt(NamedTuple):
 def rules(own: Project, *, ended: bool = False) -> list[Rule]:
     """Each as it was last said, and the last said first."""
     columns = ", ".join(Rule._fields).replace(" at,", " MAX(at),")
-    where = own.within if ended else f"{own.within} AND ended_at IS NULL"
+    where = f"{own.within} AND {own.by_then('at')}"
+    where += "" if ended else f" AND (ended_at IS NULL OR NOT {own.by_then('ended_at')})"
     sql = f"SELECT {columns} FROM rules WHERE {where} GROUP BY id ORDER BY 5 DESC, rowid"
-    return [Rule(*row) for row in own.db.rows(sql)]
+    found = [Rule(*row) for row in own.db.rows(sql)]
+    return found if ended else [one._replace(ended_at=None) for one in found]
 
 
 def add_rule(own: Project, rule: Rule) -> None:
@@ -75,6 +77,7 @@ def sayings(own: Project) -> dict[str, list[str]]:
 def threads(own: Project, limit: int, branches: Sequence[str] | None = None) -> list[Thread]:
     """The open ones, the latest first. One that is closed is gone, but for its exchange."""
     where = own.within if branches is None else f"{own.within} AND branch IN ({marks(branches)})"
+    where += f" AND {own.by_then('ended_at')}"
     sql = f"SELECT {', '.join(Thread._fields)} FROM threads WHERE {where} ORDER BY at DESC, seq"
     return [Thread(*row) for row in own.db.rows(f"{sql} LIMIT {limit:d}", branches or ())]
 

@@ -12,6 +12,11 @@ class Project(NamedTuple):
     origins: tuple[int, ...]
     is_own: bool = False
     """Whether the first is the checkout at hand, which is the one written to."""
+    until: float | None = None
+    """For reading what had been captured by then."""
+
+    def by_then(self, column: str) -> str:
+        return "TRUE" if self.until is None else f"+{column} <= {self.until!r}"
 
     @property
     def within(self) -> str:
