@@ -34,7 +34,8 @@ def hub(real, tmp_path, monkeypatch):
         if status := server.failing.get(name):
             return Answer(status)
         if (data := server.files.get(name)) is None:
-            return Answer(404, b"", {"X-Error-Code": "EntryNotFound"})
+            # The hub says what is missing, and a mirror may not.
+            return Answer(404, b"", {"X-Error-Code": "EntryNotFound"} if "json" in name else {})
         return Answer(200, data, headers | {"ETag": hashlib.sha256(data).hexdigest()})
 
     with serving(answer) as server:

@@ -116,7 +116,7 @@ def _fetch(name: str, revision: str) -> None:
 
 
 def _fetch_with(name: str, revision: str, token: bool | None) -> None:
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
 
     # What is there is completed, since a later commit may have other weights.
     earlier = stand_in(name, revision)
@@ -126,7 +126,9 @@ def _fetch_with(name: str, revision: str, token: bool | None) -> None:
         """Of one commit, though a branch may move meanwhile. Only a 404 says that it is absent."""
         try:
             _get(name, file, folder.name, token)
-        except RemoteEntryNotFoundError:
+        except EntryNotFoundError as error:  # Also raised when the hub cannot be asked.
+            if _status(error) != 404:
+                raise
             # The client notes this itself, unless a mirror leaves the commit out of its answer.
             atomic.write(_absence(folder, file), b"", mode=atomic.SHARED, durable=False)
             return False
@@ -152,10 +154,14 @@ def _cause(error: BaseException) -> str:
     """The client wraps what went wrong, and its messages hold addresses."""
     if isinstance(error, UnavailableError):
         return str(error)
-    for one in (error, error.__cause__):
-        if status := getattr(getattr(one, "response", None), "status_code", None):
-            return f"HTTP {status}"
+    if status := _status(error):
+        return f"HTTP {status}"
     return getattr(error, "strerror", None) or type(error.__cause__ or error).__name__
+
+
+def _status(error: BaseException) -> int:
+    replies = (getattr(one, "response", None) for one in (error, error.__cause__))
+    return next((int(reply.status_code) for reply in replies if reply is not None), 0)
 
 
 def _is_pinned(name: str, revision: str) -> bool:
