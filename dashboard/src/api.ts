@@ -27,7 +27,11 @@ export async function post<T>(
   secret: string,
   signal?: AbortSignal,
 ): Promise<T> {
-  const headers = { "Content-Type": "application/json", Authorization: `Bearer ${secret}` };
+  const headers = {
+    "Content-Type": "application/json",
+    Authorization: `Bearer ${secret}`,
+    "Forelore-UTC-Offset": String(-60 * new Date().getTimezoneOffset()),
+  };
   const reply = await fetch(path, {
     method: "POST",
     headers,

@@ -18,6 +18,7 @@ from forelore import errors, membership, outages
 from forelore.context import Context
 from forelore.records import Effect, Value
 from forelore.settings import Settings
+from forelore.text import local_offset
 
 if TYPE_CHECKING:
     from forelore.remote import Response
@@ -115,6 +116,7 @@ class Remote:
             "Authorization": f"Bearer {membership.token_for(self._settings)}",
             # The server lowers the token's role to this one, so an agent never acts as the owner.
             "Forelore-Role": ctx.caller.role,
+            "Forelore-UTC-Offset": str(local_offset(time.time())),
             "Idempotency-Key": os.urandom(16).hex(),
         }
         body, began = json.dumps(message, default=_plain).encode(), time.monotonic()

@@ -48,6 +48,8 @@ class Caller(NamedTuple):
     """The folders that a caller over HTTP may have the server read."""
     unasked: bool = False
     """A hook, which speaks without being asked, and so is shown no secrets."""
+    utc_offset: int | None = None
+    """In seconds, for a caller whose clock differs from this machine's."""
 
     def may(self, effect: Effect) -> bool:
         return effect in ALLOWED[self.role]

@@ -5,13 +5,16 @@ import os
 import re
 import time
 import zlib
+from typing import Any, TypeVar
 
 from forelore.errors import ValidationError
 from forelore.records import When
 
 EARLIEST_TIME = -2e9
 LATEST_TIME = 32_503_680_000.0  # The year 3000: anything later was given in milliseconds.
+_DAY = 86_400
 
+Moments = TypeVar("Moments", bound=Any)
 
 ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 
@@ -46,10 +49,25 @@ def _seconds(value: object) -> float:
         return math.nan
 
 
-def day(moment: float) -> str:
-    from datetime import UTC, datetime, timedelta
+def local_offset(moment: float) -> int:
+    """The seconds by which this machine's clocks are ahead of UTC then."""
+    # Windows knows no local time before 1970.
+    return time.localtime(min(max(moment, 2 * _DAY), 2**31 - 1)).tm_gmtoff
 
-    return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=moment)).date().isoformat()
+
+def on_the_wall(moments: Moments, utc_offset: int) -> Moments:
+    """What a clock showed, for a number or an array. A date that was given without a time is
+    stored as midnight in UTC, and is that same date everywhere."""
+    shown: Moments = moments + utc_offset * (moments % _DAY != 0)
+    return shown
+
+
+def day(moment: float) -> str:
+    """The user's date."""
+    from datetime import date, timedelta
+
+    seconds = on_the_wall(moment, local_offset(moment))
+    return (date(1970, 1, 1) + timedelta(seconds // _DAY)).isoformat()
 
 
 def shorten(text: str, width: int) -> str:

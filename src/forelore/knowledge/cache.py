@@ -42,7 +42,7 @@ SCHEMA = """
     );
     CREATE INDEX passages_by_id ON passages (id);
     CREATE VIRTUAL TABLE passage_terms USING fts5 (
-        title, text, tokenize = "ascii tokenchars '-_./:@''>+#'"
+        title, text, stems, tokenize = "ascii tokenchars '-_./:@''>+#'"
     );
     INSERT INTO passage_terms (passage_terms, rank) VALUES ('secure-delete', 1);
     CREATE TABLE vectors (
@@ -60,6 +60,8 @@ SCHEMA = """
     )
 """
 AMONG = "IN (SELECT value FROM json_each(?))"
+HAS_STEMS = "#"
+"""A term of every passage that has stems of its own language."""
 
 
 class Row(NamedTuple):
@@ -67,7 +69,7 @@ class Row(NamedTuple):
 
     digest: bytes
     values: tuple[object, ...]
-    terms: tuple[str, str]
+    terms: tuple[str, str, str]
 
 
 class Source(NamedTuple):
@@ -182,7 +184,7 @@ class Cache:
             return int(found[0][0])
         self.rows(f"INSERT INTO passages VALUES (NULL{', ?' * 12})", digest, *row.values)
         number = self._db.last_insert_rowid()
-        sql = "INSERT INTO passage_terms (rowid, title, text) VALUES (?, ?, ?)"
+        sql = "INSERT INTO passage_terms (rowid, title, text, stems) VALUES (?, ?, ?, ?)"
         self.rows(sql, number, *row.terms)
         return number
 
@@ -232,12 +234,17 @@ def row_of(kind: Kind, origin: str, part: Part, why: str = "") -> Row:
     """`origin` is a page's path, or a commit's id."""
     path, commit = ("", origin) if kind == "commit" else (origin, "")
     title, text = list(terms.split(part.title)), list(terms.split(part.text))
+    stems = terms.own_stems(f"{part.title} {part.text}")
     length = sum(term.kind != "stop" for term in text)
     values = (passage_id(path, part, marks_of(part.text)), kind, path, commit, why, length)
     return Row(
         digest_of(origin, part),
         (*values, part.time, part.version, part.citation, part.title, part.text),
-        (" ".join(term.text for term in title), " ".join(term.text for term in text)),
+        (
+            " ".join(term.text for term in title),
+            " ".join(term.text for term in text),
+            " ".join([HAS_STEMS, *stems]) if stems else "",
+        ),
     )
 
 

@@ -13,10 +13,12 @@ from itertools import pairwise
 from typing import NamedTuple, get_args
 
 from forelore import terms
-from forelore.knowledge.cache import AMONG
+from forelore.knowledge.cache import AMONG, HAS_STEMS
 from forelore.knowledge.passages import Kind, Passage
 from forelore.knowledge.views import View
+from forelore.search.dates import DAY
 from forelore.search.question import Question
+from forelore.text import on_the_wall
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -64,7 +66,9 @@ class Finder:
 
     def __init__(self, view: View, query: Question, reach: Reach) -> None:
         self.view, self.query, self.total = view, query, len(view.numbers)
-        holders = [view.numbers.intersection(self._holding(word.text)) for word in query.words]
+        sql = "SELECT 1 FROM passage_terms WHERE passage_terms MATCH ? LIMIT 1"
+        stems = query.stems if view.cache.rows(sql, f'"{HAS_STEMS}"') else lambda _: ()
+        holders = [view.numbers.intersection(self._holding(w.text, *stems(w))) for w in query.words]
         # Where nothing has a compound or a pair of characters, its parts stand for it.
         kept = [
             at
@@ -127,10 +131,20 @@ class Finder:
         more &= self.allowed.get("decision", frozenset())
         passages += self.view.passages(sorted(more.difference(one.number for one in passages)))
         passages = [one for one in passages if not self._is_letterhead(one)]
-        sql = f"SELECT rowid, title, text FROM passage_terms WHERE rowid {AMONG}"
+        sql = f"SELECT rowid, title, text, stems <> '' FROM passage_terms WHERE rowid {AMONG}"
         rows = self.view.cache.rows(sql, json.dumps([one.number for one in passages]))
-        split = {number: (title, text) for number, title, text in rows}
+        by_number = {one.number: one for one in passages}
+        split = {
+            number: self._respelled(by_number[number]) if has_stems else (title, text)
+            for number, title, text, has_stems in rows
+        }
         return [self._weigh(one, *split[one.number]) for one in passages if one.number in split]
+
+    def _respelled(self, passage: Passage) -> tuple[str, str]:
+        found = self.query.terms_in(f"{passage.title}\n{passage.text}")
+        in_title = sum(term.start < len(passage.title) for term in found)
+        spelled = [term.text for term in found]
+        return " ".join(spelled[:in_title]), " ".join(spelled[in_title:])
 
     def _is_letterhead(self, passage: Passage) -> bool:
         """A record's date or status alone says nothing, and its other passages carry both."""
@@ -145,7 +159,7 @@ class Finder:
         # A page such as "Releases" may be named like a changelog, and have no versions.
         is_entry = passage.kind == "changelog" and bool(passage.version)
         is_page = not (is_commit or is_entry)
-        head = title.split() if is_page else [t.text for t in terms.split(heading(passage))]
+        head = title.split() if is_page else [t.text for t in self.query.terms_in(heading(passage))]
         every = f"{title} {text}".split()
         content = [term for term in every if term not in terms.STOP_WORDS or term in weight_of]
         places = [(at, term) for at, term in enumerate(content) if term in weight_of]
@@ -176,20 +190,28 @@ class Finder:
         }
         return Candidate(passage, held, signals)
 
-    def _holding(self, term: str) -> list[int]:
+    def _holding(self, *forms: str) -> list[int]:
         sql = "SELECT json_group_array(rowid) FROM passage_terms WHERE passage_terms MATCH ?"
-        phrase = term.replace('"', '""')
-        numbers: list[int] = json.loads(self.view.cache.rows(sql, f'"{phrase}"')[0][0])
+        phrases = " OR ".join('"{}"'.format(term.replace('"', '""')) for term in forms)
+        numbers: list[int] = json.loads(self.view.cache.rows(sql, phrases)[0][0])
         return numbers
 
     def _dated(self, time: float) -> float:
+        time = on_the_wall(time, self.query.utc_offset)
         return max((w for start, end, w in self.query.periods if start <= time < end), default=0.0)
 
     def _in_period(self) -> list[int]:
         """Commits and releases: first those that explain something, then the newest."""
-        sql = "SELECT number FROM passages WHERE time >= ? AND time < ? ORDER BY why = '', -time"
-        periods = self.query.periods[:4]
-        return [n for start, end, _ in periods for (n,) in self.view.cache.rows(sql, start, end)]
+        sql = (
+            "SELECT number, time FROM passages WHERE time >= ? AND time < ?"
+            " ORDER BY why = '', -time"
+        )
+        return [
+            number
+            for start, end, _ in self.query.periods[:4]
+            for number, time in self.view.cache.rows(sql, start - DAY, end + DAY)
+            if start <= on_the_wall(time, self.query.utc_offset) < end
+        ]
 
 
 def heading(passage: Passage) -> str:

@@ -161,6 +161,5 @@ def _date(text: str) -> float:
     with suppress(ValueError):
         if found := _DATE.search(text):
             year, month, day = map(int, found.groups())
-            # At noon it is that day in nearly every time zone.
-            return datetime(year, month, day, 12, tzinfo=UTC).timestamp()
+            return datetime(year, month, day, tzinfo=UTC).timestamp()
     return 0.0

@@ -122,7 +122,8 @@ def joined(
 def _matches(ctx: Context, query: Query, view: View, share: float) -> tuple[list[Match], str, str]:
     """With what the search fell short of, and its mode."""
     times = [one for one in (query.times.valid_at, query.times.known_at) if one is not None]
-    question, limits = parse(query.text, min(times, default=time.time())), query.mtype_limits or {}
+    question = parse(query.text, min(times, default=time.time()), ctx.caller.utc_offset)
+    limits = query.mtype_limits or {}
     types = [one for one in query.mtypes or get_args(MemoryType) if limits.get(one) != 0]
     kinds = [kind for kind in KINDS if ("episodic" if kind == "commit" else "semantic") in types]
     reach = Reach(kinds, min(times, default=None), query.exclude_ids or ())

@@ -235,7 +235,7 @@ def _diagnostics(search: "Search", outcome: "Hits", found: list[RecalledMemory])
     return {
         "terms": [word.text for word in search.query.words],
         "periods": [
-            [day(min(max(moment, 0), LATEST_TIME)) for moment in (start, end - 1)]
+            [day(min(max(moment, 0), LATEST_TIME)) for moment in (start, end - 86_400)]
             for start, end, _ in search.query.periods
         ],
         "passages_searched": outcome.searched,

@@ -1,4 +1,7 @@
-"""The times that a question names, absolute or relative, in UTC."""
+"""The times that a question names, absolute or relative.
+
+All times here are those of the asker's clock, counted as if that showed UTC.
+"""
 
 import re
 from collections.abc import Callable
@@ -28,6 +31,26 @@ _AFTER_PREPOSITION = "(?:{})".format(
 )
 _UNIT = r"(?P<unit>day|week|month|quarter|year)s?"
 _COUNT = rf"(?P<count>\d{{1,3}}|one|few|couple(?: of)?|{'|'.join(_COUNTS)})"
+# In German, French, Spanish, Portuguese, Italian, Dutch, Polish, Swedish and Russian.
+_OTHER_MONTHS = """januar janvier enero janeiro gennaio januari stycznia января
+    februar février febrero fevereiro febbraio februari lutego февраля
+    märz mars marzo março maart marca марта
+    april avril abril aprile kwietnia апреля
+    mai mayo maio maggio mei maja maj мая
+    juni juin junio junho giugno czerwca июня
+    juli juillet julio julho luglio lipca июля
+    august août agosto augustus augusti sierpnia августа
+    september septembre septiembre setembro settembre września сентября
+    oktober octobre octubre outubro ottobre października октября
+    november novembre noviembre novembro listopada ноября
+    dezember décembre diciembre dezembro dicembre december grudnia декабря"""
+_MONTH_NUMBERS = {
+    name: number
+    for number, line in enumerate(_OTHER_MONTHS.splitlines(), 1)
+    for name in line.split()
+}
+_TODAY = r"\b(?:heute|aujourd'hui|hoy|hoje|oggi|vandaag|dzisiaj|idag|сегодня)\b|今日|今天|오늘"
+_YESTERDAY = r"\b(?:gestern|ayer|ontem|ieri|gisteren|wczoraj|igår|вчера)\b|昨日|昨天|어제"
 _OPEN_ENDED = re.compile(r"\b(?:(since|after)|before|until)\s+(?:the\s+)?$", re.IGNORECASE)
 
 Days = tuple[date, date]
@@ -93,9 +116,7 @@ def _calendar(parts: dict[str, str], today: date) -> list[Days]:
         return [_months(year, int(parts["quarter"]) * 3 - 2, 3) for year in years]
     if "month" not in parts:
         return [_months(year, 1, 12) for year in years]
-    month = (
-        int(parts["month"]) if parts["month"].isdigit() else _MONTHS.index(parts["month"][:3]) + 1
-    )
+    month = _month_number(parts["month"])
     if not 1 <= month <= 12:
         return []
     months = [_months(year, month) for year in years]
@@ -103,6 +124,13 @@ def _calendar(parts: dict[str, str], today: date) -> list[Days]:
         return months
     days = [(first + timedelta(int(parts["day"]) - 1), first, after) for first, after in months]
     return [_days(day) for day, first, after in days if first <= day < after]
+
+
+def _month_number(month: str) -> int:
+    if month.isdigit():
+        return int(month)
+    english = (number for number, name in enumerate(_MONTHS, 1) if month.startswith(name))
+    return _MONTH_NUMBERS.get(month) or next(english, 0)
 
 
 def _either_order(parts: dict[str, str], today: date) -> list[Days]:
@@ -157,7 +185,18 @@ def _rules(*rules: tuple[str, _Reader]) -> list[tuple[re.Pattern[str], _Reader]]
     return [(re.compile(rf"\b{rule}(?!\w)", re.I | re.ASCII), read) for rule, read in rules]
 
 
-_ABSOLUTE = _rules(
+def _in_any_script(*rules: tuple[str, _Reader]) -> list[tuple[re.Pattern[str], _Reader]]:
+    return [(re.compile(rule, re.I), read) for rule, read in rules]
+
+
+_ABSOLUTE = _in_any_script(
+    (rf"(?:{_YEAR}[年년] ?)?(?<!\d)(?P<month>\d\d?)[月월](?: ?(?P<day>\d\d?)[日号일])?", _calendar),
+    (
+        rf"\b(?P<day>\d\d?)(?:\.|er)? (?:de )?(?P<month>{'|'.join(_MONTH_NUMBERS)})\b"
+        rf"(?:,? (?:de |of )?{_YEAR}\b)?",
+        _calendar,
+    ),
+) + _rules(
     (rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T[\d:]+Z?)?", _calendar),
     (rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}", _either_order),
     (rf"{_YEAR}-(?P<month>\d\d)", _calendar),
@@ -179,4 +218,7 @@ _RELATIVE = _rules(
     (rf"(?:last|past) {_COUNT} {_UNIT}", _up_to_now),
     (rf"(?:past|the last) {_UNIT}(?! of)|\b(?:recently|lately)", _up_to_now),
     (r"(?P<which>this|last) (?P<unit>weekend|week|month|quarter|year)", _this_or_last),
+) + _in_any_script(
+    (_TODAY, lambda _, today: [_days(today)]),
+    (_YESTERDAY, lambda _, today: [_days(today - timedelta(1))]),
 )

@@ -5,12 +5,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from forelore.models.embedder import Embedding, Floats, unit
-from forelore.search import mirror, vectors
+from forelore.search import mirror, passages, vectors
 from forelore.search.dates import DAY
 from forelore.search.mirror import Flags, Mirror, Rows
 from forelore.search.question import Question
 from forelore.store import search_index
 from forelore.store.database import Database
+from forelore.text import on_the_wall
 
 Mode = Literal["words", "sentences", "text"]
 """What can be compared: vectors of words, only vectors of whole texts, or only terms."""
@@ -49,6 +50,10 @@ class Matcher:
     ) -> None:
         self.db, self.index, self.visible, self.query = db, index, visible, query
         holders = index.holding(db, [word.text for word in query.words], visible)
+        if (index["traits"] & passages.HAS_OWN_STEMS).any():
+            for at, word in enumerate(query.words):
+                forms = index.holding(db, query.stems(word), visible)
+                holders[at] = np.unique(np.concatenate([holders[at], *forms]))
         # Where nothing has a compound or a pair of characters, its parts stand for it.
         kept = [
             i
@@ -129,9 +134,10 @@ class Matcher:
 
     def in_period(self, rows: Rows | slice) -> Floats:
         """1 within a named time, fading outside it: slowly after, as events are told later."""
-        days = (self.index["valid_from"][rows] / DAY).astype(np.int32)
-        if not (self.query.periods and len(days)):
-            return np.zeros(len(days), np.float32)
+        moments = self.index["valid_from"][rows]
+        if not (self.query.periods and len(moments)):
+            return np.zeros(len(moments), np.float32)
+        days = (on_the_wall(moments, self.query.utc_offset) // DAY).astype(np.int32)
         first = int(days.min())
         noon = np.arange(first, int(days.max()) + 1) + 0.5
         by_day = np.zeros(len(noon), np.float32)

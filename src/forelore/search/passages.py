@@ -10,7 +10,7 @@ from forelore.store.search_index import Passage
 MAX_BYTES = 1_000
 
 # What a passage holds, as bits. A question that asks "when" prefers one that tells a time.
-ASKS, TELLS_TIME, TELLS_NUMBER = 1, 2, 4
+ASKS, TELLS_TIME, TELLS_NUMBER, HAS_OWN_STEMS = 1, 2, 4, 8
 
 _STATEMENT = 12
 _BREAKS = tuple(
@@ -31,8 +31,7 @@ _NUMBER = re.compile(
 
 
 def passages(title: str, content: str, keywords: Sequence[str]) -> list[Passage]:
-    labels = list(terms.split(" ".join([title, *keywords])))
-    return [_describe(content, start, stop, labels) for start, stop in cut(content)]
+    return [_describe(title, content[a:z], keywords, a) for a, z in cut(content)]
 
 
 def cut(text: str) -> list[tuple[int, int]]:
@@ -66,18 +65,19 @@ def _break(window: str) -> tuple[int, bool]:
     return len(window), False
 
 
-def _describe(content: str, start: int, stop: int, labels: list[terms.Term]) -> Passage:
-    text = content[start:stop]
-    found = list(terms.split(text))
+def _describe(title: str, text: str, keywords: Sequence[str], start: int) -> Passage:
+    labels = " ".join([title, *keywords])
+    found, stems = list(terms.split(text)), terms.own_stems(f"{labels} {text}")
     words = [term for term in found if term.kind != "stop"]
     traits = (
         ASKS * ("?" in text or "？" in text)
         | TELLS_TIME * bool(_TIME.search(text))
         | TELLS_NUMBER * bool(_NUMBER.search(text))
+        | HAS_OWN_STEMS * bool(stems)
     )
     subject = 0
     # A short statement opens with what it is about, and a line of dialogue with who speaks.
     if words and words[0] in found[:2] and (len(words) <= _STATEMENT or ": " in text[:40]):
         subject = subject_code(words[0].text)
-    indexed = " ".join(dict.fromkeys(term.text for term in found + labels))
-    return Passage(start, stop, len(words), traits, subject, indexed)
+    indexed = terms.indexed(found, labels, stems)
+    return Passage(start, start + len(text), len(words), traits, subject, indexed)

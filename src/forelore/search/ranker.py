@@ -62,7 +62,7 @@ class Search:
     def __init__(self, ctx: Context, text: str, view: View, *, judging: bool = False) -> None:
         """`judging` also works out how surely each hit answers the query."""
         self._ctx, self._judging = ctx, judging
-        self.query: Question = parse(text, world_time(view))
+        self.query: Question = parse(text, world_time(view), ctx.caller.utc_offset)
         loaded = models(ctx)
         self.space, found = loaded.embed([self.query.text], query=True)
         self.embedding: Embedding | None = found[0] if found and found[0].readable else None

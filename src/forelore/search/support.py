@@ -138,7 +138,7 @@ def judge(query: Question, passage: str) -> Coverage:
 
 def _covered(query: Question, words: list[terms.Term], passage: str) -> Coverage:
     known = _vocabulary()
-    held = terms.content_terms(passage)
+    held = {term.text for term in query.terms_in(passage) if term.kind != "stop"}
     openings = {term[:_STEM] for term in held}
     asked = query.text.lower()
     names_more = any(entity.name.lower() not in asked for entity in entities.extract(passage))

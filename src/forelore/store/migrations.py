@@ -6,8 +6,9 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from forelore import terms
 from forelore.errors import UnavailableError
-from forelore.store import meta, schema
+from forelore.store import meta, schema, search_index
 from forelore.store.database import Store, holder_of, marks
 from forelore.store.sqlite import SQLite
 
@@ -122,7 +123,25 @@ def _give_sessions_lines(db: Store) -> None:
         places.add(tuple(place))
 
 
-MIGRATIONS: list[Callable[[Store], None]] = [_first_schema, _second_schema, _give_sessions_lines]
+def _stem_other_languages(db: Store) -> None:
+    """Plain English has the terms that it had. The trait 8 marks a passage with its own stems."""
+    after = -1
+    while ids := db.column("SELECT id FROM passages WHERE id > ? ORDER BY id LIMIT 2000", (after,)):
+        for passage, title, keywords, text in search_index.texts(db, ids):
+            labels = " ".join([title, *keywords])
+            stems = terms.own_stems(f"{labels} {text}")
+            if stems or not (labels + text).isascii():
+                indexed = terms.indexed(terms.split(text), labels, stems)
+                search_index.reword(db, passage, indexed, 8 * bool(stems))
+        after = ids[-1]
+
+
+MIGRATIONS: list[Callable[[Store], None]] = [
+    _first_schema,
+    _second_schema,
+    _give_sessions_lines,
+    _stem_other_languages,
+]
 
 
 def migrate(db: Store, *, back_up: bool = True) -> None:

@@ -59,11 +59,13 @@ def add_passages(db: Database, seq: int, passages: Sequence[Passage]) -> None:
         "INSERT INTO passages VALUES (?, ?, ?, ?, ?, ?, ?)",
         [(number, seq, *passage[:-1]) for number, passage in numbered],
     )
-    terms = "?" if db.engine == "sqlite" else "string_to_array(?, ' ')"
-    db.run_many(
-        f"INSERT INTO passage_terms (rowid, terms) VALUES (?, {terms})",
-        [(number, passage.terms) for number, passage in numbered],
-    )
+    _add_terms(db, [(number, passage.terms) for number, passage in numbered])
+
+
+def reword(db: Database, passage: int, terms: str, more_traits: int) -> None:
+    db.run("DELETE FROM passage_terms WHERE rowid = ?", (passage,))
+    _add_terms(db, [(passage, terms)])
+    db.run("UPDATE passages SET traits = traits | ? WHERE id = ?", (more_traits, passage))
 
 
 def add_vectors(
@@ -278,6 +280,11 @@ def containing(db: Database, view: View, text: str, limit: int) -> list[int]:
 
 def seqs_of(db: Database, ids: Collection[str]) -> set[int]:
     return {seq for (seq,) in db.rows_in("SELECT seq FROM memories WHERE id IN ({})", ids)}
+
+
+def _add_terms(db: Database, numbered: list[tuple[int, str]]) -> None:
+    terms = "?" if db.engine == "sqlite" else "string_to_array(?, ' ')"
+    db.run_many(f"INSERT INTO passage_terms (rowid, terms) VALUES (?, {terms})", numbered)
 
 
 def _terms(db: Database) -> str:

@@ -2,6 +2,8 @@
 
 import hmac
 import ipaddress
+import re
+import time
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -19,6 +21,7 @@ from forelore.access.tokens import caller_for
 from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.records import OWNER, Caller
+from forelore.text import local_offset
 from forelore.web.config import Config
 from forelore.web.responses import for_error, refusal
 
@@ -84,7 +87,8 @@ class Guard:
         caller = caller.at_most(
             "reader" if self._config.read_only else headers.get("forelore-role")
         )
-        ctx = self._ctx.acting_as(caller._replace(roots=self._config.roots))
+        caller = caller._replace(roots=self._config.roots, utc_offset=_utc_offset(headers))
+        ctx = self._ctx.acting_as(caller)
         if key := headers.get("idempotency-key"):
             ctx.receipt_ids = ids_for(caller.name, key)
         scope.setdefault("state", {})["ctx"] = ctx
@@ -100,6 +104,12 @@ def context_of(request: HTTPConnection) -> Context:
     """The store as the request's caller may use it."""
     ctx: Context = request.state.ctx
     return ctx
+
+
+def _utc_offset(headers: Headers) -> int | None:
+    """A caller on this machine's time is taken to share its summer time too."""
+    given = re.fullmatch(r"[+-]?[0-9]{1,5}", headers.get("forelore-utc-offset", ""))
+    return int(given[0]) if given and int(given[0]) != local_offset(time.time()) else None
 
 
 def _limited(receive: Receive) -> Receive:

@@ -3,11 +3,13 @@
 import functools
 import re
 import threading
-import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import apsw
+
+from forelore.terms import languages
+from forelore.terms.folding import INVISIBLE, fold, lowered
 
 LONGEST = 64
 
@@ -24,21 +26,28 @@ STOP_WORDS = frozenset(
 
 # Scripts that do not put spaces between words, or that glue particles to them.
 UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff\u3400-\u9fff"
-    "\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
+    "\u0e00-\u0eff\u1000-\u109f\u1100-\u11ff\u1780-\u17ff\u3005\u3041-\u30fa\u30fc-\u30ff"
+    "\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff\uff66-\uff9f\U00020000-\U0003134f"
 )
 # Vowel signs and accents, which `\w` leaves out.
-_MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff\u3099\u309a"
+_MARKS = (
+    "\u0300-\u036f\u0591-\u05bd\u05bf\u05c1\u05c2\u05c4\u05c5\u05c7\u0610-\u061a\u064b-\u065f"
+    f"\u0670\u06d6-\u06ed\u0900-\u0963\u0966-\u0dff{INVISIBLE}"
+)
 _PART = rf"(?:[^\W_{UNSPACED}]|[{_MARKS}])+"
+# A syllable may be stored in parts, as macOS and half-width fonts do.
+_SYLLABLE = "(?s).[\u1160-\u11ff\u3099\u309a\uff9e\uff9f]*"
 # Compiled on first use: these ranges take longer than a hook can spare.
 _CHUNK = (
     rf"(?P<unspaced>[{UNSPACED}]+)"
     rf"|{_PART}(?:(?:::|->|_+|[-./\\:@'’]){_PART})*(?:(?:\+\+|#)(?!\w))?"
 )
+# Not a part of an identifier, a path or an address, where "de" and "os" say nothing of a language.
+_PLAIN_WORD = rf"(?<![\w./-])(?:[^\W\d_]|[{_MARKS}'])++(?![\w/-]|\.\w)"
+_UNTOLD = frozenset(languages.LANGUAGES).difference(languages.OF_SCRIPT.values())
 _SEPARATOR = re.compile(r"::|->|[-_./\\:@']+")
 _HUMP = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$", re.IGNORECASE)
-_ACCENTS = re.compile("[\u0300-\u036f]")
 # Forms that a suffix stemmer cannot join.
 _IRREGULAR = {
     form: forms.split()[0]
@@ -81,11 +90,48 @@ def content_terms(text: str) -> set[str]:
     return {term.text for term in split(text) if term.kind != "stop"}
 
 
+def indexed(found: Iterable[Term], labels: str, stems: Sequence[str]) -> str:
+    """What the store keeps of a passage: its terms, its labels' and its own stems, each once."""
+    every = (*(term.text for term in (*found, *split(labels))), *stems)
+    return " ".join(dict.fromkeys(every))
+
+
+def languages_of(text: str) -> list[str]:
+    """Nothing for English, and for a text that gives no sign."""
+    return languages.identify(re.findall(_PLAIN_WORD, lowered(text)), STOP_WORDS)
+
+
+def own_stems(text: str) -> list[str]:
+    """Further terms for a text in a language that its script does not tell, such as German.
+
+    A query is often too short to tell its language, so it tries them all: see `stems_of`.
+    """
+    if not (codes := set(languages_of(text)).difference(languages.OF_SCRIPT.values())):
+        return []
+    words = (text[term.start : term.end] for term in split(text) if term.kind == "word")
+    return list(dict.fromkeys(one for word in words for one in stems_of(word, frozenset(codes))))
+
+
+@functools.lru_cache(maxsize=20_000)
+def stems_of(word: str, codes: frozenset[str] = _UNTOLD) -> tuple[str, ...]:
+    """A word's stem in each such language of its script, marked with the language."""
+    word = lowered(word)
+    script = word and languages.script_of(word)
+    return tuple(
+        f"#{code}:{fold(languages.stem(word, code))[:LONGEST]}"
+        for code in sorted(codes)
+        if languages.LANGUAGES[code].script == script
+    )
+
+
 def _characters(run: str, at: int) -> Iterator[Term]:
-    for i, character in enumerate(run):
-        yield Term(_fold(character), "character", at + i, at + i + 1)
-        if i:
-            yield Term(_fold(run[i - 1 : i + 1]), "pair", at + i - 1, at + i + 1)
+    before = None
+    for match in re.finditer(_SYLLABLE, run):
+        start, end = match.span()
+        yield Term(fold(match[0]), "character", at + start, at + end)
+        if before is not None:
+            yield Term(fold(run[before:end]), "pair", at + before, at + end)
+        before = start
 
 
 @functools.lru_cache(maxsize=20_000)
@@ -111,20 +157,22 @@ def _chunk_terms(chunk: str) -> tuple[Term, ...]:
 
 
 def _word(word: str, at: int) -> Term:
-    folded = _fold(word)[:LONGEST]
+    folded = fold(word)[:LONGEST]
     if folded in STOP_WORDS:
         # Capitals mark an acronym or a keyword: IT, US, WHERE.
         return Term(folded, "word" if word.isupper() and word[1:] else "stop", at, at + len(word))
     if folded.isascii() and folded.isalpha():
         folded = _stem(_IRREGULAR.get(folded, folded))
+    elif folded and (code := languages.OF_SCRIPT.get(languages.script_of(folded))):
+        folded = _stem_in_script(word, folded, code)
     return Term(folded, "word", at, at + len(word))
 
 
-def _fold(word: str) -> str:
-    if word.isascii():
-        return word.lower().replace("\\", "/")
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", word))
-    return "".join(unicodedata.normalize("NFC", bare).casefold().split())
+def _stem_in_script(word: str, folded: str, code: str) -> str:
+    # Folding comes first, so that vowel signs and a Persian keyboard make no difference. But
+    # Russian endings need their short i, and Arabic ones the letter that was folded to heh.
+    spelled = lowered(word)[:LONGEST] if code == "ru" else re.sub("ه$", "ة", folded)
+    return fold(languages.stem(spelled, code))
 
 
 _STEMMING = threading.Lock()
