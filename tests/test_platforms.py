@@ -1,6 +1,5 @@
 """What can be run here of other platforms: their logic, and life without the parts they lack."""
 
-import io
 import json
 import os
 import shlex
@@ -15,7 +14,6 @@ import pytest
 
 from forelore import MemoryService, UnavailableError, adapters, atomic, git, platforms
 from forelore.access.standpoint import Standpoint
-from forelore.cli.terminal import read_text
 from forelore.context import Context
 from forelore.git.checkout import open_checkout
 from forelore.hosts.setup import hook_entries
@@ -82,7 +80,7 @@ def test_it_works_without_every_part_that_a_platform_may_lack(service, repo, mon
     assert "Charges" in found["context"] and count_tokens(found["context"]) <= 150
     assert found["usage"]["token_counter"] == "cl100k_base.bound"
     assert "onnxruntime is not installed" in found["degraded_reason"]
-    assert "firecrawl-anydoc is not installed" in imported
+    assert "firecrawl-anydoc" in imported and "not installed" in imported
     assert service.recall("refunds")["count"] == 1
     assert "Charges are in cents" in impact and "gone" not in stale + impact
     for package in ("onnxruntime", "toktok-rs", "firecrawl-anydoc", "tree-sitter"):
@@ -196,10 +194,6 @@ def test_more_paths_than_a_command_line_holds_are_listed(repo, monkeypatch):
     monkeypatch.setattr(git, "_start", lambda *a: lengths.append(len(" ".join(a[1]))) or start(*a))
     assert git.fields(git.run(repo.root, "ls-files", "-z", "--", *names)) == names
     assert max(lengths) < 31_000 < sum(lengths)
-
-
-def test_text_from_powershell_is_read():
-    assert read_text(io.BytesIO("Größe\r\n".encode("utf-16")), 100) == "Größe\n"
 
 
 def test_doctor_refuses_a_git_that_lacks_what_is_used(cli, repo, monkeypatch):

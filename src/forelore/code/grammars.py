@@ -79,8 +79,9 @@ def graph_language(path: str) -> str | None:
 @functools.cache
 def lack_of(language: str | None) -> str:
     """The module that it would take to parse the language, if that is not installed."""
-    own = language and f"tree_sitter_{GRAMMARS[language].loader.partition('.')[0]}"
-    needed = ("tree_sitter", own) if own else ()
+    row = GRAMMARS.get(language or "")
+    needed = ["tree_sitter"] * bool(language)
+    needed += [f"tree_sitter_{row.loader.partition('.')[0]}"] if row else []
     return next((module for module in needed if not parts.is_installed(module)), "")
 
 

@@ -6,6 +6,7 @@ and a wrong guess only gives a text some stems that nobody asks for.
 
 import functools
 import re
+import sys
 import threading
 import unicodedata
 from collections import Counter
@@ -156,6 +157,10 @@ def _spellings(script: str) -> list[tuple[str, re.Pattern[str]]]:
 
 @functools.cache
 def _stemmer(name: str) -> Any:
+    if sys.version_info >= (3, 15):
+        import snowballstemmer
+
+        return snowballstemmer.stemmer(name)
     import Stemmer
 
     return Stemmer.Stemmer(name, 0)
