@@ -6,6 +6,7 @@ import time
 import pytest
 
 from forelore import ValidationError
+from forelore.store import links
 from tests.hosts.sessions import Session
 from tests.mcp.client import Agent
 from tests.support import with_token
@@ -53,8 +54,6 @@ def test_statistics_are_what_they_were_then(store):
 
 def test_a_conflict_that_was_settled_since_is_counted(service):
     a, b = (service.remember(text, resolve_conflicts=False)["id"] for text in (OLD, NEW))
-    from forelore.store import links
-
     with (db := service._ctx.db).write():
         links.add(db, a, b, links.CONFLICTS, "semantic")
     then = now()
@@ -81,7 +80,7 @@ def test_a_brief_has_the_handoff_threads_and_memories_of_then(store):
         )
     assert store.recall_proactive(as_of=then, **place)["last_session"] == before["last_session"]
     early = store.proactive_context(valid_at="2001-01-01", **place)
-    assert (early["context_summary"], early["reason"]) == ("", "Nothing held then.")
+    assert (early["context_summary"], early["reason"]) == ("", "There is nothing from that time.")
 
 
 def test_what_was_captured_or_shared_later_is_not_in_it(service, repo, cli):

@@ -45,6 +45,8 @@ class EndpointEmbedder:
         if not (key.isascii() and key.isprintable()):
             raise UnavailableError("FORELORE_EMBED_API_KEY has characters that no key has")
         base, mark, query = settings.get("EMBED_URL").strip().partition("?")
+        if not base.lower().startswith(("http://", "https://")):
+            raise UnavailableError("FORELORE_EMBED_URL must start with http:// or https://")
         url = f"{base.rstrip('/').removesuffix('/embeddings')}/embeddings{mark}{query}"
         try:
             self._poster = Poster(
