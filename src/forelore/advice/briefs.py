@@ -148,7 +148,11 @@ def proactive_context(
     asked, found, packed, receipt, around = served = deliver(ctx, asked)
     written, note = _synthesized(ctx, served) if synthesize else (None, None)
     packed = written or packed
-    nothing = "Nothing is stored here yet." if asked.times.moment is None else "There is nothing from that time."
+    nothing = (
+        "Nothing is stored here yet."
+        if asked.times.moment is None
+        else "There is nothing from that time."
+    )
     memories, handoff = found["memories"], around.handoff
     result: ProactiveContext = {
         "workspace": workspace,
