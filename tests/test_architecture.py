@@ -303,6 +303,7 @@ def changes(service, repo, tmp_path):
     yield "Write", {"drafts": [draft, {"content": "Bees hum."}], "place": {"workspace": "fresh"}}
     yield "merge", {"source_ids": notes("Owls hoot.", "Cows moo."), "merged_content": "Both call."}
     yield "promote", {"memory_id": ids["anchored"], "target_scope": "workspace"}
+    yield "FollowNotes", {"memory_id": ids["pinned"], "keys": ["note_a", "note_b"]}
     yield "retire", {"memory_id": ids["pinned"]}
     yield "undo", {"memory_id": ids["pinned"]}
     yield "pin", {"memory_id": ids["pinned"]}

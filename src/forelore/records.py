@@ -2,7 +2,7 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict, dataclass_transform
 
@@ -104,6 +104,13 @@ class Provenance(TypedDict):
     review_reason: str
 
 
+class Follower(TypedDict):
+    """A newer memory on the same subject, by the start of its text."""
+
+    id: str
+    content: str
+
+
 class Memory(TypedDict):
     """A memory as every operation returns it. Its text never changes."""
 
@@ -138,6 +145,8 @@ class Memory(TypedDict):
     """`unchecked` until `memory.anchors.check_anchors` has compared them with a work tree."""
     conflict_with: list[str]
     """Ids of the memories that it has an unsettled conflict with."""
+    followed_by: NotRequired[list[Follower]]
+    """Where it is recalled or told: the newer memories that may have outdated it."""
 
 
 class View(NamedTuple):

@@ -61,7 +61,7 @@ def replies(service, repo):
     first = call("remember", content="The queue is Redis.", subject_key="queue")
     second = call("remember", content="The queue is Kafka.", subject_key="queue")
     call("remember", content="The upload limit is 20 MB.")
-    disputed = call("remember", content="Uploads are limited to 50 MB.")
+    disputed = call("remember", content="The upload limit is now 50 MB for members.")
     call("conflict_review")
     assert "against" in said[-1]
     for memory_id in paging, first, second, disputed:

@@ -91,7 +91,7 @@ def test_correcting_retiring_and_time_travel_need_only_an_id(call, service):
 def test_a_conflict_is_put_to_the_agent_and_settled_in_one_call(call):
     old = id_in(call("remember", content="Priya owns the payments module."))
     reply = call("remember", content="Tomas owns the payments module.")
-    assert old in reply and "replaces=" in reply
+    assert old in reply and "retire=true" in reply
     assert old in call("conflict_review")
     assert old in call("conflict_review", memory_id=id_in(reply), keep="this")
     assert call("conflict_review") == "No open conflicts."

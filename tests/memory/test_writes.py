@@ -3,19 +3,18 @@ import threading
 import pytest
 
 from forelore import MemoryService, ScopeError, ValidationError
-from forelore.memory import succession
+from forelore.memory import rivals
 
 
 def live(service, **view):
     return [memory["content"] for memory in service.list_memories(**view)["memories"]]
 
 
-def test_a_negation_replaces_and_is_never_a_duplicate(store):
+def test_a_negation_is_a_conflict_and_never_a_duplicate(store):
     old = store.remember("Force pushing is allowed for maintainers")
     new = store.remember("Force pushing is not allowed for maintainers")
-    assert (new["op"], new["superseded"]) == ("invalidate", [old["id"]])
-    assert live(store) == ["Force pushing is not allowed for maintainers"]
-    assert len(live(store, history=True)) == 2
+    assert (new["op"], [one["id"] for one in new["conflicts"]]) == ("relate", [old["id"]])
+    assert (len(live(store)), store.review_inbox()["conflict_count"]) == (2, 1)
 
 
 @pytest.mark.parametrize(
@@ -263,17 +262,17 @@ def test_a_written_fact_outlives_a_passage_with_the_same_words(service, tmp_path
     assert live(service, pinned=True) == ["Refunds go through the ledger."]
 
 
-def test_a_contradiction_is_judged_before_the_lock_unless_it_is_as_new(service, monkeypatch):
-    service.remember("The rate limit is 100 requests.")
-    compare, locked = succession.compare, []
+def test_judging_happens_outside_the_lock_and_misses_no_write_made_meanwhile(store, monkeypatch):
+    judge, locked = rivals.judge, []
 
     def watched(*given):
-        locked.append(bool(service._ctx.db._transaction))
-        return compare(*given)
+        locked.append(bool(store._ctx.db._transaction))
+        if len(locked) == 1:
+            store.remember("The rate limit is 100 requests.")
+        return judge(*given)
 
-    monkeypatch.setattr(succession, "compare", watched)
-    assert service.remember("The rate limit is now 500 requests.")["op"] == "invalidate"
-    assert locked == [False]
+    monkeypatch.setattr(rivals, "judge", watched)
+    assert store.remember("The rate limit is now 500 requests.")["op"] == "invalidate"
     facts = ["The timeout is 5 seconds.", "The timeout is now 9 seconds."]
-    assert service.remember_many(facts, workspace="other")["ops"] == {"add": 1, "invalidate": 1}
-    assert locked == [False, True]
+    assert store.remember_many(facts, workspace="other")["ops"] == {"add": 1, "invalidate": 1}
+    assert locked == [False] * 4

@@ -9,8 +9,8 @@ import pytest
 from forelore import MemoryService, terms
 from forelore.access.place import Place
 from forelore.access.scope import read_view
-from forelore.search import index, mirror
-from forelore.search.mirror import serve_many, similar
+from forelore.search import index, mirror, neighbours
+from forelore.search.mirror import serve_many
 from forelore.store import memories
 from forelore.store.schema import PER_MEMORY
 
@@ -103,8 +103,7 @@ def test_a_write_that_is_rolled_back_leaves_no_trace(store):
     assert found(store) == {kept}
     with pytest.raises(ZeroDivisionError), store._ctx.db.write():
         store.remember("The widget gadget is red.", mtype="episodic")
-        prepared = index.prepare(store._ctx, "", "widget gadget", [])
-        assert len(similar(store._ctx, prepared, read_view(store._ctx, Place()), 5)) == 2
+        assert len(nearest(store, "widget gadget")) == 2
         raise ZeroDivisionError
     # This one gets the same seq and count.
     store.remember("Another widget.", workspace="default", source="web")
@@ -126,10 +125,13 @@ def test_erasure_empties_the_index(model, store):
         assert store._ctx.db.value(f"SELECT COUNT(*) FROM {table}") == 0
 
 
-def test_similar_finds_a_paraphrase_with_its_cosine(model, store):
+def nearest(store, text):
+    prepared = index.prepare(store._ctx, "", text, [])
+    sample, view = neighbours.opening("", text, [], prepared), read_view(store._ctx, Place())
+    return list(neighbours.in_store(store._ctx, sample, prepared.space, view, 5).samples.values())
+
+
+def test_the_nearest_memory_may_be_a_paraphrase(model, store):
     for text in ("Lunch is at noon.", "Deploys are forbidden on Fridays.", "Logs go to Loki."):
         store.remember(text)
-    prepared = index.prepare(store._ctx, "", "Never ship a release just before the weekend.", [])
-    (seq, cosine), *_ = similar(store._ctx, prepared, read_view(store._ctx, Place()), 2)
-    assert memories.load(store._ctx.db, [seq])[seq]["content"].startswith("Deploys")
-    assert 0.2 < cosine < 0.9
+    assert nearest(store, "Never ship a release just before the weekend.")[0].text[:7] == "Deploys"

@@ -175,12 +175,15 @@ def move_memories(
     target_repo: RepoName | None = None,
     dry_run: bool = True,
 ) -> Moved:
-    """Move memories, with all their versions, to another workspace. By default, only a preview."""
+    """Move memories, with all their versions, to another workspace. By default, only a preview.
+
+    With `target_repo`, those of a whole workspace become that repository's alone.
+    """
     asked = set(memory_ids)
     place = destination(ctx, Place(target_workspace, target_repo))
     find_workspace(ctx, place.workspace)
     with ctx.db.snapshot() if dry_run else ctx.db.write():
-        ids = links.chain_of(ctx.db, [fetch(ctx, memory_id).id for memory_id in memory_ids])
+        ids = _versions(ctx, [fetch(ctx, memory_id).id for memory_id in memory_ids])
         moving = list(memories.by_ids(ctx.db, ids).values())
         if bound := [
             stored.id
@@ -191,6 +194,9 @@ def move_memories(
         quoted = excerpts(ctx, ids)
         if not dry_run:
             relocate(ctx, moving, place)
+            for stored in moving if target_repo else ():
+                if stored.memory["scope"] == "workspace":
+                    memories.change(ctx.db, stored.id, {"scope": "repo"})
     listed = [
         MovedMemory(id=one, excerpt=quoted.get(one, ""), asked=one in asked)
         for one in sorted(stored.id for stored in moving)
@@ -207,6 +213,18 @@ def describe_contents(held: Contents) -> str:
     memories = counted(held["memories"], "memory", "memories")
     others = f"{counted(held['sessions'], 'session')} and {counted(held['events'], 'event')}"
     return f"{memories} (counting history and those that await review), {others}"
+
+
+def _versions(ctx: Context, ids: list[str]) -> set[str]:
+    """A merge ties its sources together only while they are ended by it."""
+
+    def holds(link: links.Link) -> bool:
+        if link.relation != "merges":
+            return True
+        ending = memories.in_force(ctx.db, [link.b]).get(link.b)
+        return ending is not None and ending.successor == link.a
+
+    return links.chain_of(ctx.db, ids, holds)
 
 
 def _pass_on_default(ctx: Context, workspace: Workspace, successor: Workspace) -> None:

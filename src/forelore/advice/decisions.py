@@ -198,7 +198,7 @@ def _relation(old: str, new: str) -> _Finding:
     if content_key(old) == content_key(new):
         return _Finding("same", "has the same words", is_sure=True)
     verdict = compare(old, new)
-    return _Finding(verdict.kind, verdict.reason, is_sure=verdict.kind != "conflicts")
+    return _Finding(verdict.kind, verdict.reason, is_sure=verdict.kind in ("replaces", "unrelated"))
 
 
 def _support(query: str, evidence: str) -> _Finding:

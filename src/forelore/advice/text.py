@@ -19,6 +19,7 @@ from forelore.recall.budget import (
     inline,
     inline_saving,
     label,
+    outdating,
 )
 from forelore.records import Memory
 from forelore.text import counted, shorten
@@ -153,10 +154,11 @@ def _note_forms(note: Memory, indent: str) -> tuple[str, str]:
     start = f"{indent}- {label(note, note['provenance']['source'], about)}"
     # The id is what a correction or a full read needs, and is spent only on those.
     end = f" [{caveat}; {note['id']}]" if caveat else ""
+    newer = f" [{said}]" if (said := outdating(note)) else ""
     cut = shorten(content, _EXCERPT)
     opening = "".join(cut.rpartition(". ")[:2]).rstrip() if cut.endswith("…") else ""
     short = f'{start} "{opening or cut}"' + (end or f" [{note['id']}]")
-    return inline(f'{start} "{content}"{end}'), inline(short)
+    return inline(f'{start} "{content}"{end}{newer}'), inline(short + newer)
 
 
 def _decisions(result: "Impact", heading: Line) -> Iterator[Line]:

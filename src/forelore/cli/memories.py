@@ -34,7 +34,7 @@ from forelore.memory.inspection import Inspection, Page, Version
 from forelore.memory.shared.problems import outdated
 from forelore.records import ExactType, MemoryType, Scope, Sensitivity
 from forelore.store.retention import RetentionClass
-from forelore.text import counted, day
+from forelore.text import day
 
 if TYPE_CHECKING:
     from forelore.memory.writes import Written
@@ -255,16 +255,22 @@ def _written(result: "Written") -> Iterator[str]:
         yield click.style(f"  {printable(unused)}", fg="yellow")
     if path := result.get("outdated_note"):
         yield click.style(f"  {printable(outdated(path))}", fg="yellow")
+    yield from _rivals(result)
+
+
+def _rivals(result: Written) -> Iterator[str]:
+    from forelore.git.ignore import is_note_path
+
     for old in result["conflicts"]:
-        yield (
-            f"  {click.style('may conflict with', fg='yellow')} "
-            f"{dim(old['id'])}  {one_line(old['content'])}"
-        )
-    if result["conflicts"]:
-        kept = counted(len(result["conflicts"]) + 1, "memory", "memories")
-        yield dim(
-            f"  {kept} kept. Settle it: forelore conflicts {result['id']} --keep this|other|both"
-        )
+        said = one_line(old["content"] or "(secret)")
+        yield f"  {click.style('may outdate', fg='yellow')} {dim(printable(old['id']))}  {said}"
+    ids = [old["id"] for old in result["conflicts"]]
+    if stored := [one for one in ids if not is_note_path(one)]:
+        named = stored[0] if len(ids) == 1 else "ID"
+        yield dim(f"  If that is no longer true: forelore retire {named}")
+        yield dim(f"  If all hold: forelore conflicts {result['id']} --keep both")
+    if stored != ids:
+        yield dim("  If a shared note is no longer true, edit or delete its file.")
 
 
 def _page(page: Page) -> Iterator[str]:

@@ -21,6 +21,7 @@ _DAY = r"\d{4}-\d\d-\d\d"
 _N = r"\d[\d,]*+"
 _PATH = r"(?=[^\s,]*?[./]\w)[^\s,]++(?<![.:])"
 _LABEL = rf'\({_DAY}[^"]{{0,600}}?\)'
+_OUTDATED = rf'may be outdated by (?:\[\d++\](?:, \[\d++\])*+|{_ID}(?: ".{{1,200}}")?)'
 _COMMITS = rf"(?:(?:the|its) )?(?:last )?{_N} commits?(?: read so far)?"
 _EVIDENCE = (
     rf"(?:together in {_N} of {_COMMITS}(?:, (?:not counting|counting only) version bumps)?"
@@ -70,7 +71,8 @@ _OURS = (
     rf"{_NOTE}:\d++: [^\n]{{1,400}}[.?]",
     r"It now counts as true of that code as it is today\.",
     r"It is context that Forelore itself supplied, so it was not stored again\.",
-    r"Both are kept\. To settle it, repeat this call with replaces=ID or keep_both=true\.",
+    rf'If that is no longer true: update_memory\(memory_id="(?:{_ID}|ID)", retire=true\)',
+    r"If a shared note is no longer true, edit or delete its file\.",
     rf"(?=.*{_ID})(?:{_UPDATE} ?)++|{_ID} is now history\.",
     rf"Version \({_DAY}, .{{1,300}}\): this one",
     rf"Awaiting the owner \('forelore review list'\): {_N} memor(?:y|ies)\.",
@@ -101,7 +103,8 @@ _QUOTING = (
     rf"\[\d++\] {_LABEL} (?:[^\"]{{1,200}}: )?",
     rf"{_ID} {_LABEL} (?:[^\"]{{1,200}}: )?",
     rf"(?:- |Last session |Earlier, and may conflict: ){_LABEL}:? ",
-    rf"(?:It replaces|It may conflict with|\w++ (?:->|<-|-&gt;|&lt;-)) {_ID} ",
+    rf"Same subject: (?:{_ID}|{_NOTE}) ",
+    rf"(?:It replaces|\w++ (?:->|<-|-&gt;|&lt;-)) {_ID} ",
     rf"(?:-|against) {_ID} \({_DAY}\) ",
     rf"Version \({_DAY}, .{{1,300}}?\): {_ID} ",
 )
@@ -143,7 +146,7 @@ _BELOW = (
     (r"Earlier commits|A commit on", rf"Changed: {_PATH}(?:, {_PATH})*+"),
     (r"History of|A commit on|Your edit of|Tried before", r'".*"'),
     (r"Calls to", r"- .{1,300}:\d++(?: \S++)?(?: \(by name only\))?"),
-    (r"\[\d", r"Warning: .{1,240}(?<=[)…])"),
+    (r"\[\d", rf"Warning: (?:.{{1,240}}(?<=[)…])|{_OUTDATED})"),
     (_ID, rf"On (?:{_PATH}|[^\s.]++)(?: [\w$.]++(?<!\.))?"),
 )
 
@@ -262,6 +265,8 @@ def _end_of_quotation(lines: list[str], at: int, quoted: str) -> int | None:
     is_item = lines[at][margin] == "["
     line, depth, end, possible = quoted, 1, at + 1, None
     while True:
+        if line.endswith("]"):
+            line = re.sub(rf" \[{_OUTDATED}\]$", "", line)
         if line.endswith("]") and re.search(rf"[\[ ](?:{_ID}|{_NOTE})\]$", line[-340:]):
             line = line[: line.rfind('" [') + 1]
         for mark in re.finditer(r'(?P<opens>(?<![^\s=(\[{])"(?=\S)|"(?=\w))|"', line):

@@ -5,6 +5,7 @@ from typing import Any
 
 from forelore.capture.digest import spoken
 from forelore.capture.exchanges import ExchangeInfo
+from forelore.git.ignore import is_note_path
 from forelore.memory.inspection import Inspection
 from forelore.memory.review import Inbox
 from forelore.memory.shared.problems import outdated
@@ -38,14 +39,15 @@ def written(result: Written) -> str:
         f"It replaces {old['id']} {_excerpt(old['content'])}" for old in result["superseded_detail"]
     ]
     lines += filter(None, [outdated(result.get("outdated_note", "")), result.get("unused")])
-    lines += [
-        f"It may conflict with {old['id']} {_excerpt(old['content'])}"
-        for old in result["conflicts"]
-    ]
-    if result["conflicts"]:
-        lines.append(
-            "Both are kept. To settle it, repeat this call with replaces=ID or keep_both=true."
-        )
+    for old in result["conflicts"]:
+        lines.append(f"Same subject: {old['id']} {_excerpt(old['content'] or '(secret)')}")
+    ids = [old["id"] for old in result["conflicts"]]
+    stored = [one for one in ids if not is_note_path(one)]
+    if stored:
+        named = stored[0] if len(ids) == 1 else "ID"
+        lines.append(f'If that is no longer true: update_memory(memory_id="{named}", retire=true)')
+    if stored != ids:
+        lines.append("If a shared note is no longer true, edit or delete its file.")
     return "\n".join(lines)
 
 

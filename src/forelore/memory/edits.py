@@ -23,7 +23,7 @@ from forelore.limits import (
     promptable,
     storable,
 )
-from forelore.memory import rows
+from forelore.memory import disputes, rows
 from forelore.operation import operation
 from forelore.records import MemoryType, When
 from forelore.store import links, memories
@@ -125,6 +125,8 @@ def undo(
             memories.end(db, successor.id, successor.memory["valid_from"], "withdrawn", now=now)
         for ending in undone:
             _restore(db, ending, now)
+            if ending.cause == "withdrawn":
+                _dispute_sources(db, stored)
         restored, gone = [e.memory_id for e in undone], [s.id for s in withdrawn]
         receipt = receipts.record(
             ctx, "undo", stored.workspace_id, repo_id=stored.repo_id, targets=restored + gone
@@ -239,6 +241,16 @@ def _replaced_by(db: Database, successor: str) -> list[Ending]:
     earlier = {link.b for link in links.around(db, [successor]) if link.a == successor}
     endings = (_last_ending(db, memory_id) for memory_id in sorted(earlier))
     return [ending for ending in endings if ending and ending.successor == successor]
+
+
+def _dispute_sources(db: Database, revision: Stored) -> None:
+    """A withdrawn version that is brought back stands beside those that it was made from."""
+    own = (one for one in links.around(db, [revision.id]) if one.a == revision.id)
+    sources = memories.by_ids(db, (one.b for one in own if one.relation in links.SUCCESSION))
+    for source in sources.values():
+        if source.row["content_key"] != revision.row["content_key"]:
+            reason = "is another version of it that was brought back"
+            disputes.raise_between(db, source, revision, links.CONFLICTS, reason)
 
 
 def _restore(db: Database, ending: Ending, now: float) -> None:

@@ -16,8 +16,10 @@ from forelore.backend import Request, if_reachable, send
 from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.limits import Distinct, FilePath, Id
+from forelore.memory import disputes
 from forelore.memory.anchors import open_checker
 from forelore.memory.shared.folder import open_folder, said_once
+from forelore.memory.shared.rivals import mark_notes
 from forelore.records import Anchor, AnchorState, Memory
 from forelore.store import anchors, memories
 
@@ -70,6 +72,7 @@ class ReadNotes(Request[Anchored]):
         if self.ids is not None:
             found = {one.id: one.memory for one in memories.visible_among(ctx.db, view, self.ids)}
             whole = [found[memory_id] for memory_id in self.ids if memory_id in found]
+            disputes.mark(ctx.db, view, whole)
             return {"anchors": anchors.of(ctx.db, self.ids), "memories": whole}
         live: dict[str, list[Anchor]] = {}
         for memory_id, anchor in anchors.live(ctx.db, view, self.imported_on):
@@ -110,6 +113,8 @@ def notes_in(
 
     def load(ids: list[str]) -> list[Memory]:
         found = [shared[one].copy() for one in ids if one in shared]
+        if found and stored is not _NONE:
+            mark_notes(ctx, Place(place.workspace, name_of(ctx, checkout)), times, found)
         with attempt():
             found += stored.load([one for one in ids if one not in shared])
         return found

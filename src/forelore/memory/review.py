@@ -23,9 +23,9 @@ from forelore.limits import (
     Text,
     storable,
 )
-from forelore.memory import rows, succession
+from forelore.memory import disputes, rows, succession
 from forelore.memory.inspection import shown
-from forelore.memory.succession import Rivals
+from forelore.memory.rivals import Batch, Rivals
 from forelore.operation import operation
 from forelore.records import Memory, View, When
 from forelore.store import links, memories
@@ -89,7 +89,7 @@ def review_inbox(
         waiting = view._replace(states=("pending", "quarantined"))
         counts = memories.count_by(ctx.db, waiting, "review_state")
         items = _waiting(ctx, waiting, source, limit + 1)
-    pairs = [sorted((sides[link.a], sides[link.b]), key=_age) for link in disputed[:limit]]
+    pairs = [sorted((sides[link.a], sides[link.b]), key=disputes.age) for link in disputed[:limit]]
     return {
         "conflicts": [
             {"newer": newer.memory, "older": older.memory, "reason": link.reason}
@@ -113,16 +113,24 @@ def resolve_conflict(
     """
     with ctx.db.write(at_memory(ctx, memory_id)):
         this = fetch(ctx, memory_id)
-        ids = [one for one in this.memory["conflict_with"] if other_id in (None, one)]
+        doubts = disputes.of(ctx.db, this.id)
+        view = View((this.workspace_id,), session_id=ANY_SESSION, upcoming=True)
+        live = [one.id for one in memories.visible_among(ctx.db, view, [this.id, *doubts])]
+        # Where it has a conflict, that is what is meant.
+        ids = this.memory["conflict_with"] if other_id is None and keep != "both" else []
+        ids = ids or [
+            one for one in doubts if {one, this.id} <= {*live} and other_id in (None, one)
+        ]
         if not ids:
             raise ValidationError(f"{this.id} is in no such conflict. It may have been settled.")
         if len(ids) > 1 and keep != "both":
             raise ValidationError(f"{this.id} conflicts with {', '.join(ids)}. Give other_id.")
-        for link in links.around(ctx.db, [this.id]):
-            if link.relation == links.CONFLICTS and {link.a, link.b} & set(ids):
-                links.remove(ctx.db, link)
         kept, ended = [this.id, *ids], []
-        if keep != "both":
+        if keep == "both":
+            for link in (link for one in ids for link in doubts[one]):
+                links.remove(ctx.db, link)
+        else:
+            # Their link stays, so that the conflict is open again if this is undone.
             winner, loser = (this, fetch(ctx, ids[0]))[:: 1 if keep == "this" else -1]
             succession.replace_as_told(ctx.db, loser, winner, "lost a conflict", time.time())
             kept, ended = [winner.id], [loser.id]
@@ -188,10 +196,6 @@ def reject(
     return _preview(chosen, dry_run)
 
 
-def _age(stored: Stored) -> tuple[float, str]:
-    return stored.memory["valid_from"], stored.id
-
-
 def _waiting(ctx: Context, view: View, source: str | None, limit: int) -> list[Stored]:
     return memories.first_written(ctx.db, view._replace(session_id=ANY_SESSION), source, limit)
 
@@ -221,7 +225,7 @@ def _rivals(ctx: Context, stored: Stored) -> Rivals | None:
     if memory["mtype"] == "episodic" or memory["document"]:
         return None
     place = Place(memory["workspace"], memory["repo"])
-    return Rivals.of(ctx, memory, rows.index(ctx, stored.row).prepared, place)
+    return Batch(ctx, place).rivals(memory, rows.index(ctx, stored.row).prepared)
 
 
 def _decide(ctx: Context, action: str, stored: Stored, state: str, reason: str) -> None:

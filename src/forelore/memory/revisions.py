@@ -15,7 +15,7 @@ from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import ScopeError, ValidationError
 from forelore.limits import Distinct, FilePath, Id, Label, Name, Reason, RepoName
-from forelore.memory import drafts, rows, succession
+from forelore.memory import disputes, drafts, rows, succession
 from forelore.memory.anchors import renew_anchors
 from forelore.memory.drafts import MAX_KEYWORDS, Draft, Verbatim
 from forelore.memory.inspection import get_memory
@@ -273,6 +273,8 @@ def derive(
             memories.end(
                 db, source.id, start, CAUSES[relation], now=now, successor=new.id, reason=reason
             )
+    for source in sources if relation in CAUSES else ():
+        disputes.hand_on(db, source, new)
     return new
 
 

@@ -1,34 +1,25 @@
 """What a new or newly approved memory does to the ones that were there."""
 
-import functools
 import re
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
-from forelore.access.place import Place
-from forelore.access.scope import read_view
-from forelore.context import Context
 from forelore.errors import ScopeError
-from forelore.memory.resolution import Verdict, compare
-from forelore.records import Anchor, MemoryType, View
+from forelore.memory import disputes
+from forelore.memory.resolution import MOST_NAMED, UNRELATED, Verdict
+from forelore.memory.rivals import Rivals, paths_of
+from forelore.records import Anchor, View
 from forelore.store import anchors, links, memories, retention
 from forelore.store.database import Database
 from forelore.store.memories import Stored
 from forelore.store.visibility import ALL_STATES
 from forelore.text import shorten
 
-if TYPE_CHECKING:
-    from forelore.search.index import Prepared
-
 NAMED = "was named in replaces"
-MOST_CONFLICTS = 5
-_MOST_RIVALS, _MOST_UNSEEN = 8, 30
-_LASTING: tuple[MemoryType, ...] = ("working", "semantic", "procedural")
-
-_MOST_RELATED = 3
+_MOST_KEYED = 5
 _QUOTED = 400
 
 # The same words about an event, written further apart than this, are another event.
@@ -49,13 +40,11 @@ class Conflict(TypedDict):
 class Outcome(NamedTuple):
     superseded: list[Conflict]
     conflicts: list[Conflict]
-    related: list[str]
+    """Those that it may outdate or contradict."""
 
     @property
     def op(self) -> Literal["add", "invalidate", "relate"]:
-        if self.superseded:
-            return "invalidate"
-        return "relate" if self.conflicts or self.related else "add"
+        return "invalidate" if self.superseded else "relate" if self.conflicts else "add"
 
 
 def neighbourhood(workspace_id: str, repo_id: str | None, session_id: str | None) -> View:
@@ -69,62 +58,27 @@ def same_place(one: Mapping[str, object], other: Mapping[str, object]) -> bool:
     return all(one[column] == other[column] for column in ("workspace_id", "scope", narrower))
 
 
-class Rivals:
-    """The memories that a new one may contradict, by `seq`, with their similarity.
-
-    Make it before taking the lock: it judges them at once, and under the lock only the verdicts on
-    those that were written meanwhile are still to be worked out.
-    """
-
-    def __init__(self) -> None:
-        self.similarity: dict[int, float | None] = {}
-        self.compare = functools.cache(compare)
-
-    @classmethod
-    def of(
-        cls, ctx: Context, new: Mapping[str, Any], prepared: "Prepared", place: Place
-    ) -> "Rivals":
-        from forelore.search.mirror import similar
-
-        rivals, view = cls(), read_view(ctx, place)
-        view = view._replace(repo_id=view.repo_id or "", mtypes=_LASTING)
-        if view.workspace_ids:
-            rivals.similarity = dict(similar(ctx, prepared, view, _MOST_RIVALS))
-        found = memories.statements(ctx.db, rivals.similarity)
-        # A repetition is not judged at all.
-        if all(old["content"] != new["content"] for old in found.values()):
-            for seq, old in found.items():
-                if not _are_apart(old, new):
-                    rivals.compare(*_in_order(old, new), rivals.similarity[seq])
-        return rivals
-
-    def add_written_since(self, db: Database, new: Stored, seen: int) -> None:
-        """After that count of changes: by another process, or earlier in this batch."""
-        unseen = {*memories.latest_changed(db, new.workspace_id, seen, _MOST_UNSEEN + 1)}
-        self.similarity = dict.fromkeys(sorted(unseen - {new.seq})) | self.similarity
-
-
-def settle(db: Database, new: Stored, rivals: Rivals | None, now: float) -> Outcome:
-    """Apply the key's chain, then the verdicts on the rivals."""
-    outcome = Outcome([], [], [])
+def settle(db: Database, new: Stored, rivals: Rivals, now: float) -> Outcome:
+    """Apply the key's chain, then the verdicts on those of the rivals that are still live."""
+    outcome = Outcome([], [])
     if new.memory["mtype"] == "episodic":
         return outcome
     view = neighbourhood(new.workspace_id, new.repo_id, new.memory["session_id"])
     if new.memory["subject_key"]:
         _take_place_in_chain(db, new, view, now, outcome)
-    if not (rivals and rivals.similarity):
+    if not rivals:
         return outcome
     settled = {new.id, *(c["id"] for c in (*outcome.superseded, *outcome.conflicts))}
-    others = memories.with_seqs(db, view, rivals.similarity)
-    verdicts = [
-        (other, _judge(other, new, rivals))
-        for other in sorted(others, key=lambda other: -(rivals.similarity[other.seq] or 0))
-        if other.id not in settled
-    ]
+    live = {s.seq: s for s in memories.with_seqs(db, view, rivals) if s.id not in settled}
+    verdicts = [(live[s], _in_place(live[s], new, one)) for s, one in rivals.items() if s in live]
     # Two statements that it would replace were true side by side, so the subject takes several.
-    sure = sum(verdict.kind == "replaces" for _, verdict in verdicts) == 1
+    is_sure = sum(verdict.kind == "replaces" for _, verdict in verdicts) == 1
     for other, verdict in verdicts:
-        _apply(db, other, new, verdict, now, outcome, sure=sure)
+        if verdict.kind == "replaces" and is_sure:
+            _replace_earlier(db, other, new, verdict.reason, now, outcome)
+        elif verdict != UNRELATED and len(outcome.conflicts) < MOST_NAMED:
+            relation = links.SAME_SUBJECT if verdict.kind == "related" else links.CONFLICTS
+            _flag(db, other, new, verdict.reason, outcome, relation)
     return outcome
 
 
@@ -132,8 +86,8 @@ def settle_later(db: Database, stored: Stored, rivals: Rivals | None = None) -> 
     """For a memory that has only now reached its readers, by approval or promotion."""
     now = time.time()
     if stored.memory["valid_to"] is not None:
-        return Outcome([], [], [])
-    outcome = settle(db, stored, rivals, now)
+        return Outcome([], [])
+    outcome = settle(db, stored, rivals or {}, now)
     for link in links.around(db, [stored.id]):
         if link.relation == links.WOULD_REPLACE and link.a == stored.id:
             links.remove(db, link)
@@ -147,15 +101,23 @@ def settle_later(db: Database, stored: Stored, rivals: Rivals | None = None) -> 
 def outcome_of(db: Database, stored: Stored, replaced: list[str]) -> Outcome:
     """What a write that replaced these came to, as its links tell."""
     own = {
-        (one.b, one.relation): one for one in links.around(db, [stored.id]) if one.a == stored.id
+        (one.b if one.a == stored.id else one.a, one.relation): one
+        for one in links.around(db, [stored.id])
     }
     others = memories.by_ids(db, [other for other, _ in own])
-
-    def by(relation: str, ids: list[str]) -> list[Conflict]:
-        linked = (one for one in ids if (one, relation) in own and one in others)
-        return [quoted(others[one], own[one, relation].reason) for one in linked]
-
-    return Outcome(by("replaces", replaced), by(links.CONFLICTS, list(others)), [])
+    earlier = [one for one in others.values() if one.seq < stored.seq]
+    return Outcome(
+        [
+            quoted(others[i], own[i, "replaces"].reason)
+            for i in replaced
+            if (i, "replaces") in own and i in others
+        ],
+        [
+            _named(others[other], link.reason)
+            for (other, relation), link in own.items()
+            if relation in links.DOUBTS and others.get(other) in earlier
+        ],
+    )
 
 
 def replace(
@@ -166,6 +128,7 @@ def replace(
     memories.end(db, old.id, end, cause, now=now, successor=new.id, reason=reason)
     links.add(db, new.id, old.id, "replaces", "temporal", reason)
     carry_on(db, old, new)
+    disputes.hand_on(db, old, new)
     if new.memory["sensitivity"] == "secret" and old.row["content_key"] == new.row["content_key"]:
         # It is the text that was made secret, so sync takes back the versions that it has sent.
         for version in memories.by_ids(db, links.chain_of(db, [new.id])).values():
@@ -305,42 +268,20 @@ def _take_place_in_chain(
             other not in chain
             and other.memory["valid_to"] is None
             and (other_kind == kind or not (kind and other_kind))
+            and len(outcome.conflicts) < _MOST_KEYED
         ):
             differs = "in another scope" if other_kind == kind else "and only one has a claim_kind"
-            _flag(db, other, new, f"{reason}, {differs}", outcome)
+            _flag(db, other, new, f"{reason}, {differs}", outcome, links.CONFLICTS)
 
 
-def _are_apart(old: Mapping[str, Any], new: Mapping[str, Any]) -> bool:
-    ours, theirs = _paths(old), _paths(new)
-    return bool(
-        old["mtype"] == "episodic"
-        or (old["subject_key"] and new["subject_key"])
-        or (old["document"] and new["document"])
-        or (ours and theirs and ours.isdisjoint(theirs))
-    )
-
-
-def _paths(memory: Mapping[str, Any]) -> set[str]:
-    return {anchor["path"] for anchor in memory["anchors"]}
-
-
-def _in_order(old: Mapping[str, Any], new: Mapping[str, Any]) -> tuple[str, str]:
-    """Their texts, the one that held first before the other."""
-    backdated = new["valid_from"] is not None and new["valid_from"] < old["valid_from"]
-    return (new["content"], old["content"]) if backdated else (old["content"], new["content"])
-
-
-def _judge(old: Stored, new: Stored, rivals: Rivals) -> Verdict:
+def _in_place(old: Stored, new: Stored, verdict: Verdict) -> Verdict:
+    """The words may be the same while a title, file, scope or type says that the subject is not."""
     a, b = old.memory, new.memory
-    if _are_apart(a, b):
-        return Verdict("unrelated")
     if old.row["content_key"] == new.row["content_key"]:
-        backdated = b["valid_from"] < a["valid_from"] and a["content"] == b["content"]
-        verdict = Verdict("replaces", "says the same") if backdated else Verdict("related")
-    else:
-        verdict = rivals.compare(*_in_order(a, b), rivals.similarity[old.seq])
-    # The words may be the same while a title, file, scope or type says that the subject is not.
-    plain = same_place(old.row, new.row) and _paths(a) == _paths(b) and not a["document"]
+        if not (b["valid_from"] < a["valid_from"] and a["content"] == b["content"]):
+            return UNRELATED
+        verdict = Verdict("replaces", "says the same")
+    plain = same_place(old.row, new.row) and paths_of(a) == paths_of(b) and not a["document"]
     plain = plain and (a["mtype"] == "working") == (b["mtype"] == "working")
     titled_apart = a["title"] and b["title"] and a["title"].casefold() != b["title"].casefold()
     if verdict.kind == "replaces" and (
@@ -353,31 +294,24 @@ def _judge(old: Stored, new: Stored, rivals: Rivals) -> Verdict:
     return verdict
 
 
-def _apply(
-    db: Database,
-    other: Stored,
-    new: Stored,
-    verdict: Verdict,
-    now: float,
-    outcome: Outcome,
-    *,
-    sure: bool,
+def _replace_earlier(
+    db: Database, other: Stored, new: Stored, reason: str, now: float, outcome: Outcome
 ) -> None:
-    if verdict.kind == "replaces" and sure:
-        if new.memory["valid_from"] < other.memory["valid_from"]:
-            replace(db, new, other, verdict.reason, now)
-            outcome.related.append(other.id)
-        else:
-            replace(db, other, new, verdict.reason, now)
-            outcome.superseded.append(quoted(other, verdict.reason))
-    elif verdict.kind in ("replaces", "conflicts"):
-        _flag(db, other, new, verdict.reason, outcome)
-    elif verdict.kind == "related" and len(outcome.related) < _MOST_RELATED:
-        links.add(db, new.id, other.id, "related", "semantic")
-        outcome.related.append(other.id)
+    if new.memory["valid_from"] < other.memory["valid_from"]:
+        replace(db, new, other, reason, now)
+    else:
+        replace(db, other, new, reason, now)
+        outcome.superseded.append(quoted(other, reason))
 
 
-def _flag(db: Database, other: Stored, new: Stored, reason: str, outcome: Outcome) -> None:
-    if len(outcome.conflicts) < MOST_CONFLICTS:
-        links.add(db, new.id, other.id, links.CONFLICTS, "semantic", reason)
-        outcome.conflicts.append(quoted(other, reason))
+def _flag(
+    db: Database, other: Stored, new: Stored, reason: str, outcome: Outcome, relation: str
+) -> None:
+    disputes.raise_between(db, other, new, relation, reason)
+    outcome.conflicts.append(_named(other, reason))
+
+
+def _named(stored: Stored, reason: str) -> Conflict:
+    """Nobody asked for its text, so a secret's is withheld."""
+    is_secret = stored.memory["sensitivity"] == "secret"
+    return quoted(stored, reason) | ({"content": ""} if is_secret else {})

@@ -3,9 +3,12 @@
 Beside the store, everything slow happens first, and then one transaction holds all of it.
 """
 
+import functools
 import time
 from collections import Counter
+from collections.abc import Callable, Hashable
 from dataclasses import replace
+from itertools import chain
 from typing import Annotated, Any, Literal, NamedTuple, NotRequired, cast
 
 from typing_extensions import TypedDict
@@ -23,12 +26,15 @@ from forelore.git.checkout import Checkout
 from forelore.git.identity import Sighting
 from forelore.limits import Between, FilePath, Filter, Fraction, Label, Name, RepoName
 from forelore.membership import server_of
-from forelore.memory import rows, succession
+from forelore.memory import disputes, rows, succession
 from forelore.memory.anchors import CodeNames, make_anchors
 from forelore.memory.drafts import Checked, Draft, Fact, Keywords, Verbatim, check
 from forelore.memory.edits import retire
+from forelore.memory.resolution import MOST_NAMED
+from forelore.memory.rivals import Batch, Rivals, Statement, among_unseen, written_since
 from forelore.memory.shared.folder import open_folder
-from forelore.memory.succession import NAMED, Conflict, Outcome, Rivals
+from forelore.memory.shared.rivals import SharedRivals
+from forelore.memory.succession import NAMED, Conflict, Outcome
 from forelore.operation import operation
 from forelore.records import (
     AnchorState,
@@ -125,9 +131,10 @@ def remember(
     """Save a fact, decision or note.
 
     `files` and `symbols` anchor it to code. A `subject_key` names what it is about, so that the
-    next write with that key replaces it. Where it may contradict an older memory, both are kept
-    and `conflicts` lists the older one: repeat the call with `replaces=ID` or `keep_both`.
-    A `source` other than `agent` or `user` is outside content, which waits for review.
+    next write with that key replaces it. `conflicts` lists the one or two live memories on the same
+    subject. Retire one that is no longer true, or repeat the call with `replaces=ID` or
+    `keep_both`. A `source` other than `agent` or `user` is outside content, which waits for
+    review.
     """
     fact = AnchoredFact(
         content=content,
@@ -237,7 +244,21 @@ def _beside_notes(
                 results[at] = send(ctx, replace(write, drafts=[draft]))[0]
             if path := folder.shared_from(results[at]["superseded"]):
                 results[at]["outdated_note"] = path
+        rivals = functools.cache(lambda: SharedRivals(ctx, folder))
+        for result, draft in zip(results, write.drafts, strict=True):
+            # What has been shared is known by its note.
+            named = [one for one in result["conflicts"] if not folder.stands_for(one["id"])]
+            is_new = result["op"] != "noop" and result["prompt_eligible"]
+            if is_new and folder.entries and _is_judged(draft):
+                found = rivals().of(result["id"], draft)
+                named[:0] = [one for one in found if one["id"] != result.get("outdated_note")]
+            result["conflicts"] = named[: max(len(result["conflicts"]), MOST_NAMED)]
     return results
+
+
+def _is_judged(draft: Draft) -> bool:
+    is_told = draft.get("replaces") or draft.get("keep_both")
+    return draft.get("resolve_conflicts", True) and not is_told and draft.get("mtype") != "episodic"
 
 
 class Write(Request[list[Written]]):
@@ -257,15 +278,21 @@ class Write(Request[list[Written]]):
 
     def answer(self, ctx: Context) -> list[Written]:
         checked, place = check_all(ctx, self.drafts), destination(ctx, self.place)
-        seen = meta.counter(ctx.db)
+        seen, judged = meta.counter(ctx.db), functools.cache(lambda: Batch(ctx, place))
         batch = [
-            _ready(ctx, place, draft, one, embed=self.embed) if one.values["content"] else None
-            for draft, one in zip(self.drafts, checked, strict=True)
+            _ready(ctx, place, draft, one, judged, str(at), embed=self.embed)
+            if one.values["content"]
+            else None
+            for at, (draft, one) in enumerate(zip(self.drafts, checked, strict=True))
         ]
         with ctx.db.write(at_place(ctx, place)):
-            home = rows.home_in(ctx, place)
+            home, seqs = rows.home_in(ctx, place), dict[Hashable, int]()
+            unseen = written_since(ctx.db, home.workspace_id, seen)
+            for one in batch if unseen else ():
+                if one and one.rivals is not None:
+                    one.rivals.update(among_unseen(unseen, one.statement))
             results = [
-                _store(ctx, place, home, one, seen) if one else _echoed(place) for one in batch
+                _store(ctx, place, home, one, seqs) if one else _echoed(place) for one in batch
             ]
             note_origin(ctx, self.origin, [one["id"] for one in results if one["op"] != "noop"])
         return results
@@ -287,33 +314,43 @@ class _Pending(NamedTuple):
     draft: Draft
     checked: Checked
     indexed: rows.Indexed
+    name: str
+    """What later facts of the batch know it by, until it has a `seq`."""
+    statement: Statement
     rivals: Rivals | None
+    """`None` where it is not to be judged."""
 
 
 def _ready(
-    ctx: Context, place: Destination, draft: Draft, checked: Checked, *, embed: bool
+    ctx: Context,
+    place: Destination,
+    draft: Draft,
+    checked: Checked,
+    judged: Callable[[], Batch],
+    name: str,
+    *,
+    embed: bool,
 ) -> _Pending:
     values, rivals = checked.values, None
     values["scope"] = rows.scope_in(place, values["scope"])
-    indexed = rows.index(ctx, values, embed=embed)
-    lasting = values["mtype"] != "episodic" and values["review_state"] == "approved"
-    told = draft.get("replaces") or draft.get("keep_both")
-    if lasting and draft.get("resolve_conflicts", True) and not told:
-        rivals = Rivals.of(ctx, values | {"anchors": checked.anchors}, indexed.prepared, place)
-    return _Pending(draft, checked, indexed, rivals)
+    indexed, statement = rows.index(ctx, values, embed=embed), values | {"anchors": checked.anchors}
+    if values["review_state"] == "approved" and _is_judged(draft):
+        rivals = judged().rivals(statement, indexed.prepared)
+        judged().add(name, statement, indexed.prepared)
+    return _Pending(draft, checked, indexed, name, statement, rivals)
 
 
 def _store(
-    ctx: Context, place: Destination, home: rows.Home, pending: _Pending, seen: int
+    ctx: Context, place: Destination, home: rows.Home, pending: _Pending, seqs: dict[Hashable, int]
 ) -> Written:
-    db, (draft, checked, indexed, rivals), now = ctx.db, pending, time.time()
+    db, (draft, checked, indexed, name, _, rivals), now = ctx.db, pending, time.time()
     receipt_id, earlier = receipts.claim(ctx, "remember")
     if earlier:
         return _as_before(ctx, place, home, checked, earlier)
     values = rows.placed(checked.values, home, now)
     twin = succession.find_twin(db, values) if draft.get("resolve_conflicts", True) else None
     approved = values["review_state"] == "approved"
-    outcome = Outcome([], [], [])
+    outcome = Outcome([], [])
     if twin and not (approved and succession.adds_to(twin, values)):
         new = twin
         if approved:
@@ -323,12 +360,12 @@ def _store(
         new = fetch(ctx, rows.insert(ctx, values, indexed, checked.anchors))
         if twin:
             succession.replace(db, twin, new, "says the same, with more detail", now)
-        if rivals:
-            rivals.add_written_since(db, new, seen)
         if approved:
-            outcome = succession.settle(db, new, rivals, now)
+            known: Rivals = {seqs.get(key, key): one for key, one in (rivals or {}).items()}
+            outcome = succession.settle(db, new, known, now)
     _settle_as_told(ctx, draft, new, approved, now, outcome)
-    stored = fetch(ctx, new.id)
+    is_changed = twin or outcome.superseded or rivals or values["subject_key"]
+    stored, seqs[name] = fetch(ctx, new.id) if is_changed else new, new.seq
     op: str = "noop" if new is twin and not outcome.superseded else outcome.op
     op = "quarantined" if stored.row["review_state"] == "quarantined" else op
     receipt = receipts.record(
@@ -360,9 +397,8 @@ def _settle_as_told(
     ctx: Context, draft: Draft, new: Stored, approved: bool, now: float, outcome: Outcome
 ) -> None:
     if draft.get("keep_both") and approved:
-        for link in links.around(ctx.db, [new.id]):
-            if link.relation == links.CONFLICTS:
-                links.remove(ctx.db, link)
+        for link in chain.from_iterable(disputes.of(ctx.db, new.id).values()):
+            links.remove(ctx.db, link)
         outcome.conflicts.clear()
     if not (target := draft.get("replaces")):
         return
@@ -442,7 +478,7 @@ def _resolution(stored: Stored, outcome: Outcome, *, repeated: bool) -> str:
             f"It {provenance['review_reason']}, so it is not recalled until the owner approves it."
         )
     if outcome.conflicts:
-        return "It may conflict with an older memory. Both are kept until that is settled."
+        return "It may outdate a memory on the same subject. Both are kept until that is settled."
     if outcome.superseded:
         return f"It replaces an older memory ({outcome.superseded[0]['reason']})."
     if repeated:

@@ -22,7 +22,7 @@ from forelore.llm.claims import Evidence, claims_from
 from forelore.memory.anchors import describe
 from forelore.operation import operation
 from forelore.recall import delivery, packer
-from forelore.recall.budget import meter
+from forelore.recall.budget import meter, outdating
 from forelore.recall.query import Count, Query, TypeLimits, Types
 from forelore.recall.results import Condition, Diagnostics, RecalledMemory, ResponseMode, Usage
 from forelore.recall.selection import NOTHING
@@ -180,6 +180,9 @@ def _synthesis(
         memory = sources[n].memory
         warnings = [*filter(None, map(describe, memory["anchors"]))]
         warnings += ["is disputed by another memory"] if memory["conflict_with"] else []
+        warnings += filter(
+            None, [outdating(memory, {one.memory["id"]: at for at, one in sources.items()})]
+        )
         lines += [f"Note: [{n}] {warning}" for warning in warnings]
     if meter(ctx).counter.count(text := "\n".join(lines)) > budget:
         return Synthesis("", "Not synthesized: the LLM's answer is over the token budget.")

@@ -5,7 +5,8 @@ the count stored with it, and other text its length in bytes, which no tokenizer
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Generic, NamedTuple, TypeVar
 
 from forelore.context import Context
@@ -97,6 +98,16 @@ def label(memory: Memory, source: str, *remarks: str) -> str:
 def caveats(memory: Memory) -> list[str]:
     """What has happened to the code that it is about."""
     return [said for said in map(describe, memory["anchors"]) if said]
+
+
+def outdating(memory: Memory, numbers: Mapping[str, int] = MappingProxyType({})) -> str:
+    """The newer memory that may outdate it: by its number, if the reader has it before them."""
+    if not (newer := memory.get("followed_by")):
+        return ""
+    if shown := [numbers[one["id"]] for one in newer if one["id"] in numbers]:
+        return f"may be outdated by {', '.join(f'[{number}]' for number in shown)}"
+    quoted = newer[0]["content"] and f' "{inline(newer[0]["content"])}"'
+    return f"may be outdated by {newer[0]['id']}{quoted}"
 
 
 class Room(Generic[Item, Form]):

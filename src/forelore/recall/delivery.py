@@ -212,6 +212,7 @@ def look_up(
     _check(ctx, query.place, found, given, own)
     if query.knowledge and (given or found["learned"]):
         _add_knowledge(ctx, query, found, {name: given[name] for name in names})
+    found["memories"] = selection.newer_first(found["memories"])
     return query, found
 
 
@@ -290,8 +291,11 @@ def evidence(query: Query, found: list[RecalledMemory]) -> list[RecalledMemory]:
         ids |= {memory["id"] for memory in some if memory["relative_score"] >= bar}
     if linked := [memory for memory in answers if memory["arm"] == "graph"]:
         ids |= {stored(memory["id"] for memory in found)[0], linked[0]["id"]}
-    cited = [m for m in found if m["id"] in ids or ids.intersection(m["conflict_with"])]
-    return cited[: query.max_citations]
+    cited = [m for m in found if m["id"] in ids]
+    newer = {one["id"] for memory in cited for one in memory.get("followed_by", ())} - ids
+    sides = [m for m in found if m["id"] in newer or ids.intersection(m["conflict_with"])]
+    kept = list(dict.fromkeys(memory["id"] for memory in cited + sides))[: query.max_citations]
+    return [memory for memory in found if memory["id"] in kept]
 
 
 def delivery_of(query: Query, found: Found, packed: Packed) -> Delivery:

@@ -95,7 +95,7 @@ def why(
     for memory in passages[:k]:
         status = memory["metadata"].get("status", "")
         holds = status in ("", "accepted")
-        version: Any = {name: memory.get(name) for name in Memory.__annotations__}
+        version: Any = {name: memory.get(name) for name in Memory.__required_keys__}
         version |= {"ended_by": "" if holds else "replaced" if " by " in status else "withdrawn"}
         version |= {"ended_reason": "" if holds else status, "successor": ""}
         (found["answer"] if holds else found["supersedes"]).append(version)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from forelore import terms
 from forelore.knowledge.passages import is_passage_id
-from forelore.recall.budget import Meter, Room, caveats, label, quote, quoted_saving
+from forelore.recall.budget import Meter, Room, caveats, label, outdating, quote, quoted_saving
 from forelore.recall.excerpts import Span, excerpt
 from forelore.recall.query import Query
 from forelore.recall.results import CLEAR, PackedSource, RecalledMemory, Usage
@@ -116,7 +116,7 @@ class _Packer:
 
     def choose(self) -> None:
         """First a share for each memory, in order; then what is left widens the excerpts."""
-        places = sorted(range(len(self._memories)), key=self._is_deferred)
+        places = sorted(range(len(self._memories)), key=self._turn)
         coverage = self._query.coverage
         if coverage:
             share = max(self._room.left // max(len(places), 1), 2 * _LEAST_EXCERPT)
@@ -134,6 +134,16 @@ class _Packer:
                 limit = self._room.left_for(place)
                 if not self._try(place, whole, limit) and coverage:
                     self._take(place, limit, self._best_passage(place))
+
+    def _turn(self, place: int) -> tuple[bool, float]:
+        """One that is ahead only for being newer must not take the room of the match."""
+        memory, following = self._memories[place], self._memories[place + 1 : place + 2]
+        is_lifted = any(
+            one["score"] > memory["score"] and newer["id"] == memory["id"]
+            for one in following
+            for newer in one.get("followed_by", ())
+        )
+        return self._is_deferred(place + is_lifted), place + 1.5 * is_lifted
 
     def _is_deferred(self, place: int) -> bool:
         """Pages are long, and must leave room for the notes that were ranked among them."""
@@ -162,8 +172,13 @@ class _Packer:
         heading = f"{title}: " if title and not memory["content"].startswith(title) else ""
         text = quote(self.quoted(place, span), verbatim=bool(memory["exact_value"]))
         warnings = [shorten(said, 240) for said in caveats(memory)]
+        if "followed_by" in memory:
+            warnings.insert(0, outdating(memory, self._numbers()))
         below = "".join(f"\n  Warning: {warning}" for warning in warnings[:3])
         return f"[{number}] {self._label(memory)} {heading}{text}{below}"
+
+    def _numbers(self) -> dict[str, int]:
+        return {self._memories[place]["id"]: n for n, place in enumerate(self.order(), 1)}
 
     def source(self, place: int, number: int) -> PackedSource:
         memory = self._memories[place]

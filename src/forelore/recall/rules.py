@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.memory.shared.folder import open_folder
-from forelore.recall.budget import inline
+from forelore.recall.budget import inline, outdating
 from forelore.records import Memory
 from forelore.store.captured.lessons import Rule
 from forelore.text import day, shorten
@@ -61,6 +61,7 @@ def rules_text(rules: Sequence[Rule], fits: Callable[[str], bool]) -> str:
 def shared_rule_line(rule: Memory) -> str:
     text = shorten(rule["content"], _LONGEST)
     rest = f" [{rule['id']}]" if text.endswith("…") else ""
+    rest += f" [{said}]" if (said := outdating(rule)) else ""
     return inline(f'- ({day(rule["valid_from"])}) "{text}"{rest}')
 
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, get_args
 
 from forelore.context import Context
+from forelore.memory import disputes
 from forelore.recall.query import MAX_K, Query
 from forelore.recall.results import Arm, Diagnostics, Ranking, RecalledMemory, unranked
 from forelore.records import Memory, MemoryType, View
@@ -184,10 +185,10 @@ def _neighbours(
 
 
 def _with_disputes(ctx: Context, view: View, found: list[RecalledMemory]) -> list[RecalledMemory]:
-    """Both sides of an unsettled conflict stand together, the newer first.
+    """Each is marked if a newer one may outdate it, and followed by those that dispute it.
 
-    A longer text makes many claims, and the disputed one may not be the one asked about. It is
-    marked, but keeps its rank and brings nothing along.
+    A longer text makes many claims, and the disputed one may not be the one asked about, so it
+    brings nothing along.
     """
     by_id = {memory["id"]: memory for memory in found}
     claims = {m["id"]: m["conflict_with"] for m in found if len(m["content"]) <= _ONE_CLAIM}
@@ -198,10 +199,26 @@ def _with_disputes(ctx: Context, view: View, found: list[RecalledMemory]) -> lis
     ordered: dict[str, RecalledMemory] = {}
     for memory in found:
         others = claims.get(memory["id"], [])
-        sides = [memory, *(by_id[other] for other in others if other in by_id)]
-        for side in sorted(sides, key=lambda m: (m["valid_from"], m["id"]), reverse=True):
+        for side in (memory, *(by_id[other] for other in others if other in by_id)):
             ordered.setdefault(side["id"], side)
+    disputes.mark(ctx.db, view, list(ordered.values()))
     return list(ordered.values())
+
+
+def newer_first(found: list[RecalledMemory]) -> list[RecalledMemory]:
+    """The last step, so that no limit cuts a match for the sake of what follows it."""
+    waiting, ordered = dict(enumerate(found)), list[RecalledMemory]()
+    places = {memory["id"]: at for at, memory in waiting.items()}
+
+    def place(memory: RecalledMemory) -> None:
+        for newer in memory.get("followed_by", ()):
+            if (at := places.get(newer["id"], -1)) in waiting:
+                place(waiting.pop(at))
+        ordered.append(memory)
+
+    while waiting:
+        place(waiting.pop(next(iter(waiting))))
+    return ordered
 
 
 def within_limits(found: list[RecalledMemory], query: Query) -> list[RecalledMemory]:

@@ -4,9 +4,6 @@ They are ranked in a store that lives in memory, by the very ranker of stored me
 has only cloned the repository finds a note by the questions that found it for its author.
 """
 
-import base64
-import hashlib
-import json
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -15,19 +12,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from forelore.access.place import Place
 from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.git.ignore import is_note_path
 from forelore.memory.anchors import check_anchors
+from forelore.memory.shared import vectors
 from forelore.memory.shared.folder import Folder, open_folder, said_once
 from forelore.memory.shared.problems import described
+from forelore.memory.shared.rivals import mark_notes
 from forelore.recall import selection
 from forelore.recall.merging import on_one_scale, worths_of
 from forelore.recall.query import Query
 from forelore.recall.results import RecalledMemory, unranked
 from forelore.records import Memory, View
 from forelore.search import index
-from forelore.store.search_index import Vectors
 
 if TYPE_CHECKING:
     from forelore.recall.delivery import Found
@@ -81,6 +80,9 @@ def add_shared(
         for name, folder in folders.items():
             own = [m for m in found["memories"] if m["repo"] == name and is_note_path(m["id"])]
             check_anchors(ctx, folder.checkout, own, folder.anchors(_ids(own)))
+            if not found.get("is_away"):
+                told = [*own, *(found.get("rules", []) if name == query.place.repo else ())]
+                mark_notes(ctx, Place(query.place.workspace, name), query.times, told)
         if (ranking := found.get("ranking")) and not query.unasked:
             if found["memories"] and not selection.awaits_review(ranking["note"]):
                 ranking["note"] = ""
@@ -167,7 +169,7 @@ def _store(ctx: Context, query: Query, folder: Folder, earlier: _Store | None) -
     with scratch.db.write():
         home = rows.Home(ensure_workspace(scratch, "shared").id, None, None)
         for note in notes:
-            prepared = _prepared(ctx, folder, note, space, deadline)
+            prepared = vectors.prepared(ctx, folder, note, space, deadline)
             is_whole = is_whole and prepared.space == space
             own = {name: note[name] for name in _COPIED}  # type: ignore[literal-required]
             row = rows.placed(blank | own, home, note["valid_from"])
@@ -178,20 +180,3 @@ def _store(ctx: Context, query: Query, folder: Folder, earlier: _Store | None) -
 
 
 _COPIED = ("id", "title", "content", "keywords", "mtype", "pinned", "valid_from")
-
-
-def _prepared(
-    ctx: Context, folder: Folder, note: Memory, space: str, deadline: float
-) -> index.Prepared:
-    texts = note["title"], note["content"], note["keywords"]
-    name = f"vectors {hashlib.sha256(json.dumps([space, texts]).encode()).hexdigest()}"
-    kept = folder.cache.load(name) if space else None
-    if kept is None and space and time.monotonic() < deadline:
-        prepared = index.prepare(ctx, *texts)
-        if prepared.space == space:
-            spelled = [[base64.b64encode(part).decode() for part in v] for v in prepared.vectors]
-            folder.cache.save(name, spelled)
-        return prepared
-    prepared = index.prepare(ctx, *texts, embed=False)
-    vectors = [Vectors(*map(base64.b64decode, one)) for one in kept or ()]
-    return prepared._replace(space=space, vectors=vectors) if kept else prepared

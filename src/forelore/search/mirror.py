@@ -14,13 +14,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from forelore import terms
 from forelore.context import Context
 from forelore.models.embedder import Floats
 from forelore.records import View
 from forelore.search import vectors
 from forelore.search.directory import Directory
-from forelore.search.index import Prepared
 from forelore.search.postings import Postings
 from forelore.store import search_index, workspaces
 from forelore.store.database import Database, Row, Store, Transaction
@@ -50,8 +48,6 @@ _COLUMNS = {
     "wording": np.int64,  # A hash of its terms, where the mirror has those.
     "alive": np.bool_,
 }
-
-_TERMS = 24
 
 
 class Mirror:
@@ -284,42 +280,6 @@ def best(scores: Floats, limit: int, floor: float = -np.inf) -> Rows:
 def rarity(holders: NDArray[Any], total: int) -> Floats:
     """BM25's inverse document frequency."""
     return np.asarray(np.log1p((total - holders + 0.5) / (holders + 0.5)), np.float32)
-
-
-def similar(
-    ctx: Context, prepared: Prepared, view: View, limit: int
-) -> list[tuple[int, float | None]]:
-    """Each memory's `seq` and cosine, likest first. A long memory is compared by its opening."""
-    own = prepared.passages[0].terms.split()
-    wanted = ([term for term in own if term not in terms.STOP_WORDS] or own)[:_TERMS]
-    with current(ctx, view, prepared.space) as index:
-        visible = index.visible(ctx.db, view)
-        holders = index.holding(ctx.db, wanted, visible)
-        weights = rarity(np.array([len(rows) for rows in holders]), int(visible.sum()))
-        scores = np.zeros(index.size, np.float32)
-        for rows, weight in zip(holders, weights / max(weights.sum(), 1e-9), strict=True):
-            scores[rows] += weight
-        # A long passage holds many terms by chance.
-        length = prepared.passages[0].length + 4
-        scores *= np.minimum(np.sqrt(length / (index["length"] + np.float32(1))), 1)
-        if not (prepared.vectors and prepared.readable):
-            seqs = index["id"][best(scores, 4 * limit, 0)] // PER_MEMORY
-            return [(seq, None) for seq in list(dict.fromkeys(seqs.tolist()))[:limit]]
-        stored = prepared.vectors[0].sentence
-        sentence = np.frombuffer(stored, "<f2").astype(np.float32)
-        likeness = np.where(index["embedded"], index.agreement(sentence), scores)
-        rows = best((scores + 2 * likeness) * visible, 4 * limit, 0)
-        shared: dict[int, float] = dict(
-            zip(index["id"][rows].tolist(), scores[rows].tolist(), strict=True)
-        )
-        found = search_index.vectors(ctx.db, prepared.space, shared, stored)
-    values = vectors.cosines(sentence, [row[2] for row in found]).clip(-1, 1).tolist()
-    cosines: dict[int, float] = {row[0]: value for row, value in zip(found, values, strict=True)}
-    likest: dict[int, float | None] = {}
-    blend = {id_: share + 2 * cosines.get(id_, share) for id_, share in shared.items()}
-    for id_ in sorted(blend, key=lambda id_: -blend[id_]):
-        likest.setdefault(id_ // PER_MEMORY, cosines.get(id_))
-    return list(likest.items())[:limit]
 
 
 class _Sight:

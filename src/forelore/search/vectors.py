@@ -14,10 +14,14 @@ from forelore.store.search_index import Vectors
 _MEAN_COORDINATE = 0.8
 
 
-def encode(text: str, embedding: Embedding) -> Vectors:
+def words_of(text: str) -> list[terms.Term]:
+    """Those that get a vector."""
     found = list(terms.split(text))
-    words = [term for term in found if term.kind in ("word", "character")] or found
-    vectors = pool(embedding, words)
+    return [term for term in found if term.kind in ("word", "character")] or found
+
+
+def encode(text: str, embedding: Embedding) -> Vectors:
+    vectors = pool(embedding, words_of(text))
     return Vectors(
         signs(embedding.sentence).tobytes(),
         embedding.sentence.astype("<f2").tobytes(),
@@ -27,10 +31,13 @@ def encode(text: str, embedding: Embedding) -> Vectors:
 
 def pool(embedding: Embedding, words: Sequence[terms.Term]) -> Floats:
     """One vector for each word, from its tokens; zeros where the model has not read it."""
-    tokens = np.array(embedding.spans, np.int32).reshape(-1, 2)
-    spans = np.array([(word.start, word.end) for word in words], np.int32).reshape(-1, 2)
-    overlap = (tokens[:, 0] < spans[:, 1:]) & (tokens[:, 1] > spans[:, :1])
-    return unit(overlap.astype(np.float32) @ embedding.tokens)
+    starts, ends = np.array(embedding.spans, np.int32).reshape(-1, 2).T
+    # By running sums: for a product of matrices, BLAS would wake threads that then spin.
+    sums = np.zeros((len(starts) + 1, embedding.tokens.shape[1]), np.float32)
+    np.cumsum(embedding.tokens, axis=0, out=sums[1:])
+    first = ends.searchsorted([word.start for word in words], "right")
+    after = starts.searchsorted([word.end for word in words])
+    return unit(sums[np.maximum(after, first)] - sums[first])
 
 
 def signs(vectors: Floats) -> NDArray[np.uint8]:

@@ -1,7 +1,8 @@
 """Links between memories. `a` is the subject: a replaces b, a causes b."""
 
+import math
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from forelore.records import View
@@ -10,6 +11,9 @@ from forelore.store.database import Database
 from forelore.store.visibility import ALL_STATES, ANY_SESSION, visible
 
 CONFLICTS = "conflicts"
+SAME_SUBJECT = "same_subject"
+DOUBTS = (CONFLICTS, SAME_SUBJECT)
+"""`a` may have outdated `b`, until somebody says that both hold."""
 WOULD_REPLACE = "would_replace"
 """A replacement that waits for `a` to be approved."""
 SUCCESSION = ("replaces", "corrects", "merges", "promotes")
@@ -72,12 +76,12 @@ def starting_at(db: Database, ids: Iterable[str]) -> list[tuple[str, str, str]]:
     return db.rows_in(sql, ids)
 
 
-def chain_of(db: Database, ids: Iterable[str]) -> set[str]:
+def chain_of(db: Database, ids: Iterable[str], holds: Callable[[Link], bool] = bool) -> set[str]:
     """These memories, and all that they replaced or were replaced by."""
     members = frontier = set(ids)
     while frontier:
         found = [link for link in around(db, frontier) if link.relation in SUCCESSION]
-        frontier = {end for link in found for end in (link.a, link.b)} - members
+        frontier = {end for link in filter(holds, found) for end in (link.a, link.b)} - members
         members = members | frontier
     return members
 
@@ -99,6 +103,16 @@ def disputes(db: Database, ids: Iterable[str], moment: float) -> list[tuple[str,
             ids,
             (moment, moment, *own_params, *rival_params),
         )
+    ]
+
+
+def doubts(db: Database, ids: Iterable[str], known_at: float | None) -> list[Link]:
+    """Those with either end among `ids` that are open, or were then."""
+    moment = time.time() if known_at is None else known_at
+    return [
+        link
+        for link in around(db, ids, removed=True)
+        if link.relation in DOUBTS and link.created_at <= moment < (link.removed_at or math.inf)
     ]
 
 

@@ -192,7 +192,7 @@ def load(db: Database, seqs: Iterable[int], known_at: float | None = None) -> di
     return {stored.seq: stored.memory for stored in _stored(db, rows, known_at)}
 
 
-def statements(db: Database, seqs: Iterable[int]) -> dict[int, dict[str, Any]]:
+def statements(db: Database, seqs: Iterable[Any]) -> dict[Any, dict[str, Any]]:
     """Only what a verdict on two memories rests on, which is much cheaper than `load`."""
     names = ("content", "mtype", "subject_key", "document", "valid_from")
     sql = (
@@ -233,7 +233,7 @@ def visible_among(db: Database, view: View, ids: Iterable[str]) -> list[Stored]:
     return sorted(found, key=lambda stored: (stored.row["valid_from"], stored.seq))
 
 
-def with_seqs(db: Database, view: View, seqs: Collection[int]) -> list[Stored]:
+def with_seqs(db: Database, view: View, seqs: Collection[Any]) -> list[Stored]:
     return _find(db, view, f"m.seq IN ({marks(seqs)})", list(seqs))
 
 

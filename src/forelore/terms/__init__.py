@@ -12,6 +12,7 @@ from forelore.terms import languages
 from forelore.terms.folding import INVISIBLE, fold, lowered
 
 LONGEST = 64
+_PASSAGE = 1_500
 
 STOP_WORDS = frozenset(
     """a about after again all also am an and any are as at be because been before being between
@@ -77,6 +78,16 @@ class Term(NamedTuple):
 
 def split(text: str) -> Iterator[Term]:
     """`getUserById` gives itself, `get`, `user`, `by` and `id`; CJK gives characters and pairs."""
+    return iter(_recent(text)) if len(text) <= _PASSAGE else _split(text)
+
+
+@functools.lru_cache(maxsize=128)
+def _recent(text: str) -> tuple[Term, ...]:
+    """A write or a search looks at the same few passages several times."""
+    return tuple(_split(text))
+
+
+def _split(text: str) -> Iterator[Term]:
     for match in re.finditer(_CHUNK, text):
         at, chunk = match.start(), match.group()
         if match.lastgroup:
