@@ -62,6 +62,18 @@ def test_a_conflict_that_was_settled_since_is_counted(service):
     assert (service.stats(known_at=then)["conflicts"], service.stats()["conflicts"]) == (1, 0)
 
 
+def test_a_later_memory_is_not_quoted_as_a_warning(service):
+    old = service.remember(OLD)["id"]
+    then = now()
+    new = service.remember(NEW, resolve_conflicts=False)["id"]
+    with (db := service._ctx.db).write():
+        links.add(db, new, old, links.SAME_SUBJECT, "semantic")
+    assert "may be outdated" in service.proactive_context()["context_summary"]
+    for name in ("valid_at", "known_at"):
+        brief = str(service.proactive_context(**{name: then}))
+        assert OLD in brief and new not in brief and NEW not in brief
+
+
 def test_a_brief_has_the_handoff_threads_and_memories_of_then(store):
     place = {"repo": "shop"}
     store.remember(OLD, subject_key="limit", **place)
