@@ -258,7 +258,7 @@ def _written(result: "Written") -> Iterator[str]:
     yield from _rivals(result)
 
 
-def _rivals(result: Written) -> Iterator[str]:
+def _rivals(result: "Written") -> Iterator[str]:
     from forelore.git.ignore import is_note_path
 
     for old in result["conflicts"]:
