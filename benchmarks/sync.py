@@ -18,7 +18,7 @@ from unittest import mock
 
 from forelore import MemoryService
 from forelore.access.place import Place
-from forelore.memory.writes import Write
+from forelore.memory.intake import Write
 from forelore.sync import compaction
 
 ROUNDS = 5

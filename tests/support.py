@@ -8,7 +8,7 @@ from pathlib import Path
 from forelore.access.place import Place
 from forelore.access.receipts import Deliveries
 from forelore.access.tokens import caller_for
-from forelore.memory.writes import Write
+from forelore.memory.intake import Write
 from forelore.models import counters
 from forelore.records import AGENT, OWNER
 from forelore.tools import Desk

@@ -39,7 +39,7 @@ from forelore.impact.report import impact
 from forelore.knowledge import copies, gaps, sharing, withheld
 from forelore.knowledge import edits as by_id
 from forelore.llm import assistant
-from forelore.memory import consolidation, inspection, notes, review, revisions, writes
+from forelore.memory import consolidation, inspection, intake, notes, review, revisions, writes
 from forelore.memory.shared.rivals import FollowNotes, ReadFollowers
 from forelore.memory.stale import Reanchor, confirm, stale
 from forelore.operation import Operation, by_name, declaration
@@ -270,7 +270,7 @@ REQUESTS: dict[str, type[Request[Any]]] = {
     kind.__name__: kind
     for kind in (
         *(delivery.Lookup, history.Beliefs, receipts.Delivery, receipts.Deliveries, Reviews),
-        *(writes.Write, revisions.Correction, notes.ReadNotes, Reanchor),
+        *(intake.Write, revisions.Correction, notes.ReadNotes, Reanchor),
         *(FollowNotes, ReadFollowers),
         *(bindings.Identify, bindings.Register, repositories.Split, roster.RepoNames),
         *(handoffs.Start, handoffs.End, handoffs.Activity, listing.Latest),

@@ -12,7 +12,8 @@ from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.guards import secrets
 from forelore.limits import MAX_CONTENT, FilePath, Id, Text
-from forelore.memory.writes import Written, remember
+from forelore.memory.intake import Written
+from forelore.memory.writes import remember
 from forelore.operation import operation
 from forelore.store.captured import exchanges, lessons
 from forelore.store.captured.exchanges import KEPT_SECONDS, Exchange, Kind

@@ -37,7 +37,7 @@ from forelore.store.retention import RetentionClass
 from forelore.text import day
 
 if TYPE_CHECKING:
-    from forelore.memory.writes import Written
+    from forelore.memory.intake import Written
 
 
 _MAX_FACTS_BYTES = 64 * 2**20

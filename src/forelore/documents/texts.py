@@ -19,7 +19,7 @@ from forelore.limits import Filter, Label, Name, RepoName, Text
 from forelore.llm.assistant import NOT_SENT, consult
 from forelore.llm.claims import is_backed, safe_reason
 from forelore.memory.drafts import Draft, content_key
-from forelore.memory.writes import MAX_BATCH, Write
+from forelore.memory.intake import MAX_BATCH, Write
 from forelore.operation import operation
 from forelore.records import MemoryType, ReviewState, Scope, Sensitivity
 from forelore.store import imports, memories

@@ -22,7 +22,7 @@ from forelore.knowledge.copies import StandIn, source_ids
 from forelore.knowledge.passages import Passage, is_passage_id
 from forelore.memory import edits, inspection, revisions
 from forelore.memory.drafts import Draft
-from forelore.memory.writes import Write
+from forelore.memory.intake import Write
 from forelore.models.counters import count_tokens
 from forelore.operation import by_name, declaration
 from forelore.records import Memory

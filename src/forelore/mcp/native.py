@@ -24,9 +24,9 @@ from forelore.mcp import gateway, replies
 from forelore.mcp.places import is_project, repo_at, repository, root_of, shares
 from forelore.memory import review
 from forelore.memory.anchors import CodeNames
+from forelore.memory.intake import Written
 from forelore.memory.notes import notes_for
 from forelore.memory.shared.problems import outdated
-from forelore.memory.writes import Written
 from forelore.memory.writes import remember as write
 from forelore.models.counters import count_tokens
 from forelore.outages import AWAY

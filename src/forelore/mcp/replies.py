@@ -7,9 +7,9 @@ from forelore.capture.digest import spoken
 from forelore.capture.exchanges import ExchangeInfo
 from forelore.git.ignore import is_note_path
 from forelore.memory.inspection import Inspection
+from forelore.memory.intake import Written
 from forelore.memory.review import Inbox
 from forelore.memory.shared.problems import outdated
-from forelore.memory.writes import Written
 from forelore.recall.budget import quote
 from forelore.records import Memory
 from forelore.text import counted, day, shorten

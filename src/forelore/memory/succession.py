@@ -20,7 +20,7 @@ from forelore.text import shorten
 
 NAMED = "was named in replaces"
 _MOST_KEYED = 5
-_QUOTED = 400
+QUOTED = 400
 
 # The same words about an event, written further apart than this, are another event.
 _SAME_EPISODE_SECONDS = 3600
@@ -169,7 +169,7 @@ def strictest(sensitivities: list[str]) -> str:
 def quoted(stored: Stored, reason: str) -> Conflict:
     return {
         "id": stored.id,
-        "content": shorten(stored.memory["content"], _QUOTED),
+        "content": shorten(stored.memory["content"], QUOTED),
         "reason": reason,
     }
 

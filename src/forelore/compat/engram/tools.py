@@ -22,7 +22,7 @@ from forelore.impact.report import impact
 from forelore.limits import MAX_PATH, FilePath, Text, storable
 from forelore.memory.drafts import Draft
 from forelore.memory.inspection import list_memories
-from forelore.memory.writes import Write, check_all
+from forelore.memory.intake import Write, check_all
 from forelore.records import Effect, Memory
 from forelore.text import ID_LETTERS, counted
 from forelore.tools import Desk, Profile, Reply, Tool

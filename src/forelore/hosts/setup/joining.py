@@ -22,8 +22,8 @@ from forelore.knowledge.shelf import shelf_of
 from forelore.membership import Member
 from forelore.memory.drafts import Draft
 from forelore.memory.inspection import list_memories
+from forelore.memory.intake import Write
 from forelore.memory.notes import anchors_of
-from forelore.memory.writes import Write
 from forelore.records import OWNER, Memory
 from forelore.remote import is_loopback
 from forelore.settings import Settings

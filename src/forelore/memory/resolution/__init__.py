@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
     reason: str = ""
 
 
-UNRELATED = Verdict("unrelated")
+UNRELATED, SAME_SUBJECT = Verdict("unrelated"), Verdict("related", "is on the same subject")
 
 
 class Pair(NamedTuple):
@@ -87,4 +87,4 @@ def by_wording(old: str, new: str) -> Verdict | None:
 def _by_subject(pair: Pair, margin: float) -> Verdict:
     if margin >= _SURE and lexicon().changes.search(pair.later[:_LONGEST]):
         return Verdict("conflicts", "reports a change to the same subject")
-    return Verdict("related", "is on the same subject") if margin >= 0 else UNRELATED
+    return SAME_SUBJECT if margin >= 0 else UNRELATED

@@ -16,17 +16,16 @@ from forelore.context import Context
 from forelore.limits import Distinct, Id
 from forelore.memory import disputes
 from forelore.memory.drafts import Draft
-from forelore.memory.resolution import MOST_NAMED
+from forelore.memory.resolution import MOST_NAMED, SAME_SUBJECT
 from forelore.memory.rivals import Batch
 from forelore.memory.shared.folder import Folder, wording
 from forelore.memory.shared.listing import MAX_NOTES
-from forelore.memory.succession import Conflict
+from forelore.memory.succession import QUOTED, Conflict
 from forelore.records import Follower, Memory
 from forelore.store import links
 from forelore.text import shorten
 
 _EMBEDDING_SECONDS = 2.0
-_QUOTED = 400
 
 _Keys = Annotated[list[Id], Distinct(MAX_NOTES)]
 
@@ -65,19 +64,26 @@ class SharedRivals:
         for path, note in self._notes.items():
             self._batch.add(path, note, prepared(ctx, folder, note, space, deadline))
 
-    def of(self, memory_id: str, draft: Draft) -> list[Conflict]:
+    def of(self, memory_id: str, draft: Draft, known: Sequence[str]) -> list[Conflict]:
+        """`known` are paths of notes whose stored copies have been found to be its rivals."""
         from forelore.search.index import prepare
 
+        if _key(draft) in map(_key, self._notes.values()):
+            return []
         new = _BLANK | {"content": draft["content"], "title": draft.get("title", "")}
         rivals = self._batch.rivals(new, prepare(self._ctx, new["title"], new["content"], []))
-        found = [(self._notes[str(path)], verdict.reason) for path, verdict in rivals.items()]
-        if not found or any(_key(note) == _key(draft) for note, _ in found):
-            return []
-        found = found[:MOST_NAMED]
-        send(self._ctx, FollowNotes(memory_id, list({_key(note) for note, _ in found})))
+        reasons = dict.fromkeys(filter(self._notes.__contains__, known), SAME_SUBJECT.reason)
+        reasons |= {str(path): verdict.reason for path, verdict in rivals.items()}
+        notes = [self._notes[path] for path in reasons][:MOST_NAMED]
+        if notes:
+            # The memory has been stored, so the call must not fail now.
+            with if_reachable():
+                send(self._ctx, FollowNotes(memory_id, list(set(map(_key, notes)))))
         return [
-            Conflict(id=note["id"], content=shorten(note["content"], _QUOTED), reason=reason)
-            for note, reason in found
+            Conflict(
+                id=one["id"], content=shorten(one["content"], QUOTED), reason=reasons[one["id"]]
+            )
+            for one in notes
         ]
 
 
