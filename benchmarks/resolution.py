@@ -17,8 +17,8 @@ from forelore import MemoryService
 from forelore.search.index import models
 
 CASES = Path(__file__).with_name("note_cases")
-FITTED = ("logistics",)
-HELD_OUT = ()
+FITTED = ("logistics", "database")
+HELD_OUT = ("courses",)
 
 
 class Project(NamedTuple):

@@ -46,8 +46,8 @@ def test_nothing_of_an_erased_text_stays_in_the_store_or_its_backups(
 
 
 def test_the_reason_for_a_replacement_goes_with_the_text(store):
-    old = store.remember("The fee is $10.")["id"]
-    store.secure_erase(store.remember("The fee is $8675309.")["id"], confirmed=True)
+    old = store.remember("The budget is $10.")["id"]
+    store.secure_erase(store.remember("The budget is $8675309.")["id"], confirmed=True)
     assert "8675309" not in str(store.inspect(old))
     assert store.undo(old)["restored"] == [old]
 

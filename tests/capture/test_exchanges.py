@@ -155,7 +155,7 @@ def test_a_failure_brings_a_note_or_an_exchange_that_has_its_words(root, repo, s
     repo.commit({"check.sh": CHECK, "lint.sh": "echo 'error: quorum_lease has lapsed'; exit 1"})
     note = "If LEDGER_URL is not configured, run make ledger first."
     service.remember(note, repo_root=root)
-    service.remember("The ledger is in Frankfurt.", repo_root=root)
+    service.remember("The ledger is in Frankfurt.", repo_root=root, keep_both=True)
     Session(root).turn("It says quorum_lease has lapsed?", "Restart etcd to renew it.")
     agent = Session(root, "two")
     said = agent.shell(FAILING, agent_id="helper")  # It has had no brief.

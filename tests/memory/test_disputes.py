@@ -109,6 +109,9 @@ def test_a_list_of_like_statements_is_no_heap_of_conflicts(service):
     formats = ["CSV", "XLSX", "JSON", "XML", "YAML", "TOML", "ODS", "Parquet"]
     done = service.remember_many([f"The importer supports {one}." for one in formats])
     assert not any(one["conflicts"] for one in done["results"][3:])
+    service.remember_many([f"Tomas owns the {one} module." for one in ("mail", "search", "tax")])
+    older, _ = written(service, PRIYA, "Use uv.")
+    assert ids(service.remember(TOMAS)["conflicts"]) == [older]
 
 
 def test_a_settled_conflict_is_open_again_when_that_is_undone(store):

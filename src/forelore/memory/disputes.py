@@ -16,8 +16,9 @@ from forelore.store.links import Link
 from forelore.store.memories import Stored
 from forelore.text import shorten
 
-_QUOTED = 200
+_QUOTED = 160
 _RESPELLED = 0.9
+_HANDED_ON = "was in doubt before one of the two was changed"
 
 
 def age(stored: Stored) -> tuple[float, str]:
@@ -50,13 +51,13 @@ def hand_on(db: Database, old: Stored, new: Stored) -> None:
         other = others.get(other_id)
         if other_id in settled or (other and other.memory["valid_to"] is not None):
             continue
+        # A reason may quote its two ends, and is erased with them. So none is passed on.
+        verdict = other and by_wording(other.memory["content"], new.memory["content"])
         if not other or _sides(link, old, other)[1] is old:
-            links.add(db, new.id, other_id, link.relation, "temporal", link.reason)
+            links.add(db, new.id, other_id, link.relation, "temporal", _HANDED_ON)
         elif _is_respelled(old.memory["content"], new.memory["content"]):
-            links.add(db, other_id, new.id, link.relation, "temporal", link.reason)
-        elif (
-            verdict := by_wording(other.memory["content"], new.memory["content"])
-        ) and verdict.reason:
+            links.add(db, other_id, new.id, link.relation, "temporal", _HANDED_ON)
+        elif verdict and verdict.kind != "related":
             raise_between(db, other, new, links.CONFLICTS, verdict.reason)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from forelore.access.place import Place
 from forelore.access.scope import read_view
 from forelore.context import Context
-from forelore.memory.resolution import UNRELATED, Pair, Verdict, by_wording, judge
+from forelore.memory.resolution import Pair, Verdict, by_wording, judge
 from forelore.records import MemoryType, View
 from forelore.store import memories
 from forelore.store.database import Database
@@ -68,7 +68,7 @@ def among_unseen(unseen: Mapping[int, Statement], new: Statement) -> Rivals:
     found: Rivals = {}
     for seq, old in unseen.items():
         verdict = None if _are_apart(old, new) else by_wording(*_pair(old, new))
-        if verdict and verdict != UNRELATED and _is_worth_asking(old, new, verdict):
+        if verdict and _is_worth_asking(old, new, verdict):
             found[seq] = verdict
     return found
 

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from forelore.errors import ScopeError
 from forelore.memory import disputes
-from forelore.memory.resolution import MOST_NAMED, UNRELATED, Verdict
+from forelore.memory.resolution import MOST_NAMED, SAME_SUBJECT, UNRELATED, Verdict
 from forelore.memory.rivals import Rivals, paths_of
 from forelore.records import Anchor, View
 from forelore.store import anchors, links, memories, retention
@@ -313,5 +313,6 @@ def _flag(
 
 def _named(stored: Stored, reason: str) -> Conflict:
     """Nobody asked for its text, so a secret's is withheld."""
-    is_secret = stored.memory["sensitivity"] == "secret"
-    return quoted(stored, reason) | ({"content": ""} if is_secret else {})
+    if stored.memory["sensitivity"] == "secret":
+        return {"id": stored.id, "content": "", "reason": SAME_SUBJECT.reason}
+    return quoted(stored, reason)

@@ -1,4 +1,4 @@
-"""Remembering, on the caller's side: find the repository, anchor to its code, and send a `Write`."""
+"""Remembering, on the caller's side: find the repository, anchor to its code, and send it."""
 
 import functools
 from collections import Counter

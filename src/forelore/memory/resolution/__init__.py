@@ -4,6 +4,7 @@ Only a plainly changed value is decided by rule. For the rest, the task is to fi
 notes that the caller's own model should look at.
 """
 
+from collections import Counter
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 MOST_NAMED = 2
 
 _SERIES = 3
-"""So many notes that differ from it only in a word or two are a list, and not its rivals."""
+"""So many notes that differ from it in the same place are a list, and not its rivals."""
 _SURE = 2.0
 """The margin from which two notes are taken to be on one subject."""
 _LONGEST = 4000
@@ -46,11 +47,12 @@ def judge(
 
     margin = dict(zip(near.samples, margins(new, near), strict=True))
     plain = {key: by_wording(*pair) for key, pair in pairs.items()}
-    is_series = sum(bool(one and one.kind == "conflicts") for one in plain.values()) >= _SERIES
-    found = {}
+    places = {key: _place_of_change(pairs[key]) for key in pairs if plain[key]}
+    rivals, found = Counter(places.values()), {}
     for key in sorted(pairs, key=lambda key: (plain[key] is None, -margin[key])):
         verdict = plain[key] or _by_subject(pairs[key], margin[key])
-        if verdict != UNRELATED and not (is_series and verdict.kind != "replaces"):
+        is_listed = key in places and rivals[places[key]] >= _SERIES and verdict.kind != "replaces"
+        if verdict != UNRELATED and not is_listed:
             found[key] = verdict
     return found
 
@@ -71,17 +73,22 @@ def by_wording(old: str, new: str) -> Verdict | None:
         return None
     change = difference(old, new)
     if max(len(change.old), len(change.new)) > wording.LONGEST_CHANGE:
-        return UNRELATED if wording.is_another_item(change) else None
+        return None
     if wording.is_new_value(change):
         return Verdict("replaces", f"changes {spoken(change.old)} to {spoken(change.new)}")
     if wording.is_negated(change):
         return Verdict("conflicts", "says the opposite")
     if wording.is_another_item(change):
-        return UNRELATED
+        return SAME_SUBJECT
     if wording.is_substitution(change):
         said = f"says {spoken(change.new)} where the older one says {spoken(change.old)}"
         return Verdict("conflicts", said)
     return None
+
+
+def _place_of_change(pair: Pair) -> tuple[int, int]:
+    change = difference(*pair)
+    return len(change.before), len(change.after)
 
 
 def _by_subject(pair: Pair, margin: float) -> Verdict:

@@ -8,7 +8,7 @@ import functools
 import json
 import math
 from importlib import resources
-from itertools import pairwise
+from statistics import fmean
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -55,50 +55,43 @@ def clues(new: Sample, near: Neighbours) -> list[Clues]:
     others = list(near.samples.values())
     cosines = [_cosine(new, other) for other in others]
     ranked = sorted((one for one in cosines if one is not None), reverse=True)
-    usual = max(float(np.mean(ranked[_RIVALS:10] or [0])), _USUAL_COSINE)
+    usual = max(_usual(ranked), _USUAL_COSINE)
     held = [terms.content_terms(other.text) for other in others]
     shares = [sum(map(rarity, own & theirs)) / whole for theirs in held]
-    usual_share = float(np.mean(sorted(shares, reverse=True)[_RIVALS:10] or [0]))
+    usual_share = _usual(sorted(shares, reverse=True))
     found = []
     for other, cosine, theirs, share in zip(others, cosines, held, shares, strict=True):
         their_words = _words(other.text)
-        rarest = [*sorted(map(rarity, own & theirs), reverse=True), 0.0, 0.0]
+        mode: Mode = "text"
         values = {
             "bias": 1.0,
-            "share": share,
-            "share_root": share**0.5,
-            "share_behind": max(shares) - share,
-            "share_usual": usual_share,
+            "change": float(reports_change),
+            "shared": share**0.5,
+            "shared_behind": max(shares) - share,
+            "shared_usually": usual_share,
+            "rarest": max(map(rarity, own & theirs), default=0.0),
             "covered": len(own & theirs) / max(len(theirs), 1),
-            "covered_root": (len(own & theirs) / max(len(theirs), 1)) ** 0.5,
-            "rarest": rarest[0],
-            "next_rarest": rarest[1],
-            "opening": float(np.mean([w in own for w in their_words[:3]] or [False])),
-            "first": float(bool(own.intersection(their_words[:1]))),
-            "own_opening": float(np.mean([w in theirs for w in words[:3]] or [False])),
-            "phrase": float(bool(set(pairwise(words)) & set(pairwise(their_words)))),
+            # Long notes share a rare word by chance.
             "length": math.log1p(len(their_words)),
             "own_length": math.log1p(len(words)),
-            "change": float(reports_change),
+            # A note tends to open with its subject.
+            "opening": float(bool(own.intersection(their_words[:1]))),
         }
-        mode: Mode = "text"
         if cosine is not None:
             mode = "sentences"
-            values |= {"meaning": cosine - usual, "behind": ranked[0] - cosine, "usual": usual}
-            values["ahead"] = max(cosine - max([*ranked[1:2], usual]), 0)
+            values["meaning"], values["meaning_behind"] = cosine - usual, ranked[0] - cosine
+            values["meaning_ahead"] = max(cosine - max([*ranked[1:2], usual]), 0)
         if (alike := _likeness(new, len(words), other, len(their_words))) is not None:
-            mode, ours, back = "words", alike.max(axis=1), alike.max(axis=0)
-            values |= {
-                "near_words": float(ours @ weights / weights.sum()),
-                "near_rare": float(np.sort(ours * weights)[-2:].mean()),
-                "nearest_word": float(ours.max()),
-                "near_covered": float(back.mean()),
-                "near_first": float(back[0]),
-                "near_opening": float(back[:3].mean()),
-                "near_own_opening": float(ours[:3].mean()),
-            }
+            mode, nearest = "words", alike.max(axis=1)
+            values["near_rare"] = float(np.sort(nearest * weights)[-2:].sum())
+            values["nearest_word"] = float(nearest.max())
+            values["near_covered"] = float(alike.max(axis=0).sum()) / len(their_words)
         found.append(Clues(mode, values))
     return found
+
+
+def _usual(ranked: list[float]) -> float:
+    return fmean(ranked[_RIVALS:10] or [0.0])
 
 
 def _words(text: str) -> list[str]:

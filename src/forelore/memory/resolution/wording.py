@@ -46,7 +46,7 @@ def is_substitution(change: Difference) -> bool:
 
 
 def is_another_item(change: Difference) -> bool:
-    """Whether the two are of things that differ by number: "PR #412 fixed", "Exit code 2 means"."""
+    """Whether the number may tell two things apart: "PR #412 fixed", "Exit code 2 means"."""
     if not (change.old and change.new and is_number(change.old[0]) and is_number(change.new[0])):
         return False
     lead, rest = change.before, (change.old + change.after)[1:]
