@@ -12,7 +12,7 @@ from forelore.text import shorten
 MAX_PASSAGES = 10_000
 
 _SMALL, _LARGE = 700, 1_600
-_UNCUT = 2_200
+UNCUT = 2_200
 """A block, such as a listing or a part of a table, stays whole up to this size."""
 _BREAKS = tuple(map(re.compile, (r"\n\s*\n", r"\n", r"[.!?;]\s+|[。！？]", r"\s+")))
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
@@ -70,12 +70,12 @@ def paragraphs(text: str) -> list[str]:
     return [block.strip("\n") for block in re.split(r"\n[ \t]*\n", text) if block.strip()]
 
 
-def grouped(blocks: Iterable[str]) -> Iterator[list[str]]:
+def grouped(blocks: Iterable[str], most: int = _LARGE) -> Iterator[list[str]]:
     """Runs of blocks. Their text chooses where a run ends, so that an edit moves few ends."""
     run: list[str] = []
     size = 0
     for block in blocks:
-        if size + len(block) > _LARGE and size > _SMALL // 4:
+        if size + len(block) > min(most, _LARGE) and size > (_SMALL // 4 if most == _LARGE else 0):
             yield run
             run, size = [], 0
         run.append(block)
@@ -94,7 +94,7 @@ def _pack(section: Section) -> Iterator[Passage]:
     # The guard recognises a credential only in one piece, so it goes before any cut.
     if any("PRIVATE KEY" in block for block in blocks):
         blocks = [section.joint.join(blocks)]
-    safe = [secrets.redact(block) if len(block) > _UNCUT else block for block in blocks]
+    safe = [secrets.redact(block) if len(block) > UNCUT else block for block in blocks]
     for run in grouped(piece for block in safe for piece in _pieces(block)):
         text = section.joint.join(run).strip()
         if any(map(str.isalnum, text)):
@@ -103,7 +103,7 @@ def _pack(section: Section) -> Iterator[Passage]:
 
 def _pieces(block: str) -> Iterator[str]:
     start = 0
-    while len(block) - start > _UNCUT:
+    while len(block) - start > UNCUT:
         window = start + _LARGE // 2, start + _LARGE
         ends = ([found.end() for found in mark.finditer(block, *window)] for mark in _BREAKS)
         end = next(filter(None, ends), window)[-1]

@@ -5,12 +5,15 @@ A format has its `_SUFFIXES` and a reader in `read_text`. One that is read as by
 """
 
 import codecs
+import importlib
 import json
+import re
 from collections.abc import Callable
 from pathlib import Path, PurePath
+from typing import Any
 
 from forelore.documents.passages import Parsed
-from forelore.errors import ForeloreError, ValidationError
+from forelore.errors import ForeloreError, UnavailableError, ValidationError
 from forelore.settings import Settings
 
 _SUFFIXES = {
@@ -29,8 +32,8 @@ _SUFFIXES = {
     " pl lua r ex exs erl hs clj dart zig sh bash zsh ps1 bat tf hcl proto graphql gradle"
     " vue svelte css scss",
     "sql": "sql",
-    "document": "rtf doc docx odt ppt pptx odp epub",
-    "spreadsheet": "xls xlsx xlsm ods",
+    "office": "rtf doc docx odt ppt pptx odp xls xlsx xlsm ods",
+    "book": "epub",
     "pdf": "pdf",
     "picture": "png jpg jpeg tif tiff bmp webp",
     "speech": "wav mp3 m4a flac ogg opus aac mp4 mov mkv webm",
@@ -41,8 +44,9 @@ _BY_NAME = {
     **dict.fromkeys(("dockerfile", "makefile", "justfile"), "code"),
     **dict.fromkeys((".cursorrules", ".windsurfrules", ".clinerules"), "markdown"),
 }
-_BINARY_MEGABYTES = {"document": 100, "spreadsheet": 100, "pdf": 100, "picture": 50, "speech": 500}
+_BINARY_MEGABYTES = {"office": 100, "book": 100, "pdf": 100, "picture": 50, "speech": 500}
 _TEXT_MEGABYTES = 10
+_PACKAGES = {"anydoc": "firecrawl-anydoc", "pypdfium2_raw": "pypdfium2"}
 
 SLOW = ("pdf", "picture", "speech")
 """These are not read again while their size and time of change stay the same."""
@@ -73,28 +77,28 @@ def read(path: Path, kind: str, settings: Settings, encoding: str = "") -> Parse
         return Parsed([])
     try:
         if kind in _BINARY_MEGABYTES:
-            return _read_binary(data, kind, path.suffix.lower(), settings)
+            return _read_binary(data, kind, path.suffix.lower(), settings, encoding)
         return read_text(_decode(data, kind, encoding), kind)
     except ForeloreError:
         raise
     except Exception as error:
         # The parsers are other people's, and one odd file must not end a whole import.
         cause = "nested too deeply" if isinstance(error, RecursionError) else type(error).__name__
-        raise ValidationError(f"It cannot be read as {kind} ({cause}).") from error
+        raise ValidationError(f"It cannot be read as {path.suffix or kind} ({cause}).") from error
 
 
 def read_text(text: str, kind: str) -> Parsed:
-    from forelore.documents.formats import markup, structured, tables
+    from forelore.documents.formats import delimited, markup, structured
 
     readers = {
         "markdown": markup.markdown,
         "text": markup.plain,
         "rst": markup.rst,
-        "html": markup.html,
+        "html": lambda text: _reader("html").read(text),
         "json": structured.json_document,
         "jsonl": structured.json_lines,
         "notebook": structured.notebook,
-        "table": tables.delimited,
+        "table": delimited.read,
         "xml": structured.xml,
         "ini": structured.ini,
         "yaml": structured.yaml,
@@ -105,31 +109,43 @@ def read_text(text: str, kind: str) -> Parsed:
     return readers[kind]("\n".join(lines if kind == "table" else map(str.rstrip, lines)))
 
 
-def _read_binary(data: bytes, kind: str, suffix: str, settings: Settings) -> Parsed:
-    from forelore.documents.formats import media, office
-
+def _read_binary(data: bytes, kind: str, suffix: str, settings: Settings, encoding: str) -> Parsed:
     language = settings.get("OCR_LANGUAGE") or "eng"
+    # Wikis and trackers export a web page under the name of a Word or Excel file.
+    if suffix in (".doc", ".xls") and re.match(rb"(?is)\W*(?:<[!?].{0,200})?<(?:html|table)", data):
+        return read_text(_decode(data, "html", encoding), "html")
     readers: dict[str, Callable[[], Parsed]] = {
-        "speech": lambda: media.speech(data, settings.get("WHISPER_MODEL")),
-        "picture": lambda: media.picture(data, language),
-        "pdf": lambda: office.pdf(data, language),
-        "document": lambda: office.document(data, suffix),
-        "spreadsheet": lambda: office.spreadsheet(data, suffix),
+        "speech": lambda: _reader("media").speech(data, settings.get("WHISPER_MODEL")),
+        "picture": lambda: _reader("media").picture(data, language),
+        "pdf": lambda: _reader("pdf").read(data, language),
+        "book": lambda: _reader("books").read(data),
+        "office": lambda: _reader("office").read(data, suffix),
     }
     return readers[kind]()
+
+
+def _reader(name: str) -> Any:
+    """Some libraries have no build for some platforms, which must cost only their own formats."""
+    try:
+        return importlib.import_module(f"{__name__}.{name}")
+    except ImportError as error:
+        module = (error.name or "").partition(".")[0]
+        raise UnavailableError(
+            f"Reading it needs the package {_PACKAGES.get(module, module)}, which is not installed"
+            " or does not load. It may have no build for this platform."
+        ) from error
 
 
 def _decode(data: bytes, kind: str, encoding: str) -> str:
     """Unicode in any of its forms, or else the encoding that the file or the caller names.
 
-    Nothing is guessed: a wrong guess would store wrong letters without a word.
+    Nothing is guessed: a wrong guess would store wrong letters without a word. Valid UTF-8 counts
+    before a label, which an editor does not change when it saves a file.
     """
-    declared = None
-    if kind in ("html", "xml"):
-        from bs4.dammit import EncodingDetector
-
-        declared = EncodingDetector.find_declared_encoding(data, kind == "html")
-    for codec in filter(None, (json.detect_encoding(data), declared, encoding)):
+    unicode, declared = json.detect_encoding(data), _declared(data, kind)
+    # This one is written in ASCII, so it would pass for UTF-8.
+    is_shifted = declared == "iso2022_jp" and data.isascii()
+    for codec in filter(None, (declared if is_shifted else unicode, declared, encoding)):
         try:
             text = data.decode(codec).rstrip("\0\x1a")
         except (UnicodeDecodeError, LookupError):
@@ -142,3 +158,18 @@ def _decode(data: bytes, kind: str, encoding: str) -> str:
     raise ValidationError(
         "It is not UTF-8 or UTF-16. Save it as UTF-8, or name its encoding: --encoding cp1252."
     )
+
+
+def _declared(data: bytes, kind: str) -> str:
+    """A label means what it does to a browser, so Latin-1 has the euro sign."""
+    if kind not in ("html", "xml"):
+        return ""
+    import webencodings
+
+    label = _reader("html").declared_encoding(data) if kind == "html" else ""
+    prolog = re.match(rb"""\s*<\?xml[^>]{0,100}encoding\s*=\s*["']([\w.:-]+)""", data)
+    label = label or (prolog[1].decode() if prolog else "")
+    known = webencodings.lookup(label)
+    name: str = known.codec_info.name if known else label
+    # Whoever can read the label in ASCII is not looking at UTF-16.
+    return "" if name.lower().startswith("utf") else {"gbk": "gb18030"}.get(name, name)

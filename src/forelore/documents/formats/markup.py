@@ -1,16 +1,19 @@
-"""Prose: Markdown, HTML, reStructuredText and plain text."""
+"""Markdown, reStructuredText and plain text. Their blocks are kept as they were typed."""
 
 import functools
 import io
 import re
-import warnings
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 import yaml
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
-from forelore.documents.passages import Parsed, Section, grouped, paragraphs
+from forelore.documents.formats.blocks import Outline
+from forelore.documents.formats.tables import under_header
+from forelore.documents.passages import UNCUT, Parsed, Section, paragraphs
 
 _FRONT_MATTER = re.compile(
     r"\s*---[ \t]*\n(.{0,20000}?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE
@@ -19,40 +22,20 @@ _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)")
 _DECORATION = re.compile(r"`|\*\*|\{ ?#[\w-]+ ?\}|\{/\*.{0,80}?\*/\}|</?a\b[^<>]*>|¶|\\(?=\W)")
 _COMMENT = re.compile(r"<!--(?:(?!-->).)*-->\s*", re.DOTALL)
 _RULED = re.compile(r"([^\w\s])\1+")
+_FOOTNOTE = r" {0,3}\[\^[^\[\]]{1,999}\]:"
+_LABEL = re.compile(r"\[([^\[\]]{1,999})\]")
+_ASIDE = re.compile(r"\s*\[[^\]]*\]:\s*(?:#|<>)(?:\s|$)")
+"""A definition that leads nowhere is how people write a comment."""
+_RST_SETTINGS = re.compile(
+    r"(?:\.\. (?:_[^\n]*:|(?:currentmodule|module|highlight)::[^\n]*)(?:\n|$))+"
+)
+# The rule under a table's header, and what each of its rows starts with.
+_RST_TABLES = (
+    (re.compile(r"(?m)^ *\+=[=+]*\+$"), re.compile(r"(?m)(?<=-\+)\n(?= *\|)")),
+    (re.compile(r"(?m)(?<=\n) *=+(?: +=+)+(?=\n.)"), re.compile(r"\n(?! {8})")),
+    (re.compile(r"\A *\* +- .*(?:\n(?! *\* +- ).*)*"), re.compile(r"\n(?= *\* +- )")),
+)
 _LIST_KEYS = {"tags": "tags", "tag": "tags", "aliases": "aliases", "alias": "aliases"}
-
-
-class Outline:
-    """Collects blocks under the headings that they follow."""
-
-    def __init__(self) -> None:
-        self._levels: dict[int, str] = {}
-        self._blocks: list[str] = []
-        self._sections: list[Section] = []
-        self._title = ""
-
-    def heading(self, level: int, text: str) -> None:
-        self._close(level)
-        name = " ".join(_DECORATION.sub("", _LINK.sub(r"\1", text[:1000])).split())
-        if level == 1 and not (self._title or self._levels):
-            self._title = name
-        self._levels = {n: above for n, above in self._levels.items() if n < level} | {level: name}
-
-    def add(self, block: str) -> None:
-        self._blocks.append(block)
-
-    def parsed(self) -> Parsed:
-        self._close(0)
-        return Parsed(self._sections, self._title)
-
-    def _close(self, next_level: int) -> None:
-        headings = tuple(filter(None, self._levels.values()))
-        # A heading with nothing under it, as on a slide, is itself what the document says.
-        if not self._blocks and headings and next_level <= max(self._levels):
-            self._blocks.append(headings[-1])
-        if self._blocks:
-            self._sections.append(Section(self._blocks, headings))
-        self._blocks = []
 
 
 def markdown(text: str) -> Parsed:
@@ -65,6 +48,8 @@ def markdown(text: str) -> Parsed:
         lists[kind] += re.split(separator, value) if isinstance(value, str) else _values(value)
     title = " ".join(_values(properties.pop("title", ""))) or parsed.title
     lines = [f"{key}: {', '.join(_values(v))}" for key, v in properties.items() if _values(v)]
+    if not all(map(_is_flat, properties.values())):
+        lines = [text[: len(text) - len(body)].strip().strip("-.").strip("\n")]
     sections = parsed.sections
     if lines:
         first = sections[0] if sections else Section([])
@@ -74,21 +59,78 @@ def markdown(text: str) -> Parsed:
 
 
 def plain_markdown(text: str) -> Parsed:
-    lines, outline = text.split("\n"), Outline()
-    tokens = _parser().parse(text)
-    for at, token in enumerate(tokens):
-        if token.level or not token.map or token.type == "hr":
-            continue
-        own = lines[token.map[0] : token.map[1]]
-        block = "\n".join(own).strip("\n")
-        if token.type == "heading_open":
-            outline.heading(int(token.tag[1]), tokens[at + 1].content)
-        elif token.type == "table_open":
-            for rows in grouped(own[2:] or [""]):
-                outline.add("\n".join([*own[:2], *rows]).strip())
-        elif not _COMMENT.fullmatch(block):
-            outline.add(block)
+    outline = Outline()
+    add_markdown(outline, text)
     return outline.parsed()
+
+
+def add_markdown(outline: Outline, text: str) -> None:
+    """A footnote, or a link's address, follows the first block that refers to it."""
+    found = list(_markdown_blocks(text))
+    used = {
+        label for token, block in found if token.type != "definition" for label in _labels(block)
+    }
+    waiting: dict[str, str] = {}
+    for token, block in found:
+        if token.type == "definition" and (label := _labels(block)[0]) in used:
+            waiting.setdefault(label, block)
+    moved = set(waiting.values())
+    for token, block in found:
+        if token.type == "definition" and block in moved:
+            continue
+        if token.type == "heading_open":
+            name = _DECORATION.sub("", _LINK.sub(r"\1", token.content[:1000]))
+            outline.heading(int(token.tag[1]), name + token.content[1000:])
+        else:
+            outline.add(block)
+        if waiting and token.type != "definition":
+            outline.add(*(waiting.pop(label) for label in _labels(block) if label in waiting))
+
+
+def _markdown_blocks(text: str) -> Iterator[tuple[Token, str]]:
+    lines, tokens = text.split("\n"), _parser().parse(text)
+    tops = [(at, t, t.map[0], t.map[1]) for at, t in enumerate(tokens) if t.map and not t.level]
+    done = 0
+    for number, (at, token, start, end) in enumerate(tops):
+        if start < done or token.type == "hr":
+            continue
+        following = (tops[later] for later in range(number + 1, len(tops)))
+        if re.match(_FOOTNOTE, lines[start]):
+            # A footnote goes on in indented paragraphs.
+            more = takewhile(lambda one: one[1].type == "code_block", following)
+            done = max([end, *(one[3] for one in more)])
+            notes = re.split(rf"\n(?={_FOOTNOTE})", "\n".join(lines[start:done]))
+            yield from ((Token("definition", "", 0), note.strip("\n")) for note in notes)
+            continue
+        block = "\n".join(lines[start:end]).strip("\n")
+        if token.type == "heading_open":
+            yield token.copy(content=tokens[at + 1].content), block
+        elif not (
+            _COMMENT.fullmatch(block) or (token.type == "definition" and _ASIDE.match(block))
+        ):
+            inner = tokens[at : tops[number + 1][0] if number + 1 < len(tops) else None]
+            yield from ((token, piece) for piece in _with_headers(lines, inner, start, end))
+
+
+def _with_headers(lines: list[str], tokens: list[Token], start: int, end: int) -> Iterator[str]:
+    """A block in pieces if it holds a long table, which may be in a list or a quote."""
+    block = "\n".join(lines[start:end]).strip("\n")
+    if tokens[0].type == "html_block" and len(block) > UNCUT and "</th>" in block:
+        rows = re.split(r"(?i)\n(?=\s*+<tr\b)", block)
+        body = next((at for at, row in enumerate(rows) if re.search(r"(?i)<td\b", row)), 0)
+        yield from under_header(rows[:body], rows[body:]) if body else [block]
+        return
+    for token in tokens if len(block) > UNCUT or tokens[0].type == "table_open" else ():
+        if token.type == "table_open" and token.map:
+            first, last = token.map
+            yield "\n".join(lines[start:first]).strip("\n")
+            yield from under_header(lines[first : first + 2], lines[first + 2 : last])
+            start = last
+    yield "\n".join(lines[start:end]).strip("\n")
+
+
+def _labels(block: str) -> list[str]:
+    return [" ".join(label.split()).casefold() for label in _LABEL.findall(block)] or [""]
 
 
 def front_matter(text: str) -> tuple[dict[str, Any], str]:
@@ -98,38 +140,12 @@ def front_matter(text: str) -> tuple[dict[str, Any], str]:
         return {}, text
     try:
         # This loader leaves each value as it was typed: `no` and `1.10` stay text.
-        given = yaml.load(found[1], yaml.BaseLoader) or {}
+        given = yaml.load(found[1], yaml.BaseLoader)
     except (yaml.YAMLError, RecursionError):
         given = None
     if not isinstance(given, dict):
         return {}, f"{found[1]}\n{text[found.end() :]}"
     return {str(key).lower(): value for key, value in given.items()}, text[found.end() :]
-
-
-def html(text: str) -> Parsed:
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    # On tags and comments that are never closed, the parser would take quadratic time.
-    unclosed = text.find("<!--", text.rfind("-->") + 1)
-    closed, mark, tail = (text if unclosed < 0 else text[:unclosed]).rpartition(">")
-    text = closed + mark + tail.replace("<", "&lt;")
-    with warnings.catch_warnings(action="ignore"):
-        page = BeautifulSoup(text, "html.parser")
-    title = page.title.get_text(" ", strip=True) if page.title else ""
-    for unseen in page.select("title, script, style, nav, template, svg, [hidden]"):
-        unseen.decompose()
-    converter = MarkdownConverter(
-        heading_style="atx",
-        strip=["a"],
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-    )
-    for image in page.find_all("img"):
-        image.replace_with(str(image.get("alt", "")))
-    parsed = plain_markdown(converter.convert_soup(page))
-    return parsed._replace(title=parsed.title or title)
 
 
 def rst(text: str) -> Parsed:
@@ -156,7 +172,8 @@ def rst(text: str) -> Parsed:
         above: nodes.Element = section
         while above.parent is not None:
             level, above = level + 1, above.parent
-        outline.heading(level, re.sub(r":[\w:]+:(?=`)", "", title.rawsource))
+        name = re.sub(r":[\w:]+:(?=`)", "", lines[underline - 1][:1000])
+        outline.heading(level, _DECORATION.sub("", name))
         start = underline + 1
     for block in _rst_blocks(lines[start:]):
         outline.add(block)
@@ -168,8 +185,22 @@ def plain(text: str) -> Parsed:
 
 
 def _rst_blocks(lines: list[str]) -> Iterator[str]:
-    targets = re.compile(r"(?:\.\. (?:_|currentmodule::|module::|highlight::)[^\n]*\n?)+")
-    return (block for block in paragraphs("\n".join(lines)) if not targets.fullmatch(block))
+    for block in paragraphs("\n".join(lines)):
+        for rule, row_start in _RST_TABLES if len(block) > UNCUT else ():
+            if header := rule.search(block):
+                rows = row_start.split(block[header.end() + 1 :])
+                yield from under_header([block[: header.end()]], rows)
+                break
+        else:
+            yield from [] if _RST_SETTINGS.fullmatch(block) else [block]
+
+
+def _is_flat(value: object, depth: int = 0) -> bool:
+    """Whether `_values` gives all of it."""
+    if not isinstance(value, list | dict):
+        return True
+    items = list(value.values() if isinstance(value, dict) else value)
+    return depth < 2 and len(items) <= 100 and all(_is_flat(one, depth + 1) for one in items)
 
 
 def _values(value: object, depth: int = 0) -> list[str]:
@@ -189,4 +220,5 @@ def _values(value: object, depth: int = 0) -> list[str]:
 
 @functools.cache
 def _parser() -> MarkdownIt:
-    return MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
+    parser = MarkdownIt("commonmark", {"inline_definitions": True})
+    return parser.enable("table").disable(["inline", "text_join"])

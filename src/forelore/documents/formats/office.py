@@ -1,117 +1,231 @@
-"""Office documents, books and PDF."""
+"""Documents, slides and spreadsheets, from the converter's model of them."""
 
-import io
-import threading
+import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
+from xml.etree import ElementTree
 
 import anydoc
 
-from forelore.documents.formats import markup, media, tables
-from forelore.documents.passages import Parsed, Section, paragraphs
-from forelore.errors import UnavailableError, ValidationError
+from forelore.documents.formats import blocks, legacy, packages, tables
+from forelore.documents.formats.blocks import Block, Box, Heading, Span
+from forelore.documents.formats.packages import CLOSE, OPEN, Package, Prepared
+from forelore.documents.passages import Parsed, Section
+from forelore.errors import ValidationError
 
-MAX_UNPACKED = 200 * 2**20
-MAX_ENTRIES = 10_000
-MAX_PAGES = 5_000
-
-_SCAN_PIXELS = 3_300
-"""The longer side of a page for OCR: 300 dpi on letter paper."""
-_PDFIUM = threading.Lock()
-"""The library may not be entered by two threads at once."""
+_REMARK = re.compile(f"{OPEN}([^{OPEN}{CLOSE}]*){CLOSE}")
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_NUMERALS = {"lower_alpha": "a", "upper_alpha": "A", "lower_roman": "i", "upper_roman": "I"}
 
 
-def document(data: bytes, suffix: str) -> Parsed:
-    with _converting(data, suffix) as kind:
-        return markup.plain_markdown(anydoc.to_markdown_bytes(data, kind))
+def read(data: bytes, suffix: str) -> Parsed:
+    """The format is told by the content, as a file saved under another extension is common."""
+    with _explained(suffix):
+        package = Package(data) if data.startswith(b"PK") else None
+        kind = anydoc.format_from_bytes(data) or anydoc.format_from_extension(suffix)
+        if kind == "doc" and data.startswith(_COMPOUND_FILE):
+            return blocks.outlined(_old_word(data))
+        prepared = _prepared(data, package, kind)
+        document = anydoc.to_document(prepared.data, kind)
+    writer = _Writer(document, prepared.has_scripts)
+    if kind in ("xlsx", "ods"):
+        return Parsed(list(_sheets(document, writer, prepared)))
+    parsed = blocks.outlined(writer.whole())
+    extra = [Section(texts, (name,)) for name, texts in prepared.asides.items() if texts]
+    return parsed._replace(sections=parsed.sections + extra, warning=prepared.warning)
 
 
-def spreadsheet(data: bytes, suffix: str) -> Parsed:
-    with _converting(data, suffix) as kind:
-        blocks = anydoc.to_document(data, kind).blocks
-    sections, sheet = [], ""
-    for block in blocks:
+def _prepared(data: bytes, package: Package | None, kind: str | None) -> Prepared:
+    if package and kind in ("odt", "ods", "odp"):
+        return packages.open_document(package, kind)
+    preparers = {"docx": packages.word, "pptx": packages.slides, "xlsx": packages.workbook}
+    if package and kind in preparers:
+        return preparers[kind](package)
+    if kind == "xlsx" and data.startswith(_COMPOUND_FILE):
+        with suppress(OSError):  # The converter says what is wrong with it.
+            return legacy.xls(data)
+    if data.lstrip().startswith(rb"{\rtf"):
+        return legacy.rtf(data)
+    return Prepared(data, {}, has_scripts=False)
+
+
+def _old_word(data: bytes) -> list[Block]:
+    def converted(data: bytes, has_scripts: bool = False) -> list[Block]:
+        return _Writer(anydoc.to_document(data, "doc"), has_scripts).whole()
+
+    found = plain = converted(data)
+    with suppress(anydoc.ConvertError):
+        if b"\x48\x2a" in data and converted(changed := legacy.doc_with_scripts(data)) == plain:
+            found = converted(changed, has_scripts=True)
+    known = "".join(re.findall(r"\w", re.sub(r"\[\^\d+\]", "", blocks.flat(plain))))
+    others: dict[str, Block] = {}
+    with suppress(anydoc.ConvertError, OSError):
+        whole = converted(legacy.doc_with_stories(data))
+        # No block of the body is split by what follows it, and each of its notes was a block.
+        body = sum(not (isinstance(one, str) and one.startswith("[^")) for one in plain)
+        for block in whole[max(body - 1, 0) :]:
+            letters = "".join(re.findall(r"\w", re.sub(r"\[\^\d+\]", "", blocks.flat([block]))))
+            if letters not in known and not letters.isdigit():
+                others[letters] = block.text if isinstance(block, Heading) else block
+    return [*found, Heading(2, "Outside the main text"), *others.values()] if others else found
+
+
+def _sheets(document: Any, writer: "_Writer", prepared: Prepared) -> Iterator[Section]:
+    lines: dict[str, list[str]] = {}
+    # The only sheet of a workbook comes without its name.
+    sheet, is_alone = "", len(prepared.asides) == 1
+    for block in document.blocks:
         if block.kind == "heading":
-            sheet = _text(block)
+            sheet = writer.line(block.content)
         elif block.table:
-            grid = ([_text(slot.cell) for slot in row] for row in block.table.grid)
-            place = f"sheet {sheet}" if sheet else ""
-            sections.append(Section(tables.row_lines(grid), (sheet,) if sheet else (), place, "\n"))
-    return Parsed(sections)
+            lines.setdefault(sheet, []).extend(tables.row_lines(writer.grid(block.table)))
+        else:
+            lines.setdefault(sheet, []).append(blocks.flat(writer.blocks([block])))
+        lines.setdefault(sheet, []).extend(map(str, writer.remarks()))
+    for name, texts in prepared.asides.items():
+        lines.setdefault("" if is_alone else name, []).extend(texts)
+    for name, texts in lines.items():
+        shown = f"{name} (hidden)" if name in prepared.hidden else name
+        yield Section(texts, (shown,) if name else (), name and f"sheet {shown}", "\n")
 
 
-def pdf(data: bytes, language: str) -> Parsed:
-    import pypdfium2
+class _Writer:
+    """A note or comment follows the paragraph, list or table that refers to it."""
 
-    scans: list[int] = []
-    sections, cause = [], ""
-    try:
-        with _PDFIUM, closing(pypdfium2.PdfDocument(data)) as pages:
-            if len(pages) > MAX_PAGES:
-                raise ValidationError(f"It has {len(pages):,} pages; the limit is {MAX_PAGES:,}.")
-            for number in range(1, len(pages) + 1):
-                try:
-                    text = _page_text(pages[number - 1], language)
-                except UnavailableError as error:
-                    scans, text, cause = [*scans, number], "", str(error)
-                sections.append(Section(paragraphs(text), place=f"page {number}"))
-    except pypdfium2.PdfiumError as error:
-        locked = "password" in str(error).lower()
-        raise ValidationError(
-            "It is protected by a password." if locked else "It is damaged, or is not a PDF."
-        ) from error
-    if scans and not any(section.blocks for section in sections):
-        raise ValidationError(f"It is a scan. {cause}")
-    listed = ", ".join(map(str, scans[:10])) + ", …" * (len(scans) > 10)
-    return Parsed(
-        sections, warning=f"Scanned pages were left out ({listed}). {cause}" * bool(scans)
-    )
+    def __init__(self, document: Any, has_scripts: bool) -> None:
+        self._document, self._has_scripts = document, has_scripts
+        self._notes = {note.id: note for note in document.notes}
+        self._numbers: dict[str, int] = {}
+        self._remarks: list[Block] = []
+        self._margins: dict[str, None] = {}
 
+    def whole(self) -> list[Block]:
+        found: list[Block] = []
+        for block in self._document.blocks:
+            found += [*self.blocks([block]), *self.remarks()]
+        for note in list(self._notes):
+            self._note(note)
+        found += self.remarks()
+        return [*found, Heading(2, packages.MARGINS), *self._margins] if self._margins else found
 
-def _page_text(page: Any, language: str) -> str:
-    import pypdfium2.raw
+    def remarks(self) -> list[Block]:
+        found, self._remarks = self._remarks, []
+        return found
 
-    with closing(page):
-        # U+FFFE and U+0002 stand for a hyphen at the end of a line.
-        text: str = page.get_textpage().get_text_range().translate({0xFFFE: "", 2: "", 13: ""})
-        images = page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE])
-        if text.strip() or next(images, None) is None:
+    def blocks(self, given: Iterable[Any], depth: int = 0) -> list[Block]:
+        return [one for block in given for one in self._block(block, depth) if one]
+
+    def line(self, inlines: Iterable[Any]) -> str:
+        text = blocks.joined(self._spans(inlines))
+        return "\n".join(" ".join(line.split()) for line in text.strip().split("\n"))
+
+    def grid(self, table: Any) -> tables.Grid:
+        boxes = self._boxes(table)
+        own = {box[1:]: box for row in boxes for box in row}
+        cells = {at: tables.Cell(blocks.flat(box.blocks), *at) for at, box in own.items()}
+        return [[cells[box[1:]] for box in row] for row in boxes]
+
+    def _block(self, block: Any, depth: int) -> list[Block]:
+        match block.kind:
+            case "heading":
+                name = self.line(block.content)
+                return [Heading(block.level, name)] if name else []
+            case "paragraph":
+                return [self.line(block.content)]
+            case "list":
+                return list(blocks.runs(self._items(block.list, depth)))
+            case "table":
+                return blocks.table(self._boxes(block.table), block.table.header_rows)
+            case "block_quote":
+                return blocks.quoted(self.blocks(block.blocks, depth))
+            case "code_block":
+                return [blocks.fenced(self._lifted(block.text))]
+            case "math":
+                return [f"$${block.text}$$"]
+        return []
+
+    def _items(self, listed: Any, depth: int) -> Iterator[Block]:
+        style = _NUMERALS.get(listed.marker, "1")
+        for number, one in enumerate(listed.items, listed.start):
+            counted = "-" if listed.marker == "bullet" else f"{blocks.numeral(number, style)}."
+            yield from blocks.item(
+                one.marker_label or counted, self.blocks(one.blocks, depth + 1), depth
+            )
+
+    def _boxes(self, table: Any) -> list[list[Box]]:
+        own: dict[tuple[int, int], Box] = {}
+        boxes: list[list[Box]] = []
+        for down, row in enumerate(table.grid):
+            boxes.append([])
+            for across, slot in enumerate(row):
+                if cell := slot.cell:
+                    own[down, across] = box = Box(self.blocks(cell.blocks), down, across)
+                else:
+                    box = own.get((slot.origin_row, slot.origin_col), Box([], down, across))
+                boxes[-1].append(box)
+        return boxes
+
+    def _spans(self, inlines: Iterable[Any]) -> Iterator[Span]:
+        for one in inlines:
+            match one.kind:
+                case "text":
+                    yield self._styled(self._lifted(one.text), one.style)
+                case "link":
+                    label, address = list(self._spans(one.content)), one.target.value
+                    text = blocks.joined(label).strip()
+                    is_named = one.target.kind != "anchor" and text not in address
+                    shown = [Span("["), *label, Span(f"]({address})")] if is_named else label
+                    yield from shown if text or one.target.kind == "anchor" else [Span(address)]
+                case "note_ref":
+                    yield Span(self._note(one.note_id))
+                case "image":
+                    yield Span(f" {one.alt} " if one.alt else "")
+                case "checkbox":
+                    yield Span("[x] " if one.checked else "[ ] ")
+                case "math":
+                    yield Span(f"${one.text}$")
+                case "line_break":
+                    yield Span("\n")
+
+    def _styled(self, text: str, style: Any) -> Span:
+        if style.strike and text.strip():
+            text = text.replace(text.strip(), f"~~{text.strip()}~~", 1)
+        if self._has_scripts and (style.bold or style.italic):
+            return Span(text, "raised" if style.bold else "lowered")
+        return Span(text)
+
+    def _lifted(self, text: str) -> str:
+        if OPEN not in text:
             return text
-        media.require_ocr()
-        picture = page.render(scale=_SCAN_PIXELS / max(*page.get_size(), 1), grayscale=True)
-        return media.recognise(picture.to_pil(), language)
+        self._remarks += filter(None, _REMARK.findall(text))
+        return _REMARK.sub("", text)
+
+    def _note(self, note_id: str) -> str:
+        """The mark that stands for it in the text."""
+        if note := self._notes.pop(note_id, None):
+            before = self.remarks()
+            text, labels = blocks.flat(self.blocks(note.blocks)), self.remarks()
+            self._remarks = before
+            # What `legacy` has made a note of starts with what it is.
+            if labels and str(labels[0]).startswith("Page "):
+                self._margins |= {text: None} if re.search(r"[^\W\d]", text) else {}
+            elif labels and labels[0] == "Comment:":
+                self._remarks.append(f"Comment: {text}")
+            elif text:
+                self._numbers[note_id] = len(self._numbers) + 1
+                self._remarks += [f"[^{self._numbers[note_id]}]: {text}", *labels]
+        return f"[^{self._numbers[note_id]}]" if note_id in self._numbers else ""
 
 
 @contextmanager
-def _converting(data: bytes, suffix: str) -> Iterator[Any]:
-    """The format by the content, as a file saved under another extension is common."""
+def _explained(suffix: str) -> Iterator[None]:
     try:
-        if data.startswith(b"PK"):
-            _check_archive(data)
-        yield anydoc.format_from_bytes(data) or anydoc.format_from_extension(suffix)
+        yield
     except anydoc.EncryptedError as error:
         raise ValidationError("It is protected by a password.") from error
     except anydoc.ResourceLimitError as error:
         raise ValidationError(f"It unpacks beyond a safety limit ({error.limit}).") from error
-    except (anydoc.ConvertError, zipfile.BadZipFile) as error:
+    except (anydoc.ConvertError, zipfile.BadZipFile, ElementTree.ParseError) as error:
         raise ValidationError(f"It is damaged, or is not a {suffix} file ({error}).") from error
-
-
-def _check_archive(data: bytes) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        entries = archive.infolist()
-    if len(entries) > MAX_ENTRIES or sum(entry.file_size for entry in entries) > MAX_UNPACKED:
-        raise ValidationError(
-            f"It unpacks to over {MAX_UNPACKED >> 20} MB or {MAX_ENTRIES:,} parts, the limits."
-        )
-
-
-def _text(node: Any) -> str:
-    """The text of a cell, a block or an inline."""
-    if blocks := getattr(node, "blocks", None):
-        return " ".join(map(_text, blocks))
-    if inlines := getattr(node, "content", None):
-        return "".join(map(_text, inlines))
-    return getattr(node, "text", None) or " " * (getattr(node, "kind", "") == "line_break")

@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import groupby
 from typing import Any
 from xml.etree import ElementTree
 
-from forelore.documents.formats import markup
+from forelore.documents.formats import blocks, markup, scripts
 from forelore.documents.passages import Parsed, Section, paragraphs
 from forelore.errors import ValidationError
 from forelore.text import counted
@@ -15,6 +16,7 @@ from forelore.text import counted
 MAX_DEPTH = 100
 
 _OWN_SECTION = 400
+_LONG_OUTPUT = 4_000
 _TABLE = re.compile(r"^\[+([^\]\n]+)\]+[ \t]*(?:[#;].*)?$", re.MULTILINE)
 _TOP_KEY = re.compile(r"^([\w\"'][^\n:#]{0,100}):(?:\s|$)", re.MULTILINE)
 _DEFINITION = re.compile(
@@ -25,6 +27,10 @@ _DEFINITION = re.compile(
     re.MULTILINE,
 )
 _LEAD_IN = ("#", "//", "/*", " *", "@", "--", ";")
+
+
+class _Fields(tuple[tuple[str, Any], ...]):
+    """An object's names and values, in order. A name may come twice."""
 
 
 def json_document(text: str) -> Parsed:
@@ -59,12 +65,20 @@ def json_lines(text: str) -> Parsed:
 
 
 def notebook(text: str) -> Parsed:
+    outline = blocks.Outline()
     try:
-        cells = [(c["cell_type"], "".join(c["source"])) for c in _loads(text)["cells"]]
-    except (ValueError, LookupError, TypeError) as error:
-        raise ValidationError("It is not a Jupyter notebook of version 4.") from error
-    blocks = (body if kind == "markdown" else f"````\n{body}\n````" for kind, body in cells if body)
-    return markup.plain_markdown("\n\n".join(blocks))
+        book = json.loads(text, parse_int=str, strict=False)
+        for cell in (one for sheet in book.get("worksheets", [book]) for one in sheet["cells"]):
+            source = "".join(cell.get("source") or cell.get("input") or "")
+            if cell["cell_type"] == "heading":
+                outline.heading(int(cell["level"]), source)
+            elif cell["cell_type"] == "markdown":
+                markup.add_markdown(outline, source)
+            else:
+                outline.add(blocks.fenced(source), *map(_output, cell.get("outputs", ())))
+    except (ValueError, LookupError, TypeError, AttributeError) as error:
+        raise ValidationError("It is not a Jupyter notebook.") from error
+    return outline.parsed()
 
 
 def xml(text: str) -> Parsed:
@@ -75,7 +89,7 @@ def xml(text: str) -> Parsed:
     except ElementTree.ParseError as error:
         raise ValidationError(f"It is not well-formed XML: {error}.") from error
     value = _element(root, 0)
-    return _tree(value if isinstance(value, dict) else {_local(root.tag): value})
+    return _tree(value if isinstance(value, _Fields) else _Fields([(_local(root.tag), value)]))
 
 
 def ini(text: str) -> Parsed:
@@ -120,57 +134,103 @@ def _split_at(start: re.Pattern[str], text: str) -> Parsed:
 
 def _loads(text: str) -> Any:
     # Numbers stay as they were written.
-    return json.loads(text, parse_float=str, parse_int=str, strict=False)
+    return json.loads(text, parse_float=str, parse_int=str, strict=False, object_pairs_hook=_Fields)
+
+
+def _output(output: dict[str, Any]) -> str:
+    """What a cell printed or gave. Of a long log, the start and the end say the most."""
+    data = output.get("data", output)
+    text = "".join(data.get("text/markdown") or data.get("text/plain") or data.get("text") or "")
+    if "ename" in output:
+        text = f"{output['ename']}: {output.get('evalue', '')}"
+    text = re.sub(r"\x1b\[[\d;]*[A-Za-z]|\A<[\w.]+[^\n]*>\Z", "", text).replace("\r", "\n")
+    if len(text) > _LONG_OUTPUT:
+        start, end = text[: _LONG_OUTPUT // 2], text[-_LONG_OUTPUT // 2 :]
+        # Only whole lines, so that no number or credential is cut in two.
+        kept = start.rpartition("\n")[0], "[… more output …]", end.partition("\n")[2]
+        text = "\n".join(kept if "PRIVATE KEY" not in text else kept[1:2])
+    return f"Output:\n{blocks.fenced(text)}" if text.strip() else ""
 
 
 def _tree(value: Any) -> Parsed:
-    if not isinstance(value, dict):
+    if not isinstance(value, _Fields):
         return Parsed([Section(_records(value, ""))])
     small: list[str] = []
     sections = []
-    for key, item in value.items():
-        blocks = _records(item, key)
-        if sum(map(len, blocks)) >= _OWN_SECTION:
-            sections.append(Section(blocks, (key,)))
+    for key, item in value:
+        records = _records(item, key)
+        if sum(map(len, records)) >= _OWN_SECTION:
+            sections.append(Section(records, (key,)))
         else:
-            small += blocks
+            small += records
     return Parsed([Section(small, joint="\n"), *sections])
 
 
 def _records(value: Any, name: str) -> list[str]:
     """One block for each record of a list, so that a passage never ends inside one."""
-    if isinstance(value, list) and any(isinstance(item, dict) for item in value):
-        return ["\n".join(_leaves(item, name, 0)) for item in value]
-    return ["\n".join(_leaves(value, name, 0))]
+    is_listed = isinstance(value, list) and any(isinstance(item, _Fields) for item in value)
+    records = ["\n".join(_leaves(item, name, 0)) for item in (value if is_listed else [value])]
+    return [record.strip("\n") for record in records]
 
 
 def _leaves(value: Any, name: str, depth: int) -> Iterator[str]:
     _check_depth(depth)
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from _leaves(item, f"{name[-200:]}.{key}" if name else key, depth + 1)
-    elif isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
-        for item in value:
+    if isinstance(value, _Fields) and value:
+        for key, item in value:
+            yield from _leaves(item, ".".join(filter(None, (name[-200:], key))), depth + 1)
+    elif isinstance(value, list) and any(isinstance(item, _Fields | list) for item in value):
+        for at, item in enumerate(value):
+            # Else the fields of one record would run into those of the next.
+            yield from [""] if at and isinstance(item, _Fields) and len(item) > 1 else []
             yield from _leaves(item, name, depth + 1)
-    elif text := ", ".join(map(_scalar, value)) if isinstance(value, list) else _scalar(value):
+    else:
+        is_list = isinstance(value, list) and value
+        text = ", ".join(_scalar(item, ", ") for item in value) if is_list else _scalar(value)
         yield f"{name}: {text}" if name else text
 
 
-def _scalar(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+def _scalar(value: Any, separator: str = "") -> str:
+    if isinstance(value, str) and value.strip():
+        return f'"{value}"' if separator and separator in value else value
+    return "{}" if isinstance(value, _Fields) else json.dumps(value)
 
 
 def _element(element: ElementTree.Element, depth: int) -> Any:
     _check_depth(depth)
-    fields: dict[str, Any] = {_local(name): text for name, text in element.attrib.items()}
-    own = [element.text, *(child.tail for child in element)]
-    if any(text and text.strip() for text in own):
-        text = " ".join("".join(element.itertext()).split())
-        return fields | {"text": text} if fields else text
-    children: dict[str, list[Any]] = {}
+    fields: list[tuple[str, Any]] = [(_local(name), text) for name, text in element.items()]
+    if any(text and text.strip() for text in (element.text, *(one.tail for one in element))):
+        text = " ".join("".join(_prose(element, depth)).split())
+        return _Fields([*fields, ("text", text)]) if fields else text
+    children = list(element)
+    # In a property list, each key is followed by its value.
+    if element.tag == "dict" and {key.tag for key in children[::2]} == {"key"}:
+        pairs = zip(children[::2], children[1::2], strict=False)
+        flags = ("true", "false")
+        return _Fields(
+            (key.text or "", one.tag if one.tag in flags else _element(one, depth + 1))
+            for key, one in pairs
+        )
+    for name, run in groupby(children, lambda child: _local(child.tag)):
+        values = [_element(child, depth + 1) for child in run]
+        fields.append((name, values if len(values) > 1 else values[0]))
+    return _Fields(fields) if fields else ""
+
+
+def _prose(element: ElementTree.Element, depth: int) -> Iterator[str]:
+    """Text with elements in it. Which of them end a word is not known, so all but a few do."""
+    _check_depth(depth)
+    yield element.text or ""
     for child in element:
-        children.setdefault(_local(child.tag), []).append(_element(child, depth + 1))
-    return fields | children
+        name, text = _local(child.tag).lower(), "".join(_prose(child, depth + 1))
+        if name in ("sup", "superscript"):
+            yield scripts.raised(text, "", child.tail or "")
+        elif name in ("sub", "subscript"):
+            yield scripts.lowered(text, child.tail or "")
+        else:
+            text = text if text.strip() else " ".join(child.attrib.values())
+            is_inline = name in ("b", "i", "u", "em", "strong", "span", "emphasis")
+            yield text if is_inline else f" {text}" + " " * (child.tail or "a")[0].isalnum()
+        yield child.tail or ""
 
 
 def _local(name: str) -> str:

@@ -1,66 +1,204 @@
-"""Tables, as one line for each row that names its columns."""
+"""Writing a table so that each value keeps its column, in whichever passage it lands."""
 
-import csv
-import io
-import re
-from collections import Counter
-from collections.abc import Iterable
-from itertools import islice, zip_longest
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, zip_longest
+from typing import NamedTuple
 
-from forelore.documents.passages import Parsed, Section
+from forelore.documents.formats import headers
+from forelore.documents.passages import UNCUT, grouped
 from forelore.errors import ValidationError
 
-_SEPARATORS = ",;\t|"
-_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_SAMPLE = 50
+MAX_CELLS = 2_000_000
+
+_REPEATED = 300
+"""The longest text that is written again in each place that its cell spans."""
+_MOST_HEADER_ROWS = 4
 
 
-def delimited(text: str) -> Parsed:
-    hint = _HINT.match(text)
-    text = text[hint.end() :] if hint else text
-    separator = hint[1] if hint else max(_SEPARATORS, key=lambda mark: _fit(text, mark))
-    # A quote that is never closed would swallow the rest without an error, and this last row too.
-    reader = csv.reader(io.StringIO(f"{text}\nend"), delimiter=separator, skipinitialspace=True)
-    try:
-        *rows, last = reader
-    except csv.Error as error:
-        raise ValidationError(f"Line {reader.line_num} is not valid CSV: {error}.") from error
-    if last != ["end"]:
-        raise ValidationError(f"Row {len(rows) + 1} opens a quote that is never closed.")
-    return Parsed([Section(row_lines(rows), joint="\n")])
+class Cell(NamedTuple):
+    text: str
+    row: int
+    column: int
+    """Where it starts. A merged cell stands in each place that it covers."""
 
 
-def row_lines(grid: Iterable[Iterable[str]]) -> list[str]:
-    """Rows above the header, such as a title, are kept as they are."""
-    rows = [cells for row in grid if any(cells := [" ".join(cell.split()) for cell in row])]
+Row = Sequence[Cell]
+Grid = Sequence[Row]
+
+
+class _Parts(NamedTuple):
+    above: list[str]
+    """A title, and whatever else stands over the table."""
+    first: list[str]
+    verdict: headers.Verdict
+    body: list[list[str]]
+
+
+def grid_of(rows: Iterable[Iterable[str]]) -> Grid:
+    return [
+        [Cell(" ".join(text.split()), down, across) for across, text in enumerate(row)]
+        for down, row in enumerate(rows)
+    ]
+
+
+def check_size(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise ValidationError(f"It has a table of over {MAX_CELLS:,} cells. Split it up.")
+
+
+def has_names(grid: Grid) -> bool:
+    return _parts(grid, 0).verdict == "names"
+
+
+def pipe_tables(grid: Grid, header_rows: int) -> list[str]:
+    """A table in a page, in Markdown."""
+    above, first, verdict, body = _parts(grid, header_rows)
+    if verdict == "names" and max(map(len, map(_piped, body)), default=0) > UNCUT // 2:
+        return [*above, *(_named(first, row) for row in body)]
+    return [*above, *_piped_blocks(first, verdict, body)]
+
+
+def row_lines(grid: Grid, *, is_ragged: bool = False) -> list[str]:
+    """A sheet, with each row on a line that names its columns, if they have names.
+
+    In a file that `is_ragged`, a separator too many has moved the rest of its row.
+    """
+    lines = []
+    for rows in _tables(grid):
+        above, first, verdict, body = _parts(rows, 0)
+        lines += above
+        if verdict != "names" or not body:
+            lines += _piped_blocks(first, verdict, body)
+            continue
+        for row in (row for row in body if row != first):
+            if is_ragged and any(row[len(first) :]):
+                lines.append(f"More values than columns ({', '.join(first)}): {_piped(row)}")
+            else:
+                lines.append(_named(first, row))
+    return lines
+
+
+def inner_rows(grid: Grid, header_rows: int) -> list[str]:
+    """A table in another's cell."""
+    above, first, verdict, body = _parts(grid, header_rows)
+    if verdict == "names" and body:
+        return [*above, *(_named(first, row) for row in body)]
+    return [*above, *("; ".join(cell or "–" for cell in row) for row in (first, *body))]
+
+
+def under_header(header: Sequence[str], rows: Sequence[str]) -> Iterator[str]:
+    """Blocks of lines that each start with the header, and are short enough to stay whole."""
+    size = sum(map(len, header)) + len(header)
+    if size > UNCUT * 3 // 4:
+        yield "\n".join([*header, *rows])
+        return
+    for run in grouped(rows or [""], UNCUT - size):
+        yield "\n".join([*header, *run]).strip("\n")
+
+
+def _tables(grid: Grid) -> list[list[Row]]:
+    """A sheet may hold several, with empty rows between them."""
+    found: list[list[Row]] = []
+    titles: list[Row] = []
+    for is_filled, run in groupby(grid, lambda row: any(cell.text for cell in row)):
+        if not is_filled:
+            continue
+        rows = list(run)
+        if all(_width(row) < 2 for row in rows):
+            titles += rows
+            continue
+        _, first, _, body = _parts(rows[: headers.SAMPLE], 0)
+        if not found or headers.opens_a_table(first, body):
+            found.append([])
+        found[-1] += [*titles, *rows]
+        titles = []
+    return [*found[:-1], [*(found[-1] if found else ()), *titles]]
+
+
+def _parts(grid: Grid, header_rows: int) -> _Parts:
+    marked = sum(any(cell.text for cell in row) for row in grid[:header_rows])
+    rows = [row for row in grid if any(cell.text for cell in row)]
     if not rows:
-        return []
-    at = _header_index(rows)
-    above = [" ".join(filter(None, row)) for row in rows[:at]]
-    header, body = rows[at], [row for row in rows[at + 1 :] if row != rows[at]]
-    # A first row with figures in it and no words is data, and then there are no names.
-    if not body or not any(letter.isalpha() for cell in header for letter in cell):
-        return above + ["; ".join(filter(None, row)) for row in rows[at:]]
-    return above + [_line(header, row) for row in body]
+        return _Parts([], [], "values", [])
+    at = _start(rows, marked)
+    above = [" ".join(cell.text for cell in dict.fromkeys(row) if cell.text) for row in rows[:at]]
+    end = marked if at < marked < len(rows) else at + 1
+    while end < min(len(rows) - 1, at + _MOST_HEADER_ROWS) and _divides(rows[end - 1], rows[end]):
+        end += 1
+    columns = zip_longest(*rows[at:end], fillvalue=Cell("", 0, 0))
+    first = [" / ".join(cell.text for cell in dict.fromkeys(one) if cell.text) for one in columns]
+    body = [_texts(row, above) for above, row in zip(rows[end - 1 :], rows[end:], strict=False)]
+    verdict = "names" if at < marked else headers.judge(first, body)
+    if verdict != "names" and end > at + 1:
+        first = [cell.text for cell in rows[at]]
+        body = [_texts(row, above) for above, row in zip(rows[at:], rows[at + 1 :], strict=False)]
+    if verdict != "names" and at and _width(rows[at - 1]) > 1:
+        # What seemed to stand above the table is as likely a row of it, with gaps.
+        return _Parts([], [cell.text for cell in rows[0]], verdict, [_texts(r) for r in rows[1:]])
+    return _Parts(above, first, verdict, body)
 
 
-def _line(header: list[str], row: list[str]) -> str:
-    pairs = zip_longest(header, row, fillvalue="")
-    return "; ".join(f"{name}: {cell}" if name else cell for name, cell in pairs if cell)
-
-
-def _header_index(rows: list[list[str]]) -> int:
+def _start(rows: Sequence[Row], marked: int) -> int:
     """The first row that is about as wide as the table. A header may leave its corner empty."""
-    widths = [sum(map(bool, row)) for row in rows[:_SAMPLE]]
+    widths = [_width(row) for row in rows[: headers.SAMPLE]]
     widest = max(widths)
+    if marked:
+        return next((at for at, width in enumerate(widths) if width > 1 or not rows[at][0].text), 0)
     least = widest if widest <= 2 else max(widest * 2 // 3, 2 if widest == 3 else 3)
-    at = next(at for at, width in enumerate(widths) if width >= least)
-    is_caption = widths[at] < widest and rows[at][0].endswith(":")
-    return widths.index(widest) if is_caption else at
+    for at, width in enumerate(widths):
+        lacks_corner = width == widest - 1 and not rows[at][0].text
+        is_caption = width < widest and rows[at][0].text.endswith(":")
+        if (width >= least or lacks_corner) and not is_caption:
+            return at
+    return 0
 
 
-def _fit(text: str, separator: str) -> tuple[int, int]:
-    """How many rows this separator cuts into the same number of cells, and that number."""
-    reader = csv.reader(io.StringIO(text[:100_000]), delimiter=separator, skipinitialspace=True)
-    widths = Counter(len(row) for row in islice(reader, _SAMPLE) if len(row) > 1)
-    return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
+def _width(row: Row) -> int:
+    """A title that is merged across the table counts once."""
+    filled = [cell for cell in row if cell.text]
+    return 1 if len(set(filled)) == 1 and row[0].text else len(filled)
+
+
+def _divides(upper: Row, lower: Row) -> bool:
+    """Whether a row names the columns that a merged cell above it groups."""
+    pairs = list(zip(upper, upper[1:], lower, lower[1:], strict=False))
+    is_split = any(a == b and a.text and c != d and c.text and d.text for a, b, c, d in pairs)
+    return is_split and not any(headers.is_figure(cell.text) for cell in lower)
+
+
+def _texts(row: Row, above: Row = ()) -> list[str]:
+    if len(row) > 1 and len(set(row)) == 1:
+        return [row[0].text]
+    texts = [cell.text for cell in row]
+    for at, cell in enumerate(row):
+        if len(cell.text) > _REPEATED and (cell.column < at or cell in above[at : at + 1]):
+            texts[at] = "(as to the left)" if cell.column < at else "(as above)"
+    return texts
+
+
+def _piped_blocks(first: list[str], verdict: headers.Verdict, body: list[list[str]]) -> list[str]:
+    """A first row that may be a header is repeated as it stands, which is right either way."""
+    rows = [first, *body]
+    width = max((at for row in rows for at, text in enumerate(row, 1) if text), default=0)
+    if not width:
+        return []
+    lines = [_piped(row[:width]) if width > 1 else row[0] for row in rows]
+    if verdict == "values":
+        return ["\n".join(run) for run in grouped(lines)]
+    rule = [_piped(["---"] * len(first[:width]))] if verdict == "names" and width > 1 else []
+    return list(under_header([lines[0], *rule], lines[1:]))
+
+
+def _piped(row: Iterable[str]) -> str:
+    return "| " + " | ".join(text.replace("|", "\\|") for text in row) + " |"
+
+
+def _named(names: Sequence[str], row: Sequence[str]) -> str:
+    if len(row) == 1 < len(names):
+        return row[0]
+    pairs = enumerate(zip_longest(names, row, fillvalue=""), 1)
+    return "; ".join(
+        f"{name.removesuffix(':') or f'column {at}'}: {text}" if name or at > 1 else text
+        for at, (name, text) in pairs
+        if text
+    )

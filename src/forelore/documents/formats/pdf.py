@@ -1,0 +1,164 @@
+"""PDF: the text of each page, what was typed into its form, and its comments."""
+
+import ctypes
+import re
+import threading
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from typing import Any
+
+import pypdfium2
+from pypdfium2 import raw
+
+from forelore.documents.formats import blocks, media
+from forelore.documents.formats.blocks import Span
+from forelore.documents.passages import Parsed, Section, paragraphs
+from forelore.errors import UnavailableError, ValidationError
+
+MAX_PAGES = 5_000
+
+_SCAN_PIXELS = 3_300
+"""The longer side of a page for OCR: 300 dpi on letter paper."""
+_PDFIUM = threading.Lock()
+"""The library may not be entered by two threads at once."""
+# U+FFFE and U+0002 stand for a hyphen at the end of a line.
+_UNPRINTED = {0xFFFE: "", 2: "", 13: ""}
+_MAY_BE_SHIFTED = re.compile(r"(?<=[\w)])(?: |\r\n)?([-−+]?\d)")
+_NO_COMMENTS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
+_TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
+_CHOSEN = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+_IS_PASSWORD = 1 << 13
+
+
+def read(data: bytes, language: str) -> Parsed:
+    scans: list[int] = []
+    sections, cause = [], ""
+    try:
+        with _PDFIUM, closing(_opened(data)) as pages:
+            for number in range(1, len(pages) + 1):
+                with closing(pages[number - 1]) as page:
+                    try:
+                        text = _page_text(page, language)
+                    except UnavailableError as error:
+                        scans, text, cause = [*scans, number], "", str(error)
+                    added = list(dict.fromkeys(_annotations(page, pages.formenv)))
+                sections.append(Section(paragraphs(text) + added, place=f"page {number}"))
+    except pypdfium2.PdfiumError as error:
+        locked = "password" in str(error).lower()
+        raise ValidationError(
+            "It is protected by a password." if locked else "It is damaged, or is not a PDF."
+        ) from error
+    if scans and not any(section.blocks for section in sections):
+        raise ValidationError(f"It is a scan. {cause}")
+    listed = ", ".join(map(str, scans[:10])) + ", …" * (len(scans) > 10)
+    return Parsed(
+        sections, warning=f"Scanned pages were left out ({listed}). {cause}" * bool(scans)
+    )
+
+
+def _opened(data: bytes) -> Any:
+    pages = pypdfium2.PdfDocument(data)
+    problem = ""
+    if len(pages) > MAX_PAGES:
+        problem = f"It has {len(pages):,} pages; the limit is {MAX_PAGES:,}."
+    elif pages.get_formtype() == raw.FORMTYPE_XFA_FULL:
+        problem = "It is an XFA form, which only Adobe's reader shows. Print it to a PDF there."
+    if problem:
+        pages.close()
+        raise ValidationError(problem)
+    pages.init_forms(raw.FPDF_FORMFILLINFO(version=2))
+    return pages
+
+
+def _page_text(page: Any, language: str) -> str:
+    text = blocks.joined(_spans(page.get_textpage())).translate(_UNPRINTED)
+    if text.strip() or next(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), None) is None:
+        return text
+    media.require_ocr()
+    picture = page.render(scale=_SCAN_PIXELS / max(*page.get_size(), 1), grayscale=True)
+    return media.recognise(picture.to_pil(), language)
+
+
+def _spans(letters: Any) -> Iterator[Span]:
+    """A figure is raised or lowered if it is smaller than its neighbour, and off their line."""
+    text: str = letters.get_text_range()
+    # The library counts in UTF-16.
+    wide = [found.start() for found in re.finditer("[\U00010000-\U0010ffff]", text)]
+
+    def place(at: int) -> tuple[float, float, float, float]:
+        index = raw.FPDFText_GetCharIndexFromTextIndex(letters, at + bisect_left(wide, at))
+        x, y, box = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF()
+        raw.FPDFText_GetCharOrigin(letters, index, x, y)
+        raw.FPDFText_GetLooseCharBox(letters, index, box)
+        return x.value, y.value, box.top - box.bottom, box.right
+
+    done = 0
+    for found in _MAY_BE_SHIFTED.finditer(text):
+        if found.start() <= done and done:
+            continue
+        (_, line, size, edge), (x, y, own, _) = place(found.start() - 1), place(found.start(1))
+        is_beside = abs(x - edge) < 0.15 * size and 0.08 * size < abs(y - line) < 0.6 * size
+        if is_beside and own < 0.9 * size:
+            end = found.end()
+            while text[end : end + 1].strip() and abs(place(end)[1] - y) < 0.02 * size:
+                end += 1
+            yield Span(text[done : found.start()])
+            yield Span(text[found.start(1) : end], "raised" if y > line else "lowered")
+            done = end
+            # The library takes the way back to the line for a new one.
+            if text[end : end + 2] == "\r\n" and abs(place(end + 2)[1] - line) < 0.02 * size:
+                done += 2
+                yield Span(" " * (place(done)[0] - place(end - 1)[3] > 0.15 * size))
+    yield Span(text[done:])
+
+
+def _annotations(page: Any, form: Any) -> Iterator[str]:
+    for at in range(raw.FPDFPage_GetAnnotCount(page)):
+        one = raw.FPDFPage_GetAnnot(page, at)
+        kind = raw.FPDFAnnot_GetSubtype(one)
+        try:
+            if kind == raw.FPDF_ANNOT_WIDGET:
+                yield from _field(form, one)
+            elif kind not in _NO_COMMENTS and (text := _entry(one, b"Contents")):
+                author = _entry(one, b"T")
+                yield f"Comment{f' by {author}' if author else ''}: {text}"
+        finally:
+            raw.FPDFPage_CloseAnnot(one)
+
+
+def _field(form: Any, one: Any) -> Iterator[str]:
+    if not form:
+        # A tool that copied the page has left the form behind, but not its fields.
+        yield from [f"{_entry(one, b'T')}: {value}"] if (value := _entry(one, b"V")) else []
+        return
+    kind = raw.FPDFAnnot_GetFormFieldType(form, one)
+    value = _string(raw.FPDFAnnot_GetFormFieldValue, form, one)
+    if kind in _TICKED:
+        is_on = raw.FPDFAnnot_IsChecked(form, one)
+        off = "not ticked" if kind == raw.FPDF_FORMFIELD_CHECKBOX else ""
+        value = _string(raw.FPDFAnnot_GetFormFieldExportValue, form, one) if is_on else off
+        value = "ticked" if is_on and off and value.lower() in ("yes", "on", "1", "") else value
+    elif kind in _CHOSEN:
+        options = range(raw.FPDFAnnot_GetOptionCount(form, one))
+        chosen = (at for at in options if raw.FPDFAnnot_IsOptionSelected(form, one, at))
+        value = (
+            ", ".join(_string(raw.FPDFAnnot_GetOptionLabel, form, one, n) for n in chosen) or value
+        )
+    elif raw.FPDFAnnot_GetFormFieldFlags(form, one) & _IS_PASSWORD:
+        return
+    label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, one)
+    if value:
+        name = label or _string(raw.FPDFAnnot_GetFormFieldName, form, one)
+        yield f"{name.removesuffix(':')}: {value}"
+
+
+def _entry(annotation: Any, key: bytes) -> str:
+    return _string(raw.FPDFAnnot_GetStringValue, annotation, key)
+
+
+def _string(getter: Callable[..., int], *arguments: Any) -> str:
+    size = getter(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), size)
+    return " ".join(buffer.raw.decode("utf-16-le", errors="replace").rstrip("\0").split())
