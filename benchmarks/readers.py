@@ -20,6 +20,7 @@ import warnings
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -174,7 +175,8 @@ def second_reading(path: Path, cache: Path | None) -> str:
     if kept and kept.exists():
         return str(json.loads(kept.read_text()))
     try:
-        text = SECOND[path.suffix[1:].lower()](path)
+        with redirect_stdout(io.StringIO()):
+            text = SECOND[path.suffix[1:].lower()](path)
     except (ImportError, FileNotFoundError):
         raise
     except Exception:  # noqa: BLE001

@@ -6,7 +6,7 @@ and an entry in the reference.
 
 import functools
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overload
 
 from forelore import roster
 from forelore.access import bindings, receipts, tokens
@@ -32,6 +32,7 @@ from forelore.backend import Request
 from forelore.capture import controls, exchanges, rules
 from forelore.context import Context
 from forelore.documents import batches, folders, jobs, postgres, sources, texts
+from forelore.documents.run import Progress, watch_of
 from forelore.graph import export, reach, reasons, symbols
 from forelore.impact.backtest import backtest
 from forelore.impact.hotspots import hotspots
@@ -48,6 +49,7 @@ from forelore.sync import devices, exports
 
 Given = ParamSpec("Given")
 Result = TypeVar("Result")
+Returned = TypeVar("Returned", covariant=True)
 
 
 class Holder:
@@ -70,6 +72,37 @@ def _method(
         return found.call(self._ctx, **self._filled(found, by_name(function, args, kwargs)))
 
     return cast("Callable[Concatenate[Holder, Given], Result]", method)
+
+
+class _Watched(Protocol[Given, Returned]):
+    @overload
+    def __call__(self, *args: Given.args, **kwargs: Given.kwargs) -> Returned: ...
+    @overload
+    def __call__(
+        self,
+        *args: Any,
+        progress: Callable[[Progress], object] | None,
+        cancel_check: Callable[[], object] | None = None,
+        **kwargs: Any,
+    ) -> Returned: ...
+    @overload
+    def __call__(
+        self, *args: Any, cancel_check: Callable[[], object] | None, **kwargs: Any
+    ) -> Returned: ...
+
+
+def _watched(function: Callable[Concatenate[Context, Given], Result]) -> _Watched[Given, Result]:
+    """A method that also takes callbacks, which no other surface could carry."""
+    plain: Callable[..., Any] = _method(function)
+
+    @functools.wraps(function)
+    def method(*args: Any, progress: Any = None, cancel_check: Any = None, **kwargs: Any) -> Any:
+        if progress is None and cancel_check is None:
+            return plain(*args, **kwargs)
+        with watch_of(progress, cancel_check).attached():
+            return plain(*args, **kwargs)
+
+    return cast("_Watched[Given, Result]", method)
 
 
 class MemoryOperations(Holder):
@@ -181,12 +214,12 @@ class GovernanceOperations(Holder):
 class ImportOperations(Holder):
     """Bringing in what is already written down, and the optional LLM."""
 
-    learn = _method(learning.learn)
+    learn = _watched(learning.learn)
     ingest = _method(texts.ingest)
-    import_document_tree = _method(folders.import_document_tree)
-    import_obsidian_vault = _method(folders.import_obsidian_vault)
-    preview_document_tree = _method(folders.preview_document_tree)
-    import_postgres = _method(postgres.import_postgres)
+    import_document_tree = _watched(folders.import_document_tree)
+    import_obsidian_vault = _watched(folders.import_obsidian_vault)
+    preview_document_tree = _watched(folders.preview_document_tree)
+    import_postgres = _watched(postgres.import_postgres)
     list_sources = _method(sources.list_sources)
     start_import = _method(jobs.start_import)
     import_status = _method(jobs.import_status)

@@ -17,6 +17,7 @@ MAX_NAME = 200
 MAX_REASON = 2_000
 MAX_PATH = 4_096
 MAX_BUDGET = 1_000_000
+MAX_ANCHORS = 200
 MOST_FILES = 5_000
 
 Guard = Callable[[str, str], str]

@@ -182,7 +182,7 @@ def test_nothing_is_written_without_consent(cli, docs, home):
 def test_an_unchanged_pdf_is_not_read_again(service, docs, monkeypatch):
     shutil.copy(Path(__file__).parent / "data" / "handbook.pdf", docs)
     load(service, docs)
-    monkeypatch.delattr("forelore.documents.formats.office.pdf")
+    monkeypatch.delattr("forelore.documents.formats.pdf.read")
     assert counts(load(service, docs)) == {"unchanged": 2}
 
 

@@ -157,7 +157,7 @@ def test_rst_with_targets_substitutions_and_directives(tmp_path):
     text = (
         "Use\n===\n\n.. _home: https://example.invalid\n\n.. |x| replace:: *X*\n\n.. note:: home_"
     )
-    assert read(tmp_path / "a.rst", text) == [("a.rst § Use", text.split("\n\n", 2)[2])]
+    assert read(tmp_path / "a.rst", text) == [("a.rst § Use", text.split("\n\n", 1)[1])]
 
 
 def test_front_matter():

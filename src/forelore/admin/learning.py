@@ -108,6 +108,8 @@ def learn(
             from forelore.knowledge.vectors import backfill
 
             backfill(ctx, after, goes_on=lambda: not watch.cancelled.is_set())
+    if not pages.cancelled:
+        watch.step(watch.total, watch.total, "")
     return {
         "repo": name,
         "found": after.census(),

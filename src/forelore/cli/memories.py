@@ -1,6 +1,5 @@
 """Saving memories and looking at them: remember, remember-many, list, inspect, why, timeline."""
 
-import json
 from collections.abc import Iterator
 from typing import IO, TYPE_CHECKING, Any, get_args
 
@@ -116,11 +115,13 @@ def remember_many(file: IO[bytes], as_json: bool, **place: Any) -> None:
     """Save many facts, all or none.
 
     FILE holds a JSON list, or one fact a line: plain text, or a JSON object with `content` and
-    any other argument of the library's `remember`.
+    any other argument of the library's `remember`. The JSON may have comments, a code fence around
+    it, or be wrapped as {"facts": [...]}.
     """
+    from forelore.cli.facts import parse
     from forelore.memory.writes import remember_many
 
-    facts = _facts(read_text(file, _MAX_FACTS_BYTES))
+    facts = parse(read_text(file, _MAX_FACTS_BYTES))
     result = in_project(remember_many, facts, source="user", new=True, **place)
     emit(result, as_json, lambda done: [line for one in done["results"] for line in _written(one)])
 
@@ -207,32 +208,6 @@ def timeline(query: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     found = in_project(history.timeline, " ".join(query), **options)
     emit(found, as_json, lambda one: list(map(_version, one["history"])) or "Nothing on this.")
-
-
-def _facts(text: str) -> list[Any]:
-    if text.lstrip().startswith("[") and text.rstrip().endswith("]"):
-        facts: list[Any] = _parsed(text, 0)
-        return facts
-    lines = [(number, line.strip()) for number, line in enumerate(text.split("\n"))]
-    return [
-        _parsed(line, number)
-        if (line[0] in '{"' and line[-1] in '}"') or line[:2] == '{"'
-        else line
-        for number, line in lines
-        if line
-    ]
-
-
-def _parsed(text: str, lines_before: int) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        where = f"Line {lines_before + error.lineno}"
-        raise ValidationError(
-            f"{where} is not valid JSON: {error.msg}. Nothing was stored."
-        ) from error
-    except RecursionError as error:
-        raise ValidationError("The JSON is nested too deeply. Nothing was stored.") from error
 
 
 def _written(result: "Written") -> Iterator[str]:

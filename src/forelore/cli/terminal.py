@@ -31,8 +31,10 @@ def read_text(file: IO[bytes], most_bytes: int) -> str:
     data = file.read(most_bytes + 1)
     if len(data) > most_bytes:
         raise ValidationError(f"The input is over the limit of {most_bytes:,} bytes.")
+    # PowerShell writes UTF-16.
+    codec = "utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig"
     try:
-        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+        return io.TextIOWrapper(io.BytesIO(data), codec).read()
     except UnicodeDecodeError as error:
         raise ValidationError("The input is not UTF-8 text. Save it as UTF-8.") from error
 

@@ -147,7 +147,8 @@ class _Change:
         self._drafts, self._partial = document["drafts"], document.get("partial", False)
         self.checked: list[Checked] = []
         self._remains: dict[int, str] = {}
-        """What is left of the passages that hold erased text."""
+        """What is left of the passages that hold erased or dismissed text."""
+        self._erased: set[int] = set()
         # Only the owner's word may end an approved passage.
         self.vouched = ctx.caller.may("owner") and all(
             draft.get("trusted") for draft in document["drafts"]
@@ -170,7 +171,11 @@ class _Change:
             one.values["sensitivity"] = strictest([one.values["sensitivity"], *marks])
         revision = revisions.revise(self.ctx.db, had, [one.values for one in self.checked])
         new = {at: text for at in revision.added if (text := self.checked[at].values["content"])}
-        self._remains |= erased.remains(self.name, new, had)
+        left = erased.remains(self.name, new, had)
+        self._erased |= left.keys()
+        if self._on_conflict == "error" or not revision.overruled:
+            left |= revisions.without_dismissed(self.ctx.db, had, new | left)
+        self._remains |= left
         if self._remains:
             revision = self._revise_remains(had)
         removed = [old for old in revision.removed if self._may_end(old) and not self._partial]
@@ -256,8 +261,8 @@ class _Change:
         held = (self.checked[at].values for at in added)
         first = next((v for v in held if v["review_state"] == "quarantined"), None)
         notes = [f"Held for review: {first['citation']} {first['review_reason']}."] if first else []
-        if self._remains:
-            notes.append(f"Erased text was left out of {counted(len(self._remains), 'passage')}.")
+        if self._erased:
+            notes.append(f"Erased text was left out of {counted(len(self._erased), 'passage')}.")
         return " ".join(notes)
 
     def _may_end(self, old: Stored) -> bool:

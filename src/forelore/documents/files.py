@@ -103,7 +103,7 @@ def drafts_of(name: str, parsed: Parsed, passages: list[Passage]) -> list[Draft]
             "citation": passage.citation(name),
             "keywords": list(words)[:MAX_KEYWORDS],
             "kind": "rules" if is_rules(name) else "document",
-            "metadata": {"path": storable(name)},
+            "metadata": {"path": storable(name), "reading": formats.READING},
         }
         for passage in passages
     ]
@@ -154,8 +154,8 @@ def _kept(doubt: str) -> str:
 def _feed_file(
     run: Run, root: Path, name: str, kind: str, encoding: str, refine: Refine | None
 ) -> None:
-    stamp = _stamp(root / name) if kind in formats.SLOW else ""
-    if stamp and run.known.get(name) == stamp:
+    stamp = _stamp(root / name, kind) if kind in formats.SLOW else ""
+    if stamp and _is_as_read(run, root, name, stamp):
         return run.report_file(name, "unchanged")
     if run.options.dry_run and kind in ("picture", "speech"):
         status: FileStatus = "updated" if name in run.known else "imported"
@@ -181,12 +181,25 @@ def _feed_file(
     return run.flush() if stamp else None
 
 
-def _stamp(path: Path) -> str:
+def _is_as_read(run: Run, root: Path, name: str, stamp: str) -> bool:
+    """What an earlier reader saw is read again, unless that takes OCR or undoes an erasure."""
+    known = run.known.get(name, "")
+    if known == stamp or known.split("-")[:2] != stamp.split("-")[:2]:
+        return known == stamp
+    try:
+        return name in run.sealed or bool(
+            formats.read(root / name, "pdf", run.ctx.settings, ocr=False).warning
+        )
+    except (UnavailableError, ValidationError):
+        return True
+
+
+def _stamp(path: Path, kind: str) -> str:
     try:
         status = path.stat()
     except OSError:
         return ""
-    return f"{status.st_size}-{status.st_mtime_ns}"
+    return f"{status.st_size}-{status.st_mtime_ns}" + f"-{formats.READING}" * (kind == "pdf")
 
 
 def _leads_within(link: Path, folder: Path) -> bool:

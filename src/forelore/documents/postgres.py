@@ -68,12 +68,17 @@ def import_postgres(
         if other != table.name
     ]
     with run.running():
-        for table in tables:
+        for done, table in enumerate(tables):
+            run.watch.step(done, len(tables), table.name)
+            if run.cancelled:
+                break
             run.add(table.name, _drafts(label, table))
-        run.link(links)
-        prefixes = tuple(f"{schema}." for schema in wanted) or ""
-        gone = sorted(name for name in run.known.keys() - names if name.startswith(prefixes))
-        run.missing(gone, retire=retire_missing)
+        else:
+            run.link(links)
+            prefixes = tuple(f"{schema}." for schema in wanted) or ""
+            gone = sorted(name for name in run.known.keys() - names if name.startswith(prefixes))
+            run.missing(gone, retire=retire_missing)
+            run.watch.step(len(tables), len(tables), "")
     report: Any = run.report("table")
     totals = {"stored": run.counts["added"], "entities": len(tables), "relations": len(links)}
     result: SchemaReport = report | totals

@@ -22,7 +22,7 @@ from forelore.documents.batches import (
 )
 from forelore.documents.passages import storable
 from forelore.documents.sources import Holdings, Origin, State
-from forelore.errors import ForeloreError
+from forelore.errors import ForeloreError, ValidationError
 from forelore.guards import secrets
 from forelore.memory.drafts import Draft
 from forelore.records import MemoryType, Scope, Sensitivity
@@ -92,6 +92,13 @@ class Report(TypedDict):
     truncated: bool
 
 
+class Progress(TypedDict):
+    done: int
+    total: int
+    current: str
+    """The file or table that is read next. Empty at the end."""
+
+
 class Watch:
     """What another thread sees of a run, and its way to stop it."""
 
@@ -114,6 +121,24 @@ class Watch:
             yield
         finally:
             _attached.reset(token)
+
+
+def watch_of(
+    progress: Callable[[Progress], object] | None, cancel_check: Callable[[], object] | None
+) -> Watch:
+    """For a program's own callbacks."""
+    for name, given in (("progress", progress), ("cancel_check", cancel_check)):
+        if not (given is None or callable(given)):
+            raise ValidationError(f"{name} must be a function.")
+
+    def changed(watch: Watch) -> None:
+        if progress:
+            progress({"done": watch.done, "total": watch.total, "current": watch.current})
+        # Work that is done cannot be called off.
+        if cancel_check and watch.current and cancel_check():
+            watch.cancelled.set()
+
+    return Watch(changed)
 
 
 _attached: ContextVar[Watch | None] = ContextVar("watch", default=None)
@@ -153,6 +178,7 @@ class Run:
         held = send(self._store, Holdings(origin["id"], options.place))
         self._blank = Batch(origin["id"], options.place, on_conflict=options.on_conflict)
         self.workspace, self.repo, self.known = held["workspace"], held["repo"], held["paths"]
+        self.sealed = set(held["sealed"])
         self.watch.source_id = origin["id"]
         self.counts: Any = dict.fromkeys(Counts.__annotations__, 0)
         self._listed: dict[int, list[FileReport]] = {}

@@ -29,11 +29,11 @@ from forelore.limits import (
 )
 from forelore.operation import operation
 from forelore.records import View
-from forelore.store import imports, memories
+from forelore.store import erasure, imports, memories
 from forelore.store.imports import SourceRow
 from forelore.store.visibility import ALL_STATES, ANY_SESSION
 from forelore.store.workspaces import Workspace
-from forelore.text import id_at
+from forelore.text import id_at, time_of
 
 SourceKind = Literal["documents", "obsidian", "commits", "postgres", "text"]
 State = Literal["preview", "running", "completed", "partial", "cancelled", "failed"]
@@ -82,6 +82,8 @@ class Held(TypedDict):
     repo: str | None
     paths: dict[str, str]
     """Each live document, with the stamp of the file that was last approved."""
+    sealed: list[str]
+    """Those of them that may have lost a passage to an erasure which left nothing to know it by."""
 
 
 def source_id_of(*parts: str | None) -> str:
@@ -107,7 +109,21 @@ class Holdings(Request[Held]):
         place = destination(ctx, self.place)
         found = find_workspace(ctx, place.workspace)
         paths = imports.live_paths(ctx.db, found.id, self.source_id) if found else {}
-        return {"workspace": place.workspace, "repo": place.repo, "paths": paths}
+        sealed = self._sealed(ctx, found.id, paths) if found else []
+        return {"workspace": place.workspace, "repo": place.repo, "paths": paths, "sealed": sealed}
+
+    def _sealed(self, ctx: Context, workspace_id: str, paths: dict[str, str]) -> list[str]:
+        """A file's passages were made at one moment, and an id tells when."""
+        erased = {int(time_of(one.id)) for one in erasure.unmarked(ctx.db)}
+        names = {
+            f"{self.source_id}:{path}": path for path, stamp in paths.items() if erased and stamp
+        }
+        near = {second + shift for second in erased for shift in (-1, 0, 1)}
+        return [
+            names[name]
+            for name, had in imports.passages(ctx.db, workspace_id, names).items()
+            if any(int(time_of(stored.id)) in near for stored in had)
+        ]
 
 
 def note(ctx: Context, workspace: str, origin: Origin, state: State) -> None:

@@ -33,7 +33,7 @@ _BARE = re.compile(rf"(?i:version |release |changes (?:in|with) \S* ?)?\[?v?{_NU
 _ITEM = re.compile(r"(\s{0,4})(?:[-*+•]|\d{1,3}[.)])\s+")
 _FENCE = re.compile(r"\s*(?:```|~~~(?!~))")
 _LINK = re.compile(r"!?\[([^\[\]]*)\]\([^()]*\)|`([^`<>]*?) <[^`<>]*>`__?")
-_NOISE = re.compile(r"\[[^\[\]]+\]:\s+\S+$|\.\. (?:_|\w+::)|<!--.*-->$|<a [^<>]*></a>$")
+_NOISE = re.compile(r"\[(?!\^)[^\[\]]+\]:\s+\S+$|\.\. (?:_|\w+::)|<!--.*-->$|<a [^<>]*></a>$")
 _MARKUP = re.compile(r"</?\w{1,10}(?: [^<>]*)?>|[\[\]`*]|\s#+$")
 
 

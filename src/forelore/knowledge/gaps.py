@@ -37,6 +37,9 @@ _SIDE = re.compile(
     re.IGNORECASE,
 )
 """A commit that changed only such files was not stored."""
+_LINK_TARGET = re.compile(
+    rb"""(?m)^(?: {0,3}\[[^\[\]\n]+\]: *\S+(?: +["'(].*["')])?|\.\. _.*)[ \r]*$"""
+)
 
 
 class Spot(NamedTuple):
@@ -207,8 +210,13 @@ def _pages(checkout: Checkout, commit: str) -> Iterator[_Item]:
     blobs = files.read_objects(checkout, [f"{commit}:{path}" for path in kinds if commit])
     for at, (path, kind) in enumerate(kinds.items()):
         data = blobs[at] if commit else files.WorkTree(checkout.root).read(path)
-        for position, part in enumerate(read_page(path, kind, data or b"").parts):
+        for position, part in enumerate(read_page(path, kind, _as_first_read(data or b"")).parts):
             yield _Item(Spot(path, position), "", secrets.redact(part.text))
+
+
+def _as_first_read(page: bytes) -> bytes:
+    """The first release dropped what defines a link, and left each other footnote where it was."""
+    return re.sub(rb"(?m)^( {0,3})\[\^", rb"\1[ ^", _LINK_TARGET.sub(b"", page))
 
 
 def _commits(checkout: Checkout, commit: str) -> Iterator[_Item]:

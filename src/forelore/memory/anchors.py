@@ -8,7 +8,7 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.git.checkout import Checkout
 from forelore.git.patterns import is_pattern
-from forelore.limits import MAX_PATH, Distinct, Text, storable
+from forelore.limits import MAX_ANCHORS, MAX_PATH, Distinct, Text, storable
 from forelore.records import Anchor, AnchorState, Memory
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from forelore.code.snapshot import Snapshot
 
 
-CodeNames = Annotated[list[Annotated[str, Text(MAX_PATH, guard=storable)]], Distinct(100)]
+CodeNames = Annotated[list[Annotated[str, Text(MAX_PATH, guard=storable)]], Distinct(MAX_ANCHORS)]
 """The paths, patterns or symbols that a caller ties a memory to."""
 
 # Bytes of source that one write may parse for the names that its text merely mentions.

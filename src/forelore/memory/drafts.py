@@ -14,6 +14,7 @@ from forelore.errors import ValidationError
 from forelore.guards import injection, secrets
 from forelore.guards.echo import without_echo
 from forelore.limits import (
+    MAX_ANCHORS,
     MAX_CONTENT,
     MAX_PATH,
     MAX_REASON,
@@ -30,7 +31,6 @@ from forelore.store import retention
 from forelore.text import parse_time
 
 MAX_KEYWORDS = 64
-MAX_ANCHORS = 200
 MAX_METADATA_BYTES = 16_384
 MAX_METADATA_DEPTH = 16
 LOCAL_SOURCES = ("agent", "user", "human", "owner", "cli", "intent_api")

@@ -48,6 +48,8 @@ _BINARY_MEGABYTES = {"office": 100, "book": 100, "pdf": 100, "picture": 50, "spe
 _TEXT_MEGABYTES = 10
 _PACKAGES = {"anydoc": "firecrawl-anydoc", "pypdfium2_raw": "pypdfium2"}
 
+READING = 2
+"""Raise it when a reader gives other text for the same file, so that an import takes that up."""
 SLOW = ("pdf", "picture", "speech")
 """These are not read again while their size and time of change stay the same."""
 
@@ -65,7 +67,9 @@ def check_encoding(name: str) -> str:
         raise ValidationError("encoding must name a text encoding, such as cp1252.") from error
 
 
-def read(path: Path, kind: str, settings: Settings, encoding: str = "") -> Parsed:
+def read(
+    path: Path, kind: str, settings: Settings, encoding: str = "", *, ocr: bool = True
+) -> Parsed:
     limit = _BINARY_MEGABYTES.get(kind, _TEXT_MEGABYTES)
     try:
         if (size := path.stat().st_size) > limit << 20:
@@ -77,7 +81,7 @@ def read(path: Path, kind: str, settings: Settings, encoding: str = "") -> Parse
         return Parsed([])
     try:
         if kind in _BINARY_MEGABYTES:
-            return _read_binary(data, kind, path.suffix.lower(), settings, encoding)
+            return _read_binary(data, kind, path.suffix.lower(), settings, encoding, ocr)
         return read_text(_decode(data, kind, encoding), kind)
     except ForeloreError:
         raise
@@ -90,7 +94,7 @@ def read(path: Path, kind: str, settings: Settings, encoding: str = "") -> Parse
 def read_text(text: str, kind: str) -> Parsed:
     from forelore.documents.formats import delimited, markup, structured
 
-    readers = {
+    readers: dict[str, Callable[[str], Parsed]] = {
         "markdown": markup.markdown,
         "text": markup.plain,
         "rst": markup.rst,
@@ -109,8 +113,10 @@ def read_text(text: str, kind: str) -> Parsed:
     return readers[kind]("\n".join(lines if kind == "table" else map(str.rstrip, lines)))
 
 
-def _read_binary(data: bytes, kind: str, suffix: str, settings: Settings, encoding: str) -> Parsed:
-    language = settings.get("OCR_LANGUAGE") or "eng"
+def _read_binary(
+    data: bytes, kind: str, suffix: str, settings: Settings, encoding: str, ocr: bool
+) -> Parsed:
+    language = (settings.get("OCR_LANGUAGE") or "eng") if ocr else None
     # Wikis and trackers export a web page under the name of a Word or Excel file.
     if suffix in (".doc", ".xls") and re.match(rb"(?is)\W*(?:<[!?].{0,200})?<(?:html|table)", data):
         return read_text(_decode(data, "html", encoding), "html")

@@ -82,7 +82,7 @@ def _rows(text: str, separator: str) -> list[list[str]]:
     if separator == "\t":
         return list(reader(text, quoting=csv.QUOTE_NONE))
     # A stray quote does no harm within its line. Beyond that it would swallow rows.
-    rows, lines = [], text.split("\n")
+    rows, lines = list[list[str]](), text.split("\n")
     strict, start = reader(text, strict=True), 0
     while start < len(lines):
         try:

@@ -31,7 +31,8 @@ _CHOSEN = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
 _IS_PASSWORD = 1 << 13
 
 
-def read(data: bytes, language: str) -> Parsed:
+def read(data: bytes, language: str | None) -> Parsed:
+    """Without a `language`, scanned pages are left out."""
     scans: list[int] = []
     sections, cause = [], ""
     try:
@@ -71,10 +72,12 @@ def _opened(data: bytes) -> Any:
     return pages
 
 
-def _page_text(page: Any, language: str) -> str:
+def _page_text(page: Any, language: str | None) -> str:
     text = blocks.joined(_spans(page.get_textpage())).translate(_UNPRINTED)
     if text.strip() or next(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), None) is None:
         return text
+    if language is None:
+        raise UnavailableError("They were not recognised.")
     media.require_ocr()
     picture = page.render(scale=_SCAN_PIXELS / max(*page.get_size(), 1), grayscale=True)
     return media.recognise(picture.to_pil(), language)

@@ -10,7 +10,7 @@ has read. Hooks check paths with it, so a pattern is compiled only once the text
 from typing import Any
 
 from forelore.errors import ValidationError
-from forelore.guards.secrets import formats, names, positions
+from forelore.guards.secrets import columns, formats, names, positions
 from forelore.guards.secrets.values import Finding
 
 REDACTED = "[REDACTED]"
@@ -21,6 +21,7 @@ def find(text: str) -> list[Finding]:
         return []
     lowered = text.lower()
     found = [*formats.find(text), *positions.find(text, lowered), *names.find(text, lowered)]
+    found += columns.find(text, lowered)
     return sorted(found, key=lambda finding: (finding.start, -finding.end))
 
 

@@ -73,7 +73,7 @@ _TOLD = (
 
 
 def find(text: str, lowered: str) -> Iterator[Finding]:
-    if not any(hint in lowered for hint in (*_HINTS, *_FOREIGN)):
+    if not is_hinted(lowered):
         return
     position = 0
     while match := pattern(_NAME).search(text, position):
@@ -88,6 +88,38 @@ def find(text: str, lowered: str) -> Iterator[Finding]:
             position = value.end
             kind = "a password" if role == "password" else "a secret key or token"
             yield Finding(kind, value.start, value.end)
+
+
+def is_hinted(lowered: str) -> bool:
+    return any(hint in lowered for hint in (*_HINTS, *_FOREIGN))
+
+
+def role_of_label(label: str) -> Role | None:
+    """Of a column's name, such as `Admin password (staging)`."""
+    name = label[:80].partition("(")[0].rpartition(" / ")[2].strip(" *`:")
+    if len(name.split()) > 4 or not is_hinted(name.lower()):
+        return None
+    if name.lower().endswith(_FOREIGN):
+        return "password"
+    # Test results have a column of that name.
+    if name.lower() == "pass" or (role := _role(name.removesuffix("s"), "")) == "doubtful":
+        return "doubtful"
+    return role
+
+
+def in_cell(cell: Value, label: str, role: Role) -> Value | None:
+    """A cell may also say where the credential is kept, or have a remark after it."""
+    first = Value(cell.text.partition(" ")[0].rstrip("`"), cell.start, quoted=False)
+    is_alone = first.text == cell.text
+    if role == "doubtful" and label.lower() != "pass":
+        return None
+    if role == "doubtful":
+        return first if values.is_password(first.text, firm=False) and is_alone else None
+    firm = any(map(str.isdigit, first.text)) or (cell.text.islower() and len(cell.text) >= 12)
+    if role == "password" and not is_alone and values.is_password(cell.text, firm=True):
+        return cell
+    is_sure = _is_credential(first, label.lower(), role, firm=firm and is_alone, told=not is_alone)
+    return first if is_sure else None
 
 
 def _role(name: str, before: str) -> Role | None:
