@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -32,6 +33,10 @@ _RULES = re.compile(
 MAX_FILES = 200_000
 
 _CLUTTER = ("__MACOSX", "package-lock.json")
+_ERASED = (
+    "It was not read again, since text that was erased from it might come back. "
+    "Save the file without that text to import it."
+)
 
 
 class FoundFile(NamedTuple):
@@ -133,7 +138,7 @@ def walk(root: Path, start: Path) -> list[FoundFile]:
             found.append(
                 FoundFile(path, objection(root, path) or "It is a link out of the folder.")
             )
-    return sorted(found, key=lambda one: (one.name.split("/")[:-1], one.name))
+    return sorted(found, key=lambda one: _order(one.name))
 
 
 def objection(root: Path, name: str) -> str:
@@ -157,6 +162,8 @@ def _feed_file(
     stamp = _stamp(root / name, kind) if kind in formats.SLOW else ""
     if stamp and _is_as_read(run, root, name, stamp):
         return run.report_file(name, "unchanged")
+    if _would_undo_erasure(run, root, name):
+        return run.report_file(name, "unchanged", _ERASED)
     if run.options.dry_run and kind in ("picture", "speech"):
         status: FileStatus = "updated" if name in run.known else "imported"
         return run.report_file(name, status, "Its text is only recognised in the import itself.")
@@ -182,16 +189,38 @@ def _feed_file(
 
 
 def _is_as_read(run: Run, root: Path, name: str, stamp: str) -> bool:
-    """What an earlier reader saw is read again, unless that takes OCR or undoes an erasure."""
+    """What an earlier reader saw is read again, unless that takes OCR."""
     known = run.known.get(name, "")
     if known == stamp or known.split("-")[:2] != stamp.split("-")[:2]:
         return known == stamp
     try:
-        return name in run.sealed or bool(
-            formats.read(root / name, "pdf", run.ctx.settings, ocr=False).warning
-        )
+        return bool(formats.read(root / name, "pdf", run.ctx.settings, ocr=False).warning)
     except (UnavailableError, ValidationError):
         return True
+
+
+def _would_undo_erasure(run: Run, root: Path, name: str) -> bool:
+    """Nothing tells an erased passage of the first release from the rest of its file. But while
+    the file is as it was then, it has nothing new to give."""
+    for hole in run.holes:
+        before, after = hole["before"], hole["after"]
+        if name in run.known:
+            is_there = name == (after if hole["is_in_after"] else before)
+        else:
+            is_there = _order(before) <= _order(name) and (
+                not after or _order(name) <= _order(after)
+            )
+        with suppress(OSError):
+            status = (root / name).stat() if is_there else None
+            # A file that was copied here since keeps its old time of change.
+            arrived = 0 if not status or name in run.known else status.st_ctime
+            if status and max(status.st_mtime, arrived) <= hole["made_at"]:
+                return True
+    return False
+
+
+def _order(name: str) -> tuple[list[str], str]:
+    return name.split("/")[:-1], name
 
 
 def _stamp(path: Path, kind: str) -> str:

@@ -178,7 +178,7 @@ class Run:
         held = send(self._store, Holdings(origin["id"], options.place))
         self._blank = Batch(origin["id"], options.place, on_conflict=options.on_conflict)
         self.workspace, self.repo, self.known = held["workspace"], held["repo"], held["paths"]
-        self.sealed = set(held["sealed"])
+        self.holes = held["holes"]
         self.watch.source_id = origin["id"]
         self.counts: Any = dict.fromkeys(Counts.__annotations__, 0)
         self._listed: dict[int, list[FileReport]] = {}

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import time
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, get_args
 
 from typing_extensions import TypedDict
@@ -39,6 +40,7 @@ SourceKind = Literal["documents", "obsidian", "commits", "postgres", "text"]
 State = Literal["preview", "running", "completed", "partial", "cancelled", "failed"]
 
 _MAX_OPTIONS = 16_384
+_SAME_BATCH = 2.0
 
 
 def _source_id(field: str, text: str) -> str:
@@ -77,13 +79,23 @@ class Sources(TypedDict):
     sources: list[Source]
 
 
+class Hole(TypedDict):
+    """Where the first release erased a passage. It kept only the id, which tells when the passage
+    was made, and so which files were stored just before and after it."""
+
+    made_at: float
+    before: str
+    after: str
+    is_in_after: bool
+    """Whether that file has lost its start."""
+
+
 class Held(TypedDict):
     workspace: str
     repo: str | None
     paths: dict[str, str]
     """Each live document, with the stamp of the file that was last approved."""
-    sealed: list[str]
-    """Those of them that may have lost a passage to an erasure which left nothing to know it by."""
+    holes: list[Hole]
 
 
 def source_id_of(*parts: str | None) -> str:
@@ -109,21 +121,23 @@ class Holdings(Request[Held]):
         place = destination(ctx, self.place)
         found = find_workspace(ctx, place.workspace)
         paths = imports.live_paths(ctx.db, found.id, self.source_id) if found else {}
-        sealed = self._sealed(ctx, found.id, paths) if found else []
-        return {"workspace": place.workspace, "repo": place.repo, "paths": paths, "sealed": sealed}
+        holes = list(self._holes(ctx, found.id)) if found and paths else []
+        return {"workspace": place.workspace, "repo": place.repo, "paths": paths, "holes": holes}
 
-    def _sealed(self, ctx: Context, workspace_id: str, paths: dict[str, str]) -> list[str]:
-        """A file's passages were made at one moment, and an id tells when."""
-        erased = {int(time_of(one.id)) for one in erasure.unmarked(ctx.db)}
-        names = {
-            f"{self.source_id}:{path}": path for path, stamp in paths.items() if erased and stamp
-        }
-        near = {second + shift for second in erased for shift in (-1, 0, 1)}
-        return [
-            names[name]
-            for name, had in imports.passages(ctx.db, workspace_id, names).items()
-            if any(int(time_of(stored.id)) in near for stored in had)
-        ]
+    def _holes(self, ctx: Context, workspace_id: str) -> Iterator[Hole]:
+        for erased in (one for one in erasure.unmarked(ctx.db) if one.workspace_id == workspace_id):
+            made_at = time_of(erased.id)
+            before, after = (
+                one if one and abs(time_of(one[0]) - made_at) < _SAME_BATCH else None
+                for one in imports.around(ctx.db, workspace_id, self.source_id, erased.id)
+            )
+            if before or after:
+                yield {
+                    "made_at": made_at,
+                    "before": before[1] if before else "",
+                    "after": after[1] if after else "",
+                    "is_in_after": bool(after and after[2]),
+                }
 
 
 def note(ctx: Context, workspace: str, origin: Origin, state: State) -> None:

@@ -74,6 +74,20 @@ def live_paths(db: Database, workspace_id: str, source_id: str) -> dict[str, str
     return {document[ID_LENGTH + 1 :]: str(stamps.get(seq, "")) for document, seq in rows}
 
 
+def around(
+    db: Database, workspace_id: str, source_id: str, memory_id: str
+) -> list[tuple[str, str, int] | None]:
+    """The id, path and position of the source's passage before this id, and of the one after it."""
+    sql = f"SELECT id, document, position FROM memories WHERE {_OF_SOURCE} AND id {{}} LIMIT 1"
+    found = (
+        db.rows(sql.format(side), (source_id, workspace_id, memory_id))
+        for side in ("< ? ORDER BY id DESC", "> ? ORDER BY id")
+    )
+    return [
+        next(((one, name[ID_LENGTH + 1 :], at) for one, name, at in rows), None) for rows in found
+    ]
+
+
 def passages(db: Database, workspace_id: str, documents: Iterable[str]) -> dict[str, list[Stored]]:
     """What these documents have ever held, oldest first."""
     sql = "SELECT id FROM memories WHERE document <> '' AND document IN ({}) AND workspace_id = ?"

@@ -46,6 +46,8 @@ _BY_NAME = {
 }
 _BINARY_MEGABYTES = {"office": 100, "book": 100, "pdf": 100, "picture": 50, "speech": 500}
 _TEXT_MEGABYTES = 10
+_DATA = ("json", "jsonl", "notebook", "table", "xml", "ini", "yaml")
+"""These may have been copied from a chat, with their code fence."""
 _PACKAGES = {"anydoc": "firecrawl-anydoc", "pypdfium2_raw": "pypdfium2"}
 
 READING = 2
@@ -110,7 +112,10 @@ def read_text(text: str, kind: str) -> Parsed:
         "sql": structured.sql,
     }
     lines = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    return readers[kind]("\n".join(lines if kind == "table" else map(str.rstrip, lines)))
+    text = "\n".join(lines if kind == "table" else map(str.rstrip, lines))
+    if kind in _DATA and (fence := re.match(r"\s*```\w*[ \t]*\n", text)):
+        text = text[fence.end() :].rstrip().removesuffix("```")
+    return readers[kind](text)
 
 
 def _read_binary(

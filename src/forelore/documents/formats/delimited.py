@@ -42,15 +42,28 @@ def _separator(text: str) -> str:
     if 2 * sum(is_cut) <= len(rows) - start:
         return ""
     # A first line without the mark is a table's title, or else the name of the only column.
-    is_table = best == "\t" or all(is_cut) or tables.has_names(tables.grid_of(rows[start:]))
-    if start and _is_punctuation(best, text):
-        return best if is_table and headers.opens_a_table(rows[start], rows[start + 1 :]) else ""
-    return best if is_table or not start else ""
+    has_names = tables.has_names(tables.grid_of(rows[start:]))
+    if _is_punctuation(best, text):
+        if start:
+            return (
+                best if has_names and headers.opens_a_table(rows[start], rows[start + 1 :]) else ""
+            )
+        return best if has_names or (best == "," and len(set(map(len, rows))) == 1) else ""
+    is_set_apart = re.match(r"\s*[^\n]+\n[ \t]*\n", text)
+    return best if has_names or is_set_apart or best == "\t" or not start else ""
 
 
 def _sample(text: str, mark: str) -> list[list[str]]:
-    reader = csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True)
-    return list(islice((row for row in reader if any(map(str.strip, row))), headers.SAMPLE))
+    def rows(**dialect: Any) -> list[list[str]]:
+        reader = csv.reader(io.StringIO(text), delimiter=mark, skipinitialspace=True, **dialect)
+        return list(islice((row for row in reader if any(map(str.strip, row))), headers.SAMPLE))
+
+    try:
+        return rows(strict=True)
+    except csv.Error:
+        loose = rows()
+        is_swallowed = any("\n" in cell for row in loose for cell in row)
+        return rows(quoting=csv.QUOTE_NONE) if is_swallowed else loose
 
 
 def _fit(rows: list[list[str]], mark: str, text: str) -> tuple[int, bool, int, int]:

@@ -34,6 +34,9 @@ _NAMES = re.compile(
 def judge(first: Sequence[str], body: Sequence[Sequence[str]]) -> Verdict:
     votes = _votes(first, body)
     names, values = votes.count("names"), votes.count("values")
+    # `name,Forelore` over `port,80` is a setting, like the rest.
+    if names > values and len(first) == 2 and first[0][:1].islower() and first[1].istitle():
+        return "unsure"
     if names != values:
         return "names" if names > values else "values"
     if values:
@@ -78,13 +81,20 @@ def _reads_as_names(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool
     pairs = [(cell, _column(body, at)) for at, cell in enumerate(first) if cell]
     if not pairs or any(len(cell) > 60 or cell.endswith(".") for cell, _ in pairs):
         return False
-    telling = sum(
-        _is_common(cell)
-        or (len(column) > 1 and _case(cell) not in map(_case, column))
-        or (len(column) > 1 and median(map(len, column)) > 3 * len(cell) + 5)
+    usual = [
+        _is_common(cell) and 2 * sum(map(_is_common, column)) <= len(column)
         for cell, column in pairs
+    ]
+    unlike = [
+        len(column) > 1
+        and (_case(cell) not in map(_case, column) or median(map(len, column)) > 3 * len(cell) + 5)
+        for cell, column in pairs
+    ]
+    telling = sum(map(max, usual, unlike))
+    has_plain_name = any(
+        is_usual and " " not in cell for is_usual, (cell, _) in zip(usual, pairs, strict=True)
     )
-    return 2 * telling >= len(pairs) or telling > 1
+    return telling > 1 or (has_plain_name and len(pairs) <= 3)
 
 
 def _column(body: Sequence[Sequence[str]], at: int) -> list[str]:

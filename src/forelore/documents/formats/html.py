@@ -14,6 +14,7 @@ from forelore.documents.passages import Parsed
 from forelore.errors import ValidationError
 
 MAX_OPEN = 10_000
+MAX_REOPENED = 500
 
 
 def _names(listed: str) -> frozenset[str]:
@@ -41,6 +42,8 @@ _FORMULAS = {
     "msup": "{}^{}",
     "msub": "{}_{}",
     "msubsup": "{}_{}^{}",
+    "munderover": "{}_{}^{}",
+    "munder": "{}_{}",
     "mfrac": "{}/{}",
     "mroot": "{}^(1/{})",
 }
@@ -49,6 +52,7 @@ _SELF_ENDING = _names(
     "p li dd dt td th tr tbody thead tfoot option a br hr img input meta link col area source wbr"
     " param track embed"
 )
+_REOPENED = _names("b big code em font i nobr s small strike strong tt u")
 _HIDDEN = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
 _SHIFTED = re.compile(r"vertical-align\s*:\s*(super|sub)\b", re.IGNORECASE)
 _SPACE = re.compile(r"[ \t\n\r\f\xa0]+")
@@ -99,11 +103,19 @@ def declared_encoding(data: bytes) -> str:
 def _parsed(text: str) -> LexborHTMLParser:
     # The standard's algorithm takes quadratic time in the number of elements that are open.
     unclosed: Counter[str] = Counter()
-    for slash, name, rest in re.findall(r"<(/?)([a-zA-Z][\w:-]*+)([^<>]*+)", text):
-        if name.lower() not in _SELF_ENDING and not (rest.endswith("/") and name != "div"):
-            count = unclosed[name.lower()] = max(0, unclosed[name.lower()] + (-1 if slash else 1))
-            if count > MAX_OPEN:
-                raise ValidationError(f"It is nested deeper than {MAX_OPEN:,} levels.")
+    styles: set[str] = set()
+    for slash, tag, rest in re.findall(r"<(/?)([a-zA-Z][\w:-]*+)([^<>]*+)", text):
+        name = tag.lower()
+        if name in _SELF_ENDING or (rest.endswith("/") and name != "div"):
+            continue
+        unclosed[name] = max(0, unclosed[name] + (-1 if slash else 1))
+        if unclosed[name] > MAX_OPEN:
+            raise ValidationError(f"It is nested deeper than {MAX_OPEN:,} levels.")
+        # Each different one of these that is left open is copied into every later paragraph.
+        if name in _REOPENED and unclosed[name] > 10:
+            styles.add(name + rest)
+        if len(styles) > MAX_REOPENED:
+            raise ValidationError(f"It leaves over {MAX_REOPENED} different styles open.")
     return LexborHTMLParser(text)
 
 
@@ -115,7 +127,7 @@ class _Reader:
         self._shifted = _shifted_by_style(page)
         self._frames: list[_Frame] = []
         self._scripts: list[Span] = [Span("")]
-        self._list_depth = 0
+        self._open: Counter[str] = Counter()
 
     def read(self) -> list[Block]:
         if self._root is None:
@@ -150,9 +162,9 @@ class _Reader:
         elif tag in _CONTAINERS:
             frame.end_line()
             self._frames.append(own := _Frame(node))
-            self._list_depth += tag in _LISTS
+            self._open[tag] += 1
             yield from _children(node)
-            self._list_depth -= tag in _LISTS
+            self._open[tag] -= 1
             self._frames.pop().end_line()
             self._close(own, frame)
         elif tag in _FORMULAS or tag == "msqrt":
@@ -197,10 +209,10 @@ class _Reader:
             outer.blocks += [Heading(int(tag[1]), name), *own.blocks[1:]] if name else []
         elif tag == "li":
             marker = _marker(own.node, outer)
-            outer.blocks += blocks.item(marker, own.blocks, self._list_depth)
+            outer.blocks += blocks.item(marker, own.blocks, self._open["li"])
         elif tag in _LISTS:
             outer.blocks += blocks.runs(own.blocks)
-        elif tag == "blockquote":
+        elif tag == "blockquote" and not self._open[tag]:
             outer.blocks += blocks.quoted(own.blocks)
         elif tag == "table":
             outer.blocks += [*own.blocks, *_table(own)]
@@ -321,4 +333,8 @@ def _table(frame: _Frame) -> list[Block]:
         cells = (cell for group in frame.parts for row in group.parts for cell in row.parts)
         return [block for cell in cells for block in cell.blocks]
     boxes = [[row.get(at) for at in range(width)] for row in grid]
-    return blocks.table(boxes, [*headed, False].index(False))
+    first = [
+        cell.node.tag for group in frame.parts for row in group.parts[:1] for cell in row.parts
+    ]
+    is_sideways = first[:2] == ["th", "td"]
+    return blocks.table(boxes, [*headed, False].index(False) or tables.AT_THE_SIDE * is_sideways)

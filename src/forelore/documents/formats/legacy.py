@@ -3,6 +3,9 @@
 import io
 import re
 import struct
+from bisect import bisect
+from collections.abc import Iterator
+from itertools import pairwise, takewhile
 
 import olefile
 
@@ -22,7 +25,10 @@ _DOC_CHANGES = (
 )
 _DOC_LENGTHS = 0x4C
 """Where a Word file counts the characters of its body, and of the seven stories after that."""
-_SHEET, _ROW, _COLUMNS, _ENCRYPTION = 0x85, 0x208, 0x7D, 0x2F
+_SHEET, _ROW, _COLUMNS, _ENCRYPTION, _TEXT_BOX, _CONTINUED = 0x85, 0x208, 0x7D, 0x2F, 0x1B6, 0x3C
+_HIDDEN = 1
+_Record = tuple[int, int, memoryview]
+"""Of an Excel file: its kind, its offset and its body."""
 
 
 def rtf(data: bytes) -> Prepared:
@@ -64,27 +70,49 @@ def doc_with_stories(data: bytes) -> bytes:
 
 def xls(data: bytes) -> Prepared:
     """With its hidden sheets, rows and columns shown."""
-
-    hidden = set()
     with olefile.OleFileIO(file := io.BytesIO(data), write_mode=True) as container:
         name = next(filter(container.exists, ("Workbook", "Book")), "")
-        stream, at = bytearray(container.openstream(name).read() if name else b""), 0
-        while at + 4 <= len(stream):
-            kind, size = struct.unpack_from("<HH", stream, at)
-            body, at = at + 4, at + 4 + size
-            if kind == _ENCRYPTION or at > len(stream):
-                break
-            if kind == _ROW and size > 12:
-                stream[body + 12] &= ~0x20
-            elif kind == _COLUMNS and size > 8:
-                stream[body + 8] &= ~0x01
-            elif kind == _SHEET and size > 8 and stream[body + 4] == 1:
-                stream[body + 4] = 0
-                codec = "utf-16-le" if stream[body + 7] == 1 else "latin-1"
-                hidden.add(stream[body + 8 : at].decode(codec, errors="replace"))
+        stream = bytearray(container.openstream(name).read() if name else b"")
+        records = list(takewhile(lambda one: one[0] != _ENCRYPTION, _records(stream)))
+        hidden, asides = _sheets(records) if name == "Workbook" else (frozenset[str](), {})
+        for kind, _, body in records:
+            if kind == _ROW and len(body) > 12:
+                body[12] &= ~0x20
+            elif kind == _COLUMNS and len(body) > 8:
+                body[8] &= ~0x01
+            elif kind == _SHEET and len(body) > 4 and body[4] == _HIDDEN:
+                body[4] = 0
         if name:
             container.write_stream(name, bytes(stream))
-        return Prepared(file.getvalue(), {}, frozenset(hidden), has_scripts=False)
+        return Prepared(file.getvalue(), asides, hidden, has_scripts=False)
+
+
+def _records(stream: bytearray) -> Iterator[_Record]:
+    at, whole = 0, memoryview(stream)
+    while at + 4 <= len(stream):
+        kind, size = struct.unpack_from("<HH", stream, at)
+        if kind in (_SHEET, _ROW, _COLUMNS, _ENCRYPTION, _TEXT_BOX, _CONTINUED):
+            yield kind, at, whole[at + 4 : at + 4 + size]
+        at += 4 + size
+
+
+def _sheets(records: list[_Record]) -> tuple[frozenset[str], dict[str, list[str]]]:
+    """The hidden ones, and the comments and text boxes of each."""
+    sheets = sorted(
+        (int.from_bytes(body[:4], "little"), body[4], _string(body[7:]))
+        for kind, _, body in records
+        if kind == _SHEET and len(body) > 8
+    )
+    texts: dict[str, list[str]] = {name: [] for _, state, name in sheets if state <= _HIDDEN}
+    for (kind, at, body), (following, _, text) in pairwise(records):
+        is_text = kind == _TEXT_BOX and following == _CONTINUED and any(body[10:12])
+        if is_text and (number := bisect(sheets, (at,))):
+            texts.get(sheets[number - 1][2], []).append(f"Note: {' '.join(_string(text).split())}")
+    return frozenset(name for _, state, name in sheets if state == _HIDDEN), texts
+
+
+def _string(body: memoryview) -> str:
+    return str(body[1:], "utf-16-le" if any(body[:1]) else "latin-1", "replace")
 
 
 def _rtf_text(text: str) -> bytes:

@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from itertools import groupby
 from typing import Any
 from xml.etree import ElementTree
 
@@ -168,10 +169,16 @@ class _Writer:
         return boxes
 
     def _spans(self, inlines: Iterable[Any]) -> Iterator[Span]:
+        # A stretch of one style may come in many pieces.
+        for style, run in groupby(inlines, _style):
+            if style is None:
+                yield from self._objects(run)
+            else:
+                yield self._styled(self._lifted("".join(one.text for one in run)), *style)
+
+    def _objects(self, inlines: Iterable[Any]) -> Iterator[Span]:
         for one in inlines:
             match one.kind:
-                case "text":
-                    yield self._styled(self._lifted(one.text), one.style)
                 case "link":
                     label, address = list(self._spans(one.content)), one.target.value
                     text = blocks.joined(label).strip()
@@ -189,11 +196,11 @@ class _Writer:
                 case "line_break":
                     yield Span("\n")
 
-    def _styled(self, text: str, style: Any) -> Span:
-        if style.strike and text.strip():
+    def _styled(self, text: str, is_struck: bool, is_bold: bool, is_italic: bool) -> Span:
+        if is_struck and text.strip():
             text = text.replace(text.strip(), f"~~{text.strip()}~~", 1)
-        if self._has_scripts and (style.bold or style.italic):
-            return Span(text, "raised" if style.bold else "lowered")
+        if self._has_scripts and (is_bold or is_italic):
+            return Span(text, "raised" if is_bold else "lowered")
         return Span(text)
 
     def _lifted(self, text: str) -> str:
@@ -217,6 +224,11 @@ class _Writer:
                 self._numbers[note_id] = len(self._numbers) + 1
                 self._remarks += [f"[^{self._numbers[note_id]}]: {text}", *labels]
         return f"[^{self._numbers[note_id]}]" if note_id in self._numbers else ""
+
+
+def _style(inline: Any) -> tuple[bool, bool, bool] | None:
+    style = inline.style if inline.kind == "text" else None
+    return (style.strike, style.bold, style.italic) if style else None
 
 
 @contextmanager

@@ -57,10 +57,10 @@ class Package:
             )
         if any(one.flag_bits & 1 for one in entries):
             raise ValidationError("It is protected by a password.")
-        self.names = dict.fromkeys(self._zip.namelist())
+        self.names = {name.replace("\\", "/"): name for name in self._zip.namelist()}
 
     def read(self, name: str) -> bytes:
-        return self._zip.read(name)
+        return self._zip.read(self.names[name])
 
     def tree(self, name: str) -> ElementTree.Element:
         data = self.read(name)
@@ -136,7 +136,10 @@ def slides(package: Package) -> Prepared:
 
     data = package.rewritten(lambda xml: re.sub(r"<\w+:(?:r|defR)Pr\s[^<>]*>", restyle, xml))
     roots = package.trees(r"ppt/comments/[^/]+\.xml")
-    return Prepared(data, {COMMENTS: [text for r in roots for one in r if (text := _comment(one))]})
+    comments = [text for root in roots for one in root if (text := _comment(one))]
+    shapes = (one for root in package.trees(r"ppt/slides/[^/]+\.xml") for one in named(root, "sp"))
+    footers = (one for one in shapes if one.find(".//{*}ph[@type='ftr']") is not None)
+    return Prepared(data, {MARGINS: _distinct(footers), COMMENTS: comments})
 
 
 def workbook(package: Package) -> Prepared:

@@ -1,9 +1,8 @@
 """PDF: the text of each page, what was typed into its form, and its comments."""
 
 import ctypes
-import re
+import logging
 import threading
-from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import Any
@@ -11,8 +10,7 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from forelore.documents.formats import blocks, media
-from forelore.documents.formats.blocks import Span
+from forelore.documents.formats import media, typesetting
 from forelore.documents.passages import Parsed, Section, paragraphs
 from forelore.errors import UnavailableError, ValidationError
 
@@ -22,13 +20,13 @@ _SCAN_PIXELS = 3_300
 """The longer side of a page for OCR: 300 dpi on letter paper."""
 _PDFIUM = threading.Lock()
 """The library may not be entered by two threads at once."""
-# U+FFFE and U+0002 stand for a hyphen at the end of a line.
-_UNPRINTED = {0xFFFE: "", 2: "", 13: ""}
-_MAY_BE_SHIFTED = re.compile(r"(?<=[\w)])(?: |\r\n)?([-−+]?\d)")
 _NO_COMMENTS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOSEN = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
 _IS_PASSWORD = 1 << 13
+
+# It would advise the user to build it from source, for a kind of form that is read well enough.
+logging.getLogger("pypdfium2").setLevel(logging.ERROR)
 
 
 def read(data: bytes, language: str | None) -> Parsed:
@@ -40,11 +38,11 @@ def read(data: bytes, language: str | None) -> Parsed:
             for number in range(1, len(pages) + 1):
                 with closing(pages[number - 1]) as page:
                     try:
-                        text = _page_text(page, language)
+                        text = _page_blocks(page, language)
                     except UnavailableError as error:
-                        scans, text, cause = [*scans, number], "", str(error)
+                        scans, text, cause = [*scans, number], [], str(error)
                     added = list(dict.fromkeys(_annotations(page, pages.formenv)))
-                sections.append(Section(paragraphs(text) + added, place=f"page {number}"))
+                sections.append(Section(text + added, place=f"page {number}"))
     except pypdfium2.PdfiumError as error:
         locked = "password" in str(error).lower()
         raise ValidationError(
@@ -72,48 +70,15 @@ def _opened(data: bytes) -> Any:
     return pages
 
 
-def _page_text(page: Any, language: str | None) -> str:
-    text = blocks.joined(_spans(page.get_textpage())).translate(_UNPRINTED)
-    if text.strip() or next(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), None) is None:
-        return text
+def _page_blocks(page: Any, language: str | None) -> list[str]:
+    found = typesetting.Page(page.get_textpage()).blocks()
+    if found or next(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]), None) is None:
+        return found
     if language is None:
         raise UnavailableError("They were not recognised.")
     media.require_ocr()
     picture = page.render(scale=_SCAN_PIXELS / max(*page.get_size(), 1), grayscale=True)
-    return media.recognise(picture.to_pil(), language)
-
-
-def _spans(letters: Any) -> Iterator[Span]:
-    """A figure is raised or lowered if it is smaller than its neighbour, and off their line."""
-    text: str = letters.get_text_range()
-    # The library counts in UTF-16.
-    wide = [found.start() for found in re.finditer("[\U00010000-\U0010ffff]", text)]
-
-    def place(at: int) -> tuple[float, float, float, float]:
-        index = raw.FPDFText_GetCharIndexFromTextIndex(letters, at + bisect_left(wide, at))
-        x, y, box = ctypes.c_double(), ctypes.c_double(), raw.FS_RECTF()
-        raw.FPDFText_GetCharOrigin(letters, index, x, y)
-        raw.FPDFText_GetLooseCharBox(letters, index, box)
-        return x.value, y.value, box.top - box.bottom, box.right
-
-    done = 0
-    for found in _MAY_BE_SHIFTED.finditer(text):
-        if found.start() <= done and done:
-            continue
-        (_, line, size, edge), (x, y, own, _) = place(found.start() - 1), place(found.start(1))
-        is_beside = abs(x - edge) < 0.15 * size and 0.08 * size < abs(y - line) < 0.6 * size
-        if is_beside and own < 0.9 * size:
-            end = found.end()
-            while text[end : end + 1].strip() and abs(place(end)[1] - y) < 0.02 * size:
-                end += 1
-            yield Span(text[done : found.start()])
-            yield Span(text[found.start(1) : end], "raised" if y > line else "lowered")
-            done = end
-            # The library takes the way back to the line for a new one.
-            if text[end : end + 2] == "\r\n" and abs(place(end + 2)[1] - line) < 0.02 * size:
-                done += 2
-                yield Span(" " * (place(done)[0] - place(end - 1)[3] > 0.15 * size))
-    yield Span(text[done:])
+    return paragraphs(media.recognise(picture.to_pil(), language))
 
 
 def _annotations(page: Any, form: Any) -> Iterator[str]:

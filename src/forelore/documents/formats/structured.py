@@ -15,6 +15,8 @@ from forelore.text import counted
 
 MAX_DEPTH = 100
 
+_COMMENTED = re.compile(r"(?m)^[ \t]*(?:/[/*]|#)|[\s,]/[/*]\s")
+_LAST_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+"?)|,(?=\s*+[}\]])')
 _OWN_SECTION = 400
 _LONG_OUTPUT = 4_000
 _TABLE = re.compile(r"^\[+([^\]\n]+)\]+[ \t]*(?:[#;].*)?$", re.MULTILINE)
@@ -37,10 +39,10 @@ def json_document(text: str) -> Parsed:
     try:
         value = _loads(text)
     except json.JSONDecodeError as error:
-        if error.msg == "Extra data":
+        if error.msg == "Extra data" and not _COMMENTED.search(text[: error.pos + 200]):
             return json_lines(text)
-        # Settings files with comments or a comma too many are still worth reading, as text.
-        if re.search(r"^\s*/[/*]|\s//\s|,\s*[}\]]", text, re.MULTILINE):
+        # A comment means the most beside its setting, so JSONC and JSON5 are kept as typed.
+        if _COMMENTED.search(text) or re.match(r"\s*\{\s*(?:[A-Za-z_]\w*|'[^']*')\s*:", text):
             return markup.plain(text)
         raise ValidationError(f"Line {error.lineno} is not valid JSON: {error.msg}.") from error
     return _tree(value)
@@ -53,7 +55,8 @@ def json_lines(text: str) -> Parsed:
     records, bad = [], []
     for number, line in enumerate(text.split("\n"), 1):
         try:
-            records += [_loads(line.rstrip(","))] if line.strip() else []
+            is_comment = line.lstrip().startswith(("//", "#"))
+            records += [line if is_comment else _loads(line.rstrip(","))] if line.strip() else []
         except json.JSONDecodeError:
             bad.append(number)
     if bad and not records:
@@ -134,7 +137,13 @@ def _split_at(start: re.Pattern[str], text: str) -> Parsed:
 
 def _loads(text: str) -> Any:
     # Numbers stay as they were written.
-    return json.loads(text, parse_float=str, parse_int=str, strict=False, object_pairs_hook=_Fields)
+    decoder = json.JSONDecoder(
+        parse_float=str, parse_int=str, strict=False, object_pairs_hook=_Fields
+    )
+    try:
+        return decoder.decode(text)
+    except json.JSONDecodeError:
+        return decoder.decode(_LAST_COMMA.sub(lambda found: found[1] or " ", text))
 
 
 def _output(output: dict[str, Any]) -> str:
@@ -198,7 +207,8 @@ def _scalar(value: Any, separator: str = "") -> str:
 def _element(element: ElementTree.Element, depth: int) -> Any:
     _check_depth(depth)
     fields: list[tuple[str, Any]] = [(_local(name), text) for name, text in element.items()]
-    if any(text and text.strip() for text in (element.text, *(one.tail for one in element))):
+    own = "".join(text or "" for text in (element.text, *(one.tail for one in element)))
+    if re.search(r"\w" if len(element) else r"\S", own):
         text = " ".join("".join(_prose(element, depth)).split())
         return _Fields([*fields, ("text", text)]) if fields else text
     children = list(element)

@@ -1,5 +1,6 @@
 """Writing a table so that each value keeps its column, in whichever passage it lands."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, zip_longest
 from typing import NamedTuple
@@ -9,6 +10,8 @@ from forelore.documents.passages import UNCUT, grouped
 from forelore.errors import ValidationError
 
 MAX_CELLS = 2_000_000
+AT_THE_SIDE = -1
+"""In place of a number of header rows: the names are in the first column."""
 
 _REPEATED = 300
 """The longest text that is written again in each place that its cell spans."""
@@ -116,7 +119,7 @@ def _tables(grid: Grid) -> list[list[Row]]:
 
 
 def _parts(grid: Grid, header_rows: int) -> _Parts:
-    marked = sum(any(cell.text for cell in row) for row in grid[:header_rows])
+    marked = sum(any(cell.text for cell in row) for row in grid[: max(header_rows, 0)])
     rows = [row for row in grid if any(cell.text for cell in row)]
     if not rows:
         return _Parts([], [], "values", [])
@@ -129,6 +132,7 @@ def _parts(grid: Grid, header_rows: int) -> _Parts:
     first = [" / ".join(cell.text for cell in dict.fromkeys(one) if cell.text) for one in columns]
     body = [_texts(row, above) for above, row in zip(rows[end - 1 :], rows[end:], strict=False)]
     verdict = "names" if at < marked else headers.judge(first, body)
+    verdict = "unsure" if verdict == "names" and header_rows == AT_THE_SIDE else verdict
     if verdict != "names" and end > at + 1:
         first = [cell.text for cell in rows[at]]
         body = [_texts(row, above) for above, row in zip(rows[at:], rows[at + 1 :], strict=False)]
@@ -149,7 +153,10 @@ def _start(rows: Sequence[Row], marked: int) -> int:
         lacks_corner = width == widest - 1 and not rows[at][0].text
         is_caption = width < widest and rows[at][0].text.endswith(":")
         if (width >= least or lacks_corner) and not is_caption:
-            return at
+            full = widths.index(widest)
+            first, *body = ([cell.text for cell in row] for row in rows[full : headers.SAMPLE])
+            # The names may be in a fuller row just below.
+            return full if at < full <= at + 5 and headers.opens_a_table(first, body) else at
     return 0
 
 
@@ -179,13 +186,14 @@ def _texts(row: Row, above: Row = ()) -> list[str]:
 def _piped_blocks(first: list[str], verdict: headers.Verdict, body: list[list[str]]) -> list[str]:
     """A first row that may be a header is repeated as it stands, which is right either way."""
     rows = [first, *body]
-    width = max((at for row in rows for at, text in enumerate(row, 1) if text), default=0)
-    if not width:
+    used = sorted({at for row in rows for at, text in enumerate(row) if text})
+    if not used:
         return []
-    lines = [_piped(row[:width]) if width > 1 else row[0] for row in rows]
+    rows = [[row[at] for at in used[: bisect_left(used, len(row))]] for row in rows]
+    lines = [_piped(row) if len(used) > 1 else "".join(row) for row in rows]
     if verdict == "values":
         return ["\n".join(run) for run in grouped(lines)]
-    rule = [_piped(["---"] * len(first[:width]))] if verdict == "names" and width > 1 else []
+    rule = [_piped(["---"] * len(rows[0]))] if verdict == "names" and len(used) > 1 else []
     return list(under_header([lines[0], *rule], lines[1:]))
 
 

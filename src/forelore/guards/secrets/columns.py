@@ -8,6 +8,8 @@ from forelore.guards.secrets.values import Finding, Value, pattern
 _PIPED = r"(?m)(?:^[^\n|]*+\|[^\n]*+\n?(?:^[ \t]*+\+[-=+]++\n)?){2,}+"
 _PIPED_CELL = r"(?:\\.|[^|\n])*+(?:\||$)"
 _TAGGED_CELL = r"(?i)<t[dh]\b[^<>]*+>((?:[^<]|<(?!/?t[dhr]\b|/table))*+)"
+_NAMED_CELL = r"(?m)(?:^|; )([^:;\n]{1,60}+): ((?:[^;\n]|;(?! ))++)"
+"""As a sheet's row is imported: `User: bob; Password: ...`."""
 _DRESSED = r"\s*+(?:[`*\"']|<(?:code|b|tt|kbd|strong)>)*+"
 _TRAILING = r"(?:[`*\"']|</\w{1,6}>){1,4}$"
 
@@ -18,6 +20,10 @@ def find(text: str, lowered: str) -> Iterator[Finding]:
     for table in pattern(_PIPED).finditer(text) if "|" in text else ():
         lines = pattern(r"[^\n]++").finditer(text, *table.span())
         yield from _in_rows([_piped(text, *line.span()) for line in lines if "|" in line[0]])
+    for cell in pattern(_NAMED_CELL).finditer(text) if "; " in text else ():
+        is_in_row = cell[0].startswith(";") or text.startswith("; ", cell.end())
+        if is_in_row and (role := names.role_of_label(cell[1])):
+            yield from _judged(_bare(text, *cell.span(2)), cell[1], role)
     if "<td" in lowered:
         starts = [row.start() for row in pattern(r"(?i)<tr\b|</table").finditer(text)]
         spans = zip(starts, [*starts[1:], len(text)], strict=False)
@@ -30,14 +36,22 @@ def _in_rows(rows: list[list[Value]]) -> Iterator[Finding]:
     header: dict[int, tuple[str, names.Role]] = {}
     for at, row in enumerate(rows):
         is_ruled = at + 1 < len(rows) and _is_rule(rows[at + 1])
-        if is_ruled or not (at and rows[at - 1]):
+        is_first = not (at and rows[at - 1])
+        # Two columns without a rule may be settings, each with its name at the side.
+        if is_first and not is_ruled and len(row) == 2 and names.role_of_label(row[0].text):
+            header = {}
+        elif is_ruled or is_first:
             roles = ((n, cell.text, names.role_of_label(cell.text)) for n, cell in enumerate(row))
             header = {n: (label, role) for n, label, role in roles if role}
             continue
         for number, cell in enumerate(row):
-            if number in header and (value := names.in_cell(cell, *header[number])):
-                kind = "a password" if header[number][1] == "password" else "a secret key or token"
-                yield Finding(kind, value.start, value.end)
+            yield from _judged(cell, *header[number]) if number in header else ()
+
+
+def _judged(cell: Value, label: str, role: names.Role) -> Iterator[Finding]:
+    if value := names.in_cell(cell, label, role):
+        kind = "a password" if role == "password" else "a secret key or token"
+        yield Finding(kind, value.start, value.end)
 
 
 def _piped(text: str, start: int, end: int) -> list[Value]:

@@ -115,10 +115,12 @@ def in_cell(cell: Value, label: str, role: Role) -> Value | None:
         return None
     if role == "doubtful":
         return first if values.is_password(first.text, firm=False) and is_alone else None
-    firm = any(map(str.isdigit, first.text)) or (cell.text.islower() and len(cell.text) >= 12)
+    firm = any(map(str.isdigit, first.text)) or bool(pattern("[a-z]{14,}").fullmatch(cell.text))
     if role == "password" and not is_alone and values.is_password(cell.text, firm=True):
         return cell
-    is_sure = _is_credential(first, label.lower(), role, firm=firm and is_alone, told=not is_alone)
+    # Parsers and design systems have tokens too.
+    told = not is_alone or label.lower().strip("*s") == "token"
+    is_sure = _is_credential(first, label.lower(), role, firm=firm and not told, told=told)
     return first if is_sure else None
 
 
