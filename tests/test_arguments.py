@@ -101,3 +101,20 @@ def test_what_can_mean_only_one_thing_is_taken(service):
     memory = service.get_memory(old)
     assert (memory["metadata"], memory["keywords"]) == ({"404": "gone"}, ["a"])
     assert service.remember("Its successor.", replaces=f" {old} ")["superseded"] == [old]
+
+
+def test_a_type_in_any_case_and_one_limit_for_anchors(service, repo, cli):
+    remember = next(tool for tool in profiles.load("native").tools if tool.name == "remember")
+    desk = Desk(service._ctx.acting_as(OWNER))
+    service.remember("Orders ship on Mondays.", mtype="Procedural")
+    remember.call(desk, {"content": "Refunds take five days.", "mtype": "Procedural"})
+    cli("remember", "Ines counts the stock.", "--type", "Procedural")
+    with running(service) as server:
+        server.post("/v1/remember", json={"content": "Post leaves at noon.", "mtype": "Procedural"})
+        server.post("/api/remember", json={"content": "Lee has the van.", "mtype": "Procedural"})
+    assert [one["mtype"] for one in service.list_memories()["memories"]] == ["procedural"] * 5
+    names = [f"f{n}.txt" for n in range(201)]
+    repo.commit(dict.fromkeys(names, "x"))
+    assert len(service.remember("Made.", files=names[:200], repo_root=repo.root)["anchors"]) == 200
+    with pytest.raises(ValidationError, match="files has 201 items; the limit is 200"):
+        service.remember("Made too.", files=names, repo_root=repo.root)

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from forelore import MemoryService, NotFoundError, ScopeError, ValidationError
+from forelore.arguments import json_schema
+from forelore.catalog import OPERATIONS
 from forelore.documents.run import Watch
 from tests.sample import everything_in
 from tests.support import as_agent, as_owner
@@ -305,3 +307,26 @@ def test_a_scope_that_the_place_lacks_is_refused(service, docs, scope):
     with pytest.raises(ValidationError, match=f"The scope '{scope}' needs"):
         service.import_document_tree(docs, scope=scope, confirmed=True)
     assert service.stats()["total_rows"] == 0
+
+
+@pytest.mark.parametrize("name", ["import_document_tree", "import_obsidian_vault"])
+def test_a_program_sees_the_progress_and_may_stop_it(service, docs, name):
+    (docs / "more.md").write_text("More.")
+    seen, operation = [], getattr(service, name)
+    report = operation(docs, progress=seen.append, cancel_check=lambda: len(seen) == 2)
+    assert (report["state"], report["counts"]["imported"]) == ("cancelled", 1)
+    seen.clear()
+    assert operation(docs, progress=seen.append)["state"] == "completed"
+    assert seen == [
+        {"done": done, "total": 2, "current": current}
+        for done, current in enumerate(["guide.md", "more.md", ""])
+    ]
+    with pytest.raises(ValidationError, match="progress must be a function"):
+        operation(docs, progress=True)
+    assert "progress" not in json_schema(OPERATIONS[name].call)["properties"]
+
+
+def test_learn_shows_its_progress(service, repo):
+    repo.commit({"docs/guide.md": GUIDE})
+    service.learn(repo_root=repo.root, progress=(seen := []).append)
+    assert seen[-1] == {"done": 2, "total": 2, "current": ""}

@@ -71,3 +71,17 @@ def test_errors_never_repeat_the_dsn(service, given, cause):
     with pytest.raises(ForeloreError, match=cause) as raised:
         service.import_postgres(**given)
     assert "sesame" not in str(raised.value)
+
+
+def test_a_program_sees_each_table_and_may_stop(service, postgres_url):
+    import psycopg
+
+    with psycopg.connect(postgres_url) as database:
+        database.execute(SCHEMA)
+    seen = []
+    report = service.import_postgres(
+        dsn=postgres_url, progress=seen.append, cancel_check=lambda: len(seen) == 2
+    )
+    assert (report["state"], report["stored"]) == ("cancelled", 1)
+    assert service.import_postgres(dsn=postgres_url, progress=seen.append)["stored"] == 2
+    assert [(step["done"], step["total"]) for step in seen[2:]] == [(n, 3) for n in range(4)]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple
 
@@ -19,6 +20,7 @@ _FRAGMENT = re.compile(
     rf'[\]}}][\]}},;\s]*$|"\w+"\s*:\s*(?:{_STRING}|[\[{{]|[\d.]+|true|false|null)[\]}},\s]*$'
 )
 _ASSIGNED = re.compile(r"[\w ]{1,40}[=:]\s*[\[{]$")
+_BLOCK_COMMENT = re.compile(r"[ \t]*/\*(?:[^*]|\*(?!/)){0,5000}+\*/[ \t]*$", re.MULTILINE)
 _FENCE = re.compile(r"(?:`{3,}|~{3,})\s*[\w-]*")
 
 
@@ -40,7 +42,7 @@ def parse(text: str) -> list[Any]:
     for line, kind, value in entries:
         if kind == "fence" or (kind == "comment" and has_comments):
             continue
-        if fences and not sum(at < line for at in fences) % 2:
+        if fences and not bisect(fences, line) % 2:
             raise _refusal(f"Line {line} stands outside the code fence. Remove it, or move it in")
         if kind == "text" and "batch" in kinds:
             raise _refusal(
@@ -59,11 +61,8 @@ def _entries(text: str) -> Iterator[_Entry]:
             value, end = found
             yield _unwrapped(value, number, is_one_line="\n" not in text[at:end])
             had_json = True
-        elif line.startswith("/*") and "*/" not in line[:-2]:
-            closed = re.compile(r"\*/[ \t]*$", re.MULTILINE).search(text, at)
-            if not closed:
-                raise _refusal(f"Line {number} opens a comment that is never closed")
-            yield _Entry(number, "comment", text[at : (end := closed.end())].strip())
+        elif block := _BLOCK_COMMENT.match(text, at):
+            yield _Entry(number, "comment", text[at : (end := block.end())].strip())
         elif line:
             yield (entry := _line(line, number, had_json))
             had_json |= entry.kind == "fact"

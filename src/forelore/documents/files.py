@@ -34,8 +34,8 @@ MAX_FILES = 200_000
 
 _CLUTTER = ("__MACOSX", "package-lock.json")
 _ERASED = (
-    "It was not read again, since text that was erased from it might come back. "
-    "Save the file without that text to import it."
+    "It was not read again, since a passage of it may have been erased and would come back. "
+    "To import it, take out any such text and save the file."
 )
 
 

@@ -1,12 +1,11 @@
 """Comparing a document as it is now with the passages that the store has, or has erased, of it."""
 
 import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from forelore.documents import formats
+from forelore.documents.spellings import Lines, without
 from forelore.memory.drafts import content_key
 from forelore.store import erasure, imports, marks, memories
 from forelore.store.database import Database
@@ -17,7 +16,6 @@ INDEXED = "it is now read from the checkout"
 BY_RULE = (CHANGED, REMOVED, MOVED, INDEXED)
 """The reasons that Forelore gives for ending a passage. Any other ending was someone's choice."""
 
-_RULE = re.compile(r"\|[-|: ]*-[-|: ]*")
 _MOST_PAIRS = 40_000
 # A shorter sentence, found in another document, is too likely to be there by chance.
 _TELLING_WORDS = 6
@@ -99,51 +97,9 @@ def without_dismissed(db: Database, had: list[Stored], new: Mapping[int, str]) -
     dismissed = [s.row["content"] for s in own if s.id in ends and s in older]
     if not dismissed:
         return {}
-    gone, kept = _Lines(dismissed), _Lines(s.row["content"] for s in own if s.id not in ends)
-    left = {}
-    for at, text in new.items():
-        lines = text.split("\n")
-        stay = [line for line in lines if not (fit := gone.fit(line)) or kept.fit(line) >= fit]
-        if len(stay) < len(lines):
-            # A table's header says nothing without a row.
-            said = (a for a, b in pairwise([*stay, ""]) if not _RULE.fullmatch(b))
-            has_more = any(re.search(r"\w", line) for line in said)
-            left[at] = re.sub(r"\n{3,}", "\n\n", "\n".join(stay)).strip() if has_more else ""
-    return left
-
-
-class _Lines:
-    """Texts, for finding a line of them again in another spelling."""
-
-    def __init__(self, texts: Iterable[str]) -> None:
-        lines = [line for text in texts for line in text.split("\n")]
-        self._whole = {_letters(line) for line in lines}
-        self._run = "".join(map(_letters, lines))
-        self._rows = [cells for line in lines if (cells := _cells(line))]
-
-    def fit(self, line: str) -> int:
-        """3 for the same line, 2 for a part of one, 1 for a row with more or fewer cells."""
-        if not (letters := _letters(line)):
-            return 0
-        if letters in self._whole:
-            return 3
-        if len(letters) > 15 and letters in self._run:
-            return 2
-        cells = _cells(line)
-        return int(bool(cells) and any(cells <= row or row <= cells for row in self._rows))
-
-
-def _letters(text: str) -> str:
-    bare = re.sub(r"\]\([^()]*\)|</?(?:a|br)\b[^<>]*>|\[\^\d+\]|^\W*\w{1,4}\\?[.)] ", "", text)
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", bare).casefold()))
-
-
-def _cells(line: str) -> set[str]:
-    """The values of a table's row, without the names that a line may give them."""
-    if line.startswith("|"):
-        return set(map(_letters, line.split("|"))) - {""}
-    cells = line.split("; ")
-    return {_letters(cell.split(": ", 1)[-1]) for cell in cells} - {""} if cells[1:] else set()
+    gone, kept = Lines(dismissed), Lines(s.row["content"] for s in own if s.id not in ends)
+    left = {at: without(text, gone, kept) for at, text in new.items()}
+    return {at: text for at, text in left.items() if text != new[at]}
 
 
 def untouched(had: list[Stored], drafts: Sequence[Mapping[str, Any]]) -> list[Stored]:

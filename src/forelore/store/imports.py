@@ -78,7 +78,10 @@ def around(
     db: Database, workspace_id: str, source_id: str, memory_id: str
 ) -> list[tuple[str, str, int] | None]:
     """The id, path and position of the source's passage before this id, and of the one after it."""
-    sql = f"SELECT id, document, position FROM memories WHERE {_OF_SOURCE} AND id {{}} LIMIT 1"
+    sql = (
+        f"SELECT id, document, position FROM memories m WHERE {_OF_SOURCE} AND NOT EXISTS"
+        " (SELECT 1 FROM links WHERE a = m.id AND relation = 'corrects') AND id {} LIMIT 1"
+    )
     found = (
         db.rows(sql.format(side), (source_id, workspace_id, memory_id))
         for side in ("< ? ORDER BY id DESC", "> ? ORDER BY id")

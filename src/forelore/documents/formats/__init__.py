@@ -94,7 +94,7 @@ def read(
 
 
 def read_text(text: str, kind: str) -> Parsed:
-    from forelore.documents.formats import delimited, markup, structured
+    from forelore.documents.formats import markup, structured
 
     readers: dict[str, Callable[[str], Parsed]] = {
         "markdown": markup.markdown,
@@ -104,7 +104,7 @@ def read_text(text: str, kind: str) -> Parsed:
         "json": structured.json_document,
         "jsonl": structured.json_lines,
         "notebook": structured.notebook,
-        "table": delimited.read,
+        "table": lambda text: _reader("delimited").read(text),
         "xml": structured.xml,
         "ini": structured.ini,
         "yaml": structured.yaml,

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from statistics import median
 from typing import Literal
 
 Verdict = Literal["names", "values", "unsure"]
@@ -87,7 +86,7 @@ def _reads_as_names(first: Sequence[str], body: Sequence[Sequence[str]]) -> bool
     ]
     unlike = [
         len(column) > 1
-        and (_case(cell) not in map(_case, column) or median(map(len, column)) > 3 * len(cell) + 5)
+        and (_case(cell) not in map(_case, column) or min(map(len, column)) > 2 * len(cell) + 5)
         for cell, column in pairs
     ]
     telling = sum(map(max, usual, unlike))

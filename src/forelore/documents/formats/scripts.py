@@ -11,7 +11,7 @@ def raised(text: str, before: str, after: str = "") -> str:
     """`before` and `after` are the text on either side."""
     core = text.strip()
     is_ordinal = before[-1:].isdigit() and _ORDINAL.fullmatch(core)
-    is_reference = core[:1] == "[" and core[-1:] == "]"
+    is_reference = core.lstrip("®™").startswith("[") and core.endswith("]")
     if is_ordinal or is_reference or core == "TM" or not re.search(r"[\w+−-]", core):
         return text
     return _marked("^", text, after)
