@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from forelore import ValidationError
+from forelore.documents.formats.tables import Cell, row_lines
 from tests.documents.test_formats import DATA, read
 
 OOXML = "http://schemas.openxmlformats.org"
@@ -137,6 +138,17 @@ def test_excel(tmp_path):
         ),
         ("a.xlsx, sheet Old (hidden)", "Was cheaper."),
     ]
+
+
+def test_merges_that_only_lay_out_a_sheet_repeat_nothing():
+    title = "Exports by country, in thousands of tonnes, as reported for the year"
+    rows = [
+        ["", title, title, title, "1/"],
+        ["", "Land", "Land", "Tonnes"],
+        ["", "Chile", "Chile", "62"],
+    ]
+    grid = [[Cell(text, down, row.index(text)) for text in row] for down, row in enumerate(rows)]
+    assert row_lines(grid) == [f"{title} 1/", "Land: Chile; Tonnes: 62"]
 
 
 def test_old_excel_shows_what_is_hidden():

@@ -22,6 +22,7 @@ from tests.knowledge.support import served
         ("<style>.c{vertical-align:super}</style>10<span class=c>6</span>", "10^6"),
         ("<math><msup><mn>10</mn><mn>6</mn></msup></math>", "10^6"),
         ("Now <del>5</del> 7<span style='display: none'>0</span>", "Now ~~5~~ 7"),
+        ("<p hidden>a<p hidden role=tabpanel>b", "b"),
         ("<ol start=4><li>a<li value=9>b<ul><li>c</ol>", "4. a\n9. b\n  - c"),
         ("<p>a<p># b<pre>c\n  ```</pre>", "a\n\n# b\n\n````\nc\n  ```\n````"),
         ("<input type=checkbox checked>Paid <select><option>a<option selected>b", "[x] Paid b"),

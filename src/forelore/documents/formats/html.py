@@ -84,7 +84,12 @@ def read(text: str) -> Parsed:
 
 
 def blocks_of(text: str) -> list[Block]:
-    return _Reader(_parsed(text)).read()
+    """For a book, whose few links to the web are worth their addresses, unlike a web page's."""
+    page = _parsed(text)
+    for link in page.css('a[href^="http"]'):
+        if (address := link.attrs["href"] or "") not in link.text():
+            link.insert_after(f" ({address})")
+    return _Reader(page).read()
 
 
 def declared_encoding(data: bytes) -> str:
@@ -237,7 +242,9 @@ def _is_unseen(node: LexborNode) -> bool:
     # KaTeX writes each formula twice.
     is_twin = attributes.get("class") == "katex-html"
     is_styled_away = bool(_HIDDEN.search(attributes.get("style") or ""))
-    return node.tag in _UNSEEN or is_hidden or is_twin or is_styled_away
+    # A tab is a click away.
+    is_tab = attributes.get("role") == "tabpanel"
+    return node.tag in _UNSEEN or is_twin or ((is_hidden or is_styled_away) and not is_tab)
 
 
 def _replacement(node: LexborNode) -> str | None:

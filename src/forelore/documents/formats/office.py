@@ -182,7 +182,7 @@ class _Writer:
                 case "link":
                     label, address = list(self._spans(one.content)), one.target.value
                     text = blocks.joined(label).strip()
-                    is_named = one.target.kind != "anchor" and text not in address
+                    is_named = one.target.kind != "anchor" and _bare(text) != _bare(address)
                     shown = [Span("["), *label, Span(f"]({address})")] if is_named else label
                     yield from shown if text or one.target.kind == "anchor" else [Span(address)]
                 case "note_ref":
@@ -224,6 +224,10 @@ class _Writer:
                 self._numbers[note_id] = len(self._numbers) + 1
                 self._remarks += [f"[^{self._numbers[note_id]}]: {text}", *labels]
         return f"[^{self._numbers[note_id]}]" if note_id in self._numbers else ""
+
+
+def _bare(address: str) -> str:
+    return re.sub(r"^(?:https?://|mailto:)?(?:www\.)?|/$", "", address)
 
 
 def _style(inline: Any) -> tuple[bool, bool, bool] | None:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, zip_longest
+from itertools import groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from forelore.documents.formats import headers
@@ -16,6 +16,7 @@ AT_THE_SIDE = -1
 _REPEATED = 300
 """The longest text that is written again in each place that its cell spans."""
 _MOST_HEADER_ROWS = 4
+_TITLE = 60
 
 
 class Cell(NamedTuple):
@@ -123,6 +124,7 @@ def _parts(grid: Grid, header_rows: int) -> _Parts:
     rows = [row for row in grid if any(cell.text for cell in row)]
     if not rows:
         return _Parts([], [], "values", [])
+    rows = _without_fillers(rows)
     at = _start(rows, marked)
     above = [" ".join(cell.text for cell in dict.fromkeys(row) if cell.text) for row in rows[:at]]
     end = marked if at < marked < len(rows) else at + 1
@@ -140,6 +142,16 @@ def _parts(grid: Grid, header_rows: int) -> _Parts:
         # What seemed to stand above the table is as likely a row of it, with gaps.
         return _Parts([], [cell.text for cell in rows[0]], verdict, [_texts(r) for r in rows[1:]])
     return _Parts(above, first, verdict, body)
+
+
+def _without_fillers(rows: list[Row]) -> list[Row]:
+    """Without a margin of empty columns, and those that only widen the one before them."""
+    starts = [at for row in rows for at, cell in enumerate(row) if cell.text and cell.column == at]
+    margin, used = min(starts, default=0), set(starts)
+    fillers = {at for row in rows for at, cell in enumerate(row) if cell.column < at} - used
+    if not (margin or fillers):
+        return rows
+    return [[c for at, c in enumerate(row) if at >= margin and at not in fillers] for row in rows]
 
 
 def _start(rows: Sequence[Row], marked: int) -> int:
@@ -163,7 +175,8 @@ def _start(rows: Sequence[Row], marked: int) -> int:
 def _width(row: Row) -> int:
     """A title that is merged across the table counts once."""
     filled = [cell for cell in row if cell.text]
-    return 1 if len(set(filled)) == 1 and row[0].text else len(filled)
+    is_long = any(a == b and len(a.text) > _TITLE for a, b in pairwise(filled))
+    return 1 if is_long or (len(set(filled)) == 1 and row[0].text) else len(filled)
 
 
 def _divides(upper: Row, lower: Row) -> bool:
@@ -174,12 +187,19 @@ def _divides(upper: Row, lower: Row) -> bool:
 
 
 def _texts(row: Row, above: Row = ()) -> list[str]:
-    if len(row) > 1 and len(set(row)) == 1:
+    own = {cell for cell in row if cell.text}
+    if (
+        len(row) > 1
+        and len(own) == 1
+        and (len(set(row)) == 1 or (row[0] == row[1] in own and len(row[0].text) > _TITLE))
+    ):
         return [row[0].text]
     texts = [cell.text for cell in row]
     for at, cell in enumerate(row):
-        if len(cell.text) > _REPEATED and (cell.column < at or cell in above[at : at + 1]):
-            texts[at] = "(as to the left)" if cell.column < at else "(as above)"
+        if len(cell.text) > _REPEATED and at and cell == row[at - 1]:
+            texts[at] = "(as to the left)"
+        elif len(cell.text) > _REPEATED and cell in above[at : at + 1]:
+            texts[at] = "(as above)"
     return texts
 
 
