@@ -3,7 +3,7 @@
     python -m benchmarks.readers FOLDER... [--cache FOLDER] [--list tuning]
 
 The second readers are not dependencies: put docx2python, python-pptx, python-calamine, odfpy,
-striprtf, pypdf, html5lib and cmarkgfm on PYTHONPATH, and pandoc, pdftotext, antiword and catppt on
+striprtf, pypdf, html5lib and cmarkgfm on PYTHONPATH, and pandoc, pdftotext and antiword on
 PATH. A file's name decides whether it is one for tuning or is held out.
 """
 
@@ -158,7 +158,6 @@ SECOND: dict[str, Callable[[Path], str]] = {
     "odt": _open_document,
     "rtf": _rtf,
     "pptx": _slides,
-    "ppt": lambda path: _run("catppt", "-d", "utf-8", path),
     "odp": _open_document,
     "xlsx": _sheets,
     "xls": _sheets,

@@ -7,6 +7,7 @@ import pytest
 
 from forelore import ValidationError
 from forelore.documents import formats
+from forelore.documents.formats.tables import Cell, pipe_tables, row_lines
 from forelore.documents.passages import cut
 
 
@@ -27,6 +28,11 @@ def texts(text, kind):
         ("use x; not y\nfoo; bar", "use x; not y\nfoo; bar"),
         ('Facts\n"a, b"\nc, d and e\nf', "Facts: a, b\nFacts: c, d and e\nFacts: f"),
         ("Region,2023,2024\nEU,1,2", "Region: EU; 2023: 1; 2024: 2"),
+        (
+            "Area,2025,,2026,\n,Q1,Q2,Q1,Q2\nEU,1,2,3,4",
+            "Area: EU; 2025 / Q1: 1; 2025 / Q2: 2; 2026 / Q1: 3; 2026 / Q2: 4",
+        ),
+        ("Name,Note,Age\nAl,,3", "Name: Al; Age: 3\nEmpty columns: Note"),
         ("Name,,Age\nAl,b,3", "Name: Al; column 2: b; Age: 3"),
         ("Plan,Price\nTeam,12\n\nHost,Port\nweb,80", "Plan: Team; Price: 12\nHost: web; Port: 80"),
         (
@@ -98,3 +104,21 @@ def test_merged_cells_stand_in_every_place_that_they_cover(seed):
                 covered[across : across + wide] = [value] * wide
     (text,) = texts(page, "html")
     assert [line[2:-2].split(" | ") for line in text.split("\n")[2:]] == grid
+
+
+def test_no_value_of_any_grid_is_lost():
+    rng = random.Random(5)
+    for _ in range(1_500):
+        width, grid = rng.randint(1, 5), []
+        for down in range(rng.randint(1, 7)):
+            grid.append(row := [])
+            for at in range(width):
+                text = rng.choice(["", "", "w{}", "{}", "name {}", "w" * 70 + "{}"])
+                choices = [Cell(text.format(100 + down * 5 + at), down, at)] * 4
+                above = [grid[-2][at]] if down and grid[-2][at].column == at else []
+                row.append(
+                    rng.choice([*choices, *row[-1:] * (down == row[-1].row if row else 0), *above])
+                )
+        for lines in (row_lines(grid), pipe_tables(grid, rng.choice([-1, 0, 1, 2]))):
+            shown = "\n".join(lines)
+            assert all(cell.text in shown for row in grid for cell in row), (grid, shown)

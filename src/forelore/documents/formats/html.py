@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+import webencodings
 from selectolax.lexbor import LexborHTMLParser, LexborNode, SelectolaxError
 
 from forelore.documents.formats import blocks, tables
@@ -100,7 +101,7 @@ def declared_encoding(data: bytes) -> str:
                 r"(?i)charset\s*=\s*[\"']?([\w:.-]+)", meta.attrs.get("content") or ""
             )
             label = found[1] if found else None
-        if label:
+        if label and webencodings.lookup(label):
             return label
     return ""
 

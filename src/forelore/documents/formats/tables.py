@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, pairwise, zip_longest
+from itertools import accumulate, groupby, pairwise, zip_longest
 from typing import NamedTuple
 
 from forelore.documents.formats import headers
@@ -58,7 +58,7 @@ def pipe_tables(grid: Grid, header_rows: int) -> list[str]:
     """A table in a page, in Markdown."""
     above, first, verdict, body = _parts(grid, header_rows)
     if verdict == "names" and max(map(len, map(_piped, body)), default=0) > UNCUT // 2:
-        return [*above, *(_named(first, row) for row in body)]
+        return [*above, *(_named(first, row) for row in body), *_unused(first, body)]
     return [*above, *_piped_blocks(first, verdict, body)]
 
 
@@ -74,11 +74,13 @@ def row_lines(grid: Grid, *, is_ragged: bool = False) -> list[str]:
         if verdict != "names" or not body:
             lines += _piped_blocks(first, verdict, body)
             continue
-        for row in (row for row in body if row != first):
+        body = [row for row in body if row != first]
+        for row in body:
             if is_ragged and any(row[len(first) :]):
                 lines.append(f"More values than columns ({', '.join(first)}): {_piped(row)}")
             else:
                 lines.append(_named(first, row))
+        lines += _unused(first, body)
     return lines
 
 
@@ -86,7 +88,7 @@ def inner_rows(grid: Grid, header_rows: int) -> list[str]:
     """A table in another's cell."""
     above, first, verdict, body = _parts(grid, header_rows)
     if verdict == "names" and body:
-        return [*above, *(_named(first, row) for row in body)]
+        return [*above, *(_named(first, row) for row in body), *_unused(first, body)]
     return [*above, *("; ".join(cell or "–" for cell in row) for row in (first, *body))]
 
 
@@ -126,6 +128,10 @@ def _parts(grid: Grid, header_rows: int) -> _Parts:
         return _Parts([], [], "values", [])
     rows = _without_fillers(rows)
     at = _start(rows, marked)
+    if at and _needs_groups(rows[at - 1], rows[at]):
+        at -= 1
+        groups = list(accumulate(rows[at], lambda left, cell: cell if cell.text else left))
+        rows[at] = groups
     above = [" ".join(cell.text for cell in dict.fromkeys(row) if cell.text) for row in rows[:at]]
     end = marked if at < marked < len(rows) else at + 1
     while end < min(len(rows) - 1, at + _MOST_HEADER_ROWS) and _divides(rows[end - 1], rows[end]):
@@ -168,7 +174,8 @@ def _start(rows: Sequence[Row], marked: int) -> int:
             full = widths.index(widest)
             first, *body = ([cell.text for cell in row] for row in rows[full : headers.SAMPLE])
             # The names may be in a fuller row just below.
-            return full if at < full <= at + 5 and headers.opens_a_table(first, body) else at
+            is_below = at < full <= at + 5 and not any(map(headers.is_figure, first))
+            return full if is_below and headers.opens_a_table(first, body) else at
     return 0
 
 
@@ -177,6 +184,12 @@ def _width(row: Row) -> int:
     filled = [cell for cell in row if cell.text]
     is_long = any(a == b and len(a.text) > _TITLE for a, b in pairwise(filled))
     return 1 if is_long or (len(set(filled)) == 1 and row[0].text) else len(filled)
+
+
+def _needs_groups(upper: Row, lower: Row) -> bool:
+    """Names that repeat, under a row whose merged cells were saved as a text and then gaps."""
+    names = [cell.text for cell in lower if cell.text]
+    return len(set(names)) < len(names) and _width(upper) > 1 and len(upper) == len(lower)
 
 
 def _divides(upper: Row, lower: Row) -> bool:
@@ -219,6 +232,14 @@ def _piped_blocks(first: list[str], verdict: headers.Verdict, body: list[list[st
 
 def _piped(row: Iterable[str]) -> str:
     return "| " + " | ".join(text.replace("|", "\\|") for text in row) + " |"
+
+
+def _unused(names: Sequence[str], body: Iterable[Sequence[str]]) -> list[str]:
+    """No row would name these."""
+    rows = (row for row in body if len(row) > 1 or len(names) == 1)
+    used = {at for row in rows for at, text in enumerate(row) if text}
+    empty = [name for at, name in enumerate(names) if name and at not in used]
+    return [f"Empty columns: {', '.join(empty)}"] if empty else []
 
 
 def _named(names: Sequence[str], row: Sequence[str]) -> str:
