@@ -17,6 +17,8 @@ _DAY = 86_400
 Moments = TypeVar("Moments", bound=Any)
 
 ID_LETTERS = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+_TICK = 16_000_000
+_last_id = 0
 
 
 def parse_time(field: str, value: When) -> float | None:
@@ -88,7 +90,11 @@ def session_key(session: str) -> str:
 def new_id(prefix: str) -> str:
     """A ULID behind a prefix. Its random part starts with the fraction of the millisecond, so
     that ids made in a row also sort in order."""
-    milliseconds, nanoseconds = divmod(time.time_ns(), 1_000_000)
+    global _last_id
+    # Before Python 3.13, the clock of Windows moves only 64 times a second.
+    now = time.time_ns()
+    _last_id = now = _last_id + 16 if 0 <= _last_id + 16 - now < _TICK else now
+    milliseconds, nanoseconds = divmod(now, 1_000_000)
     return _spelled_id(prefix, milliseconds, (nanoseconds >> 4).to_bytes(2) + os.urandom(8))
 
 

@@ -168,7 +168,7 @@ def test_a_missing_library_costs_only_its_formats(
         (tmp_path / "docs" / one).write_text("Orders ship on Mondays.")
     monkeypatch.setitem(sys.modules, library, None)
     monkeypatch.delitem(sys.modules, f"{formats.__name__}.{reader}", raising=False)
-    with pytest.raises(UnavailableError, match=f"needs the package {package},"):
+    with pytest.raises(UnavailableError, match=f"cannot be read: {package} is "):
         read(tmp_path / "docs" / name)
     report = service.import_document_tree(tmp_path / "docs", confirmed=True)
     assert (report["counts"]["imported"], report["counts"]["skipped"]) == (4, 1)

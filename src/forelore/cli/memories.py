@@ -36,7 +36,7 @@ from forelore.store.retention import RetentionClass
 from forelore.text import day
 
 if TYPE_CHECKING:
-    from forelore.memory.writes import Written
+    from forelore.memory.intake import Written
 
 
 _MAX_FACTS_BYTES = 64 * 2**20
@@ -233,7 +233,7 @@ def _written(result: "Written") -> Iterator[str]:
     yield from _rivals(result)
 
 
-def _rivals(result: Written) -> Iterator[str]:
+def _rivals(result: "Written") -> Iterator[str]:
     from forelore.git.ignore import is_note_path
 
     for old in result["conflicts"]:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from pathlib import Path, PurePath
 from typing import Any
 
+from forelore import parts
 from forelore.documents.passages import Parsed
 from forelore.errors import ForeloreError, UnavailableError, ValidationError
 from forelore.settings import Settings
@@ -48,7 +49,6 @@ _BINARY_MEGABYTES = {"office": 100, "book": 100, "pdf": 100, "picture": 50, "spe
 _TEXT_MEGABYTES = 10
 _DATA = ("json", "jsonl", "notebook", "table", "xml", "ini", "yaml")
 """These may have been copied from a chat, with their code fence."""
-_PACKAGES = {"anydoc": "firecrawl-anydoc", "pypdfium2_raw": "pypdfium2"}
 
 READING = 2
 """Raise it when a reader gives other text for the same file, so that an import takes that up."""
@@ -140,11 +140,8 @@ def _reader(name: str) -> Any:
     try:
         return importlib.import_module(f"{__name__}.{name}")
     except ImportError as error:
-        module = (error.name or "").partition(".")[0]
-        raise UnavailableError(
-            f"Reading it needs the package {_PACKAGES.get(module, module)}, which is not installed"
-            " or does not load. It may have no build for this platform."
-        ) from error
+        cause = parts.why_missing((error.name or name).partition(".")[0])
+        raise UnavailableError(f"It cannot be read: {cause}.") from error
 
 
 def _decode(data: bytes, kind: str, encoding: str) -> str:
