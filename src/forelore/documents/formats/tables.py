@@ -128,10 +128,10 @@ def _parts(grid: Grid, header_rows: int) -> _Parts:
         return _Parts([], [], "values", [])
     rows = _without_fillers(rows)
     at = _start(rows, marked)
-    if at and _needs_groups(rows[at - 1], rows[at]):
-        at -= 1
-        groups = list(accumulate(rows[at], lambda left, cell: cell if cell.text else left))
-        rows[at] = groups
+    for top in (at - 1, at):
+        if 0 <= top < len(rows) - 2 and _needs_groups(rows[top], rows[top + 1], top < at):
+            at, rows[top] = top, _spread(rows[top])
+            break
     above = [" ".join(cell.text for cell in dict.fromkeys(row) if cell.text) for row in rows[:at]]
     end = marked if at < marked < len(rows) else at + 1
     while end < min(len(rows) - 1, at + _MOST_HEADER_ROWS) and _divides(rows[end - 1], rows[end]):
@@ -186,10 +186,20 @@ def _width(row: Row) -> int:
     return 1 if is_long or (len(set(filled)) == 1 and row[0].text) else len(filled)
 
 
-def _needs_groups(upper: Row, lower: Row) -> bool:
+def _needs_groups(upper: Row, lower: Row, is_header: bool) -> bool:
     """Names that repeat, under a row whose merged cells were saved as a text and then gaps."""
     names = [cell.text for cell in lower if cell.text]
-    return len(set(names)) < len(names) and _width(upper) > 1 and len(upper) == len(lower)
+    if not is_header and (lower[0].text or any(map(headers.is_figure, names))):
+        return False
+    gaps = sum(not cell.text for cell in upper[1:])
+    return len(set(names)) < len(names) and _width(upper) > 1 and gaps > 1
+
+
+def _spread(row: Row) -> Row:
+    cells = list(row[:1])
+    for cell in row[1:]:
+        cells.append(cell if cell.text else cells[-1])
+    return cells
 
 
 def _divides(upper: Row, lower: Row) -> bool:
