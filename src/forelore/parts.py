@@ -6,7 +6,7 @@ from importlib.util import find_spec
 _PARTS = {
     "onnxruntime": ("onnxruntime", "There is no local model: search is by text or an endpoint."),
     "toktok": ("toktok-rs", "A budget counts bytes, so it is kept but holds about a quarter."),
-    "anydoc": ("firecrawl-anydoc", "Office documents, RTF and EPUB cannot be imported."),
+    "anydoc": ("firecrawl-anydoc", "Office documents and RTF cannot be imported."),
     "tree_sitter": ("tree-sitter", "No code is parsed, so there is no graph and no test intent."),
 }
 """By module: its package, and the loss."""
