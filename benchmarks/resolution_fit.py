@@ -15,11 +15,11 @@ import numpy as np
 
 from benchmarks.resolution import FITTED, project
 from forelore import MemoryService
-from forelore.memory.resolution import MOST_NAMED, subjects
+from forelore.memory.resolution import MOST_NAMED, subjects, with_hints
 from forelore.memory.rivals import NEAREST
 from forelore.search import index, neighbours
 
-NEEDLESS = 0.16
+NEEDLESS = 0.17
 SMALL = (0, 3, 20)
 PENALTY = 3.0
 
@@ -46,7 +46,7 @@ def in_mode(sample, mode):
 
 def harvest(name, samples, mode):
     case, chance = project(name), random.Random(1)
-    samples = {text: in_mode(sample, mode) for text, sample in samples.items()}
+    samples = {text: with_hints(in_mode(sample, mode)) for text, sample in samples.items()}
 
     def write(label, text, older, pool, is_small=False):
         near = pool.nearest(samples[text], NEAREST)

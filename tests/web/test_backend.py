@@ -191,3 +191,10 @@ def test_knowledge_is_searched_here_in_one_request_and_erasure_holds(team, servi
     team.retire(found["id"])
     for place in ({"repo": "api"}, {"repo_root": mine.root}):
         assert not team.recall("Redis cache", **place)["memories"]
+
+
+def test_a_server_reads_a_date_in_its_callers_zone(service, team, monkeypatch):
+    service.remember("Deployed billing.", mtype="episodic", valid_from="2025-09-03T16:00Z")
+    for hours, count in ((9, 1), (-7, 0)):
+        monkeypatch.setattr(backend, "local_offset", lambda _, hours=hours: hours * 3600)
+        assert team.recall("what happened on 4 September 2025?")["count"] == count

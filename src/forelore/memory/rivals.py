@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from forelore.access.place import Place
 from forelore.access.scope import read_view
 from forelore.context import Context
-from forelore.memory.resolution import Pair, Verdict, by_wording, judge
+from forelore.memory.resolution import Pair, Verdict, by_wording, judge, with_hints
 from forelore.records import MemoryType, View
 from forelore.store import memories
 from forelore.store.database import Database
@@ -46,6 +46,7 @@ class Batch:
         from forelore.search import neighbours
 
         sample = neighbours.opening(new["title"], new["content"], new["keywords"], prepared)
+        sample = with_hints(sample)
         near = self._pool.nearest(sample, NEAREST)
         olds = {name: self._facts[name] for name in near.samples}
         if self._view.workspace_ids:

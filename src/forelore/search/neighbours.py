@@ -1,7 +1,7 @@
 """The texts that are nearest to a new one: in the store, or in a pool that is in no store."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from forelore.store import search_index
 from forelore.store.schema import PER_MEMORY
 
 _MOST_TERMS = 32
+_HINTED = 0.4
+"""What a hint counts for, as a share of the terms."""
 _COMPARED = 3
 """For each one that is wanted, so many have their vectors read."""
 
@@ -28,6 +30,8 @@ class Sample(NamedTuple):
     sentence: Floats | None = None
     words: bytes = b""
     """The signs of each word's vector."""
+    hints: Sequence[str] = ()
+    """Terms that it lacks, and that make a passage more likely to be its neighbour."""
 
 
 class Neighbours(NamedTuple):
@@ -65,6 +69,8 @@ def in_store(ctx: Context, new: Sample, space: str, view: View, limit: int) -> N
             shares[rows] += weight
         # A long passage holds many terms by chance.
         shares *= np.minimum(np.sqrt((len(wanted) + 4) / (index["length"] + np.float32(1))), 1)
+        if new.hints:
+            shares[np.concatenate(index.holding(ctx.db, new.hints, visible))] += _HINTED
         likeness = shares
         if new.sentence is not None:
             likeness = np.where(index["embedded"], index.agreement(new.sentence), shares)
@@ -111,6 +117,7 @@ class Pool:
         shares = np.zeros(total, np.float32)
         for some, weight in zip(holders.values(), weights / max(weights.sum(), 1e-9), strict=True):
             shares[some] += weight
+        shares[[at for term in new.hints for at in self._holders.get(term, ())]] += _HINTED
         pairs = zip(self._samples, shares.tolist(), strict=True)
         best = mirror.best(np.array([_likeness(new, *pair) for pair in pairs]), limit, 0)
         counts = Counter({term: len(some) for term, some in holders.items()})

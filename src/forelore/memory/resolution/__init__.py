@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Hashable, Mapping
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from forelore.memory.resolution import wording
+from forelore.memory.resolution import alternatives, wording
 from forelore.memory.resolution.words import difference, lexicon, spoken
 
 if TYPE_CHECKING:
@@ -39,6 +39,11 @@ class Pair(NamedTuple):
     later: str
 
 
+def with_hints(new: "Sample") -> "Sample":
+    """For finding its neighbours."""
+    return new._replace(hints=alternatives.terms_for(new.text))
+
+
 def judge(
     new: "Sample", near: "Neighbours", pairs: Mapping[Hashable, Pair]
 ) -> dict[Hashable, Verdict]:
@@ -63,7 +68,7 @@ def compare(old: str, new: str) -> Verdict:
 
     pool = Pool()
     pool.add(old, Sample(old[:_LONGEST]))
-    near = pool.nearest(sample := Sample(new[:_LONGEST]), 1)
+    near = pool.nearest(sample := with_hints(Sample(new[:_LONGEST])), 1)
     return judge(sample, near, dict.fromkeys(near.samples, Pair(old, new))).get(old, UNRELATED)
 
 

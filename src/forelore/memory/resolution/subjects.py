@@ -14,6 +14,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from forelore import terms
+from forelore.memory.resolution.alternatives import alternatives_to, names_in
 from forelore.memory.resolution.words import lexicon
 from forelore.models.embedder import Floats
 from forelore.search import vectors
@@ -52,6 +53,7 @@ def clues(new: Sample, near: Neighbours) -> list[Clues]:
     words, own = _words(new.text), terms.content_terms(new.text)
     weights, whole = np.array([rarity(word) for word in words]), sum(map(rarity, own)) or 1
     reports_change = bool(lexicon().changes.search(new.text))
+    names = names_in(new.text)
     others = list(near.samples.values())
     cosines = [_cosine(new, other) for other in others]
     ranked = sorted((one for one in cosines if one is not None), reverse=True)
@@ -71,6 +73,7 @@ def clues(new: Sample, near: Neighbours) -> list[Clues]:
             "shared_usually": usual_share,
             "rarest": max(map(rarity, own & theirs), default=0.0),
             "covered": len(own & theirs) / max(len(theirs), 1),
+            "alternative": float(_offers_alternative(names, other.text)),
             # Long notes share a rare word by chance.
             "length": math.log1p(len(their_words)),
             "own_length": math.log1p(len(words)),
@@ -88,6 +91,11 @@ def clues(new: Sample, near: Neighbours) -> list[Clues]:
             values["near_covered"] = float(alike.max(axis=0).sum()) / len(their_words)
         found.append(Clues(mode, values))
     return found
+
+
+def _offers_alternative(names: set[str], other: str) -> bool:
+    theirs = names_in(other) if names else names
+    return not theirs.isdisjoint(alternatives_to(names - theirs))
 
 
 def _usual(ranked: list[float]) -> float:
