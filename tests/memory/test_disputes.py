@@ -60,6 +60,10 @@ def test_the_older_note_is_never_served_without_the_newer(store):
     assert f'Warning: may be outdated by {newer} "{WEEKLY}"' in found["context"]
     assert "outdated" in store.grounded_recall("what generates the fixtures?")["answer"]
     assert "outdated" in store.proactive_context()["context_summary"]
+    assert ids(store.why("generated fixtures")["answer"])[-1] == older
+    listed = store.list_memories()["memories"][1]
+    for memory in (store.why(older)["answer"][0], listed, store.inspect(older)["memory"]):
+        assert ids(memory["followed_by"]) == [newer]
     since = store.get_memory(newer)["ingested_at"]
     assert "outdated" not in store.recall("fixtures", known_at=since - 1e-5)["context"]
     store.resolve_conflict(newer, "both")

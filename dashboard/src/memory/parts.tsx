@@ -29,6 +29,7 @@ export function Flags({ memory }: { memory: Memory }) {
       )}
       {hasEnded(memory) && <Badge>No longer true</Badge>}
       {memory.conflict_with.length > 0 && <Badge tone="bad">In conflict</Badge>}
+      {memory.followed_by && <Badge tone="warn">May be outdated</Badge>}
       {memory.anchors.some(isStale) ? (
         <Badge tone="warn">Code changed</Badge>
       ) : (

@@ -13,7 +13,7 @@ from forelore.cli.terminal import bold, dim, emit, one_line
 from forelore.errors import ValidationError
 from forelore.impact.history.scores import Level, at_least
 from forelore.impact.radius import WAIT, Example, Partner, TestFile
-from forelore.recall.budget import caveats
+from forelore.recall.budget import doubts
 from forelore.records import Memory
 from forelore.text import counted, day
 
@@ -282,7 +282,7 @@ def _notes(notes: Iterable[Memory], indent: str = "  ") -> Iterator[str]:
     for note in notes:
         origin = dim(f"({day(note['valid_from'])}, {_plain(note['id'])})")
         yield f'{indent}"{one_line(note["content"], 400)}" {origin}'
-        if caveat := "; ".join(caveats(note)):
+        if caveat := "; ".join(doubts(note)):
             yield f"{indent}  {click.style(_plain(caveat), fg='yellow')}"
 
 

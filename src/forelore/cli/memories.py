@@ -237,7 +237,7 @@ def _rivals(result: "Written") -> Iterator[str]:
     from forelore.git.ignore import is_note_path
 
     for old in result["conflicts"]:
-        said = one_line(old["content"] or "(secret)")
+        said = one_line(old["content"] or "(withheld)")
         yield f"  {click.style('may outdate', fg='yellow')} {dim(printable(old['id']))}  {said}"
     ids = [old["id"] for old in result["conflicts"]]
     if stored := [one for one in ids if not is_note_path(one)]:

@@ -12,7 +12,7 @@ from forelore.cli.place import in_checkout
 from forelore.cli.terminal import bold, dim, one_line
 from forelore.errors import ForeloreError, NotFoundError
 from forelore.limits import MAX_PATH
-from forelore.recall.budget import caveats
+from forelore.recall.budget import doubts
 from forelore.text import counted, day
 
 if TYPE_CHECKING:
@@ -89,7 +89,7 @@ def code_lines(found: "CodeReasons") -> Iterator[str]:
     for note in found["notes"]:
         origin = dim(f"({day(note['valid_from'])}, {note['id']})")
         yield f'  "{one_line(note["content"], _REASON)}" {origin}'
-        yield from (f"    {click.style(one_line(one, 300), fg='yellow')}" for one in caveats(note))
+        yield from (f"    {click.style(one_line(one, 300), fg='yellow')}" for one in doubts(note))
     yield from [bold("\nDecisions")] if found["decisions"] else []
     for decision in found["decisions"]:
         yield f"  {one_line(decision['citation'], 300)}"

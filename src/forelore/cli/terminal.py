@@ -84,4 +84,6 @@ def memory_line(memory: Memory) -> str:
     date = (
         day(memory["valid_from"]) if memory["valid_from"] or origin["source"] != "checkout" else ""
     )
+    if newer := memory.get("followed_by"):
+        text += click.style(f"  [may be outdated by {newer[0]['id']}]", fg="yellow")
     return f"{dim(memory['id'])}  {dim(f'{date:10}')}  {text}"

@@ -147,6 +147,7 @@ _BELOW = (
     (r"History of|A commit on|Your edit of|Tried before", r'".*"'),
     (r"Calls to", r"- .{1,300}:\d++(?: \S++)?(?: \(by name only\))?"),
     (r"\[\d", rf"Warning: (?:.{{1,240}}(?<=[)…])|{_OUTDATED})"),
+    (_ID, rf"Warning: {_OUTDATED}"),
     (_ID, rf"On (?:{_PATH}|[^\s.]++)(?: [\w$.]++(?<!\.))?"),
 )
 

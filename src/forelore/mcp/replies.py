@@ -10,7 +10,7 @@ from forelore.memory.inspection import Inspection
 from forelore.memory.intake import Written
 from forelore.memory.review import Inbox
 from forelore.memory.shared.problems import outdated
-from forelore.recall.budget import quote
+from forelore.recall.budget import outdating, quote
 from forelore.records import Memory
 from forelore.text import counted, day, shorten
 from forelore.tools import fitted
@@ -40,7 +40,7 @@ def written(result: Written) -> str:
     ]
     lines += filter(None, [outdated(result.get("outdated_note", "")), result.get("unused")])
     for old in result["conflicts"]:
-        lines.append(f"Same subject: {old['id']} {_excerpt(old['content'] or '(secret)')}")
+        lines.append(f"Same subject: {old['id']} {_excerpt(old['content'] or '(withheld)')}")
     ids = [old["id"] for old in result["conflicts"]]
     stored = [one for one in ids if not is_note_path(one)]
     if stored:
@@ -55,6 +55,7 @@ def inspection(result: Inspection) -> str:
     memory = result["memory"]
     title = f"{shorten(memory['title'], _EXCERPT)}: " if memory["title"] else ""
     lines = [f"{memory['id']} ({_label(memory)}) {title}{quote(memory['content'])}"]
+    lines += [f"  Warning: {said}" for said in filter(None, [outdating(memory)])]
     lines += [f"On {a['path']} {a['symbol']}".rstrip() for a in memory["anchors"][:_LISTED]]
     for version in result["chain"][-_LISTED:] if result["chain"][1:] or memory["valid_to"] else ():
         why = f" {_excerpt(version['ended_reason'])}" if version["ended_reason"] else ""

@@ -7,6 +7,7 @@ pairs are both true; the older one is only marked wherever it is served.
 import re
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
+from typing import TypeVar
 
 from forelore.memory.resolution import by_wording
 from forelore.records import Follower, Memory, View
@@ -15,6 +16,8 @@ from forelore.store.database import Database
 from forelore.store.links import Link
 from forelore.store.memories import Stored
 from forelore.text import shorten
+
+_Served = TypeVar("_Served", bound=Memory)
 
 _QUOTED = 160
 _RESPELLED = 0.9
@@ -65,8 +68,25 @@ def mark(db: Database, view: View, found: Sequence[Memory]) -> None:
     """Give each the newer memories, of those in view, that may outdate it."""
     newer = followers(db, view, {memory["id"]: memory["valid_from"] for memory in found})
     for memory in found:
-        if memory["id"] in newer and memory["valid_to"] is None:
+        if memory["id"] in newer:
             memory["followed_by"] = newer[memory["id"]]
+
+
+def newer_first(found: list[_Served]) -> list[_Served]:
+    """The last step, so that no limit cuts a match for the sake of what follows it."""
+    waiting, ordered = dict(enumerate(found)), list[_Served]()
+    places = {memory["id"]: at for at, memory in waiting.items()}
+
+    def place(memory: _Served) -> None:
+        own: Memory = memory
+        for newer in own.get("followed_by", ()):
+            if (at := places.get(newer["id"], -1)) in waiting:
+                place(waiting.pop(at))
+        ordered.append(memory)
+
+    while waiting:
+        place(waiting.pop(next(iter(waiting))))
+    return ordered
 
 
 def followers(db: Database, view: View, since: dict[str, float]) -> dict[str, list[Follower]]:
@@ -82,13 +102,13 @@ def followers(db: Database, view: View, since: dict[str, float]) -> dict[str, li
                     other == link.a if _is_directed(link) else newer["valid_from"] > since[own]
                 )
                 if is_newer:
-                    found.setdefault(own, {}).setdefault(other, follower(newer))
+                    found.setdefault(own, {}).setdefault(other, _follower(newer))
     return {own: list(some.values()) for own, some in found.items()}
 
 
-def follower(memory: Memory) -> Follower:
-    """Nobody asked for its text, so a secret's is withheld."""
-    text = "" if memory["sensitivity"] == "secret" else shorten(memory["content"], _QUOTED)
+def _follower(memory: Memory) -> Follower:
+    """Nobody asked for its text, so that of a sensitive or secret one is withheld."""
+    text = shorten(memory["content"], _QUOTED) if memory["sensitivity"] == "normal" else ""
     return {"id": memory["id"], "content": text}
 
 

@@ -13,6 +13,7 @@ from forelore.access.scope import everything, fetch, read_view, require_in
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.limits import MAX_TITLE, Between, Id, Name, RepoName, Text
+from forelore.memory import disputes
 from forelore.memory.drafts import TEXTS
 from forelore.operation import operation
 from forelore.records import Memory, MemoryType, ReviewState, View, When
@@ -85,6 +86,9 @@ def inspect(
     view = everything(ctx, Times.given(valid_at, known_at, as_of))
     with ctx.db.snapshot():
         memory = _as_known(ctx, memory_id, Place(workspace, repo), view.known_at)
+        if memory["valid_to"] is None:
+            own = read_view(ctx, Place(memory["workspace"]), Times(known_at=view.known_at))
+            disputes.mark(ctx.db, own, [memory])
         return {
             "memory": memory,
             "chain": chain(ctx, view, [memory["id"]]),
@@ -124,6 +128,7 @@ def list_memories(
     with ctx.db.snapshot():
         total = memories.count(ctx.db, view, wanted)
         found = memories.page(ctx.db, view, wanted, _after(cursor), limit + 1)
+        disputes.mark(ctx.db, view, [one.memory for one in found if one.row["valid_to"] is None])
     page = found[:limit]
     return {
         "workspace": workspace,

@@ -312,7 +312,7 @@ def _flag(
 
 
 def _named(stored: Stored, reason: str) -> Conflict:
-    """Nobody asked for its text, so a secret's is withheld."""
-    if stored.memory["sensitivity"] == "secret":
+    """Nobody asked for its text, so that of a sensitive or secret one is withheld."""
+    if stored.memory["sensitivity"] != "normal":
         return {"id": stored.id, "content": "", "reason": SAME_SUBJECT.reason}
     return quoted(stored, reason)

@@ -110,6 +110,11 @@ def outdating(memory: Memory, numbers: Mapping[str, int] = MappingProxyType({}))
     return f"may be outdated by {newer[0]['id']}{quoted}"
 
 
+def doubts(memory: Memory) -> list[str]:
+    """Every reason to think that it no longer holds."""
+    return [*caveats(memory), *filter(None, [outdating(memory)])]
+
+
 class Room(Generic[Item, Form]):
     """A budget, and the items that have been let into it, each in the form that fitted."""
 

@@ -20,6 +20,7 @@ from forelore.git.projects import MOST_MEMBERS
 from forelore.knowledge.passages import is_passage_id
 from forelore.limits import Distinct, Label, Name
 from forelore.memory.anchors import check_anchors
+from forelore.memory.disputes import newer_first
 from forelore.memory.notes import source_path, without_ignored
 from forelore.memory.shared.listing import may_have_notes
 from forelore.recall import packer, selection
@@ -212,7 +213,7 @@ def look_up(
     _check(ctx, query.place, found, given, own)
     if query.knowledge and (given or found["learned"]):
         _add_knowledge(ctx, query, found, {name: given[name] for name in names})
-    found["memories"] = selection.newer_first(found["memories"])
+    found["memories"] = newer_first(found["memories"])
     return query, found
 
 

@@ -12,6 +12,7 @@ from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.knowledge.passages import is_passage_id
 from forelore.limits import Between, Content, FilePath, Filter, Name, RepoName
+from forelore.memory import disputes
 from forelore.memory.inspection import Version, chain
 from forelore.operation import operation
 from forelore.recall.delivery import look_up
@@ -54,9 +55,11 @@ class Beliefs(Request[Why]):
         then = view._replace(valid_at=world_time(view))
         holding = memories.texts_among(ctx.db, then, versions)
         begun = memories.texts_among(ctx.db, then._replace(history=True), versions)
+        answer = [version for one, version in versions.items() if one in holding]
+        disputes.mark(ctx.db, then, answer)
         return {
             "query": self.query,
-            "answer": [version for one, version in versions.items() if one in holding],
+            "answer": disputes.newer_first(answer),
             "supersedes": [
                 version for one, version in versions.items() if one in begun and one not in holding
             ],

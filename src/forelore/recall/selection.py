@@ -205,22 +205,6 @@ def _with_disputes(ctx: Context, view: View, found: list[RecalledMemory]) -> lis
     return list(ordered.values())
 
 
-def newer_first(found: list[RecalledMemory]) -> list[RecalledMemory]:
-    """The last step, so that no limit cuts a match for the sake of what follows it."""
-    waiting, ordered = dict(enumerate(found)), list[RecalledMemory]()
-    places = {memory["id"]: at for at, memory in waiting.items()}
-
-    def place(memory: RecalledMemory) -> None:
-        for newer in memory.get("followed_by", ()):
-            if (at := places.get(newer["id"], -1)) in waiting:
-                place(waiting.pop(at))
-        ordered.append(memory)
-
-    while waiting:
-        place(waiting.pop(next(iter(waiting))))
-    return ordered
-
-
 def within_limits(found: list[RecalledMemory], query: Query) -> list[RecalledMemory]:
     """What came along with the matches keeps to the caller's limits too."""
     kept, skipped, limits = [], set(query.exclude_ids or ()), query.mtype_limits or {}

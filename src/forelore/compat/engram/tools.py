@@ -23,6 +23,7 @@ from forelore.limits import MAX_PATH, FilePath, Text, storable
 from forelore.memory.drafts import Draft
 from forelore.memory.inspection import list_memories
 from forelore.memory.intake import Write, check_all
+from forelore.recall.budget import outdating
 from forelore.records import Effect, Memory
 from forelore.text import ID_LETTERS, counted
 from forelore.tools import Desk, Profile, Reply, Tool
@@ -189,6 +190,10 @@ def _is_on(anchored: str, path: str) -> bool:
     return anchored == path or (pattern is not None and pattern.covers(path))
 
 
+def _marked(note: Memory) -> str:
+    return note["content"] + (f" [{said}]" if (said := outdating(note)) else "")
+
+
 def _note(memory: Memory, at: int = 0) -> Result:
     anchor = memory["anchors"][at]
     return {
@@ -198,7 +203,7 @@ def _note(memory: Memory, at: int = 0) -> Result:
         "content": memory["content"],
         "created_at": time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(max(0, memory["valid_from"]))),
         "memory_id": memory["id"],
-    }
+    } | _unless_empty(followed_by=memory.get("followed_by", []))
 
 
 def _number(memory_id: str) -> int:
@@ -235,7 +240,7 @@ def _formatted(partner: Partner) -> Result:
         "risk_score": partner["probability"],
         "description": counts if together else partner["reason"],
     } | _unless_empty(
-        memories=[note["content"] for note in partner["notes"]],
+        memories=list(map(_marked, partner["notes"])),
         test_intents=partner["tests"][:_SHOWN],
     )
 
