@@ -171,3 +171,10 @@ def test_moving_into_a_repository_narrows_and_an_undone_merge_ties_nothing(store
     assert ids(moved["memories"]) == [one]
     assert ids(store.list_memories(repo="web", workspace="default")["memories"]) == [other]
     assert one in ids(store.list_memories(repo="api", workspace="default")["memories"])
+
+
+def test_weaker_answers_do_not_crowd_out_the_other_side(service):
+    older, newer = written(service, PRIYA, TOMAS)
+    written(service, *(f"Priya owns the payments {one}." for one in "ab"), resolve_conflicts=False)
+    answer = service.grounded_recall("Priya owns the payments module?", max_citations=2)
+    assert ids(answer["citations"]) == [newer, older]

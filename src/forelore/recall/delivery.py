@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, NamedTuple, NotRequired
 
 from forelore.access import repositories
@@ -293,10 +294,14 @@ def evidence(query: Query, found: list[RecalledMemory]) -> list[RecalledMemory]:
         ids |= {memory["id"] for memory in some if memory["relative_score"] >= bar}
     if linked := [memory for memory in answers if memory["arm"] == "graph"]:
         ids |= {stored(memory["id"] for memory in found)[0], linked[0]["id"]}
-    cited = [m for m in found if m["id"] in ids]
-    newer = {one["id"] for memory in cited for one in memory.get("followed_by", ())} - ids
-    sides = [m for m in found if m["id"] in newer or ids.intersection(m["conflict_with"])]
-    kept = list(dict.fromkeys(memory["id"] for memory in cited + sides))[: query.max_citations]
+    present = {memory["id"] for memory in found}
+    # Each with its other sides, which the limit must not cut for the sake of a weaker answer.
+    sides = (
+        (m["id"], *(one["id"] for one in m.get("followed_by", ())), *m["conflict_with"])
+        for m in found
+        if m["id"] in ids
+    )
+    kept = [one for one in dict.fromkeys(chain(*sides)) if one in present][: query.max_citations]
     return [memory for memory in found if memory["id"] in kept]
 
 
