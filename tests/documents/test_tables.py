@@ -39,7 +39,7 @@ def texts(text, kind):
             "Plan,Price\nTeam,1,5\nSolo,4",
             "More values than columns (Plan, Price): | Team | 1 | 5 |\nPlan: Solo; Price: 4",
         ),
-        ("# From: a, b\nid,v,w\n1,2,3", "# From: a b\nid: 1; v: 2; w: 3"),
+        ("# From: a, b\nid,v,w\n1,2,3", "# From: a, b\nid: 1; v: 2; w: 3"),
         ('Name\tSize\n"5 disk\t3\n"7 disk\t4', 'Name: "5 disk; Size: 3\nName: "7 disk; Size: 4'),
         ('Name,Note\nAl,"said \\"hi\\", ok"', 'Name: Al; Note: said "hi", ok'),
         ("```csv\nPlan,Price\nTeam,12\n```", "Plan: Team; Price: 12"),

@@ -22,6 +22,9 @@ _FRAGMENT = re.compile(
 _ASSIGNED = re.compile(r"[\w ]{1,40}[=:]\s*[\[{]$")
 _BLOCK_COMMENT = re.compile(r"[ \t]*/\*(?:[^*]|\*(?!/)){0,5000}+\*/[ \t]*$", re.MULTILINE)
 _FENCE = re.compile(r"(?:`{3,}|~{3,})\s*[\w-]*")
+_ON_ONE_LINE = re.compile(r"(`++)(?:json)? *+([\[{].*[\]}]) *+\1")
+_RULE = re.compile(r"-{3,}|={3,}|\*{3,}")
+_OTHER_FORMAT = re.compile(r"- +content: |content(?:[,;\t]\w+)+$")
 
 
 class _Entry(NamedTuple):
@@ -31,7 +34,8 @@ class _Entry(NamedTuple):
 
 
 def parse(text: str) -> list[Any]:
-    entries = list(_entries(text))
+    fenced = _ON_ONE_LINE.fullmatch(text.strip())
+    entries = list(_entries(fenced[2] if fenced else text))
     kinds = {entry.kind for entry in entries}
     fences = [entry.line for entry in entries if entry.kind == "fence"]
     if len(fences) % 2:
@@ -63,7 +67,7 @@ def _entries(text: str) -> Iterator[_Entry]:
             had_json = True
         elif block := _BLOCK_COMMENT.match(text, at):
             yield _Entry(number, "comment", text[at : (end := block.end())].strip())
-        elif line:
+        elif line and not _RULE.fullmatch(line):
             yield (entry := _line(line, number, had_json))
             had_json |= entry.kind == "fact"
         number += text.count("\n", at, end + 1)
@@ -78,9 +82,12 @@ def _line(line: str, number: int, had_json: bool) -> _Entry:
     if (
         _FRAGMENT.match(line)
         or _ASSIGNED.match(line)
+        or ('":' in line and line.rstrip(",]").endswith("}") and line.count("}") > line.count("{"))
         or (had_json and re.fullmatch('"[^"]*', line))
     ):
         raise _refusal(f"Line {number} is a piece of JSON, whose start or end is missing")
+    if _OTHER_FORMAT.match(line):
+        raise _refusal(f"Line {number} is YAML or CSV. Give JSON, or one fact a line")
     if re.fullmatch(f"{_STRING},?", line):
         try:
             return _Entry(number, "fact", json.loads(line.rstrip(","), strict=False))

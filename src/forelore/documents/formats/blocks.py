@@ -26,13 +26,15 @@ class Table(NamedTuple):
 
 
 Block = str | Heading | Table
+Script = Literal["", "raised", "lowered"]
 
 
 class Span(NamedTuple):
     """A stretch of a paragraph."""
 
     text: str
-    script: Literal["", "raised", "lowered"] = ""
+    script: Script = ""
+    is_struck: bool = False
 
 
 class Box(NamedTuple):
@@ -92,18 +94,34 @@ def outlined(blocks: Iterable[Block]) -> Parsed:
     return outline.parsed()
 
 
+def script(is_raised: object, is_lowered: object) -> Script:
+    return "raised" if is_raised else "lowered" if is_lowered else ""
+
+
 def joined(spans: Iterable[Span]) -> str:
+    runs = groupby((span for span in spans if span.text), lambda span: span.is_struck)
+    marked: list[Span] = []
+    for is_struck, run in runs:
+        own = list(run)
+        if is_struck and (core := (text := _scripted(own)).strip()):
+            is_shifted = len({span.script for span in own}) == 1
+            own = [Span(text.replace(core, f"~~{core}~~", 1), own[0].script if is_shifted else "")]
+        marked += own
+    return _scripted(marked)
+
+
+def _scripted(spans: Iterable[Span]) -> str:
     runs = groupby((span for span in spans if span.text), lambda span: span.script)
-    merged = [Span("".join(span.text for span in run), script) for script, run in runs]
+    merged = [Span("".join(span.text for span in run), shift) for shift, run in runs]
     # With nothing on the line beside it, it is only small print.
     if sum(bool(span.text.strip()) for span in merged) < 2:
         return "".join(span.text for span in merged)
     parts = [""]
-    for at, (text, script) in enumerate(merged, 1):
+    for at, (text, shift, _) in enumerate(merged, 1):
         after = merged[at].text if at < len(merged) else ""
-        if script == "raised":
+        if shift == "raised":
             text = scripts.raised(text, parts[-1], after)
-        parts.append(scripts.lowered(text, after) if script == "lowered" else text)
+        parts.append(scripts.lowered(text, after) if shift == "lowered" else text)
     return "".join(parts)
 
 

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from forelore.documents.formats import headers, tables
@@ -14,6 +14,7 @@ from forelore.errors import ValidationError
 
 _SEPARATORS = "\t,;|"
 _HINT = re.compile(r'\s*"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
+_REMARK = re.compile(r"#+ ")
 # A mark as it stands in a sentence or a number.
 _IN_TEXT = {",": r"(?<=\S), |(?<=\d),(?=\d)", ";": r"(?<=\S); "}
 
@@ -23,11 +24,24 @@ csv.field_size_limit(max(csv.field_size_limit(), 2**30))
 
 def read(text: str) -> Parsed:
     hint = _HINT.match(text)
-    text = text[hint.end() :] if hint else text
-    separator = hint[1] if hint else _separator(text[:1_000_000])
+    text, given = (text[hint.end() :], hint[1]) if hint else (text, "")
+    remarks = list(takewhile(_REMARK.match, io.StringIO(text)))
+    rest = text[sum(map(len, remarks)) :]
+    grid = _grid(rest, given)
+    if remarks and not tables.has_names(grid):
+        # The last of them may be the header.
+        headed = _grid(remarks[-1] + rest, given)
+        remarks, grid = (remarks[:-1], headed) if tables.has_names(headed) else (remarks, grid)
+    return Parsed(
+        [Section([*map(str.strip, remarks), *tables.row_lines(grid, is_ragged=True)], joint="\n")]
+    )
+
+
+def _grid(text: str, given: str) -> tables.Grid:
+    separator = given or _separator(text[:1_000_000])
     rows = _rows(text, separator) if separator else _column(text)
     tables.check_size(sum(map(len, rows)))
-    return Parsed([Section(tables.row_lines(tables.grid_of(rows), is_ragged=True), joint="\n")])
+    return tables.grid_of(rows)
 
 
 def _separator(text: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -54,8 +54,14 @@ _SELF_ENDING = _names(
     " param track embed"
 )
 _REOPENED = _names("b big code em font i nobr s small strike strong tt u")
-_HIDDEN = re.compile(r"(?<![\w-])display\s*:\s*none", re.IGNORECASE)
-_SHIFTED = re.compile(r"vertical-align\s*:\s*(super|sub)\b", re.IGNORECASE)
+_LOOKS = re.compile(
+    r"(?<![\w-])(?:(?P<hidden>display\s*:\s*none|visibility\s*:\s*hidden)"
+    r"|(?P<block>display\s*:\s*(?:block|flex|grid|list-item))|(?P<shown>display|visibility)\s*:"
+    r"|(?P<super>vertical-align\s*:\s*super)|(?P<sub>vertical-align\s*:\s*sub)\b"
+    r"|(?P<struck>line-through))",
+    re.IGNORECASE,
+)
+_MOST_RULES = 300
 _SPACE = re.compile(r"[ \t\n\r\f\xa0]+")
 
 
@@ -130,7 +136,7 @@ class _Reader:
 
     def __init__(self, page: LexborHTMLParser) -> None:
         self._root = page.body
-        self._shifted = _shifted_by_style(page)
+        self._looks = _looks_by_sheet(page)
         self._frames: list[_Frame] = []
         self._scripts: list[Span] = [Span("")]
         self._open: Counter[str] = Counter()
@@ -145,10 +151,29 @@ class _Reader:
                 walks.pop()
             elif child.is_text_node:
                 self._write(_SPACE.sub(" ", child.text_content or "").replace("\xad", ""))
-            elif child.is_element_node and not _is_unseen(child):
+            elif child.is_element_node and not _is_unseen(child, self._looks_of(child)):
                 walks.append(self._element(child))
         top.end_line()
         return top.blocks
+
+    def _looks_of(self, node: LexborNode) -> set[str]:
+        own, by_sheet = _looks(node.attrs.get("style") or ""), self._looks.get(node.mem_id, set())
+        return own | (by_sheet - {"hidden"} if own & {"block", "shown"} else by_sheet)
+
+    def _verbatim(self, root: LexborNode) -> str:
+        parts, waiting = [""], list[LexborNode | str]([root])
+        while waiting:
+            if isinstance(one := waiting.pop(), str):
+                parts.append(one)
+            elif one.is_text_node:
+                parts.append(one.text_content or "")
+            elif one.is_element_node and not _is_unseen(one, self._looks_of(one)):
+                # Highlighters put each line in an element of its own.
+                is_line = one.tag in ("div", "p", "li") and not parts[-1].endswith("\n")
+                mark = "~~" * (one.tag in _STRUCK)
+                start = "\n" if is_line or one.tag == "br" else "^" if one.tag == "sup" else mark
+                waiting += filter(None, [mark, *reversed(list(_children(one))), start])
+        return "".join(parts)
 
     def _write(self, text: str) -> None:
         self._frames[-1].spans.append(self._scripts[-1]._replace(text=text))
@@ -156,11 +181,13 @@ class _Reader:
     def _element(self, node: LexborNode) -> Iterator[LexborNode]:
         """Yields each child at the moment when it is to be read."""
         tag, frame = node.tag or "", self._frames[-1]
-        if (shown := _replacement(node)) is not None:
+        if self._open["td"] and (label := _icon(node)):
+            self._write(f" {label} ")
+        elif (shown := _replacement(node)) is not None:
             self._write(shown)
         elif tag in _VERBATIM:
             frame.end_line()
-            frame.blocks += filter(None, [blocks.fenced(_verbatim(node))])
+            frame.blocks += filter(None, [blocks.fenced(self._verbatim(node))])
         elif tag in _BLOCKS:
             frame.end_line()
             yield from _children(node)
@@ -180,9 +207,10 @@ class _Reader:
 
     def _inline(self, node: LexborNode) -> Iterator[LexborNode]:
         tag = node.tag or ""
-        style = _SHIFTED.search(node.attrs.get("style") or "")
-        shift = style[1].lower() if style else self._shifted.get(node.mem_id, tag)
-        marks = ("~~", "~~") if tag in _STRUCK else _AROUND.get(tag, "  " if tag in _APART else "")
+        looks = self._looks_of(node)
+        shift = next((one for one in ("super", "sub") if one in looks), tag)
+        marks: Sequence[str] = _AROUND.get(tag, "  " if tag in _APART or "block" in looks else "")
+        marks = ("~~", "~~") if tag in _STRUCK or "struck" in looks else marks
         is_shifted = shift in ("sup", "super", "sub")
         if is_shifted:
             script = Span("", "lowered" if shift == "sub" else "raised")
@@ -237,15 +265,26 @@ def _is_in_table(frame: _Frame) -> bool:
     return frame.node.tag in ("table", "tr", *_GROUPS)
 
 
-def _is_unseen(node: LexborNode) -> bool:
+def _is_unseen(node: LexborNode, looks: set[str]) -> bool:
     attributes = node.attributes
     is_hidden = "hidden" in attributes and attributes["hidden"] != "until-found"
     # KaTeX writes each formula twice.
     is_twin = attributes.get("class") == "katex-html"
-    is_styled_away = bool(_HIDDEN.search(attributes.get("style") or ""))
+    is_styled_away = "hidden" in looks
     # A tab is a click away.
     is_tab = attributes.get("role") == "tabpanel"
     return node.tag in _UNSEEN or is_twin or ((is_hidden or is_styled_away) and not is_tab)
+
+
+def _icon(node: LexborNode) -> str | None:
+    """A tick in a table of features says what it means to a screen reader. Elsewhere, icons are
+    a page's controls."""
+    if node.tag == "svg" and not node.css_first("text"):
+        title = node.css_first("title")
+        return node.attrs.get("aria-label") or (title.text() if title else None)
+    is_icon = node.tag in ("i", "span") and node.first_child is None
+    label = node.attrs.get("aria-label") or node.attrs.get("title") or ""
+    return label if is_icon and len(label) < 40 else None
 
 
 def _replacement(node: LexborNode) -> str | None:
@@ -270,27 +309,34 @@ def _replacement(node: LexborNode) -> str | None:
     return None
 
 
-def _verbatim(node: LexborNode) -> str:
-    parts = [""]
-    for one in node.traverse(include_text=True):
-        # Highlighters put each line in an element of its own.
-        if one.tag == "br" or (one.tag in ("div", "p", "li") and not parts[-1].endswith("\n")):
-            parts.append("\n")
-        elif one.tag == "sup":
-            parts.append("^")
-        elif one.is_text_node and one.parent and one.parent.tag not in ("script", "style"):
-            parts.append(one.text_content or "")
-    return "".join(parts)
+def _looks(style: str) -> set[str]:
+    return {found.lastgroup or "" for found in _LOOKS.finditer(style)}
 
 
-def _shifted_by_style(page: LexborHTMLParser) -> dict[int, str]:
-    """Word processors save a superscript as a class."""
-    found: dict[int, str] = {}
-    rules = (rule.split("{") for style in page.css("style") for rule in style.text().split("}"))
-    shifts = [(r[-2], s[1].lower()) for r in rules if len(r) > 1 and (s := _SHIFTED.search(r[-1]))]
-    for selector, shift in shifts[:100]:
+def _looks_by_sheet(page: LexborHTMLParser) -> dict[int, set[str]]:
+    """Word processors save a look as a class. What a script or another rule may show is kept."""
+    sheet = "".join(one.text() for one in page.css("style") if one.attrs.get("media") != "print")
+    parts = re.split("([{}])", re.sub(r"(?s)/\*.*?(?:\*/|\Z)|<!--|-->", "", sheet))
+    rules, showing, depth = [], set[str](), 0
+    for at in range(1, len(parts), 2):
+        depth = max(depth + (1 if parts[at] == "{" else -1), 0)
+        looks = _looks(parts[at + 1]) if parts[at] == "{" else set()
+        selector = parts[at - 1].rpartition(";")[2].strip()
+        if looks & {"block", "shown"}:
+            showing.update(re.findall(r"[.#][\w-]+", selector))
+        if depth == 1 and looks - {"shown"}:
+            rules.append((selector, looks - {"shown"}))
+    found: dict[int, set[str]] = {}
+    is_still = page.css_first("script") is None
+    # A framework's sheet has thousands, of which few change what a text says.
+    rules.sort(key=lambda rule: rule[1].isdisjoint(("super", "sub", "struck")))
+    for selector, looks in rules[:_MOST_RULES]:
+        names = re.findall(r"[.#][\w-]+", selector)
+        if not (is_still and names and showing.isdisjoint(names)):
+            looks.discard("hidden")
         with suppress(SelectolaxError):
-            found |= {node.mem_id: shift for node in page.css(selector.strip())}
+            for node in page.css(selector) if looks and "::" not in selector else ():
+                found.setdefault(node.mem_id, set()).update(looks)
     return found
 
 

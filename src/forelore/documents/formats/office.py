@@ -1,18 +1,20 @@
 """Documents, slides and spreadsheets, from the converter's model of them."""
 
 import re
+import struct
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import groupby
+from itertools import groupby, islice, product
 from typing import Any
 from xml.etree import ElementTree
 
 import anydoc
 
-from forelore.documents.formats import blocks, legacy, packages, tables
+from forelore.documents.formats import blocks, packages, tables
 from forelore.documents.formats.blocks import Block, Box, Heading, Span
-from forelore.documents.formats.packages import CLOSE, OPEN, Package, Prepared
+from forelore.documents.formats.legacy import doc, ppt, rtf, xls
+from forelore.documents.formats.packages import CLOSE, OPEN, UNTITLED, LooseCell, Package, Prepared
 from forelore.documents.passages import Parsed, Section
 from forelore.errors import ValidationError
 
@@ -26,11 +28,11 @@ def read(data: bytes, suffix: str) -> Parsed:
     with _explained(suffix):
         package = Package(data) if data.startswith(b"PK") else None
         kind = anydoc.format_from_bytes(data) or anydoc.format_from_extension(suffix)
-        if kind == "doc" and data.startswith(_COMPOUND_FILE):
-            return blocks.outlined(_old_word(data))
         prepared = _prepared(data, package, kind)
         document = anydoc.to_document(prepared.data, kind)
-    writer = _Writer(document, prepared.has_scripts)
+    writer = _Writer(document, prepared)
+    if kind == "doc" and data.startswith(_COMPOUND_FILE):
+        return blocks.outlined(_with_stories(writer.whole(), prepared))
     if kind in ("xlsx", "ods"):
         return Parsed(list(_sheets(document, writer, prepared)))
     parsed = blocks.outlined(writer.whole())
@@ -44,32 +46,35 @@ def _prepared(data: bytes, package: Package | None, kind: str | None) -> Prepare
     preparers = {"docx": packages.word, "pptx": packages.slides, "xlsx": packages.workbook}
     if package and kind in preparers:
         return preparers[kind](package)
-    if kind == "xlsx" and data.startswith(_COMPOUND_FILE):
-        with suppress(OSError):  # The converter says what is wrong with it.
-            return legacy.xls(data)
     if data.lstrip().startswith(rb"{\rtf"):
-        return legacy.rtf(data)
+        return rtf.prepared(data)
+    binary = {"doc": doc.prepared, "ppt": ppt.prepared, "xlsx": xls.prepared}
+    if kind in binary and data.startswith(_COMPOUND_FILE):
+        try:
+            return binary[kind](data)
+        except (OSError, struct.error, IndexError) as error:
+            anydoc.to_document(data)  # It may know better what is wrong.
+            raise ValidationError(
+                "Its formatting is damaged, so deleted or raised text could be misread. "
+                "Save it again, or in a newer format."
+            ) from error
     return Prepared(data, {}, has_scripts=False)
 
 
-def _old_word(data: bytes) -> list[Block]:
-    def converted(data: bytes, has_scripts: bool = False) -> list[Block]:
-        return _Writer(anydoc.to_document(data, "doc"), has_scripts).whole()
+def _with_stories(found: list[Block], prepared: Prepared) -> list[Block]:
+    def letters(some: list[Block]) -> str:
+        return "".join(re.findall(r"\w", re.sub(r"\[\^\d+\]", "", blocks.flat(some))))
 
-    found = plain = converted(data)
-    with suppress(anydoc.ConvertError):
-        if b"\x48\x2a" in data and converted(changed := legacy.doc_with_scripts(data)) == plain:
-            found = converted(changed, has_scripts=True)
-    known = "".join(re.findall(r"\w", re.sub(r"\[\^\d+\]", "", blocks.flat(plain))))
-    others: dict[str, Block] = {}
+    known, others = letters(found), dict[str, Block]()
     with suppress(anydoc.ConvertError, OSError):
-        whole = converted(legacy.doc_with_stories(data))
+        whole = _Writer(
+            anydoc.to_document(doc.with_stories(prepared.data), "doc"), prepared
+        ).whole()
         # No block of the body is split by what follows it, and each of its notes was a block.
-        body = sum(not (isinstance(one, str) and one.startswith("[^")) for one in plain)
+        body = sum(not (isinstance(one, str) and one.startswith("[^")) for one in found)
         for block in whole[max(body - 1, 0) :]:
-            letters = "".join(re.findall(r"\w", re.sub(r"\[\^\d+\]", "", blocks.flat([block]))))
-            if letters not in known and not letters.isdigit():
-                others[letters] = block.text if isinstance(block, Heading) else block
+            if (own := letters([block])) not in known and not own.isdigit():
+                others[own] = block.text if isinstance(block, Heading) else block
     return [*found, Heading(2, "Outside the main text"), *others.values()] if others else found
 
 
@@ -95,8 +100,8 @@ def _sheets(document: Any, writer: "_Writer", prepared: Prepared) -> Iterator[Se
 class _Writer:
     """A note or comment follows the paragraph, list or table that refers to it."""
 
-    def __init__(self, document: Any, has_scripts: bool) -> None:
-        self._document, self._has_scripts = document, has_scripts
+    def __init__(self, document: Any, prepared: Prepared) -> None:
+        self._document, self._prepared = document, prepared
         self._notes = {note.id: note for note in document.notes}
         self._numbers: dict[str, int] = {}
         self._remarks: list[Block] = []
@@ -104,8 +109,15 @@ class _Writer:
 
     def whole(self) -> list[Block]:
         found: list[Block] = []
-        for block in self._document.blocks:
-            found += [*self.blocks([block]), *self.remarks()]
+        given, at = self._document.blocks, 0
+        loose = _found_tables(given, self._prepared.tables)
+        while at < len(given):
+            own, at = (
+                self._tabled(given, at, loose[at])
+                if at in loose
+                else (self.blocks([given[at]]), at + 1)
+            )
+            found += [*own, *self.remarks()]
         for note in list(self._notes):
             self._note(note)
         found += self.remarks()
@@ -125,14 +137,33 @@ class _Writer:
     def grid(self, table: Any) -> tables.Grid:
         boxes = self._boxes(table)
         own = {box[1:]: box for row in boxes for box in row}
-        cells = {at: tables.Cell(blocks.flat(box.blocks), *at) for at, box in own.items()}
+        texts, exchanged = (
+            ((at, blocks.flat(x.blocks)) for at, x in own.items()),
+            self._prepared.stand_ins,
+        )
+        cells = {
+            at: tables.Cell(" ".join(exchanged.get(text, text).split()), *at) for at, text in texts
+        }
         return [[cells[box[1:]] for box in row] for row in boxes]
+
+    def _tabled(
+        self, given: list[Any], at: int, cells: Sequence[LooseCell]
+    ) -> tuple[list[Block], int]:
+        """The table whose paragraphs start here, and where they end."""
+        height, width = max(c.rows.stop for c in cells), max(c.columns.stop for c in cells)
+        tables.check_size(height * width)
+        boxes: list[list[Box | None]] = [[None] * width for _ in range(height)]
+        for lines, rows, columns in cells:
+            box = Box(self.blocks(given[at : (at := at + len(lines))]), rows.start, columns.start)
+            for down, across in product(rows, columns):
+                boxes[down][across] = box if lines else boxes[down][across]
+        return blocks.table(boxes, 0), at
 
     def _block(self, block: Any, depth: int) -> list[Block]:
         match block.kind:
             case "heading":
                 name = self.line(block.content)
-                return [Heading(block.level, name)] if name else []
+                return [Heading(block.level, name.replace(UNTITLED, ""))] if name else []
             case "paragraph":
                 return [self.line(block.content)]
             case "list":
@@ -197,11 +228,10 @@ class _Writer:
                     yield Span("\n")
 
     def _styled(self, text: str, is_struck: bool, is_bold: bool, is_italic: bool) -> Span:
-        if is_struck and text.strip():
-            text = text.replace(text.strip(), f"~~{text.strip()}~~", 1)
-        if self._has_scripts and (is_bold or is_italic):
-            return Span(text, "raised" if is_bold else "lowered")
-        return Span(text)
+        if is_bold and is_italic and self._prepared.hides:
+            return Span("")
+        shift = blocks.script(is_bold, is_italic) if self._prepared.has_scripts else ""
+        return Span(text, shift, is_struck)
 
     def _lifted(self, text: str) -> str:
         if OPEN not in text:
@@ -215,7 +245,7 @@ class _Writer:
             before = self.remarks()
             text, labels = blocks.flat(self.blocks(note.blocks)), self.remarks()
             self._remarks = before
-            # What `legacy` has made a note of starts with what it is.
+            # What was made a note starts with what it is.
             if labels and str(labels[0]).startswith("Page "):
                 self._margins |= {text: None} if re.search(r"[^\W\d]", text) else {}
             elif labels and labels[0] == "Comment:":
@@ -224,6 +254,26 @@ class _Writer:
                 self._numbers[note_id] = len(self._numbers) + 1
                 self._remarks += [f"[^{self._numbers[note_id]}]: {text}", *labels]
         return f"[^{self._numbers[note_id]}]" if note_id in self._numbers else ""
+
+
+def _found_tables(
+    given: list[Any], loose: Sequence[Sequence[LooseCell]]
+) -> dict[int, Sequence[LooseCell]]:
+    """By the block that each starts at. Two with the same texts are taken in their order."""
+    texts = [
+        "".join("".join(x.text or "" for x in one.content or ()).split()) for one in given if loose
+    ]
+    starts: dict[str, list[int]] = {}
+    for at, text in enumerate(texts):
+        starts.setdefault(text, []).append(at)
+    found: dict[int, Sequence[LooseCell]] = {}
+    for cells in loose:
+        lines = ["".join(line.split()) for cell in cells for line in cell.lines]
+        free = (at for at in starts.get("".join(lines[:1]), ()) if lines and at not in found)
+        found |= dict.fromkeys(
+            islice((n for n in free if texts[n : n + len(lines)] == lines), 1), cells
+        )
+    return found
 
 
 def _bare(address: str) -> str:

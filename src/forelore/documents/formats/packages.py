@@ -10,13 +10,16 @@ import io
 import posixpath
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
+from types import MappingProxyType
 from typing import NamedTuple
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape
 
-from forelore.documents.formats import blocks
+from forelore.documents.formats import blocks, runs
 from forelore.documents.formats.blocks import Span
+from forelore.documents.formats.runs import VALUE
 from forelore.errors import ValidationError
 
 MAX_UNPACKED = 200 * 2**20
@@ -24,16 +27,14 @@ MAX_ENTRIES = 10_000
 
 OPEN, CLOSE = "\U000f0001", "\U000f0002"
 """Around a remark in the text, which belongs after its paragraph."""
+UNTITLED = "\U000f0003"
+"""The title of a slide without one, whose text would pass for that of the slide before."""
 MARGINS, COMMENTS = "Page header and footer", "Comments"
 
-_VALUE = r"""\s*=\s*["']([^"']*)["']"""
-# The Symbol font has Greek letters and signs in the places of ASCII and Latin-1.
-_SYMBOL = dict(zip(b"abgdezhqiklmnxoprstufcyw", "αβγδεζηθικλμνξοπρστυφχψω", strict=True))
-_SYMBOL |= dict(zip(b"GDQLXPSFYW-<=>+", "ΓΔΘΛΞΠΣΦΨΩ−<=>+", strict=True))
-_SYMBOL |= dict(
-    zip(b"\xa3\xa5\xac\xae\xb0\xb1\xb3\xb4\xb8\xb9\xbb\xd6", "≤∞←→°±≥×÷≠≈√", strict=True)
-)
-_WINGDINGS = dict(zip(b"\xfc\xfb\xfe\xfd\xa8\x6f\xe0\xe8\xdf", "✓✗☑☒☐☐→→←", strict=True))
+_STYLED = re.compile(r"[<:](?:vertAlign|strike)\b")
+_NO_TEXT = ("instrText", "delText", "Fallback", "posOffset", "align", "binary-data", "rPh")
+_PLAIN = Span("")
+_Looks = Mapping[str, Span | None]
 
 
 class Prepared(NamedTuple):
@@ -45,6 +46,18 @@ class Prepared(NamedTuple):
     has_scripts: bool = True
     """Whether bold now means raised, and italic lowered."""
     warning: str = ""
+    hides: bool = False
+    """Whether both together mean hidden or deleted."""
+    stand_ins: Mapping[str, str] = MappingProxyType({})
+    """The texts of cells that the converter gives otherwise."""
+    tables: Sequence[Sequence["LooseCell"]] = ()
+    """Those whose cells it gives as paragraphs."""
+
+
+class LooseCell(NamedTuple):
+    lines: list[str]
+    rows: range
+    columns: range
 
 
 class Package:
@@ -62,14 +75,16 @@ class Package:
     def read(self, name: str) -> bytes:
         return self._zip.read(self.names[name])
 
-    def tree(self, name: str) -> ElementTree.Element:
-        data = self.read(name)
+    def tree(self, name: str, rewrite: Callable[[str], str] = str) -> ElementTree.Element:
+        data = _rewritten(self.read(name), rewrite)
         if b"<!ENTITY" in data:
             raise ValidationError("It declares XML entities, which can unfold without limit.")
         return ElementTree.fromstring(data)
 
-    def trees(self, pattern: str) -> Iterator[ElementTree.Element]:
-        return (self.tree(name) for name in self.names if re.fullmatch(pattern, name))
+    def trees(
+        self, pattern: str, rewrite: Callable[[str], str] = str
+    ) -> Iterator[ElementTree.Element]:
+        return (self.tree(name, rewrite) for name in self.names if re.fullmatch(pattern, name))
 
     def related(self, name: str) -> dict[str, str]:
         """The parts that a part refers to, by their ids."""
@@ -87,40 +102,41 @@ class Package:
     def rewritten(self, rewrite: Callable[[str], str]) -> bytes:
         with zipfile.ZipFile(result := io.BytesIO(), "w") as archive:
             for name in self.names:
-                data = self.read(name)
-                if data.startswith((b"\xff\xfe<\0", b"\xfe\xff\0<")):
-                    data = re.sub(r"^<\?xml[^>]*>", "", data.decode("utf-16")).encode()
-                if data[:100].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
-                    text = rewrite(data.decode(errors="surrogateescape"))
-                    data = text.encode(errors="surrogateescape")
-                archive.writestr(name, data)
+                archive.writestr(name, _rewritten(self.read(name), rewrite))
         return result.getvalue()
 
 
+def _rewritten(data: bytes, rewrite: Callable[[str], str]) -> bytes:
+    if data.startswith((b"\xff\xfe<\0", b"\xfe\xff\0<")):
+        data = re.sub(r"^<\?xml[^>]*>", "", data.decode("utf-16")).encode()
+    if not data[:100].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"<"):
+        return data
+    return rewrite(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+
+
 def word(package: Package) -> Prepared:
+    styles = runs.hidden_styles(package.trees(r"word/styles\d*\.xml"))
+
+    def parts(pattern: str) -> Iterator[ElementTree.Element]:
+        return package.trees(pattern, lambda xml: runs.as_shown(xml, styles))
+
     comments = {
         attribute(one, "id"): _comment(one, attribute(one, "author"))
-        for root in package.trees(r"word/comments\d*\.xml")
+        for root in parts(r"word/comments\d*\.xml")
         for one in root
     }
 
     def rewrite(xml: str) -> str:
-        xml = re.sub(r"<(/?\w+:)([bi])(?=[\s/>])", r"<\1\2Cs", xml)
-        xml = re.sub(rf"<(\w+):vertAlign\s+\w+:val{_VALUE}\s*(?:/>|></\1:vertAlign>)", _shift, xml)
-        xml = re.sub(r"<(\w+):noBreakHyphen\s*/>", r"<\1:t>-</\1:t>", xml)
-        xml = re.sub(r"<(\w+):sym\s[^<>]*/>", lambda one: _run_text(one, _symbol(one[0])), xml)
-        xml = re.sub(r"(?s)<(\w+):ruby>(.{0,5000}?)</\1:ruby>", _ruby, xml)
-        xml = re.sub(
-            r"(?s)<(\w+):fldChar\s[^<>]*[^/]><\1:ffData>.{0,9000}?</\1:ffData>", _field, xml
-        )
+        xml = re.sub(r"<(/?\w+:)([bi])(?=[\s/>])", r"<\1\2Cs", runs.as_shown(xml, styles))
+        xml = re.sub(rf"<(\w+):vertAlign\s+\w+:val{VALUE}\s*(?:/>|></\1:vertAlign>)", _shift, xml)
         return re.sub(
-            rf"<(\w+):commentReference\s+\w+:id{_VALUE}\s*/>",
-            lambda one: _run_text(one, f"{OPEN}{comments.pop(one[2], '')}{CLOSE}"),
+            rf"<(\w+):commentReference\s+\w+:id{VALUE}\s*/>",
+            lambda one: runs.text(one, f"{OPEN}{comments.pop(one[2], '')}{CLOSE}"),
             xml,
         )
 
     data = package.rewritten(rewrite)
-    margins = package.trees(r"word/(?:header|footer)\d*\.xml")
+    margins = parts(r"word/(?:header|footer)\d*\.xml")
     asides = {MARGINS: _distinct(margins), COMMENTS: list(filter(None, comments.values()))}
     is_partial = any(re.match(r"(?i)word/[^/]*\.(?:mht|html?|rtf|docx)$", n) for n in package.names)
     warning = "It embeds text that Word has not yet merged. Save it again in Word." * is_partial
@@ -129,12 +145,16 @@ def word(package: Package) -> Prepared:
 
 def slides(package: Package) -> Prepared:
     def restyle(tag: re.Match[str]) -> str:
-        plain = re.sub(rf"\s[bi]{_VALUE}", "", tag[0])
+        plain = re.sub(rf"\s[bi]{VALUE}", "", tag[0])
         return re.sub(
-            rf"\sbaseline{_VALUE}", lambda shift: _flags(shift[1], ' b="{}" i="{}"'), plain
+            rf"\sbaseline{VALUE}",
+            lambda shift: ' b="{:d}" i="{:d}"'.format(*_sides(shift[1])),
+            plain,
         )
 
-    data = package.rewritten(lambda xml: re.sub(r"<\w+:(?:r|defR)Pr\s[^<>]*>", restyle, xml))
+    data = package.rewritten(
+        lambda xml: _slide(re.sub(r"<\w+:(?:r|defR)Pr\s[^<>]*>", restyle, xml))
+    )
     roots = package.trees(r"ppt/comments/[^/]+\.xml")
     comments = [text for root in roots for one in root if (text := _comment(one))]
     shapes = (one for root in package.trees(r"ppt/slides/[^/]+\.xml") for one in named(root, "sp"))
@@ -143,12 +163,36 @@ def slides(package: Package) -> Prepared:
 
 
 def workbook(package: Package) -> Prepared:
+    struck = _struck_styles(package)
+    roots = package.trees(r"xl/sharedStrings\.xml") if struck else ()
+    strings = [one for root in roots for one in root]
+
+    def cell(found: re.Match[str]) -> str:
+        prefix, given, content = found.groups()
+        style = re.search(rf"\ss{VALUE}", given)
+        is_struck, value = bool(style and style[1] in struck), re.search(r"[<:]v>([^<]+)", content)
+        if formula := not value and re.search(r"[<:]f(?:\s[^<>]*)?>([^<]+)", content):
+            # The program that wrote it does not calculate. A result that is empty has a type.
+            text = "" if re.search("""\\st=["']str""", given) else f"={formula[1]}"
+        elif is_struck and value and re.search("""\\st=["']s["']""", given):
+            text = escape(_text(strings[int(value[1])], is_struck=True))
+        elif is_struck and f"<{prefix}is>" in content:
+            text = blocks.joined([Span(re.sub("<[^<>]*>|~~", "", content), is_struck=True)])
+        else:
+            return found[0]
+        given = re.sub(rf"\st{VALUE}", "", given)
+        inner = f"<{prefix}is><{prefix}t>{text}</{prefix}t></{prefix}is>"
+        return f'<{prefix}c{given} t="inlineStr">{inner}</{prefix}c>'
+
     def rewrite(xml: str) -> str:
+        xml = re.sub(r"""(?<=formatCode=")[^"]*""", lambda code: signed(code[0]), xml)
         xml = re.sub(r"""(<(?:\w+:)?(?:row|col)\s[^<>]*?)\bhidden=["']\w+["']""", r"\1", xml)
         xml = re.sub(r"""(<(?:\w+:)?sheet\s[^<>]*?)\bstate=["']hidden["']""", r"\1", xml)
-        if "vertAlign" not in xml:
-            return xml
-        return re.sub(r"(?s)<((?:\w+:)?)(si|is)>(.{0,200000}?)</\1\2>", _rich_text, xml)
+        if _STYLED.search(xml):
+            xml = re.sub(r"(?s)<((?:\w+:)?)(si|is)>(.{0,200000}?)</\1\2>", _rich_text, xml)
+        if struck or re.search(r"[<:]f[\s>]", xml):
+            xml = re.sub(r"(?s)<((?:\w+:)?)c(\s[^<>]*[^<>/])>(.{0,200000}?)</\1c>", cell, xml)
+        return xml
 
     asides, hidden = {}, set()
     parts = package.related("xl/workbook.xml")
@@ -164,24 +208,43 @@ def workbook(package: Package) -> Prepared:
 def open_document(package: Package, kind: str) -> Prepared:
     comments: list[str] = []
 
+    numbers = count()
+
     def annotation(found: re.Match[str]) -> str:
         lines = re.findall(r"(?s)<text:p[\s>].*?</text:p>", found[0])
+        if kind == "odt":
+            body = f"<text:p>{OPEN}Comment:{CLOSE}</text:p>{''.join(lines)}"
+            note = f'<text:note text:id="comment-{next(numbers)}" text:note-class="footnote">'
+            return f"{note}<text:note-body>{body}</text:note-body></text:note>"
         text = "Comment: " + " ".join(re.sub(r"<text:(?:s|tab)\b[^<>]*>", " ", x) for x in lines)
-        remark = OPEN + re.sub(r"<[^<>]*>", "", text) + CLOSE
-        if kind == "odp":
-            comments.append(ElementTree.fromstring(f"<p>{remark[1:-1]}</p>").text or "")
-        return {"odt": remark, "ods": f"<text:p>{remark}</text:p>"}.get(kind, "")
+        remark = re.sub(r"<[^<>]*>", "", text)
+        if kind == "ods":
+            return f"<text:p>{OPEN}{remark}{CLOSE}</text:p>"
+        comments.append(ElementTree.fromstring(f"<p>{remark}</p>").text or "")
+        return ""
 
     def rewrite(xml: str) -> str:
-        xml = re.sub(rf"\s\w+:font-(?:weight|style){_VALUE}", "", xml)
-        xml = re.sub(rf"\s\w+:text-position{_VALUE}", _position, xml)
+        xml = re.sub(rf"\s\w+:font-(?:weight|style){VALUE}", "", xml)
+        xml = re.sub(r"(<\w+:text-properties)(\s[^<>]*)", _position, xml)
         xml = re.sub(r"""\s\w+:visibility=["'](?:collapse|filter)["']""", "", xml)
+        if kind == "odp":
+            xml = re.sub(r"<text:page-number>[^<>]*</text:page-number>", "", xml)
         return re.sub(r"(?s)<(office\w*:annotation)[\s>].{0,100000}?</\1>", annotation, xml)
 
-    data = package.rewritten(rewrite)
-    styles = package.trees("styles.xml") if kind == "odt" else ()
-    pages = (page for root in styles for page in named(root, "master-page"))
-    return Prepared(data, {MARGINS: _distinct(pages), COMMENTS: comments})
+    data, margins = package.rewritten(rewrite), []
+    for root in package.trees("styles.xml") if kind == "odt" else ():
+        looks = {attribute(one, "name"): _look(one) for one in named(root, "style")}
+        margins += _distinct(named(root, "master-page"), looks)
+    return Prepared(data, {MARGINS: margins, COMMENTS: comments}, hides=True)
+
+
+def signed(code: str) -> str:
+    """A number format that tells a negative only by its colour, with a minus in place of that."""
+    return re.sub(
+        r"(?i)\A((?![^;]*\[(?:[<>=]|&[lg]t))[^;]*;)\[red\](?![^;]*(?:[-−]|(?<!_)\())",
+        r"\1_ _ -",
+        code,
+    )
 
 
 def named(root: ElementTree.Element, name: str) -> Iterator[ElementTree.Element]:
@@ -206,25 +269,77 @@ def _comment(element: ElementTree.Element, author: str = "") -> str:
     return text and f"Comment{f' by {author}' if author else ''}: {text}"
 
 
-def _distinct(elements: Iterator[ElementTree.Element]) -> list[str]:
-    return [text for text in dict.fromkeys(map(_text, elements)) if re.search(r"[^\W\d]", text)]
+def _distinct(elements: Iterator[ElementTree.Element], looks: _Looks | None = None) -> list[str]:
+    texts = dict.fromkeys(_text(one, looks) for one in elements)
+    return [text for text in texts if re.search(r"[^\W\d]", text)]
 
 
-def _text(element: ElementTree.Element) -> str:
-    def pieces(one: ElementTree.Element) -> Iterator[str]:
+def _text(
+    element: ElementTree.Element, looks: _Looks | None = None, *, is_struck: bool = False
+) -> str:
+    def spans(one: ElementTree.Element, outer: Span) -> Iterator[Span]:
         name = one.tag.rpartition("}")[2]
-        if name not in ("instrText", "delText", "Fallback", "posOffset", "align", "binary-data"):
-            is_apart = name in ("p", "h", "tab", "ptab", "br", "s", "line-break")
-            yield " " * is_apart + "-" * (name == "noBreakHyphen") + (one.text or "")
-            for child in one:
-                yield from pieces(child)
-                yield (child.tail or "") if "opendocument" in one.tag else ""
+        look = (
+            _look(one) if name == "r" else (looks or {}).get(attribute(one, "style-name"), _PLAIN)
+        )
+        if look is None or name in _NO_TEXT:
+            return
+        look = outer if look == _PLAIN else look
+        yield Span(" " * (name in ("p", "h", "tab", "ptab", "br", "s", "line-break")))
+        yield look._replace(text=one.text or "")
+        for child in one:
+            yield from spans(child, look)
+            yield look._replace(text=(child.tail or "") if "opendocument" in one.tag else "")
 
-    return " ".join("".join(pieces(element)).split())
+    return " ".join(blocks.joined(spans(element, Span("", is_struck=is_struck))).split())
 
 
-def _run_text(found: re.Match[str], text: str) -> str:
-    return f"<{found[1]}:t>{escape(text)}</{found[1]}:t>"
+def _look(element: ElementTree.Element) -> Span | None:
+    """Of a run, a font or an OpenDocument style. `None` if it is hidden."""
+    holders = [*element.iterfind("{*}rPr"), *element.iterfind("{*}text-properties")] or [element]
+    given = {key.rpartition("}")[2]: text for one in holders for key, text in one.items()}
+    given |= {x.tag.rpartition("}")[2]: attribute(x, "val") or "1" for one in holders for x in one}
+    if given.get("display") == "none":
+        return None
+    shift = next(filter(None, map(given.get, ("vertAlign", "baseline", "text-position"))), "")
+    lines = map(given.get, ("strike", "dstrike", "text-line-through-style"))
+    is_struck = any(one not in (None, "0", "false", "off", "none", "noStrike") for one in lines)
+    return Span("", blocks.script(*_sides(shift)), is_struck)
+
+
+def _struck_styles(package: Package) -> set[str]:
+    for root in package.trees(r"xl/styles\.xml"):
+        fonts = enumerate(map(_look, root.iterfind("{*}fonts/{*}font")))
+        struck = {str(at) for at, look in fonts if look and look.is_struck}
+        styles = enumerate(root.iterfind("{*}cellXfs/{*}xf"))
+        return {str(at) for at, style in styles if style.get("fontId") in struck}
+    return set()
+
+
+def _slide(xml: str) -> str:
+    """Without hidden shapes, and under a title of its own that says if it is hidden."""
+    if not (root := re.search(r"<(\w+):sld\s[^<>]*>", xml[:5_000])):
+        return xml
+    p, has_title = root[1], False
+    mark = " (hidden)" * bool(re.search(r"""\sshow=["'](?:0|false)""", root[0]))
+
+    def shape(found: re.Match[str]) -> str:
+        nonlocal has_title
+        if re.search(r"""<\w+:cNvPr\s[^<>]*\bhidden=["'](?:1|true)""", found[0]):
+            return ""
+        is_title = re.search(r"""<\w+:ph\s[^<>]*type=["'](?:title|ctrTitle)""", found[0])
+        if not (is_title and re.search(r":t>\s*[^<\s]", found[0])):
+            return found[0]
+        has_title = True
+        return re.sub(r"(?s)\A.*(?=</\w+:t>)", lambda text: text[0] + mark, found[0])
+
+    xml = re.sub(rf"(?s)<{p}:sp[\s>].*?(?:</{p}:sp>|\Z)", shape, xml)
+    title = (
+        f'<{p}:sp xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main"><{p}:nvSpPr>'
+        f'<{p}:nvPr><{p}:ph type="title"/></{p}:nvPr></{p}:nvSpPr><{p}:txBody>'
+        f"<a:p><a:r><a:t>{UNTITLED}{mark}</a:t></a:r></a:p></{p}:txBody></{p}:sp>"
+    )
+    return xml if has_title else xml.replace(f"<{p}:spTree>", f"<{p}:spTree>{title}", 1)
 
 
 def _shift(found: re.Match[str]) -> str:
@@ -232,63 +347,37 @@ def _shift(found: re.Match[str]) -> str:
     return f'<{prefix}:b {prefix}:val="{up:d}"/><{prefix}:i {prefix}:val="{down:d}"/>'
 
 
-def _flags(offset: str, form: str, yes: tuple[str, str] = ("1", "1"), no: str = "0") -> str:
-    """From how far above the line the text stands."""
-    is_shifted = re.search("[1-9]|su", offset)
-    down = offset.startswith(("-", "sub"))
-    return form.format(
-        yes[0] if is_shifted and not down else no, yes[1] if is_shifted and down else no
+def _sides(offset: str) -> tuple[bool, bool]:
+    """Whether text is raised or lowered, from how far above the line it stands."""
+    offset = offset.strip().partition(" ")[0]
+    is_shifted, down = bool(re.search("[1-9]|su", offset)), offset.startswith(("-", "sub"))
+    return is_shifted and not down, is_shifted and down
+
+
+def _position(tag: re.Match[str]) -> str:
+    shift = re.search(rf":text-position{VALUE}", tag[2])
+    is_hidden = re.search(r""":display=["']none""", tag[2])
+    if not (shift or is_hidden):
+        return tag[0]
+    up, down = _sides(shift[1]) if shift and not is_hidden else (True, True)
+    return (
+        f'{tag[1]} xmlns:fo2="urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0"'
+        f' fo2:font-weight="{"bold" if up else "normal"}"'
+        f' fo2:font-style="{"italic" if down else "normal"}"{tag[2]}'
     )
-
-
-def _position(found: re.Match[str]) -> str:
-    form = (
-        ' xmlns:fo2="urn:oasis:names:tc:opendocument:xmlns:xsl-fo-compatible:1.0"'
-        ' fo2:font-weight="{}" fo2:font-style="{}"'
-    )
-    return _flags(found[1].strip().partition(" ")[0], form, ("bold", "italic"), "normal")
-
-
-def _symbol(tag: str) -> str:
-    code = re.search(r"""char=["'](?:[fF0]0)?([0-9a-fA-F]{2,4})["']""", tag)
-    number = int(code[1], 16) if code else 0
-    font = (
-        _SYMBOL if re.search("""["']Symbol["']""", tag) else _WINGDINGS if "ings" in tag else None
-    )
-    if font is None and 32 <= number < 0xD800:
-        return chr(number)
-    return (font or {}).get(number, "□")
-
-
-def _ruby(found: re.Match[str]) -> str:
-    reading, _, base = (
-        re.sub(r"<[^<>]*>|\s", "", x) for x in found[2].partition(f"</{found[1]}:rt>")
-    )
-    return f"<{found[1]}:t>{base}({reading})</{found[1]}:t>"
-
-
-def _field(found: re.Match[str]) -> str:
-    """A check box or a list of an older form keeps its state out of the text."""
-    values = dict(re.findall(rf":(checked|default|result)\b(?:\s+\w+:val{_VALUE})?", found[0]))
-    if ":checkBox" in found[0]:
-        is_on = values.get("checked", values.get("default", "0")) not in ("0", "false", "off")
-        return _run_text(found, "☒" if is_on else "☐") + found[0]
-    entries = dict(enumerate(re.findall(rf":listEntry\s+\w+:val{_VALUE}", found[0])))
-    chosen = values.get("result") or values.get("default") or "0"
-    text = entries.get(int(chosen), "") if chosen.isdecimal() else ""
-    return f"<{found[1]}:t>{text}</{found[1]}:t>{found[0]}"
 
 
 def _rich_text(found: re.Match[str]) -> str:
-    if "vertAlign" not in found[3]:
+    if not _STYLED.search(found[3]):
         return found[0]
-    prefix, runs = found[1], re.findall(rf"(?s)<{found[1]}r>(.*?)</{found[1]}r>", found[3])
+    prefix, listed = found[1], re.findall(rf"(?s)<{found[1]}r>(.*?)</{found[1]}r>", found[3])
     spans = [
         Span(
             "".join(re.findall(rf"<{prefix}t(?:\s[^<>]*)?>([^<]*)", run)),
-            "raised" if 'superscript"' in run else "lowered" if 'subscript"' in run else "",
+            blocks.script('superscript"' in run, 'subscript"' in run),
+            bool(re.search(r"""[<:]strike(?:\s+val=["'](?:1|true)["'])?\s*/?>""", run)),
         )
-        for run in runs
+        for run in listed
     ]
     text = f'<{prefix}t xml:space="preserve">{blocks.joined(spans)}</{prefix}t>'
     return f"<{prefix}{found[2]}>{text}</{prefix}{found[2]}>"

@@ -23,6 +23,7 @@ _PDFIUM = threading.Lock()
 _NO_COMMENTS = (raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP)
 _TICKED = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _CHOSEN = (raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
+_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN
 _IS_PASSWORD = 1 << 13
 
 # It would advise the user to build it from source, for a kind of form that is read well enough.
@@ -52,7 +53,8 @@ def read(data: bytes, language: str | None) -> Parsed:
         raise ValidationError(f"It is a scan. {cause}")
     listed = ", ".join(map(str, scans[:10])) + ", …" * (len(scans) > 10)
     return Parsed(
-        sections, warning=f"Scanned pages were left out ({listed}). {cause}" * bool(scans)
+        typesetting.unbroken(sections),
+        warning=f"Scanned pages were left out ({listed}). {cause}" * bool(scans),
     )
 
 
@@ -86,6 +88,8 @@ def _annotations(page: Any, form: Any) -> Iterator[str]:
         one = raw.FPDFPage_GetAnnot(page, at)
         kind = raw.FPDFAnnot_GetSubtype(one)
         try:
+            if raw.FPDFAnnot_GetFlags(one) & _UNSEEN:
+                continue
             if kind == raw.FPDF_ANNOT_WIDGET:
                 yield from _field(form, one)
             elif kind not in _NO_COMMENTS and (text := _entry(one, b"Contents")):

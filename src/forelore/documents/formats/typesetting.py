@@ -4,16 +4,23 @@ import ctypes
 import re
 from bisect import bisect, bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from statistics import median
 from typing import Any, NamedTuple
 
 from pypdfium2 import raw
 
 from forelore.documents.formats import blocks, tables
 from forelore.documents.formats.blocks import Span
-from forelore.documents.passages import paragraphs
+from forelore.documents.passages import Section, paragraphs
 
-# U+FFFE and U+0002 stand for a hyphen at the end of a line.
-_UNPRINTED = {0xFFFE: "", 2: "", 13: ""}
+_BREAK = "\ufffe"
+"""The library's sign for a hyphen at the end of a line. It has U+0002 for that too."""
+_UNPRINTED = {2: _BREAK, 13: ""}
+_WORD = re.compile(rf"[\w{_BREAK}-]+")
+_ITEM = re.compile(r"\W{1,2}|[(\[]?(?:\d{1,3}(?:\.\d+)*|[a-zA-Z]|[ivx]+)[.)\]]?")
+_PHRASE = 30
+"""The length of a cell that is no line of running text."""
 _MAY_BE_SHIFTED = re.compile(r"(?<=[\w)])(?: |\r\n)?([-−+]?\d|(?<=\d)[^\W\d])")
 _MOST_LINES = 300
 _GUTTER = 0.6
@@ -34,6 +41,8 @@ class _Stretch(NamedTuple):
     end: int
     left: float
     right: float
+    base: float
+    size: float
 
 
 _Line = list[_Stretch]
@@ -49,16 +58,30 @@ class Page:
     def blocks(self) -> list[str]:
         found, done = [], 0
         for lines, edges in _tables(self._lines()):
-            if not (places := _places(lines, edges)):
+            places = _places(lines, edges)
+            if not places or (len(edges) == 2 and not self._has_two_columns(lines)):
                 continue
-            rows = [[""] * len(edges) for _ in lines]
-            for row, line, own in zip(rows, lines, places, strict=True):
-                for one, at in zip(line, own, strict=True):
-                    row[at] += f" {self._read(one.start, one.end)}"
+            rows = []
+            for numbers in _rows(lines, places):
+                rows.append(row := [""] * len(edges))
+                for number in numbers:
+                    for one, at in zip(lines[number], places[number], strict=True):
+                        row[at] += f" {self._read(one.start, one.end)}"
             found += paragraphs(self._read(done, lines[0][0].start))
             found += tables.pipe_tables(tables.grid_of(rows), 0)
             done = lines[-1][-1].end
         return found + paragraphs(self._read(done, len(self._text)))
+
+    def _has_two_columns(self, lines: Sequence[_Line]) -> bool:
+        """A list has a gutter too, as has a page of two columns, and justified text by chance."""
+        pairs = [line for line in lines if len(line) == 2]
+        lefts = [self._text[left.start : left.end] for left, _ in pairs]
+        if all(map(_ITEM.fullmatch, lefts)) or median(map(len, lefts)) > _PHRASE:
+            return False
+        gutter = min(right.left for _, right in pairs) - max(left.right for left, _ in pairs)
+        is_flush = any(abs(a.left - b.left) < 0.5 for (_, a), (_, b) in pairwise(pairs))
+        is_brief = all(right.end - right.start <= _PHRASE for _, right in pairs)
+        return gutter > _GUTTER * pairs[0][0].size and (is_flush or is_brief)
 
     def _place(self, at: int) -> _Place:
         letters, before = self._letters, bisect_left(self._wide, at)
@@ -74,7 +97,9 @@ class Page:
         for word in re.finditer(r"\S+", self._text):
             first, last = self._place(word.start()), self._place(word.end() - 1)
             size = max(first.size, before.size)
-            own = _Stretch(*word.span(), first.left, max(first.right, last.right))
+            own = _Stretch(
+                *word.span(), first.left, max(first.right, last.right), first.base, first.size
+            )
             if not lines or abs(first.base - before.base) > 0.6 * size or first.left < before.left:
                 lines.append([own])
             elif first.left - before.right > _GUTTER * size:
@@ -118,6 +143,22 @@ class Page:
         yield Span(text[done:stop])
 
 
+def unbroken(sections: list[Section]) -> list[Section]:
+    """A hyphen at the end of a line may be the word's own. The rest of the document tells."""
+    words = {w.lower() for one in sections for text in one.blocks for w in _WORD.findall(text)}
+    hyphenates = any(_BREAK in word and word.replace(_BREAK, "") in words for word in words)
+
+    def whole(found: re.Match[str]) -> str:
+        joined, kept = found[0].replace(_BREAK, ""), found[0].replace(_BREAK, "-")
+        is_plain = joined.isalpha() and joined[1:].islower() and kept.lower() not in words
+        return joined if joined.lower() in words or (hyphenates and is_plain) else kept
+
+    def mended(text: str) -> str:
+        return _WORD.sub(whole, text) if _BREAK in text else text
+
+    return [one._replace(blocks=list(map(mended, one.blocks))) for one in sections]
+
+
 def _is_level(one: _Place, other: _Place) -> bool:
     return abs(one.base - other.base) < 0.02 * other.size
 
@@ -136,11 +177,34 @@ def _tables(lines: Sequence[_Line]) -> Iterator[tuple[Sequence[_Line], list[floa
             if len(olds) < len(columns) or len(places) < len(lines[number]) or number > end + 5:
                 break
             columns = wider
-            if len(places) > 1:
+            if len(places) > 1 or (edges and starts == edges and places != {1}):
                 end, edges = number + 1, starts
-        if len(edges) > 2:
+        if edges:
             yield lines[at:end], edges
         at = end
+
+
+def _rows(lines: Sequence[_Line], places: list[list[int]]) -> list[list[int]]:
+    """The lines of each row. Most programs write a cell that wraps to its end before the next."""
+    bases = [line[0].base for line in lines]
+    steps = [0, *(above - below for above, below in pairwise(bases))]
+    openings = (
+        n for n in range(1, len(lines)) if places[n][0] < places[n - 1][-1] and steps[n] > 0
+    )
+    pitch = min((steps[n] for n in openings), default=0)
+    rows: list[list[int]] = []
+    for number, base in enumerate(bases):
+        row = [number]
+        # What stands no higher than this line, in an earlier column, was of the same row.
+        while (
+            rows
+            and places[rows[-1][-1]][-1] <= places[row[0]][0]
+            and min(bases[n] for n in rows[-1]) < base + lines[number][0].size / 2
+        ):
+            row = rows.pop() + row
+        goes_on = places[number][0] == places[number - 1][-1] and steps[number] < 0.9 * pitch
+        rows.append(rows.pop() + row if rows and goes_on and row == [number] else row)
+    return rows
 
 
 def _places(lines: Sequence[_Line], edges: list[float]) -> list[list[int]] | None:
