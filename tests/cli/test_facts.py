@@ -79,3 +79,21 @@ def test_what_is_broken_or_ambiguous_names_its_cause(text, cause):
 def test_powershell_writes_utf_16(cli):
     done = cli("remember-many", "--json", stdin=f"```json\n{LIST}\n```".encode("utf-16"))
     assert json.loads(done.output)["ops"] == {"add": 2}
+
+
+def test_a_fence_on_one_line_and_rules_between_facts():
+    assert parse('```json ["a", "b"] ```\n') == ["a", "b"]
+    assert parse("One.\n---\nTwo.") == ["One.", "Two."]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('tent": "a"}, {"content": "b"}]', "piece of JSON"),
+        ("- content: a\n  title: b", "YAML or CSV"),
+        ("content,title\na,b", "YAML or CSV"),
+    ],
+)
+def test_other_data_is_not_stored_as_lines(text, cause):
+    with pytest.raises(ValidationError, match=cause):
+        parse(text)

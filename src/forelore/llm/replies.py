@@ -26,9 +26,14 @@ _DECLINED = re.compile(r"content_filter|refusal|safety|recitation|prohibited|blo
 _OUT_OF_CONTEXT = ("model_context_window_exceeded", "model_length")
 _OUT_OF_TOKENS = ("length", "max_tokens")
 _BROKEN_OFF = ("error", "abort", "pause_turn", "insufficient_system_resource")
-_THOUGHT = "(?:think|thinking|thought|reasoning)"
-_OPENING = re.compile(rf"<{_THOUGHT}>|\[THINK\]")
-_CLOSING = re.compile(rf"</{_THOUGHT}>|\[/THINK\]")
+_THOUGHT = r"(?:\w+:)?(?:think|thinking|thought|reasoning)"
+# Servers that do not know a model's template pass on its own marks.
+_OPENING = re.compile(
+    rf"(?i)[<\[◁]{_THOUGHT}[>\]▷]|<\|(?:begin_of_thought\|>|START_THINKING\|>|channel\|>analysis)"
+)
+_CLOSING = re.compile(
+    rf"(?i)[<\[◁]/{_THOUGHT}[>\]▷]|<\|(?:end_of_thought\|>|END_THINKING\|>|channel\|>final)"
+)
 
 
 class LlmError(UnavailableError):
@@ -41,6 +46,10 @@ class LlmError(UnavailableError):
 
 def value_in(reply: Any, adapter: Any) -> Any:
     """From a message of either protocol. `adapter` is pydantic's, for the shape that was asked."""
+    if not isinstance(reply, dict) or reply.keys().isdisjoint(("choices", "content")):
+        raise LlmError("malformed", "what answered is no chat endpoint; check FORELORE_LLM_URL")
+    if reply.get("choices") == []:
+        raise LlmError("malformed", "the LLM provider sent no reply; its filter may have held it")
     with suppress(LookupError, TypeError, AttributeError, RecursionError):
         # The last, since a model may draft one or repeat the schema first.
         for candidate in reversed(list(_objects(_text(reply)))):

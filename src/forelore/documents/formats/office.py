@@ -5,7 +5,7 @@ import struct
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import groupby, islice, product
+from itertools import groupby, product
 from typing import Any
 from xml.etree import ElementTree
 
@@ -269,10 +269,10 @@ def _found_tables(
     found: dict[int, Sequence[LooseCell]] = {}
     for cells in loose:
         lines = ["".join(line.split()) for cell in cells for line in cell.lines]
-        free = (at for at in starts.get("".join(lines[:1]), ()) if lines and at not in found)
-        found |= dict.fromkeys(
-            islice((n for n in free if texts[n : n + len(lines)] == lines), 1), cells
-        )
+        for at in starts.get(lines[0], ()) if lines else ():
+            if at not in found and texts[at : at + len(lines)] == lines:
+                found[at] = cells
+                break
     return found
 
 
