@@ -10,7 +10,7 @@ import struct
 import pytest
 
 from forelore.documents.formats.legacy import xls
-from forelore.documents.formats.packages import signed
+from forelore.documents.formats.workbooks import signed
 from tests.documents.test_formats import DATA, read
 from tests.documents.test_office import pdf
 
@@ -98,9 +98,9 @@ def placed(*cells):
         (
             [
                 *(("a", 0, 0), ("one", 1, 0), ("two", 1, 1), ("5", 2, 0)),
-                *(("b", 0, 3), ("three", 1, 3), ("6", 2, 3), ("7", 2, 4)),
+                *(("b", 0, 3), ("three", 1, 3), ("6", 2, 3), ("days", 2, 4)),
             ],
-            "| a | one two | 5 |\n| b | three | 6 7 |",
+            "| a | one two | 5 |\n| b | three | 6 days |",
         ),
         ([("1.", 0, 0), ("Build", 1, 0), ("2.", 0, 1), ("Ship", 1, 1)], "1. Build\n2. Ship"),
         ([("Use the read-", 0, 0), ("only copy.", 0, 1)], "Use the read-only copy."),

@@ -11,7 +11,15 @@ from xml.etree import ElementTree
 
 import anydoc
 
-from forelore.documents.formats import blocks, packages, tables
+from forelore.documents.formats import (
+    blocks,
+    opendocument,
+    packages,
+    slides,
+    tables,
+    word,
+    workbooks,
+)
 from forelore.documents.formats.blocks import Block, Box, Heading, Span
 from forelore.documents.formats.legacy import doc, ppt, rtf, xls
 from forelore.documents.formats.packages import CLOSE, OPEN, UNTITLED, LooseCell, Package, Prepared
@@ -42,8 +50,8 @@ def read(data: bytes, suffix: str) -> Parsed:
 
 def _prepared(data: bytes, package: Package | None, kind: str | None) -> Prepared:
     if package and kind in ("odt", "ods", "odp"):
-        return packages.open_document(package, kind)
-    preparers = {"docx": packages.word, "pptx": packages.slides, "xlsx": packages.workbook}
+        return opendocument.prepared(package, kind)
+    preparers = {"docx": word.prepared, "pptx": slides.prepared, "xlsx": workbooks.prepared}
     if package and kind in preparers:
         return preparers[kind](package)
     if data.lstrip().startswith(rb"{\rtf"):

@@ -9,7 +9,7 @@ from itertools import pairwise
 import olefile
 
 from forelore.documents.formats.packages import Prepared
-from forelore.documents.formats.runs import LEAST_SHIFT, inherited
+from forelore.documents.formats.word import LEAST_SHIFT, inherited
 
 # Where the file's header counts the characters of its eight stories, and points to its tables.
 _LENGTHS, _STYLES, _RUNS, _PARAGRAPHS, _PIECES = 0x4C, 0xA2, 0xFA, 0x102, 0x1A2

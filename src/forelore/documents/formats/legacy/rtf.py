@@ -4,7 +4,7 @@ import re
 import struct
 
 from forelore.documents.formats.packages import CLOSE, OPEN, Prepared
-from forelore.documents.formats.runs import LEAST_SHIFT
+from forelore.documents.formats.word import LEAST_SHIFT
 
 _TOKEN = re.compile(
     rb"\\[\\{}]|\\bin(?=\d)|\{(?:\\\*\s*)?\\(annotation|(?:head|foot)er[lrf]?)(?![a-z]) ?|[{}]"

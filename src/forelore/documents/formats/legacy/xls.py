@@ -10,7 +10,8 @@ import olefile
 
 from forelore.documents.formats import blocks
 from forelore.documents.formats.blocks import Span
-from forelore.documents.formats.packages import Prepared, signed
+from forelore.documents.formats.packages import Prepared
+from forelore.documents.formats.workbooks import signed
 
 _SHEET, _ROW, _COLUMNS, _ENCRYPTION, _TEXT_BOX, _CONTINUED = 0x85, 0x208, 0x7D, 0x2F, 0x1B6, 0x3C
 _FONT, _CELL_STYLE, _FORMAT, _STRINGS, _STRING_CELL, _NUMBER_CELL = (

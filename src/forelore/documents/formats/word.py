@@ -1,14 +1,26 @@
-"""The runs of a Word document, rewritten to hold just the text that Word shows for them."""
+"""Word documents, rewritten as `packages` describes, and to hold just what Word shows."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Iterator
 from typing import TypeVar
 from xml.etree import ElementTree
 from xml.sax.saxutils import escape, unescape
 
+from forelore.documents.formats.packages import (
+    CLOSE,
+    COMMENTS,
+    MARGINS,
+    OPEN,
+    VALUE,
+    Package,
+    Prepared,
+    attribute,
+    comment_of,
+    distinct,
+)
+
 LEAST_SHIFT = 4
 """In half points. Text is moved by less only to align it."""
-VALUE = r"""\s*=\s*["']([^"']*)["']"""
 
 _Style = TypeVar("_Style")
 _OFF = ("0", "false", "off")
@@ -24,7 +36,41 @@ _SYMBOL |= dict(
 _WINGDINGS = dict(zip(b"\xfc\xfb\xfe\xfd\xa8\x6f\xe0\xe8\xdf", "✓✗☑☒☐☐→→←", strict=True))
 
 
-def hidden_styles(roots: Iterable[ElementTree.Element]) -> set[str]:
+def prepared(package: Package) -> Prepared:
+    styles = _hidden_styles(package.trees(r"word/styles\d*\.xml"))
+
+    def parts(pattern: str) -> Iterator[ElementTree.Element]:
+        return package.trees(pattern, lambda xml: _as_shown(xml, styles))
+
+    comments = {
+        attribute(one, "id"): comment_of(one, attribute(one, "author"))
+        for root in parts(r"word/comments\d*\.xml")
+        for one in root
+    }
+
+    def rewrite(xml: str) -> str:
+        xml = re.sub(r"<(/?\w+:)([bi])(?=[\s/>])", r"<\1\2Cs", _as_shown(xml, styles))
+        xml = re.sub(rf"<(\w+):vertAlign\s+\w+:val{VALUE}\s*(?:/>|></\1:vertAlign>)", _shift, xml)
+        return re.sub(
+            rf"<(\w+):commentReference\s+\w+:id{VALUE}\s*/>",
+            lambda one: _run_text(one, f"{OPEN}{comments.pop(one[2], '')}{CLOSE}"),
+            xml,
+        )
+
+    data = package.rewritten(rewrite)
+    margins = parts(r"word/(?:header|footer)\d*\.xml")
+    asides = {MARGINS: distinct(margins), COMMENTS: list(filter(None, comments.values()))}
+    is_partial = any(re.match(r"(?i)word/[^/]*\.(?:mht|html?|rtf|docx)$", n) for n in package.names)
+    warning = "It embeds text that Word has not yet merged. Save it again in Word." * is_partial
+    return Prepared(data, asides, warning=warning)
+
+
+def _shift(found: re.Match[str]) -> str:
+    prefix, up, down = found[1], found[2] == "superscript", found[2] == "subscript"
+    return f'<{prefix}:b {prefix}:val="{up:d}"/><{prefix}:i {prefix}:val="{down:d}"/>'
+
+
+def _hidden_styles(roots: Iterable[ElementTree.Element]) -> set[str]:
     hidden, bases = dict[str, bool](), dict[str, str]()
     for root in roots:
         space = root.tag.removesuffix("styles")
@@ -44,13 +90,13 @@ def inherited(own: dict[_Style, bool], bases: dict[_Style, _Style]) -> set[_Styl
     return {style for style, has_it in own.items() if has_it}
 
 
-def as_shown(xml: str, hidden: Container[str]) -> str:
+def _as_shown(xml: str, hidden: Container[str]) -> str:
     if "wordprocessingml" not in xml[:10_000]:
         return xml
     xml = re.sub(r"(?s)<(\w+:[rp]PrChange)\s[^<>]*[^<>/]>.{0,9000}?</\1>", "", xml)
     xml = re.sub(rf"<(\w+):position\s+\w+:val{VALUE}\s*/>", _position, xml)
     xml = re.sub(r"<(\w+):noBreakHyphen\s*/>", r"<\1:t>-</\1:t>", xml)
-    xml = re.sub(r"<(\w+):sym\s[^<>]*/>", lambda one: text(one, _symbol(one[0])), xml)
+    xml = re.sub(r"<(\w+):sym\s[^<>]*/>", lambda one: _run_text(one, _symbol(one[0])), xml)
     xml = re.sub(r"(?s)<(\w+):ruby>(.{0,5000}?)</\1:ruby>", _ruby, xml)
     xml = re.sub(r"(?s)<(\w+):fldChar\s[^<>]*[^/]><\1:ffData>.{0,9000}?</\1:ffData>", _field, xml)
     return (
@@ -58,7 +104,7 @@ def as_shown(xml: str, hidden: Container[str]) -> str:
     )
 
 
-def text(found: re.Match[str], content: str) -> str:
+def _run_text(found: re.Match[str], content: str) -> str:
     return f"<{found[1]}:t>{escape(content)}</{found[1]}:t>"
 
 
@@ -124,7 +170,7 @@ def _field(found: re.Match[str]) -> str:
     values = dict(re.findall(rf":(checked|default|result)\b(?:\s+\w+:val{VALUE})?", found[0]))
     if ":checkBox" in found[0]:
         is_on = values.get("checked", values.get("default", "0")) not in _OFF
-        return text(found, "☒" if is_on else "☐") + found[0]
+        return _run_text(found, "☒" if is_on else "☐") + found[0]
     entries = dict(enumerate(re.findall(rf":listEntry\s+\w+:val{VALUE}", found[0])))
     chosen = values.get("result") or values.get("default") or "0"
     entry = entries.get(int(chosen), "") if chosen.isdecimal() else ""
