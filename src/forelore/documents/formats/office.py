@@ -60,7 +60,7 @@ def _prepared(data: bytes, package: Package | None, kind: str | None) -> Prepare
     if kind in binary and data.startswith(_COMPOUND_FILE):
         try:
             return binary[kind](data)
-        except (OSError, struct.error, IndexError) as error:
+        except (OSError, ValueError, struct.error, IndexError) as error:
             anydoc.to_document(data)  # It may know better what is wrong.
             raise ValidationError(
                 "Its formatting is damaged, so deleted or raised text could be misread. "
