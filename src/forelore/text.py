@@ -57,7 +57,7 @@ def local_offset(moment: float) -> int:
     return time.localtime(min(max(moment, 2 * _DAY), 2**31 - 1)).tm_gmtoff
 
 
-def on_the_wall(moments: Moments, utc_offset: int) -> Moments:
+def on_the_wall(moments: Moments, utc_offset: Moments | int) -> Moments:
     """What a clock showed, for a number or an array. A date that was given without a time is
     stored as midnight in UTC, and is that same date everywhere."""
     shown: Moments = moments + utc_offset * (moments % _DAY != 0)

@@ -178,3 +178,59 @@ def test_weaker_answers_do_not_crowd_out_the_other_side(service):
     written(service, *(f"Priya owns the payments {one}." for one in "ab"), resolve_conflicts=False)
     answer = service.grounded_recall("Priya owns the payments module?", max_citations=2)
     assert ids(answer["citations"]) == [newer, older]
+
+
+@pytest.mark.parametrize("more", [{}, {"title": "Tabs"}])
+def test_what_is_said_again_is_the_last_word(store, more):
+    _, between = written(store, "I like tabs", "I dislike tabs")
+    again = store.remember("I like tabs", **more)
+    assert ids(again["conflicts"]) == [between]
+    first, second = store.recall("tabs")["memories"]
+    assert first["id"] == again["id"] and "followed_by" not in first
+    assert ids(second["followed_by"]) == [again["id"]]
+    assert [one["older"]["id"] for one in store.review_inbox()["conflicts"]] == [between]
+
+
+def test_a_reported_change_is_no_further_item_of_a_list(service):
+    *_, last = written(service, PRIYA, TOMAS, "Ines owns the payments module.")
+    assert last in ids(service.remember("Bob now owns the payments module.")["conflicts"])
+
+
+def test_no_reason_quotes_a_secret(service):
+    written(service, PRIYA, "The payroll budget is 91234.", sensitivity="secret")
+    replies = [service.remember(text) for text in (TOMAS, "The payroll budget is 5.")]
+    assert replies[0]["conflicts"] and replies[1]["superseded"]
+    reasons = [link["reason"] for link in service.inspect(replies[0]["id"])["links"]]
+    assert reasons and not any(word in f"{replies}{reasons}" for word in ("Priya", "91234"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"symbols": ["fetch"], "files": ["net.py"]}, {"symbols": ["send"], "files": ["net.py"]}),
+        ({}, {"title": "Staging"}),
+        ({"keywords": ["staging"]}, {}),
+        ({"metadata": {"env": "prod"}}, {"metadata": {"env": "staging"}}),
+        ({}, {"subject_key": "staging.timeout"}),
+    ],
+)
+def test_the_same_words_about_another_thing_replace_nothing(service, repo, old, new):
+    repo.commit({"net.py": "def fetch():\n    return 1\n\n\ndef send():\n    return 2\n"})
+    service.remember("The timeout is 30 seconds.", repo_root=repo.root, **old)
+    reply = service.remember("The timeout is 60 seconds.", repo_root=repo.root, **new)
+    assert reply["op"] == "relate"
+
+
+def test_a_memory_fetched_by_id_is_marked_for_that_repository(service):
+    older = service.remember(SEED, scope="workspace")["id"]
+    newer = service.remember(WEEKLY, repo="api")["id"]
+    service.remember("Use uv.", repo="web")
+    assert ids(service.get_memory(older, repo="api")["followed_by"]) == [newer]
+    assert "followed_by" not in service.inspect(older, repo="web")["memory"]
+
+
+def test_a_rewritten_memory_marks_what_it_may_outdate_and_ends_nothing(service):
+    older, other = written(service, "The upload limit is 20 MB.", "Use uv.")
+    service.correct(other, "The upload limit is 50 MB.")
+    assert service.get_memory(older)["valid_to"] is None
+    assert "50 MB" in service.get_memory(older)["followed_by"][0]["content"]

@@ -1,5 +1,7 @@
 """All cases are model-labelled. `benchmarks.resolution` prints the figures."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -58,6 +60,13 @@ LIMIT = "The upload limit is 20 MB."
         ("The default branch is master.", "The default branch is main."),
         ("The budget is $40 a day. Ask first.", "The budget is $60 a day. Ask first."),
         ("O limite da API é 100 por minuto.", "O limite da API é 300 por minuto."),
+        ("In staging, the limit for guests is 5.", "In staging, the limit for guests is 9."),
+        ("Rate limit: 100 requests per minute", "Rate limit: 250 requests per minute"),
+        ("poolSize = 8", "poolSize = 16"),
+        ("REQUEST_TIMEOUT_MS=500", "REQUEST_TIMEOUT_MS=900"),
+        ("Logs are kept for 30 days.", "Logs are kept for 90 days."),
+        ("The default database is MySQL.", "The default database is Postgres."),
+        ("Лимит загрузки составляет 20 МБ.", "Лимит загрузки составляет 50 МБ."),
         ("数据库连接池大小是 20。", "数据库连接池大小是 50。"),
     ],
 )
@@ -84,3 +93,43 @@ def test_a_plainly_changed_value_replaces(old, new):
 )
 def test_any_other_change_is_named_and_replaces_nothing(old, new):
     assert compare(old, new).kind in ("conflicts", "related")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The default branch is {main|protected}.",
+        "The default theme is {dark|accessible}.",
+        "Enabled by default: {eslint|biome}",
+        "La branche par défaut est {main|protégée}.",
+        "The dashboard shows the last {7|30} days.",
+        "The ticket about the rate limit is {412|977}.",
+        "Timeout bug: {412|977}",
+        "The budget review is {12.03.2026|19.06.2026}.",
+        "Max's extension is {12|14}.",
+        "The job crashes with POOL_SIZE={1|64}.",
+        "POOL_SIZE={1|64} hangs the job.",
+        "Batch size: {32|64} gave NaNs.",
+        "Do not set MAX_RETRIES={0|100}.",
+        "Never use timeout={0|1}",
+        "Tried batch_size={32|64}",
+        "Load test done. Batch size: {32|64}. No gain.",
+        "The test checks that the size is {0|3}.",
+        "The build fails because the size is {0|3}.",
+        "A supported key size is {2048|4096}.",
+        "Another page size is {50|100}.",
+        "Its timeout is {30|60} seconds.",
+        "This function's timeout is {30|60} seconds.",
+        "The timeout is {30|60} here.",
+        "Some tokens expire after {5|60} minutes.",
+        "It expires after {5|60} minutes.",
+        "Eine erlaubte Größe ist {16|32}.",
+        "Une taille possible est {16|32}.",
+        "Su límite es {16|32}.",
+        "Его лимит составляет {16|32}.",
+        "这个接口的超时是 {30|60}。",
+    ],
+)
+def test_a_value_that_is_only_mentioned_or_one_of_several_replaces_nothing(text):
+    start, one, other, end = re.split("[{|}]", text)
+    assert kind_of(start + one + end, start + other + end) != "replaces"

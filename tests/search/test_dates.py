@@ -29,6 +29,8 @@ def day(moment):
         ("что было 4 Января?", "2026-01-04", "2026-01-04"),
         ("2025年9月4日に何を", "2025-09-04", "2025-09-04"),
         ("was war gestern?", "2026-03-17", "2026-03-17"),
+        ("一昨日は何を", "2026-03-16", "2026-03-16"),
+        ("4. Sep. 2025", "2025-09-04", "2025-09-04"),
         ("yesterday", "2026-03-17", "2026-03-17"),
         ("last Wednesday", "2026-03-11", "2026-03-11"),
         ("last week", "2026-03-09", "2026-03-15"),
@@ -92,3 +94,10 @@ def test_commits_are_of_the_users_day_too(service, repo, zone, monkeypatch):
         repo.touch(what, message=f"Deploy {what}")
     zone(TOKYO)
     assert deployed(service, repo_root=repo.root)[0] == {"billing"}
+
+
+def test_the_day_on_which_clocks_change_has_its_own_length(service, zone):
+    zone(LOS_ANGELES)
+    for what, when in {"late": "2025-11-03T07:30Z", "early": "2025-11-02T07:30Z"}.items():
+        service.remember(f"Deployed {what}", mtype="episodic", valid_from=when)
+    assert service.recall("what happened on 2 November 2025?")["context"].count("11-02") == 2

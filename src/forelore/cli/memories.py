@@ -225,7 +225,7 @@ def _written(result: "Written") -> Iterator[str]:
     if not result["prompt_eligible"]:
         yield click.style(f"  {result['resolution']}", fg="yellow")
     for old in result["superseded_detail"]:
-        yield f"  replaces {dim(old['id'])}  {one_line(old['content'])}"
+        yield f"  replaces {dim(old['id'])}  {one_line(old['content'] or '(withheld)')}"
     if unused := result.get("unused"):
         yield click.style(f"  {printable(unused)}", fg="yellow")
     if path := result.get("outdated_note"):

@@ -18,7 +18,6 @@ from forelore.knowledge.passages import Kind, Passage
 from forelore.knowledge.views import View
 from forelore.search.dates import DAY
 from forelore.search.question import Question
-from forelore.text import on_the_wall
 
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -197,7 +196,7 @@ class Finder:
         return numbers
 
     def _dated(self, time: float) -> float:
-        time = on_the_wall(time, self.query.utc_offset)
+        time = self.query.on_the_wall(time)
         return max((w for start, end, w in self.query.periods if start <= time < end), default=0.0)
 
     def _in_period(self) -> list[int]:
@@ -210,7 +209,7 @@ class Finder:
             number
             for start, end, _ in self.query.periods[:4]
             for number, time in self.view.cache.rows(sql, start - DAY, end + DAY)
-            if start <= on_the_wall(time, self.query.utc_offset) < end
+            if start <= self.query.on_the_wall(time) < end
         ]
 
 

@@ -36,7 +36,8 @@ def written(result: Written) -> str:
     if known and places:
         lines.append("It now counts as true of that code as it is today.")
     lines += [
-        f"It replaces {old['id']} {_excerpt(old['content'])}" for old in result["superseded_detail"]
+        f"It replaces {old['id']} {_excerpt(old['content'] or '(withheld)')}"
+        for old in result["superseded_detail"]
     ]
     lines += filter(None, [outdated(result.get("outdated_note", "")), result.get("unused")])
     for old in result["conflicts"]:

@@ -19,6 +19,8 @@ from forelore.text import shorten
 
 _Served = TypeVar("_Served", bound=Memory)
 
+RESTATED = "was said again after it"
+
 _QUOTED = 160
 _RESPELLED = 0.9
 _HANDED_ON = "was in doubt before one of the two was changed"
@@ -30,7 +32,26 @@ def age(stored: Stored) -> tuple[float, str]:
 
 def raise_between(db: Database, one: Stored, other: Stored, relation: str, reason: str) -> None:
     older, newer = sorted((one, other), key=age)
-    links.add(db, newer.id, older.id, relation, "temporal", reason)
+    _point(db, newer.id, older.id, relation, reason)
+
+
+def turn_round(db: Database, restated: Stored, view: View, moment: float) -> list[Stored]:
+    """Make it the newer side of its doubts with those in view. Returns these, the latest first."""
+    doubts, turned = of(db, restated.id), []
+    for other in sorted(memories.visible_among(db, view, doubts), key=age, reverse=True):
+        link = doubts[other.id][0]
+        if sides(link, restated, other)[0] is restated and other.memory["valid_from"] <= moment:
+            _point(db, restated.id, other.id, link.relation, RESTATED)
+            turned.append(other)
+    return turned
+
+
+def _point(db: Database, newer: str, older: str, relation: str, reason: str) -> None:
+    """Two memories cannot each outdate the other."""
+    for kind in links.DOUBTS:
+        if (back := links.get(db, older, newer, kind)) and back.removed_at is None:
+            links.remove(db, back)
+    links.add(db, newer, older, relation, "temporal", reason)
 
 
 def of(db: Database, memory_id: str) -> dict[str, list[Link]]:
@@ -56,9 +77,9 @@ def hand_on(db: Database, old: Stored, new: Stored) -> None:
             continue
         # A reason may quote its two ends, and is erased with them. So none is passed on.
         verdict = other and by_wording(other.memory["content"], new.memory["content"])
-        if not other or _sides(link, old, other)[1] is old:
+        if not other or sides(link, old, other)[1] is old:
             links.add(db, new.id, other_id, link.relation, "temporal", _HANDED_ON)
-        elif _is_respelled(old.memory["content"], new.memory["content"]):
+        elif is_respelled(old.memory["content"], new.memory["content"]):
             links.add(db, other_id, new.id, link.relation, "temporal", _HANDED_ON)
         elif verdict and verdict.kind != "related":
             raise_between(db, other, new, links.CONFLICTS, verdict.reason)
@@ -118,12 +139,12 @@ def _is_directed(link: Link) -> bool:
     return link.layer == "temporal"
 
 
-def _sides(link: Link, one: Stored, other: Stored) -> list[Stored]:
+def sides(link: Link, one: Stored, other: Stored) -> list[Stored]:
     """The older first."""
     return sorted((one, other), key=(lambda s: (s.id == link.a, "")) if _is_directed(link) else age)
 
 
-def _is_respelled(old: str, new: str) -> bool:
+def is_respelled(old: str, new: str) -> bool:
     if re.findall(r"\d+", old) != re.findall(r"\d+", new):
         return False
     return SequenceMatcher(None, old[:1000], new[:1000], autojunk=False).ratio() >= _RESPELLED

@@ -68,7 +68,7 @@ def get_memory(
     known_at: When = None,
 ) -> Memory:
     """Get one memory by its id, whether it is live or history."""
-    return _as_known(ctx, memory_id, Place(workspace, repo), parse_time("known_at", known_at))
+    return _marked(ctx, memory_id, Place(workspace, repo), parse_time("known_at", known_at))
 
 
 @operation("read", words="details versions history links provenance audit of a memory")
@@ -85,10 +85,7 @@ def inspect(
     """Get a memory with all its versions, its links and its audit trail."""
     view = everything(ctx, Times.given(valid_at, known_at, as_of))
     with ctx.db.snapshot():
-        memory = _as_known(ctx, memory_id, Place(workspace, repo), view.known_at)
-        if memory["valid_to"] is None:
-            own = read_view(ctx, Place(memory["workspace"]), Times(known_at=view.known_at))
-            disputes.mark(ctx.db, own, [memory])
+        memory = _marked(ctx, memory_id, Place(workspace, repo), view.known_at)
         return {
             "memory": memory,
             "chain": chain(ctx, view, [memory["id"]]),
@@ -180,6 +177,15 @@ def _version(memory: Memory, ending: Ending | None) -> Version:
 
 def _among(ctx: Context, view: View, ids: Iterable[str]) -> list[Stored]:
     return memories.visible_among(ctx.db, view, sorted(ids)[-_MOST_LISTED:])
+
+
+def _marked(ctx: Context, memory_id: str, place: Place, known_at: float | None) -> Memory:
+    memory = _as_known(ctx, memory_id, place, known_at)
+    if memory["valid_to"] is None:
+        # Asked from a repository, it says nothing of what other repositories have.
+        own = Place(memory["workspace"], place.repo)
+        disputes.mark(ctx.db, read_view(ctx, own, Times(known_at=known_at)), [memory])
+    return memory
 
 
 def _as_known(ctx: Context, memory_id: str, place: Place, known_at: float | None) -> Memory:

@@ -158,6 +158,8 @@ def _store(
         new = twin
         if approved:
             succession.reinforce(db, twin, values, checked.anchors)
+        if approved and rivals is not None:
+            outcome = succession.restate(db, twin, values)
     else:
         values = succession.combined(twin, values) if twin else values
         new = fetch(ctx, rows.insert(ctx, values, indexed, checked.anchors))

@@ -25,7 +25,7 @@ from forelore.limits import (
 )
 from forelore.memory import disputes, rows, succession
 from forelore.memory.inspection import shown
-from forelore.memory.rivals import Batch, Rivals
+from forelore.memory.rivals import of_stored
 from forelore.operation import operation
 from forelore.records import Memory, View, When
 from forelore.store import links, memories
@@ -89,7 +89,7 @@ def review_inbox(
         waiting = view._replace(states=("pending", "quarantined"))
         counts = memories.count_by(ctx.db, waiting, "review_state")
         items = _waiting(ctx, waiting, source, limit + 1)
-    pairs = [sorted((sides[link.a], sides[link.b]), key=disputes.age) for link in disputed[:limit]]
+    pairs = [disputes.sides(link, sides[link.a], sides[link.b]) for link in disputed[:limit]]
     return {
         "conflicts": [
             {"newer": newer.memory, "older": older.memory, "reason": link.reason}
@@ -165,7 +165,7 @@ def approve(
     result = _preview(chosen, dry_run)
     if dry_run or not chosen:
         return result
-    rivals = {stored.id: _rivals(ctx, stored) for stored in chosen}
+    rivals = {s.id: of_stored(ctx, s.memory, rows.index(ctx, s.row).prepared) for s in chosen}
     with ctx.db.write():
         for stored in chosen:
             _decide(ctx, "approve", stored, "approved", reason)
@@ -218,14 +218,6 @@ def _preview(chosen: list[Stored], dry_run: bool) -> Decided:
         "superseded": [],
         "conflicts": [],
     }
-
-
-def _rivals(ctx: Context, stored: Stored) -> Rivals | None:
-    memory = stored.memory
-    if memory["mtype"] == "episodic" or memory["document"]:
-        return None
-    place = Place(memory["workspace"], memory["repo"])
-    return Batch(ctx, place).rivals(memory, rows.index(ctx, stored.row).prepared)
 
 
 def _decide(ctx: Context, action: str, stored: Stored, state: str, reason: str) -> None:

@@ -20,6 +20,7 @@ from forelore.memory.anchors import renew_anchors
 from forelore.memory.drafts import MAX_KEYWORDS, Draft, Verbatim
 from forelore.memory.inspection import get_memory
 from forelore.memory.notes import anchors_of
+from forelore.memory.rivals import Rivals, of_stored
 from forelore.memory.succession import strictest
 from forelore.operation import operation
 from forelore.records import Anchor, ExactType, MemoryType, Scope, Sensitivity
@@ -302,8 +303,15 @@ def _rewrite(
 ) -> tuple[Stored, Receipt]:
     values = inherit(ctx, sources, draft)
     indexed = rows.index(ctx, values)
-    with ctx.db.write(at_memory(ctx, sources[0].id)):
+    old, rivals = sources[0], Rivals()
+    is_new = relation == "corrects" and old.memory["provenance"]["trusted"]
+    if is_new and not disputes.is_respelled(old.memory["content"], values["content"]):
+        said = {**old.memory, "content": values["content"], "valid_from": None}
+        rivals = of_stored(ctx, said, indexed.prepared)
+    with ctx.db.write(at_memory(ctx, old.id)):
         new = derive(ctx, sources, relation, values, indexed, reason, tied)
+        if rivals and new.memory["provenance"]["trusted"]:
+            succession.settle_rewritten(ctx.db, old, new, rivals)
         return new, _receipt(ctx, action, new, sources, reason)
 
 

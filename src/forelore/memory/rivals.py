@@ -57,6 +57,13 @@ class Batch:
         return {key: one for key, one in verdicts if _is_worth_asking(olds[key], new, one)}
 
 
+def of_stored(ctx: Context, memory: Statement, prepared: "Prepared") -> Rivals:
+    """For a memory that is approved or rewritten, and so has its place already."""
+    if memory["mtype"] == "episodic" or memory["document"]:
+        return {}
+    return Batch(ctx, Place(memory["workspace"], memory["repo"])).rivals(memory, prepared)
+
+
 def written_since(db: Database, workspace_id: str, seen: int) -> dict[int, Statement]:
     """What other processes wrote after that count of changes, while this one was judging."""
     return {

@@ -9,9 +9,9 @@ from typing_extensions import TypedDict
 
 from forelore.errors import ScopeError
 from forelore.memory import disputes
-from forelore.memory.resolution import MOST_NAMED, SAME_SUBJECT, UNRELATED, Verdict
-from forelore.memory.rivals import Rivals, paths_of
-from forelore.records import Anchor, View
+from forelore.memory.resolution import MOST_NAMED, UNRELATED, Verdict
+from forelore.memory.rivals import Rivals
+from forelore.records import Anchor, Memory, View
 from forelore.store import anchors, links, memories, retention
 from forelore.store.database import Database
 from forelore.store.memories import Stored
@@ -19,6 +19,7 @@ from forelore.store.visibility import ALL_STATES
 from forelore.text import shorten
 
 NAMED = "was named in replaces"
+_UNQUOTED = "says something else on the same subject"
 _MOST_KEYED = 5
 QUOTED = 400
 
@@ -63,14 +64,22 @@ def settle(db: Database, new: Stored, rivals: Rivals, now: float) -> Outcome:
     outcome = Outcome([], [])
     if new.memory["mtype"] == "episodic":
         return outcome
-    view = neighbourhood(new.workspace_id, new.repo_id, new.memory["session_id"])
     if new.memory["subject_key"]:
+        view = neighbourhood(new.workspace_id, new.repo_id, new.memory["session_id"])
         _take_place_in_chain(db, new, view, now, outcome)
-    if not rivals:
-        return outcome
+    if rivals:
+        _apply(db, new, rivals, now, outcome)
+    return outcome
+
+
+def _apply(db: Database, new: Stored, rivals: Rivals, now: float, outcome: Outcome) -> None:
+    view = neighbourhood(new.workspace_id, new.repo_id, new.memory["session_id"])
     settled = {new.id, *(c["id"] for c in (*outcome.superseded, *outcome.conflicts))}
     live = {s.seq: s for s in memories.with_seqs(db, view, rivals) if s.id not in settled}
     verdicts = [(live[s], _in_place(live[s], new, one)) for s, one in rivals.items() if s in live]
+    # Of a row of disputing notes, it is the last that nothing marks yet.
+    others = [other for other, _ in verdicts]
+    verdicts.sort(key=lambda pair: _is_overtaken(pair[0], others))
     # Two statements that it would replace were true side by side, so the subject takes several.
     is_sure = sum(verdict.kind == "replaces" for _, verdict in verdicts) == 1
     for other, verdict in verdicts:
@@ -79,7 +88,6 @@ def settle(db: Database, new: Stored, rivals: Rivals, now: float) -> Outcome:
         elif verdict != UNRELATED and len(outcome.conflicts) < MOST_NAMED:
             relation = links.SAME_SUBJECT if verdict.kind == "related" else links.CONFLICTS
             _flag(db, other, new, verdict.reason, outcome, relation)
-    return outcome
 
 
 def settle_later(db: Database, stored: Stored, rivals: Rivals | None = None) -> Outcome:
@@ -98,6 +106,26 @@ def settle_later(db: Database, stored: Stored, rivals: Rivals | None = None) -> 
     return outcome
 
 
+def settle_rewritten(db: Database, old: Stored, new: Stored, rivals: Rivals) -> None:
+    """A correction says something new too. It ends no other memory, and reopens no doubt."""
+    known = links.around(db, [old.id, new.id], removed=True)
+    linked = memories.by_ids(db, {end for link in known for end in link[:2]})
+    seen = {stored.seq for stored in linked.values()}
+    doubts: Rivals = {
+        seq: verdict._replace(kind="conflicts") if verdict.kind == "replaces" else verdict
+        for seq, verdict in rivals.items()
+        if seq not in seen
+    }
+    _apply(db, new, doubts, time.time(), Outcome([], []))
+
+
+def restate(db: Database, twin: Stored, values: Mapping[str, Any]) -> Outcome:
+    """Said again, it is the last word, and what may have outdated it is the one in doubt."""
+    view = neighbourhood(values["workspace_id"], values["repo_id"], values["session_id"])
+    turned = disputes.turn_round(db, twin, view, values["valid_from"])
+    return Outcome([], [quoted(other, disputes.RESTATED) for other in turned[:MOST_NAMED]])
+
+
 def outcome_of(db: Database, stored: Stored, replaced: list[str]) -> Outcome:
     """What a write that replaced these came to, as its links tell."""
     own = {
@@ -113,7 +141,7 @@ def outcome_of(db: Database, stored: Stored, replaced: list[str]) -> Outcome:
             if (i, "replaces") in own and i in others
         ],
         [
-            _named(others[other], link.reason)
+            quoted(others[other], link.reason)
             for (other, relation), link in own.items()
             if relation in links.DOUBTS and others.get(other) in earlier
         ],
@@ -167,11 +195,10 @@ def strictest(sensitivities: list[str]) -> str:
 
 
 def quoted(stored: Stored, reason: str) -> Conflict:
-    return {
-        "id": stored.id,
-        "content": shorten(stored.memory["content"], QUOTED),
-        "reason": reason,
-    }
+    """Nobody asked for its text, so that of a sensitive or secret one is withheld."""
+    is_open = stored.memory["sensitivity"] == "normal"
+    content = shorten(stored.memory["content"], QUOTED) if is_open else ""
+    return {"id": stored.id, "content": content, "reason": reason}
 
 
 def find_twin(db: Database, values: Mapping[str, Any], besides: str = "") -> Stored | None:
@@ -274,6 +301,11 @@ def _take_place_in_chain(
             _flag(db, other, new, f"{reason}, {differs}", outcome, links.CONFLICTS)
 
 
+def _is_overtaken(one: Stored, others: list[Stored]) -> bool:
+    disputing = (other for other in others if other.id in one.memory["conflict_with"])
+    return any(disputes.age(other) > disputes.age(one) for other in disputing)
+
+
 def _in_place(old: Stored, new: Stored, verdict: Verdict) -> Verdict:
     """The words may be the same while a title, file, scope or type says that the subject is not."""
     a, b = old.memory, new.memory
@@ -281,17 +313,25 @@ def _in_place(old: Stored, new: Stored, verdict: Verdict) -> Verdict:
         if not (b["valid_from"] < a["valid_from"] and a["content"] == b["content"]):
             return UNRELATED
         verdict = Verdict("replaces", "says the same")
-    plain = same_place(old.row, new.row) and paths_of(a) == paths_of(b) and not a["document"]
-    plain = plain and (a["mtype"] == "working") == (b["mtype"] == "working")
-    titled_apart = a["title"] and b["title"] and a["title"].casefold() != b["title"].casefold()
-    if verdict.kind == "replaces" and (
-        not plain
-        or titled_apart
-        or a["pinned"]
-        or (a["keywords"] and b["keywords"] and a["keywords"] != b["keywords"])
-    ):
-        return Verdict("conflicts", verdict.reason)
+    plain = same_place(old.row, new.row) and _about(a) == _about(b) and not a["document"]
+    if verdict.kind == "replaces" and (not plain or a["pinned"]):
+        verdict = Verdict("conflicts", verdict.reason)
+    if {a["sensitivity"], b["sensitivity"]} != {"normal"} and verdict.kind != "related":
+        # A reason quotes both texts, and is shown with either.
+        return verdict._replace(reason=_UNQUOTED) if verdict != UNRELATED else verdict
     return verdict
+
+
+def _about(memory: Memory) -> tuple[object, ...]:
+    """All that can narrow what its words are about."""
+    return (
+        {(anchor["path"], anchor["symbol"]) for anchor in memory["anchors"]},
+        memory["title"].casefold(),
+        set(memory["keywords"]),
+        memory["metadata"],
+        memory["subject_key"],
+        memory["mtype"] == "working",
+    )
 
 
 def _replace_earlier(
@@ -308,11 +348,4 @@ def _flag(
     db: Database, other: Stored, new: Stored, reason: str, outcome: Outcome, relation: str
 ) -> None:
     disputes.raise_between(db, other, new, relation, reason)
-    outcome.conflicts.append(_named(other, reason))
-
-
-def _named(stored: Stored, reason: str) -> Conflict:
-    """Nobody asked for its text, so that of a sensitive or secret one is withheld."""
-    if stored.memory["sensitivity"] != "normal":
-        return {"id": stored.id, "content": "", "reason": SAME_SUBJECT.reason}
-    return quoted(stored, reason)
+    outcome.conflicts.append(quoted(other, reason))

@@ -51,7 +51,15 @@ _MONTH_NUMBERS = {
 }
 _TODAY = r"\b(?:heute|aujourd'hui|hoy|hoje|oggi|vandaag|dzisiaj|idag|сегодня)\b|今日|今天|오늘"
 _YESTERDAY = r"\b(?:gestern|ayer|ontem|ieri|gisteren|wczoraj|igår|вчера)\b|昨日|昨天|어제"
-_OPEN_ENDED = re.compile(r"\b(?:(since|after)|before|until)\s+(?:the\s+)?$", re.IGNORECASE)
+_DAY_BEFORE = (
+    r"\b(?:vorgestern|avant-hier|anteayer|anteontem|l'altro ieri|eergisteren|przedwczoraj|förrgår"
+    r"|позавчера)\b|一昨日|前天|그저께"
+)
+_OPEN_ENDED = re.compile(
+    r"\b(?:(since|after|seit|depuis|desde|sinds|sedan|после)|before|until|avant|antes de)"
+    r"\s+(?:(?:the|dem|le|el)\s+)?$",
+    re.IGNORECASE,
+)
 
 Days = tuple[date, date]
 """The first day, and the day after the last."""
@@ -200,6 +208,7 @@ _ABSOLUTE = _in_any_script(
     (rf"{_YEAR}[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)(?:T[\d:]+Z?)?", _calendar),
     (rf"(?P<day>\d\d?)[-/.](?P<month>\d\d?)[-/.]{_YEAR}", _either_order),
     (rf"{_YEAR}-(?P<month>\d\d)", _calendar),
+    (rf"{_DAY}\.\s*{_MONTH},?\s*{_YEAR}", _calendar),
     (rf"{_DAY}\s+(?:of\s+)?{_MONTH}{_THEN_YEAR}", _calendar),
     (rf"{_MONTH}\s+{_DAY}{_THEN_YEAR}", _calendar),
     (rf"{_MONTH},?\s*(?:of\s+)?{_YEAR}", _calendar),
@@ -220,5 +229,6 @@ _RELATIVE = _rules(
     (r"(?P<which>this|last) (?P<unit>weekend|week|month|quarter|year)", _this_or_last),
 ) + _in_any_script(
     (_TODAY, lambda _, today: [_days(today)]),
+    (_DAY_BEFORE, lambda _, today: [_days(today - timedelta(2))]),
     (_YESTERDAY, lambda _, today: [_days(today - timedelta(1))]),
 )

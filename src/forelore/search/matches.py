@@ -11,7 +11,7 @@ from forelore.search.mirror import Flags, Mirror, Rows
 from forelore.search.question import Question
 from forelore.store import search_index
 from forelore.store.database import Database
-from forelore.text import on_the_wall
+from forelore.text import local_offset, on_the_wall
 
 Mode = Literal["words", "sentences", "text"]
 """What can be compared: vectors of words, only vectors of whole texts, or only terms."""
@@ -19,6 +19,7 @@ Mode = Literal["words", "sentences", "text"]
 # The usual likeness of a word to a passage that has it, and to one that has nothing like it.
 HELD, ABSENT = 0.8, 0.2
 _RESCORED = 9
+_WEEK = 7 * DAY
 
 
 class Matches(NamedTuple):
@@ -137,7 +138,10 @@ class Matcher:
         moments = self.index["valid_from"][rows]
         if not (self.query.periods and len(moments)):
             return np.zeros(len(moments), np.float32)
-        days = (on_the_wall(moments, self.query.utc_offset) // DAY).astype(np.int32)
+        offsets = (
+            _local_offsets(moments) if self.query.utc_offset is None else self.query.utc_offset
+        )
+        days = (on_the_wall(moments, offsets) // DAY).astype(np.int32)
         first = int(days.min())
         noon = np.arange(first, int(days.max()) + 1) + 0.5
         by_day = np.zeros(len(noon), np.float32)
@@ -171,3 +175,15 @@ class Matcher:
         cells = np.ix_(read, at)
         # A keyword or a word past the model's reach is held, though it has no vector.
         matches.words[cells] = np.maximum(closest, 0.5 * matches.held[cells])
+
+
+def _local_offsets(moments: Floats) -> Floats:
+    """Clocks change twice a year, so only the moments of such a week are looked up one by one."""
+    weeks, week_of = np.unique(moments // _WEEK, return_inverse=True)
+    first, last = (
+        np.array([local_offset(week * _WEEK) for week in ends.tolist()])[week_of]
+        for ends in (weeks, weeks + 1)
+    )
+    changing = np.flatnonzero(first != last)
+    first[changing] = [local_offset(moment) for moment in moments[changing].tolist()]
+    return first

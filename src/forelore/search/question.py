@@ -7,7 +7,7 @@ from forelore import terms
 from forelore.search import dates, entities, passages
 from forelore.terms.folding import lowered
 from forelore.terms.languages import function_words
-from forelore.text import local_offset
+from forelore.text import local_offset, on_the_wall
 
 READ_LENGTH = 2_000
 """Of a longer query, only the start and the end are read."""
@@ -43,9 +43,13 @@ class Question(NamedTuple):
     """The traits of a passage that could answer it."""
     periods: list[dates.Period]
     """In the asker's own time, as if that were UTC."""
-    utc_offset: int
-    """How far that time is ahead during them."""
+    utc_offset: int | None
+    """How far that time is ahead, unless it is this machine's."""
     only_time: bool
+
+    def on_the_wall(self, moment: float) -> float:
+        offset = local_offset(moment) if self.utc_offset is None else self.utc_offset
+        return on_the_wall(moment, offset)
 
     def is_minor(self, word: int) -> bool:
         """Whether an answer can do without the word at this place."""
@@ -80,8 +84,6 @@ def parse(text: str, now: float, utc_offset: int | None = None) -> Question:
     if len(words) > MAX_WORDS:
         words = words[: MAX_WORDS // 2] + words[-MAX_WORDS // 2 :]
     mentions = dates.mentions(text, now + (local_offset(now) if utc_offset is None else utc_offset))
-    if utc_offset is None:
-        utc_offset = local_offset(mentions[0].periods[0].start if mentions else now)
     dated = [any(m.start <= word.start < m.end for m in mentions) for word in words]
     rest = {word.text for word, in_date in zip(words, dated, strict=True) if not in_date}
     return Question(

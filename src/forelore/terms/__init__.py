@@ -126,10 +126,11 @@ def own_stems(text: str) -> list[str]:
 @functools.lru_cache(maxsize=20_000)
 def stems_of(word: str, codes: frozenset[str] = _UNTOLD) -> tuple[str, ...]:
     """A word's stem in each such language of its script, marked with the language."""
-    word = lowered(word)
+    # In Turkish, a capital I is the dotless one.
+    turkish, word = lowered(word.replace("I", "ı")), lowered(word)
     script = word and languages.script_of(word)
     return tuple(
-        f"#{code}:{fold(languages.stem(word, code))[:LONGEST]}"
+        f"#{code}:{fold(languages.stem(turkish if code == 'tr' else word, code))[:LONGEST]}"
         for code in sorted(codes)
         if languages.LANGUAGES[code].script == script
     )

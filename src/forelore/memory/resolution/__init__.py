@@ -57,6 +57,7 @@ def judge(
     for key in sorted(pairs, key=lambda key: (plain[key] is None, -margin[key])):
         verdict = plain[key] or _by_subject(pairs[key], margin[key])
         is_listed = key in places and rivals[places[key]] >= _SERIES and verdict.kind != "replaces"
+        is_listed = is_listed and not _adds_change(pairs[key])
         if verdict != UNRELATED and not is_listed:
             found[key] = verdict
     return found
@@ -94,6 +95,12 @@ def by_wording(old: str, new: str) -> Verdict | None:
 def _place_of_change(pair: Pair) -> tuple[int, int]:
     change = difference(*pair)
     return len(change.before), len(change.after)
+
+
+def _adds_change(pair: Pair) -> bool:
+    """Nobody adds to a list by saying "now" or "instead"."""
+    earlier, later = (lexicon().changes.search(text) for text in pair)
+    return bool(later and not earlier)
 
 
 def _by_subject(pair: Pair, margin: float) -> Verdict:

@@ -1,26 +1,104 @@
 """What two texts in nearly the same words do to each other."""
 
 import re
+from itertools import takewhile
 
+from forelore.memory.resolution.alternatives import alternatives_to, names_in
 from forelore.memory.resolution.words import Difference, is_number, lexicon, spoken, stems
+from forelore.terms import STOP_WORDS, split
 
 LONGEST_CHANGE = 3
 _LONGEST_SUBJECT = 8
 _OPENING = 3
+_SIGNS = (":", "=", "—")
+_PLACING = ("in", "on", "per", "/")
 
 
 def is_new_value(change: Difference) -> bool:
-    """Whether nothing differs but the value of something that can have only one."""
+    """Whether the text opens by giving the value of something that can have only one, and nothing
+    else differs. A value that it merely mentions ("It hangs with POOL_SIZE=1") is not that."""
     known = lexicon()
-    lead = [word.lower() for word in change.before if word not in "$€£"]
-    lead = lead[:-2] if lead[-3:] in (["is", "set", "to"], ["are", "set", "to"]) else lead
+    spelled = [word for word in change.before if word not in "$€£"]
+    is_set = [word.lower() for word in spelled[-3:]] in (["is", "set", "to"], ["are", "set", "to"])
+    spelled = spelled[:-2] if is_set else spelled
+    lead, rest = ([word.lower() for word in some] for some in (spelled, change.after))
     if not (lead and change.old and change.new) or known.conditions.search(spoken(lead)):
         return False
-    subject = stems(change.before[-_LONGEST_SUBJECT:]) if lead[-1] in known.copulas else set()
-    if len(change.old) == len(change.new) == 1 and not change.after and subject & known.defaults:
+    if known.pointers.search(spoken(lead)) or known.pointers.fullmatch("".join(rest[:1])):
+        return False
+    is_amount = _are_like_amounts(change.old, change.new)
+    for bound in known.bounds:
+        if lead[-len(bound) :] == bound:
+            name = lead[: -len(bound)]
+            name = name[:-1] if known.copulas.intersection(name[-1:]) else name
+            return is_amount and bool(_head(name))
+    if lead[-1] not in known.copulas or not _ends_value(lead[-1], rest):
+        return False
+    head = _head(lead[:-1])
+    if is_amount:
+        return _is_setting(spelled, head)
+    is_default = bool(head) and stems(lead) & known.defaults and lead[-1] not in _SIGNS
+    return bool(is_default) and not rest and _are_like_names(change.old, change.new)
+
+
+def _head(words: list[str]) -> list[str]:
+    """Of "in staging, the upload limit for guests", "upload limit". Nothing, if they are more than
+    a name: a clause, or an earlier sentence."""
+    known = lexicon()
+    if words and words[0] in known.prepositions and words[0] not in known.articles:
+        opening = (at for at, word in enumerate(words[: _OPENING + 1]) if word in known.articles)
+        words = words[next(opening, len(words)) :]
+    words = words[1:] if known.orders.intersection(words[:1]) else words
+    phrases: list[list[str]] = [[]]
+    for at, word in enumerate(words):
+        if at and word in known.prepositions:
+            phrases.append([])
+        elif word in known.articles and not phrases[-1]:
+            continue
+        elif word in STOP_WORDS or word in known.articles | known.negations | known.copulas:
+            return []
+        else:
+            phrases[-1].append(word)
+    return phrases[0] if len(spoken(words).split()) <= _LONGEST_SUBJECT else []
+
+
+def _is_setting(spelled: list[str], head: list[str]) -> bool:
+    if not head:
+        return False
+    # Only its spelling tells the parts of `poolSize`.
+    cased = {word.lower(): word for word in spelled}
+    name = spoken([cased[word] for word in head])
+    parts = [term for term in split(name) if term.kind in ("word", "pair")]
+    if not parts:
+        return False
+    if len(parts) > 1 and stems([parts[-1].text]) <= lexicon().units.keys():
+        parts.pop()
+    first = name[parts[0].start : parts[0].end].lower()
+    is_opened = first in lexicon().openers and "'s" not in head[0]
+    return is_opened or parts[-1].text in lexicon().settings
+
+
+def _ends_value(copula: str, rest: list[str]) -> bool:
+    """After a sign, a verb may follow, and then the value is only mentioned: "SIZE=1 hangs"."""
+    if copula not in _SIGNS or not rest:
         return True
-    is_bound = any(lead[-len(bound) :] == bound and lead[: -len(bound)] for bound in known.bounds)
-    return _are_like_amounts(change.old, change.new) and bool(is_bound or subject & known.settings)
+    said = list(takewhile(lambda word: word not in _PLACING, rest))
+    is_rate = copula != "=" and len(said) == 1 and rest[1:2] in (["per"], ["/"])
+    return is_rate or not said or (len(said) == 1 and _is_unit(said[0]))
+
+
+def _is_unit(word: str) -> bool:
+    return word == "%" or not stems([word]).isdisjoint(lexicon().units)
+
+
+def _are_like_names(old: list[str], new: list[str]) -> bool:
+    """Any word can follow "is", so they must be known to exclude each other."""
+    if not len(old) == len(new) == 1:
+        return False
+    one, other = old[0].lower(), new[0].lower()
+    is_numbered = re.sub(r"\d+", "0", one) == re.sub(r"\d+", "0", other) and one != other
+    is_rival = {one, other} <= lexicon().trunks or other in alternatives_to(names_in(one))
+    return is_numbered or is_rival
 
 
 def is_negated(change: Difference) -> bool:

@@ -21,7 +21,13 @@ class Lexicon(NamedTuple):
     """`words.toml` describes these. Settings and units are stems."""
 
     settings: frozenset[str]
+    openers: frozenset[str]
     defaults: frozenset[str]
+    trunks: frozenset[str]
+    articles: frozenset[str]
+    prepositions: frozenset[str]
+    pointers: re.Pattern[str]
+    orders: frozenset[str]
     copulas: frozenset[str]
     bounds: list[list[str]]
     conditions: re.Pattern[str]
@@ -75,6 +81,12 @@ def lexicon() -> Lexicon:
     return Lexicon(
         settings=_telling(table["settings"]),
         defaults=_telling(table["defaults"]),
+        openers=frozenset(table["openers"].split()),
+        trunks=frozenset(table["trunks"].split()),
+        articles=frozenset(table["articles"].split()),
+        prepositions=frozenset(table["prepositions"].split()),
+        pointers=_any_of(table["pointers"].split()),
+        orders=frozenset(table["orders"].split()),
         copulas=frozenset(table["copulas"].split()),
         bounds=[phrase.split() for phrase in table["bounds"]],
         conditions=_any_of(table["conditions"].split()),
