@@ -234,3 +234,10 @@ def test_a_rewritten_memory_marks_what_it_may_outdate_and_ends_nothing(service):
     service.correct(other, "The upload limit is 50 MB.")
     assert service.get_memory(older)["valid_to"] is None
     assert "50 MB" in service.get_memory(older)["followed_by"][0]["content"]
+
+
+def test_a_shared_note_that_is_said_again_is_no_longer_marked(service, repo):
+    repo.commit({".forelore/notes/fixtures.md": SEED})
+    written(service, BY_HAND, SEED, repo_root=repo.root)
+    found = service.recall("fixtures", repo_root=repo.root)["memories"]
+    assert [one["content"] for one in found if "followed_by" in one] == [BY_HAND]

@@ -425,3 +425,13 @@ def test_a_file_of_a_later_format_is_named_and_left_as_it_is(devices):
     path.write_bytes(newer)
     assert "newer Forelore; run: forelore update" in a.round()["problems"][0]
     assert path.read_bytes() == newer
+
+
+def test_a_doubt_outlasts_the_uniting_of_equal_sentences(devices):
+    old, new = "Ann owns the tax engine.", "Bo owns the tax engine."
+    devices[0].remember_many([old, new], workspace="acme")
+    devices[1].remember(new, workspace="acme")
+    settle(devices[:2])
+    for device in devices[:2]:
+        found = device.recall("tax engine", workspace="acme")["memories"]
+        assert [(m["content"], "followed_by" in m) for m in found] == [(new, False), (old, True)]

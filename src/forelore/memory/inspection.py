@@ -125,7 +125,8 @@ def list_memories(
     with ctx.db.snapshot():
         total = memories.count(ctx.db, view, wanted)
         found = memories.page(ctx.db, view, wanted, _after(cursor), limit + 1)
-        disputes.mark(ctx.db, view, [one.memory for one in found if one.row["valid_to"] is None])
+        live = memories.texts_among(ctx.db, view._replace(history=False), [s.id for s in found])
+        disputes.mark(ctx.db, view, [one.memory for one in found if one.id in live])
     page = found[:limit]
     return {
         "workspace": workspace,

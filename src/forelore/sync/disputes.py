@@ -8,7 +8,7 @@ import time
 from collections.abc import Collection, Iterator
 from itertools import combinations
 
-from forelore.memory import succession
+from forelore.memory import disputes, succession
 from forelore.memory.succession import carry_on, neighbourhood, same_place
 from forelore.store import anchors, links, memories, meta
 from forelore.store.database import Database
@@ -18,6 +18,7 @@ from forelore.store.memories import Ending, Stored, standing, written
 # Older than any real reading, so that settling the conflict on any device wins on all of them.
 _FIRST_CLOCK = f"{0:017d}-sync"
 _MOST_RIVALS = 8
+_DOUBTED = "was in doubt on another device"
 _SAME = "was also written on another device"
 
 
@@ -83,11 +84,22 @@ def _absorb(db: Database, kept: Stored, twin: Stored) -> None:
     places = {(anchor["path"], anchor["symbol"]) for anchor in tied.get(kept.id, [])}
     more = [a for a in tied.get(twin.id, []) if (a["path"], a["symbol"]) not in places]
     carry_on(db, twin, kept)
+    _take_doubts(db, kept.id, twin.id)
     if more and places:
         anchors.put(db, kept.id, [*tied[kept.id], *more])
         memories.change(db, kept.id, {}, "anchors")
     if twin.row["importance"] > kept.row["importance"]:
         memories.change(db, kept.id, {"importance": twin.row["importance"]})
+
+
+def _take_doubts(db: Database, kept: str, twin: str) -> None:
+    """Only the device that wrote the twin may have seen what it outdates, or what outdates it."""
+    own = (one for one in links.around(db, [kept], removed=True) if one.relation in links.DOUBTS)
+    known = {kept, *(end for link in own for end in link[:2])}
+    for other, (link, *_) in disputes.of(db, twin).items():
+        if other not in known:
+            a, b = (kept if end == twin else end for end in link[:2])
+            links.put(db, link._replace(a=a, b=b, reason=_DOUBTED, clock=_FIRST_CLOCK))
 
 
 def _reopen_circles(db: Database, ids: list[str]) -> int:

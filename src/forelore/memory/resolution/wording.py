@@ -6,6 +6,7 @@ from itertools import takewhile
 from forelore.memory.resolution.alternatives import alternatives_to, names_in
 from forelore.memory.resolution.words import Difference, is_number, lexicon, spoken, stems
 from forelore.terms import STOP_WORDS, split
+from forelore.terms.languages import script_of
 
 LONGEST_CHANGE = 3
 _LONGEST_SUBJECT = 8
@@ -24,21 +25,38 @@ def is_new_value(change: Difference) -> bool:
     lead, rest = ([word.lower() for word in some] for some in (spelled, change.after))
     if not (lead and change.old and change.new) or known.conditions.search(spoken(lead)):
         return False
-    if known.pointers.search(spoken(lead)) or known.pointers.fullmatch("".join(rest[:1])):
+    bound = next((one for one in known.bounds if lead[-len(one) :] == one), None)
+    name = lead[: -len(bound or lead[-1:])]
+    if "?" in rest or known.pointers.search(spoken(name + rest)):
         return False
     is_amount = _are_like_amounts(change.old, change.new)
-    for bound in known.bounds:
-        if lead[-len(bound) :] == bound:
-            name = lead[: -len(bound)]
-            name = name[:-1] if known.copulas.intersection(name[-1:]) else name
-            return is_amount and bool(_head(name))
-    if lead[-1] not in known.copulas or not _ends_value(lead[-1], rest):
+    if bound:
+        return is_amount and bool(_head(name[:-1] if known.copulas & {*name[-1:]} else name))
+    copula, head = lead[-1], _head(name)
+    if not (head and copula in known.copulas and _ends_value(copula, rest)):
         return False
-    head = _head(lead[:-1])
+    if copula == "are" or not _is_definite(name, head, copula):
+        return False
     if is_amount:
         return _is_setting(spelled, head)
-    is_default = bool(head) and stems(lead) & known.defaults and lead[-1] not in _SIGNS
-    return bool(is_default) and not rest and _are_like_names(change.old, change.new)
+    is_default = not known.defaults.isdisjoint(name) and copula not in _SIGNS
+    return is_default and not rest and _are_like_names(change.old, change.new)
+
+
+def _is_definite(name: list[str], head: list[str], copula: str) -> bool:
+    """An article says that there is only one. Without it a name must be bare, since a further word
+    may be a verb ("avoid POOL_SIZE=1") or pick one of several ("measured size: 5")."""
+    known = lexicon()
+    if copula == "=" or "_" in head[-1]:
+        return len(head) == 1 or (copula != "=" and name[0] in known.articles)
+    if not known.articles.isdisjoint(name):
+        return True
+    if copula not in ("is", *_SIGNS):
+        # Such a language has articles if it is written in Latin letters.
+        return script_of(copula) != "LATIN"
+    return all(
+        word.isascii() and not re.search("(?:[^e]ed|ing|[ai]d[oa]|'s)$", word) for word in head
+    )
 
 
 def _head(words: list[str]) -> list[str]:
@@ -49,13 +67,14 @@ def _head(words: list[str]) -> list[str]:
         opening = (at for at, word in enumerate(words[: _OPENING + 1]) if word in known.articles)
         words = words[next(opening, len(words)) :]
     words = words[1:] if known.orders.intersection(words[:1]) else words
+    breaks = STOP_WORDS | known.articles | known.negations | known.copulas
     phrases: list[list[str]] = [[]]
     for at, word in enumerate(words):
         if at and word in known.prepositions:
             phrases.append([])
         elif word in known.articles and not phrases[-1]:
             continue
-        elif word in STOP_WORDS or word in known.articles | known.negations | known.copulas:
+        elif word in breaks or not word[0].isalnum():
             return []
         else:
             phrases[-1].append(word)
@@ -75,7 +94,8 @@ def _is_setting(spelled: list[str], head: list[str]) -> bool:
         parts.pop()
     first = name[parts[0].start : parts[0].end].lower()
     is_opened = first in lexicon().openers and "'s" not in head[0]
-    return is_opened or parts[-1].text in lexicon().settings
+    is_plural = name[: parts[-1].end].endswith("s")
+    return is_opened or (parts[-1].text in lexicon().settings and not is_plural)
 
 
 def _ends_value(copula: str, rest: list[str]) -> bool:

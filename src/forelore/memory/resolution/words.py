@@ -80,7 +80,7 @@ def lexicon() -> Lexicon:
     table = tomllib.loads(text)
     return Lexicon(
         settings=_telling(table["settings"]),
-        defaults=_telling(table["defaults"]),
+        defaults=frozenset(table["defaults"].split()),
         openers=frozenset(table["openers"].split()),
         trunks=frozenset(table["trunks"].split()),
         articles=frozenset(table["articles"].split()),

@@ -20,9 +20,9 @@ from forelore.memory.resolution import MOST_NAMED, SAME_SUBJECT
 from forelore.memory.rivals import Batch
 from forelore.memory.shared.folder import Folder, wording
 from forelore.memory.shared.listing import MAX_NOTES
-from forelore.memory.succession import QUOTED, Conflict
+from forelore.memory.succession import QUOTED, Conflict, neighbourhood
 from forelore.records import Follower, Memory
-from forelore.store import links
+from forelore.store import links, memories
 from forelore.text import shorten
 
 _EMBEDDING_SECONDS = 2.0
@@ -37,9 +37,18 @@ class FollowNotes(Request[None]):
 
     def answer(self, ctx: Context) -> None:
         with ctx.db.write(at_memory(ctx, self.memory_id)):
-            own = fetch(ctx, self.memory_id).id
+            own = fetch(ctx, self.memory_id)
+            # Where it says again what a note says, that note is no longer the outdated one.
+            view = neighbourhood(own.workspace_id, own.repo_id, own.memory["session_id"])
+            doubts = disputes.of(ctx.db, _key(own.memory))
+            for other in memories.visible_among(ctx.db, view, doubts):
+                links.remove(ctx.db, doubts[other.id][0])
+                if other.id not in disputes.of(ctx.db, own.id):
+                    disputes.raise_between(
+                        ctx.db, other, own, links.SAME_SUBJECT, disputes.RESTATED
+                    )
             for key in filter(lambda key: key.startswith("note_"), self.keys):
-                links.add(ctx.db, own, key, links.SAME_SUBJECT, "temporal")
+                links.add(ctx.db, own.id, key, links.SAME_SUBJECT, "temporal")
 
 
 class ReadFollowers(Request[dict[str, list[Follower]]]):
@@ -60,6 +69,7 @@ class SharedRivals:
 
         self._ctx, self._batch = ctx, Batch(ctx, None)
         self._notes = {note["id"]: note for note in folder.memories()}
+        self._keys = set(map(_key, self._notes.values()))
         space, deadline = current_space(ctx), time.monotonic() + _EMBEDDING_SECONDS
         for path, note in self._notes.items():
             self._batch.add(path, note, prepared(ctx, folder, note, space, deadline))
@@ -68,7 +78,9 @@ class SharedRivals:
         """`known` are paths of notes whose stored copies have been found to be its rivals."""
         from forelore.search.index import prepare
 
-        if _key(draft) in map(_key, self._notes.values()):
+        if _key(draft) in self._keys:
+            with if_reachable():
+                send(self._ctx, FollowNotes(memory_id, []))
             return []
         new = _BLANK | {"content": draft["content"], "title": draft.get("title", "")}
         rivals = self._batch.rivals(new, prepare(self._ctx, new["title"], new["content"], []))
