@@ -18,10 +18,12 @@ class Grammar(NamedTuple):
     queries: str = ""
     """Its query files. A language without any is parsed for test intents only."""
     family: str = ""
-    """Languages of one family can refer to each other, and find modules in the same way."""
+    """Languages of one family can refer to each other, and share a module in `ecosystems`."""
     implicit_self: bool = False
     """Whether a bare name can mean a member of the enclosing class."""
     optional_semicolons: bool = False
+    ordered_locals: bool = False
+    """Whether a local name holds only from its declaration on."""
 
 
 GRAMMARS = {
@@ -43,20 +45,31 @@ GRAMMARS = {
         "js",
         optional_semicolons=True,
     ),
-    "go": Grammar("go", "go", "go", "go", optional_semicolons=True),
-    "rust": Grammar("rs", "rust", "rust", "rust"),
-    "java": Grammar("java", "java", "java", "java", implicit_self=True),
-    "csharp": Grammar("cs", "c_sharp", "csharp", "csharp", implicit_self=True),
+    "go": Grammar("go", "go", "go", "go", optional_semicolons=True, ordered_locals=True),
+    "rust": Grammar("rs", "rust", "rust", "rust", ordered_locals=True),
+    "java": Grammar("java", "java", "java", "java", implicit_self=True, ordered_locals=True),
+    "csharp": Grammar("cs", "c_sharp", "csharp", "csharp", implicit_self=True, ordered_locals=True),
     "c": Grammar("c", "c", "c", "c"),
     # A `.h` file may hold either language, and the C++ grammar reads both.
-    "cpp": Grammar("cc cpp cxx c++ h hh hpp hxx", "cpp", "c cpp", "c", implicit_self=True),
+    "cpp": Grammar(
+        "cc cpp cxx c++ h hh hpp hxx inl ipp tpp", "cpp", "c cpp", "c", implicit_self=True
+    ),
     "sql": Grammar("sql", "sql", "sql", "sql", optional_semicolons=True),
     "terraform": Grammar("tf", "hcl", "terraform", "terraform"),
     "kotlin": Grammar("kt kts", "kotlin"),
     "scala": Grammar("scala sc", "scala"),
 }
+EMBEDDING = {"vue": "js", "svelte": "js", "astro": "js", "notebook": "python"}
+"""Formats that hold code, which `embedded.py` takes out, and the family of that code."""
+
 _BY_EXTENSION = {end: name for name, row in GRAMMARS.items() for end in row.extensions.split()}
-_SPELLINGS = _BY_EXTENSION | {
+_IN_GRAPH = {end: name for end, name in _BY_EXTENSION.items() if GRAMMARS[name].queries} | {
+    "vue": "vue",
+    "svelte": "svelte",
+    "astro": "astro",
+    "ipynb": "notebook",
+}
+_SPELLINGS = _IN_GRAPH | {
     "c#": "csharp",
     "c_sharp": "csharp",
     "golang": "go",
@@ -71,20 +84,20 @@ def language_of(path: str) -> str | None:
 
 def graph_language(path: str) -> str | None:
     """The file's language, if the graph covers it."""
-    language = language_of(path)
-    return language if language and GRAMMARS[language].queries else None
+    _, dot, extension = path.rpartition(".")
+    return _IN_GRAPH.get(extension.lower()) if dot else None
 
 
 @functools.lru_cache(maxsize=20_000)
 def family_of(path: str) -> str:
-    language = language_of(path)
-    return GRAMMARS[language].family if language else ""
+    language = graph_language(path)
+    return EMBEDDING.get(language) or GRAMMARS[language].family if language else ""
 
 
 def language_named(given: str) -> str:
     spelled = given.strip().lower().removeprefix(".")
     name = _SPELLINGS.get(spelled, spelled)
-    known = [language for language, row in GRAMMARS.items() if row.queries]
+    known = list(dict.fromkeys(_IN_GRAPH.values()))
     if name not in known:
         raise ValidationError(f"The graph has no language {given[:50]!r}. Use: {', '.join(known)}.")
     return name

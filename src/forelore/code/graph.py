@@ -1,16 +1,24 @@
 """The edges of a snapshot. They are resolved on demand, so an edit invalidates only its file."""
 
 import functools
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import NamedTuple
 
+from forelore.code.ecosystems.base import Ecosystem, Module
 from forelore.code.grammars import family_of
 from forelore.code.lookup import Node
-from forelore.code.modules import folder_of, stem_of
-from forelore.code.outline import FUNCTIONS, TYPES, UNKNOWN, Import, Reference, Relation, Symbol
+from forelore.code.outline import (
+    FUNCTIONS,
+    TYPES,
+    UNKNOWN,
+    Import,
+    Reference,
+    Relation,
+    Symbol,
+    module_words,
+)
 from forelore.code.paths import looks_like_test
-from forelore.code.resolver import Module, Resolver
+from forelore.code.resolver import Resolver
 from forelore.code.snapshot import Snapshot
 
 MAX_GUESSES = 3
@@ -28,7 +36,9 @@ _COMMONPLACE = frozenset(
     tolist tostring trim unlock unwrap update upper value values wait where write
     """.split()  # noqa: SIM905
 )
-_FOLDER_FILES = ("__init__", "index", "mod", "lib")
+_MAX_RENAMES = 4
+
+Choice = Callable[[list[str]], list[str]]
 
 
 class Edge(NamedTuple):
@@ -75,79 +85,114 @@ class Graph:
     def outgoing(self, node: Node) -> list[Edge]:
         return [edge for edge in self.edges_from(node.path) if edge.source == node]
 
-    def incoming(self, nodes: Iterable[Node], among: Iterable[str] | None = None) -> list[Edge]:
-        """The edges that end at any of the nodes, from the files `among` if those are given."""
+    def incoming(self, nodes: Iterable[Node], choose: Choice | None = None) -> list[Edge]:
+        """The edges that end at any of the nodes. `choose` narrows the files that are read."""
         targets = set(nodes)
+        whole = {node.path for node in targets if not node.qualname}
         names = {name for node in targets for name in self.names_for(node)}
-        if among is None:
-            among = sorted({*self.snapshot.mentioning(names), *(node.path for node in targets)})
-        return [
-            edge
-            for path in among
-            for edge in self._edges.get(path) or self._resolve(path, names)
-            if edge.target in targets and edge.source != edge.target
-        ]
+        near = {other for path in whole for other in self._ecosystem(path).neighbours(path)}
+        near |= {node.path for node in targets}
+        families = set(map(family_of, near))
+        sought, found = names, dict[str, list[Edge]]()
+        # What one file imports under another name, others may import from it by that name.
+        for _ in range(_MAX_RENAMES):
+            paths = {p for p in self.snapshot.mentioning(sought) if family_of(p) in families} | near
+            renamed: set[str] = set()
+            for path in choose(sorted(paths)) if choose else sorted(paths):
+                found[path] = self._edges.get(path) or self._resolve(path, names, whole)
+                renamed |= self._passed_on(path, names, targets)
+            if not (sought := renamed - names):
+                break
+            names, near = names | sought, set()
+        edges = (edge for path in sorted(found) for edge in found[path])
+        return [edge for edge in edges if edge.target in targets and edge.source != edge.target]
+
+    def reaches(self, source: str, target: str) -> bool:
+        """Whether one file has an edge to another."""
+        names = {name for node in self.file_and_nodes(target) for name in self.names_for(node)}
+        return any(edge.target.path == target for edge in self._resolve(source, names, {target}))
 
     def names_for(self, node: Node) -> set[str]:
         """The words, one of which a file must hold to refer to a node."""
-        outline = self.snapshot.outline(node.path)
-        if node.qualname not in ("", "default", outline.default):
-            return {node.name}
-        stem, folder = stem_of(node.path), stem_of(folder_of(node.path))
-        by_folder = stem in _FOLDER_FILES or family_of(node.path) in ("go", "terraform")
-        names = {node.name, folder if by_folder else stem}
-        if not node.qualname:
-            names |= {s.name.rpartition(".")[2] for s in outline.symbols if s.name == s.qualname}
-        return names - {""}
-
-    def _resolve(self, path: str, names: set[str] | None) -> list[Edge]:
-        """A file's edges or, given names, at least those that could end at one of them."""
-        outline = self.snapshot.outline(path)
-        if names is not None:
-            names = names | {
-                each.alias
-                for each in outline.imports
-                if each.name in names or (each.name in ("", "default") and family_of(path) == "js")
+        outline, ecosystem = self.snapshot.outline(node.path), self._ecosystem(node.path)
+        if node.qualname:
+            names = {
+                node.name,
+                *(a for a, name in outline.exports.items() if name == node.qualname),
             }
+            names |= {node.name.removesuffix("Attribute")} if node.path.endswith(".cs") else set()
+        else:
+            names = {"default", *outline.exports}
+            names |= {s.name.rpartition(".")[2] for s in outline.symbols if s.name == s.qualname}
+        if "default" in names:
+            names |= ecosystem.leads(node.path)
+        return names - {"", "default"}
+
+    def leads(self, path: str) -> set[str]:
+        """The words by which imports name a file."""
+        return self._ecosystem(path).leads(path)
+
+    def _ecosystem(self, path: str) -> Ecosystem:
+        return self._resolver.ecosystem(path)
+
+    def _passed_on(self, path: str, names: set[str], targets: set[Node]) -> set[str]:
+        """The other names under which a file may offer the targets, having imported them."""
+        outline, ecosystem = self.snapshot.outline(path), self._ecosystem(path)
+        found: set[str] = set()
+        for each in outline.imports:
+            is_renamed = each.alias not in names or each.alias in outline.exports.values()
+            if is_renamed and _is_among(each, names) and ecosystem.passes_on(path, each):
+                meaning = ecosystem.imported(path, each)
+                if isinstance(meaning, Module):
+                    files = ecosystem.targets(path, each)
+                    is_target = any(Node(file) in targets for file in files)
+                else:
+                    is_target = meaning in targets
+                if is_target:
+                    found |= {
+                        each.alias,
+                        *(a for a, n in outline.exports.items() if n == each.alias),
+                    }
+        return (found | ecosystem.leads(path) if "default" in found else found) - {"", "default"}
+
+    def _resolve(
+        self, path: str, names: set[str] | None, whole: Set[str] = frozenset()
+    ) -> list[Edge]:
+        """A file's edges or, given names, at least those that could end at one of them or at one
+        of the files `whole`."""
+        outline, ecosystem = self.snapshot.outline(path), self._ecosystem(path)
         found: dict[tuple[Node, Node, Relation], Edge] = {}
-        for statement in outline.imports:
-            if names is None or not names.isdisjoint(
-                [statement.name, *re.split(r"[./]", statement.module)]
-            ):
-                for edge in self._import_edges(path, statement):
+        aliases = set()
+        for each in outline.imports:
+            if names is None or _is_among(each, names) or ecosystem.may_import(path, each, whole):
+                aliases.add(each.alias)
+                for edge in self._import_edges(path, each):
                     found.setdefault(edge[:3], edge)
-        for each in outline.references:
-            if names is None or each.target.rpartition(".")[2] in names:
-                source = Node(path, outline.symbols[each.owner].qualname if each.owner >= 0 else "")
-                for edge in self._reference_edges(source, each):
+        for reference in outline.references:
+            name = reference.target.rpartition(".")[2]
+            if names is None or name in names or name in aliases:
+                owner = outline.symbols[reference.owner].qualname if reference.owner >= 0 else ""
+                for edge in self._reference_edges(Node(path, owner), reference):
                     if edge[:3] not in found or (found[edge[:3]].guess and not edge.guess):
                         found[edge[:3]] = edge
         return list(found.values())
 
     def _import_edges(self, path: str, statement: Import) -> Iterator[Edge]:
-        meaning = self._resolver.imported(path, statement)
-        module = meaning if isinstance(meaning, Module) else Module(path, statement.module)
-        targets = self._resolver.modules.files(*module)
-        # The file that a package is named after stands for it. Calls lead to the others.
-        named = [p for p in targets if stem_of(p) in ("main", stem_of(folder_of(p)))]
-        for target in [
-            *(named or targets)[:1],
-            *([meaning.path] if isinstance(meaning, Node) else []),
-        ]:
-            if target != path:
-                yield Edge(Node(path), Node(target), "imports", statement.line)
+        for target in sorted(set(self._ecosystem(path).targets(path, statement)) - {path}):
+            yield Edge(Node(path), Node(target), "imports", statement.line)
 
     def _reference_edges(self, source: Node, reference: Reference) -> Iterator[Edge]:
-        scope = source
-        if reference.relation == "inherits":
-            scope = Node(source.path, source.qualname.rpartition(".")[0])
+        relation, line = reference.relation, reference.line
+        scope = source.outer if relation == "inherits" else source
         found = self._resolver.resolve(scope, reference.target)
-        if isinstance(found, Node):
-            if self.symbol(found) and (found != source or reference.relation == "calls"):
-                yield Edge(source, found, reference.relation, reference.line)
-        elif found is None and reference.relation != "uses":
+        nodes = self._ecosystem(source.path).variants(source, reference, found)
+        for node in nodes:
+            # A component is its file.
+            if (self.symbol(node) or not node.qualname) and (node != source or relation == "calls"):
+                yield Edge(source, node, relation, line)
+        if found is None and not nodes and relation != "uses":
             for node in self._guesses(source, reference):
-                yield Edge(source, node, reference.relation, reference.line, guess=True)
+                yield Edge(source, node, relation, line, guess=True)
 
     def _guesses(self, source: Node, reference: Reference) -> list[Node]:
         receiver, _, name = reference.target.rpartition(".")
@@ -187,3 +232,12 @@ class Graph:
                 and (symbol.kind == "method" if member else symbol.qualname == name)
             )
         ]
+
+
+def _is_among(statement: Import, names: set[str]) -> bool:
+    own = statement.name or statement.alias
+    return (
+        own in names
+        or statement.alias in names
+        or not names.isdisjoint(module_words(statement.module))
+    )

@@ -18,7 +18,7 @@ from forelore.version import __version__
 
 # A release may extract differently, so its version is part of the schema and so of the file's name.
 _SCHEMA = f"""
--- {__version__}
+-- {__version__}, outlines of form {outline.FORM}
 CREATE TABLE outlines (
     id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE,
     symbols INTEGER NOT NULL, edges INTEGER NOT NULL, problem TEXT NOT NULL, data TEXT NOT NULL
@@ -84,7 +84,8 @@ class Index:
         number = self._db.last_insert_rowid()
         used = {part for each in new.references for part in each.target.split(".")}
         for each in new.imports:
-            used |= {each.name, *outline.module_words(each.module)}
+            used |= {each.name or each.alias, *outline.module_words(each.module)}
+            used |= {each.scope} & {outline.GLOBAL}
         defined = {symbol.name for symbol in new.symbols}
         rows = [(name, 0, number) for name in used] + [(name, 1, number) for name in defined]
         self._db.executemany("INSERT INTO names VALUES (?, ?, ?)", rows)

@@ -1,7 +1,7 @@
 """Finding the symbols that a person means by `paginate()`, `Pager.next` or `pager.py::next`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from forelore.code.grammars import graph_language
@@ -27,6 +27,16 @@ class Node(NamedTuple):
     @property
     def name(self) -> str:
         return self.qualname.rpartition(".")[2]
+
+    @property
+    def outer(self) -> "Node":
+        return Node(self.path, self.qualname.rpartition(".")[0])
+
+    def outwards(self) -> "Iterator[Node]":
+        """It, and the symbols that it lies in."""
+        while self.qualname:
+            yield self
+            self = self.outer
 
 
 def split_spec(spec: str) -> tuple[str, str]:

@@ -15,7 +15,11 @@ UNKNOWN = "?"
 """Heads a reference whose receiver is a value of no known type."""
 FILE = -1
 """The owner of whatever lies outside every symbol."""
+GLOBAL = "global using"
+"""The scope of an import that holds in a whole C# project. The index files it under these words."""
 
+FORM = 2
+"""Goes up whenever the same file gives another outline, so that caches are built again."""
 MAX_LENGTH = 300
 
 _DOTTED = re.compile(r"[\w$#]+(?:\.[\w$#]+)*")
@@ -51,6 +55,8 @@ class Reference(NamedTuple):
     target: str
     """Dotted, with local variables replaced by their types: `self.ledger.post`, `Ledger.post`."""
     line: int
+    arity: int = 0
+    """Its type arguments, by whose number C# tells namesakes apart."""
 
 
 class Import(NamedTuple):
@@ -60,6 +66,8 @@ class Import(NamedTuple):
     alias: str
     """The name that it has in this file, if any."""
     line: int
+    scope: str = ""
+    """Where it holds, if not in just this file: in one of its symbols, or `GLOBAL`."""
 
 
 class Outline(NamedTuple):
@@ -67,15 +75,15 @@ class Outline(NamedTuple):
     references: list[Reference]
     imports: list[Import]
     packages: list[str]
-    default: str = ""
-    """The name that a JavaScript module exports as its default."""
+    exports: dict[str, str]
+    """What a JavaScript module exports under another name, such as `default`, by that name."""
     problem: Literal["", "syntax", "skipped"] = ""
 
     def dumps(self) -> str:
         return json.dumps(self, separators=(",", ":"))
 
 
-SKIPPED = Outline([], [], [], [], problem="skipped")
+SKIPPED = Outline([], [], [], [], {}, problem="skipped")
 
 
 def loads(stored: str) -> Outline:
@@ -103,6 +111,7 @@ def dotted(text: str) -> str:
     return text if _DOTTED.fullmatch(text) else ""
 
 
+@functools.lru_cache(maxsize=8192)
 def type_name(text: str) -> str:
     """The type whose members a value offers: `Option<Box<Pager>>` gives `Pager`."""
     if text.isidentifier():
@@ -119,7 +128,7 @@ def expand_import(text: str) -> Iterator[tuple[str, str, str]]:
     groups: list[list[str]] = [[]]
     path: list[str] = []
     alias, renaming = "", False
-    for token in [*re.findall(r"\w+|[{},*]", re.sub(r"//.*", "", text)), ","]:
+    for token in [*re.findall(r"\w+|[{},*]", re.sub(r"//.*|/\*[^*]*\*/|\br#", "", text)), ","]:
         if token == "{":
             groups.append(groups[-1] + path)
             path = []
@@ -140,9 +149,9 @@ def expand_import(text: str) -> Iterator[tuple[str, str, str]]:
 
 def words(text: str) -> list[str]:
     """`getUserByID` as get, user, by, id."""
-    return [word.lower() for word in _WORD.findall(text)]
+    return " ".join(_WORD.findall(text)).lower().split()
 
 
 def module_words(module: str) -> list[str]:
     """The parts of a module's name or path, under which the index files whoever imports it."""
-    return [part for part in re.split(r"[./\\]", module) if part] or [module]
+    return [part for part in re.split(r"[./\\?#!]", module) if part]

@@ -201,6 +201,6 @@ def _key(path: str, data: bytes) -> str:
 def _parse(path: str, data: bytes | None) -> Outline:
     if data is None or not files.is_source(data):
         return SKIPPED
-    from forelore.code.syntax import extract
+    from forelore.code.extraction import extract
 
     return extract(str(graph_language(path)), data)

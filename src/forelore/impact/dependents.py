@@ -20,7 +20,7 @@ from forelore.impact.radius import FoundBy, Partner, Radius, TestFile
 from forelore.memory.anchors import open_snapshot
 
 if TYPE_CHECKING:
-    from forelore.code.graph import Graph
+    from forelore.code.graph import Choice, Graph
     from forelore.code.lookup import Node
     from forelore.code.snapshot import Snapshot
 
@@ -114,14 +114,13 @@ class Links:
     def _linked(self, a: str, b: str) -> bool | None:
         if "skipped" in (self._snapshot.outline(a).problem, self._snapshot.outline(b).problem):
             return None
-        for source, target in ((a, b), (b, a)):
-            if self._graph.incoming(self._graph.file_and_nodes(target), [source]):
-                return True
+        if self._graph.reaches(a, b) or self._graph.reaches(b, a):
+            return True
         return None if self._snapshot.budget <= 0 else False
 
     def _dependents(self, path: str) -> list[str]:
         nodes = self._graph.file_and_nodes(path)
-        edges = self._graph.incoming(nodes, self._likely(nodes[0]))
+        edges = self._graph.incoming(nodes, self._likeliest(nodes[0]))
         return sorted({edge.source.path for edge in edges if not edge.guess} - {path})
 
     def _symbol(self, path: str, name: str) -> SymbolLinks:
@@ -131,7 +130,7 @@ class Links:
             raise ValidationError(f"{path} is not in a language whose symbols Forelore reads.")
         self._snapshot.outline(path, needed=True)
         node = find_symbol(self._snapshot, f"{path}::{name}")
-        edges = self._graph.incoming([node], self._likely(node))
+        edges = self._graph.incoming([node], self._likeliest(node))
         edges.sort(key=lambda edge: (edge.guess, edge.source.path, edge.line))
         symbols = self._snapshot.outline(node.path).symbols
         symbol = next(each for each in symbols if each.qualname == node.qualname)
@@ -147,19 +146,17 @@ class Links:
             "truncated": self.truncated or len(edges) > MAX_CALLERS,
         }
 
-    def _likely(self, node: "Node") -> list[str]:
-        """The files that name a node, those that also name its module first."""
-        stem = node.path.rpartition("/")[2].partition(".")[0]
-        names = sorted(self._graph.names_for(node), key=lambda name: (name != stem, name))
-        found = self._snapshot.mentioning(names[:200])
-        found = [path for path in found if family_of(path) == family_of(node.path)]
-        if len(found) > _MOST_READ:
-            self._snapshot.is_cut_short = True
-        texts = dict(zip(found, self._snapshot.read(found), strict=True))
-        sizes = {
-            path: (stem.encode() not in (d or b""), len(d or b"")) for path, d in texts.items()
-        }
-        return sorted(found, key=sizes.__getitem__)[:_MOST_READ]
+    def _likeliest(self, node: "Node") -> "Choice":
+        """Of the files that may name a node, those that name most of its file come first."""
+        leads = [word.encode() for word in self._graph.leads(node.path)]
+
+        def choose(found: list[str]) -> list[str]:
+            self._snapshot.is_cut_short |= len(found) > _MOST_READ
+            texts = zip(found, (data or b"" for data in self._snapshot.read(found)), strict=True)
+            ranks = {p: (not any(word in data for word in leads), len(data)) for p, data in texts}
+            return sorted(found, key=ranks.__getitem__)[:_MOST_READ]
+
+        return choose
 
 
 def mark_hidden(ctx: Context, checkout: Checkout, partners: Iterable[Partner]) -> None:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tree_sitter import Node
 
 from forelore.code.grammars import GRAMMARS
-from forelore.code.syntax import Definition, Syntax, docstring_of, lines_of
+from forelore.code.syntax import Definition, Syntax, docstring_of
 
 OWN_NAME = "\0name"
 MARK = "\0"
@@ -48,9 +48,9 @@ def flatten(language: str, source: bytes) -> tuple[dict[str, Flattened], bool]:
     found: dict[str, Flattened] = {}
     for each in syntax.definitions:
         entry = found.setdefault(each.qualname, Flattened(each.name, each.kind, [], []))
-        entry.spans.append(lines_of(each))
+        entry.spans.append(syntax.lines_of(each))
         entry.tokens.extend(walk.tokens_of(each))
-    return found, not syntax.root.has_error
+    return found, not syntax.has_error
 
 
 class _Walk:

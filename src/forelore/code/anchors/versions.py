@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from forelore.code.grammars import graph_language
+from forelore.code.outline import FORM
 from forelore.git import files
 from forelore.git.cache import Entries
 from forelore.git.checkout import Checkout
@@ -48,7 +49,7 @@ class Version:
     @property
     def shapes(self) -> dict[str, Shape]:
         if self._shapes is None:
-            key = f"shapes {graph_language(self.path)} {self.blob}"
+            key = f"shapes {FORM} {graph_language(self.path)} {self.blob}"
             if stored := self._versions.cache.load(key):
                 self.parses, rows = stored
                 self._shapes = {name: Shape(*row) for name, row in rows.items()}

@@ -20,14 +20,35 @@
 (local_declaration_statement
   (variable_declaration
     type: (_) @type
+    (variable_declarator name: (_) @local [(object_creation_expression) (invocation_expression) (member_access_expression) (await_expression)]? @value)))
+(using_statement
+  (variable_declaration
+    type: (_) @type
     (variable_declarator name: (_) @local [(object_creation_expression) (invocation_expression)]? @value)))
+(declaration_expression type: (_) @type name: (_) @local)
+(declaration_pattern type: (_) @type name: (_) @local)
+(catch_declaration type: (_) @type name: (_) @local)
+(implicit_parameter) @local
+(parameter !type name: (_) @local)
+(type_parameter name: (_) @local)
 
 (invocation_expression function: [(identifier) (generic_name)] @call)
 (invocation_expression function: (member_access_expression expression: _ @receiver name: (_) @call))
 (member_binding_expression name: (_) @call.loose)
 (object_creation_expression type: (_) @call)
-(field_declaration (variable_declaration type: [(identifier) (generic_name)] @use))
-(parameter type: (identifier) @use)
+(attribute name: (_) @use.attribute)
+(member_access_expression expression: _ @receiver name: (_) @use)
+(qualified_name) @use
+(generic_name) @use
+(identifier) @mention
+(generic_name (identifier) @skip)
+(using_directive) @skip
+(argument name: (_) @skip)
+(tuple_element name: (_) @skip)
+(initializer_expression (assignment_expression left: (identifier) @skip))
+(anonymous_object_creation_expression (identifier) @skip . "=")
+(namespace_declaration name: (_) @skip)
+(file_scoped_namespace_declaration name: (_) @skip)
 
-(using_directive !name [(identifier) (qualified_name)] @import @import.all)
-(using_directive name: (_) @import.alias (qualified_name qualifier: (_) @import name: (_) @import.name))
+(using_directive "global"? @import.global !name [(identifier) (qualified_name) (generic_name)] @import @import.all)
+(using_directive "global"? @import.global name: (_) @import.alias (qualified_name qualifier: (_) @import name: (_) @import.name))

@@ -20,6 +20,12 @@
   right: [(new_expression constructor: (_) @value) (identifier) @value]) @def.attribute
 (export_statement "default" @name value: [(arrow_function) (function_expression)]) @def.function
 (export_statement "default" @name value: (class)) @def.class
+(export_statement
+  value: (call_expression
+    arguments: (arguments . [
+      (function_expression name: (_) @name)
+      (call_expression arguments: (arguments . (function_expression name: (_) @name)))
+    ]))) @def.function
 
 (variable_declarator
   name: (identifier) @name
@@ -47,7 +53,7 @@
   source: (_) @import)
 (export_statement "*" @import.all source: (_) @import)
 (export_statement (namespace_export (_) @import.alias) source: (_) @import)
-(call_expression function: (import) arguments: (arguments . (string) @import))
+(call_expression function: (import) arguments: (arguments . (comment)* . [(string) (template_string)] @import))
 (call_expression function: (identifier) @_f arguments: (arguments . (string) @import) (#eq? @_f "require"))
 (variable_declarator
   name: [
@@ -58,8 +64,27 @@
   value: (call_expression function: (identifier) @_f arguments: (arguments . (string) @import))
   (#eq? @_f "require"))
 
-(export_statement "default" [value: (identifier) @default declaration: (_ name: (_) @default)])
+(variable_declarator
+  name: [
+    (identifier) @import.alias
+    (object_pattern (shorthand_property_identifier_pattern) @import.name)
+    (object_pattern (pair_pattern key: (_) @import.name value: (identifier) @import.alias))
+  ]
+  value: (await_expression (call_expression function: (import) arguments: (arguments . (string) @import))))
+(assignment_expression
+  left: (member_expression) @_target @import.all
+  right: (call_expression function: (identifier) @_f arguments: (arguments . (string) @import))
+  (#eq? @_target "module.exports")
+  (#eq? @_f "require"))
+
+(export_statement "default" [value: (_) @export declaration: (_ name: (_) @export)])
+(export_statement (export_clause (export_specifier name: (_) @export alias: (_) @export.alias)) !source)
+(assignment_expression left: (member_expression) @_target right: (_) @export (#eq? @_target "module.exports"))
 (assignment_expression
   left: (member_expression) @_target
-  right: (identifier) @default
+  right: (object (pair key: (property_identifier) @export.alias value: (identifier) @export))
   (#eq? @_target "module.exports"))
+(assignment_expression
+  left: (member_expression object: (_) @_target property: (_) @export.alias)
+  right: (identifier) @export
+  (#any-of? @_target "exports" "module.exports"))

@@ -9,7 +9,7 @@
 (type_spec name: (_) @name type: (struct_type)) @def.struct
 (type_spec name: (_) @name type: (interface_type)) @def.interface
 (type_spec name: (_) @name) @def.type
-(type_alias name: (_) @name) @def.type
+(type_alias name: (_) @name type: (_) @type) @def.type
 (method_elem name: (_) @name) @def.function
 (field_declaration name: (_) @name type: (_) @type) @def.variable
 (const_spec name: (identifier) @name) @def.variable
@@ -17,26 +17,49 @@
 (field_declaration !name type: (_) @base)
 (interface_type (type_elem . [(type_identifier) (qualified_type)] @base .))
 
+(type_spec name: (_) @name type: [(type_identifier) (qualified_type) (slice_type) (map_type)] @type) @def.type
+(var_spec
+  name: (identifier) @name
+  !type
+  value: (expression_list . [(call_expression function: (_) @type) (composite_literal type: (_) @type) (unary_expression operand: (composite_literal type: (_) @type))])) @def.variable
+
+(func_literal) @closure
 (parameter_declaration name: (identifier) @local type: (_) @type)
-(short_var_declaration left: (expression_list (identifier) @local))
+(variadic_parameter_declaration name: (identifier) @local type: (_) @type)
+(type_parameter_declaration name: (identifier) @local)
+(short_var_declaration left: (expression_list (identifier) @local) right: (_) @after)
 (short_var_declaration
   left: (expression_list . (identifier) @local)
   right: (expression_list . [
-    (call_expression function: (_) @type)
+    (call_expression function: (_) @type (#not-any-of? @type "make" "new" "append"))
     (composite_literal type: (_) @type)
-    (unary_expression operand: (composite_literal type: (_) @type))
+    (unary_expression operand: [(composite_literal type: (_) @type) (identifier) @type (selector_expression) @type])
+    (type_assertion_expression type: (_) @type)
+    (selector_expression) @type
+    (index_expression) @type
+    (identifier) @type
   ]))
+(short_var_declaration
+  left: (expression_list . (identifier) @local)
+  right: (expression_list . (call_expression function: (identifier) @_f arguments: (argument_list . (_) @type)))
+  (#any-of? @_f "make" "new" "append"))
+(range_clause left: (expression_list . (identifier) @local) right: (_) @after)
+(range_clause left: (expression_list (_) . (identifier) @local) right: (_) @type)
+(receive_statement left: (expression_list (identifier) @local) right: (_) @after)
+(type_switch_statement alias: (expression_list (identifier) @local) value: (_) @after)
 
 (call_expression function: (identifier) @call)
 (call_expression function: (selector_expression operand: (_) @receiver field: (_) @call))
-(composite_literal type: [(type_identifier) (qualified_type)] @use)
-(pointer_type [(type_identifier) (qualified_type)] @use)
-(slice_type element: [(type_identifier) (qualified_type)] @use)
-(parameter_declaration type: [(type_identifier) (qualified_type)] @use)
-(field_declaration name: (_) type: [(type_identifier) (qualified_type)] @use)
-(argument_list (selector_expression operand: (identifier)) @use)
-(binary_expression (selector_expression operand: (identifier)) @use)
-(expression_list (selector_expression operand: (identifier)) @use)
+(selector_expression operand: (_) @receiver field: (_) @use)
+(qualified_type) @use
+((type_identifier) @mention
+  (#not-any-of? @mention "string" "int" "int64" "bool" "error" "byte" "any" "float64" "uint64"))
+((identifier) @mention (#not-any-of? @mention "err" "_"))
+; The key of a literal is a field, unless the literal is seen to be a map or an array.
+(keyed_element . (literal_element (identifier) @skip))
+(composite_literal
+  type: [(map_type) (array_type) (implicit_length_array_type) (slice_type)]
+  body: (literal_value (keyed_element . (literal_element (identifier) @use))))
 
 (import_spec !name path: (_) @import @import.alias)
 (import_spec name: [(package_identifier) @import.alias (dot) @import.all (blank_identifier)] path: (_) @import)

@@ -15,6 +15,11 @@
 
 (formal_parameter type: (_) @type name: (_) @local)
 (enhanced_for_statement type: (_) @type name: (_) @local)
+(catch_formal_parameter (catch_type . (_) @type) name: (_) @local)
+(spread_parameter (variable_declarator name: (_) @local))
+(instanceof_expression right: (_) @type name: (_) @local)
+(lambda_expression parameters: [(identifier) @local (inferred_parameters (identifier) @local)])
+(type_parameter (type_identifier) @local)
 (resource type: (_) @type name: (_) @local)
 (local_variable_declaration
   type: (_) @type
@@ -23,8 +28,13 @@
 (method_invocation object: (_)? @receiver name: (_) @call)
 (object_creation_expression type: (_) @call)
 (method_reference . (_) @receiver (identifier) @call .)
-(field_declaration type: [(type_identifier) (generic_type)] @use)
-(formal_parameter type: (type_identifier) @use)
+(field_access object: (_) @receiver field: (identifier) @use)
+(scoped_type_identifier) @use
+(annotation name: (scoped_identifier) @use)
+(marker_annotation name: (scoped_identifier) @use)
+[(identifier) (type_identifier)] @mention
+[(import_declaration) (package_declaration) (module_declaration)] @skip
+(element_value_pair key: (_) @skip)
 
 (import_declaration (scoped_identifier) @import.tree .)
 (import_declaration [(identifier) (scoped_identifier)] @import (asterisk) @import.all)

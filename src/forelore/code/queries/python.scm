@@ -33,3 +33,7 @@
   module_name: (_) @import
   name: (aliased_import name: (_) @import.name alias: (_) @import.alias))
 (import_from_statement module_name: (_) @import (wildcard_import) @import.all)
+(call
+  function: [(identifier) @_f (attribute attribute: (identifier) @_f)]
+  arguments: (argument_list . (string (string_start) . (string_content) @import . (string_end)))
+  (#any-of? @_f "import_module" "__import__"))

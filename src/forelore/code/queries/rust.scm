@@ -4,7 +4,7 @@
 (union_item name: (_) @name) @def.struct
 (enum_item name: (_) @name) @def.enum
 (trait_item name: (_) @name) @def.trait
-(type_item name: (_) @name) @def.type
+(type_item name: (_) @name type: (_) @type) @def.type
 (mod_item name: (_) @name body: (_)) @def.module
 (macro_definition name: (_) @name) @def.macro
 (const_item name: (_) @name type: (_) @type) @def.variable
@@ -15,25 +15,39 @@
 (trait_item bounds: (trait_bounds [(type_identifier) (scoped_type_identifier) (generic_type)] @base))
 
 (parameter pattern: (identifier) @local type: (_) @type)
-(let_declaration pattern: (identifier) @local type: (_)? @type)
+(let_declaration pattern: (identifier) @local type: (_)? @type) @after
 (closure_parameters (identifier) @local)
 (for_expression pattern: (identifier) @local)
 (tuple_pattern (identifier) @local)
 (tuple_struct_pattern type: (_) (identifier) @local)
 (ref_pattern (identifier) @local)
+(reference_pattern (identifier) @local)
+(mut_pattern (identifier) @local)
+(shorthand_field_identifier) @local
+(field_pattern pattern: (identifier) @local)
 (let_declaration
   pattern: (identifier) @local
   !type
-  value: [(call_expression) @type (try_expression) @type (struct_expression name: (_) @type)])
+  value: [(call_expression) @type (try_expression) @type (field_expression) @type (reference_expression) @type (struct_expression name: (_) @type)])
 
 (call_expression function: [(identifier) (scoped_identifier)] @call)
 (call_expression function: (field_expression value: (_) @receiver field: (_) @call))
 (generic_function function: [(identifier) (scoped_identifier)] @call)
 (generic_function function: (field_expression value: (_) @receiver field: (_) @call))
 (macro_invocation macro: (_) @call)
-(struct_expression name: (_) @use)
 ; A macro's arguments are bare tokens, and most assertions make their call there.
 (token_tree (identifier) @call.loose . (token_tree . "("))
 
+(token_tree (identifier) @call.loose . "!" . (token_tree))
+(field_expression value: (_) @receiver field: (field_identifier) @use)
+[(scoped_identifier) (scoped_type_identifier)] @use
+([(identifier) (type_identifier)] @mention
+  (#not-any-of? @mention "Some" "None" "Ok" "Err" "Option" "Vec" "String" "Self"))
+[(use_declaration) (extern_crate_declaration) (lifetime) (visibility_modifier)] @skip
+(mod_item name: (_) @skip)
+(enum_variant name: (_) @skip)
+((attribute) @skip (#not-match? @skip "^derive"))
+
 (use_declaration argument: (_) @import.tree)
-(mod_item name: (_) @import.tree !body)
+(extern_crate_declaration) @import.tree
+(mod_item name: (_) @import.file !body)

@@ -1,0 +1,116 @@
+"""The code inside single-file components and notebooks, and the lines of the file that it is on."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+_MARKUP = re.compile(
+    r"<!--.*?(?:-->|\Z)"
+    r"""|<(script|style)(?=[\s>])((?:"[^"]*+"|'[^']*+'|[^<>"'])*+)>"""
+    r"(?:(?<=/>)|(.*?)(?:</\1\s*>|\Z))",
+    re.DOTALL,
+)
+_FRONTMATTER = re.compile(r"(?:\s|<!--.*?-->)*+---(.*?)^[ \t]*---", re.DOTALL | re.MULTILINE)
+_ATTRIBUTE = re.compile(r"""(?<![\w:-])(lang|type|src)\s*=\s*["']?([^\s"'>]+)""")
+_SCRIPT_TYPE = re.compile(r"module|(?:text|application)/(?:java|type|ecma)script|ts")
+_TEMPLATE_USE = re.compile(
+    r"<([A-Z][\w.]*+|[a-z]\w*+(?:-\w++)++)"
+    r"|(?<![\w$.])([\w$][\w$.]*+)\("
+    r"""|(?:@|\bon:?)[\w.:|-]{1,60}+=["{]([\w$.]++)["}]"""
+)
+_KEYWORDS = {"async", "await", "catch", "for", "function", "if", "import", "return", "typeof"}
+
+_SOURCE = re.compile(r'(?<!\\)"source"\s*:\s*')
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+_PYTHON_CELL = re.compile(r"\s*(?!\s*%%)|\s*%%(?:time|timeit|capture|prun|debug)\b")
+_TIMED = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?![\s-])")
+_MAGIC = re.compile(r"^(\s*)(?:(?:\w+\s*=\s*)?(?:%%?[A-Za-z]|![^=])|\?|[\w.]+\?\??\s*$).*")
+
+
+class Script(NamedTuple):
+    language: str
+    source: bytes
+    lines: Sequence[int] = ()
+    """The file's line for each of the script's, where they differ."""
+    is_broken: bool = False
+
+
+def script_of(language: str, source: bytes) -> Script:
+    text = source.decode("utf-8-sig", errors="replace")
+    return _notebook(text) if language == "notebook" else _component(language, text)
+
+
+def _component(language: str, text: str) -> Script:
+    """Each script where it stands, and a call for each of their names that the markup uses."""
+    grammar, position = "typescript", 0
+    parts: list[tuple[bool, str]] = []
+    if language == "astro" and (front := _FRONTMATTER.match(text)):
+        parts += [(False, text[: front.start(1)]), (True, front[1])]
+        position = front.end(1)
+    for block in _MARKUP.finditer(text, position):
+        parts.append((False, text[position : block.start()]))
+        position = block.end()
+        attributes = dict(_ATTRIBUTE.findall(block[2] or ""))
+        if block[1] != "script" or not _SCRIPT_TYPE.fullmatch(attributes.get("type", "module")):
+            parts.append((True, _line_ends(block[0])))
+            continue
+        grammar = "tsx" if attributes.get("lang") in ("tsx", "jsx") else grammar
+        imported = f"import {json.dumps(attributes['src'])};" if "src" in attributes else ""
+        parts.append((True, f"{imported}{_line_ends(block[2])}{block[3] or ''};"))
+    parts.append((False, text[position:]))
+    names = {name for is_code, part in parts if is_code for name in re.findall(r"[\w$]+", part)}
+    names -= _KEYWORDS
+    code = (part if is_code else _calls(part, names) for is_code, part in parts)
+    return Script(grammar, "".join(code).encode())
+
+
+def _line_ends(text: str) -> str:
+    return "\n" * text.count("\n")
+
+
+def _calls(markup: str, names: set[str]) -> str:
+    def calls(line: str) -> Iterator[str]:
+        for tag, called, handler in _TEMPLATE_USE.findall(line):
+            name = "".join(word[0].upper() + word[1:] for word in tag.split("-") if word)
+            steps = (name or called or handler).split(".")
+            if steps[0] in names and all(step.replace("$", "_").isidentifier() for step in steps):
+                yield f";{'.'.join(steps)}();"
+
+    return "\n".join("".join(calls(line)) for line in markup.split("\n"))
+
+
+def _notebook(text: str) -> Script:
+    try:
+        rows = list(_code_lines(text))
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return Script("python", b"", is_broken=True)
+    code = (_MAGIC.sub(r"\1pass", _TIMED.sub(r"\1", line)) for _, line in rows)
+    return Script("python", "\n".join(code).encode(errors="replace"), [at for at, _ in rows])
+
+
+def _code_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Each line of the Python cells, with the line of the JSON that it is written on."""
+    notebook = json.loads(text)
+    about = notebook.get("metadata", {})
+    kernel = about.get("kernelspec", {}).get("language") or about.get("language_info", {}).get(
+        "name"
+    )
+    if not (kernel or "python").lower().startswith("python"):
+        return
+    keys, decoder = _SOURCE.finditer(text), json.JSONDecoder()
+    line, counted = 1, 0
+    for cell in (cell for cell in notebook["cells"] if "source" in cell):
+        # Outputs and metadata may have a key of that name too.
+        for key in keys:
+            value, end = decoder.raw_decode(text, key.end())
+            if value == cell["source"]:
+                break
+        if cell["cell_type"] != "code" or not _PYTHON_CELL.match("".join(value)):
+            continue
+        unfinished = ""
+        for piece in _STRING.finditer(text, key.end(), end):
+            line, counted = line + text.count("\n", counted, piece.start()), piece.start()
+            *whole, unfinished = (unfinished + json.loads(piece[0])).split("\n")
+            yield from ((line, each) for each in whole)
+        yield line, unfinished

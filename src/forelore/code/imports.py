@@ -1,0 +1,117 @@
+"""What a parsed file imports, and what it exports under another name."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from forelore.code import outline
+from forelore.code.grammars import GRAMMARS
+from forelore.code.outline import GLOBAL, Import
+from forelore.code.syntax import Captures, Syntax
+
+# JSDoc's types, and TypeScript's triple-slash references.
+_IN_COMMENT = re.compile(
+    rb"""import(?:\(\s*|(?<=@import)\s[^"'/@]{1,1000}?\bfrom\s*)["']([^"'\n]+)["']"""
+)
+_REFERENCE = re.compile(rb"""///\s*<reference\s+path\s*=\s*["']([^"'\n]+)""")
+_PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*r?"([^"]+)"')
+_AROUND_A_VALUE = {
+    "arguments",
+    "as_expression",
+    "non_null_expression",
+    "parenthesized_expression",
+    "satisfies_expression",
+}
+_HELD_IN = {
+    "call_expression": "arguments",
+    "new_expression": "constructor",
+    "function_expression": "name",
+}
+
+
+def imports_in(syntax: Syntax) -> list[Import]:
+    found = set(_commented(syntax) if GRAMMARS[syntax.language].family == "js" else ())
+    for captures in syntax.matches:
+        if "import" in captures:
+            found.add(_statement(syntax, captures))
+        elif "import.tree" in captures:
+            found.update(_tree(syntax, captures["import.tree"][0]))
+        elif "import.file" in captures:
+            found.update(_declaration(syntax, captures["import.file"][0]))
+    return sorted(found, key=lambda each: (each.line, each))
+
+
+def exports_in(syntax: Syntax) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for captures in syntax.matches:
+        if "export" in captures and (name := _wrapped(syntax, captures["export"][0])):
+            alias = captures.get("export.alias")
+            found.setdefault(syntax.text(alias[0]) if alias else "default", name)
+    return {alias: name for alias, name in found.items() if alias != name}
+
+
+def _statement(syntax: Syntax, captures: Captures) -> Import:
+    found = {key: syntax.text(nodes[0]).strip("\"'`<>") for key, nodes in captures.items()}
+    module, node = found["import"], captures["import"][0]
+    name = "*" if "import.all" in found else found.get("import.name", "")
+    alias = found.get("import.alias", name.strip("*"))
+    if "import.default" in found:
+        name, alias = "default", found["import.default"]
+    # Go most often names a package after the end of its path, leaving out a major version.
+    alias = re.sub(r"[/.]v\d+$", "", alias).rpartition("/")[2] if "/" in alias else alias
+    if node.type == "system_lib_string":
+        module = f"<{module}>"
+    elif syntax.language == "csharp":
+        module, name = outline.dotted(module.removeprefix("global::")), name.partition("<")[0]
+    scope = GLOBAL if "import.global" in found else ""
+    return Import(module, name, alias, syntax.line(node.start_point[0]), scope)
+
+
+def _tree(syntax: Syntax, node: Node) -> Iterator[Import]:
+    text = syntax.source[node.start_byte : node.end_byte].decode(errors="replace")
+    for leaf in outline.expand_import(text.removeprefix("extern crate ")):
+        yield Import(*leaf, node.start_point[0] + 1, _scope(syntax, node))
+
+
+def _declaration(syntax: Syntax, name: Node) -> Iterator[Import]:
+    """Rust's `mod name;`, with the file that `#[path]` gives as its module."""
+    paths: list[str] = []
+    is_certain = False
+    before = name.parent.prev_named_sibling if name.parent else None
+    while before and (before.type == "attribute_item" or before.is_extra):
+        if not before.is_extra and (found := _PATH_ATTRIBUTE.findall(text := syntax.text(before))):
+            paths += found
+            is_certain |= "cfg_attr" not in text
+        before = before.prev_named_sibling
+    alias = syntax.text(name).removeprefix("r#")
+    for path in paths if is_certain else [*paths, ""]:
+        yield Import(path, "", alias, name.start_point[0] + 1, _scope(syntax, name))
+
+
+def _scope(syntax: Syntax, node: Node) -> str:
+    return scope.qualname if (scope := syntax.enclosing(node.start_byte)) else ""
+
+
+def _commented(syntax: Syntax) -> Iterator[Import]:
+    for pattern, start in ((_IN_COMMENT, b"/**"), (_REFERENCE, b"///")):
+        for found in pattern.finditer(syntax.source):
+            node = syntax.root.descendant_for_byte_range(*found.span(1))
+            if node and node.is_extra and syntax.source.startswith(start, node.start_byte):
+                before = syntax.source[node.start_byte : found.start()]
+                # Outside the braces of a type, it is an example.
+                is_type = before.count(b"{") > before.count(b"}") and b"@example" not in before
+                if start == b"///" or is_type or before.endswith(b"@"):
+                    row = node.start_point[0] + before.count(b"\n") + found[0].count(b"\n")
+                    module = ("./" if start == b"///" else "") + found[1].decode(errors="replace")
+                    yield Import(module, "", "", syntax.line(row))
+
+
+def _wrapped(syntax: Syntax, node: Node | None) -> str:
+    """The name in `Row`, `memo(forwardRef(Row))`, `connect(state)(Row) as Page` or `new Row()`."""
+    while node and not node.type.endswith("identifier"):
+        if node.type in _AROUND_A_VALUE:
+            node = next((child for child in node.named_children if not child.is_extra), None)
+        else:
+            node = node.child_by_field_name(_HELD_IN[node.type]) if node.type in _HELD_IN else None
+    return syntax.text(node) if node else ""
