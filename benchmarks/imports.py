@@ -19,6 +19,7 @@ from benchmarks.imports_truth import TOOLS
 from forelore.code.graph import Graph
 from forelore.code.index import Index
 from forelore.code.snapshot import Snapshot
+from forelore.git import ignore
 from forelore.git.checkout import Checkout
 from forelore.impact.dependents import Links
 
@@ -39,8 +40,13 @@ def truth_of(language, root, commit, folder):
         own = {row for row in rows if row[1] in tracked and row[3] in tracked and row[1] != row[3]}
         kept.write_text(json.dumps(sorted(own)), encoding="utf-8")
     truth = defaultdict(dict)
-    for kind, source, line, target in json.loads(kept.read_text(encoding="utf-8")):
-        truth[kind].setdefault((source, target), set()).add(line)
+    rows = json.loads(kept.read_text(encoding="utf-8"))
+    # The graph leaves out what the repository marks as generated or vendored.
+    named = {path for row in rows for path in row[1::2] if path}
+    left_out = ignore.excluded(Checkout(root, root / ".git", commit), sorted(named))
+    for kind, source, line, target in rows:
+        if (target or kind in ("read", "blind")) and left_out.isdisjoint((source, target)):
+            truth[kind].setdefault((source, target), set()).add(line)
     return truth
 
 

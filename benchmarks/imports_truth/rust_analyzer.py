@@ -36,7 +36,8 @@ def rows(root, _paths):
     for path, line, symbol in uses:
         last = symbol.rpartition("/")[2]
         if not last:
-            kind = "name" if b"mod " in texts[path][line - 1] else "also"
+            declared = f"mod {symbol.replace(' ', '/').split('/')[-2]};".encode()
+            kind = "name" if declared in texts[path][line - 1] else "also"
         else:
             kind = "member" if "#" in last.rstrip("#") else "name"
         # The crates of one package give their items the same symbols.
@@ -55,13 +56,22 @@ def _project(root):
         for number, (package, target) in enumerate(targets)
         if {"lib", "rlib", "proc-macro"}.intersection(target["kind"])
     }
+    needed = {
+        package["name"]: [each["name"] for each in package["dependencies"] if not each["kind"]]
+        for package in packages
+    }
+
+    def leads(name, other):
+        return name == other or any(leads(each, other) for each in needed.get(name, ()))
+
     crates = []
     for number, (package, target) in enumerate(targets):
         is_library = libraries.get(package["name"], (None,))[0] == number
         named = [
             (each["name"], each["rename"])
             for each in package["dependencies"]
-            if not (is_library and each["kind"] == "dev")
+            # A library's tests may use what uses the library, but a project cannot have cycles.
+            if not (is_library and each["kind"] == "dev" and leads(each["name"], package["name"]))
         ]
         named += [] if is_library else [(package["name"], None)]
         needs = {

@@ -98,11 +98,22 @@ const sourceOf = memo((file) => {
 });
 
 const optionsFor = memo((file) => optionsOf(configOf(file)));
-function resolve(file, literal) {
-  const options = optionsFor(file);
+function resolve(file, literal, more) {
+  const options = { ...optionsFor(file), ...more };
   const mode = COMPONENT.test(file) ? undefined : ts.getModeForUsageLocation(sourceOf(file), literal, options);
   const found = ts.resolveModuleName(literal.text, file, options, host, undefined, undefined, mode);
-  return found.resolvedModule && real(found.resolvedModule.resolvedFileName);
+  return found.resolvedModule && original(file, real(found.resolvedModule.resolvedFileName));
+}
+
+// pnpm installs a copy of a `file:` dependency.
+function original(file, target) {
+  const [, name, rest] = /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)\/(.*)/.exec(target) ?? [];
+  for (let folder = path.dirname(file); name && folder.startsWith(root); folder = path.dirname(folder)) {
+    const manifest = ts.readConfigFile(path.join(folder, "package.json"), ts.sys.readFile).config;
+    const version = { ...manifest?.devDependencies, ...manifest?.dependencies }[name];
+    if (version?.startsWith("file:")) return path.join(folder, version.slice(5), rest);
+  }
+  return target;
 }
 
 function specifiers(node, found = []) {
@@ -176,8 +187,12 @@ function bindings(statement) {
       row(target ? "name" : "blind", file, line, target ?? "");
       for (const [, name] of target ? bindings(literal.parent) : [])
         for (const further of name ? through(target, name) : []) row("also", file, line, further);
-      // What runs is the script beside a declaration file.
-      if (/\.d\.[cm]?ts$/.test(target)) row("also", file, line, target.replace(/\.d\.([cm]?)ts$/, ".$1js"));
+      if (!/\.d\.[cm]?ts$/.test(target) || target.includes("/node_modules/")) continue;
+      // Behind types that are written by hand is a script, which may not have been built.
+      const script = resolve(file, literal, { noDtsResolution: true });
+      row(script ? "also" : "blind", file, line, script ?? "");
+      for (const [, name] of script ? bindings(literal.parent) : [])
+        for (const further of name ? through(script, name) : []) row("also", file, line, further);
     }
   }
 })();

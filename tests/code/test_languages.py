@@ -1,48 +1,7 @@
 # ruff: noqa: E501 (the long lines are source in other languages)
 """Each language, on a small project. Namesakes are planted so that a match by name would fail."""
 
-from contextlib import closing
-
-import pytest
-
-from forelore.code.graph import Graph
-from forelore.code.index import Index
 from forelore.code.lookup import Node
-from forelore.code.snapshot import Snapshot
-from forelore.git.checkout import Checkout
-
-
-class Project:
-    def __init__(self, graph):
-        self.graph = graph
-        self.edges = {
-            f"{e.source} {e.relation}{'?' * e.guess} {e.target}"
-            for path in graph.snapshot.paths
-            for e in graph.edges_from(path)
-        }
-
-    def __getitem__(self, name):
-        return self.graph.symbol(Node(*name.split("::")))
-
-    def has(self, text):
-        assert {line.strip() for line in text.strip().splitlines()} - self.edges == set()
-
-    def reaching(self, target):
-        return {edge for edge in self.edges if edge.split()[2].startswith(target)}
-
-
-@pytest.fixture
-def project(repo, tmp_path):
-    checkout = Checkout(repo.root, None, None)
-    with closing(Index(checkout, tmp_path / "cache", None)) as index:
-
-        def build(files):
-            repo.write(files)
-            snapshot = Snapshot(checkout, index)
-            snapshot.update()
-            return Project(Graph(snapshot))
-
-        yield build
 
 
 def test_python(project):

@@ -37,10 +37,16 @@ def extract(language: str, source: bytes) -> Outline:
         [_symbol(syntax, scopes, definition) for definition in definitions],
         references_in(syntax, scopes, definitions),
         imports,
-        sorted({_namespace(syntax, node) for node in packages}),
+        sorted({_namespace(syntax, node) for node in packages} | _outermost(syntax)),
         exports_in(syntax),
         "syntax" if syntax.has_error else "",
     )
+
+
+def _outermost(syntax: Syntax) -> set[str]:
+    """C# may have types outside the namespaces of a file."""
+    kinds = {each.type for each in syntax.root.children} if syntax.language == "csharp" else set()
+    return {""} if {"namespace_declaration", "class_declaration"} <= kinds else set()
 
 
 def _namespace(syntax: Syntax, name: Node) -> str:

@@ -89,11 +89,21 @@ class Graph:
         """The edges that end at any of the nodes. `choose` narrows the files that are read."""
         targets = set(nodes)
         whole = {node.path for node in targets if not node.qualname}
-        names = {name for node in targets for name in self.names_for(node)}
+        leads = {
+            w for node in targets if self._is_known_by_file(node) for w in self.leads(node.path)
+        }
+        names = leads | {name for node in targets for name in self._names_for(node)}
         near = {other for path in whole for other in self._ecosystem(path).neighbours(path)}
         near |= {node.path for node in targets}
         families = set(map(family_of, near))
-        sought, found = names, dict[str, list[Edge]]()
+        # Without an index each word costs a search, and a type's users nearly always name it.
+        apart = (
+            targets
+            if self.snapshot.is_indexed
+            else [n for n in targets if self._is_apart(n, targets)]
+        )
+        others = {name for node in apart for name in self._names_for(node)}
+        sought, found = [*sorted(leads - {""}), *sorted(others - leads)], dict[str, list[Edge]]()
         # What one file imports under another name, others may import from it by that name.
         for _ in range(_MAX_RENAMES):
             paths = {p for p in self.snapshot.mentioning(sought) if family_of(p) in families} | near
@@ -101,32 +111,36 @@ class Graph:
             for path in choose(sorted(paths)) if choose else sorted(paths):
                 found[path] = self._edges.get(path) or self._resolve(path, names, whole)
                 renamed |= self._passed_on(path, names, targets)
-            if not (sought := renamed - names):
+            if not (sought := sorted(renamed - names)):
                 break
-            names, near = names | sought, set()
+            names, near = names | renamed, set()
         edges = (edge for path in sorted(found) for edge in found[path])
         return [edge for edge in edges if edge.target in targets and edge.source != edge.target]
 
     def reaches(self, source: str, target: str) -> bool:
         """Whether one file has an edge to another."""
-        names = {name for node in self.file_and_nodes(target) for name in self.names_for(node)}
+        names = {name for node in self.file_and_nodes(target) for name in self._names_for(node)}
         return any(edge.target.path == target for edge in self._resolve(source, names, {target}))
 
-    def names_for(self, node: Node) -> set[str]:
-        """The words, one of which a file must hold to refer to a node."""
-        outline, ecosystem = self.snapshot.outline(node.path), self._ecosystem(node.path)
-        if node.qualname:
-            names = {
-                node.name,
-                *(a for a, name in outline.exports.items() if name == node.qualname),
-            }
-            names |= {node.name.removesuffix("Attribute")} if node.path.endswith(".cs") else set()
-        else:
-            names = {"default", *outline.exports}
-            names |= {s.name.rpartition(".")[2] for s in outline.symbols if s.name == s.qualname}
-        if "default" in names:
-            names |= ecosystem.leads(node.path)
-        return names - {"", "default"}
+    def _names_for(self, node: Node) -> set[str]:
+        exports = self.snapshot.outline(node.path).exports
+        names = {node.name, *(alias for alias, name in exports.items() if name == node.qualname)}
+        names |= {node.name.removesuffix("Attribute")} if node.path.endswith(".cs") else set()
+        return (names if node.qualname else set(exports)) - {"", "default"}
+
+    def _is_known_by_file(self, node: Node) -> bool:
+        """Whether others may refer to it without its name, as to a default export."""
+        return node.qualname in (
+            "",
+            "default",
+            self.snapshot.outline(node.path).exports.get("default"),
+        )
+
+    def _is_apart(self, node: Node, targets: set[Node]) -> bool:
+        """Whether it can be used by a file that names no other of the targets."""
+        symbol = self.symbol(node)
+        is_extension = symbol is not None and "(this " in symbol.signature
+        return is_extension or not node.outer.qualname or node.outer not in targets
 
     def leads(self, path: str) -> set[str]:
         """The words by which imports name a file."""

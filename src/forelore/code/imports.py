@@ -36,7 +36,7 @@ def imports_in(syntax: Syntax) -> list[Import]:
         if "import" in captures:
             found.add(_statement(syntax, captures))
         elif "import.tree" in captures:
-            found.update(_tree(syntax, captures["import.tree"][0]))
+            found.update(_tree(syntax, captures))
         elif "import.file" in captures:
             found.update(_declaration(syntax, captures["import.file"][0]))
     return sorted(found, key=lambda each: (each.line, each))
@@ -68,9 +68,12 @@ def _statement(syntax: Syntax, captures: Captures) -> Import:
     return Import(module, name, alias, syntax.line(node.start_point[0]), scope)
 
 
-def _tree(syntax: Syntax, node: Node) -> Iterator[Import]:
-    text = syntax.source[node.start_byte : node.end_byte].decode(errors="replace")
-    for leaf in outline.expand_import(text.removeprefix("extern crate ")):
+def _tree(syntax: Syntax, captures: Captures) -> Iterator[Import]:
+    node = captures["import.tree"][0]
+    end = captures.get("import.alias", [node])[0].end_byte
+    for leaf in outline.expand_import(
+        syntax.source[node.start_byte : end].decode(errors="replace")
+    ):
         yield Import(*leaf, node.start_point[0] + 1, _scope(syntax, node))
 
 

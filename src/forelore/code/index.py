@@ -2,16 +2,15 @@
 
 import functools
 import json
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import apsw
 
 from forelore.code import outline
 from forelore.code.outline import Outline
-from forelore.git.cache import open_cache
+from forelore.git.cache import discard, open_cache, open_in_memory
 from forelore.git.checkout import Checkout
 from forelore.sqlite_file import explain
 from forelore.version import __version__
@@ -37,6 +36,16 @@ CREATE TABLE answers (question TEXT PRIMARY KEY, stamp TEXT NOT NULL, answer TEX
 # A search row's id is its outline's id, followed by this many bits for the symbol's number.
 _BITS = 20
 _SPARE_OUTLINES = 2_000
+# SQLite does not check the bytes of a value, so damage may also show as text that is no JSON.
+_DAMAGE = (
+    apsw.CorruptError,
+    apsw.NotADBError,
+    apsw.SQLError,
+    json.JSONDecodeError,
+    UnicodeDecodeError,
+)
+
+T = TypeVar("T")
 
 
 class IndexedFile(NamedTuple):
@@ -51,6 +60,9 @@ class Index:
     def __init__(self, checkout: Checkout, folder: Path, key: str | None) -> None:
         self._place = (checkout, folder, key)
         self._root = ascii(str(checkout.root))
+        self._is_replaced = False
+        self.refill: Callable[[], object] = lambda: None
+        """Puts back what its user counts on, once a damaged file has been replaced."""
 
     @functools.cached_property
     def _db(self) -> apsw.Connection:
@@ -64,18 +76,17 @@ class Index:
         rows = self._rows("SELECT key, symbols, edges, problem FROM outlines")
         return {key: IndexedFile(*rest) for key, *rest in rows}
 
-    def has(self, key: str) -> bool:
-        return bool(self._rows("SELECT 1 FROM outlines WHERE key = ?", key))
-
     def outline(self, key: str) -> Outline | None:
-        rows = self._rows("SELECT data FROM outlines WHERE key = ?", key)
-        return outline.loads(rows[0][0]) if rows else None
+        sql = "SELECT data FROM outlines WHERE key = ?"
+        return self._value(outline.loads, sql, key)
 
     def add(self, outlines: dict[str, Outline]) -> None:
-        with self._writing():
+        def write() -> None:
             for key, each in outlines.items():
-                if not self.has(key):
+                if not self._db.execute("SELECT 1 FROM outlines WHERE key = ?", (key,)).get:
                     self._add(key, each)
+
+        self._write(write)
 
     def _add(self, key: str, new: Outline) -> None:
         edges = len(new.references) + len({each.module for each in new.imports})
@@ -124,11 +135,13 @@ class Index:
         return {path: (stamp, key) for path, stamp, key in rows}
 
     def save_files(self, changed: dict[str, tuple[str, str]], removed: Iterable[str]) -> None:
-        with self._writing():
+        def write() -> None:
             rows = [(self._root, path, *seen) for path, seen in changed.items()]
             self._db.executemany("INSERT OR REPLACE INTO files VALUES (?, ?, ?, ?)", rows)
             gone = [(self._root, path) for path in removed]
             self._db.executemany("DELETE FROM files WHERE root = ? AND path = ?", gone)
+
+        self._write(write)
 
     def prune(self, live: int) -> None:
         """Drop the oldest outlines that no checkout uses, once they far outnumber the rest."""
@@ -139,35 +152,64 @@ class Index:
             SELECT id FROM outlines WHERE key NOT IN (SELECT key FROM files)
             ORDER BY id DESC LIMIT -1 OFFSET ?
         """
-        with self._writing():
-            ids = self._rows(unused, keep)
+
+        def write() -> None:
+            ids: list[Any] = self._db.execute(unused, (keep,)).fetchall()
             self._db.executemany("DELETE FROM outlines WHERE id = ?", ids)
             spans = [(number << _BITS, (number + 1 << _BITS) - 1) for (number,) in ids]
             self._db.executemany("DELETE FROM search WHERE rowid BETWEEN ? AND ?", spans)
             self._db.execute("DELETE FROM names WHERE outline NOT IN (SELECT id FROM outlines)")
 
+        self._write(write)
+
     def answer(self, question: str, stamp: str) -> Any:
         """What was last worked out for a question, if it was under the same circumstances."""
         sql = "SELECT answer FROM answers WHERE question = ? AND stamp = ?"
-        rows = self._rows(sql, self._root + question, stamp)
-        return json.loads(rows[0][0]) if rows else None
+        return self._value(json.loads, sql, self._root + question, stamp)
 
     def save_answer(self, question: str, stamp: str, answer: object) -> None:
-        with self._writing():
-            row = (self._root + question, stamp, json.dumps(answer))
-            self._db.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
+        row = (self._root + question, stamp, json.dumps(answer))
+        self._write(
+            lambda: self._db.execute("INSERT OR REPLACE INTO answers VALUES (?, ?, ?)", row)
+        )
 
     def _rows(self, sql: str, *params: Any) -> list[Any]:
-        return self._db.execute(sql, params).fetchall()
+        return self._mending(lambda: self._db.execute(sql, params).fetchall())
 
-    @contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _value(self, loads: Callable[[str], T], sql: str, *params: Any) -> T | None:
+        def read() -> T | None:
+            rows: list[Any] = self._db.execute(sql, params).fetchall()
+            return loads(rows[0][0]) if rows else None
+
+        return self._mending(read)
+
+    def _write(self, write: Callable[[], object]) -> None:
+        def transaction() -> None:
+            try:
+                self._db.execute("BEGIN IMMEDIATE")
+                write()
+                self._db.execute("COMMIT")
+            finally:
+                if self._db.in_transaction:
+                    self._db.execute("ROLLBACK")
+
+        self._mending(transaction)
+
+    def _mending(self, use: Callable[[], T]) -> T:
+        """Damage shows only when its page is read, so any use may have to start the file anew."""
         try:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
-            self._db.execute("COMMIT")
+            try:
+                return use()
+            except _DAMAGE:
+                if self._is_replaced or not (path := self._db.filename):
+                    raise
+                self._is_replaced = True
+                vars(self).pop("_db").close()
+                try:
+                    discard(path)
+                except OSError:
+                    self._db = open_in_memory(_SCHEMA)
+                self.refill()
+                return use()
         except apsw.Error as error:
             raise explain(error, self._db.filename) or error from error
-        finally:
-            if self._db.in_transaction:
-                self._db.execute("ROLLBACK")

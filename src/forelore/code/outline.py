@@ -133,7 +133,7 @@ def expand_import(text: str) -> Iterator[tuple[str, str, str]]:
             groups.append(groups[-1] + path)
             path = []
         elif token in (",", "}"):
-            whole = groups[-1] + (path if path != ["self"] else [])
+            whole = groups[-1] + (path if path != ["self"] or not groups[-1] else [])
             if path and whole:
                 yield ".".join(whole[:-1]), whole[-1], alias or whole[-1].strip("*")
             path, alias, renaming = [], "", False
@@ -154,4 +154,4 @@ def words(text: str) -> list[str]:
 
 def module_words(module: str) -> list[str]:
     """The parts of a module's name or path, under which the index files whoever imports it."""
-    return [part for part in re.split(r"[./\\?#!]", module) if part]
+    return [part for part in re.split(r"[./\\?#!<>]", module) if part]

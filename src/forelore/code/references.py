@@ -20,6 +20,12 @@ _RELATIONS: dict[str, Relation] = {
     "use.attribute": "uses",
 }
 _SELF = {"self", "this", "cls", "Self"}
+# These are a good part of all mentions, and never lead anywhere.
+_BUILT_IN = {
+    "go": {"_", "any", "bool", "byte", "error", "float64", "int", "int64", "string", "uint64"},
+    "rust": {"Err", "None", "Ok", "Option", "Some", "String", "Vec"},
+    "java": {"Object", "Override", "String", "var"},
+}
 _MAX_STEPS = 8
 # Both are matched against reversed text.
 _CHAIN = re.compile(rb"(?:(?:::|\.(?!\.))\w+\$?)*+")
@@ -146,6 +152,7 @@ class _Reader:
         self, mentions: list[Node], taken: set[int], skipped: list[tuple[int, int]]
     ) -> Iterator[tuple[Node, Definition | None, Relation, str]]:
         syntax, starts = self._syntax, [start for start, _ in skipped]
+        ignored = _SELF | _BUILT_IN.get(syntax.language, set())
         for node in mentions:
             start, end = node.byte_range
             if end in taken:
@@ -157,7 +164,7 @@ class _Reader:
                 name = self._with_receiver(name, start)
             if "." in name:
                 yield node, scope, "uses", self._scopes.substitute(name, scope, start)
-            elif name not in _SELF and not self._scopes.local(scope, name, start):
+            elif name not in ignored and not self._scopes.local(scope, name, start):
                 yield node, scope, "uses", name
 
     def _target(self, captures: Captures, label: str, scope: Definition | None, start: int) -> str:

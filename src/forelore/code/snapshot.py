@@ -18,6 +18,9 @@ Progress = Callable[[int, int], None]
 """Told how many files have been parsed, and how many need it."""
 
 _BATCH = 50
+_NOTEBOOK_CODE = 20_000
+# Git searches for each word on its own.
+_MOST_WORDS = 200
 # A file written this recently could be written again without its time changing.
 _SETTLED_NS = 2_000_000_000
 
@@ -62,7 +65,7 @@ class Snapshot:
         listing = git.run(self.checkout.root, "ls-tree", "-rlz", "--full-tree", str(self.commit))
         rows = ((*about.split(), path) for about, path in _split_tabs(git.fields(listing)))
         return {
-            path: (blob, int(size) if size.isdigit() else files.MAX_BYTES + 1)
+            path: (blob, int(size) if size.isdigit() else files.most_bytes(path) + 1)
             for mode, _, blob, size, path in rows
             if mode.startswith("100") and files.is_own(path)
         }
@@ -70,8 +73,8 @@ class Snapshot:
     def read(self, paths: list[str]) -> list[bytes | None]:
         if not self.commit:
             return [self.work_tree.read(path) for path in paths]
-        found = [self._committed.get(path, ("-", 0)) for path in paths]
-        specs = [blob if size <= files.MAX_BYTES else "-" for blob, size in found]
+        found = [(path, *self._committed.get(path, ("-", 0))) for path in paths]
+        specs = [blob if size <= files.most_bytes(path) else "-" for path, blob, size in found]
         return files.read_objects(self.checkout, specs)
 
     def update(self, languages: set[str] | None = None, progress: Progress | None = None) -> Update:
@@ -79,6 +82,17 @@ class Snapshot:
         update = self._identify_commit() if self.commit else self._identify_work_tree()
         if languages:
             self.keys = {p: k for p, k in self.keys.items() if graph_language(p) in languages}
+        self.index.refill = self._fill
+        new = self._fill(progress)
+        self.paths = set(self.keys)
+        for path, key in sorted(self.keys.items()):
+            self._paths_by_key.setdefault(key, []).append(path)
+        self.is_indexed = True
+        if new and not self.commit:
+            self.index.prune(len(self.keys))
+        return Update(sorted({*new, *update.changed}), update.removed)
+
+    def _fill(self, progress: Progress | None = None) -> list[str]:
         known = self.index.entries()
         new = sorted(path for path, key in self.keys.items() if key not in known)
         for start in range(0, len(new), _BATCH):
@@ -93,13 +107,7 @@ class Snapshot:
             self.index.add(parsed)
             if progress:
                 progress(start + len(batch), len(new))
-        self.paths = set(self.keys)
-        for path, key in sorted(self.keys.items()):
-            self._paths_by_key.setdefault(key, []).append(path)
-        self.is_indexed = True
-        if new and not self.commit:
-            self.index.prune(len(self.keys))
-        return Update(sorted({*new, *update.changed}), update.removed)
+        return new
 
     def _identify_commit(self) -> Update:
         self.keys = {p: f"{graph_language(p)}:{self._committed[p][0]}" for p in self.paths}
@@ -144,7 +152,7 @@ class Snapshot:
         if self.budget <= 0 and not needed:
             self.is_cut_short = True
             return None
-        self.budget -= len(data)
+        self.budget -= min(len(data), _NOTEBOOK_CODE) if files.is_notebook(path) else len(data)
         found = _parse(path, data)
         self.index.add({key: found})
         return found
@@ -159,17 +167,26 @@ class Snapshot:
             path for path in candidates if any(s.name == name for s in self.outline(path).symbols)
         )
 
-    def mentioning(self, names: Iterable[str]) -> list[str]:
-        """The files that may refer to any of the names."""
+    def mentioning(self, names: list[str]) -> list[str]:
+        """The files that may refer to any of the names, of which the first matter most."""
         if self.is_indexed:
             return sorted({path for name in names for path in self._with(name, defines=False)})
-        return [path for path in files.grep(self.checkout, list(names)) if path in self.paths]
+        self.is_cut_short |= len(names) > _MOST_WORDS
+        return [
+            path for path in files.grep(self.checkout, names[:_MOST_WORDS]) if path in self.paths
+        ]
 
-    def stamp_of(self, paths: list[str] | None) -> str:
-        """A value that changes with the commit and these files or, for `None`, with any file."""
-        if paths is None:
-            return files.work_stamp(self.checkout)
-        return f"{self.checkout.head} {[files.blob_id(data or b'') for data in self.read(paths)]}"
+    def stamp(self) -> str:
+        """A value that changes with the commit, and with any file."""
+        return files.work_stamp(self.checkout)
+
+    def stamp_of(self, paths: list[str]) -> str:
+        """A value that changes when one of these files is saved, or a folder gains or loses one."""
+        found = map(self.work_tree.status, paths)
+        times = [
+            status and (status.st_size, status.st_mtime_ns, status.st_ctime_ns) for status in found
+        ]
+        return files.blob_id(ascii(times).encode())
 
     def paths_with(self, key: str) -> list[str]:
         return self._paths_by_key.get(key, [])
@@ -199,7 +216,7 @@ def _key(path: str, data: bytes) -> str:
 
 
 def _parse(path: str, data: bytes | None) -> Outline:
-    if data is None or not files.is_source(data):
+    if data is None or not files.is_source(data, path):
         return SKIPPED
     from forelore.code.extraction import extract
 

@@ -53,7 +53,11 @@ _UNNAMED = {"scope", "closure"}
 _BODIES = FUNCTIONS | {"closure", "property"}
 
 # Go's slices, maps and channels have no members, so each can stand for what it holds.
-_GO_CONTAINER = re.compile(r"(?:\bmap)?\[[^\[\]]*\]|\bchan\b|<-|\.\.\.|\{[^{}]*\}")
+# A function stands for its first result.
+_GO_CONTAINER = re.compile(
+    r"(?:\bmap)?\[[^\[\]]*\]|\bchan\b|<-|\.\.\.|\{[^{}]*\}"
+    r"|^func\([^()]*\) *(?:\(|(?=[^(]))|, *error\)$"
+)
 
 
 class Local(NamedTuple):
@@ -212,7 +216,8 @@ class Syntax:
                 attributes.append(definition)
             elif parent and parent.kind in _BODIES and definition.kind == "variable":
                 local = Local(definition.name_nodes[0].start_byte, end, definition.type)
-                parent.locals.setdefault(definition.name, []).append(local)
+                if definition.node.type != "field_declaration":
+                    parent.locals.setdefault(definition.name, []).append(local)
             else:
                 self._name(definition, parent)
                 stack.append(definition)

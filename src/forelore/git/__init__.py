@@ -27,6 +27,7 @@ _SETTINGS = (
     "log.diffMerges=separate",
     "i18n.logOutputEncoding=UTF-8",
     "protocol.allow=never",
+    "submodule.recurse=false",
     "core.packedGitWindowSize=16m",
     "core.packedGitLimit=96m",
     "core.deltaBaseCacheLimit=48m",

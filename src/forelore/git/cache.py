@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,16 +47,27 @@ class Entries:
         self.put(key, json.dumps(value))
 
     def get(self, key: str) -> Any:
-        with suppress(apsw.Error):
+        with self._using():
             return self._opened.execute("SELECT value FROM entries WHERE key = ?", (key,)).get
         return None
 
     def put(self, key: str, value: str | bytes) -> None:
-        with suppress(apsw.Error):
+        with self._using():
             self._opened.execute("INSERT OR REPLACE INTO entries VALUES (?, ?)", (key, value))
             if (newest := self._opened.last_insert_rowid()) % 1000 == 0:
                 sql = "DELETE FROM entries WHERE rowid < ? AND key NOT LIKE ?"
                 self._opened.execute(sql, (newest - self._most, f"{self.LASTING}%"))
+
+    @contextmanager
+    def _using(self) -> Iterator[None]:
+        with suppress(apsw.Error, OSError):
+            try:
+                yield
+            except apsw.CorruptError:
+                path = self._opened.filename
+                self.close()
+                self._connection = None
+                discard(path)
 
     @property
     def _opened(self) -> apsw.Connection:

@@ -16,6 +16,7 @@ from forelore.git.checkout import Checkout
 from forelore.git.ignore import IgnoreRules
 
 MAX_BYTES = 2_000_000
+MAX_NOTEBOOK_BYTES = 30_000_000
 MAX_FILES = 500_000
 MAX_AVERAGE_LINE = 500
 
@@ -112,6 +113,10 @@ class WorkTree:
             self._seen[path] = self._status(path)
         return self._seen[path]
 
+    def seen(self) -> list[str]:
+        """Every path that has been asked about, and the folders above them."""
+        return sorted(self._seen)
+
     def _status(self, path: str) -> os.stat_result | None:
         if not self.is_folder(path.rpartition("/")[0]) or not _stays_inside(path):
             return None
@@ -125,12 +130,13 @@ class WorkTree:
         status = self.status(path)
         if status is None or not stat.S_ISREG(status.st_mode):
             return None
+        most = most_bytes(path)
         try:
             with Path(self._root, path).open("rb") as file:
-                data = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1)
+                data = file.read(min(os.fstat(file.fileno()).st_size, most) + 1)
         except OSError:
             return None
-        return data if len(data) > MAX_BYTES else _with_newlines(data)
+        return data if len(data) > most else _with_newlines(data)
 
     def is_folder(self, folder: str) -> bool:
         if folder not in self._real:
@@ -145,8 +151,18 @@ def blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
-def is_source(data: bytes) -> bool:
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(".ipynb")
+
+
+def most_bytes(path: str) -> int:
+    return MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_BYTES
+
+
+def is_source(data: bytes, path: str = "") -> bool:
     """Whether this is text that a person wrote: not huge, binary or minified."""
+    if is_notebook(path):
+        return len(data) <= MAX_NOTEBOOK_BYTES  # Most of one is pictures, each on a single line.
     if len(data) > MAX_BYTES or b"\0" in data[:8000]:
         return False
     return len(data) < 10_000 or len(data) < MAX_AVERAGE_LINE * data.count(b"\n")

@@ -45,7 +45,13 @@ def commit_at(checkout: Checkout, moment: float) -> str:
     _require_git(checkout, "Reading the code at a past time")
     options = ("-1", "--first-parent", f"--min-age={max(0, int(moment))}", "HEAD", "--")
     found = git.text(checkout.root, "rev-list", *options)
-    return found or str(git.text(checkout.root, "hash-object", "-t", "tree", "--stdin"))
+    return found or _empty_tree(checkout)
+
+
+def uncommitted(checkout: Checkout) -> Span:
+    """Before the first commit, that is everything."""
+    _require_git(checkout, "Finding the uncommitted change")
+    return Span(checkout.head or _empty_tree(checkout), None)
 
 
 def parse_range(checkout: Checkout, spelled: str) -> Span:
@@ -99,6 +105,10 @@ def branch_start(checkout: Checkout, head: str) -> str | None:
     if base and base != head and len(ancestry(root, [head, f"^{base}"], _LONGEST + 1)) > _LONGEST:
         return None
     return base
+
+
+def _empty_tree(checkout: Checkout) -> str:
+    return str(git.text(checkout.root, "hash-object", "-t", "tree", "--stdin"))
 
 
 def _find(checkout: Checkout, revision: str) -> str | None:

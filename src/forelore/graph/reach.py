@@ -119,7 +119,7 @@ def code_impact(
     named = relative_paths(checkout, changed_files or ())
     span = revisions.parse_range(checkout, git_range) if git_range else None
     if not (span or named):
-        span = Span(revisions.commit_of(checkout, "HEAD"), None)
+        span = revisions.uncommitted(checkout)
     tip = span.after if span else None
     with open_view(ctx, place, times, checkout=checkout, commit=tip) as view:
         if not span:
@@ -288,7 +288,7 @@ def _risk(metrics: dict[str, int]) -> Risk:
 def _communities(graph: Graph) -> dict[str, str]:
     """Each file's community. They shift slowly, so they are worked out once for each commit."""
     snapshot = graph.snapshot
-    stamp = snapshot.commit or snapshot.checkout.head or snapshot.stamp_of(None)
+    stamp = snapshot.commit or snapshot.checkout.head or snapshot.stamp()
     groups = snapshot.index.answer("communities", stamp)
     if groups is None:
         edges = (edge for path in sorted(snapshot.paths) for edge in graph.edges_from(path))

@@ -78,18 +78,28 @@ class Links:
         """
         if not family_of(a) or family_of(a) != family_of(b):
             return None
-        stamp = self._snapshot.stamp_of([a, b])
-        return self._cached(("linked", a, b), stamp, lambda: self._linked(a, b))
+        # Asking git what has changed is too slow for a hook. The answer rests on whatever was read
+        # for it, manifests too, and on the folders in which a new file would count.
+        snapshot, question = self._snapshot, ascii(("linked", a, b))
+        stamp = str(snapshot.checkout.head)
+        match snapshot.index.answer(question, stamp):
+            case [answer, read, times] if snapshot.stamp_of(read) == times:
+                return cast("bool | None", answer)
+        answer = self._linked(a, b)
+        if snapshot.budget > 0:
+            read = [".", *snapshot.work_tree.seen()]
+            snapshot.index.save_answer(question, stamp, [answer, read, snapshot.stamp_of(read)])
+        return answer
 
     def dependents(self, path: str) -> list[str]:
         """The files that import, call or inherit from a file. Guesses do not count."""
         if not family_of(path):
             return []
-        return self._cached(("dependents", path), self._work, lambda: self._dependents(path))
+        return self._cached(("dependents", path), lambda: self._dependents(path))
 
     def symbol(self, path: str, name: str) -> SymbolLinks:
         """A symbol of a file, and its callers, among which are its tests."""
-        return self._cached(("symbol", path, name), self._work, lambda: self._symbol(path, name))
+        return self._cached(("symbol", path, name), lambda: self._symbol(path, name))
 
     @functools.cached_property
     def _graph(self) -> "Graph":
@@ -99,10 +109,10 @@ class Links:
 
     @functools.cached_property
     def _work(self) -> str:
-        return self._snapshot.stamp_of(None)
+        return self._snapshot.stamp()
 
-    def _cached(self, question: tuple[str, ...], stamp: str, compute: Callable[[], T]) -> T:
-        snapshot = self._snapshot
+    def _cached(self, question: tuple[str, ...], compute: Callable[[], T]) -> T:
+        snapshot, stamp = self._snapshot, self._work
         if known := snapshot.index.answer(ascii(question), stamp):
             snapshot.is_cut_short |= known[1]
             return cast("T", known[0])

@@ -238,7 +238,7 @@ class Checker:
     ) -> AnchorState:
         digest, since = self._digest(was, baseline), baseline.get("commit")
         home = self.versions.now(path) if path else None
-        if home and not files.is_source(home.data):
+        if home and not files.is_source(home.data, home.path):
             return state_of(was, "unchecked", "the file is too large or is not text")
         if home and was.qualname in home.shapes:
             now, same = Node(home.path, was.qualname), home.digest(was.qualname) == digest

@@ -62,7 +62,7 @@ class Version:
     def flattened(self) -> "dict[str, Flattened]":
         if self._flattened is None:
             self._flattened = {}
-            if (language := graph_language(self.path)) and files.is_source(self.data):
+            if (language := graph_language(self.path)) and files.is_source(self.data, self.path):
                 from forelore.code.anchors.fingerprint import flatten
 
                 with suppress(TimeoutError):
@@ -118,8 +118,9 @@ class Versions:
 
     def keep(self, version: Version) -> None:
         """Keep what a note was written on, which may never be committed, to compare with later."""
-        # Source only: any other file may be one that holds secrets.
-        if graph_language(version.path) and files.is_source(version.data):
+        # Source only: any other file may be one that holds secrets, as may a notebook's outputs.
+        is_code = graph_language(version.path) and not files.is_notebook(version.path)
+        if is_code and files.is_source(version.data):
             self.cache.put(f"{Entries.LASTING}{version.blob}", zlib.compress(version.data))
 
     def original(self, path: str, baseline: dict[str, Any]) -> Version | None:

@@ -49,7 +49,15 @@ class Cargo:
             self.library(package) or "",
             *(join(folder, at) for at in (*given, "src/main.rs", build)),
         ]
-        for usual in (join(folder, name) for name in _FOLDERS.values()):
+        for kind, name in _FOLDERS.items():
+            usual = join(folder, name)
+            if (
+                table(manifest, "package").get(f"auto{kind}{'es' if kind == 'bench' else 's'}")
+                is False
+            ):
+                names = (string(each.get("name")) for each in tables(manifest.get(kind)))
+                found += [join(usual, name + end) for name in names for end in (".rs", "/main.rs")]
+                continue
             found += self._layout.in_folder(usual)
             found += [p for p in self._layout.named("main.rs") if folder_of(folder_of(p)) == usual]
         return [p for p in dict.fromkeys(found) if p.endswith(".rs") and self._layout.sources([p])]

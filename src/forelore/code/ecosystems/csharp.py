@@ -18,6 +18,7 @@ _ITEM = re.compile(
 )
 _ATTRIBUTE = re.compile(r"""\b(\w++)\s*=\s*["']([^"']*)["']""")
 _EXTENDED = re.compile(r"\((?:\[[^\]]*\] ?)*this (?:ref |in )?([\w.]+)")
+_IMPLICIT = ("", "Collections.Generic", "IO", "Linq", "Net.Http", "Threading", "Threading.Tasks")
 
 
 class _Project(NamedTuple):
@@ -159,6 +160,8 @@ class CSharp(Namespaced):
         is_open = "</Project>" not in self.layout.text(project)
         names = ("Directory.Build.props", "Directory.Build.targets")
         for path in (project, *(p for name in names for p in self.layout.above(project, name))):
+            if re.search("<ImplicitUsings>(?:enable|true)", self.layout.text(path)):
+                usings += [Import(f"System.{each}".rstrip("."), "*", "", 0) for each in _IMPLICIT]
             for tag, text in _ITEM.findall(self.layout.text(path)):
                 attributes = dict(_ATTRIBUTE.findall(text))
                 given = attributes.get("Include", "")

@@ -42,6 +42,7 @@ class JavaScript(Ecosystem):
         self._packages = npm.Packages(self.layout)
         self._configs = Configs(self.layout, self._in_package)
         self._find = functools.cache(self._find_from)
+        self._is_commonjs = functools.cache(self._requires)
         self._builds = functools.cache(self._find_builds)
 
     def files(self, origin: str, module: str) -> list[str]:
@@ -65,7 +66,8 @@ class JavaScript(Ecosystem):
             for own in self._packages.names(package) or {"package"}:
                 keys = (k if k[0] == "#" else own + k[1:] for k in self._packages.subpaths(package))
                 for name in (own, *(each for key in keys for each in _spellings(key, path))):
-                    names |= {name} if path in self._in(package, name, NO_CONFIG) else set()
+                    if any(path in self._in(package, name, each) for each in self._ways):
+                        names.add(name)
         for aliases in self._all_aliases:
             for key, places in aliases.items():
                 # Only an alias that points near the file is worth resolving.
@@ -101,7 +103,7 @@ class JavaScript(Ecosystem):
 
     def _find_from(self, origin: str, specifier: str, hops: int = 0) -> list[str]:
         # A loader before it, or a query after it, does not change which file it is.
-        name = re.sub(r"(?<=.)[?#].*", "", specifier.rpartition("!")[2])
+        name = re.sub(r"\?.*|(?<=[^/])#[^/]*$", "", specifier.rpartition("!")[2])
         folder, config = folder_of(origin), self._configs.at(self._configs.of(origin))
         if re.match(r"\.\.?(?:/|$)", name):
             return self._relative(origin, name, config)
@@ -137,11 +139,16 @@ class JavaScript(Ecosystem):
         return self._built_or_not(places, config)
 
     def _from_package(self, origin: str, name: str, config: Config, hops: int) -> list[str]:
-        kind = "require" if origin.endswith((".cjs", ".cts")) else "import"
+        is_private = name.startswith("#")
+        linked = (
+            None if is_private else self._packages.linked(folder_of(origin), npm.split(name)[0])
+        )
+        if not linked and not is_private:
+            return []
+        kind = "require" if self._is_commonjs(origin) else "import"
         config = config._replace(conditions=[kind, *config.conditions])
-        if not name.startswith("#"):
-            package = self._packages.linked(folder_of(origin), npm.split(name)[0])
-            return self._in(package, name, config) if package else []
+        if linked:
+            return self._in(linked, name, config)
         for package in self._packages.around(origin)[:1]:
             if found := self._in(package, name, config):
                 return found
@@ -149,6 +156,10 @@ class JavaScript(Ecosystem):
             bare = (each for each in others if hops < _MAX_HOPS and not each.startswith("."))
             return first(bare, lambda each: self._find(origin, each, hops + 1))
         return []
+
+    def _requires(self, path: str) -> bool:
+        references = self.snapshot.outline(path).references if path.endswith(".js") else []
+        return path.endswith((".cjs", ".cts")) or any(e.target == "require" for e in references)
 
     def _in(self, package: str, name: str, config: Config) -> list[str]:
         """What a specifier means in the package that it names, or whose `#name` it is."""
@@ -249,9 +260,19 @@ class JavaScript(Ecosystem):
         return Bundlers(self.layout)
 
     @functools.cached_property
+    def _ways(self) -> list[Config]:
+        """Each set of conditions under which some file imports."""
+        custom = {tuple(self._configs.at(path).conditions) for path in ("", *self._tsconfigs)}
+        kinds = ("import", "require")
+        return [NO_CONFIG._replace(conditions=[kind, *more]) for kind in kinds for more in custom]
+
+    @functools.cached_property
     def _all_aliases(self) -> list[Aliases]:
-        own = (path for path in self._tsconfigs if '"paths"' in self.layout.text(path))
-        return [*(self._configs.at(path).paths for path in own), *self._bundlers.everywhere()]
+        found = [
+            *(self._configs.at(p).paths for p in self._tsconfigs),
+            *self._bundlers.everywhere(),
+        ]
+        return list({repr(aliases): aliases for aliases in found}.values())
 
 
 def _spellings(key: str, path: str) -> list[str]:

@@ -21,8 +21,8 @@ from forelore.code.ecosystems.tsconfig import best_match
 MANIFEST = "package.json"
 
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
-_ENTRIES = ("source", "types", "typings", "module", "main", "svelte", "browser")
-_CONDITIONS = {"types", "source", "development", "svelte", "module", "node", "default"}
+_ENTRIES = ("source", "types", "typings", "main", "module", "svelte", "browser")
+_CONDITIONS = {"types", "source", "development", "svelte", "node", "default"}
 _LINK = re.compile(r"(?:file|link|portal):(.*)|workspace:(\.\.?/.*)|(\.\.?/.*)")
 _RENAMED = re.compile(r"workspace:(@?[^@]+)@")
 _MAJOR = re.compile(r"[\^~=v]?(\d+)(?:\.[\w.*-]*)?")

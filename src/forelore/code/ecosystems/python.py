@@ -146,7 +146,7 @@ class Python(Ecosystem):
         usual = [join(up, name) for up in outside for name in ("", "src", "lib")]
         own = self._source_roots(folder)
         outermost = [folder_of(up) for up in above if up and self._is_package(up)][-1:]
-        ordered = [*own, *([] if own else outside[:1]), *declared, *outermost]
+        ordered = [*(own or outside[:1]), *declared, *([] if own else outermost)]
         inside = [root for root in usual if any(root.startswith(f"{each}/") for each in own)]
         rest = [root for root in usual if root not in inside and not self._is_package(root)]
         return list(dict.fromkeys([*ordered, *rest, *([] if "" in outside else [""])]))

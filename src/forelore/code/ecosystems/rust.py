@@ -29,6 +29,7 @@ class Rust(Ecosystem):
         self._cargo = Cargo(self.layout)
         self._package = functools.cache(self._cargo.package_of)
         self._scoped = functools.cache(self._find_scoped)
+        self._implemented = functools.cache(self._find_implemented)
         self._parent = functools.cache(self._find_parent)
         self._tree = functools.cache(self._find_tree)
         self._root = functools.cache(self._find_root)
@@ -58,10 +59,11 @@ class Rust(Ecosystem):
 
     def detached(self, holder: Node, name: str) -> Meaning:
         """An `impl` may be in any module of its type's crate."""
-        qualname = f"{holder.name}.{name}"
-        paths = self.resolver.holders(self.resolver.definers(name, "rust"), qualname)
-        same = (p for p in paths if self.resolver.resolve(Node(p), holder.name) == holder)
-        return self.resolver.own(nearest(holder.path, same), qualname)
+        for path in self.resolver.definers(name, "rust"):
+            for member in self._implemented(path).get(name, ()):
+                if self.resolver.once(self._owner, member.outer) == holder:
+                    return member
+        return None
 
     def leads(self, path: str) -> set[str]:
         names = {name_of(folder_of(path)) if name_of(path) in _OWNERS else stem_of(path)}
@@ -79,6 +81,18 @@ class Rust(Ecosystem):
     def passes_on(self, path: str, statement: Import) -> bool:
         return statement.alias not in (statement.name, "_")
 
+    def _find_implemented(self, path: str) -> dict[str, list[Node]]:
+        """By name, a file's members of types that it does not define."""
+        found: dict[str, list[Node]] = {}
+        for qualname, symbol in self.resolver.table(path).symbols.items():
+            member = Node(path, qualname)
+            if member.outer.qualname and not self.resolver.symbol(member.outer):
+                found.setdefault(symbol.name, []).append(member)
+        return found
+
+    def _owner(self, block: Node) -> Meaning:
+        return self.resolver.resolve(block.outer, block.name)
+
     def _steps(self, scope: Node, parts: list[str], is_prefix: bool = False) -> Iterator[Meaning]:
         """What each part of a path means, for as long as the one before it is a module."""
         found: Meaning = None
@@ -92,8 +106,6 @@ class Rust(Ecosystem):
                 found = self._super(Node(*found))
             elif part != "self":
                 found = self._in(Node(*found), part, leads_on)
-                if found is None and not leads_on:
-                    found = self._macro(scope.path, part, parts[0])
             yield found
 
     def _first(self, scope: Node, name: str, is_prefix: bool) -> Meaning:
@@ -123,25 +135,23 @@ class Rust(Ecosystem):
         if crate in externs or crate in _STANDARD:
             return Module(library, "") if (library := externs.get(crate)) else FOREIGN
         if not is_prefix:
-            return self._macro(path, name, "crate")
+            # `#[macro_use] extern crate` brings in all of a crate's macros.
+            used = (e.name for e in self.snapshot.outline(root).imports if not e.module)
+            libraries = (Node(each) for each in map(externs.get, used) if each)
+            macros = (self._in(each, name, is_prefix=False) for each in libraries)
+            return self._macro(path, name) or next(filter(self._is_macro, macros), None)
         # Before the 2018 edition, a path in `use` starts at the crate's root.
         found = self._in(Node(root), name, is_prefix) if name.islower() else None
         return found if isinstance(found, Module) else None
 
-    def _macro(self, path: str, name: str, crate: str) -> Node | None:
-        """A macro is not found through modules, but in all of its crate or at that crate's root."""
-        package = self._package(path)
-        externs = self._cargo.externs(package) if package else {}
-        roots = [externs[crate]] if crate in externs else [self._root(path), *externs.values()]
-        found = [
+    def _macro(self, path: str, name: str) -> Node | None:
+        """A macro is not found through modules, but in all of its crate and at its root."""
+        found = (
             each
             for each in self.resolver.definers(name, "rust")
-            if (symbol := self.resolver.symbol(Node(each, name))) and symbol.kind == "macro"
-        ]
-        for root in filter(None, roots) if found else ():
-            if own := nearest(path, (each for each in found if self._root(each) == root)):
-                return Node(own[0], name)
-        return None
+            if self._is_macro(Node(each, name)) and self._root(each) == self._root(path)
+        )
+        return self.resolver.own(nearest(path, found), name)
 
     def _in(self, holder: Node, name: str, is_prefix: bool) -> Meaning:
         return self.resolver.once(self._find_in, holder, name, is_prefix)
@@ -165,7 +175,12 @@ class Rust(Ecosystem):
             found = self._in(Node(*source), name, is_prefix) if isinstance(source, Module) else None
             if isinstance(found, Node | Module):
                 return found
-        return other
+        is_root = not is_prefix and holder == Node(self._root(holder.path))
+        return other or (self._macro(holder.path, name) if is_root else None)
+
+    def _is_macro(self, meaning: Meaning) -> bool:
+        symbol = self.resolver.symbol(meaning) if isinstance(meaning, Node) else None
+        return symbol is not None and symbol.kind == "macro"
 
     def _candidates(self, holder: Node, name: str, is_prefix: bool) -> Iterator[Meaning]:
         own = Node(holder.path, f"{holder.qualname}.{name}".lstrip("."))

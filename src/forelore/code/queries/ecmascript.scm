@@ -46,14 +46,15 @@
 (import_statement (import_clause (identifier) @import.default) source: (_) @import)
 (import_statement (import_clause (namespace_import (identifier) @import.alias)) source: (_) @import)
 (import_statement
-  (import_clause (named_imports (import_specifier name: (_) @import.name alias: (_)? @import.alias)))
+  (import_clause (named_imports (import_specifier name: _ @import.name alias: _? @import.alias)))
   source: (_) @import)
 (export_statement
-  (export_clause (export_specifier name: (_) @import.name alias: (_)? @import.alias))
+  (export_clause (export_specifier name: _ @import.name alias: _? @import.alias))
   source: (_) @import)
+(export_statement source: (_) @import)
 (export_statement "*" @import.all source: (_) @import)
-(export_statement (namespace_export (_) @import.alias) source: (_) @import)
-(call_expression function: (import) arguments: (arguments . (comment)* . [(string) (template_string)] @import))
+(export_statement (namespace_export "as" . _ @import.alias) source: (_) @import)
+(call_expression function: (import) arguments: (arguments [(string) (template_string)] @import))
 (call_expression function: (identifier) @_f arguments: (arguments . (string) @import) (#eq? @_f "require"))
 (variable_declarator
   name: [
@@ -78,7 +79,7 @@
   (#eq? @_f "require"))
 
 (export_statement "default" [value: (_) @export declaration: (_ name: (_) @export)])
-(export_statement (export_clause (export_specifier name: (_) @export alias: (_) @export.alias)) !source)
+(export_statement (export_clause (export_specifier name: (_) @export alias: _ @export.alias)) !source)
 (assignment_expression left: (member_expression) @_target right: (_) @export (#eq? @_target "module.exports"))
 (assignment_expression
   left: (member_expression) @_target

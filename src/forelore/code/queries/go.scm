@@ -31,13 +31,14 @@
 (short_var_declaration
   left: (expression_list . (identifier) @local)
   right: (expression_list . [
-    (call_expression function: (_) @type (#not-any-of? @type "make" "new" "append"))
+    (call_expression function: (_) @type)
     (composite_literal type: (_) @type)
     (unary_expression operand: [(composite_literal type: (_) @type) (identifier) @type (selector_expression) @type])
     (type_assertion_expression type: (_) @type)
     (selector_expression) @type
     (index_expression) @type
     (identifier) @type
+    (slice_expression operand: (_) @type)
   ]))
 (short_var_declaration
   left: (expression_list . (identifier) @local)
@@ -52,9 +53,7 @@
 (call_expression function: (selector_expression operand: (_) @receiver field: (_) @call))
 (selector_expression operand: (_) @receiver field: (_) @use)
 (qualified_type) @use
-((type_identifier) @mention
-  (#not-any-of? @mention "string" "int" "int64" "bool" "error" "byte" "any" "float64" "uint64"))
-((identifier) @mention (#not-any-of? @mention "err" "_"))
+[(identifier) (type_identifier)] @mention
 ; The key of a literal is a field, unless the literal is seen to be a map or an array.
 (keyed_element . (literal_element (identifier) @skip))
 (composite_literal

@@ -41,13 +41,12 @@
 (token_tree (identifier) @call.loose . "!" . (token_tree))
 (field_expression value: (_) @receiver field: (field_identifier) @use)
 [(scoped_identifier) (scoped_type_identifier)] @use
-([(identifier) (type_identifier)] @mention
-  (#not-any-of? @mention "Some" "None" "Ok" "Err" "Option" "Vec" "String" "Self"))
+[(identifier) (type_identifier)] @mention
 [(use_declaration) (extern_crate_declaration) (lifetime) (visibility_modifier)] @skip
 (mod_item name: (_) @skip)
 (enum_variant name: (_) @skip)
 ((attribute) @skip (#not-match? @skip "^derive"))
 
 (use_declaration argument: (_) @import.tree)
-(extern_crate_declaration) @import.tree
+(extern_crate_declaration name: (_) @import.tree alias: (_)? @import.alias)
 (mod_item name: (_) @import.file !body)
