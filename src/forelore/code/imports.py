@@ -44,7 +44,7 @@ def imports_in(syntax: Syntax) -> list[Import]:
 
 def exports_in(syntax: Syntax) -> dict[str, str]:
     found: dict[str, str] = {}
-    for captures in syntax.matches:
+    for captures in syntax.matches if GRAMMARS[syntax.language].family == "js" else ():
         if "export" in captures and (name := _wrapped(syntax, captures["export"][0])):
             alias = captures.get("export.alias")
             found.setdefault(syntax.text(alias[0]) if alias else "default", name)

@@ -12,7 +12,8 @@ from forelore.code.grammars import GRAMMARS
 from forelore.code.outline import FILE, TYPES, UNKNOWN, Reference, Relation
 from forelore.code.syntax import Captures, Definition, Local, Syntax
 
-_RELATIONS: dict[str, Relation] = {
+_RELATIONS: dict[str, Relation | None] = {
+    "access": None,
     "call": "calls",
     "call.loose": "calls",
     "base": "inherits",
@@ -22,15 +23,20 @@ _RELATIONS: dict[str, Relation] = {
 _SELF = {"self", "this", "cls", "Self"}
 # These are a good part of all mentions, and never lead anywhere.
 _BUILT_IN = {
-    "go": {"_", "any", "bool", "byte", "error", "float64", "int", "int64", "string", "uint64"},
-    "rust": {"Err", "None", "Ok", "Option", "Some", "String", "Vec"},
-    "java": {"Object", "Override", "String", "var"},
+    "go": {b"_", b"any", b"append", b"bool", b"byte", b"error", b"int", b"len", b"string"},
+    "rust": {b"Err", b"None", b"Ok", b"Option", b"Some", b"String", b"Vec"},
+    "java": {b"Object", b"Override", b"String", b"var"},
 }
+_IGNORED = {name.encode() for name in _SELF}
+# Where one pattern finds both calls and other uses, what follows a name tells them apart.
+_CALLS = {"go": re.compile(rb"\("), "rust": re.compile(rb"\(|! ?[(\[{]")}
 _MAX_STEPS = 8
 # Both are matched against reversed text.
 _CHAIN = re.compile(rb"(?:(?:::|\.(?!\.))\w+\$?)*+")
 _MEMBER = re.compile(rb"::|\.(?!\.)|\$")
 _SINCE = attrgetter("since")
+
+_Found = tuple[Node, Definition | None, Relation, str]
 
 
 class Scopes:
@@ -43,7 +49,8 @@ class Scopes:
         for captures in syntax.matches:
             for node in captures.get("local", ()):
                 self._bind(syntax, captures, node)
-        self._settled: dict[Definition, dict[str, list[Local]]] = {}
+        for scope in syntax.scopes():
+            self._settle(scope)
 
     def _bind(self, syntax: Syntax, captures: Captures, node: Node) -> None:
         start, end = node.byte_range
@@ -54,24 +61,21 @@ class Scopes:
             held = syntax.type_in(captures) if len(captures) > 1 else ""
             scope.locals.setdefault(name, []).append(Local(start, end, held))
 
-    def _locals(self, scope: Definition) -> dict[str, list[Local]]:
-        """In their order, and one for each declaration, which several patterns may have found."""
-        if scope not in self._settled:
-            for name, found in scope.locals.items():
-                if len(found) > 1:
-                    merged: dict[int, Local] = {}
-                    for each in found:
-                        known = merged.get(key := each.declared * self._is_ordered, each)
-                        since = max(each.since, known.since)
-                        merged[key] = Local(each.declared, since, each.type or known.type)
-                    scope.locals[name] = sorted(merged.values(), key=_SINCE)
-            self._settled[scope] = scope.locals
-        return scope.locals
+    def _settle(self, scope: Definition) -> None:
+        """Put them in order, with one for each declaration, which several patterns may find."""
+        for name, found in scope.locals.items():
+            if len(found) > 1:
+                merged: dict[int, Local] = {}
+                for each in found:
+                    known = merged.get(key := each.declared * self._is_ordered, each)
+                    since = max(each.since, known.since)
+                    merged[key] = Local(each.declared, since, each.type or known.type)
+                scope.locals[name] = sorted(merged.values(), key=_SINCE)
 
     def local(self, scope: Definition | None, name: str, position: int) -> Local | None:
         while scope:
             if name in scope.locals:
-                found = self._locals(scope)[name]
+                found = scope.locals[name]
                 count = bisect.bisect_right(found, position, key=_SINCE) if self._is_ordered else 1
                 if count:
                     return None if found[count - 1].type == "require" else found[count - 1]
@@ -124,48 +128,46 @@ class _Reader:
     def __init__(self, syntax: Syntax, scopes: Scopes) -> None:
         self._syntax = syntax
         self._scopes = scopes
+        self._call = _CALLS.get(syntax.language)
 
-    def targets(self) -> Iterator[tuple[Node, Definition | None, Relation, str]]:
+    def targets(self) -> Iterator[_Found]:
         syntax = self._syntax
         taken = syntax.named | self._scopes.declared
-        mentions: list[Node] = []
         skipped: list[tuple[int, int]] = []
         for captures in syntax.matches:
-            for label in captures:
-                if label == "mention":
-                    mentions += captures[label]
-                elif label == "skip":
-                    skipped += [node.byte_range for node in captures[label]]
+            for label, nodes in captures.items():
+                if label == "skip":
+                    skipped += [node.byte_range for node in nodes]
                 elif label in _RELATIONS:
-                    node = captures[label][0]
-                    start, end = node.byte_range
-                    if label != "use" or end not in taken or len(captures[label]) > 1:
-                        taken.add(end)
-                        scope = syntax.enclosing(start)
-                        if target := self._target(captures, label, scope, start):
-                            yield node, scope, _RELATIONS[label], target
-                            if label == "use.attribute":
-                                yield node, scope, "uses", f"{target}Attribute"
-        yield from self._mentioned(mentions, taken, sorted(skipped))
+                    start, end = nodes[0].byte_range
+                    taken.add(end)
+                    scope = syntax.enclosing(start)
+                    if target := self._target(captures, label, scope, start):
+                        yield nodes[0], scope, _RELATIONS[label] or self._relation_at(end), target
+                        if label == "use.attribute":
+                            yield nodes[0], scope, "uses", f"{target}Attribute"
+        yield from self._mentioned(taken, sorted(skipped))
 
-    def _mentioned(
-        self, mentions: list[Node], taken: set[int], skipped: list[tuple[int, int]]
-    ) -> Iterator[tuple[Node, Definition | None, Relation, str]]:
+    def _mentioned(self, taken: set[int], skipped: list[tuple[int, int]]) -> Iterator[_Found]:
         syntax, starts = self._syntax, [start for start, _ in skipped]
-        ignored = _SELF | _BUILT_IN.get(syntax.language, set())
-        for node in mentions:
+        source, ignored = syntax.source, _IGNORED | _BUILT_IN.get(syntax.language, set())
+        for node in syntax.mentions:
             start, end = node.byte_range
-            if end in taken:
+            if end in taken or (written := source[start:end]) in ignored:
                 continue
             if (count := bisect.bisect_right(starts, start)) and end <= skipped[count - 1][1]:
                 continue
-            scope, name = syntax.enclosing(start), syntax.source[start:end].decode(errors="replace")
-            if syntax.source[start - 1 : start] in (b".", b":", b"$"):
+            scope, name = syntax.enclosing(start), written.decode(errors="replace")
+            if source[start - 1] in b".:$":
                 name = self._with_receiver(name, start)
             if "." in name:
-                yield node, scope, "uses", self._scopes.substitute(name, scope, start)
-            elif name not in ignored and not self._scopes.local(scope, name, start):
-                yield node, scope, "uses", name
+                name = self._scopes.substitute(name, scope, start)
+            elif self._scopes.local(scope, name, start):
+                continue
+            yield node, scope, self._relation_at(end), name
+
+    def _relation_at(self, end: int) -> Relation:
+        return "calls" if self._call and self._call.match(self._syntax.source, end) else "uses"
 
     def _target(self, captures: Captures, label: str, scope: Definition | None, start: int) -> str:
         syntax = self._syntax

@@ -27,7 +27,6 @@ class Resolver:
         self.layout = Layout(snapshot)
         self._ecosystems: dict[str, Ecosystem] = {}
         self._tables: dict[str, Table] = {}
-        self._definers: dict[str, list[str]] = {}
         self._memo: dict[tuple[object, ...], Meaning] = {}
         self._unsettled: dict[tuple[object, ...], Meaning] = {}
         self._depth = self._loops = 0
@@ -64,14 +63,9 @@ class Resolver:
 
     def definers(self, name: str, family: str) -> list[str]:
         """The files that define a name. Without an index, a file named after it is the lead."""
-        if self.snapshot.is_indexed:
-            if name not in self._definers:
-                self._definers[name] = self.snapshot.defining(name)
-            found = self._definers[name]
-        else:
+        if not self.snapshot.is_indexed:
             self.snapshot.defining(name, self.layout.with_stem(name)[:8])
-            found = self.snapshot.defining(name)
-        return [path for path in found if family_of(path) == family]
+        return [path for path in self.snapshot.defining(name) if family_of(path) == family]
 
     def once(self, find: Callable[..., Meaning], *args: object) -> Meaning:
         """Remember each answer. A question that leads back to itself has none, and a failure that

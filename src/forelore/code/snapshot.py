@@ -47,6 +47,7 @@ class Snapshot:
         self.keys: dict[str, str] = {}
         self.work_tree = files.WorkTree(checkout.root)
         self._outlines: dict[str, Outline] = {}
+        self._defining: dict[str, list[str]] = {}
         self._paths_by_key: dict[str, list[str]] = {}
 
     @functools.cached_property
@@ -160,8 +161,9 @@ class Snapshot:
     def defining(self, name: str, among: Iterable[str] | None = None) -> list[str]:
         """The files that define a name. Without an index or `among`: those seen so far."""
         if self.is_indexed:
-            found = self._with(name, defines=True)
-            return found if among is None else sorted(set(among).intersection(found))
+            if (found := self._defining.get(name)) is None:
+                found = self._defining[name] = self._with(name, defines=True)
+            return found if among is None or not found else sorted(set(among).intersection(found))
         candidates = self._outlines if among is None else self._holding(name, among)
         return sorted(
             path for path in candidates if any(s.name == name for s in self.outline(path).symbols)

@@ -8,9 +8,10 @@ A query file uses these captures:
     @local                   a parameter or local name; optionally its @type or @value. It holds
                              from the end of the last capture, which may be a mere @after
     @call, @base, @use       a reference; it may have a @receiver
+    @access                  a call if a bracket follows it, or else a use
     @use.attribute           a C# attribute, whose name may lack its ending
-    @mention                 a use, unless another capture ends with it or a @skip holds it
-    @call.loose              a call among bare tokens, whose receiver is read from the text
+    @mention                 as @access, unless another capture ends with it or a @skip holds it
+    @call.loose              a call whose receiver is read from the text, if it can be
     @import                  a module; with .name, .alias, .default, .all or .global
     @import.tree             a path whose last part is the imported name
     @import.file             a Rust module that is declared here, and written in another file
@@ -49,6 +50,8 @@ _HOLDERS = {
     "variable_declaration",
 }
 _ATTACHED = {"attribute_item", "decorator"}
+# Finding a parent is slow, so these get their extent only once they prove not to be local.
+_MOSTLY_LOCAL = {"assignment", "variable_declarator"}
 _UNNAMED = {"scope", "closure"}
 _BODIES = FUNCTIONS | {"closure", "property"}
 
@@ -99,7 +102,8 @@ class Syntax:
         self.named: set[int] = set()
         """Where the names of definitions end."""
         self.matches: list[Captures] = []
-        """Every match that is not a definition."""
+        """Every match that is neither a definition nor a mention."""
+        self.mentions: list[Node] = []
         self.definitions: list[Definition] = []
         """The named ones, in the order of the file."""
         self._edges: list[int] = [0]
@@ -120,6 +124,9 @@ class Syntax:
     def lines_of(self, definition: Definition) -> tuple[int, int]:
         row, column = definition.extent[-1].end_point
         return self.line(definition.extent[0].start_point[0]), self.line(row - (not column))
+
+    def scopes(self) -> set[Definition]:
+        return set(filter(None, self._inside))
 
     def enclosing(self, position: int) -> Definition | None:
         return self._inside[bisect.bisect_right(self._edges, position) - 1]
@@ -144,9 +151,13 @@ class Syntax:
         def parse(source: bytes) -> Node:
             # Error recovery is quadratic on some input. Ending the text early is how to stop it.
             def read(offset: int, _point: object) -> bytes:
-                return source[offset : offset + 4096] if time.process_time() < deadline else b""
+                is_late = is_parsing and time.process_time() >= deadline
+                return b"" if is_late else source[offset : offset + 4096]
 
+            is_parsing = True
             root = parser_for(self.language).parse(read).root_node
+            # A query reads the text of nodes in the same way, far too often to ask the clock.
+            is_parsing = False
             if time.process_time() >= deadline:
                 raise TimeoutError
             return root
@@ -165,7 +176,10 @@ class Syntax:
         for pattern, captures in sorted(cursor.matches(self.root), key=itemgetter(0)):
             names = captures.get("name")
             if not names and "closure" not in captures:
-                self.matches.append(captures)
+                if "mention" in captures:
+                    self.mentions += captures["mention"]
+                else:
+                    self.matches.append(captures)
                 continue
             last = (names or captures["closure"])[-1]
             if kept := found.get(place := (last.start_byte, not names)):
@@ -197,7 +211,8 @@ class Syntax:
         if owner in ("exports", "module.exports", "module", "this"):
             owner = ""
         owner = owner.removesuffix(".prototype")
-        extent = [node] if kind in _UNNAMED else _extent(node)
+        is_deferred = kind == "variable" and node.type in _MOSTLY_LOCAL
+        extent = [node] if kind in _UNNAMED or is_deferred else _extent(node)
         return Definition(kind, name, node, name_nodes, owner, self.type_in(captures), extent)
 
     def _nest(self, found: list[Definition]) -> None:
@@ -219,6 +234,9 @@ class Syntax:
                 if definition.node.type != "field_declaration":
                     parent.locals.setdefault(definition.name, []).append(local)
             else:
+                if definition.node.type in _MOSTLY_LOCAL:
+                    definition.extent = _extent(definition.node)
+                    start = max(definition.extent[0].start_byte, self._edges[-1])
                 self._name(definition, parent)
                 stack.append(definition)
                 self._edges.append(start)

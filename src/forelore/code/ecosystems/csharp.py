@@ -32,6 +32,7 @@ class _Project(NamedTuple):
 class CSharp(Namespaced):
     def __init__(self, resolver: "Resolver") -> None:
         super().__init__(resolver)
+        self._around = functools.cache(self._find_around)
         self._home = functools.cache(self._find_home)
         self._project = functools.cache(self._read)
         self._reach = functools.cache(self._find_reach)
@@ -117,7 +118,7 @@ class CSharp(Namespaced):
         written = symbol.type if symbol and symbol.kind not in TYPES else receiver
         return type_name(written).rpartition(".")[2]
 
-    def _around(self, path: str) -> list[str]:
+    def _find_around(self, path: str) -> list[str]:
         """A file's namespaces and those that hold them, the innermost first."""
         folders = (namespace.replace(".", "/") for namespace in self.namespaces_of(path))
         found = {up.replace("/", ".") for folder in folders for up in upwards(folder)}

@@ -36,6 +36,7 @@ class Go(Ecosystem):
         self._folder = functools.cache(self._find_folder)
         self._clause = functools.cache(self._find_clause)
         self._peers = functools.cache(self._find_peers)
+        self._aliases = functools.cache(self._find_aliases)
         self._used = functools.cache(self._find_used)
 
     def files(self, origin: str, module: str) -> list[str]:
@@ -62,10 +63,8 @@ class Go(Ecosystem):
                 yield from (each.path for each in self._builds(path, found))
 
     def in_file(self, path: str, name: str) -> Meaning:
-        imports = self.snapshot.outline(path).imports
-        for statement in imports:
-            if self._alias(path, statement) == name:
-                return Module(path, statement.module)
+        if module := self._aliases(path).get(name):
+            return Module(path, module)
         own = self.resolver.own([path], name) or self._in_package(path, name)
         return own or self.ambient(path, name)
 
@@ -108,6 +107,11 @@ class Go(Ecosystem):
 
     def _is_importable(self, path: str) -> bool:
         return self._clause(path) != "main" and not self._clause(path).endswith("_test")
+
+    def _find_aliases(self, path: str) -> dict[str, str]:
+        return {
+            self._alias(path, each): each.module for each in self.snapshot.outline(path).imports
+        }
 
     def _alias(self, path: str, statement: Import) -> str:
         """A package is known by the name that it declares, unless the import gives it one."""

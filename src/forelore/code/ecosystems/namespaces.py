@@ -19,6 +19,8 @@ class Namespaced(Ecosystem):
         return True
 
     def export(self, module: Module, name: str) -> Meaning:
+        if self.snapshot.is_indexed and not self.resolver.definers(name, family_of(module.origin)):
+            return FOREIGN
         if found := self.in_namespaces(module.origin, self.spellings(*module), name):
             return found
         outer, _, last = module.name.rpartition(".")

@@ -49,9 +49,7 @@
 (receive_statement left: (expression_list (identifier) @local) right: (_) @after)
 (type_switch_statement alias: (expression_list (identifier) @local) value: (_) @after)
 
-(call_expression function: (identifier) @call)
-(call_expression function: (selector_expression operand: (_) @receiver field: (_) @call))
-(selector_expression operand: (_) @receiver field: (_) @use)
+(selector_expression operand: (_) @receiver field: (_) @access)
 (qualified_type) @use
 [(identifier) (type_identifier)] @mention
 ; The key of a literal is a field, unless the literal is seen to be a map or an array.

@@ -30,17 +30,13 @@
   !type
   value: [(call_expression) @type (try_expression) @type (field_expression) @type (reference_expression) @type (struct_expression name: (_) @type)])
 
-(call_expression function: [(identifier) (scoped_identifier)] @call)
-(call_expression function: (field_expression value: (_) @receiver field: (_) @call))
 (generic_function function: [(identifier) (scoped_identifier)] @call)
 (generic_function function: (field_expression value: (_) @receiver field: (_) @call))
 (macro_invocation macro: (_) @call)
-; A macro's arguments are bare tokens, and most assertions make their call there.
-(token_tree (identifier) @call.loose . (token_tree . "("))
 
-(token_tree (identifier) @call.loose . "!" . (token_tree))
-(field_expression value: (_) @receiver field: (field_identifier) @use)
-[(scoped_identifier) (scoped_type_identifier)] @use
+(field_expression value: (_) @receiver field: (field_identifier) @access)
+[(scoped_identifier) (scoped_type_identifier)] @access
+; Also among a macro's arguments, which are bare tokens. Most assertions make their call there.
 [(identifier) (type_identifier)] @mention
 [(use_declaration) (extern_crate_declaration) (lifetime) (visibility_modifier)] @skip
 (mod_item name: (_) @skip)
