@@ -5,7 +5,8 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from forelore.errors import ValidationError
+from forelore import parts
+from forelore.errors import UnavailableError, ValidationError
 
 if TYPE_CHECKING:
     import tree_sitter
@@ -59,8 +60,8 @@ GRAMMARS = {
     "kotlin": Grammar("kt kts", "kotlin"),
     "scala": Grammar("scala sc", "scala"),
 }
-EMBEDDING = {"vue": "js", "svelte": "js", "astro": "js", "notebook": "python"}
-"""Formats that hold code, which `embedded.py` takes out, and the family of that code."""
+EMBEDDING = dict.fromkeys(("vue", "svelte", "astro"), "typescript") | {"notebook": "python"}
+"""Formats that hold code, which `embedded.py` takes out, and the language of that code."""
 
 _BY_EXTENSION = {end: name for name, row in GRAMMARS.items() for end in row.extensions.split()}
 _IN_GRAPH = {end: name for end, name in _BY_EXTENSION.items() if GRAMMARS[name].queries} | {
@@ -85,13 +86,23 @@ def language_of(path: str) -> str | None:
 def graph_language(path: str) -> str | None:
     """The file's language, if the graph covers it."""
     _, dot, extension = path.rpartition(".")
-    return _IN_GRAPH.get(extension.lower()) if dot else None
+    language = _IN_GRAPH.get(extension.lower()) if dot else None
+    return None if lack_of(language) else language
+
+
+@functools.cache
+def lack_of(language: str | None) -> str:
+    """The module that it would take to parse the language, if that is not installed."""
+    row = GRAMMARS.get(EMBEDDING.get(language or "", language or ""))
+    needed = ["tree_sitter"] * bool(language)
+    needed += [f"tree_sitter_{row.loader.partition('.')[0]}"] if row else []
+    return next((module for module in needed if not parts.is_installed(module)), "")
 
 
 @functools.lru_cache(maxsize=20_000)
 def family_of(path: str) -> str:
     language = graph_language(path)
-    return EMBEDDING.get(language) or GRAMMARS[language].family if language else ""
+    return GRAMMARS[EMBEDDING.get(language, language)].family if language else ""
 
 
 def language_named(given: str) -> str:
@@ -100,6 +111,8 @@ def language_named(given: str) -> str:
     known = list(dict.fromkeys(_IN_GRAPH.values()))
     if name not in known:
         raise ValidationError(f"The graph has no language {given[:50]!r}. Use: {', '.join(known)}.")
+    if module := lack_of(name):
+        raise UnavailableError(f"{name} cannot be parsed: {parts.why_missing(module)}.")
     return name
 
 

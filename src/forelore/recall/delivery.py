@@ -212,13 +212,15 @@ def look_up(
     _check(ctx, query.place, found, given, own)
     if query.knowledge and (given or found["learned"]):
         _add_knowledge(ctx, query, found, {name: given[name] for name in names})
+    found["memories"] = selection.newer_first(found["memories"])
     return query, found
 
 
 def surroundings(ctx: Context, query: Query, found: Found, outlook: Outlook) -> Surroundings:
     if query.form in ("brief", "list"):
+        outlook = outlook.back_to(query.times.moment)
         rules = lessons.rules(outlook.captured) if outlook.captured else []
-        rules = unshared(ctx, outlook.checkout, rules)
+        rules = unshared(ctx, outlook.checkout, rules, query.times)
         return Surroundings(*choose_handoff(found["stints"], outlook), rules)
     if not (query.conversations and (found["stints"] or outlook.captured)):
         return Surroundings({}, [], [])
@@ -290,8 +292,11 @@ def evidence(query: Query, found: list[RecalledMemory]) -> list[RecalledMemory]:
         ids |= {memory["id"] for memory in some if memory["relative_score"] >= bar}
     if linked := [memory for memory in answers if memory["arm"] == "graph"]:
         ids |= {stored(memory["id"] for memory in found)[0], linked[0]["id"]}
-    cited = [m for m in found if m["id"] in ids or ids.intersection(m["conflict_with"])]
-    return cited[: query.max_citations]
+    cited = [m for m in found if m["id"] in ids]
+    newer = {one["id"] for memory in cited for one in memory.get("followed_by", ())} - ids
+    sides = [m for m in found if m["id"] in newer or ids.intersection(m["conflict_with"])]
+    kept = list(dict.fromkeys(memory["id"] for memory in cited + sides))[: query.max_citations]
+    return [memory for memory in found if memory["id"] in kept]
 
 
 def delivery_of(query: Query, found: Found, packed: Packed) -> Delivery:
@@ -398,7 +403,7 @@ def _search(ctx: Context, query: Query, members: list[str]) -> Found:
     if query.form in ("brief", "list"):
         found["memories"] = selection.worth_knowing(ctx, query, view)
         own = read_view(ctx, Place(place.workspace, place.repo))
-        found["stints"] = offered(ctx, own, query.line)
+        found["stints"] = offered(ctx, own, query.line, query.times.moment)
     # A hook asks at every prompt, and with nothing to search the model need not be loaded.
     elif not query.unasked or memories.find(ctx.db, view, limit=1):
         found["memories"], found["ranking"] = selection.matches(ctx, query, view)

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+from forelore.access.place import NOW, Times
 from forelore.context import Context
 from forelore.git.checkout import Checkout
 from forelore.memory.shared.folder import open_folder
-from forelore.recall.budget import inline
+from forelore.recall.budget import inline, outdating
 from forelore.records import Memory
 from forelore.store.captured.lessons import Rule
 from forelore.text import day, shorten
@@ -61,6 +62,7 @@ def rules_text(rules: Sequence[Rule], fits: Callable[[str], bool]) -> str:
 def shared_rule_line(rule: Memory) -> str:
     text = shorten(rule["content"], _LONGEST)
     rest = f" [{rule['id']}]" if text.endswith("…") else ""
+    rest += f" [{said}]" if (said := outdating(rule)) else ""
     return inline(f'- ({day(rule["valid_from"])}) "{text}"{rest}')
 
 
@@ -76,11 +78,13 @@ def shared_rules_text(rules: Sequence[Memory], fits: Callable[[str], bool]) -> t
     return text, shown
 
 
-def unshared(ctx: Context, project: Checkout | None, rules: list[Rule]) -> list[Rule]:
+def unshared(
+    ctx: Context, project: Checkout | None, rules: list[Rule], times: Times = NOW
+) -> list[Rule]:
     """Without those that a shared note stands for."""
     if not (project and rules):
         return rules
-    with open_folder(ctx, project) as folder:
+    with open_folder(ctx, project, times) as folder:
         return [
             rule
             for rule in rules

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from forelore.code.ecosystems.layout import Layout, folder_of, join, name_of, upwards
-from forelore.code.grammars import parser_for
+from forelore.code.grammars import lack_of, parser_for
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -56,7 +56,7 @@ class Bundlers:
 
 
 def _written(source: bytes) -> Aliases:
-    if b"alias" not in source or len(source) > _MAX_BYTES:
+    if b"alias" not in source or len(source) > _MAX_BYTES or lack_of("typescript"):
         return {}
     root = parser_for("typescript").parse(source).root_node
     found: Aliases = {}
