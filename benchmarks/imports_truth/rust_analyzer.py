@@ -30,8 +30,10 @@ def rows(root, _paths):
             else:
                 uses.append((path, line, symbol))
         yield "read", path, 0, ""
-        count = (root / path).read_bytes().count(b"\n") + 1
-        yield from (("blind", path, line, "") for line in range(1, count + 1) if line not in seen)
+        # It runs no procedural macros, so it does not resolve the attributes that call them.
+        for line, text in enumerate((root / path).read_bytes().split(b"\n"), 1):
+            if line not in seen or text.lstrip().startswith(b"#["):
+                yield "blind", path, line, ""
     texts = {path: (root / path).read_bytes().split(b"\n") for path in {use[0] for use in uses}}
     for path, line, symbol in uses:
         last = symbol.rpartition("/")[2]

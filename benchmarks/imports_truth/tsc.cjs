@@ -83,7 +83,11 @@ const optionsOf = memo((config) => ({
   ...(config && parsed(config)?.options),
   allowJs: true,
 }));
-const real = (name) => (COMPONENT.test(name.slice(0, -3)) && fs.existsSync(name.slice(0, -3)) ? name.slice(0, -3) : name);
+// TypeScript asks for `a.vue` as `a.d.vue.ts` or `a.vue.ts`.
+const real = (name) => {
+  const component = name.replace(/(?:\.d)?(\.(?:vue|svelte|astro))\.ts$/, "$1");
+  return component !== name && !fs.existsSync(name) && fs.existsSync(component) ? component : name;
+};
 const host = {
   ...ts.sys,
   fileExists: (name) => ts.sys.fileExists(name.endsWith(".ts") ? real(name) : name),

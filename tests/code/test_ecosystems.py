@@ -76,13 +76,15 @@ CRATES = {
 mod macros;
 #[path = "sys/unix.rs"]
 mod imp;
+with_io! { pub use io_only::Port; mod io_only; }
 cfg_if::cfg_if! { if #[cfg(feature = "disk")] { mod disk; } else { mod memory; } }
 pub mod api { pub mod open; pub use self::open::open; pub use crate::disk::*; }
 pub use imp::Handle as File;
 """,
-    "store/code/macros.rs": "#[macro_export]\nmacro_rules! bail { () => {} }\n",
+    "store/code/macros.rs": "#[macro_export]\nmacro_rules! bail { () => {} }\nmacro_rules! with_io { () => {} }\n",
     "store/code/sys/unix.rs": "pub struct Handle;\nfn f() { super::api::open(); }\n",
     "store/code/disk.rs": "use super::*;\npub const PAGE: u32 = 1;\nimpl File { pub fn sync(&self) { bail!() } }\n",
+    "store/code/io_only.rs": "with_io! { pub struct Port; }\n",
     "store/code/memory.rs": "pub const PAGE: u32 = 2;\n",
     "store/code/api/open.rs": "pub fn open() {}\n",
     "log/Cargo.toml": '[package]\nname = "log"\n',
@@ -149,7 +151,8 @@ PROJECTS = {
     "Web/Other/Other.csproj": "<Project></Project>",
     "Web/Other/Colour.cs": "namespace Shop;\npublic enum Colour { Red }",
     "Web/Web.csproj": '<Project><ProjectReference Include="$(Root)Core\\Core.csproj" /></Project>',
-    "Web/Program.cs": "global using Shop.Rules;\n",
+    "Web/Program.cs": "global using Shop.Rules;\nglobal using static Shop.Colour;\n",
+    "Web/Paint.cs": "class Paint { int F() => Red; }",
     "Web/Page.cs": "namespace Shop.Web;\n[Audited] class Page { List<IRule<int>> rules; Colour Colour { get; } int F(string s) => s.Shout(); }",
 }
 
@@ -332,7 +335,8 @@ def test_go_build_constraints(project):
 def test_crates(project):
     found = project(CRATES).dependencies()
     assert {path: targets.replace("store/code/", "") for path, targets in found.items()} == {
-        "store/code/root.rs": "api/open.rs disk.rs macros.rs memory.rs sys/unix.rs",
+        "store/code/root.rs": "api/open.rs disk.rs io_only.rs macros.rs memory.rs sys/unix.rs",
+        "store/code/io_only.rs": "macros.rs",
         "store/code/sys/unix.rs": "api/open.rs",
         "store/code/disk.rs": "macros.rs root.rs sys/unix.rs",
         "app/src/main.rs": "disk.rs macros.rs",
@@ -356,6 +360,15 @@ def test_globs_that_lead_in_a_circle_hide_nothing(project):
         ]
 
 
+def test_an_import_depends_on_each_file_that_cfg_may_choose(project):
+    files = {
+        "Cargo.toml": '[package]\nname = "a"\n',
+        "src/lib.rs": "mod unix; mod windows; mod user;\n#[cfg(unix)] use unix::Pipe;\n#[cfg(windows)] use windows::Pipe;",
+        "src/user.rs": "use crate::Pipe;",
+    } | dict.fromkeys(["src/unix.rs", "src/windows.rs"], "pub struct Pipe;")
+    assert project(files).dependencies()["src/user.rs"] == "src/lib.rs src/unix.rs src/windows.rs"
+
+
 def test_java_packages(project):
     files = {
         "src/main/a/Tag.java": "package a;\npublic @interface Tag {}",
@@ -376,7 +389,9 @@ def test_java_packages(project):
 
 def test_csharp_projects(project):
     assert project(PROJECTS).dependencies() == {
-        "Web/Page.cs": "Core/Audited.cs Core/Colour.cs Core/RuleOf.cs Core/Words.cs"
+        "Web/Page.cs": "Core/Audited.cs Core/Colour.cs Core/RuleOf.cs Core/Words.cs",
+        "Web/Paint.cs": "Core/Colour.cs",
+        "Web/Program.cs": "Core/Colour.cs",
     }
 
 

@@ -85,9 +85,18 @@ def language_of(path: str) -> str | None:
 
 def graph_language(path: str) -> str | None:
     """The file's language, if the graph covers it."""
-    _, dot, extension = path.rpartition(".")
-    language = _IN_GRAPH.get(extension.lower()) if dot else None
+    language = _format_of(path)
     return None if lack_of(language) else language
+
+
+def lack_for(path: str) -> str:
+    """The module that it would take to read a file's symbols, if that is not installed."""
+    return lack_of(_format_of(path))
+
+
+def _format_of(path: str) -> str | None:
+    _, dot, extension = path.rpartition(".")
+    return _IN_GRAPH.get(extension.lower()) if dot else None
 
 
 @functools.cache

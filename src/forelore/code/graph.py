@@ -139,8 +139,9 @@ class Graph:
     def _is_apart(self, node: Node, targets: set[Node]) -> bool:
         """Whether it can be used by a file that names no other of the targets."""
         symbol = self.symbol(node)
-        is_extension = symbol is not None and "(this " in symbol.signature
-        return is_extension or not node.outer.qualname or node.outer not in targets
+        if not symbol or not node.outer.qualname or node.outer not in targets:
+            return True
+        return self._ecosystem(node.path).is_used_unqualified(node, symbol)
 
     def leads(self, path: str) -> set[str]:
         """The words by which imports name a file."""

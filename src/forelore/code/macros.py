@@ -11,6 +11,7 @@ _ANNOTATIONS = re.compile(
 )
 _BRACED = re.compile(rb"\w!\s*\{")
 _ITEM = re.compile(rb"\b(?:mod|use|fn|struct|enum|trait|impl|type|const|static|macro_rules)\b")
+_CALL = re.compile(rb"([\w:]+!) \{")
 _MAX_NESTING = 4
 
 Parse = Callable[[bytes], Node]
@@ -32,6 +33,9 @@ def with_items_unwrapped(source: bytes, parse: Parse) -> Node:
             if _ITEM.search(items) and not parse(items).has_error:
                 start, end = macro.byte_range
                 text[start:end] = re.sub(rb"[^\n]", b" ", source[start:end])
+                # Where there is room, an empty call stays, since the file does depend on the macro.
+                if call := _CALL.match(source, start):
+                    text[start : call.end()] = call[1] + b"{}"
                 for start, end in bodies:
                     text[start:end] = source[start:end]
         if text == source:

@@ -9,7 +9,7 @@ from forelore import git
 from forelore.code.anchors.baseline import numbers, usable, word_mark, word_marks
 from forelore.code.anchors.patterns import Matches, covers, pattern_of
 from forelore.code.anchors.versions import Version, Versions
-from forelore.code.grammars import family_of, lack_of, language_of
+from forelore.code.grammars import family_of, lack_for
 from forelore.code.lookup import Node
 from forelore.git import files, patterns
 from forelore.git.checkout import worktrees
@@ -120,7 +120,7 @@ class Checker:
         version, presence = self.versions.now(was.path), self.versions.presence
         if version is None:
             return presence.unavailable(was.path)
-        if was.qualname and (module := lack_of(language_of(was.path))):
+        if was.qualname and (module := lack_for(was.path)):
             return f"{module.replace('_', '-')} is not installed"
         return UNMERGED if b"<<<<<<<" in version.data and was.path in presence.unmerged else ""
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from forelore.code.ecosystems.layout import stem_of
 from forelore.code.grammars import GRAMMARS, graph_language
 from forelore.code.lookup import Node
-from forelore.code.outline import Import, Reference
+from forelore.code.outline import Import, Reference, Symbol
 
 if TYPE_CHECKING:
     from forelore.code.resolver import Resolver
@@ -122,6 +122,10 @@ class Ecosystem:
 
     def passes_on(self, path: str, statement: Import) -> bool:
         """Whether other files may import from this one what it has imported."""
+        return False
+
+    def is_used_unqualified(self, member: Node, symbol: Symbol) -> bool:
+        """Whether a file may use a member without naming its type anywhere, or a value of it."""
         return False
 
     def holding(self, pattern: re.Pattern[bytes], paths: list[str]) -> list[str]:

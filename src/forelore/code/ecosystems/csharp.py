@@ -79,6 +79,12 @@ class CSharp(Namespaced):
     def passes_on(self, path: str, statement: Import) -> bool:
         return statement.scope == GLOBAL
 
+    def is_used_unqualified(self, member: Node, symbol: Symbol) -> bool:
+        """An extension method is, and so is whatever a `global using static` brings in."""
+        shared = (each for project in ("", *self._projects) for each in self._usings(project))
+        is_shared = any(each.module.rpartition(".")[2] == member.outer.name for each in shared)
+        return is_shared or bool(_EXTENDED.search(symbol.signature))
+
     def _takes(self, node: Node, arity: int) -> bool:
         symbols = self.snapshot.outline(node.path).symbols
         return any(_arity(each) == arity for each in symbols if each.qualname == node.qualname)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _STANDARD = ("std", "core", "alloc", "proc_macro")
 _OWNERS = ("mod.rs", "lib.rs", "main.rs")
 _BY_POSITION = re.compile(rb"\b(?:super|crate)::")
+_MAX_ALTERNATIVES = 50
 _NO_PREFIXES = FUNCTIONS | VALUES
 
 
@@ -50,6 +51,8 @@ class Rust(Ecosystem):
         for each in (*named, self._imported(path, statement, is_prefix=True)):
             if isinstance(each, Node | Module):
                 yield each[0]
+        if statement.name != "*" and len(steps) > 1 and isinstance(steps[-2], Module):
+            yield from self._alternatives(Node(*steps[-2]), statement.name, set())
 
     def head(self, scope: Node, parts: list[str]) -> tuple[Meaning, int]:
         if parts[0] == "self" and (holder := self.resolver.enclosing_type(scope)):
@@ -80,6 +83,23 @@ class Rust(Ecosystem):
 
     def passes_on(self, path: str, statement: Import) -> bool:
         return statement.alias not in (statement.name, "_")
+
+    def _alternatives(self, module: Node, name: str, seen: set[Node]) -> Iterator[str]:
+        """The files that define an item in some build, where `cfg` chooses among several."""
+        own = Node(module.path, f"{module.qualname}.{name}".lstrip("."))
+        if own in seen or len(seen) > _MAX_ALTERNATIVES:
+            return
+        seen.add(own)
+        scoped = self._scoped(module.path)
+        named = scoped.get((module.qualname, name), [])
+        if is_own := self.resolver.symbol(own) is not None:
+            yield module.path
+        for each in named or ([] if is_own else scoped.get((module.qualname, ""), [])):
+            parts = _parts(each._replace(name="*"))
+            *_, source = self._steps(module, parts, is_prefix=True)
+            if each.module and each.name and isinstance(source, Module):
+                inner = name if each.name == "*" else each.name
+                yield from self._alternatives(Node(*source), inner, seen)
 
     def _find_implemented(self, path: str) -> dict[str, list[Node]]:
         """By name, a file's members of types that it does not define."""
