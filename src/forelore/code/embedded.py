@@ -23,7 +23,7 @@ _KEYWORDS = {"async", "await", "catch", "for", "function", "if", "import", "retu
 
 _SOURCE = re.compile(r'(?<!\\)"source"\s*:\s*')
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
-_PYTHON_CELL = re.compile(r"\s*(?!\s*%%)|\s*%%(?:time|timeit|capture|prun|debug)\b")
+_PYTHON_CELL = re.compile(r"\s*+(?!%%)|\s*+%%(?:time|timeit|capture|prun|debug)\b")
 _TIMED = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?![\s-])")
 _MAGIC = re.compile(r"^(\s*)(?:(?:\w+\s*=\s*)?(?:%%?[A-Za-z]|![^=])|\?|[\w.]+\?\??\s*$).*")
 

@@ -37,6 +37,8 @@ _COMMONPLACE = frozenset(
     """.split()  # noqa: SIM905
 )
 _MAX_RENAMES = 4
+# For more files than this, resolving each import is quicker than asking about each file.
+_FEW = 10
 
 Choice = Callable[[list[str]], list[str]]
 
@@ -179,7 +181,11 @@ class Graph:
         found: dict[tuple[Node, Node, Relation], Edge] = {}
         aliases = set()
         for each in outline.imports:
-            if names is None or _is_among(each, names) or ecosystem.may_import(path, each, whole):
+            if (
+                names is None
+                or _is_among(each, names)
+                or (len(whole) > _FEW or any(ecosystem.may_import(path, each, o) for o in whole))
+            ):
                 aliases.add(each.alias)
                 for edge in self._import_edges(path, each):
                     found.setdefault(edge[:3], edge)

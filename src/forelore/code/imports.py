@@ -15,6 +15,7 @@ _IN_COMMENT = re.compile(
     rb"""import(?:\(\s*|(?<=@import)\s[^"'/@]{1,1000}?\bfrom\s*)["']([^"'\n]+)["']"""
 )
 _REFERENCE = re.compile(rb"""///\s*<reference\s+path\s*=\s*["']([^"'\n]+)""")
+_MAX_COMMENT = 10_000
 _PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*r?"([^"]+)"')
 _AROUND_A_VALUE = {
     "arguments",
@@ -101,6 +102,8 @@ def _commented(syntax: Syntax) -> Iterator[Import]:
         for found in pattern.finditer(syntax.source):
             node = syntax.root.descendant_for_byte_range(*found.span(1))
             if node and node.is_extra and syntax.source.startswith(start, node.start_byte):
+                if found.start() - node.start_byte > _MAX_COMMENT:
+                    continue
                 before = syntax.source[node.start_byte : found.start()]
                 # Outside the braces of a type, it is an example.
                 is_type = before.count(b"{") > before.count(b"}") and b"@example" not in before

@@ -3,6 +3,7 @@
 import bisect
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from operator import attrgetter
 
 from tree_sitter import Node
@@ -19,6 +20,7 @@ _RELATIONS: dict[str, Relation | None] = {
     "base": "inherits",
     "use": "uses",
     "use.attribute": "uses",
+    "use.always": "uses",
 }
 _SELF = {"self", "this", "cls", "Self"}
 # These are a good part of all mentions, and never lead anywhere.
@@ -129,33 +131,36 @@ class _Reader:
         self._syntax = syntax
         self._scopes = scopes
         self._call = _CALLS.get(syntax.language)
+        skipped = sorted(
+            node.byte_range for each in syntax.matches for node in each.get("skip", ())
+        )
+        self._skip_starts = [start for start, _ in skipped]
+        self._skip_ends = list(accumulate((end for _, end in skipped), max))
 
     def targets(self) -> Iterator[_Found]:
         syntax = self._syntax
         taken = syntax.named | self._scopes.declared
-        skipped: list[tuple[int, int]] = []
         for captures in syntax.matches:
             for label, nodes in captures.items():
-                if label == "skip":
-                    skipped += [node.byte_range for node in nodes]
-                elif label in _RELATIONS:
+                if label in _RELATIONS:
                     start, end = nodes[0].byte_range
+                    if label in ("access", "use") and self._is_skipped(start, end):
+                        continue
                     taken.add(end)
                     scope = syntax.enclosing(start)
                     if target := self._target(captures, label, scope, start):
                         yield nodes[0], scope, _RELATIONS[label] or self._relation_at(end), target
                         if label == "use.attribute":
                             yield nodes[0], scope, "uses", f"{target}Attribute"
-        yield from self._mentioned(taken, sorted(skipped))
+        yield from self._mentioned(taken)
 
-    def _mentioned(self, taken: set[int], skipped: list[tuple[int, int]]) -> Iterator[_Found]:
-        syntax, starts = self._syntax, [start for start, _ in skipped]
+    def _mentioned(self, taken: set[int]) -> Iterator[_Found]:
+        syntax = self._syntax
         source, ignored = syntax.source, _IGNORED | _BUILT_IN.get(syntax.language, set())
         for node in syntax.mentions:
             start, end = node.byte_range
-            if end in taken or (written := source[start:end]) in ignored:
-                continue
-            if (count := bisect.bisect_right(starts, start)) and end <= skipped[count - 1][1]:
+            written = source[start:end]
+            if end in taken or written in ignored or self._is_skipped(start, end):
                 continue
             scope, name = syntax.enclosing(start), written.decode(errors="replace")
             if source[start - 1] in b".:$":
@@ -165,6 +170,10 @@ class _Reader:
             elif self._scopes.local(scope, name, start):
                 continue
             yield node, scope, self._relation_at(end), name
+
+    def _is_skipped(self, start: int, end: int) -> bool:
+        count = bisect.bisect_right(self._skip_starts, start)
+        return bool(count) and end <= self._skip_ends[count - 1]
 
     def _relation_at(self, end: int) -> Relation:
         return "calls" if self._call and self._call.match(self._syntax.source, end) else "uses"

@@ -10,7 +10,8 @@ A query file uses these captures:
     @call, @base, @use       a reference; it may have a @receiver
     @access                  a call if a bracket follows it, or else a use
     @use.attribute           a C# attribute, whose name may lack its ending
-    @mention                 as @access, unless another capture ends with it or a @skip holds it
+    @mention                 as @access, unless another capture ends with it
+    @skip                    holds no @mention, @access or @use, but for a @use.always
     @call.loose              a call whose receiver is read from the text, if it can be
     @import                  a module; with .name, .alias, .default, .all or .global
     @import.tree             a path whose last part is the imported name

@@ -263,8 +263,8 @@ def _dangles(graph: Graph, earlier: Graph, edge: Edge) -> bool:
         return False
     then, now = earlier.snapshot.outline(path), graph.snapshot.outline(path)
     if edge.relation == "imports":
-        written = {each[:2] for each in then.imports if each.line == edge.line}
-        lines = {each.line for each in now.imports if each[:2] in written}
+        written = {each[:3] for each in then.imports if each.line == edge.line}
+        lines = {each.line for each in now.imports if each[:3] in written}
     else:
         names = {r.target for r in then.references if r.line == edge.line}
         exact = {name for name in names if name.rpartition(".")[2] == edge.target.name}

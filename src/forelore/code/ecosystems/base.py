@@ -1,13 +1,13 @@
 """What the graph asks of a family of languages, and the answers where a module is one file."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from forelore.code.ecosystems.layout import stem_of
 from forelore.code.grammars import GRAMMARS, graph_language
 from forelore.code.lookup import Node
-from forelore.code.outline import Import, Reference, Symbol
+from forelore.code.outline import Import, Reference, Symbol, module_words
 
 if TYPE_CHECKING:
     from forelore.code.resolver import Resolver
@@ -116,9 +116,10 @@ class Ecosystem:
         """The files that may import this one by its position alone, as `..` does."""
         return []
 
-    def may_import(self, path: str, statement: Import, others: Set[str]) -> bool:
-        """Whether an import names one of some files, as far as can be told without parsing."""
-        return bool(others) and not others.isdisjoint(self.files(path, statement.module))
+    def may_import(self, path: str, statement: Import, other: str) -> bool:
+        """Whether an import can name a file. Hooks wait for it, so it reads as little as it can."""
+        words, stem = module_words(statement.module), stem_of(other)
+        return stem in words or stem in (statement.name, statement.alias)
 
     def passes_on(self, path: str, statement: Import) -> bool:
         """Whether other files may import from this one what it has imported."""

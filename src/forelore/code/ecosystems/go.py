@@ -79,6 +79,12 @@ class Go(Ecosystem):
         names = (re.sub(r"/v\d+$", "", self._manifest(each).module) for each in roots)
         return {stem_of(name) for name in (folder_of(path), *names)}
 
+    def may_import(self, path: str, statement: Import, other: str) -> bool:
+        folder = folder_of(other)
+        is_named = statement.module.endswith(f"/{name_of(folder)}")
+        is_root = not is_named and self.layout.text(join(folder, "go.mod"))
+        return is_named or bool(is_root and other in self.files(path, statement.module))
+
     def _builds(self, origin: str, node: Node) -> list[Node]:
         """A symbol, and those that replace it under other build constraints."""
         if node.path == origin:

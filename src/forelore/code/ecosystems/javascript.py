@@ -85,6 +85,16 @@ class JavaScript(Ecosystem):
             _BY_POSITION, self.layout.below(folder_of(package if is_main else path))
         )
 
+    def may_import(self, path: str, statement: Import, other: str) -> bool:
+        if super().may_import(path, statement, other):
+            return True
+        if statement.module.startswith("."):
+            is_near = is_within(other, join(folder_of(path), statement.module))
+            return is_near and other in self.files(path, statement.module)
+        return not statement.module.startswith("node:") and other in self.files(
+            path, statement.module
+        )
+
     def passes_on(self, path: str, statement: Import) -> bool:
         outline = self.snapshot.outline(path)
         if statement.alias in outline.exports.values():

@@ -87,6 +87,13 @@ class Python(Ecosystem):
         below = self.layout.below(folder_of(path)) if stem_of(path) == "__init__" else []
         return self.holding(_FROM_A_PARENT, below)
 
+    def may_import(self, path: str, statement: Import, other: str) -> bool:
+        if stem_of(other) != "__init__":
+            return super().may_import(path, statement, other)
+        package = folder_of(other)
+        is_above = is_within(path, package) and not statement.module.strip(".")
+        return is_above or super().may_import(path, statement, package)
+
     def passes_on(self, path: str, statement: Import) -> bool:
         is_renamed = statement.alias != (statement.name or statement.module)
         return is_renamed and (bool(statement.name) or stem_of(path) == "__init__")

@@ -5,12 +5,12 @@ A `Module` here is a file, and the name of a module written inside it, if any.
 
 import functools
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from forelore.code.ecosystems.base import FOREIGN, Ecosystem, Meaning, Module
 from forelore.code.ecosystems.cargo import Cargo
-from forelore.code.ecosystems.layout import folder_of, join, name_of, nearest, stem_of
+from forelore.code.ecosystems.layout import folder_of, is_within, join, name_of, nearest, stem_of
 from forelore.code.lookup import Node
 from forelore.code.outline import FUNCTIONS, VALUES, Import
 
@@ -78,8 +78,15 @@ class Rust(Ecosystem):
     def neighbours(self, path: str) -> list[str]:
         return self.holding(_BY_POSITION, self.layout.below(self._folders(path)[0]))
 
-    def may_import(self, path: str, statement: Import, others: Set[str]) -> bool:
-        return bool(others) and statement.module.rpartition(".")[2] in ("", "crate", "super")
+    def may_import(self, path: str, statement: Import, other: str) -> bool:
+        last = statement.module.rpartition(".")[2]
+        if name_of(other) == "mod.rs":
+            other = f"{folder_of(other)}.rs"
+        elif name_of(other) in _OWNERS:
+            return "." not in statement.module
+        # `#[path]` can put a parent anywhere near.
+        is_above = last in ("super", "crate") and is_within(path, folder_of(other))
+        return is_above or super().may_import(path, statement, other)
 
     def passes_on(self, path: str, statement: Import) -> bool:
         return statement.alias not in (statement.name, "_")

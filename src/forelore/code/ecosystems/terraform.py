@@ -5,6 +5,7 @@ import re
 from forelore.code.ecosystems.base import FOREIGN, Ecosystem, Meaning, Module
 from forelore.code.ecosystems.layout import folder_of, join, name_of
 from forelore.code.lookup import Node
+from forelore.code.outline import Import
 
 _BY_POSITION = re.compile(rb'\bsource\s*=\s*"[./]+"')
 
@@ -33,6 +34,9 @@ class Terraform(Ecosystem):
 
     def neighbours(self, path: str) -> list[str]:
         return self.holding(_BY_POSITION, self.layout.below(folder_of(path)))
+
+    def may_import(self, path: str, statement: Import, other: str) -> bool:
+        return join(folder_of(path), statement.module) == folder_of(other)
 
     def _in(self, folder: str) -> list[str]:
         return [path for path in self.layout.in_folder(folder) if path.endswith(".tf")]

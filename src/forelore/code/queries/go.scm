@@ -56,7 +56,7 @@
 (keyed_element . (literal_element (identifier) @skip))
 (composite_literal
   type: [(map_type) (array_type) (implicit_length_array_type) (slice_type)]
-  body: (literal_value (keyed_element . (literal_element (identifier) @use))))
+  body: (literal_value (keyed_element . (literal_element (identifier) @use.always))))
 
 (import_spec !name path: (_) @import @import.alias)
 (import_spec name: [(package_identifier) @import.alias (dot) @import.all (blank_identifier)] path: (_) @import)

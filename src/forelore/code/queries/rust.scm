@@ -41,7 +41,8 @@
 [(use_declaration) (extern_crate_declaration) (lifetime) (visibility_modifier)] @skip
 (mod_item name: (_) @skip)
 (enum_variant name: (_) @skip)
-((attribute) @skip (#not-match? @skip "^derive"))
+(attribute . (identifier) @skip)
+(attribute . (_) @_path arguments: (_) @skip (#not-eq? @_path "derive"))
 
 (use_declaration argument: (_) @import.tree)
 (extern_crate_declaration name: (_) @import.tree alias: (_)? @import.alias)
