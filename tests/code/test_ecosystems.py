@@ -74,6 +74,7 @@ CRATES = {
     "store/code/root.rs": """
 #[macro_use]
 mod macros;
+mod bail {}
 #[path = "sys/unix.rs"]
 mod imp;
 with_io! { pub use io_only::Port; mod io_only; }

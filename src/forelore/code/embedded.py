@@ -106,6 +106,8 @@ def _code_lines(text: str) -> Iterator[tuple[int, str]]:
             value, end = decoder.raw_decode(text, key.end())
             if value == cell["source"]:
                 break
+        else:
+            raise ValueError
         if cell["cell_type"] != "code" or not _PYTHON_CELL.match("".join(value)):
             continue
         unfinished = ""

@@ -195,6 +195,9 @@ class Rust(Ecosystem):
             if fits:
                 return found
             other = other if isinstance(other, Node | Module) else found or other
+        is_root = not is_prefix and holder == Node(self._root(holder.path))
+        if is_root and (macro := self._macro(holder.path, name)):
+            return macro
         if other and not (is_prefix and isinstance(other, Node)):
             return other
         for statement in self._scoped(holder.path).get((holder.qualname, ""), ()):
@@ -202,8 +205,7 @@ class Rust(Ecosystem):
             found = self._in(Node(*source), name, is_prefix) if isinstance(source, Module) else None
             if isinstance(found, Node | Module):
                 return found
-        is_root = not is_prefix and holder == Node(self._root(holder.path))
-        return other or (self._macro(holder.path, name) if is_root else None)
+        return other
 
     def _is_macro(self, meaning: Meaning) -> bool:
         symbol = self.resolver.symbol(meaning) if isinstance(meaning, Node) else None
