@@ -195,6 +195,8 @@ def test_specifiers_and_bundler_aliases(project):
         "webpack.config.js": "module.exports = { resolve: { alias: { cfg$: path.resolve(__dirname, 'src', 'settings.js') } } };",
         "src/aliases.js": imports("$lib/a", "$parts/b", "@/c", "cfg", "@scope/c"),
         "src/deep/forms.ts": imports("..", "../c.js?worker", "../d.mjs", "../e.css", "raw!../f"),
+        "src/deep/named.ts": imports("../index.js"),
+        "test/a.ts": imports("@/index"),
         "src/late.js": """/// <reference path="settings.js" />
 /** @import { A } from './lib/a' */
 /** @param {import('./c').C} c, as in import('./e') */
@@ -209,6 +211,8 @@ export { default as B } from './parts/b';
     assert project(files).dependencies() == {
         "src/aliases.js": "src/c.ts src/lib/a.ts src/parts/b.ts src/settings.js",
         "src/deep/forms.ts": "src/c.ts src/d.mts src/f.js src/index.ts",
+        "src/deep/named.ts": "src/index.ts",
+        "test/a.ts": "src/index.ts",
         "src/late.js": "src/c.ts src/f.js src/lib/a.ts src/parts/b.ts src/settings.js",
     }
 
@@ -244,11 +248,11 @@ def test_components(project):
             "money.ts": "export function format() {}\nexport function parse() {}\n",
             "PriceTag.vue": """<template>
   <!-- <script>import './unused'</script> -->
-  <b @click="save">Größe {{ format(cents) }} parse(it)</b>
+  <b @click="save" style="color: var(--a)">Größe {{ format(cents) }} parse(it)</b>
 </template>
 <script setup lang="ts" generic="T extends Map<string, number>">
 import { format } from './money'
-function save(): void {}
+function save(): void { var a }
 </script>
 <style>@import './unused';</style>
 """,
@@ -280,7 +284,10 @@ def test_notebooks(project, indent):
     cells = [
         {"cell_type": "markdown", "source": ["import unused"]},
         {"cell_type": "code", "outputs": [picture], "source": ["%%bash\n", "import unused"]},
-        {"cell_type": "code", "source": "!pip install x\nfiles = !ls\nfrom prep import clean\n"},
+        {
+            "cell_type": "code",
+            "source": "pip install x\n!pwd\nfiles = !ls\nfrom prep import clean\n",
+        },
         {"cell_type": "code", "source": ["def run():\n", "    %time clean()\n", "    return 1"]},
     ]
     text = json.dumps({"cells": cells}, indent=indent)

@@ -19,13 +19,20 @@ _TEMPLATE_USE = re.compile(
     r"|(?<![\w$.])([\w$][\w$.]*+)\("
     r"""|(?:@|\bon:?)[\w.:|-]{1,60}+=["{]([\w$.]++)["}]"""
 )
-_KEYWORDS = {"async", "await", "catch", "for", "function", "if", "import", "return", "typeof"}
+_KEYWORDS = frozenset(
+    """
+    async await case catch class const default delete do else export extends for function if import
+    in instanceof let new of return super switch throw try typeof var void while with yield
+    """.split()  # noqa: SIM905
+)
 
 _SOURCE = re.compile(r'(?<!\\)"source"\s*:\s*')
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _PYTHON_CELL = re.compile(r"\s*+(?!%%)|\s*+%%(?:time|timeit|capture|prun|debug)\b")
 _TIMED = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?![\s-])")
-_MAGIC = re.compile(r"^(\s*)(?:(?:\w+\s*=\s*)?(?:%%?[A-Za-z]|![^=])|\?|[\w.]+\?\??\s*$).*")
+_MAGIC = re.compile(
+    r"^(\s*+)(?:(?:\w+\s*=\s*)?(?:%%?[A-Za-z]|![^=])|\?|[\w.]+\?\??\s*$|(?:pip|conda) +\w).*"
+)
 
 
 class Script(NamedTuple):

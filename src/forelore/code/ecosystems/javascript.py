@@ -32,7 +32,7 @@ _BUILT_ENDING = re.compile(
 )
 _OUTPUT = re.compile(r"(?:(?:dist|build|lib|out|esm?|cjs|mjs|umd|types|dts)(?:[-.][\w.]+)?/)+")
 _SOURCES = ("src", "source", "src/lib", "lib", "")
-_BY_POSITION = re.compile(rb"""["'`]\.\.?(?:/\.\.)*/?["'`]""")
+_BY_POSITION = re.compile(rb"""["'`]\.[./]*+(?:index[.\w]*)?["'`?]""")
 _MAX_HOPS = 5
 
 
@@ -59,7 +59,7 @@ class JavaScript(Ecosystem):
         return None if isinstance(found, Module) else found
 
     def leads(self, path: str) -> set[str]:
-        names = {path, *([folder_of(path)] if stem_of(path) == "index" else [])}
+        names = {folder_of(path) if stem_of(path) == "index" else path}
         for package in self._packages.around(path):
             if path in self._load(folder_of(package), NO_CONFIG, is_folder=True):
                 names.add(folder_of(package))
@@ -286,5 +286,6 @@ class JavaScript(Ecosystem):
 
 
 def _spellings(key: str, path: str) -> list[str]:
-    """The specifiers by which a key such as `@acme/*` might reach a file, other than its name."""
-    return [key.replace("*", step) for step in path.split("/")[:-1]] if "*" in key else [key]
+    """The specifiers by which a key such as `@acme/*` might reach a file."""
+    steps = (*folder_of(path).split("/"), stem_of(path))
+    return [key.replace("*", step) for step in steps] if "*" in key else [key]
