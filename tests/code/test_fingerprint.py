@@ -73,3 +73,11 @@ def test_real_code_is_the_same_after_python_has_rewritten_it(module):
 
 def test_a_very_deep_expression():
     assert len(tokens("python", "def f(): return " + "a + " * 5_000 + "a")) > 10_000
+
+
+def test_a_namesake_inside_a_rust_macro_does_not_join_a_definition():
+    plain = b"fn wake() { a() }\n"
+    wrapped = plain + b"cfg_not_io! { fn wake() { b() } fn park() {} }\n"
+    before, after = (flatten("rust", source)[0] for source in (plain, wrapped))
+    assert after["wake"] == before["wake"]
+    assert after["park"].spans == [(2, 2)]

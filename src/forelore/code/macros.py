@@ -22,9 +22,10 @@ def without_annotations(source: bytes) -> bytes:
     return _ANNOTATIONS.sub(lambda found: b" " * len(found[0]), source)
 
 
-def with_items_unwrapped(source: bytes, parse: Parse) -> Node:
-    """Rust, with the items that `cfg_if! { ... }` and its like hold outside any definition."""
-    root = parse(source)
+def with_items_unwrapped(source: bytes, parse: Parse) -> tuple[Node, list[tuple[int, int]]]:
+    """Rust, with the items that `cfg_if! { ... }` and its like hold outside any definition; and
+    the bytes that those macros take up."""
+    root, spans = parse(source), []
     for _ in range(_MAX_NESTING if _BRACED.search(source) else 0):
         text = bytearray(source)
         for macro in _item_macros(root):
@@ -32,6 +33,7 @@ def with_items_unwrapped(source: bytes, parse: Parse) -> Node:
             items = b"\n".join(source[start:end] for start, end in bodies)
             if _ITEM.search(items) and not parse(items).has_error:
                 start, end = macro.byte_range
+                spans.append((start, end))
                 text[start:end] = re.sub(rb"[^\n]", b" ", source[start:end])
                 # Where there is room, an empty call stays, since the file does depend on the macro.
                 if call := _CALL.match(source, start):
@@ -42,7 +44,7 @@ def with_items_unwrapped(source: bytes, parse: Parse) -> Node:
             break
         source = bytes(text)
         root = parse(source)
-    return root
+    return root, spans
 
 
 def _item_macros(holder: Node) -> Iterator[Node]:

@@ -91,6 +91,7 @@ class Syntax:
 
     def __init__(self, language: str, source: bytes) -> None:
         self._lines: Sequence[int] = ()
+        self._macros: list[tuple[int, int]] = []
         is_broken = False
         if language in EMBEDDING:
             from forelore.code.embedded import script_of
@@ -125,6 +126,9 @@ class Syntax:
     def lines_of(self, definition: Definition) -> tuple[int, int]:
         row, column = definition.extent[-1].end_point
         return self.line(definition.extent[0].start_point[0]), self.line(row - (not column))
+
+    def is_in_macro(self, definition: Definition) -> bool:
+        return any(start <= definition.node.start_byte < end for start, end in self._macros)
 
     def scopes(self) -> set[Definition]:
         return set(filter(None, self._inside))
@@ -164,7 +168,8 @@ class Syntax:
             return root
 
         if self.language == "rust":
-            return macros.with_items_unwrapped(self.source, parse)
+            root, self._macros = macros.with_items_unwrapped(self.source, parse)
+            return root
         is_c = self.language in ("c", "cpp")
         return parse(macros.without_annotations(self.source) if is_c else self.source)
 

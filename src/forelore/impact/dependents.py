@@ -157,13 +157,19 @@ class Links:
         }
 
     def _likeliest(self, node: "Node") -> "Choice":
-        """Of the files that may name a node, those that name most of its file come first."""
+        """Of the files that may name a node, those that name its file or lie by it come first."""
         leads = [word.encode() for word in self._graph.leads(node.path)]
+
+        def is_below(path: str) -> bool:
+            return path.startswith(node.path.rpartition("/")[0] + "/")
 
         def choose(found: list[str]) -> list[str]:
             self._snapshot.is_cut_short |= len(found) > _MOST_READ
             texts = zip(found, (data or b"" for data in self._snapshot.read(found)), strict=True)
-            ranks = {p: (not any(word in data for word in leads), len(data)) for p, data in texts}
+            ranks = {
+                path: (not (is_below(path) or any(word in data for word in leads)), len(data))
+                for path, data in texts
+            }
             return sorted(found, key=ranks.__getitem__)[:_MOST_READ]
 
         return choose

@@ -46,7 +46,11 @@ def flatten(language: str, source: bytes) -> tuple[dict[str, Flattened], bool]:
     syntax = Syntax(language, source)
     walk = _Walk(syntax)
     found: dict[str, Flattened] = {}
+    # Stored digests are of what stands outside Rust's macros, so nothing inside one may join it.
+    outside = {each.qualname for each in syntax.definitions if not syntax.is_in_macro(each)}
     for each in syntax.definitions:
+        if each.qualname in outside and syntax.is_in_macro(each):
+            continue
         entry = found.setdefault(each.qualname, Flattened(each.name, each.kind, [], []))
         entry.spans.append(syntax.lines_of(each))
         entry.tokens.extend(walk.tokens_of(each))
