@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from forelore.documents import formats
+from forelore.documents.spellings import Lines, without
 from forelore.memory.drafts import content_key
 from forelore.store import erasure, imports, marks, memories
 from forelore.store.database import Database
@@ -82,6 +84,24 @@ class Erased:
         return left
 
 
+def without_dismissed(db: Database, had: list[Stored], new: Mapping[int, str]) -> dict[int, str]:
+    """What is left of new passages that repeat one which someone retired, rejected or corrected.
+
+    Only for a passage that an earlier reader made: its file need not have changed, though its
+    tables, powers and markup now come out differently.
+    """
+    older = [s for s in had if s.row["metadata"].get("reading") != formats.READING]
+    if not (new and any(stored.row["valid_to"] is not None for stored in older)):
+        return {}
+    ends, own = _own(db, had)
+    dismissed = [s.row["content"] for s in own if s.id in ends and s in older]
+    if not dismissed:
+        return {}
+    gone, kept = Lines(dismissed), Lines(s.row["content"] for s in own if s.id not in ends)
+    left = {at: without(text, gone, kept) for at, text in new.items()}
+    return {at: text for at, text in left.items() if text != new[at]}
+
+
 def untouched(had: list[Stored], drafts: Sequence[Mapping[str, Any]]) -> list[Stored]:
     """The live passages in order, if they are approved and just what the drafts say."""
     live = sorted((s for s in had if s.row["valid_to"] is None), key=lambda s: s.row["position"])
@@ -95,7 +115,8 @@ def untouched(had: list[Stored], drafts: Sequence[Mapping[str, Any]]) -> list[St
     return live if same else []
 
 
-def revise(db: Database, had: list[Stored], now: list[dict[str, Any]]) -> Revision:
+def _own(db: Database, had: list[Stored]) -> tuple[dict[str, memories.Ending], list[Stored]]:
+    """The endings, and the passages that are live or that someone chose to end."""
     ends = _endings(db, had)
     # A correction inherits the document's name, but it is not the document's text.
     made = {ending.successor for ending in ends.values() if ending.cause != "replaced"}
@@ -105,7 +126,11 @@ def revise(db: Database, had: list[Stored], now: list[dict[str, Any]]) -> Revisi
         for memory_id, ending in ends.items()
         if ending.reason in BY_RULE or (ending.cause == "replaced" and ending.successor in ids)
     }
-    own = [stored for stored in had if stored.id not in made and stored.id not in outdated]
+    return ends, [stored for stored in had if stored.id not in made and stored.id not in outdated]
+
+
+def revise(db: Database, had: list[Stored], now: list[dict[str, Any]]) -> Revision:
+    ends, own = _own(db, had)
     waiting: dict[object, list[Stored]] = {}
     for stored in sorted(own, key=lambda stored: stored.id not in ends):
         waiting.setdefault(_identity(stored.row), []).append(stored)
