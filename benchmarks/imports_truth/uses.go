@@ -10,7 +10,6 @@ import (
 	"go/parser"
 	"go/token"
 	"go/types"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +18,7 @@ import (
 )
 
 type listed struct {
-	Dir, ImportPath                    string
+	Dir                                string
 	GoFiles, TestGoFiles, XTestGoFiles []string
 }
 
@@ -83,20 +82,29 @@ func check(path, folder string, names []string, find finder) *types.Package {
 	return done
 }
 
-func main() {
-	given, _ := io.ReadAll(os.Stdin)
-	for _, path := range strings.Split(string(given), "\n") {
-		if filepath.Base(path) == "go.mod" {
-			command := exec.Command("go", "list", "-e", "-find", "-json", "./...")
-			command.Dir = filepath.Dir(path)
-			output, _ := command.Output()
-			for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
-				var each listed
-				decoder.Decode(&each)
-				packages[each.ImportPath] = each
+// With modules on, `go list` may list nothing until it has downloaded what they require.
+func list() {
+	command := exec.Command("go", "list", "-e", "-find", "-json", "./...")
+	command.Env = append(os.Environ(), "GO111MODULE=off")
+	output, _ := command.Output()
+	for decoder := json.NewDecoder(bytes.NewReader(output)); decoder.More(); {
+		var each listed
+		decoder.Decode(&each)
+		home := each.Dir
+		for ; home != root; home = filepath.Dir(home) {
+			if _, missing := os.Stat(home + "/go.mod"); missing == nil {
+				break
 			}
 		}
+		var manifest struct{ Module struct{ Path string } }
+		described, _ := exec.Command("go", "mod", "edit", "-json", home+"/go.mod").Output()
+		json.Unmarshal(described, &manifest)
+		packages[manifest.Module.Path+strings.TrimPrefix(each.Dir, home)] = each
 	}
+}
+
+func main() {
+	list()
 	for path, each := range packages {
 		load(path)
 		tested := check(path, each.Dir, slices.Concat(each.GoFiles, each.TestGoFiles), load)

@@ -48,7 +48,8 @@ class Rust(Ecosystem):
         steps = list(self._steps(Node(path, statement.scope), _parts(statement)))
         # The module that offers an item counts too, and a module may share an item's name.
         named = steps[-1:] if isinstance(steps[-1], Module) else steps[-2:]
-        for each in (*named, self._imported(path, statement, is_prefix=True)):
+        namesake = None if self._is_macro(steps[-1]) else self._imported(path, statement, True)
+        for each in (*named, namesake):
             if isinstance(each, Node | Module):
                 yield each[0]
         if statement.name != "*" and len(steps) > 1 and isinstance(steps[-2], Module):
