@@ -242,6 +242,19 @@ def test_a_default_export_is_called_under_any_name(project, exported):
     assert code.dependencies()["far.tsx"] == "ui/index.ts ui/line.tsx"
 
 
+def test_commonjs_passes_names_on(project):
+    code = project(
+        {
+            "impl.js": "function a() {}\nfunction b() {}\nmodule.exports = { first: a };\nexports.second = b;",
+            "door.js": "module.exports = require('./impl');",
+            "hall.js": "exports.inner = require('./door');",
+            "user.js": "const { inner } = require('./hall');\ninner.first();",
+            "late.js": "const { second } = await import('./door');\nsecond();",
+        }
+    )
+    code.has("user.js calls impl.js::a\nlate.js calls impl.js::b")
+
+
 def test_components(project):
     code = project(
         {

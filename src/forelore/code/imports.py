@@ -15,6 +15,7 @@ _IN_COMMENT = re.compile(
     rb"""import(?:\(\s*|(?<=@import)\s[^"'/@]{1,1000}?\bfrom\s*)["']([^"'\n]+)["']"""
 )
 _REFERENCE = re.compile(rb"""///\s*<reference\s+path\s*=\s*["']([^"'\n]+)""")
+_REQUIRED = re.compile(r"""require\(["']([^"']+)["']\)""")
 _MAX_COMMENT = 10_000
 _PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*r?"([^"]+)"')
 _AROUND_A_VALUE = {
@@ -38,6 +39,8 @@ def imports_in(syntax: Syntax) -> list[Import]:
             found.add(_statement(syntax, captures))
         elif "import.tree" in captures:
             found.update(_tree(syntax, captures))
+        elif "export.place" in captures:
+            found.update(_passed_on(syntax, captures))
         elif "import.file" in captures:
             found.update(_declaration(syntax, captures["import.file"][0]))
     return sorted(found, key=lambda each: (each.line, each))
@@ -46,10 +49,27 @@ def imports_in(syntax: Syntax) -> list[Import]:
 def exports_in(syntax: Syntax) -> dict[str, str]:
     found: dict[str, str] = {}
     for captures in syntax.matches if GRAMMARS[syntax.language].family == "js" else ():
-        if "export" in captures and (name := _wrapped(syntax, captures["export"][0])):
-            alias = captures.get("export.alias")
-            found.setdefault(syntax.text(alias[0]) if alias else "default", name)
+        for alias, value in _exported(syntax, captures) if "export" in captures else ():
+            if name := _wrapped(syntax, value):
+                found.setdefault(alias, name)
     return {alias: name for alias, name in found.items() if alias != name}
+
+
+def _exported(syntax: Syntax, captures: Captures) -> Iterator[tuple[str, Node]]:
+    value, named = (
+        captures["export"][0],
+        captures.get("export.alias") or captures.get("export.place"),
+    )
+    alias = syntax.text(named[0]) if named else "default"
+    if alias != "module.exports":
+        # `exports.total = sum(prices)` is no other name for `prices`.
+        if alias == "default" or value.type == "identifier":
+            yield alias.rpartition(".")[2], value
+        return
+    yield "default", value
+    for pair in (each for each in value.named_children if each.type == "pair"):
+        if (parts := pair.named_children)[-1].type == "identifier":
+            yield syntax.text(parts[0]), parts[-1]
 
 
 def _statement(syntax: Syntax, captures: Captures) -> Import:
@@ -67,6 +87,18 @@ def _statement(syntax: Syntax, captures: Captures) -> Import:
         module, name = outline.dotted(module.removeprefix("global::")), name.partition("<")[0]
     scope = GLOBAL if "import.global" in found else ""
     return Import(module, name, alias, syntax.line(node.start_point[0]), scope)
+
+
+def _passed_on(syntax: Syntax, captures: Captures) -> Iterator[Import]:
+    """`module.exports = require("a")` and `exports.a = require("a")` export what they import."""
+    place, value = captures["export.place"][0], captures["export"][0]
+    if required := _REQUIRED.fullmatch(syntax.text(value)):
+        alias, line = syntax.text(place).rpartition(".")[2], syntax.line(value.start_point[0])
+        yield (
+            Import(required[1], "*", "", line)
+            if alias == "exports"
+            else Import(required[1], "", alias, line)
+        )
 
 
 def _tree(syntax: Syntax, captures: Captures) -> Iterator[Import]:

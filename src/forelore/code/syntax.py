@@ -17,7 +17,7 @@ A query file uses these captures:
     @import.tree             a path whose last part is the imported name
     @import.file             a Rust module that is declared here, and written in another file
     @package                 the file's namespace
-    @export                  a value that is exported as @export.alias, or else as the default
+    @export                  a value exported as @export.alias, to @export.place, or by default
 """
 
 import bisect

@@ -54,38 +54,25 @@
 (export_statement source: (_) @import)
 (export_statement "*" @import.all source: (_) @import)
 (export_statement (namespace_export "as" . _ @import.alias) source: (_) @import)
-(call_expression function: (import) arguments: (arguments [(string) (template_string)] @import))
-(call_expression function: (identifier) @_f arguments: (arguments . (string) @import) (#eq? @_f "require"))
+(call_expression
+  function: [(import) (identifier)] @_f
+  arguments: (arguments [(string) (template_string)] @import)
+  (#any-of? @_f "import" "require"))
 (variable_declarator
   name: [
     (identifier) @import.alias
     (object_pattern (shorthand_property_identifier_pattern) @import.name)
     (object_pattern (pair_pattern key: (_) @import.name value: (identifier) @import.alias))
   ]
-  value: (call_expression function: (identifier) @_f arguments: (arguments . (string) @import))
-  (#eq? @_f "require"))
-
-(variable_declarator
-  name: [
-    (identifier) @import.alias
-    (object_pattern (shorthand_property_identifier_pattern) @import.name)
-    (object_pattern (pair_pattern key: (_) @import.name value: (identifier) @import.alias))
+  value: [
+    (call_expression function: (identifier) @_f arguments: (arguments . (string) @import))
+    (await_expression (call_expression function: (import) @_f arguments: (arguments . (string) @import)))
   ]
-  value: (await_expression (call_expression function: (import) arguments: (arguments . (string) @import))))
-(assignment_expression
-  left: (member_expression) @_target @import.all
-  right: (call_expression function: (identifier) @_f arguments: (arguments . (string) @import))
-  (#eq? @_target "module.exports")
-  (#eq? @_f "require"))
+  (#any-of? @_f "import" "require"))
 
 (export_statement "default" [value: (_) @export declaration: (_ name: (_) @export)])
 (export_statement (export_clause (export_specifier name: (_) @export alias: _ @export.alias)) !source)
-(assignment_expression left: (member_expression) @_target right: (_) @export (#eq? @_target "module.exports"))
 (assignment_expression
-  left: (member_expression) @_target
-  right: (object (pair key: (property_identifier) @export.alias value: (identifier) @export))
-  (#eq? @_target "module.exports"))
-(assignment_expression
-  left: (member_expression object: (_) @_target property: (_) @export.alias)
-  right: (identifier) @export
-  (#any-of? @_target "exports" "module.exports"))
+  left: (member_expression) @export.place
+  right: (_) @export
+  (#match? @export.place "^(module[.]exports$|(module[.])?exports[.])"))
