@@ -60,6 +60,10 @@ def test_the_older_note_is_never_served_without_the_newer(store):
     assert f'Warning: may be outdated by {newer} "{WEEKLY}"' in found["context"]
     assert "outdated" in store.grounded_recall("what generates the fixtures?")["answer"]
     assert "outdated" in store.proactive_context()["context_summary"]
+    assert ids(store.why("generated fixtures")["answer"])[-1] == older
+    listed = store.list_memories()["memories"][1]
+    for memory in (store.why(older)["answer"][0], listed, store.inspect(older)["memory"]):
+        assert ids(memory["followed_by"]) == [newer]
     since = store.get_memory(newer)["ingested_at"]
     assert "outdated" not in store.recall("fixtures", known_at=since - 1e-5)["context"]
     store.resolve_conflict(newer, "both")
@@ -167,3 +171,10 @@ def test_moving_into_a_repository_narrows_and_an_undone_merge_ties_nothing(store
     assert ids(moved["memories"]) == [one]
     assert ids(store.list_memories(repo="web", workspace="default")["memories"]) == [other]
     assert one in ids(store.list_memories(repo="api", workspace="default")["memories"])
+
+
+def test_weaker_answers_do_not_crowd_out_the_other_side(service):
+    older, newer = written(service, PRIYA, TOMAS)
+    written(service, *(f"Priya owns the payments {one}." for one in "ab"), resolve_conflicts=False)
+    answer = service.grounded_recall("Priya owns the payments module?", max_citations=2)
+    assert ids(answer["citations"]) == [newer, older]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import TYPE_CHECKING, Annotated, NamedTuple, NotRequired
 
 from forelore.access import repositories
@@ -20,6 +21,7 @@ from forelore.git.projects import MOST_MEMBERS
 from forelore.knowledge.passages import is_passage_id
 from forelore.limits import Distinct, Label, Name
 from forelore.memory.anchors import check_anchors
+from forelore.memory.disputes import newer_first
 from forelore.memory.notes import source_path, without_ignored
 from forelore.memory.shared.listing import may_have_notes
 from forelore.recall import packer, selection
@@ -212,7 +214,7 @@ def look_up(
     _check(ctx, query.place, found, given, own)
     if query.knowledge and (given or found["learned"]):
         _add_knowledge(ctx, query, found, {name: given[name] for name in names})
-    found["memories"] = selection.newer_first(found["memories"])
+    found["memories"] = newer_first(found["memories"])
     return query, found
 
 
@@ -292,10 +294,14 @@ def evidence(query: Query, found: list[RecalledMemory]) -> list[RecalledMemory]:
         ids |= {memory["id"] for memory in some if memory["relative_score"] >= bar}
     if linked := [memory for memory in answers if memory["arm"] == "graph"]:
         ids |= {stored(memory["id"] for memory in found)[0], linked[0]["id"]}
-    cited = [m for m in found if m["id"] in ids]
-    newer = {one["id"] for memory in cited for one in memory.get("followed_by", ())} - ids
-    sides = [m for m in found if m["id"] in newer or ids.intersection(m["conflict_with"])]
-    kept = list(dict.fromkeys(memory["id"] for memory in cited + sides))[: query.max_citations]
+    present = {memory["id"] for memory in found}
+    # Each with its other sides, which the limit must not cut for the sake of a weaker answer.
+    sides = (
+        (m["id"], *(one["id"] for one in m.get("followed_by", ())), *m["conflict_with"])
+        for m in found
+        if m["id"] in ids
+    )
+    kept = [one for one in dict.fromkeys(chain(*sides)) if one in present][: query.max_citations]
     return [memory for memory in found if memory["id"] in kept]
 
 
