@@ -1,7 +1,7 @@
 """How likely each of a new note's neighbours is to be the note that it bears on.
 
-Whether it contradicts that note is for the caller's model to say. No small model that was tried
-could tell: see docs/benchmarks.md.
+Whether it contradicts that note is for the caller's model to say. docs/benchmarks.md says why no
+second local model is asked.
 """
 
 import functools
