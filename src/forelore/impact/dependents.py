@@ -20,7 +20,7 @@ from forelore.impact.radius import FoundBy, Partner, Radius, TestFile
 from forelore.memory.anchors import open_snapshot
 
 if TYPE_CHECKING:
-    from forelore.code.graph import Graph
+    from forelore.code.graph import Choice, Graph
     from forelore.code.lookup import Node
     from forelore.code.snapshot import Snapshot
 
@@ -78,18 +78,28 @@ class Links:
         """
         if not family_of(a) or family_of(a) != family_of(b):
             return None
-        stamp = self._snapshot.stamp_of([a, b])
-        return self._cached(("linked", a, b), stamp, lambda: self._linked(a, b))
+        # Asking git what has changed is too slow for a hook. The answer rests on whatever was read
+        # for it, manifests too, and on the folders in which a new file would count.
+        snapshot, question = self._snapshot, ascii(("linked", a, b))
+        stamp = str(snapshot.checkout.head)
+        match snapshot.index.answer(question, stamp):
+            case [answer, read, times] if snapshot.stamp_of(read) == times:
+                return cast("bool | None", answer)
+        answer = self._linked(a, b)
+        if snapshot.budget > 0:
+            read = [".", *snapshot.work_tree.seen()]
+            snapshot.index.save_answer(question, stamp, [answer, read, snapshot.stamp_of(read)])
+        return answer
 
     def dependents(self, path: str) -> list[str]:
         """The files that import, call or inherit from a file. Guesses do not count."""
         if not family_of(path):
             return []
-        return self._cached(("dependents", path), self._work, lambda: self._dependents(path))
+        return self._cached(("dependents", path), lambda: self._dependents(path))
 
     def symbol(self, path: str, name: str) -> SymbolLinks:
         """A symbol of a file, and its callers, among which are its tests."""
-        return self._cached(("symbol", path, name), self._work, lambda: self._symbol(path, name))
+        return self._cached(("symbol", path, name), lambda: self._symbol(path, name))
 
     @functools.cached_property
     def _graph(self) -> "Graph":
@@ -99,10 +109,10 @@ class Links:
 
     @functools.cached_property
     def _work(self) -> str:
-        return self._snapshot.stamp_of(None)
+        return self._snapshot.stamp()
 
-    def _cached(self, question: tuple[str, ...], stamp: str, compute: Callable[[], T]) -> T:
-        snapshot = self._snapshot
+    def _cached(self, question: tuple[str, ...], compute: Callable[[], T]) -> T:
+        snapshot, stamp = self._snapshot, self._work
         if known := snapshot.index.answer(ascii(question), stamp):
             snapshot.is_cut_short |= known[1]
             return cast("T", known[0])
@@ -114,14 +124,13 @@ class Links:
     def _linked(self, a: str, b: str) -> bool | None:
         if "skipped" in (self._snapshot.outline(a).problem, self._snapshot.outline(b).problem):
             return None
-        for source, target in ((a, b), (b, a)):
-            if self._graph.incoming(self._graph.file_and_nodes(target), [source]):
-                return True
+        if self._graph.reaches(a, b) or self._graph.reaches(b, a):
+            return True
         return None if self._snapshot.budget <= 0 else False
 
     def _dependents(self, path: str) -> list[str]:
         nodes = self._graph.file_and_nodes(path)
-        edges = self._graph.incoming(nodes, self._likely(nodes[0]))
+        edges = self._graph.incoming(nodes, self._likeliest(nodes[0]))
         return sorted({edge.source.path for edge in edges if not edge.guess} - {path})
 
     def _symbol(self, path: str, name: str) -> SymbolLinks:
@@ -131,7 +140,7 @@ class Links:
             raise ValidationError(f"{path} is not in a language whose symbols Forelore reads.")
         self._snapshot.outline(path, needed=True)
         node = find_symbol(self._snapshot, f"{path}::{name}")
-        edges = self._graph.incoming([node], self._likely(node))
+        edges = self._graph.incoming([node], self._likeliest(node))
         edges.sort(key=lambda edge: (edge.guess, edge.source.path, edge.line))
         symbols = self._snapshot.outline(node.path).symbols
         symbol = next(each for each in symbols if each.qualname == node.qualname)
@@ -147,19 +156,23 @@ class Links:
             "truncated": self.truncated or len(edges) > MAX_CALLERS,
         }
 
-    def _likely(self, node: "Node") -> list[str]:
-        """The files that name a node, those that also name its module first."""
-        stem = node.path.rpartition("/")[2].partition(".")[0]
-        names = sorted(self._graph.names_for(node), key=lambda name: (name != stem, name))
-        found = self._snapshot.mentioning(names[:200])
-        found = [path for path in found if family_of(path) == family_of(node.path)]
-        if len(found) > _MOST_READ:
-            self._snapshot.is_cut_short = True
-        texts = dict(zip(found, self._snapshot.read(found), strict=True))
-        sizes = {
-            path: (stem.encode() not in (d or b""), len(d or b"")) for path, d in texts.items()
-        }
-        return sorted(found, key=sizes.__getitem__)[:_MOST_READ]
+    def _likeliest(self, node: "Node") -> "Choice":
+        """Of the files that may name a node, those that name its file or lie by it come first."""
+        leads = [word.encode() for word in self._graph.leads(node.path)]
+
+        def is_below(path: str) -> bool:
+            return path.startswith(node.path.rpartition("/")[0] + "/")
+
+        def choose(found: list[str]) -> list[str]:
+            self._snapshot.is_cut_short |= len(found) > _MOST_READ
+            texts = zip(found, (data or b"" for data in self._snapshot.read(found)), strict=True)
+            ranks = {
+                path: (not (is_below(path) or any(word in data for word in leads)), len(data))
+                for path, data in texts
+            }
+            return sorted(found, key=ranks.__getitem__)[:_MOST_READ]
+
+        return choose
 
 
 def mark_hidden(ctx: Context, checkout: Checkout, partners: Iterable[Partner]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from forelore.code.grammars import graph_language
+from forelore.code.outline import FORM
 from forelore.git import files
 from forelore.git.cache import Entries
 from forelore.git.checkout import Checkout
@@ -48,7 +49,7 @@ class Version:
     @property
     def shapes(self) -> dict[str, Shape]:
         if self._shapes is None:
-            key = f"shapes {graph_language(self.path)} {self.blob}"
+            key = f"shapes {FORM} {graph_language(self.path)} {self.blob}"
             if stored := self._versions.cache.load(key):
                 self.parses, rows = stored
                 self._shapes = {name: Shape(*row) for name, row in rows.items()}
@@ -61,7 +62,7 @@ class Version:
     def flattened(self) -> "dict[str, Flattened]":
         if self._flattened is None:
             self._flattened = {}
-            if (language := graph_language(self.path)) and files.is_source(self.data):
+            if (language := graph_language(self.path)) and files.is_source(self.data, self.path):
                 from forelore.code.anchors.fingerprint import flatten
 
                 with suppress(TimeoutError):
@@ -117,8 +118,9 @@ class Versions:
 
     def keep(self, version: Version) -> None:
         """Keep what a note was written on, which may never be committed, to compare with later."""
-        # Source only: any other file may be one that holds secrets.
-        if graph_language(version.path) and files.is_source(version.data):
+        # Source only: any other file may be one that holds secrets, as may a notebook's outputs.
+        is_code = graph_language(version.path) and not files.is_notebook(version.path)
+        if is_code and files.is_source(version.data):
             self.cache.put(f"{Entries.LASTING}{version.blob}", zlib.compress(version.data))
 
     def original(self, path: str, baseline: dict[str, Any]) -> Version | None:

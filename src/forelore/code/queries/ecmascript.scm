@@ -20,6 +20,12 @@
   right: [(new_expression constructor: (_) @value) (identifier) @value]) @def.attribute
 (export_statement "default" @name value: [(arrow_function) (function_expression)]) @def.function
 (export_statement "default" @name value: (class)) @def.class
+(export_statement
+  value: (call_expression
+    arguments: (arguments . [
+      (function_expression name: (_) @name)
+      (call_expression arguments: (arguments . (function_expression name: (_) @name)))
+    ]))) @def.function
 
 (variable_declarator
   name: (identifier) @name
@@ -40,26 +46,33 @@
 (import_statement (import_clause (identifier) @import.default) source: (_) @import)
 (import_statement (import_clause (namespace_import (identifier) @import.alias)) source: (_) @import)
 (import_statement
-  (import_clause (named_imports (import_specifier name: (_) @import.name alias: (_)? @import.alias)))
+  (import_clause (named_imports (import_specifier name: _ @import.name alias: _? @import.alias)))
   source: (_) @import)
 (export_statement
-  (export_clause (export_specifier name: (_) @import.name alias: (_)? @import.alias))
+  (export_clause (export_specifier name: _ @import.name alias: _? @import.alias))
   source: (_) @import)
+(export_statement source: (_) @import)
 (export_statement "*" @import.all source: (_) @import)
-(export_statement (namespace_export (_) @import.alias) source: (_) @import)
-(call_expression function: (import) arguments: (arguments . (string) @import))
-(call_expression function: (identifier) @_f arguments: (arguments . (string) @import) (#eq? @_f "require"))
+(export_statement (namespace_export "as" . _ @import.alias) source: (_) @import)
+(call_expression
+  function: [(import) (identifier)] @_f
+  arguments: (arguments [(string) (template_string)] @import)
+  (#any-of? @_f "import" "require"))
 (variable_declarator
   name: [
     (identifier) @import.alias
     (object_pattern (shorthand_property_identifier_pattern) @import.name)
     (object_pattern (pair_pattern key: (_) @import.name value: (identifier) @import.alias))
   ]
-  value: (call_expression function: (identifier) @_f arguments: (arguments . (string) @import))
-  (#eq? @_f "require"))
+  value: [
+    (call_expression function: (identifier) @_f arguments: (arguments . (string) @import))
+    (await_expression (call_expression function: (import) @_f arguments: (arguments . (string) @import)))
+  ]
+  (#any-of? @_f "import" "require"))
 
-(export_statement "default" [value: (identifier) @default declaration: (_ name: (_) @default)])
+(export_statement "default" [value: (_) @export declaration: (_ name: (_) @export)])
+(export_statement (export_clause (export_specifier name: (_) @export alias: _ @export.alias)) !source)
 (assignment_expression
-  left: (member_expression) @_target
-  right: (identifier) @default
-  (#eq? @_target "module.exports"))
+  left: (member_expression) @export.place
+  right: (_) @export
+  (#match? @export.place "^(module[.]exports$|(module[.])?exports[.])"))
