@@ -38,6 +38,8 @@ def test_a_word_is_found_in_its_other_forms(store):
     assert {word: first(store, word) for word in INFLECTED} == {
         word: [note] for word, note in INFLECTED.items()
     }
+    listed = store.list_memories(q="Haus sortiert")["memories"]
+    assert [memory["content"] for memory in listed] == [INFLECTED["Haus"]]
 
 
 def test_so_it_is_in_a_checkouts_pages(service, repo):

@@ -71,8 +71,8 @@ class Ending(NamedTuple):
 class Filter(NamedTuple):
     """What a listing asks for, within its view."""
 
-    terms: Sequence[str] = ()
-    """Index terms that some passage has all of."""
+    terms: Sequence[Sequence[str]] = ()
+    """For each word, its forms as index terms. Some passage has one form of every word."""
     text: str = ""
     """Its id, or a part of its text."""
     pinned: bool | None = None
@@ -407,9 +407,11 @@ def _condition(db: Database, wanted: Filter) -> tuple[str, list[Any]]:
     terms: dict[str, list[Any]] = {}
     indexed = f"m.seq IN (SELECT rowid / {PER_MEMORY} FROM passage_terms WHERE"
     if wanted.terms and db.engine == "postgresql":
-        terms[f"{indexed} terms @> ?::text[])"] = [list(wanted.terms)]
+        each = " AND ".join(["terms && ?::text[]"] * len(wanted.terms))
+        terms[f"{indexed} {each})"] = list(map(list, wanted.terms))
     elif wanted.terms:
-        phrases = " ".join('"{}"'.format(term.replace('"', '""')) for term in wanted.terms)
+        quoted = (['"{}"'.format(one.replace('"', '""')) for one in some] for some in wanted.terms)
+        phrases = " AND ".join(f"({' OR '.join(forms)})" for forms in quoted)
         terms[f"{indexed} passage_terms MATCH ?)"] = [phrases]
     if wanted.text:
         # `replace` finds a text on both engines, and gives no character a special meaning.
