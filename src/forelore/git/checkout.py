@@ -63,7 +63,7 @@ def find_checkout(start: Path) -> Checkout | None:
         return None
     own, common = git_dirs(top)
     stamp = tuple(map(_stamp, (own / "config.worktree", common / "config")))
-    if _opened.get(top) == stamp and (head := _loose_head(own, common)):
+    if _opened.get(top) == stamp and ((head := _loose_head(own, common)) or _is_new(own, common)):
         return Checkout(top, common, head)
     try:
         checkout = _ask_git(top)
@@ -89,9 +89,9 @@ def open_checkout(start: Path, *, need_git: bool = True) -> Checkout:
 
 def git_dirs(root: Path) -> tuple[Path, Path]:
     """A checkout's own git directory and the shared one, as its files name them."""
-    own = (root / first_line(root / ".git").removeprefix("gitdir: ")).resolve()
-    own = root / ".git" if own == root else own
-    return own.resolve(), (own / first_line(own / "commondir")).resolve()
+    own = (root / (first_line(root / ".git").removeprefix("gitdir: ") or ".git")).resolve()
+    shared = first_line(own / "commondir")
+    return own, (own / shared).resolve() if shared else own
 
 
 def worktrees(common_dir: Path) -> list[Path]:
@@ -160,6 +160,13 @@ def _loose_head(own: Path, common: Path) -> str | None:
     head = first_line(own / "HEAD")
     head = first_line(common / head[5:]) if head.startswith("ref: refs/heads/") else head
     return head if re.fullmatch(r"[0-9a-f]{40,64}", head) else None
+
+
+def _is_new(own: Path, common: Path) -> bool:
+    """Whether the branch has no commit, in any of the places where git keeps branches."""
+    head = first_line(own / "HEAD")
+    places = (common / name for name in (head[5:], "packed-refs", "reftable"))
+    return head.startswith("ref: refs/heads/") and not any(map(os.path.lexists, places))
 
 
 def first_line(path: Path) -> str:

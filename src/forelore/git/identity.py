@@ -5,6 +5,8 @@ import os
 import re
 import struct
 import sys
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import NotRequired
 
@@ -100,15 +102,25 @@ def _linux_birth(folder: Path) -> float:
     """`os.stat` does not give it; see statx(2) for the layout."""
     import ctypes
 
-    statx, found = getattr(ctypes.CDLL(None), "statx", None), ctypes.create_string_buffer(256)
+    statx, found = _statx(), ctypes.create_string_buffer(256)
     if not statx or statx(_AT_FDCWD, os.fsencode(folder), 0, _STATX_BTIME, found):
         return 0
     mask, seconds, nanoseconds = struct.unpack_from("=I76xqI", found)
     return float(seconds + nanoseconds / 1e9) if mask & _STATX_BTIME else 0
 
 
+@functools.cache
+def _statx() -> Callable[..., int] | None:
+    import ctypes
+
+    return getattr(ctypes.CDLL(None), "statx", None)
+
+
 @functools.lru_cache(maxsize=256)
 def _remote_url(common_dir: Path, _config_modified: int) -> str:
+    with suppress(OSError):
+        if b"remote" not in (common_dir / "config").read_bytes().lower():
+            return ""
     found = git.text(common_dir, "config", "--file", "config", "--get-regexp", r"^remote\..*\.url$")
     urls = dict(line.partition(" ")[::2] for line in (found or "").splitlines())
     own = (url for name, url in urls.items() if not _BORROWED.search(name))
