@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 import time
 from contextlib import suppress
 from email.utils import mktime_tz, parsedate_tz
@@ -85,6 +86,11 @@ class Reply(NamedTuple):
         return f"{said} (HTTP {self.status}){later}"
 
 
+def _trusted(url: str) -> ssl.SSLContext | bool:
+    """Nobody for plain HTTP, since loading the usual certificates takes 30 ms."""
+    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if url.startswith("http:") else True
+
+
 class Poster:
     """Redirects are not followed, so a key goes to the configured address only."""
 
@@ -92,7 +98,7 @@ class Poster:
         self._url, self._most_bytes = url, most_bytes
         try:
             # With a transport of its own, a client passes over the environment's proxies.
-            direct = httpx2.HTTPTransport() if is_loopback(url) else None
+            direct = httpx2.HTTPTransport(verify=_trusted(url)) if is_loopback(url) else None
             self._client = httpx2.Client(headers=headers, transport=direct)
         except (ImportError, OSError, ValueError, httpx2.InvalidURL):
             raise NoReplyError(
