@@ -4,9 +4,6 @@ import gc
 import os
 import re
 import shutil
-import uuid
-from contextlib import ExitStack, contextmanager, nullcontext
-from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -14,14 +11,17 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+from forelore import MemoryService
+from tests.stores import KeptDatabase, database, new_store
 from tests.support import Repo
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-POSTGRES_URL = os.environ.get("FORELORE_TEST_POSTGRES")
 RECORDED = os.environ.get("FORELORE_TEST_RECORDED")
 # Taken before any test moves HOME, so that the model is downloaded once.
 MODEL_CACHE = os.environ.get("HF_HOME") or str(Path.home() / ".cache" / "huggingface")
 
+# Every core is busy already, and each process's idle threads would spin.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # As the command does: a tenth of the time would go on finding no garbage.
 gc.set_threshold(200_000)
 
@@ -85,19 +85,6 @@ def model(home, monkeypatch):
     monkeypatch.setenv("FORELORE_EMBED_MODEL", MODEL)
 
 
-@contextmanager
-def database(template="template1"):
-    if not POSTGRES_URL:
-        pytest.skip("needs PostgreSQL with pgvector: set FORELORE_TEST_POSTGRES to its URL")
-    import psycopg
-
-    name = f"test_{uuid.uuid4().hex}"
-    with psycopg.connect(POSTGRES_URL, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-        yield f"{POSTGRES_URL.rpartition('/')[0]}/{name}"
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
-
-
 @pytest.fixture
 def postgres_url():
     """The URL of a new, empty database."""
@@ -108,43 +95,51 @@ def postgres_url():
 @pytest.fixture
 def service(home):
     """The store in the test's home, which the CLI also uses."""
-    from forelore import MemoryService
-
-    with MemoryService.create(home / "forelore.db") as opened:
+    with new_store(home / "forelore.db") as opened:
         yield opened
 
 
 @pytest.fixture(scope="session")
-def migrated():
-    """`migrated()` names a database that holds an empty store. Copying it is the quicker way."""
-    from forelore import MemoryService
-
-    @cache
-    def name():
-        url = stack.enter_context(database())
-        MemoryService.create(url).close()
-        return url.rpartition("/")[2]
-
-    with ExitStack() as stack:
-        yield name
+def kept_database():
+    with KeptDatabase() as kept:
+        yield kept
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])
-def store(request, home, migrated, monkeypatch):
+def store(request, home, kept_database, monkeypatch):
     """Like `service`, once on each engine."""
-    from forelore import MemoryService
-
     postgres = request.param == "postgresql"
-    place = database(migrated()) if postgres else nullcontext(str(home / "forelore.db"))
-    with place as target:
-        monkeypatch.setenv("FORELORE_DB", target)
-        with MemoryService.create(target) as opened:
-            yield opened
+    target = kept_database.emptied() if postgres else home / "forelore.db"
+    monkeypatch.setenv("FORELORE_DB", str(target))
+    with (MemoryService.create if postgres else new_store)(target) as opened:
+        yield opened
 
 
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "shop")
+
+
+@pytest.fixture(scope="session")
+def originals(tmp_path_factory):
+    return tmp_path_factory.mktemp("originals")
+
+
+@pytest.fixture
+def built(repo, originals):
+    """`built(build)` is `repo` as `build(repo)` leaves it. Only its first test has to run that."""
+
+    def copy(build):
+        if not (original := originals / f"{build.__module__}.{build.__name__}").exists():
+            build(repo)
+            repo.git("repack", "-adq")  # Fewer files to copy.
+            shutil.copytree(repo.root, original)
+        else:
+            shutil.copytree(original, repo.root, dirs_exist_ok=True)
+            repo.git("update-index", "--refresh")
+        return repo
+
+    return copy
 
 
 @pytest.fixture

@@ -3,11 +3,17 @@
 import uuid
 
 
+def _tip(repo):
+    """The current branch, its commit if it has one, and the time from which to go on."""
+    columns = "--format=%(if)%(HEAD)%(then)%(refname) %(objectname) %(committerdate:unix)%(end)"
+    if found := repo.git("for-each-ref", columns, "refs/heads").split():
+        return found[0], found[1], int(found[2])
+    return repo.git("symbolic-ref", "HEAD"), "", 1_700_000_000
+
+
 def grow(repo, *commits):
     """Append commits to the current branch. Each is a string of the files that it edits."""
-    branch = repo.git("symbolic-ref", "HEAD")
-    parent = repo.git("for-each-ref", "--format=%(objectname)", branch)
-    start = int(repo.git("log", "-1", "--format=%ct")) if parent else 1_700_000_000
+    branch, parent, start = _tip(repo)
     stream = []
     for number, names in enumerate(commits, 1):
         subject = f"Edit {names[:40]}"
@@ -31,9 +37,7 @@ def shared(result):
 
 def script(repo, *commits, step=86_400):
     """The ids of new commits, `step` seconds apart. Each is a message and `{path: text}`."""
-    branch = repo.git("symbolic-ref", "HEAD")
-    parent = repo.git("for-each-ref", "--format=%(objectname)", branch)
-    start = int(repo.git("log", "-1", "--format=%ct")) if parent else 1_700_000_000
+    branch, parent, start = _tip(repo)
     stream = []
     for number, (message, files) in enumerate(commits, 1):
         stream += [

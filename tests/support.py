@@ -1,6 +1,7 @@
 """Real git repositories and real processes for tests."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -44,8 +45,10 @@ class Repo:
     def commit(self, files=None, message="Change"):
         self.write(files or {})
         self.git("add", "--all")
-        self.git("commit", "--quiet", "--allow-empty", "-m", message)
-        return self.git("rev-parse", "HEAD")
+        # Its summary has the id, which spares asking for that. Maintenance is a process too.
+        settings = ("-c", "core.abbrev=no", "-c", "maintenance.auto=false")
+        summary = self.git(*settings, "commit", "--allow-empty", "-m", message)
+        return re.search(r" ([0-9a-f]{40,64})\] ", summary)[1]
 
     def touch(self, *names, message="Change"):
         """Commit one more line in each file."""

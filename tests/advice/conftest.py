@@ -18,8 +18,12 @@ def cart(total="subtotal", fee="grams // 100"):
 
 
 @pytest.fixture
-def store(repo):
+def store(built):
     """A project with some history, in which cart.py has been left alone for a year."""
+    return built(_stock)
+
+
+def _stock(repo):
     tests = (
         "from cart import shipping_fee, total\n\n\n"
         + "".join(f"def test_total_of_{n}():\n    assert total([]) == 0\n\n\n" for n in "abcd")
@@ -30,7 +34,6 @@ def store(repo):
         repo, ("Add the cart", cart() | {"tests/test_cart.py": tests, "pytest.ini": "[pytest]\n"})
     )
     script(repo, ("Tune the logger", {"other1.py": "level = 1\n"}), step=365 * 86_400)
-    return repo
 
 
 @pytest.fixture(autouse=True)

@@ -139,9 +139,11 @@ def test_work_that_only_sounds_like_a_release_counts(service, repo):
 
 @pytest.mark.parametrize("habit", [True, False])
 def test_a_missing_test_is_raised_where_changes_nearly_always_have_one(cli, service, repo, habit):
+    fixes = []
     for n in range(14):
         test = {f"tests/test_case{n}.py": "def test_it():\n    pass\n"} if habit or n % 2 else {}
-        script(repo, (f"fix: case {n}", {"rules.py": f"LIMIT = {n}\n"} | test))
+        fixes.append((f"fix: case {n}", {"rules.py": f"LIMIT = {n}\n"} | test))
+    script(repo, *fixes)
     agent, root = Session(repo.root), str(repo.root)
     agent.prompt("Fix the limit of the rules")
     agent.edit("rules.py", "# The most.\nLIMIT = 13\n")

@@ -7,7 +7,6 @@ import pytest
 def root(repo, service):
     """A checkout on `main`, with a store."""
     repo.commit({"vat.py": "RATE = 20\n", "retry.py": "ATTEMPTS = 10\n"})
-    repo.git("branch", "-M", "main")
     return repo.root
 
 

@@ -3,6 +3,8 @@
 import re
 
 from forelore.capture import projects
+from forelore.context import Context
+from forelore.records import AGENT
 from forelore.store.captured import lessons
 from tests.hosts.sessions import Session, tools
 
@@ -32,9 +34,10 @@ def test_the_user_is_told_how_to_drop_it_and_that_works(root, service, cli):
 def test_rules_come_before_the_handoff_and_take_no_room_from_memories(root, service):
     service.remember("Prices are whole cents.", repo_root=root, pinned=True)
     agent = Session(root)
-    for number in range(60):
-        agent.prompt(f"From now on, never import from the legacy{number}x package.")
-    agent.turn("Port the VAT.", "Done with the VAT.", "vat.py")
+    with Context(caller=AGENT) as agent.server:
+        for number in range(60):
+            agent.prompt(f"From now on, never import from the legacy{number}x package.")
+        agent.turn("Port the VAT.", "Done with the VAT.", "vat.py")
     said = Session(root, "two").start()
     assert said.index("legacy59x") < said.index("Last session") < said.index("whole cents")
     assert said.count(') "From now on') + int(re.search(r"And (\d+) more", said)[1]) == 60

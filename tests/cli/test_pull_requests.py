@@ -12,9 +12,9 @@ from tests.shared.pay import CENTS, NOTE, PATH, pay
 
 
 @pytest.fixture
-def run(repo, tmp_path, monkeypatch, cli):
+def run(built, tmp_path, monkeypatch, cli):
     """`run(files)` opens a pull request, and gives a function that checks it."""
-    project(repo)
+    repo = built(project)
     repo.git("config", "uploadpack.allowFilter", "true")
 
     def opened(files, *fetching):

@@ -9,13 +9,12 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import httpx2
 import pytest
 
 from forelore.cli import shortcuts
 from forelore.web import dashboard_codes
 from forelore.web.dashboard_codes import Codes
-from tests.web.running import TOKEN, running
+from tests.web.running import TOKEN, Server, running
 
 NOBODY = {"Authorization": ""}
 
@@ -71,7 +70,7 @@ def started(*args, cwd=None):
         try:
             line = next(line for line in process.stdout if "#code=" in line)
             url, code = line.split()[-1].split("/#code=")
-            with httpx2.Client(base_url=url, trust_env=False, timeout=60) as client:
+            with Server(url) as client:
                 token = client.post("/dashboard/sign-in", json={"code": code}).json()["token"]
                 assert token not in line
                 client.headers["Authorization"] = f"Bearer {token}"

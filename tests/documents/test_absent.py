@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from tests.stores import engines_for
 from tests.support import Repo
 
 PAGES = {"docs/mail.md": "Mail goes through Mailgun.", "docs/tea.md": "The shop sells tea."}
@@ -73,7 +74,11 @@ def conflicted(repo, *_):
     conflict(repo, ours, theirs)
 
 
-@pytest.mark.parametrize("hide", [sparse, emptied, unmounted, closed, merging, conflicted])
+@engines_for(
+    ["hide"],
+    [[sparse], [emptied], [unmounted], [closed], [merging], [conflicted]],
+    on_postgresql=[0],
+)
 def test_what_is_only_out_of_reach_keeps_its_passages_and_anchors(store, repo, monkeypatch, hide):
     repo.commit(PAGES | CODE | {"README.md": "A shop."})
     root = str(repo.root)

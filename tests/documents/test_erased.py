@@ -10,6 +10,7 @@ from forelore import MemoryService
 from forelore.store import marks
 from tests.documents.test_folders import DEPLOYS, GUIDE, REFUNDS, edit, live, load
 from tests.knowledge.support import served
+from tests.stores import engines_for
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def held(service):
     return sorted({memory["content"] for memory in found})
 
 
-@pytest.mark.parametrize(
+@engines_for(
     ("old", "new", "added"),
     [
         ("# Guide", "# Guide", []),
@@ -37,6 +38,7 @@ def held(service):
         (REFUNDS, f"Ask Ines first. {REFUNDS}\n\nKeep it.", ["Ask Ines first. Keep it."]),
         (REFUNDS, "Refunds take nine days.", ["Refunds take nine days."]),
     ],
+    on_postgresql=[2, 4],
 )
 def test_a_changed_file_brings_only_its_new_text(store, docs, old, new, added):
     edit(docs, old, new)

@@ -1,4 +1,3 @@
-import shutil
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -13,20 +12,10 @@ def patient(monkeypatch, home):
     monkeypatch.setenv("FORELORE_HOOK_SECONDS", "60")
 
 
-@pytest.fixture(scope="session")
-def originals(tmp_path_factory):
-    return tmp_path_factory.mktemp("originals")
-
-
 @pytest.fixture
-def shop(repo, originals):
-    """price.py always changes with schema.sql, and has a test. Its history is built once."""
-    if not (original := originals / "shop").exists():
-        shutil.copytree(stock(repo).root, original)
-    else:
-        shutil.copytree(original, repo.root, dirs_exist_ok=True)
-        repo.git("update-index", "--refresh")
-    return repo
+def shop(built):
+    """price.py always changes with schema.sql, and has a test."""
+    return built(stock)
 
 
 def stock(repo):

@@ -3,7 +3,7 @@
 import pytest
 
 from forelore import MemoryService, UnavailableError
-from tests.conftest import database
+from tests.stores import database
 
 OLD = "UPDATE pg_extension SET extversion = '0.6.2' WHERE extname = 'vector'"
 
@@ -35,9 +35,9 @@ def test_no_store_is_made_in_it(template, sql, fix, cli, monkeypatch):
         assert not run(url, "SELECT FROM pg_tables WHERE schemaname = 'public'")
 
 
-def test_a_store_that_is_there_still_opens_and_doctor_warns(migrated, cli, monkeypatch):
-    with database(migrated()) as url:
-        run(url, OLD)
-        monkeypatch.setenv("FORELORE_DB", url)
-        assert not cli("remember", "A note.").exit_code
-        assert "has pgvector 0.6.2" in cli("doctor").stdout
+def test_a_store_that_is_there_still_opens_and_doctor_warns(postgres_url, cli, monkeypatch):
+    MemoryService.create(postgres_url).close()
+    run(postgres_url, OLD)
+    monkeypatch.setenv("FORELORE_DB", postgres_url)
+    assert not cli("remember", "A note.").exit_code
+    assert "has pgvector 0.6.2" in cli("doctor").stdout

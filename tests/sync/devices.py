@@ -6,8 +6,8 @@ import time
 from contextlib import contextmanager
 from unittest import mock
 
-from forelore import MemoryService
 from forelore.sync import envelope
+from tests.stores import new_store
 
 
 class Device:
@@ -15,7 +15,7 @@ class Device:
 
     def __init__(self, root, monkeypatch):
         monkeypatch.setenv("FORELORE_HOME", str(root))
-        self.service, self.folder = MemoryService.create(root / "store.db"), root / "shared"
+        self.service, self.folder = new_store(root / "store.db"), root / "shared"
 
     def __getattr__(self, name):
         return getattr(self.service, name)

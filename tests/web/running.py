@@ -1,6 +1,7 @@
 """A real server on loopback, in a thread."""
 
 import socket
+import ssl
 import threading
 from contextlib import contextmanager
 
@@ -15,6 +16,10 @@ TOKEN = "a-token-for-the-tests"
 
 
 class Server(httpx2.Client):
+    def __init__(self, url, **options):
+        nobody = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Spares loading certificates.
+        super().__init__(base_url=url, timeout=60, trust_env=False, verify=nobody, **options)
+
     def call(self, operation, token=TOKEN, **arguments):
         headers = {"Authorization": f"Bearer {token}"}
         return self.post(f"/v1/{operation}", json=arguments, headers=headers)
@@ -38,12 +43,7 @@ def running(service, profile="native", **options):
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread.start()
         try:
-            with Server(
-                base_url=url,
-                headers={"Authorization": f"Bearer {TOKEN}"},
-                timeout=60,
-                trust_env=False,
-            ) as client:
+            with Server(url, headers={"Authorization": f"Bearer {TOKEN}"}) as client:
                 client.get("/health")
                 yield client
         finally:
