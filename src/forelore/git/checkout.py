@@ -163,10 +163,12 @@ def _loose_head(own: Path, common: Path) -> str | None:
 
 
 def _is_new(own: Path, common: Path) -> bool:
-    """Whether the branch has no commit, in any of the places where git keeps branches."""
+    """Whether the branch plainly has no commit yet."""
     head = first_line(own / "HEAD")
-    places = (common / name for name in (head[5:], "packed-refs", "reftable"))
-    return head.startswith("ref: refs/heads/") and not any(map(os.path.lexists, places))
+    # That name means that the branches are kept in a table, which only git reads.
+    if not head.startswith("ref: refs/heads/") or head.endswith("/.invalid"):
+        return False
+    return not any(os.path.lexists(common / name) for name in (head[5:], "packed-refs"))
 
 
 def first_line(path: Path) -> str:
