@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from forelore.access.standpoint import Standpoint
 from forelore.context import Context
-from forelore.models.counters import count_tokens
+from forelore.models.counters import byte_length, count_tokens
 from forelore.records import Effect
 
 _WHOLE = 10_000
@@ -71,6 +71,8 @@ def fitted(result: Any, budget: int, cut: Callable[[Any, int], str]) -> str:
     """
 
     def is_over(text: str) -> bool:
+        if byte_length(text) <= budget:  # Loading the tokenizer takes a quarter of a second.
+            return False
         return len(text) > _LONGEST_TOKEN * budget or count_tokens(text) > budget
 
     if not is_over(whole := cut(result, _WHOLE)):
