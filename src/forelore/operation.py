@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 
 from forelore import backend, roster
 from forelore.context import Context
+from forelore.git.damage import rebuilding
 from forelore.guards.blocks import DESCRIPTIONS
 from forelore.records import Effect
 
@@ -36,6 +37,7 @@ def operation(
     *,
     reads_files: bool = False,
     whole_store: bool = False,
+    repeatable: bool = False,
     words: str = "",
 ) -> Callable[[Function], Function]:
     """Declare a function of a `Context` and JSON-like arguments that returns a typed dict.
@@ -43,10 +45,13 @@ def operation(
     It gets its arguments checked against their annotations, whoever calls it. One that
     `reads_files`, such as a checkout, runs in the caller's process and reaches the store only
     through the backend. The rest run wherever the store is. `whole_store`: it concerns every
-    workspace, or the server. `words`: other ways to ask for it, for discovery.
+    workspace, or the server. `words`: other ways to ask for it, for discovery. A read, or a write
+    that is `repeatable`, starts again if it finds a cache damaged.
     """
 
     def declare(function: Function) -> Function:
+        here = rebuilding(function) if repeatable or effect == "read" else function
+
         @functools.wraps(function)
         def call(ctx: Context, /, *args: Any, **kwargs: Any) -> Any:
             from forelore.arguments import checked
@@ -59,7 +64,7 @@ def operation(
                 if given.get("repo") and not given.get("repo_root"):
                     roster.require(ctx, given["repo"])
                 if reads_files:
-                    return function(ctx, **given)
+                    return here(ctx, **given)
                 return backend.send(ctx, _Call(function, given, effect))
 
         vars(call)["operation"] = Operation(function.__name__, effect, call, whole_store, words)

@@ -214,7 +214,4 @@ def test_a_damaged_cache_is_replaced(repo, ask, home, intact):
     (cache,) = home.glob("cache/repos/*/history-*.db")
     data = cache.read_bytes()
     cache.write_bytes(data[:intact].ljust(len(data), b"\xff"))
-    if intact:
-        with pytest.raises(UnavailableError, match="has been reset"):
-            ask(repo, "a.py")
     assert shared(ask(repo, "a.py")) == {"b.py": (3, 3)}

@@ -48,7 +48,10 @@ class Learned(TypedDict):
 
 
 @operation(
-    "write", reads_files=True, words="bootstrap onboard import git history commits docs adr rules"
+    "write",
+    reads_files=True,
+    repeatable=True,
+    words="bootstrap onboard import git history commits docs adr rules",
 )
 def learn(
     ctx: Context,

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from forelore import atomic, parts
+from forelore import atomic
 from forelore.cli.options import (
     Command,
     json_option,
@@ -20,7 +20,6 @@ from forelore.cli.options import (
 )
 from forelore.cli.place import in_checkout
 from forelore.cli.terminal import bold, dim, emit, one_line, printable
-from forelore.errors import UnavailableError
 from forelore.graph import export as graph_export
 from forelore.graph import graph_json, reach
 from forelore.graph.reach import BranchComparison, CodeImpact
@@ -61,13 +60,8 @@ _PASSIVE = {
 
 
 @click.group()
-@click.pass_context
-def graph(context: click.Context) -> None:
+def graph() -> None:
     """Search and explore the code graph."""
-    is_parsing = context.invoked_subcommand not in ("merge", "install-merge-driver")
-    # An empty graph would pass for the answer that nothing depends on the code.
-    if is_parsing and not parts.is_installed("tree_sitter"):
-        raise UnavailableError(f"There is no code graph: {parts.why_missing('tree_sitter')}.")
 
 
 def _place_options(command: Command) -> Command:

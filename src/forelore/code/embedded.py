@@ -5,11 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from forelore.code.ecosystems.layout import table
+
 _MARKUP = re.compile(
-    r"<!--.*?(?:-->|\Z)"
-    r"""|<(script|style)(?=[\s>])((?:"[^"]*+"|'[^']*+'|[^<>"'])*+)>"""
+    r"""(?<!["'`])<!--.*?(?:-->|\Z)"""
+    # Elsewhere, as in a sentence or an attribute's value, it is only a mention of the tag.
+    r"|(?:^|(?<=[>}]))[ \t]*+"
+    r"""<(script|style)(?=[\s>])((?:"[^"]*+"|'[^']*+'|[^<>"'])*+)>"""
     r"(?:(?<=/>)|(.*?)(?:</\1\s*>|\Z))",
-    re.DOTALL,
+    re.DOTALL | re.MULTILINE,
 )
 _FRONTMATTER = re.compile(r"(?:\s|<!--.*?-->)*+---(.*?)^[ \t]*---", re.DOTALL | re.MULTILINE)
 _ATTRIBUTE = re.compile(r"""(?<![\w:-])(lang|type|src)\s*=\s*["']?([^\s"'>]+)""")
@@ -31,8 +35,15 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 _PYTHON_CELL = re.compile(r"\s*+(?!%%)|\s*+%%(?:time|timeit|capture|prun|debug)\b")
 _TIMED = re.compile(r"^(\s*)%(?:time|timeit|prun)\s+(?![\s-])")
 _MAGIC = re.compile(
-    r"^(\s*+)(?:(?:\w+\s*=\s*)?(?:%%?[A-Za-z]|![^=])|\?|[\w.]+\?\??\s*$|(?:pip|conda) +\w).*"
+    r"^(\s*+)(?:(?:\w+\s*=\s*)?(?:%%?[A-Za-z]|![^=])|\?|[\w.]+\?\??\s*$|(?:pip|conda) +\w"
+    r"|(?:cd|ls|mkdir) +[\w~/.-]+(?: |$)).*"
 )
+_QUOTED = re.compile(
+    r"""("{3}|'{3})(?:\\[\s\S]|[\s\S])*?(\1|\Z)|#.*|"(?:\\.|[^"\\\n])*+"?|'(?:\\.|[^'\\\n])*+'?"""
+)
+
+_Cell = list[tuple[int, str]]
+"""Each line of a Python cell, with the line of the JSON that it is written on."""
 
 
 class Script(NamedTuple):
@@ -50,7 +61,7 @@ def script_of(language: str, source: bytes) -> Script:
 
 def _component(language: str, text: str) -> Script:
     """Each script where it stands, and a call for each of their names that the markup uses."""
-    grammar, position = "typescript", 0
+    languages, position = {"ts"} if language == "astro" else set(), 0
     parts: list[tuple[bool, str]] = []
     if language == "astro" and (front := _FRONTMATTER.match(text)):
         parts += [(False, text[: front.start(1)]), (True, front[1])]
@@ -62,14 +73,17 @@ def _component(language: str, text: str) -> Script:
         if block[1] != "script" or not _SCRIPT_TYPE.fullmatch(attributes.get("type", "module")):
             parts.append((True, _line_ends(block[0])))
             continue
-        grammar = "tsx" if attributes.get("lang") in ("tsx", "jsx") else grammar
+        languages.add(attributes.get("lang", ""))
         imported = f"import {json.dumps(attributes['src'])};" if "src" in attributes else ""
-        parts.append((True, f"{imported}{_line_ends(block[2])}{block[3] or ''};"))
+        # The carriage return ends a last comment, and starts no line.
+        parts.append((True, f"{imported}{_line_ends(block[2])}{block[3] or ''}\r;"))
     parts.append((False, text[position:]))
     names = {name for is_code, part in parts if is_code for name in re.findall(r"[\w$]+", part)}
     names -= _KEYWORDS
     code = (part if is_code else _calls(part, names) for is_code, part in parts)
-    return Script(grammar, "".join(code).encode())
+    # Plain JavaScript may hold JSX, which TypeScript's `<Type>value` rules out.
+    is_typed = languages & {"ts", "typescript"} and not languages & {"tsx", "jsx"}
+    return Script("typescript" if is_typed else "tsx", "".join(code).encode())
 
 
 def _line_ends(text: str) -> str:
@@ -89,25 +103,33 @@ def _calls(markup: str, names: set[str]) -> str:
 
 def _notebook(text: str) -> Script:
     try:
-        rows = list(_code_lines(text))
+        rows = [row for cell in _cells(text) for row in _as_python(cell)]
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Script("python", b"", is_broken=True)
-    code = (_MAGIC.sub(r"\1pass", _TIMED.sub(r"\1", line)) for _, line in rows)
-    return Script("python", "\n".join(code).encode(errors="replace"), [at for at, _ in rows])
+    code = "\n".join(line for _, line in rows)
+    return Script("python", code.encode(errors="replace"), [at for at, _ in rows])
 
 
-def _code_lines(text: str) -> Iterator[tuple[int, str]]:
-    """Each line of the Python cells, with the line of the JSON that it is written on."""
+def _as_python(cell: _Cell) -> _Cell:
+    """Without magics. A string that is left open ends with its cell."""
+    rows, goes_on = [], False
+    for at, line in cell:
+        code, count = ("", 1) if goes_on else _MAGIC.subn(r"\1pass", _TIMED.sub(r"\1", line))
+        goes_on = bool(count) and line.rstrip().endswith("\\")
+        rows.append((at, code))
+    quoted = _QUOTED.findall("\n".join(code for _, code in rows))
+    return rows + [(rows[-1][0], start) for start, end in quoted[-1:] if start != end]
+
+
+def _cells(text: str) -> Iterator[_Cell]:
     notebook = json.loads(text)
-    about = notebook.get("metadata", {})
-    kernel = about.get("kernelspec", {}).get("language") or about.get("language_info", {}).get(
-        "name"
-    )
-    if not (kernel or "python").lower().startswith("python"):
+    kernel = table(notebook, "metadata", "kernelspec").get("language")
+    kernel = kernel or table(notebook, "metadata", "language_info").get("name")
+    if "python" not in (kernel or "python").lower():
         return
     keys, decoder = _SOURCE.finditer(text), json.JSONDecoder()
     line, counted = 1, 0
-    for cell in (cell for cell in notebook["cells"] if "source" in cell):
+    for cell in (cell for cell in notebook["cells"] if cell.get("source")):
         # Outputs and metadata may have a key of that name too.
         for key in keys:
             value, end = decoder.raw_decode(text, key.end())
@@ -117,9 +139,9 @@ def _code_lines(text: str) -> Iterator[tuple[int, str]]:
             raise ValueError
         if cell["cell_type"] != "code" or not _PYTHON_CELL.match("".join(value)):
             continue
-        unfinished = ""
+        rows, unfinished = [], ""
         for piece in _STRING.finditer(text, key.end(), end):
             line, counted = line + text.count("\n", counted, piece.start()), piece.start()
             *whole, unfinished = (unfinished + json.loads(piece[0])).split("\n")
-            yield from ((line, each) for each in whole)
-        yield line, unfinished
+            rows += [(line, each) for each in whole]
+        yield [*rows, (line, unfinished)]

@@ -5,7 +5,8 @@ import re
 from tree_sitter import Node
 
 from forelore.code import outline
-from forelore.code.imports import exports_in, imports_in
+from forelore.code.exports import Exports
+from forelore.code.imports import imports_in
 from forelore.code.outline import SKIPPED, Outline, Symbol
 from forelore.code.references import Scopes, references_in
 from forelore.code.syntax import Definition, Syntax, docstring_of
@@ -24,7 +25,7 @@ def extract(language: str, source: bytes) -> Outline:
         syntax = Syntax(language, source)
     except TimeoutError:
         return SKIPPED
-    imports, scopes = imports_in(syntax), Scopes(syntax)
+    imports, scopes, exports = imports_in(syntax), Scopes(syntax), Exports(syntax)
     # `const pager = require("./pager")` is an import, not a variable that hides one.
     imported = {(each.alias, each.line) for each in imports}
     definitions = [
@@ -38,7 +39,8 @@ def extract(language: str, source: bytes) -> Outline:
         references_in(syntax, scopes, definitions),
         imports,
         sorted({_namespace(syntax, node) for node in packages} | _outermost(syntax)),
-        exports_in(syntax),
+        exports.renamed(),
+        exports.wrappers(),
         "syntax" if syntax.has_error else "",
     )
 

@@ -94,6 +94,12 @@ def lack_for(path: str) -> str:
     return lack_of(_format_of(path))
 
 
+def require_parser(path: str = "") -> None:
+    """An empty answer would pass for the news that there is no such code, or no user of it."""
+    if module := lack_for(path) or lack_of("any"):
+        raise UnavailableError(f"Symbols cannot be read: {parts.why_missing(module)}.")
+
+
 def _format_of(path: str) -> str | None:
     _, dot, extension = path.rpartition(".")
     return _IN_GRAPH.get(extension.lower()) if dot else None

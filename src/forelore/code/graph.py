@@ -89,7 +89,8 @@ class Graph:
 
     def incoming(self, nodes: Iterable[Node], choose: Choice | None = None) -> list[Edge]:
         """The edges that end at any of the nodes. `choose` narrows the files that are read."""
-        targets = set(nodes)
+        wanted = set(nodes)
+        targets = wanted | self._wrappers_of(wanted)
         whole = {node.path for node in targets if not node.qualname}
         leads = {
             w for node in targets if self._is_known_by_file(node) for w in self.leads(node.path)
@@ -117,12 +118,20 @@ class Graph:
                 break
             names, near = names | renamed, set()
         edges = (edge for path in sorted(found) for edge in found[path])
-        return [edge for edge in edges if edge.target in targets and edge.source != edge.target]
+        return [edge for edge in edges if edge.target in wanted and edge.source != edge.target]
 
     def reaches(self, source: str, target: str) -> bool:
         """Whether one file has an edge to another."""
         names = {name for node in self.file_and_nodes(target) for name in self._names_for(node)}
         return any(edge.target.path == target for edge in self._resolve(source, names, {target}))
+
+    def _wrappers_of(self, nodes: set[Node]) -> set[Node]:
+        return {
+            Node(path, wrapper)
+            for path in {node.path for node in nodes}
+            for wrapper, inner in self.snapshot.outline(path).wrappers.items()
+            if Node(path, inner) in nodes
+        }
 
     def _names_for(self, node: Node) -> set[str]:
         exports = self.snapshot.outline(node.path).exports

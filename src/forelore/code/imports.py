@@ -1,4 +1,4 @@
-"""What a parsed file imports, and what it exports under another name."""
+"""What a parsed file imports."""
 
 import re
 from collections.abc import Iterator
@@ -15,21 +15,9 @@ _IN_COMMENT = re.compile(
     rb"""import(?:\(\s*|(?<=@import)\s[^"'/@]{1,1000}?\bfrom\s*)["']([^"'\n]+)["']"""
 )
 _REFERENCE = re.compile(rb"""///\s*<reference\s+path\s*=\s*["']([^"'\n]+)""")
-_REQUIRED = re.compile(r"""require\(["']([^"']+)["']\)""")
+_REQUIRED = re.compile(r"""require\(["']([^"']+)["']\)(?:\.([\w$]+))?""")
 _MAX_COMMENT = 10_000
 _PATH_ATTRIBUTE = re.compile(r'\bpath\s*=\s*r?"([^"]+)"')
-_AROUND_A_VALUE = {
-    "arguments",
-    "as_expression",
-    "non_null_expression",
-    "parenthesized_expression",
-    "satisfies_expression",
-}
-_HELD_IN = {
-    "call_expression": "arguments",
-    "new_expression": "constructor",
-    "function_expression": "name",
-}
 
 
 def imports_in(syntax: Syntax) -> list[Import]:
@@ -44,32 +32,6 @@ def imports_in(syntax: Syntax) -> list[Import]:
         elif "import.file" in captures:
             found.update(_declaration(syntax, captures["import.file"][0]))
     return sorted(found, key=lambda each: (each.line, each))
-
-
-def exports_in(syntax: Syntax) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for captures in syntax.matches if GRAMMARS[syntax.language].family == "js" else ():
-        for alias, value in _exported(syntax, captures) if "export" in captures else ():
-            if name := _wrapped(syntax, value):
-                found.setdefault(alias, name)
-    return {alias: name for alias, name in found.items() if alias != name}
-
-
-def _exported(syntax: Syntax, captures: Captures) -> Iterator[tuple[str, Node]]:
-    value, named = (
-        captures["export"][0],
-        captures.get("export.alias") or captures.get("export.place"),
-    )
-    alias = syntax.text(named[0]) if named else "default"
-    if alias != "module.exports":
-        # `exports.total = sum(prices)` is no other name for `prices`.
-        if alias == "default" or value.type == "identifier":
-            yield alias.rpartition(".")[2], value
-        return
-    yield "default", value
-    for pair in (each for each in value.named_children if each.type == "pair"):
-        if (parts := pair.named_children)[-1].type == "identifier":
-            yield syntax.text(parts[0]), parts[-1]
 
 
 def _statement(syntax: Syntax, captures: Captures) -> Import:
@@ -94,11 +56,12 @@ def _passed_on(syntax: Syntax, captures: Captures) -> Iterator[Import]:
     place, value = captures["export.place"][0], captures["export"][0]
     if required := _REQUIRED.fullmatch(syntax.text(value)):
         alias, line = syntax.text(place).rpartition(".")[2], syntax.line(value.start_point[0])
-        yield (
-            Import(required[1], "*", "", line)
-            if alias == "exports"
-            else Import(required[1], "", alias, line)
-        )
+        if alias != "exports":
+            yield Import(required[1], required[2] or "", alias, line)
+        elif required[2]:
+            yield Import(required[1], required[2], "default", line)
+        else:
+            yield Import(required[1], "*", "", line)
 
 
 def _tree(syntax: Syntax, captures: Captures) -> Iterator[Import]:
@@ -143,13 +106,3 @@ def _commented(syntax: Syntax) -> Iterator[Import]:
                     row = node.start_point[0] + before.count(b"\n") + found[0].count(b"\n")
                     module = ("./" if start == b"///" else "") + found[1].decode(errors="replace")
                     yield Import(module, "", "", syntax.line(row))
-
-
-def _wrapped(syntax: Syntax, node: Node | None) -> str:
-    """The name in `Row`, `memo(forwardRef(Row))`, `connect(state)(Row) as Page` or `new Row()`."""
-    while node and not node.type.endswith("identifier"):
-        if node.type in _AROUND_A_VALUE:
-            node = next((child for child in node.named_children if not child.is_extra), None)
-        else:
-            node = node.child_by_field_name(_HELD_IN[node.type]) if node.type in _HELD_IN else None
-    return syntax.text(node) if node else ""

@@ -10,7 +10,7 @@ import apsw
 
 from forelore.code import outline
 from forelore.code.outline import Outline
-from forelore.git.cache import discard, open_cache, open_in_memory
+from forelore.git.cache import DAMAGE, discard, open_cache, open_in_memory
 from forelore.git.checkout import Checkout
 from forelore.sqlite_file import explain
 from forelore.version import __version__
@@ -36,14 +36,8 @@ CREATE TABLE answers (question TEXT PRIMARY KEY, stamp TEXT NOT NULL, answer TEX
 # A search row's id is its outline's id, followed by this many bits for the symbol's number.
 _BITS = 20
 _SPARE_OUTLINES = 2_000
-# SQLite does not check the bytes of a value, so damage may also show as text that is no JSON.
-_DAMAGE = (
-    apsw.CorruptError,
-    apsw.NotADBError,
-    apsw.SQLError,
-    json.JSONDecodeError,
-    UnicodeDecodeError,
-)
+# A damaged full-text index is reported as a fault of the statement.
+_DAMAGE = (*DAMAGE, apsw.SQLError)
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from forelore.code.grammars import graph_language
+from forelore.code.grammars import graph_language, require_parser
 from forelore.errors import NotFoundError, ValidationError
 from forelore.git import files
 
@@ -77,6 +77,7 @@ def everywhere(snapshot: "Snapshot", name: str) -> "dict[Node, Symbol]":
 
 def find_symbol(snapshot: "Snapshot", spec: str, near: Iterable[str] = ()) -> Node:
     """The one symbol that `spec` names, in the files `near` if they have it."""
+    require_parser(found_path[1] if (found_path := _WITH_PATH.match(spec)) else "")
     path, name = split_spec(spec)
     if not name or name.endswith(".") or not name.isprintable():
         raise ValidationError(f"{spec[:200]!r} is not the name of a symbol.")

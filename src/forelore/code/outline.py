@@ -18,7 +18,7 @@ FILE = -1
 GLOBAL = "global using"
 """The scope of an import that holds in a whole C# project. The index files it under these words."""
 
-FORM = 2
+FORM = 3
 """Goes up whenever the same file gives another outline, so that caches are built again."""
 MAX_LENGTH = 300
 
@@ -77,13 +77,15 @@ class Outline(NamedTuple):
     packages: list[str]
     exports: dict[str, str]
     """What a JavaScript module exports under another name, such as `default`, by that name."""
+    wrappers: dict[str, str]
+    """Its variables that stand for one of its functions, as after `const Fast = memo(Row)`."""
     problem: Literal["", "syntax", "skipped"] = ""
 
     def dumps(self) -> str:
         return json.dumps(self, separators=(",", ":"))
 
 
-SKIPPED = Outline([], [], [], [], {}, problem="skipped")
+SKIPPED = Outline([], [], [], [], {}, {}, problem="skipped")
 
 
 def loads(stored: str) -> Outline:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from forelore import git
-from forelore.code.grammars import graph_language
+from forelore.code.grammars import graph_language, require_parser
 from forelore.code.index import Index
 from forelore.code.outline import SKIPPED, Outline
 from forelore.git import files, ignore
@@ -80,6 +80,7 @@ class Snapshot:
 
     def update(self, languages: set[str] | None = None, progress: Progress | None = None) -> Update:
         """Index every file that has not been indexed with its present content."""
+        require_parser()
         update = self._identify_commit() if self.commit else self._identify_work_tree()
         if languages:
             self.keys = {p: k for p, k in self.keys.items() if graph_language(p) in languages}

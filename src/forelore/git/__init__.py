@@ -27,6 +27,7 @@ _SETTINGS = (
     "core.longpaths=true",
     "color.ui=false",
     "diff.external=",
+    "diff.orderFile=/dev/null",
     "diff.relative=false",
     "diff.suppressBlankEmpty=false",
     "log.showSignature=false",

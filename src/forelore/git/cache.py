@@ -13,7 +13,10 @@ import apsw
 from forelore import sqlite_file
 from forelore.errors import UnavailableError
 from forelore.git.checkout import Checkout
+from forelore.git.damage import UNREADABLE
 from forelore.version import __version__
+
+DAMAGE = (apsw.CorruptError, apsw.NotADBError, *UNREADABLE)
 
 _ENTRIES = f"""
 -- {__version__}
@@ -41,7 +44,9 @@ class Entries:
             self._connection.close()
 
     def load(self, key: str) -> Any:
-        return json.loads(self.get(key) or "null")
+        with self._using():
+            return json.loads(self.get(key) or "null")
+        return None
 
     def save(self, key: str, value: object) -> None:
         self.put(key, json.dumps(value))
@@ -63,7 +68,7 @@ class Entries:
         with suppress(apsw.Error, OSError):
             try:
                 yield
-            except apsw.CorruptError:
+            except DAMAGE:
                 path = self._opened.filename
                 self.close()
                 self._connection = None
@@ -100,7 +105,7 @@ def open_file(path: Path, key: str | None, schema: str) -> apsw.Connection:
     try:
         try:
             return _open(path, key, schema)
-        except (apsw.NotADBError, apsw.CorruptError):
+        except DAMAGE:
             discard(path)
             return _open(path, key, schema)
     except (OSError, UnavailableError, apsw.Error):

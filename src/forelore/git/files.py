@@ -20,7 +20,7 @@ MAX_NOTEBOOK_BYTES = 30_000_000
 MAX_FILES = 500_000
 MAX_AVERAGE_LINE = 500
 
-_NEVER = {"node_modules", "__pycache__", "site-packages"}
+_NEVER = {"node_modules", "__pycache__", "site-packages", ".ipynb_checkpoints"}
 
 Filter = Callable[[str, bool], bool]
 """From a path, and whether it is a folder's, to whether it is left out with all that is in it."""
@@ -165,6 +165,8 @@ def is_source(data: bytes, path: str = "") -> bool:
         return len(data) <= MAX_NOTEBOOK_BYTES  # Most of one is pictures, each on a single line.
     if len(data) > MAX_BYTES or b"\0" in data[:8000]:
         return False
+    if path.endswith((".vue", ".svelte", ".astro")):
+        return True  # Nobody minifies these, and a picture in one is a single long line.
     return len(data) < 10_000 or len(data) < MAX_AVERAGE_LINE * data.count(b"\n")
 
 

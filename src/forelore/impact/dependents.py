@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
 from typing_extensions import TypedDict
 
-from forelore.code.grammars import family_of
+from forelore.code.grammars import family_of, require_parser
 from forelore.code.paths import name_of
 from forelore.code.subjects import tests_of
 from forelore.code.tests import may_hold_tests, read_source
@@ -136,6 +136,7 @@ class Links:
     def _symbol(self, path: str, name: str) -> SymbolLinks:
         from forelore.code.lookup import find_symbol
 
+        require_parser(path)
         if not family_of(path):
             raise ValidationError(f"{path} is not in a language whose symbols Forelore reads.")
         self._snapshot.outline(path, needed=True)

@@ -17,9 +17,9 @@ import apsw
 
 from forelore import sqlite_file, terms
 from forelore.context import Context
-from forelore.errors import UnavailableError
-from forelore.git.cache import discard, file_name, open_cache, open_file, open_in_memory
+from forelore.git.cache import DAMAGE, discard, file_name, open_cache, open_file, open_in_memory
 from forelore.git.checkout import Checkout
+from forelore.git.damage import was_reset
 from forelore.knowledge.passages import Kind, Part, passage_id
 from forelore.store import marks
 
@@ -193,16 +193,14 @@ class Cache:
         with self._lock:
             try:
                 yield
-            except (apsw.CorruptError, apsw.NotADBError) as error:
+            except DAMAGE as error:
                 self._db.close()
                 self._inode = -1
                 with suppress(OSError):
                     discard(self.path)
-                raise UnavailableError(
-                    "A cache was damaged and has been reset. Try again."
-                ) from error
+                raise was_reset() from error
             except apsw.ConnectionClosedError as error:
-                raise UnavailableError("A cache was reset meanwhile. Try again.") from error
+                raise was_reset() from error
             except apsw.Error as error:
                 raise sqlite_file.explain(error, self.path) or error from error
 

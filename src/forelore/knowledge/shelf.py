@@ -13,6 +13,7 @@ from forelore.context import Context
 from forelore.errors import OutageError, StoreError, UnreachableError
 from forelore.git.cache import open_in_memory
 from forelore.git.checkout import Checkout
+from forelore.git.damage import rebuilding
 from forelore.knowledge.cache import SCHEMA, Cache, Source
 from forelore.knowledge.withheld import Entry, ReadWithheld, Screen, Withheld, is_private
 from forelore.store import meta
@@ -193,6 +194,7 @@ def _follows(told: Withheld, stamp: str) -> bool:
     return int(count) >= int(reached)
 
 
+@rebuilding
 def _opened(ctx: Context, checkout: Checkout) -> Shelf:
     ctx.path(checkout.root)
     shelves, key = ctx.once(_Shelves), (*checkout[:2], ctx.caller.workspaces)

@@ -20,7 +20,7 @@ from forelore.code.ecosystems.layout import (
 from forelore.code.ecosystems.tsconfig import NO_CONFIG, Config, Configs, best_match
 from forelore.code.grammars import EMBEDDING, family_of, graph_language
 from forelore.code.lookup import Node
-from forelore.code.outline import Import, module_words
+from forelore.code.outline import Import, Reference, module_words
 
 if TYPE_CHECKING:
     from forelore.code.resolver import Resolver
@@ -33,6 +33,7 @@ _BUILT_ENDING = re.compile(
 _OUTPUT = re.compile(r"(?:(?:dist|build|lib|out|esm?|cjs|mjs|umd|types|dts)(?:[-.][\w.]+)?/)+")
 _SOURCES = ("src", "source", "src/lib", "lib", "")
 _BY_POSITION = re.compile(rb"""["'`]\.[./]*+(?:index[.\w]*)?["'`?]""")
+_PLATFORMS = [f".{on}{end}" for on in ("android", "ios", "native", "web") for end in _ENDINGS[:4]]
 _MAX_HOPS = 5
 
 
@@ -57,6 +58,13 @@ class JavaScript(Ecosystem):
     def value_of(self, module: Module) -> Meaning:
         found = self.resolver.export(module, "default")
         return None if isinstance(found, Module) else found
+
+    def variants(self, source: Node, reference: Reference, found: Meaning) -> list[Node]:
+        if not isinstance(found, Node):
+            return []
+        inner = self.snapshot.outline(found.path).wrappers.get(found.qualname)
+        is_through = inner and reference.relation == "calls"
+        return [found, Node(found.path, str(inner))] if is_through else [found]
 
     def leads(self, path: str) -> set[str]:
         names = {folder_of(path) if stem_of(path) == "index" else path}
@@ -97,7 +105,7 @@ class JavaScript(Ecosystem):
 
     def passes_on(self, path: str, statement: Import) -> bool:
         outline = self.snapshot.outline(path)
-        if statement.alias in outline.exports.values():
+        if statement.alias in ("default", *outline.exports.values()):
             return True
         # The outline does not say what is exported, but a file rarely also uses what it passes on.
         is_used = any(
@@ -230,7 +238,10 @@ class JavaScript(Ecosystem):
             base, endings = place, ("", *_ENDINGS)
         names = (base + suffix + end for end in endings for suffix in config.suffixes or [""])
         found = self.layout.sources(name for name in names if family_of(name) == "js")
-        return self._with_declaration(found[0]) if found else []
+        if found:
+            return self._with_declaration(found[0])
+        # React Native takes one for each platform.
+        return [path for end in _PLATFORMS if (path := base + end) in self.snapshot.paths]
 
     def _with_declaration(self, path: str) -> list[str]:
         found = _COMPILED.search(path)

@@ -11,6 +11,10 @@ from typing import Any
 from forelore.code.snapshot import Snapshot
 
 _JSON_EXTRAS = re.compile(r'("(?:\\.|[^"\\\n])*+"?)|//.*|/\*[\s\S]*?(?:\*/|\Z)|,(?=\s*+[}\]])')
+_SURROGATE = re.compile(r"(?<=\\)u[dD][89a-fA-F]\w\w")
+_TOML_TOKEN = re.compile(
+    r"""("{3}|'{3})[\s\S]*?(?:\1|\Z)|"(?:\\.|[^"\\\n])*+"?|'[^'\n]*+'?|#.*|[{}\n]|,(?=\s*+\})"""
+)
 
 
 def folder_of(path: str) -> str:
@@ -140,9 +144,7 @@ class Layout:
         return self._parse(path, _json)
 
     def toml(self, path: str) -> dict[str, Any]:
-        import tomllib
-
-        return self._parse(path, tomllib.loads)
+        return self._parse(path, _toml)
 
     def yaml(self, path: str) -> dict[str, Any]:
         return self._parse(path, _yaml)
@@ -179,7 +181,28 @@ def _grouped(paths: Iterable[str], key: Callable[[str], str]) -> dict[str, list[
     return groups
 
 
+def _toml(text: str) -> object:
+    import tomllib
+
+    depth = 0
+
+    def flattened(token: re.Match[str]) -> str:
+        nonlocal depth
+        depth += (token[0] == "{") - (token[0] == "}")
+        return " " if depth and token[0][0] in "#\n," else token[0]
+
+    try:
+        return tomllib.loads(text)
+    except ValueError:
+        # TOML 1.1 lets an inline table have lines, comments and a last comma.
+        for _ in range(2):
+            text = _TOML_TOKEN.sub(flattened, text)
+        return tomllib.loads(text)
+
+
 def _json(text: str) -> object:
+    # Half a character could be given to neither git nor SQLite.
+    text = _SURROGATE.sub("uFFFD", text)
     try:
         return json.loads(text)
     except ValueError:

@@ -21,7 +21,7 @@ from forelore.code.ecosystems.tsconfig import best_match
 MANIFEST = "package.json"
 
 _DEPENDENCIES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
-_ENTRIES = ("source", "types", "typings", "main", "module", "svelte", "browser")
+_ENTRIES = ("source", "types", "typings", "main", "module", "svelte", "react-native", "browser")
 _CONDITIONS = {"types", "source", "development", "svelte", "node", "default"}
 _LINK = re.compile(r"(?:file|link|portal):(.*)|workspace:(\.\.?/.*)|(\.\.?/.*)")
 _RENAMED = re.compile(r"workspace:(@?[^@]+)@")
@@ -61,7 +61,9 @@ class Packages:
         exports = manifest.get("exports")
         if exports is None:
             if subpath:
-                return [join(folder, subpath)]
+                targets, rest = best_match(self._versioned(package), subpath) or ([], "")
+                typed = (each.replace("*", rest) for each in strings(targets))
+                return [join(folder, each) for each in (*typed, subpath)]
             return [*self.main(package), join(folder, "index")]
         if not any(key.startswith(".") for key in table(exports)):
             exports = {".": exports}
@@ -79,10 +81,16 @@ class Packages:
         return _mapped(table(self._layout.json(package), "imports"), specifier, conditions)
 
     def subpaths(self, package: str) -> list[str]:
-        """The keys of `exports` and `imports`."""
+        """The keys of `exports`, `imports` and `typesVersions`."""
         manifest = self._layout.json(package)
         keys = (*table(manifest, "exports"), *table(manifest, "imports"))
-        return [key for key in keys if key.startswith(("./", "#"))]
+        typed = (f"./{key}" for key in self._versioned(package))
+        return [key for key in (*keys, *typed) if key.startswith(("./", "#"))]
+
+    def _versioned(self, package: str) -> dict[str, Any]:
+        """The first range of `typesVersions` is, by custom, that of the newest compilers."""
+        ranges = table(self._layout.json(package), "typesVersions")
+        return next((table(ranges, key) for key in ranges if not key.startswith("<")), {})
 
     def depends_on(self, package: str, name: str) -> str | None:
         manifest = self._layout.json(package)

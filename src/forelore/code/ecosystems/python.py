@@ -36,6 +36,10 @@ _ROOT_IN_SCRIPT = re.compile(
     r"""|find_(?:namespace_)?packages\(\s*(?:where\s*=\s*)?["']([^"']+)"""
 )
 _ROOT_IN_INI = re.compile(r"(?m)^(?:package_dir\s*=\s*=|where *=|pythonpath *=)(.*(?:\n[ \t]+.+)*)")
+_VALUE = r" *= *(\[[^\]]*|\{[^}]*|.*(?:\n[ \t]+.+)*)"
+_MODULES = re.compile(r"py[-_]modules" + _VALUE)
+_PACKAGE_DIRS = re.compile("package_dir" + _VALUE)
+_PACKAGE_AND_DIR = re.compile(r"""(?<![\w.])([\w.]++)["']? *[:=] *["']?([\w./-]+)""")
 _FROM_A_PARENT = re.compile(rb"from\s+\.+\s+import")
 
 
@@ -45,6 +49,7 @@ class Python(Ecosystem):
         self._find = functools.cache(self._find_from)
         self._own_roots = functools.cache(self._find_own_roots)
         self._declared = functools.cache(self._find_declared)
+        self._modules = functools.cache(self._find_modules)
         self._installed = functools.cache(self._find_installed)
 
     def files(self, origin: str, module: str) -> list[str]:
@@ -81,7 +86,8 @@ class Python(Ecosystem):
         stem = stem_of(path)
         if stem != "__init__":
             return {stem}
-        return {name_of(folder_of(path)), *(n for n, at in self._mapped if at == folder_of(path))}
+        names = (name for name, at in self._mapped if at == folder_of(path))
+        return set(map(name_of, (folder_of(path), *names)))
 
     def neighbours(self, path: str) -> list[str]:
         below = self.layout.below(folder_of(path)) if stem_of(path) == "__init__" else []
@@ -92,7 +98,9 @@ class Python(Ecosystem):
             return super().may_import(path, statement, other)
         package = folder_of(other)
         is_above = is_within(path, package) and not statement.module.strip(".")
-        return is_above or super().may_import(path, statement, package)
+        return is_above or any(
+            super(Python, self).may_import(path, statement, name) for name in self.leads(other)
+        )
 
     def passes_on(self, path: str, statement: Import) -> bool:
         is_renamed = statement.alias != (statement.name or statement.module)
@@ -163,11 +171,16 @@ class Python(Ecosystem):
         return [max(found, key=lambda path: shared_steps(folder, path))] if found else []
 
     def _find_installed(self, tail: str) -> list[str]:
-        top, _, rest = tail.partition("/")
+        top = tail.partition("/")[0]
         if _PRIVATE.fullmatch(top) or top in ("setup", "conftest"):
             return []
         found = [path for root in self._projects.get(top, ()) for path in self._at(root, tail)]
-        return found or [p for name, at in self._mapped if name == top for p in self._at(at, rest)]
+        return found or [
+            path
+            for name, at in self._mapped
+            if is_within(tail, name)
+            for path in self._at(at, tail[len(name) + 1 :])
+        ]
 
     @functools.cached_property
     def _projects(self) -> dict[str, list[str]]:
@@ -179,14 +192,23 @@ class Python(Ecosystem):
             for root in upwards(folder_of(path)) if path.endswith((".py", ".pyi")) else ():
                 top, slash, rest = path[len(root) :].lstrip("/").partition("/")
                 if root in declared:
-                    # Of the loose files beside a manifest, it installs the project's namesake.
-                    named = stem_of(top) == name_of(root).replace("-", "_")
-                    is_offered = bool(slash) or declared[root] != root or named
+                    # Of the loose files beside a manifest, it installs those that it names.
+                    is_loose = not slash and declared[root] == root
+                    is_offered = not is_loose or stem_of(top) in self._modules(root)
                 else:
                     is_offered = rest == "__init__.py" and self._is_plain_root(root)
                 if is_offered:
                     found.setdefault(top if slash else stem_of(top), {})[root] = None
         return {top: list(roots) for top, roots in found.items()}
+
+    def _find_modules(self, folder: str) -> set[str]:
+        """A project's single modules: its namesake, and those that it lists."""
+        text = "\n".join(self.layout.text(join(folder, name)) for name in _MANIFESTS[:3])
+        manifest = self.layout.toml(join(folder, "pyproject.toml"))
+        own = (table(manifest, "project"), table(manifest, "tool", "poetry"))
+        names = (name_of(folder), *(string(each.get("name")) for each in own))
+        listed = re.findall(r"\w+", " ".join(_MODULES.findall(text)))
+        return {*listed, *(name.replace("-", "_") for name in names)}
 
     def _is_plain_root(self, root: str) -> bool:
         """Without a manifest, a package such as `backend/app` is still imported as `app`."""
@@ -198,14 +220,19 @@ class Python(Ecosystem):
     def _mapped(self) -> list[tuple[str, str]]:
         """Packages that are installed under another name than their folder's."""
         return [
-            (name, join(folder_of(path), string(folder)))
-            for path in self.layout.named("pyproject.toml")
-            if "package-dir" in self.layout.text(path)
-            for name, folder in table(
-                self.layout.toml(path), "tool", "setuptools", "package-dir"
-            ).items()
+            (name.replace(".", "/"), join(folder_of(path), string(folder)))
+            for manifest in _MANIFESTS[:3]
+            for path in self.layout.named(manifest)
+            for name, folder in self._package_dirs(path).items()
             if name
         ]
+
+    def _package_dirs(self, manifest: str) -> dict[str, Any]:
+        text = self.layout.text(manifest)
+        if manifest.endswith(".toml"):
+            written = self.layout.toml(manifest) if "package-dir" in text else {}
+            return table(written, "tool", "setuptools", "package-dir")
+        return dict(_PACKAGE_AND_DIR.findall("\n".join(_PACKAGE_DIRS.findall(text))))
 
     def _find_declared(self, folder: str) -> list[str]:
         """The roots of the project in a folder, if there is one."""
@@ -240,6 +267,7 @@ def _roots_in(tools: dict[str, Any]) -> Iterator[str]:
     ):
         yield from (folder_of(join(package)) for package in strings(hatch.get("packages")))
         yield from strings(hatch.get("sources"))
+        yield from (folder for folder, name in table(hatch, "sources").items() if not name)
     yield from strings(table(tools, "pdm", "build").get("package-dir"))
     yield from strings(table(tools, "maturin").get("python-source"))
     yield from strings(table(tools, "uv", "build-backend").get("module-root"))

@@ -26,6 +26,14 @@
       (function_expression name: (_) @name)
       (call_expression arguments: (arguments . (function_expression name: (_) @name)))
     ]))) @def.function
+(assignment_expression
+  left: (member_expression) @_place
+  right: (call_expression arguments: (arguments . (function_expression name: (_) @name)))
+  (#eq? @_place "module.exports")) @def.function
+(assignment_expression
+  left: (member_expression) @_place
+  right: (class name: (_) @name)
+  (#eq? @_place "module.exports")) @def.class
 
 (variable_declarator
   name: (identifier) @name
@@ -69,6 +77,18 @@
     (await_expression (call_expression function: (import) @_f arguments: (arguments . (string) @import)))
   ]
   (#any-of? @_f "import" "require"))
+(variable_declarator
+  name: (identifier) @import.alias
+  value: (member_expression
+    object: (call_expression function: (identifier) @_f arguments: (arguments . (string) @import))
+    property: (_) @import.name)
+  (#eq? @_f "require"))
+; `const Page = lazy(() => import("./Page"))`
+(variable_declarator
+  name: (identifier) @import.default
+  value: (call_expression
+    arguments: (arguments . (arrow_function
+      body: (call_expression function: (import) arguments: (arguments (string) @import))))))
 
 (export_statement "default" [value: (_) @export declaration: (_ name: (_) @export)])
 (export_statement (export_clause (export_specifier name: (_) @export alias: _ @export.alias)) !source)

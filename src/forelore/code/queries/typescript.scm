@@ -27,4 +27,4 @@
 (implements_clause (_) @base)
 (extends_type_clause type: (_) @base)
 (import_require_clause (identifier) @import.alias source: (_) @import)
-(export_statement "=" (identifier) @export)
+(export_statement "=" (_) @export)

@@ -9,6 +9,7 @@ import hashlib
 import json
 import re
 import time
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any, NamedTuple
@@ -20,8 +21,9 @@ from forelore.code import tests
 from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.git import log
-from forelore.git.cache import discard, open_cache
+from forelore.git.cache import DAMAGE, discard, open_cache
 from forelore.git.checkout import Checkout, is_partial, shared_file
+from forelore.git.damage import was_reset
 from forelore.impact.history.timeline import BULK, Timeline, ignored_commits
 
 WINDOW = 16_000
@@ -29,7 +31,7 @@ WINDOW = 16_000
 
 # The comment is part of the cache's name: change it when `Timeline` stores something else.
 SCHEMA = """
-    -- timeline format 2
+    -- timeline format 3
     CREATE TABLE commits (id TEXT PRIMARY KEY, record BLOB NOT NULL);
     CREATE TABLE bases (
         id INTEGER PRIMARY KEY AUTOINCREMENT, rules TEXT NOT NULL, tip TEXT NOT NULL,
@@ -150,7 +152,7 @@ class Index:
         if (timeline := _last_loaded.get(key)) is None:
             if not (stored := self.rows("SELECT timeline FROM bases WHERE id = ?", base)):
                 return None
-            timeline = Timeline.load(stored[0][0])
+            timeline = Timeline.load(zlib.decompress(stored[0][0]))
             _last_loaded.clear()
             _last_loaded[key] = timeline
         return timeline.copy()
@@ -205,7 +207,9 @@ class Index:
         return history, ahead
 
     def _store(self, history: History, tip: str, head: str, ahead: list[str]) -> None:
-        base = self.rules, tip, " ".join(history.frontier), history.timeline.dump()
+        # Not to shrink it, but for the checksum: any bytes would pass for its numbers.
+        packed = zlib.compress(history.timeline.dump(), 0)
+        base = self.rules, tip, " ".join(history.frontier), packed
         self.save(_SAVE_BASE, (*base, head, " ".join(ahead)))
 
     def rows(self, query: str, *values: str | int) -> list[Any]:
@@ -261,10 +265,10 @@ def open_index(ctx: Context, checkout: Checkout) -> Iterator[Index]:
     try:
         with closing(cache):
             yield Index(checkout, cache)
-    except apsw.CorruptError as error:
+    except DAMAGE as error:
         with suppress(OSError):
             discard(path)
-        raise UnavailableError("A cache was damaged and has been reset. Try again.") from error
+        raise was_reset() from error
     except apsw.Error as error:
         raise sqlite_file.explain(error, path) or error from error
 
