@@ -226,6 +226,15 @@ export { default as B } from './parts/b';
         "function Row() {}\nexport { Row as default };",
         "function Row() {}\nmodule.exports = wrap(Row);",
         "function Row() {}\nexport = Row;",
+        "function Row() {}\nexport = wrap(Row);",
+        "function Row() {}\nconst Fast = memo(Row);\nexport default Fast;",
+        "function Row() {}\nconst options = {};\nexport default themed(options, Row);",
+        "function Row() {}\nexport default styled(Row).attrs({})`color: red`;",
+        "function Row() {}\nexport default dev ? hot(Row) : Row.bind(null);",
+        "function Row() {}\nexports.default = memo(Row<string>);",
+        "function Row() {}\nmodule.exports = exports = Row;",
+        "module.exports = class Row {};",
+        "module.exports = memo(function Row() {});",
     ],
 )
 def test_a_default_export_is_called_under_any_name(project, exported):
@@ -240,6 +249,110 @@ def test_a_default_export_is_called_under_any_name(project, exported):
     callers = type(code.graph)(code.graph.snapshot).incoming([Node("ui/line.tsx", "Row")])
     assert [str(edge.source) for edge in callers] == ["direct.tsx::List", "far.tsx::Grid"]
     assert code.dependencies()["far.tsx"] == "ui/index.ts ui/line.tsx"
+
+
+def test_a_default_is_called_through_other_files(project):
+    code = project(
+        {
+            "row.js": "export default function Row() {}",
+            "door.js": "export { default } from './row';",
+            "hall.js": "module.exports = require('./door').default;",
+            "plain.js": "module.exports = function () {};",
+            "a.jsx": "const Late = lazy(() => import('./door'));\nconst A = () => <Late />;",
+            "b.js": "const Item = require('./hall').default;\nItem();",
+            "c.js": "const run = require('./plain');\nrun();",
+        }
+    )
+    callers = type(code.graph)(code.graph.snapshot).incoming([Node("row.js", "Row")])
+    assert [str(edge.source) for edge in callers] == ["a.jsx::A", "b.js"]
+    code.has("c.js calls plain.js::exports")
+    assert code.dependencies()["a.jsx"] == "door.js row.js"
+
+
+@pytest.mark.parametrize(
+    ("manifest", "text", "specifier"),
+    [
+        ("vite.config.ts", "const src = resolve(__dirname, 'src');\nx = {'alias': {'@': src}}", "@/lib/a"),
+        ("vite.config.ts", "const src = `${__dirname}/src`;\nx = {alias: {l: join(src, 'lib')}}", "l/a"),
+        ("vite.config.ts", r"x = {alias: [{find: /^~\/(.*)/, replacement: '/src/$1'}]}", "~/lib/a"),
+        ("config/webpack.config.js", "x = {alias: {'@': resolve(__dirname, '../src')}}", "@/lib/a"),
+        ("webpack.config.js", "x = {resolve: {modules: ['src', 'node_modules']}}", "lib/a"),
+        (".babelrc", '{"plugins": [["module-resolver", {"root": ["./src"]}]]} // all', "lib/a"),
+        ("package.json", '{"jest": {"moduleNameMapper": {"^@/(.*)$": "<rootDir>/src/$1"}}}', "@/lib/a"),
+        ("package.json", '{"name": "\\ud800", "main": "src/lib/a.ts", "_moduleAliases": {"@l": "src/lib"}}', "@l/a"),
+        ("package.json", '{"name": "p", "typesVersions": {"*": {"door": ["src/lib/a.ts"]}}}', "p/door"),
+        ("deno.jsonc", '{"imports": {"@/": "./src/"}}', "@/lib/a.ts"),
+    ],
+)  # fmt: skip
+def test_other_aliases(project, manifest, text, specifier):
+    files = {manifest: text, "main.ts": imports(specifier, "react"), **empty("src/lib/a.ts a.ts")}
+    assert project(files).dependencies() == {"main.ts": "src/lib/a.ts"}
+
+
+def test_a_file_for_each_platform(project):
+    files = {"main.js": imports("./map"), **empty("map.ios.tsx map.android.tsx map.test.tsx")}
+    assert project(files).dependencies() == {"main.js": "map.android.tsx map.ios.tsx"}
+
+
+@pytest.mark.parametrize(
+    ("manifest", "text", "path"),
+    [
+        ("setup.py", "setup(package_dir={'acme.tax': 'impl'})", "impl/__init__.py"),
+        ("setup.cfg", "[options]\r\npackage_dir =\r\n  acme.tax = impl\r\n", "impl/__init__.py"),
+        ("pyproject.toml", "[tool.setuptools.package-dir]\n'acme.tax' = 'impl'", "impl/__init__.py"),
+        ("pyproject.toml", "[tool.hatch.build.sources]\npy = ''", "py/rates.py"),
+        ("pyproject.toml", "[project]\nname = 'rates'", "rates.py"),
+        ("setup.py", "setup(py_modules=[\n'rates'])", "rates.py"),
+    ],
+)  # fmt: skip
+def test_other_names_of_python_projects(project, manifest, text, path):
+    files = {f"one/{manifest}": text, "main.py": "import acme.tax, rates, loose"}
+    found = project(files | empty(f"one/{path} one/loose.py")).dependencies()
+    assert found == {"main.py": f"one/{path}"}
+
+
+def test_an_inline_table_over_several_lines(project):
+    files = {
+        "a/Cargo.toml": "[package]\nname = 'a'\n[dependencies]\nb = {\n  path = '../b', # {\n}\n",
+        "a/src/lib.rs": "use b::f;",
+        "b/Cargo.toml": "[package]\nname = 'b'",
+        "b/src/lib.rs": "pub fn f() {}",
+    }
+    assert project(files).dependencies() == {"a/src/lib.rs": "b/src/lib.rs"}
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "<template>{{ '<!--' }}<input placeholder='<style>'></template>",
+        "<docs>Put it in a <script> tag.</docs>",
+        "<script>let a // the last</script><p>",
+        "<script>const row = () => <div>{1}</div></script>",
+        f"<svg><path d='{'M1 2 ' * 5000}'/></svg>",
+    ],
+    ids=range(5),
+)
+def test_odd_components(project, before):
+    script = "<script>import { f } from './f'\nf()</script>"
+    graph = project({"A.vue": f"\n{before}{script}", "f.ts": "export function f() {}"}).graph
+    assert [(e.relation, e.line) for e in graph.edges_from("A.vue")] == [
+        ("imports", 2),
+        ("calls", 3),
+    ]
+    assert not graph.snapshot.outline("A.vue").problem
+
+
+@pytest.mark.parametrize(
+    "first", [None, ['s = """open\n'], ["!pip install a \\\n", "  b c"], ["cd .."]]
+)
+def test_a_cell_does_not_spoil_the_next(project, first):
+    sources = [first, ["from lib import f\n", "f()"], ['"""Done."""']]
+    cells = [{"cell_type": "code", "source": source} for source in sources]
+    text = json.dumps({"cells": cells, "metadata": {"kernelspec": None}}, indent=1)
+    code = project({"a.ipynb": text, ".ipynb_checkpoints/a.ipynb": text, "lib.py": "def f(): ..."})
+    assert code.dependencies() == {"a.ipynb": "lib.py"}
+    assert '"f()"' in text.split("\n")[code.graph.edges_from("a.ipynb")[-1].line - 1]
+    assert not code.graph.snapshot.outline("a.ipynb").problem
 
 
 def test_commonjs_passes_names_on(project):

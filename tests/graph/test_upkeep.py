@@ -29,9 +29,10 @@ def test_a_bare_revision_means_what_was_committed_since(service, repo):
     assert service.code_impact(repo_root=root, git_range=start)["changed_files"] == ["tax.py"]
 
 
-def test_symbols_are_found_when_git_recurses_into_submodules(service, repo):
+@pytest.mark.parametrize("setting", ["submodule.recurse=true", "diff.orderFile=.missing"])
+def test_symbols_are_found_however_git_is_set(service, repo, setting):
     repo.commit(FILES)
-    repo.git("config", "submodule.recurse", "true")
+    repo.git("config", *setting.split("="))
     root = str(repo.root)
     service.remember("It rounds down.", repo_root=root, symbols=["vat"])
     callers = service.impact(["tax.py"], repo_root=root, symbol="vat")["symbol"]["callers"]
@@ -53,6 +54,22 @@ def test_a_damaged_cache_is_rebuilt_within_the_call(service, repo, home, damage)
     cache.write_bytes(damaged)
     assert service.code_impact(["tax.py"], repo_root=str(repo.root)) == before
     assert before["dependent_files"] == ["cart.py"]
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [("history", "impact tax.py"), ("knowledge", "recall refunds"), ("knowledge", "learn")],
+)
+def test_other_caches_are_rebuilt_within_the_call(cli, repo, home, name, command):
+    repo.commit(FILES | {"docs/a.md": "# Refunds\n\nRefunds take five days.\n"})
+    before = cli(*command.split(), cwd=repo.root)
+    (cache,) = home.rglob(f"{name}-*.db")
+    data = cache.read_bytes()
+    # The first pages stay, so that it opens.
+    cache.write_bytes(data[: 4 * 4096].ljust(len(data), b"U"))
+    after = cli(*command.split())
+    assert (after.exit_code, after.output) == (0, before.output)
+    assert b"U" * 4096 not in cache.read_bytes()
 
 
 def test_answers_follow_uncommitted_manifests(repo, tmp_path):
