@@ -289,6 +289,11 @@ def test_other_aliases(project, manifest, text, specifier):
     assert project(files).dependencies() == {"main.ts": "src/lib/a.ts"}
 
 
+def test_members_of_an_assigned_class_keep_the_names_that_anchors_have(project):
+    graph = project({"a.js": "module.exports = class Row { go() {} };"}).graph
+    assert [node.qualname for node in graph.nodes_in("a.js")] == ["Row", "go"]
+
+
 def test_a_file_for_each_platform(project):
     files = {"main.js": imports("./map"), **empty("map.ios.tsx map.android.tsx map.test.tsx")}
     assert project(files).dependencies() == {"main.js": "map.android.tsx map.ios.tsx"}

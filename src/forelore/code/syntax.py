@@ -3,6 +3,7 @@
 A query file uses these captures:
 
     @def.KIND with @name     a definition; optionally @owner, and its @type or initial @value
+    @transparent             a definition whose name is no part of the names inside it
     @scope with @name        a block that adds members to a type, such as Rust's `impl`
     @closure                 an unnamed function, whose variables are local
     @local                   a parameter or local name; optionally its @type or @value. It holds
@@ -81,6 +82,7 @@ class Definition:
     type: str = ""
     extent: list[Node] = field(default_factory=list)
     """The node with its decorators and attributes."""
+    is_transparent: bool = False
     parent: "Definition | None" = None
     qualname: str = ""
     locals: dict[str, list[Local]] = field(default_factory=dict)
@@ -219,7 +221,8 @@ class Syntax:
         owner = owner.removesuffix(".prototype")
         is_deferred = kind == "variable" and node.type in _MOSTLY_LOCAL
         extent = [node] if kind in _UNNAMED or is_deferred else _extent(node)
-        return Definition(kind, name, node, name_nodes, owner, self.type_in(captures), extent)
+        held, is_transparent = self.type_in(captures), "transparent" in captures
+        return Definition(kind, name, node, name_nodes, owner, held, extent, is_transparent)
 
     def _nest(self, found: list[Definition]) -> None:
         found.sort(key=lambda each: (each.extent[0].start_byte, -each.extent[-1].end_byte))
@@ -256,6 +259,7 @@ class Syntax:
         self._inside.append(stack[-1] if stack else None)
 
     def _name(self, definition: Definition, parent: Definition | None) -> None:
+        parent = parent.parent if parent and parent.is_transparent else parent
         parts = (parent.qualname if parent else "", definition.owner, definition.name)
         definition.qualname = ".".join(filter(None, parts))
         if definition.owner or (parent and (parent.kind in TYPES or parent.kind == "scope")):

@@ -120,7 +120,7 @@ class Versions:
         """Keep what a note was written on, which may never be committed, to compare with later."""
         # Source only: any other file may be one that holds secrets, as may a notebook's outputs.
         is_code = graph_language(version.path) and not files.is_notebook(version.path)
-        if is_code and files.is_source(version.data):
+        if is_code and files.is_source(version.data, version.path):
             self.cache.put(f"{Entries.LASTING}{version.blob}", zlib.compress(version.data))
 
     def original(self, path: str, baseline: dict[str, Any]) -> Version | None:

@@ -26,14 +26,15 @@
       (function_expression name: (_) @name)
       (call_expression arguments: (arguments . (function_expression name: (_) @name)))
     ]))) @def.function
+; Stored anchors name what is inside these without them.
 (assignment_expression
   left: (member_expression) @_place
   right: (call_expression arguments: (arguments . (function_expression name: (_) @name)))
-  (#eq? @_place "module.exports")) @def.function
+  (#eq? @_place "module.exports")) @def.function @transparent
 (assignment_expression
   left: (member_expression) @_place
   right: (class name: (_) @name)
-  (#eq? @_place "module.exports")) @def.class
+  (#eq? @_place "module.exports")) @def.class @transparent
 
 (variable_declarator
   name: (identifier) @name
