@@ -2,7 +2,7 @@ import {
   Activity as Pulse,
   Compass,
   FolderInput,
-  Inbox,
+  Inbox as Tray,
   Keyboard,
   LayoutDashboard,
   Library,
@@ -17,23 +17,23 @@ import {
 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
-import { online, watchStore } from "./data";
+import { online, watch } from "./data/watch";
 import { short } from "./format";
 import icon from "./icon.svg";
 import { useKeys } from "./keys";
 import { MemoryDrawer } from "./memory/Drawer";
 import { Place, useLoadedPlace, usePlace } from "./place";
 import { go, route, to } from "./route";
-import { Activity } from "./screens/Activity";
-import { Ask } from "./screens/Ask";
-import { Graph } from "./screens/Graph";
-import { Impact } from "./screens/Impact";
-import { Import } from "./screens/Import";
-import { Memories } from "./screens/Memories";
-import { Overview } from "./screens/Overview";
-import { Review } from "./screens/Review";
-import { Settings } from "./screens/Settings";
-import { access, canWrite, signOut } from "./session";
+import { Activity } from "./activity/Activity";
+import { Ask } from "./ask/Ask";
+import { Graph } from "./graph/Graph";
+import { Impact } from "./impact/Impact";
+import { Import } from "./import/Import";
+import { Memories } from "./memory/Memories";
+import { Overview } from "./work/Overview";
+import { Inbox } from "./inbox/Inbox";
+import { Settings } from "./settings/Settings";
+import { access, canWrite, signOut } from "./access";
 import { theme, toggleTheme } from "./theme";
 import { Button, Select } from "./ui/controls";
 import { Dialog, DialogHost, show, Toasts } from "./ui/dialogs";
@@ -43,7 +43,7 @@ const SCREENS = [
   { path: "", name: "Overview", key: "o", icon: LayoutDashboard, view: Overview },
   { path: "ask", name: "Ask", key: "a", icon: MessageCircleQuestion, view: Ask },
   { path: "memories", name: "Memories", key: "m", icon: Library, view: Memories },
-  { path: "review", name: "Review", key: "r", icon: Inbox, view: Review },
+  { path: "review", name: "Inbox", key: "r", icon: Tray, view: Inbox },
   { path: "impact", name: "Impact", key: "i", icon: Radar, view: Impact },
   { path: "graph", name: "Graph", key: "g", icon: Waypoints, view: Graph },
   { path: "activity", name: "Activity", key: "t", icon: Pulse, view: Activity },
@@ -59,7 +59,7 @@ export function Shell() {
   const main = useRef<HTMLElement>(null);
   const shown = useRef(screen);
   const current = offered().find(({ path }) => path === screen);
-  useEffect(watchStore, []);
+  useEffect(watch, []);
   useEffect(() => {
     document.title = `${current?.name ?? "Not found"} · Forelore`;
     if (shown.current === screen) return;

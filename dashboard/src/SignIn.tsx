@@ -1,6 +1,6 @@
 import icon from "./icon.svg";
-import { signIn, signInProblem } from "./session";
-import type { ApiError } from "./api";
+import { signIn, signInProblem } from "./access";
+import type { ApiError } from "./data/api";
 import { Check, Field, Form } from "./ui/forms";
 import { Notice } from "./ui/states";
 

@@ -1,7 +1,8 @@
 import { render } from "preact";
-import { access, resume } from "./session";
+import { access, resume } from "./access";
 import { Shell } from "./Shell";
 import { SignIn } from "./SignIn";
+import "./ui/clicks";
 import "./styles/base.css";
 import "./styles/shell.css";
 import "./styles/controls.css";

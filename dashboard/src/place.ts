@@ -1,8 +1,8 @@
 /** What many screens need: the workspaces, the repositories, and what awaits review. */
 import { createContext } from "preact";
 import { useContext } from "preact/hooks";
-import { ApiError, call, type Repo } from "./api";
-import { useLoad, useQuery } from "./data";
+import { ApiError, call, type Repo } from "./data/api";
+import { useLoad, useQuery } from "./data/queries";
 import { useParams } from "./route";
 
 export const REVIEW_PAGE = 100;
@@ -15,8 +15,10 @@ export function useLoadedPlace() {
   const checkouts = repos.filter((repo) => repo.roots.length);
   const inbox = useQuery("review_inbox", { workspace, limit: REVIEW_PAGE });
   const proposals = useQuery("list_proposals", { workspace });
-  const stale = useLoad(repoList.data ? [workspace, checkouts] : null, (signal) =>
-    staleNotes(checkouts, workspace, signal),
+  const stale = useLoad(
+    repoList.data ? ["stale notes", workspace, checkouts] : null,
+    (signal) => staleNotes(checkouts, workspace, signal),
+    { follows: ["store", "checkout"] },
   );
   const waiting = {
     conflicts: inbox.data?.conflict_count ?? 0,

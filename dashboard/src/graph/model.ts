@@ -1,5 +1,5 @@
 /** The graph as plain arrays, which stay quick at hundreds of thousands of edges. */
-import type { Result } from "../api";
+import type { Result } from "../data/api";
 
 export type Node = Result<"memory_graph">["nodes"][number];
 export type Edge = [number, number, string];

@@ -11,19 +11,20 @@ import {
   Undo2,
   Unlink,
 } from "lucide-preact";
-import { call, type Memory, type Result } from "../api";
-import { useQuery } from "../data";
+import { call, type Memory, type Result } from "../data/api";
+import { useQuery } from "../data/queries";
 import { capital, date, endOf, KINDS, moment, percent, words } from "../format";
 import { usePlace } from "../place";
 import { change, here, to, useParams } from "../route";
-import { canWrite, isOwner } from "../session";
+import { canWrite, isOwner } from "../access";
 import { Badge, Button, CopyButton } from "../ui/controls";
 import { attempt, Dialog, show } from "../ui/dialogs";
 import { WordDiff } from "../ui/diffs";
 import { Facts, Meter, Path } from "../ui/layout";
 import { Loaded, Notice } from "../ui/states";
 import { Correct, Describe, Erase, Move, undo } from "./editing";
-import { Changes, Flags, hasEnded } from "./parts";
+import { Flags, hasEnded } from "./parts";
+import { Changes } from "../activity/Changes";
 
 type Inspection = Result<"inspect">;
 

@@ -1,7 +1,7 @@
 /** The dialogs that write, change and remove memories. */
 import { useState } from "preact/hooks";
-import { call, type Memory } from "../api";
-import { noteErasure, useQuery } from "../data";
+import { call, type Memory } from "../data/api";
+import { useQuery } from "../data/queries";
 import { count, KINDS, memories, type Kind } from "../format";
 import { usePlace } from "../place";
 import { change, route } from "../route";
@@ -248,7 +248,7 @@ export function Erase({ memory }: { memory: Memory }) {
   const preview = useQuery(
     "secure_erase",
     { memory_id: memory.id, dry_run: true },
-    { live: false },
+    { follows: [] },
   );
   async function erase() {
     const { status, not_reached } = await call("secure_erase", {
@@ -256,7 +256,6 @@ export function Erase({ memory }: { memory: Memory }) {
       confirmed: true,
     });
     change({ m: null }, true);
-    noteErasure();
     if (status === "erased") toast("Erased for good");
     else toast(`Erased, but copies may remain: ${not_reached.join(" ")}`, { failed: true });
   }
@@ -302,7 +301,7 @@ export function Erase({ memory }: { memory: Memory }) {
 export function Quote({ id }: { id: string }) {
   return (
     <li>
-      {useQuery("get_memory", { memory_id: id }, { live: false }).data?.content.slice(0, 300) ??
+      {useQuery("get_memory", { memory_id: id }, { follows: [] }).data?.content.slice(0, 300) ??
         "…"}
     </li>
   );

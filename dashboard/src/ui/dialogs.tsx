@@ -1,9 +1,9 @@
 import { CircleAlert, CircleCheck, X } from "lucide-preact";
 import type { ComponentChildren, VNode } from "preact";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
-import { refresh } from "../data";
+import { caughtUp } from "../data/writes";
 import { route } from "../route";
-import { access } from "../session";
+import { access } from "../access";
 import { store } from "../store";
 import { Button } from "./controls";
 import { Form, type FormProps } from "./forms";
@@ -94,7 +94,7 @@ export function toast(text: string, more: Omit<Toast, "text"> = {}) {
     setTimeout(() => latest.get() === made && latest.set(null), made.undo ? 12_000 : 5000);
 }
 
-/** Makes a change, says how it went, and has every list load again. */
+/** Makes a change, says how it went, and resolves when the screen shows it. */
 export async function attempt(work: () => Promise<unknown>, done?: string, undo?: Toast["undo"]) {
   try {
     await work();
@@ -102,7 +102,7 @@ export async function attempt(work: () => Promise<unknown>, done?: string, undo?
   } catch (error) {
     toast((error as Error).message, { failed: true });
   }
-  refresh();
+  await caughtUp();
 }
 
 /** An open dialog makes the rest of the page inert, so the topmost one shows the toast. */

@@ -1,6 +1,5 @@
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
-import { refresh } from "../data";
 import { Button } from "./controls";
 import { Notice } from "./states";
 
@@ -22,7 +21,6 @@ export function Form({ submit, danger, onSubmit, extra, children }: FormProps) {
     setProblem("");
     try {
       await onSubmit(Object.fromEntries(new FormData(form)) as Record<string, string>);
-      refresh();
     } catch (error) {
       setProblem((error as Error).message);
     }

@@ -1,4 +1,4 @@
-import type { Result } from "../api";
+import type { Result } from "../data/api";
 import { count, number, percent, short } from "../format";
 
 const DAYS = 30;

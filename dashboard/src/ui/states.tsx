@@ -7,7 +7,7 @@ import {
   type LucideIcon,
 } from "lucide-preact";
 import type { ComponentChildren } from "preact";
-import type { Query } from "../data";
+import type { Query } from "../data/queries";
 import { Button } from "./controls";
 
 const ICONS = { info: Info, good: CircleCheck, warn: TriangleAlert, bad: CircleAlert };

@@ -40,6 +40,8 @@ class Revision(TypedDict):
     revision: str
     erasures: int
     """How many there have been, so that a page can drop text that it still shows."""
+    captured: str
+    """The same for what hooks keep on this machine. Empty for those who may not see it."""
 
 
 class KnowledgeNode(TypedDict):
@@ -99,7 +101,7 @@ def store_revision(ctx: Context) -> Revision:
         counter = meta.counter(ctx.db) if ctx.caller.workspaces is None else 0
         state = repr((meta.identity(ctx.db), counter, heads))
         erasures = erasure.count(ctx.db)
-    return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16], "erasures": erasures}
+    return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16], "erasures": erasures, "captured": ""}
 
 
 @operation("read", words="knowledge graph entities nodes edges network map")

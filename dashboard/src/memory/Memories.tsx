@@ -10,15 +10,16 @@ import {
   X,
 } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { call, type Args, type Memory } from "../api";
-import { erasures, useLoad } from "../data";
+import { call, type Args, type Memory } from "../data/api";
+import { onChange } from "../data/changes";
+import { useLoad } from "../data/queries";
 import { date, endOf, KINDS, memories, type Kind } from "../format";
 import { useKeys } from "../keys";
-import { Link, Merge, Move, NewMemory } from "../memory/editing";
-import { MemoryLink } from "../memory/parts";
+import { Link, Merge, Move, NewMemory } from "./editing";
+import { MemoryLink } from "./parts";
 import { usePlace } from "../place";
 import { change, to, useParams } from "../route";
-import { canWrite } from "../session";
+import { canWrite } from "../access";
 import { Button, Filter, Search } from "../ui/controls";
 import { attempt, show } from "../ui/dialogs";
 import { Page } from "../ui/layout";
@@ -47,7 +48,7 @@ function usePages(args: Args<"list_memories">) {
   const key = JSON.stringify(args);
   const held = useRef({ key, items: [] as Memory[], cursor: "", adding: false });
   const query = useLoad(
-    key,
+    ["memories", key],
     async (signal) => {
       const before =
         held.current.key === key
@@ -92,7 +93,7 @@ export function Memories() {
     ...times,
   });
   const [chosen, setChosen] = useState<Memory[]>([]);
-  useEffect(() => erasures.subscribe(() => setChosen([])), []);
+  useEffect(() => onChange((cause) => cause === "erasure" && setChosen([])), []);
   const editable = canWrite() && !then;
   const isChosen = (memory: Memory) => chosen.some(({ id }) => id === memory.id);
   const toggle = (memory: Memory) =>

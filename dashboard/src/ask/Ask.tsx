@@ -1,7 +1,7 @@
 import { CircleCheck, CircleSlash, MessageCircleQuestion, Search } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
-import type { Result, Schemas } from "../api";
-import { useQuery } from "../data";
+import type { Result, Schemas } from "../data/api";
+import { useQuery } from "../data/queries";
 import { capital, number, percent } from "../format";
 import { MemoryLink, Outgrown } from "../memory/parts";
 import { usePlace } from "../place";
@@ -36,8 +36,8 @@ export function Ask() {
     token_budget: Number(budget) || undefined,
     record_receipt: false,
   };
-  const answer = useQuery("grounded_recall", q ? asked : null, { live: false });
-  const recall = useQuery("recall", q ? { ...asked, diagnostics: true } : null, { live: false });
+  const answer = useQuery("grounded_recall", q ? asked : null, { follows: [] });
+  const recall = useQuery("recall", q ? { ...asked, diagnostics: true } : null, { follows: [] });
   function submit(event: Event) {
     event.preventDefault();
     if (text.trim() !== q) return change({ q: text.trim() });

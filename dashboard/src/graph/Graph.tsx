@@ -1,8 +1,8 @@
 import { Crosshair, List, RotateCw, Route, SearchX, Waypoints, X } from "lucide-preact";
 import { useMemo, useState } from "preact/hooks";
-import { useQuery } from "../data";
+import { useQuery } from "../data/queries";
 import { capital, count, memories, number, words } from "../format";
-import { Canvas } from "../graph/Canvas";
+import { Canvas } from "./Canvas";
 import {
   combine,
   NODE_KINDS,
@@ -12,7 +12,7 @@ import {
   shortestPath,
   type Model,
   type Node,
-} from "../graph/model";
+} from "./model";
 import { usePlace } from "../place";
 import { change, here, route, to, useParams } from "../route";
 import { Button, Filter, Search } from "../ui/controls";
@@ -35,14 +35,14 @@ export function Graph() {
   const { repo, size, view, hide = "" } = useParams();
   const limit = Number(size) || 300;
   // Not live: a graph that rearranged itself at each write could not be read.
-  const known = useQuery("memory_graph", { workspace, repo, limit }, { live: false });
+  const known = useQuery("memory_graph", { workspace, repo, limit }, { follows: [] });
   const checkout = checkouts.find(({ name }) => (repo ? name === repo : checkouts.length === 1));
   const code = useQuery(
     "export_code_graph",
     checkout
       ? { repo: checkout.name, workspace, html: false, level: size ? "symbols" : "files", limit }
       : null,
-    { live: false },
+    { follows: [] },
   );
   const ready = !repoList.loading && !code.loading;
   const whole = useMemo(

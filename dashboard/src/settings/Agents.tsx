@@ -1,6 +1,6 @@
-import { useQuery } from "../data";
+import { useQuery } from "../data/queries";
 import { here, useParams } from "../route";
-import { isOwner } from "../session";
+import { isOwner } from "../access";
 import { Snippet } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { Loaded } from "../ui/states";
@@ -9,7 +9,7 @@ export function Agents() {
   const { host } = useParams();
   // The entries name this installation's paths, which mean nothing on another machine.
   const isHome = isOwner() && ["127.0.0.1", "localhost", "[::1]"].includes(location.hostname);
-  const snippets = useQuery("connection_snippets", isHome ? {} : null, { live: false });
+  const snippets = useQuery("connection_snippets", isHome ? {} : null, { follows: [] });
   if (!isHome) {
     return (
       <Card

@@ -1,9 +1,9 @@
 import { FolderGit2, Layers, Merge as Join, Pencil, Plus, Trash2 } from "lucide-preact";
-import { call, type Args, type Repo, type Result } from "../api";
+import { call, type Args, type Repo, type Result } from "../data/api";
 import { count, memories, number } from "../format";
 import { usePlace } from "../place";
 import { change, route, to } from "../route";
-import { access, canWrite, isOwner, ownsStore } from "../session";
+import { access, canWrite, isOwner, ownsStore } from "../access";
 import { Button, Select } from "../ui/controls";
 import { attempt, FormDialog, show, toast } from "../ui/dialogs";
 import { Field } from "../ui/forms";

@@ -1,12 +1,13 @@
 /** Imports that are running or have ended, and the sources that they left. */
 import { FolderInput } from "lucide-preact";
 import { useEffect } from "preact/hooks";
-import { call, type Result } from "../api";
-import { refresh, useQuery } from "../data";
+import { call, type Result } from "../data/api";
+import { announce } from "../data/changes";
+import { useQuery } from "../data/queries";
 import { capital, count, number } from "../format";
 import { usePlace } from "../place";
 import { to } from "../route";
-import { isOwner } from "../session";
+import { isOwner } from "../access";
 import { Badge, Button, type Tone } from "../ui/controls";
 import { attempt } from "../ui/dialogs";
 import { Card, Meter, Path, Table, Time } from "../ui/layout";
@@ -81,7 +82,7 @@ export function Jobs() {
   }, [running]);
   // An import that stores nothing leaves the revision as it was, yet its source has a new state.
   const ended = jobs.find(({ state }) => state !== "running")?.job_id;
-  useEffect(() => void (ended && refresh()), [ended, running]);
+  useEffect(() => void (ended && announce("store")), [ended, running]);
   if (!jobs.length) return null;
   return (
     <Card title="Imports">

@@ -1,6 +1,6 @@
 import { Check, EyeOff, FileCode, FolderGit2, GitCommitHorizontal, SearchX } from "lucide-preact";
-import type { Result } from "../api";
-import { useQuery } from "../data";
+import type { Result } from "../data/api";
+import { useQuery } from "../data/queries";
 import { count, number, percent } from "../format";
 import { MemoryLink } from "../memory/parts";
 import { usePlace } from "../place";
@@ -8,7 +8,7 @@ import { go, to, useParams } from "../route";
 import { Badge, Search, Select, Snippet, Tabs, useTab } from "../ui/controls";
 import { Card, Meter, Page, Path } from "../ui/layout";
 import { Empty, Loaded, Notice } from "../ui/states";
-import { Backtest, FileLink, Hotspots, LEVELS } from "./ImpactHistory";
+import { Backtest, FileLink, Hotspots, LEVELS } from "./History";
 
 const TABS = { file: "By file", hotspots: "Hotspots", backtest: "Accuracy" };
 
@@ -55,8 +55,8 @@ export function Impact() {
 function ByFile({ repo }: { repo: string }) {
   const { workspace } = usePlace();
   const { q, file: picked } = useParams();
-  const files = useQuery("list_files", { repo, q, limit: 100 }, { live: false, keep: true });
-  const busiest = useQuery("hotspots", picked ? null : { repo, limit: 1 }, { live: false });
+  const files = useQuery("list_files", { repo, q, limit: 100 }, { follows: [], keep: true });
+  const busiest = useQuery("hotspots", picked ? null : { repo, limit: 1 }, { follows: [] });
   const file = picked ?? busiest.data?.files[0]?.path;
   const impact = useQuery(
     "impact",

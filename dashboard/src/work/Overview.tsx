@@ -9,14 +9,15 @@ import {
   Scale,
   ShieldQuestion,
 } from "lucide-preact";
-import type { Result } from "../api";
-import { useQuery } from "../data";
+import type { Result } from "../data/api";
+import { useQuery } from "../data/queries";
 import { capital, count, memories, number, percent, short, words } from "../format";
 import { NewMemory } from "../memory/editing";
-import { Changes, folded, Handoff } from "../memory/parts";
+import { Changes, folded } from "../activity/Changes";
+import { Handoff } from "./Handoff";
 import { usePlace } from "../place";
 import { to } from "../route";
-import { canWrite } from "../session";
+import { canWrite } from "../access";
 import { Button, Snippet } from "../ui/controls";
 import { show } from "../ui/dialogs";
 import { Card, Page, Stat, Table } from "../ui/layout";

@@ -1,5 +1,7 @@
-import type { components, operations } from "../generated/api";
-import { store } from "./store";
+import type { components, operations } from "../../generated/api";
+import { store } from "../store";
+import { effectOf } from "./changes";
+import { write } from "./writes";
 
 type Json<T> = T extends { content: { "application/json": infer Body } } ? Body : never;
 export type Name = keyof operations;
@@ -48,6 +50,13 @@ export async function post<T>(
   );
 }
 
+/** Asks without counting it as a change, as for a preview. */
+export const read = <N extends Name>(name: N, args: Args<N>, signal?: AbortSignal) =>
+  post<Result<N>>(`/v1/${name}`, args, token.get(), signal);
+
+/** After an operation that changes something, all that is shown loads again by itself. */
 export function call<N extends Name>(name: N, args: Args<N>, signal?: AbortSignal) {
-  return post<Result<N>>(`/v1/${name}`, args, token.get(), signal);
+  const effect = effectOf(name);
+  if (effect === "read" || (args as { dry_run?: boolean }).dry_run) return read(name, args, signal);
+  return write(JSON.stringify([name, args]), effect === "destructive", () => read(name, args));
 }

@@ -1,9 +1,9 @@
 import { DatabaseBackup, KeyRound, Plus } from "lucide-preact";
-import { call } from "../api";
-import { useQuery } from "../data";
+import { call } from "../data/api";
+import { useQuery } from "../data/queries";
 import { bytes, capital, count, moment, number } from "../format";
 import { usePlace } from "../place";
-import { ownsStore } from "../session";
+import { ownsStore } from "../access";
 import { Badge, Button, Select, Snippet, Tabs, useTab } from "../ui/controls";
 import { attempt, Dialog, FormDialog, show, toast } from "../ui/dialogs";
 import { Field } from "../ui/forms";

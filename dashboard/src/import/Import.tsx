@@ -1,17 +1,17 @@
 import { CornerLeftUp, FileText, Folder, FolderOpen } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { call, type Args } from "../api";
-import { useQuery } from "../data";
+import { call, type Args } from "../data/api";
+import { useQuery } from "../data/queries";
 import { count } from "../format";
 import { usePlace } from "../place";
 import { change, go, to, useParams } from "../route";
-import { isOwner } from "../session";
+import { isOwner } from "../access";
 import { Button, Select } from "../ui/controls";
 import { attempt, Dialog, show } from "../ui/dialogs";
 import { Field, Form } from "../ui/forms";
 import { Card, Page } from "../ui/layout";
 import { Loaded, Notice } from "../ui/states";
-import { ImportReport, Jobs, Sources } from "./ImportProgress";
+import { ImportReport, Jobs, Sources } from "./Progress";
 
 type Choice = Args<"preview_document_tree">;
 
@@ -108,7 +108,7 @@ function Choose({ chosen, onPreview }: { chosen: Choice; onPreview: () => void }
 
 function Browse({ onPick }: { onPick: (path: string) => void }) {
   const [path, setPath] = useState("");
-  const folder = useQuery("list_folder", { path }, { live: false });
+  const folder = useQuery("list_folder", { path }, { follows: [] });
   function pick(picked: string) {
     onPick(picked);
     show(null);
@@ -152,7 +152,7 @@ function Browse({ onPick }: { onPick: (path: string) => void }) {
 }
 
 function Preview({ chosen }: { chosen: Choice }) {
-  const preview = useQuery("preview_document_tree", chosen, { live: false });
+  const preview = useQuery("preview_document_tree", chosen, { follows: [] });
   async function start() {
     await call("start_import", { ...chosen, confirmed: isOwner() });
     go(to("import"));

@@ -1,6 +1,6 @@
 /** A repository's history as a whole: where it changes most, and how well it can be predicted. */
 import { History } from "lucide-preact";
-import { useQuery } from "../data";
+import { useQuery } from "../data/queries";
 import { count, number, percent } from "../format";
 import { to } from "../route";
 import { Badge } from "../ui/controls";
@@ -20,7 +20,7 @@ export function FileLink({ repo, path }: { repo: string; path: string }) {
 
 export function Hotspots({ repo }: { repo: string }) {
   return (
-    <Loaded query={useQuery("hotspots", { repo, limit: 15 }, { live: false })} lines={9}>
+    <Loaded query={useQuery("hotspots", { repo, limit: 15 }, { follows: [] })} lines={9}>
       {({ files, couplings, commits, warnings }) => (
         <>
           {warnings.map((warning) => (
@@ -70,7 +70,7 @@ export function Hotspots({ repo }: { repo: string }) {
 
 export function Backtest({ repo }: { repo: string }) {
   return (
-    <Loaded query={useQuery("backtest", { repo }, { live: false })} lines={9}>
+    <Loaded query={useQuery("backtest", { repo }, { follows: [] })} lines={9}>
       {({
         queries,
         commits,

@@ -2,8 +2,8 @@ import type { ComponentChildren } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { count } from "../format";
 import { useKeys } from "../keys";
-import { Button } from "./controls";
-import { attempt } from "./dialogs";
+import { Button } from "../ui/controls";
+import { attempt } from "../ui/dialogs";
 
 export interface Choice<T> {
   label: string;

@@ -1,7 +1,7 @@
 import { PlugZap, Sparkles } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { call, type Result } from "../api";
-import { useQuery } from "../data";
+import { call, type Result } from "../data/api";
+import { useQuery } from "../data/queries";
 import { capital, number, words } from "../format";
 import { to } from "../route";
 import { Badge, Button } from "../ui/controls";

@@ -1,67 +1,31 @@
-import { Download, Handshake, ScrollText, ShieldCheck } from "lucide-preact";
+import { Download, ScrollText, ShieldCheck } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { call, type Result } from "../api";
-import { useQuery } from "../data";
+import { call, type Result } from "../data/api";
+import { useQuery } from "../data/queries";
 import { capital, count, date, words } from "../format";
-import { Changes, Handoff } from "../memory/parts";
+import { Changes } from "./Changes";
 import { usePlace } from "../place";
 import { useParams } from "../route";
-import { ownsStore } from "../session";
+import { ownsStore } from "../access";
 import { Button, Search, Select, Snippet, Tabs, useTab } from "../ui/controls";
 import { attempt } from "../ui/dialogs";
 import { Field, Form } from "../ui/forms";
 import { Card, Page, Table, Time } from "../ui/layout";
 import { Empty, Loaded, Notice } from "../ui/states";
-import { LlmActivity } from "./Llm";
+import { LlmActivity } from "../settings/Llm";
 
-const TABS = { sessions: "Sessions", audit: "Audit trail", llm: "LLM", receipts: "Receipts" };
+const TABS = { audit: "Audit trail", llm: "LLM", receipts: "Receipts" };
 
 export function Activity() {
   const { llm: _, ...shared } = TABS;
   const tabs = (ownsStore() ? TABS : shared) as typeof TABS;
   const tab = useTab(tabs);
-  const View = { sessions: Sessions, audit: Audit, llm: LlmActivity, receipts: Receipts }[tab];
+  const View = { audit: Audit, llm: LlmActivity, receipts: Receipts }[tab];
   return (
     <Page title="Activity" about="Who did what, and what they left for the next one.">
       <Tabs tabs={tabs} current={tab} />
       <View />
     </Page>
-  );
-}
-
-function Sessions() {
-  const [limit, setLimit] = useState(50);
-  return (
-    <Loaded
-      query={useQuery("list_sessions", { workspace: usePlace().workspace, limit }, { keep: true })}
-      lines={8}
-    >
-      {({ sessions }) =>
-        sessions.length ? (
-          <>
-            <ol class="timeline sessions">
-              {sessions.map((session) => (
-                <li key={session.session_id} class={session.status === "active" ? "current" : ""}>
-                  <small class="day">{date(session.ended_at ?? session.started_at)}</small>
-                  <div class="card">
-                    <Handoff session={session} />
-                  </div>
-                </li>
-              ))}
-            </ol>
-            {sessions.length === limit && limit < 500 && (
-              <div class="row">
-                <Button onClick={() => setLimit(limit + 150)}>Show older</Button>
-              </div>
-            )}
-          </>
-        ) : (
-          <Empty icon={Handshake} title="No sessions yet">
-            A connected agent starts one by itself, and ends it with a handoff.
-          </Empty>
-        )
-      }
-    </Loaded>
   );
 }
 

@@ -1,5 +1,5 @@
 /** Who is signed in. The token lives with the tab, unless the person asks to stay signed in. */
-import { post, token, type Result } from "./api";
+import { post, token, type Result } from "./data/api";
 import { store } from "./store";
 
 const KEY = "forelore-token";
@@ -12,7 +12,11 @@ const tabs = new BroadcastChannel("forelore");
 export const access = store<Result<"whoami"> | null | undefined>(undefined);
 export const signInProblem = store("");
 /** Read before any screen loads, so that no write can fall between a screen and the first poll. */
-export const revisionAtSignIn = store<Result<"store_revision">>({ revision: "", erasures: 0 });
+export const revisionAtSignIn = store<Result<"store_revision">>({
+  revision: "",
+  erasures: 0,
+  captured: "",
+});
 
 export const canWrite = () => access.get()?.role !== "reader";
 export const isOwner = () => access.get()?.role === "owner";

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
-import { call } from "../api";
-import { useQuery } from "../data";
+import { call } from "../data/api";
+import { useQuery } from "../data/queries";
 import { Select } from "../ui/controls";
 import { toast } from "../ui/dialogs";
 import { Check, Field, Form } from "../ui/forms";

@@ -1,17 +1,17 @@
 import { CircleCheck, RotateCw, Sparkles } from "lucide-preact";
 import { useRef } from "preact/hooks";
-import { call, type Memory, type Result } from "../api";
+import { call, type Memory, type Result } from "../data/api";
 import { capital, memories } from "../format";
 import { Correct, Quote } from "../memory/editing";
 import { Byline, Flags, isStale } from "../memory/parts";
 import { usePlace } from "../place";
 import { here } from "../route";
-import { canWrite, isOwner } from "../session";
+import { canWrite, isOwner } from "../access";
 import { Badge, Button, Tabs, useTab } from "../ui/controls";
 import { attempt, show, toast } from "../ui/dialogs";
 import { CodeDiff, WordDiff } from "../ui/diffs";
 import { Page } from "../ui/layout";
-import { Queue, type Choice } from "../ui/Queue";
+import { Queue, type Choice } from "./Queue";
 import { Empty, Loaded, Notice } from "../ui/states";
 
 const TABS = {
@@ -23,7 +23,7 @@ const TABS = {
 const VIEWS = { conflicts: Conflicts, stale: Stale, approval: Approval, proposals: Proposals };
 type Tab = keyof typeof TABS;
 
-export function Review() {
+export function Inbox() {
   const { workspace, waiting, stale } = usePlace();
   // It opens on the first kind that has work, and stays there when that work is done.
   const first = useRef<Tab | undefined>(undefined);

@@ -1,0 +1,21 @@
+import { GitBranch, Lock, MonitorSmartphone, Users } from "lucide-preact";
+
+const AUDIENCES = {
+  me: { icon: Lock, name: "Only me", why: "It stays on this machine" },
+  devices: { icon: MonitorSmartphone, name: "My devices", why: "It syncs to your other devices" },
+  repository: { icon: GitBranch, name: "Repository", why: "Whoever has a clone can read it" },
+  team: { icon: Users, name: "Team", why: "Whoever has a token for its workspace can read it" },
+};
+export type Who = keyof typeof AUDIENCES;
+
+/** Who can see a thing. */
+export function Audience({ who }: { who: Who }) {
+  const { icon: Icon, name, why } = AUDIENCES[who];
+  return (
+    <span class="badge plain" title={why}>
+      <Icon size={12} />
+      <span class="unseen">Seen by: </span>
+      {name}
+    </span>
+  );
+}
