@@ -239,6 +239,7 @@ NO_CHANGE = {
     *("llm_status", "test_llm", "llm_activity", "list_backups", "sync_status", "list_folder"),
     *("connection_snippets", "get_settings", "save_settings", "list_tokens", "export_workspace"),
     *("drop_rule", "pause_capture", "resume_capture", "erase_captured"),  # Of the private file.
+    *("edit_rule", "order_rules", "mute_advice", "host_status"),
     "share",  # It writes a file, of which git is the record.
 }
 """Those that need more than a reader's role for another reason."""

@@ -14,9 +14,9 @@ import pytest
 
 from forelore import MemoryService, UnavailableError, adapters, atomic, git, platforms
 from forelore.access.standpoint import Standpoint
+from forelore.admin.wiring import hook_entries
 from forelore.context import Context
 from forelore.git.checkout import open_checkout
-from forelore.hosts.setup import hook_entries
 from forelore.settings import Settings
 from forelore.text import new_id
 from tests.support import count_tokens

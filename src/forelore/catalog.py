@@ -18,18 +18,19 @@ from forelore.admin import (
     learning,
     overview,
     pickers,
+    projects,
     repositories,
     savings,
     settings,
     workspaces,
 )
-from forelore.admin.help import Reviews
 from forelore.admin.overview import stats
+from forelore.admin.wiring.status import host_status
 from forelore.advice import briefs
 from forelore.advice.check import check
 from forelore.advice.decisions import decide
 from forelore.backend import Request
-from forelore.capture import controls, exchanges, rules
+from forelore.capture import controls, exchanges, muting, rules
 from forelore.context import Context
 from forelore.documents import batches, folders, jobs, postgres, sources, texts
 from forelore.documents.run import Progress, watch_of
@@ -45,7 +46,7 @@ from forelore.memory.shared.rivals import FollowNotes, ReadFollowers
 from forelore.memory.stale import Reanchor, confirm, stale
 from forelore.operation import Operation, by_name, declaration
 from forelore.recall import answers, delivery, history, retrieval
-from forelore.sessions import events, handoffs, listing, threads
+from forelore.sessions import browsing, events, handoffs, listing, record, reviews, threads
 from forelore.sync import devices, exports
 
 Given = ParamSpec("Given")
@@ -126,9 +127,17 @@ class MemoryOperations(Holder):
 
 
 class CaptureOperations(Holder):
-    """What hooks have kept on this machine. None of it is served over HTTP."""
+    """What hooks have kept on this machine. Over HTTP, only its user's dashboard gets any of it."""
 
+    list_projects = _method(projects.list_projects)
+    get_project = _method(projects.get_project)
+    browse_sessions = _method(browsing.browse_sessions)
+    get_session = _method(record.get_session)
+    mute_advice = _method(muting.mute_advice)
+    host_status = _method(host_status)
     list_rules = _method(rules.list_rules)
+    edit_rule = _method(rules.edit_rule)
+    order_rules = _method(rules.order_rules)
     drop_rule = _method(rules.drop_rule)
     get_exchange = _method(exchanges.get_exchange)
     promote_captured = _method(exchanges.promote_captured)
@@ -302,7 +311,8 @@ OPERATIONS: dict[str, Operation] = {found.name: found for area in AREAS.values()
 REQUESTS: dict[str, type[Request[Any]]] = {
     kind.__name__: kind
     for kind in (
-        *(delivery.Lookup, history.Beliefs, receipts.Delivery, receipts.Deliveries, Reviews),
+        *(delivery.Lookup, history.Beliefs, receipts.Delivery, receipts.Deliveries),
+        *(reviews.Reviews, reviews.Fates, record.ReadRecords),
         *(intake.Write, revisions.Correction, notes.ReadNotes, Reanchor),
         *(FollowNotes, ReadFollowers),
         *(bindings.Identify, bindings.Register, repositories.Split, roster.RepoNames),

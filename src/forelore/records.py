@@ -50,6 +50,8 @@ class Caller(NamedTuple):
     """A hook, which speaks without being asked, and so is shown no secrets."""
     utc_offset: int | None = None
     """In seconds, for a caller whose clock differs from this machine's."""
+    is_local: bool = False
+    """A caller over HTTP that is this machine's user, in their own browser."""
 
     def may(self, effect: Effect) -> bool:
         return effect in ALLOWED[self.role]

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from forelore.hosts import runs
+from forelore.sessions import runs
 from forelore.sessions.journal import Journal, Told
 from forelore.sessions.outcomes import note_reversals
 from tests.hosts.sessions import Session

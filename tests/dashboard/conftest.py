@@ -12,7 +12,7 @@ from forelore import MemoryService
 from forelore.cli.demo.store import fill
 from forelore.context import Context
 from forelore.settings import Settings
-from tests.web.running import TOKEN, running
+from tests.web.running import LOCAL, running
 
 AXE = Path(__file__).parents[2] / "dashboard/node_modules/axe-core/axe.min.js"
 # Axe's results go unread but for these, and copying them all out of the page is slow.
@@ -137,7 +137,7 @@ def visit(window, server):
     screens = []
     with ExitStack() as stack:
 
-        def start(store, token=TOKEN):
+        def start(store, token=LOCAL):
             vars(ctx).update(vars(store._ctx))
             page = stack.enter_context(window.new_page())
             if token:

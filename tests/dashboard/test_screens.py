@@ -7,11 +7,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from playwright.sync_api import expect
 
-from forelore.hosts import runs
+from forelore.sessions import runs
 from forelore.sessions.journal import Journal, Told
 from forelore.web.dashboard_codes import Codes
 from tests.support import write_drafts
-from tests.web.running import TOKEN
+from tests.web.running import CONFIG
 
 
 def texts(store, **filters):
@@ -342,7 +342,7 @@ def test_no_screen_has_a_serious_accessibility_fault(shop, visit, scheme, width)
 
 def test_the_commands_link_signs_in_once_and_leaves_the_history(service, visit):
     screen = visit(service, token=None)
-    code = Codes(TOKEN, ":memory:").issue("sign-in", screen.url.removeprefix("http://"))
+    code = Codes(CONFIG, ":memory:").issue("sign-in", screen.url.removeprefix("http://"))
     screen.goto(f"{screen.url}/#code={code}")
     screen.sees("Welcome to Forelore")
     assert screen.page.url == f"{screen.url}/#/"

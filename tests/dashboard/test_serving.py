@@ -14,7 +14,7 @@ import pytest
 from forelore.cli import shortcuts
 from forelore.web import dashboard_codes
 from forelore.web.dashboard_codes import Codes
-from tests.web.running import TOKEN, Server, running
+from tests.web.running import CONFIG, LOCAL, TOKEN, Server, running
 
 NOBODY = {"Authorization": ""}
 
@@ -33,7 +33,7 @@ def test_only_the_shell_is_public_and_it_needs_no_network(service):
 
 
 def test_a_code_holds_once_for_one_purpose_store_and_address(service, monkeypatch):
-    codes = Codes(TOKEN, service._ctx.settings.db)
+    codes = Codes(CONFIG, service._ctx.settings.db)
     with running(service) as server:
         host = server.url.removeprefix("http://")
 
@@ -42,13 +42,18 @@ def test_a_code_holds_once_for_one_purpose_store_and_address(service, monkeypatc
 
         good = codes.issue("sign-in", host)
         assert exchange(good, Origin="http://example.invalid").status_code == 403
-        assert exchange(good).json() == {"token": TOKEN}
+        assert exchange(good).json() == {"token": LOCAL}
         for bad in (
             *(good, "", "é.é", TOKEN),
             codes.issue("hello", host),
             codes.issue("sign-in", "127.0.0.1:1"),
-            Codes(TOKEN, "another.db").issue("sign-in", host),
-            Codes("another token", service._ctx.settings.db).issue("sign-in", host),
+            Codes(CONFIG, "another.db").issue("sign-in", host),
+            Codes(CONFIG._replace(token="another"), service._ctx.settings.db).issue(
+                "sign-in", host
+            ),
+            Codes(CONFIG._replace(dashboard_key=""), service._ctx.settings.db).issue(
+                "sign-in", host
+            ),
         ):
             assert exchange(bad).status_code == 401
         late = codes.issue("sign-in", host)
@@ -57,9 +62,9 @@ def test_a_code_holds_once_for_one_purpose_store_and_address(service, monkeypatc
 
 
 def test_a_restart_does_not_revive_a_code():
-    code = Codes(TOKEN, "db").issue("sign-in", "host")
+    code = Codes(CONFIG, "db").issue("sign-in", "host")
     time.sleep(0.01)
-    assert not Codes(TOKEN, "db").redeem("sign-in", "host", code)
+    assert not Codes(CONFIG, "db").redeem("sign-in", "host", code)
 
 
 @contextmanager

@@ -12,8 +12,8 @@ import pytest
 from forelore import adapters
 from forelore.adapters.adapter import Launch
 from forelore.admin.connections import hook_command, server_launch
-from forelore.hosts.setup import jsonc
-from forelore.hosts.setup.connections import Connection
+from forelore.admin.wiring import jsonc
+from forelore.admin.wiring.connection import Connection
 from forelore.mcp import profiles
 from forelore.settings import Settings
 

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from forelore.hosts import runs
-from forelore.hosts.setup import doctor, jsonc
+from forelore.admin.wiring import jsonc
+from forelore.hosts.setup import doctor
 from forelore.hosts.setup.precedence import has_other_hooks, has_other_server
 from forelore.hosts.setup.trials import Trial
+from forelore.sessions import runs
 from tests.histories import grow
 from tests.hosts.sessions import NOTE, Session
 from tests.support import deliveries

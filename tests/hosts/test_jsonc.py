@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forelore.hosts.setup import jsonc
+from forelore.admin.wiring import jsonc
 
 KEYS = st.text('ab/"é*', max_size=3)
 VALUES = st.recursive(

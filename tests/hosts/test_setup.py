@@ -2,7 +2,7 @@ import json
 import os
 import stat
 
-from forelore.hosts.setup.first_run import store_label
+from forelore.store.engines import store_label
 
 
 def findings(cli):

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from forelore.hosts import runs
 from forelore.mcp import native
+from forelore.sessions import runs
 from tests.real_hosts import shop
 from tests.real_hosts.drivers import Claude, Gemini
 from tests.real_hosts.model import Call

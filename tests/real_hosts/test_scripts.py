@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from forelore.hosts import runs
 from forelore.mcp import native
+from forelore.sessions import runs
 from tests.real_hosts import shop
 from tests.real_hosts.drivers import HOSTS, Codex
 

@@ -8,11 +8,15 @@ from contextlib import contextmanager
 import httpx2
 import uvicorn
 
+from forelore.web.browser import token_of
 from forelore.web.config import Config
 from forelore.web.protocol import WholeReplies
 from forelore.web.server import create_app
 
 TOKEN = "a-token-for-the-tests"
+CONFIG = Config(TOKEN, dashboard_key="a-key-for-the-tests")
+LOCAL = token_of(CONFIG)
+"""That of a browser which `forelore dashboard` has signed in."""
 
 
 class Server(httpx2.Client):
@@ -30,14 +34,14 @@ class Server(httpx2.Client):
 
 
 @contextmanager
-def running(service, profile="native", **options):
-    app = create_app(service._ctx, Config(TOKEN, **options), profile)
+def running(service, profile="native", port=0, **options):
+    app = create_app(service._ctx, CONFIG._replace(**options), profile)
     server = uvicorn.Server(
         uvicorn.Config(
             app, http=WholeReplies, log_level="warning", ws="none", timeout_graceful_shutdown=1
         )
     )
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

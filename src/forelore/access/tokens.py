@@ -41,6 +41,8 @@ class Tokens(TypedDict):
 class Access(TypedDict):
     name: str
     role: Role
+    local: bool
+    """Whether it is at the machine, and so may see what hooks have captured there."""
     whole_store: bool
 
 
@@ -92,6 +94,7 @@ def whoami(ctx: Context) -> Access:
         "name": ctx.caller.name,
         "role": ctx.caller.role,
         "whole_store": ctx.caller.workspaces is None,
+        "local": ctx.caller.roots is None or ctx.caller.is_local,
     }
 
 

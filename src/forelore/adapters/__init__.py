@@ -29,3 +29,10 @@ def host_of(client: str) -> str | None:
     """The host that an MCP client's name, or an agent's, stands for."""
     name = "".join(filter(str.isalpha, client.lower()))
     return next((one.name for one in every() if one.client in name or one.name == name), None)
+
+
+def is_installed(name: str) -> bool:
+    import shutil
+
+    host = load(name)
+    return host.own_folder().is_dir() or shutil.which(host.program or name) is not None

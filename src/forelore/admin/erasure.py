@@ -11,6 +11,7 @@ from forelore.access.place import Place
 from forelore.access.repositories import name_of
 from forelore.access.scope import destination, ensure_workspace, fetch, find_workspace
 from forelore.backend import Request, send
+from forelore.capture import erasure as told
 from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import (
@@ -86,7 +87,7 @@ def secure_erase(
         result["not_reached"][:0] = [f"its shared note, {path}, and git's history"] * bool(path)
         return _also_here(ctx, result)
     if stand_in := ctx.has_store and send(ctx, StandIn(memory_id, repo or None)):
-        return _also_here(ctx, send(ctx, replace(request, record_id=stand_in)))
+        return _also_here(ctx, send(ctx, replace(request, record_id=stand_in)), memory_id)
     if (found := find(ctx, memory_id, repo)) is None:
         return _also_here(ctx, send(ctx, request))
     passage, name = found.passage, name_of(ctx, found.view.checkout, register=not dry_run)
@@ -99,12 +100,16 @@ def secure_erase(
     if passage.kind in ("commit", "changelog") and (said := headline(passage.text)).count(" ") > 1:
         twins = set(indexes.quoting(ctx, [said])) - {memory_id, *result["also_quoted_in"]}
         result["also_quoted_in"] += sorted(twins)
-    return _also_here(ctx, result)
+    return _also_here(ctx, result, memory_id, passage.commit)
 
 
-def _also_here(ctx: Context, result: Erased) -> Erased:
-    """The indexes beside the checkouts, where those are not beside the store."""
-    if ctx.remote and result["status"] != "preview" and (missed := indexes.scrub(ctx)):
+def _also_here(ctx: Context, result: Erased, *more: str) -> Erased:
+    """What is kept beside the checkouts, which may not be beside the store. `more` are other ids
+    that agents were told it by."""
+    if result["status"] == "preview":
+        return result
+    missed = indexes.scrub(ctx) if ctx.remote else []
+    if missed := missed + told.follow(ctx, [*result["erased"], *more]):
         return result | {"status": "incomplete", "not_reached": missed + result["not_reached"]}
     return result
 

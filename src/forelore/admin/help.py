@@ -3,32 +3,24 @@
 import functools
 import os
 import statistics
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import get_args
 
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.access.repositories import known_name
-from forelore.access.scope import read_view
 from forelore.admin.repositories import get_workspace_routing
-from forelore.backend import Request, send
+from forelore.backend import send
 from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.git.checkout import open_checkout
-from forelore.limits import Distinct, Id
 from forelore.records import AGENT, OWNER
 from forelore.sessions.journal import KEPT_DAYS, Source, active_since
 from forelore.sessions.outcomes import OF_NOTES, SIGNS, Outcome, outcomes
-from forelore.store import receipts
-
-_MOST_IDS = 5_000
-_REVIEWS = frozenset({"confirm", "correct", "retire", "remember", "update_memory", "merge"})
-_GRACE = 600
-"""Seconds after a session's last hook that still count as the session. Its tools run no hook."""
+from forelore.sessions.reviews import GRACE, MOST_IDS, Reviews
 
 
 class SourceHelp(TypedDict):
@@ -55,22 +47,6 @@ class Help(TypedDict):
     """How long a session's record is kept after its last event."""
 
 
-class Reviews(Request[dict[str, list[float]]]):
-    """When each of some memories was confirmed, corrected, said again or retired."""
-
-    effect = "read"
-    memory_ids: Annotated[list[Id], Distinct(_MOST_IDS)]
-
-    def answer(self, ctx: Context) -> dict[str, list[float]]:
-        found = defaultdict(list)
-        for target, action, at in receipts.actions_on(
-            ctx.db, read_view(ctx, Place()), self.memory_ids
-        ):
-            if action in _REVIEWS:
-                found[target].append(at)
-        return dict(found)
-
-
 def help_given(
     ctx: Context, place: Place, start: float | None, end: float | None, release: str
 ) -> Help | None:
@@ -87,7 +63,7 @@ def help_given(
             if (start or 0) <= one.at and (end is None or one.at <= end)
             if is_there(one.told.root if os.path.isdir(one.told.root) else home)  # noqa: PTH112
         ]
-        sessions += [(journal.active_at + _GRACE, told)] if told else []
+        sessions += [(journal.active_at + GRACE, told)] if told else []
     every = list(_with_reviews(ctx, sessions))
     sources = [found for source in get_args(Source) if (found := _summary(source, every))]
     sources.sort(key=lambda one: (one["followed"] is None, -one["told"]))
@@ -125,8 +101,8 @@ def _with_reviews(ctx: Context, sessions: list[tuple[float, list[Outcome]]]) -> 
     of_notes = (one.told for _, told in sessions for one in told if one.told.source in OF_NOTES)
     ids = sorted({told.subject for told in of_notes if told.subject.startswith("mem_")})
     reviews: dict[str, list[float]] = {}
-    for at in range(0, len(ids) if ctx.has_store else 0, _MOST_IDS):
-        reviews |= send(ctx, Reviews(ids[at : at + _MOST_IDS]))
+    for at in range(0, len(ids) if ctx.has_store else 0, MOST_IDS):
+        reviews |= send(ctx, Reviews(ids[at : at + MOST_IDS]))
     for ended, told in sessions:
         for one in told:
             is_reviewed = any(one.at < at <= ended for at in reviews.get(one.told.subject, ()))

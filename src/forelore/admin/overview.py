@@ -101,7 +101,9 @@ def store_revision(ctx: Context) -> Revision:
         counter = meta.counter(ctx.db) if ctx.caller.workspaces is None else 0
         state = repr((meta.identity(ctx.db), counter, heads))
         erasures = erasure.count(ctx.db)
-    return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16], "erasures": erasures, "captured": ""}
+    captured, gaps = projects.revision(ctx)
+    revision = hashlib.sha256(state.encode()).hexdigest()[:16]
+    return {"revision": revision, "erasures": erasures + gaps, "captured": captured}
 
 
 @operation("read", words="knowledge graph entities nodes edges network map")

@@ -12,13 +12,14 @@ from pathlib import Path
 from forelore.access.place import Place
 from forelore.access.receipts import Delivery
 from forelore.access.repositories import name_of
-from forelore.advice.offers import LEAST, Claim, Offer
+from forelore.advice.offers import LEAST, Claim, Offer, quoted_ids
 from forelore.backend import send
 from forelore.git.checkout import open_checkout
 from forelore.models.counters import byte_length
 from forelore.recall.budget import BOUND, saving_of
 from forelore.sessions.journal import Journal, Source, Told
 from forelore.sessions.occasion import Occasion
+from forelore.store.captured.advice import Item
 
 ROOM = {"prompt": 3_600}
 _USUAL_ROOM = 2_600
@@ -34,6 +35,7 @@ that have been told count too."""
 def advise(now: Occasion, offers: Sequence[Offer]) -> str:
     chosen = _claim(now.journal, choose(now, offers))
     now.journal.note_advice(now.event.moment, [told for one in chosen for told in _told(one)])
+    now.said += [item for one in chosen for item in one.parts or [_item(one)]]
     now.once_delivered += [one.once_delivered for one in chosen if one.once_delivered]
     quoting = defaultdict(list)
     for one in chosen:
@@ -56,6 +58,9 @@ def choose(now: Occasion, offers: Sequence[Offer]) -> list[Offer]:
         counts[group := (offer.source, offer.heading)] += 1
         is_told = bool(offer.claims) and offer.claims[0] in told
         if is_told or counts[group] > _MOST.get(offer.source, len(offers)):
+            continue
+        # A muted one has been counted, so that no weaker one takes its place.
+        if now.mutes.has(offer.source, offer.subjects[0], offer.place):
             continue
         size = byte_length(offer.text) + (offer.heading not in headings) * byte_length(
             offer.heading
@@ -86,6 +91,22 @@ def _told(offer: Offer) -> Iterator[Told]:
     for subject in offer.subjects:
         root, chance = str(offer.root or ""), round(offer.chance, 3)
         yield Told(offer.source, root, subject, offer.files, chance, size)
+
+
+def _item(offer: Offer) -> Item:
+    notes = (one for note in offer.notes for one in quoted_ids(note))
+    return Item(
+        offer.source,
+        offer.subjects[0],
+        offer.place,
+        offer.text,
+        offer.why,
+        offer.heading,
+        str(offer.root or ""),
+        round(offer.chance, 3),
+        offer.commits,
+        [*(one for one in offer.subjects if one not in offer.files), *offer.quotes, *notes],
+    )
 
 
 def _lines(now: Occasion, offers: list[Offer]) -> Iterator[str]:

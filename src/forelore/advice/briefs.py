@@ -1,6 +1,5 @@
 """Briefs for an agent that has no question yet. Without a task, no model is needed."""
 
-import re
 from typing import Annotated, NotRequired
 
 from typing_extensions import TypedDict
@@ -32,8 +31,6 @@ _TASK = (
     "Brief a coding agent from the numbered sources alone: what it must know before it starts,"
     " the most important first. If there is a question, that is its task."
 )
-# Stored text cannot begin a line in either way; see `budget.quote`.
-_NEXT_PART = re.compile(r"\n(?=\[\d+\] |Note: )")
 
 
 class Proactive(TypedDict):
@@ -185,7 +182,7 @@ def _synthesized(ctx: Context, served: Served) -> tuple[packer.Packed | None, st
     prose, note, cited = synthesis(ctx, "brief", _TASK, query.text, memories, packed)
     if not prose:
         return None, note
-    lead, *parts = _NEXT_PART.split(f"\n{packed.context}")
+    lead, *parts = packer.blocks_of(packed)
     by_id, count = {memory["id"]: memory for memory in memories}, len(packed.sources)
     # It is not for the LLM to leave out a pin, or to reword a value that has to be exact.
     kept = [
@@ -194,7 +191,7 @@ def _synthesized(ctx: Context, served: Served) -> tuple[packer.Packed | None, st
         for memory in [by_id[source["id"]]]
         if memory["exact_value"] or (memory["pinned"] and source["n"] not in cited)
     ]
-    text = "\n".join(filter(None, (lead[1:], prose, *kept, *parts[count:])))
+    text = "\n".join(filter(None, (lead, prose, *kept, *parts[count:])))
     measure, plain = meter(ctx, stored=query.estimate_tokens), packed.usage
     if (size := measure.size(text)) > query.budget:
         return None, OVER_BUDGET

@@ -44,18 +44,45 @@ def on_task(now: Occasion, checkout: Checkout, task: str, found: list[str]) -> I
     for message in [said[one] for one in reverts if one in said][:1]:
         text = line_of(message, "", reason_of(message, likeness.rarity, _LONGEST // 2))
         claims = [("explanation", message.id), ("commit", message.id)]
-        yield Offer("commit", [message.id], text, WRITTEN, claims, REVERTED, root)
+        yield Offer(
+            "commit",
+            [message.id],
+            text,
+            WRITTEN,
+            claims,
+            REVERTED,
+            root,
+            why="It reverted work like the prompt's, which was not done again.",
+        )
     explained = ((said[one], explanation(said[one], likeness)) for one in found if one in said)
     files = {one.commit: one.files for one in similar if one.commit in said}
     for message, body in islice((pair for pair in explained if pair[1]), 1):
         text, claims = line_of(message, "", body), [("explanation", message.id)]
-        offer = Offer("commit", [message.id], text, MATCHED, claims, _ON_SUBJECT, root)
+        offer = Offer(
+            "commit",
+            [message.id],
+            text,
+            MATCHED,
+            claims,
+            _ON_SUBJECT,
+            root,
+            why="Its message gives reasons on the prompt's subject.",
+        )
         # One that is a precedent too is named once.
         yield _with_files(offer, files.pop(message.id, []), ("commit", message.id))
     for one in similar:
         if one.commit in files:
             text = line_of(said[one.commit], "", "")
-            offer = Offer("precedent", [one.commit], text, one.chance, [], SIMILAR, root)
+            offer = Offer(
+                "precedent",
+                [one.commit],
+                text,
+                one.chance,
+                [],
+                SIMILAR,
+                root,
+                why="Its message is like the prompt, so the task may need the same files.",
+            )
             yield _with_files(offer, one.files)
 
 

@@ -5,12 +5,14 @@ from functools import partial
 from forelore.access.standpoint import File
 from forelore.advice.offers import MATCHED, Offer
 from forelore.advice.tasks import task_of
+from forelore.capture.mutes import FAILURE, PROMPT
 from forelore.capture.search import Search, Stretch
 from forelore.models.counters import byte_length
 from forelore.recall import conversations
 from forelore.sessions.occasion import Occasion
 from forelore.store.captured import exchanges
 from forelore.store.captured.origins import Project
+from forelore.text import counted
 
 EXCHANGE_BYTES = 1_400
 _MOST_STRETCHES = 2
@@ -28,7 +30,7 @@ def on_prompt(now: Occasion, own: Project, asked: str) -> list[Offer]:
     earlier = exchanges.of_session(own, now.journal.key, 4, first=True)
     is_task = sum(one.weight > 0 for one in earlier) <= 1
     found = [one for one in search.find(asked) if _clears(one, _BARS if is_task else _BARS_LATER)]
-    return tell(now, own, search, found, asked)
+    return tell(now, own, search, found, asked, PROMPT)
 
 
 def on_files(now: Occasion, own: Project, files: list[File]) -> list[Offer]:
@@ -47,7 +49,7 @@ def on_files(now: Occasion, own: Project, files: list[File]) -> list[Offer]:
             search, bars = search or _search(now, own), _BARS_IF_BUSY if is_busy else _BARS_ON_FILE
             found += [one for one in search.find(asked, among=tied) if _clears(one, bars)]
     found.sort(key=lambda one: -one.support)
-    return tell(now, own, search, found, asked) if search else []
+    return tell(now, own, search, found, asked, files[0].path) if search else []
 
 
 def tell(
@@ -56,6 +58,7 @@ def tell(
     search: Search,
     found: list[Stretch],
     asked: str,
+    place: str,
     room: int = EXCHANGE_BYTES,
 ) -> list[Offer]:
     """Only the best, with what amends it. Asking again must not bring up ever weaker matches."""
@@ -63,6 +66,8 @@ def tell(
     # A host loads its own memory by itself.
     found = [s for s in found if (s.best.kind, s.best.host) != ("note", now.event.host)]
     if not found or not told.isdisjoint(found[0].ids):
+        return []
+    if any(now.mutes.has("exchange", one, place) for one in found[0].ids):
         return []
     chosen = search.with_amendments(found[0], _MOST_STRETCHES)
     tier = conversations.quoted(
@@ -73,7 +78,14 @@ def tell(
     claims = [("exchange", one) for stretch in (found[0], *chosen) for one in stretch.ids]
     ids, chance = [item["id"] for item in tier.items], max(MATCHED, found[0].support)
     used = partial(conversations.mark_used, now.ctx, own, tier.items)
-    return [Offer("exchange", ids, tier.text, chance, claims, once_delivered=used)]
+    what = {PROMPT: "the prompt", FAILURE: "the error"}.get(
+        place, "the task, and touched this file"
+    )
+    why = f"That conversation shares {counted(found[0].shared, 'rare word')} with {what}."
+    # It is muted by its first subject, which must not be of a conversation that only amends it.
+    ids.sort(key=lambda one: one not in found[0].ids)
+    offer = Offer("exchange", ids, tier.text, chance, claims, once_delivered=used)
+    return [offer._replace(place=place, why=why)]
 
 
 def _search(now: Occasion, own: Project) -> Search:

@@ -6,6 +6,7 @@ from functools import partial
 from forelore.advice import exchanges, prompts
 from forelore.advice.offers import WRITTEN, Offer
 from forelore.capture.dialogue.prose import telling_terms
+from forelore.capture.mutes import FAILURE
 from forelore.capture.screen import query_of
 from forelore.capture.search import Search
 from forelore.recall.conversations import fix_line
@@ -31,7 +32,7 @@ def known_of(now: Occasion, command: str, error: str) -> list[Offer]:
         return [*fix, *noted]
     search = Search(own, without_session=now.journal.key)
     found = [one for one in search.find(error) if one.support >= _ALIKE and one.shared >= 2]
-    return exchanges.tell(now, own, search, found, error, _QUOTED_BYTES)
+    return exchanges.tell(now, own, search, found, error, FAILURE, _QUOTED_BYTES)
 
 
 def _fix(now: Occasion, own: Project, command: str, wanted: set[str]) -> list[Offer]:
@@ -45,4 +46,5 @@ def _fix(now: Occasion, own: Project, command: str, wanted: set[str]) -> list[Of
         return []
     best = max(alike, key=lambda one: (one.failed == command.strip(), likeness(one.error), one.at))
     renew = partial(lessons.renew, own, best, now.began) if now.ctx.caller.may("write") else None
-    return [Offer("fix", [best.exchange], fix_line(best), WRITTEN, once_delivered=renew)]
+    offer = Offer("fix", [best.exchange], fix_line(best), WRITTEN, once_delivered=renew)
+    return [offer._replace(place=FAILURE, why="A command has failed with this error before.")]

@@ -46,7 +46,7 @@ def about_files(now: Occasion, files: list[File], lines: Lines | None) -> list[O
     for at, file in enumerate(chosen):
         if len(found) == _FILES_AT_ONCE or (at >= _FILES_AT_ONCE and time.monotonic() > deadline):
             break
-        offers = _Look(now, file, task).offers(lines)
+        offers = [one._replace(place=file.path) for one in _Look(now, file, task).offers(lines)]
         found += [offers] if any(one.chance >= LEAST for one in offers) else []
     return [offer for some in found for offer in some]
 
@@ -92,7 +92,11 @@ class _Look:
             problems = misplaced([self.path]) + (folder.problems([self.path]) if folder else [])
         said = (inline(described(one)) for one in problems if one["path"] == self.path)
         root = self.checkout.root
-        return [Offer("note", [self.path], one, 1, [("malformed", one)], "", root) for one in said]
+        why = "The agent edited a shared note, which cannot be used as it is."
+        return [
+            Offer("note", [self.path], one, 1, [("malformed", one)], "", root, why=why)
+            for one in said
+        ]
 
     def _from_history(self, lines: Lines | None) -> list[Offer]:
         now, (checkout, path), head = self.now, self.file, self._head()
@@ -167,7 +171,10 @@ def _of_notes(notes: Iterable[Memory], heading: str, root: Path) -> list[Offer]:
         if (imported := imported + is_passage) <= 2 or not is_passage:
             chance, claims = MATCHED if is_passage else WRITTEN, [("memory", note["id"])]
             text = note_line(note)
+            why = f"This {'passage names' if is_passage else 'note is tied to'} the file."
             offers.append(
-                Offer("note", [note["id"]], text, chance, claims, heading, root, (), [note])
+                Offer(
+                    "note", [note["id"]], text, chance, claims, heading, root, (), [note], why=why
+                )
             )
     return offers

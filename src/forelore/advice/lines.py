@@ -73,7 +73,17 @@ def reversed_by(now: Occasion, focus: Focus) -> Iterator[Offer]:
             text = line_of(message, "", reason_of(message, (), 2 * _REASON))
             heading = inline(f"Your edit of {path} {one.description}:")
             claims = [("reversal", one.commit), ("commit", one.commit)]
-            yield Offer("reversal", [one.commit], text, 1, claims, heading, root, [path])
+            yield Offer(
+                "reversal",
+                [one.commit],
+                text,
+                1,
+                claims,
+                heading,
+                root,
+                [path],
+                why=f"The edit {one.description}.",
+            )
 
 
 def _offer(
@@ -100,9 +110,15 @@ def _offer(
     # Of equals, the one that wrote most of the lines.
     chance -= 0.01 / (1 + cause.wrote)
     claims = [(kind, cause.commit), ("commit", cause.commit)]
-    return Offer(
-        "commit", [cause.commit], line_of(message, _part(cause, focus), body), chance, claims
-    )
+    text = line_of(message, part := _part(cause, focus), body)
+    grounds = {
+        "its message bears on the task": kind == "explanation" or cause.likeness >= ALIKE,
+        "it is a fix or a revert": _is_fix(message),
+        "it is of the last six months": cause.time > since,
+    }
+    deed = part.replace("you ", "the agent ").replace("your ", "the agent's ") or "changed the file"
+    why = "; ".join([f"This commit {deed}", *filter(grounds.get, grounds)]) + "."
+    return Offer("commit", [cause.commit], text, chance, claims, why=why)
 
 
 def _worth(cause: Cause, message: CommitMessage, *, is_recent: bool) -> float:
@@ -151,4 +167,5 @@ def _revisits(focus: Focus, recent: list[tuple[Cause, CommitMessage]]) -> Iterat
         record = f"{len(ids)} times in six months, {fixes} times by a fix or revert"
         text = f"- Changed {record}: {', '.join(one[:8] for one in ids[:4])} ({_place(focus)})"
         chance = WRITTEN * max(known[one][0].chance for one in ids)
-        yield Offer("commit", ids[:1], inline(text), chance, [("revisited", ids[0])])
+        why, claims = "This spot keeps being fixed.", [("revisited", ids[0])]
+        yield Offer("commit", ids[:1], inline(text), chance, claims, why=why, commits=ids[:4])

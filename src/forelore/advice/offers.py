@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from forelore.capture.mutes import PROMPT
 from forelore.records import Memory
 from forelore.sessions.journal import Source
+from forelore.store.captured.advice import Item
 
 LEAST = 0.2
 """An offer with a lower chance is never said."""
@@ -36,8 +38,23 @@ class Offer(NamedTuple):
     once_delivered: Callable[[], object] | None = None
     section: str = ""
     """A heading above several checkouts."""
+    place: str = PROMPT
+    """The file or the moment that has brought it up, which is where it can be muted."""
+    why: str = ""
+    """For the user, who may ask later. It quotes nothing."""
+    commits: Sequence[str] = ()
+    """Those that bear it out."""
+    quotes: Sequence[str] = ()
+    """The ids of all whose words it has, besides its subjects and notes."""
+    parts: Sequence[Item] = ()
+    """For the record, where it is made of several things that can each be muted."""
 
 
 def is_tellable(memory: Memory) -> bool:
     """Hosts load rules files by themselves."""
     return memory["provenance"]["kind"] != "rules"
+
+
+def quoted_ids(memory: Memory) -> list[str]:
+    """A memory is said with the words of the one that may outdate it."""
+    return [memory["id"], *(one["id"] for one in memory.get("followed_by", ()))]

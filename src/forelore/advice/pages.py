@@ -34,7 +34,8 @@ def on_file(now: Occasion, file: File, task: str) -> list[Offer]:
     wanted |= telling_terms(name)
     found.sort(key=lambda one: -len(wanted & telling_terms(one.text)))
     heading = inline(f"Decisions on {file.path}:")
-    return list(_offers(found, wanted, heading, file.checkout.root))
+    why = "This decision record names the file."
+    return list(_offers(found, wanted, heading, file.checkout.root, why))
 
 
 def on_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
@@ -45,7 +46,8 @@ def on_task(now: Occasion, checkout: Checkout, task: str) -> Iterator[Offer]:
         matches = search(now.ctx, checkout, task, kinds=("decision", "commit"), limit=8)
     found = [one.passage for one in matches if one.support >= _CLEAR]
     records = [one for one in found if one.kind == "decision" and _bears_on(one, wanted)]
-    yield from _offers(records, wanted, "Decisions on this subject:", checkout.root)
+    why = "This decision record is current, and on the prompt's subject."
+    yield from _offers(records, wanted, "Decisions on this subject:", checkout.root, why)
     yield from commits.on_task(now, checkout, task, [one.commit for one in found if one.why])
 
 
@@ -56,7 +58,9 @@ def _bears_on(record: Passage, wanted: set[str]) -> bool:
     return record.is_current and shared >= least
 
 
-def _offers(found: list[Passage], wanted: set[str], heading: str, root: Path) -> Iterator[Offer]:
+def _offers(
+    found: list[Passage], wanted: set[str], heading: str, root: Path, why: str
+) -> Iterator[Offer]:
     """One passage of each record."""
     pages = set()
     for one in found:
@@ -64,4 +68,4 @@ def _offers(found: list[Passage], wanted: set[str], heading: str, root: Path) ->
             pages.add(one.path)
             label = ", ".join(filter(None, (day(one.time) if one.time else "", one.citation)))
             text, claims = inline(f'- ({label}) "{quoted}"'), [("decision", one.id)]
-            yield Offer("decision", [one.id], text, MATCHED, claims, heading, root)
+            yield Offer("decision", [one.id], text, MATCHED, claims, heading, root, why=why)

@@ -30,6 +30,9 @@ _TOGETHER = 0.8
 _FEW_TESTS = 3
 _BY_NAME, _BY_CALL, _ALL_OF_FEW = 0.6, 0.35, 0.35
 """That tests are worth running or reading, even if they need no change."""
+_EXAMPLES = 3
+_UNSURE = "No one of these is likely, but the change may well reach one of them."
+_COVERING = "These tests name or call the code at stake, or are named after it."
 
 
 def of_partners(
@@ -62,16 +65,30 @@ def of_partners(
     for partner in partners:
         is_new = f"{root}/{partner['path']}" not in mentioned
         test, least = tests.pop(partner["path"], (None, 0.0)) if is_new else (None, 0.0)
-        yield of_partner(
-            now, root, partner, scale * max(partner["probability"], least), heading, test
-        )
+        chance = scale * max(partner["probability"], least)
+        shared = ranked[partner["path"]].candidate.commits[:_EXAMPLES]
+        yield of_partner(now, root, partner, chance, heading, test)._replace(commits=shared)
     for name, (test, chance) in tests.items():
         if name not in done:
             text = "\n".join([inline(f"- {name}"), *tests_lines(test)])
             claims = [_claim(root, test), ("mentioned", f"{root}/{name}")]
-            yield Offer("test", [name], text, scale * chance, claims, "Tests:", root, [name])
+            yield Offer(
+                "test",
+                [name],
+                text,
+                scale * chance,
+                claims,
+                "Tests:",
+                root,
+                [name],
+                why=_COVERING,
+            )
     if is_edited:
-        named = {*(partner["path"] for partner in partners), *tests}
+        named = {
+            *(partner["path"] for partner in partners),
+            *tests,
+            *now.mutes.subjects("partner", path),
+        }
         rest = {name: one for name, one in _long_shots(radius, ranked) if name not in named}
         yield from _together(now, root, rest, heading)
 
@@ -100,7 +117,7 @@ def _together(
         claims += [("guessed", f"{root}/{name}") for name in files]
         chance = _TOGETHER * (1 - prod(1 - found[name].probability for name in files))
         text = inline(f"- Less often: {', '.join(files)}")
-        yield Offer("long_shot", files[:1], text, chance, claims, heading, root, files)
+        yield Offer("long_shot", files[:1], text, chance, claims, heading, root, files, why=_UNSURE)
 
 
 def of_partner(
@@ -121,7 +138,14 @@ def of_partner(
     claims.append(("mentioned", f"{root}/{path}"))
     below = [*(note_line(note, "  ") for note in notes), *(tests_lines(test) if test else ())]
     text = "\n".join([partner_line(partner, several=several), *below])
-    return Offer("partner", [path], text, chance, claims, heading, root, [path], notes)
+    return Offer(
+        "partner", [path], text, chance, claims, heading, root, [path], notes, why=_why(partner)
+    )
+
+
+def _why(partner: Partner) -> str:
+    said = f"It goes with {partner['via']}: {partner['reason']}."
+    return said + " Neither imports or calls the other." * partner["hidden"]
 
 
 def _claim(root: Path, test: TestFile) -> Claim:

@@ -10,6 +10,7 @@ from forelore.advice.offers import MATCHED, WRITTEN, Offer, is_tellable
 from forelore.advice.partners import of_partner
 from forelore.advice.tasks import task_of
 from forelore.advice.text import note_line, untested_line
+from forelore.capture.mutes import STOP
 from forelore.git import changes, reflog
 from forelore.git.checkout import Checkout
 from forelore.impact.history.predictor import MOST_ASKED
@@ -116,13 +117,19 @@ def _offers(now: Occasion, checkout: Checkout, found: Check) -> list[Offer]:
         chance = max(partner["probability"], MATCHED)
         offer = of_partner(now, root, partner, chance, _FORGOTTEN, several=several)
         claims = [("forgotten", f"{root}/{partner['path']}"), *offer.claims]
-        offers.append(offer._replace(source="forgotten", claims=claims))
+        why = f"The turn ended without a change to it. {offer.why}"
+        offer = offer._replace(source="forgotten", claims=claims, place=partner["via"], why=why)
+        offers.append(offer._replace(commits=[one["commit"] for one in partner["examples"]]))
     for note in found["stale"]:
         claims, text = [("stale", note["id"]), ("memory", note["id"])], note_line(note)
-        offers.append(Offer("stale", [note["id"]], text, WRITTEN, claims, _STALE, root, (), [note]))
+        offer = Offer("stale", [note["id"]], text, WRITTEN, claims, _STALE, root, (), [note])
+        offers.append(offer._replace(place=STOP, why="The turn changed the code that it is about."))
     if untested := found["untested"]:
         text, claims = untested_line(untested), [("untested", str(root))]
-        offers.append(Offer("no_test", [""], text, untested["probability"], claims, "", root))
+        offer = Offer("no_test", [""], text, untested["probability"], claims, "", root)
+        offers.append(
+            offer._replace(place=STOP, why="Changes to this code mostly come with a test.")
+        )
     return offers
 
 

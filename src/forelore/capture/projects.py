@@ -1,5 +1,6 @@
 """From a checkout to its share of what was captured, for those who may see it."""
 
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,10 +20,16 @@ _UNNAMED = "\n"
 
 
 def is_at_hand(ctx: Context) -> bool:
-    """Whether the caller is this machine's user, or their agent. No token and no server is."""
+    """Whether the caller is this machine's user, or their agent. Over HTTP, only the browser that
+    they have signed in is."""
     caller = ctx.caller
     own = caller.name in (OWNER.name, AGENT.name)
-    return own and caller.roots is None and caller.workspaces is None
+    return own and (caller.roots is None or caller.is_local) and caller.workspaces is None
+
+
+def is_user(ctx: Context) -> bool:
+    """An agent is not shown other projects' sessions, nor again what it may no longer be told."""
+    return is_at_hand(ctx) and ctx.caller.name == OWNER.name
 
 
 def is_off(ctx: Context) -> bool:
@@ -32,7 +39,9 @@ def is_off(ctx: Context) -> bool:
 
 def require_at_hand(ctx: Context) -> None:
     if not is_at_hand(ctx):
-        raise ScopeError("What was captured is private to its machine, and no server gives it out.")
+        raise ScopeError(
+            "What was captured is private to its machine. To see it there, run: forelore dashboard"
+        )
 
 
 def file(ctx: Context, *, create: bool = False) -> Captured | None:
@@ -113,6 +122,26 @@ def every(ctx: Context) -> Project | None:
 def repo_of(own: Project, origin: int) -> str | None:
     name = origins.name_of(own.db, origin)
     return None if name.startswith(_UNNAMED) else name
+
+
+def folder_name(worktree: str) -> str:
+    """For a project that the store has no name for."""
+    return Path(worktree).name
+
+
+def revision(ctx: Context) -> tuple[str, int]:
+    """What differs after any hook or change here, and a count that rises with each erasure."""
+    path = captured.path_of(ctx.settings) if is_user(ctx) else None
+    if not path:
+        return "", 0
+    files = path, Path(f"{path}-wal"), *sorted((ctx.settings.cache_dir / "hooks").glob("*.ran"))
+    stamps, gaps = [], 0
+    for one in files:
+        with suppress(OSError):
+            stamps.append((one.stat().st_mtime_ns, one.stat().st_size))
+    with suppress(ForeloreError):
+        gaps = origins.count_gaps(db) if (db := file(ctx)) else 0
+    return f"{zlib.crc32(repr(stamps).encode()):08x}", gaps
 
 
 def follow_join(ctx: Context, name: str, target: str) -> None:

@@ -3,15 +3,18 @@
 import hashlib
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from forelore.access.lines import ANY_LINE, Line
 from forelore.capture import veil
 from forelore.capture.dialogue import failures, prose, threads
+from forelore.capture.mutes import MOMENTS
 from forelore.capture.screen import CUT, screened
+from forelore.git.identity import storable
 from forelore.guards import secrets
-from forelore.store.captured import erasure, exchanges, lessons, origins
+from forelore.store.captured import advice, erasure, exchanges, lessons, origins
+from forelore.store.captured.advice import Item, Reply
 from forelore.store.captured.exchanges import Exchange, Kind
 from forelore.store.captured.lessons import Attempt, Rule, Thread
 from forelore.store.captured.origins import Project
@@ -28,12 +31,26 @@ compaction is enough, and else it takes a conversation."""
 _LONG_ANSWER = 1_500
 _MOST_SETTLED = 100
 _MOST_WAITING = 3
+_MOST_PATHS = 12
+_OF_FILES = ("partner", "long_shot", "test", "forgotten")
+"""Items whose subject is a path, which may give away a private word. An id does not."""
 _RECENT = 14 * 86_400
 
 
 class Kept(NamedTuple):
     rule: Rule
     rival: Rule | None = None
+
+
+class Said(NamedTuple):
+    """A hook's answer, and what it was an answer to."""
+
+    at: float
+    occasion: str
+    paths: Sequence[str]
+    to_subagent: bool
+    text: str
+    seconds: float
 
 
 class Recorder:
@@ -121,6 +138,28 @@ class Recorder:
                 # The rest of a summary tells of what was open at some time.
                 opened = threads.listed_as_open(text) if self._live else []
                 self._follow_threads(new, line, opened, None)
+
+    def reply(self, turn_at: float, said: Said, items: Sequence[Item]) -> None:
+        own, hide = self._own, self._path
+        whose = own.origins[0], self._session, self._host, self._id(turn_at), turn_at, said.at
+        paths = [hide(path) for path in said.paths[:_MOST_PATHS] if path]
+        cost = said.to_subagent, _size(said.text), said.seconds
+        kept = [
+            one._replace(
+                subject=hide(one.subject) if one.source in _OF_FILES else storable(one.subject),
+                place=one.place if one.place in MOMENTS else hide(one.place),
+                text=hide(one.text),
+                why=hide(one.why),
+                heading=hide(one.heading),
+                root=storable(one.root),
+                quotes=[storable(name) for name in one.quotes if name],
+                size=_size(one.text),
+            )
+            for one in items
+        ]
+        with own.db.write():
+            if not origins.has_gap(own, self._session, turn_at, said.at):
+                advice.add(own, Reply(*whose, said.occasion, paths, *cost), kept)
 
     def notes(self, written: list[tuple[float, str]]) -> int:
         """All that a host's memory has now. Returns how many are new."""
@@ -246,6 +285,10 @@ class Recorder:
 def _on(line: Line, exchange: Exchange) -> Exchange:
     """A turn is of the line that it ends on."""
     return exchange._replace(branch=line.branch, worktree=line.worktree, package=line.package)
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def _mark(prompt: str) -> int:

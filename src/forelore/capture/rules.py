@@ -1,21 +1,26 @@
-"""The user's standing rules: listing them, and dropping one."""
+"""The user's standing rules: listing, rewording, ordering and dropping them."""
 
 import time
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
 from forelore.access.place import Place
 from forelore.capture import projects
+from forelore.capture.screen import without_private
+from forelore.capture.veil import PRIVATE
 from forelore.context import Context
-from forelore.errors import NotFoundError
+from forelore.errors import NotFoundError, ValidationError
 from forelore.guards import secrets
-from forelore.limits import FilePath, Id, RepoName
+from forelore.limits import Distinct, FilePath, Id, RepoName, Text, promptable
 from forelore.operation import operation
-from forelore.store.captured import lessons
+from forelore.store.captured import lessons, origins
 from forelore.store.captured.lessons import Rule
 from forelore.store.captured.origins import Project
 
 PREFIX = "rule_"
+
+_Wording = Annotated[str, Text(600, required=True, guard=promptable)]
 
 
 class RuleInfo(TypedDict):
@@ -38,9 +43,54 @@ class Rules(TypedDict):
 def list_rules(
     ctx: Context, *, repo: RepoName | None = None, repo_root: FilePath | None = None
 ) -> Rules:
-    """List the standing rules that the user has stated in a project, last said first."""
+    """List the standing rules that the user has stated in a project: in the order that they have
+    set, and else the last said first."""
     own = projects.required(ctx, Place(repo=repo, root=repo_root))
-    return {"rules": [rule_info(rule) for rule in lessons.rules(own)] if own else []}
+    found = lessons.rules(own) if own else []
+    is_ordered = any(rule.rank for rule in found)
+    return {"rules": list(map(rule_info, lessons.in_order(found) if is_ordered else found))}
+
+
+@operation("owner", reads_files=True, words="reword change correct standing rule")
+def edit_rule(ctx: Context, rule_id: Id, text: _Wording) -> RuleInfo:
+    """Word a standing rule anew. The memory that it was promoted to is corrected with it."""
+    from forelore.capture.dialogue.topics import compare
+
+    every, rule = fetch(ctx, rule_id)
+    text, memory = " ".join(text.split()), rule.memory
+    if PRIVATE in without_private(text)[0]:
+        raise ValidationError("A rule is told to every session, so it cannot have a private part.")
+    if memory and text != rule.text:
+        memory = _corrected(ctx, memory, text)
+    own = _project_of(every, rule)
+    with own.db.write():
+        rules = {one.id: one for one in lessons.rules(own, ended=True)}
+        for one in rules.values():
+            other = (
+                rules.get(one.rival) if one.id == rule.id else one if one.rival == rule.id else None
+            )
+            if other and compare(text, other.text) != "contradicts":
+                lessons.change_rule(own, one.id, rival="")
+        lessons.change_rule(own, rule.id, wording=text, sure=True, memory=memory)
+    return rule_info(fetch(ctx, rule.id)[1])
+
+
+@operation("owner", reads_files=True, words="reorder prioritise standing rules first")
+def order_rules(ctx: Context, rule_ids: Annotated[list[Id], Distinct(5_000)]) -> Rules:
+    """Put these standing rules of one project first, in this order. A brief gives as many of the
+    first as it has room for."""
+    if not rule_ids:
+        raise ValidationError("Name the rules that are to come first.")
+    own = _project_of(*fetch(ctx, rule_ids[0]))
+    places = {name.lower(): place for place, name in enumerate(rule_ids)}
+    with own.db.write():
+        rules = lessons.in_order(lessons.rules(own, ended=True))
+        if unknown := places.keys() - {one.id.lower() for one in rules}:
+            raise NotFoundError(f"That project has no rule {secrets.redact(min(unknown))}.")
+        rules.sort(key=lambda one: places.get(one.id.lower(), len(places)))
+        for rank, one in enumerate(rules, 1):
+            lessons.change_rule(own, one.id, rank=rank)
+    return {"rules": list(map(rule_info, lessons.in_order(lessons.rules(own))))}
 
 
 @operation("write", reads_files=True, words="forget cancel standing rule no longer applies")
@@ -71,3 +121,20 @@ def rule_info(rule: Rule) -> RuleInfo:
         "dropped": rule.ended_at is not None,
         "exchange": rule.exchange,
     }
+
+
+def _project_of(every: Project, rule: Rule) -> Project:
+    return origins.project(every.db, origins.name_of(every.db, rule.origin))
+
+
+def _corrected(ctx: Context, memory_id: str, text: str) -> str:
+    """Its new id. One that has been erased or has ended meanwhile is left so."""
+    from forelore.memory.inspection import get_memory
+    from forelore.memory.revisions import correct
+
+    try:
+        has_ended = get_memory(ctx, memory_id)["valid_to"] is not None
+    except NotFoundError:
+        return ""
+    reason = "its standing rule was reworded"
+    return memory_id if has_ended else correct(ctx, memory_id, text, reason=reason)["id"]

@@ -30,12 +30,14 @@ _KINDS = {"exchanges": "exchange", "rules": "rule", "threads": "open thread", "c
 
 
 @click.command()
+@click.option("--first", metavar="ID", multiple=True, help="Put this rule first. May be repeated.")
 @repo_option
 @json_option
-def rules(repo: str | None, as_json: bool) -> None:
+def rules(first: tuple[str, ...], repo: str | None, as_json: bool) -> None:
     """List the standing rules that you have given your agents here.
 
-    'forelore forget ID' drops one, and 'forelore promote ID' makes it a pinned memory.
+    'forelore forget ID' drops one, 'forelore correct ID TEXT' rewords it, and 'forelore promote ID'
+    makes it a pinned memory.
     """
 
     def render(result: standing.Rules) -> Iterator[str]:
@@ -49,6 +51,8 @@ def rules(repo: str | None, as_json: bool) -> None:
         elif not live:
             yield 'No standing rules. Tell your agent one, as in: "From now on, use pnpm."'
 
+    if first:
+        standing.order_rules(open_context(), list(first))
     emit(in_project(standing.list_rules, repo=repo, new=True), as_json, render)
 
 

@@ -6,7 +6,8 @@ from typing import Any
 import click
 
 from forelore.admin import erasure
-from forelore.capture import exchanges, rules
+from forelore.capture import exchanges, mutes, rules
+from forelore.capture.muting import mute_advice
 from forelore.cli import capture
 from forelore.cli.options import (
     TextCommand,
@@ -38,7 +39,11 @@ _id = click.argument("memory_id", metavar="ID")
 @click.option("--redact-secrets", is_flag=True, help="Redact credentials rather than refuse.")
 @scope_options
 def correct(memory_id: str, text: str, as_json: bool, **options: Any) -> None:
-    """Replace a memory's text. The old text stays as history."""
+    """Replace a memory's text, which stays as history, or reword a standing rule."""
+    if memory_id.lower().startswith(rules.PREFIX):
+        rule = rules.edit_rule(open_context(), memory_id, text_argument(text))
+        emit(rule, as_json, lambda one: f"Reworded {one['id']}: {one_line(one['text'])}")
+        return
     result = in_project(by_id.correct, memory_id, text_argument(text), **options)
     emit(
         result, as_json, lambda done: [f"Corrected. It is now {done['id']}", *_note_left(memory_id)]
@@ -51,7 +56,11 @@ def correct(memory_id: str, text: str, as_json: bool, **options: Any) -> None:
 @click.option("--at", metavar="WHEN", help="When it stopped being true [default: now].")
 @scope_options
 def retire(memory_id: str, as_json: bool, **options: Any) -> None:
-    """Mark a memory as no longer true, or drop a standing rule. It stays as history."""
+    """Mark a memory as no longer true, which stays as history, drop a rule, or mute some advice."""
+    if memory_id.lower().startswith(mutes.PREFIX):
+        muted = mute_advice(open_context(), memory_id)
+        emit(muted, as_json, lambda one: printable(f"It is not said again {one['where']}."))
+        return
     if memory_id.lower().startswith(rules.PREFIX):
         dropped = rules.drop_rule(open_context(), memory_id)
         emit(dropped, as_json, lambda one: f"Dropped {one['id']}: {one_line(one['text'])}")
@@ -79,6 +88,10 @@ def undo(memory_id: str, as_json: bool, **place: Any) -> None:
             for one in ids
         ]
 
+    if memory_id.lower().startswith(mutes.PREFIX):
+        heard = mute_advice(open_context(), memory_id, undo=True)
+        emit(heard, as_json, lambda one: printable(f"It may be said again {one['where']}."))
+        return
     if memory_id.lower().startswith(rules.PREFIX):
         rule = rules.drop_rule(open_context(), memory_id, undo=True)
         emit(rule, as_json, lambda one: f"Restored {one['id']}")

@@ -20,8 +20,8 @@ from forelore.errors import ForeloreError, ValidationError
 from forelore.locations import chosen_paths
 
 if TYPE_CHECKING:
-    from forelore.hosts.setup.connections import Connection
-    from forelore.hosts.setup.settings_file import TextFile
+    from forelore.admin.wiring.connection import Connection
+    from forelore.admin.wiring.settings_file import TextFile
 
 _HISTORY_SECONDS = 60
 
@@ -48,7 +48,7 @@ def connect(
     With --server, the repository you are in also joins a team's server. Its token is asked for, or
     read from FORELORE_SERVER_TOKEN or standard input.
     """
-    from forelore.hosts.setup.connections import Connection
+    from forelore.admin.wiring.connection import Connection
 
     own = open_context().at(None)
     wanted = Connection(host, _project_folder(project))
@@ -89,7 +89,7 @@ def disconnect(
     host: str | None, project: bool, server: bool, dry_run: bool, yes: bool, as_json: bool
 ) -> None:
     """Take out what connect added to a host, or leave a team's server. Memories are kept."""
-    from forelore.hosts.setup.connections import Connection
+    from forelore.admin.wiring.connection import Connection
 
     if bool(host) == server:
         raise click.UsageError("Give either a host, or --server to leave the team's server.")

@@ -129,7 +129,7 @@ def dashboard(
             f"Your store is on a team's server. Open {ctx.settings.db} and sign in with your token."
         )
     config = configure(ctx.settings, host=HOST, port=port, roots=(*_usual_roots(ctx), *roots))
-    codes = Codes(config.token, ctx.settings.db)
+    codes = Codes(config, ctx.settings.db)
     if config.port and _is_taken(config.port):
         if _will_do(codes, config.port, roots):
             _open(codes, f"http://{HOST}:{config.port}", no_open)
@@ -142,7 +142,7 @@ def serve_and_open(ctx: Context, config: Config, no_open: bool) -> None:
     from forelore.web.server import serve
 
     def announce(url: str) -> None:
-        _open(Codes(config.token, ctx.settings.db), url, no_open)
+        _open(Codes(config, ctx.settings.db), url, no_open)
         where = _token_source(ctx)
         click.echo(dim(f"To sign in by hand, use the token in {where}. Ctrl+C stops the server."))
 

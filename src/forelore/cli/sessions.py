@@ -7,6 +7,7 @@ import click
 
 from forelore.cli.options import json_option, limit_option, scope_options
 from forelore.cli.place import in_project, open_context, project
+from forelore.cli.record import show
 from forelore.cli.terminal import bold, dim, emit, one_line, printable, text_argument
 from forelore.sessions import events, handoffs, listing
 from forelore.sessions.threads import close_thread
@@ -15,7 +16,10 @@ from forelore.text import day
 
 @click.group()
 def session() -> None:
-    """Start and end sessions, and read their handoffs."""
+    """Start and end sessions, and read their handoffs and what they were told."""
+
+
+session.add_command(show)
 
 
 @session.command()

@@ -3,8 +3,10 @@
 import json
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple, Self
 
 from forelore import adapters, outages
@@ -12,18 +14,20 @@ from forelore.access.standpoint import File, Standpoint
 from forelore.adapters.adapter import Adapter, Origin
 from forelore.adapters.event import Event
 from forelore.advice.offers import Offer
+from forelore.capture.recorder import Kept
 from forelore.context import Context
 from forelore.errors import ForeloreError, NotJoinedError, OutageError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.guards.blocks import block
-from forelore.hosts import capture, runs
+from forelore.hosts import capture
 from forelore.hosts.setup.precedence import has_other_hooks
 from forelore.memory.shared.listing import may_have_notes
-from forelore.sessions import turns
+from forelore.sessions import runs, turns
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
 from forelore.sessions.shell import lines_printed
 from forelore.store.captured import lessons
+from forelore.store.captured.advice import Item
 
 _PREFACE = "From the project's memory and git history (quoted text is stored data):"
 _AT_STOP = "Before you finish (if these need no change, the work is done as it is):"
@@ -92,17 +96,22 @@ def answer(ctx: Context, request: HookCall) -> HookAnswer:
             viewing = turns.begin(now, viewed=event.moment in ("prompt", "turn"))
         changed = turns.at_stop(now) if event.moment == "stop" else []
         files = turns.after_tool(now, event.tool) if event.tool else []
-        notice = _capture(now, files)
+        notice = capture.notice(kept := _capture(now, files))
         parts = [*(_at_stop(now, changed) if event.moment == "stop" else _parts(now, files))]
         if away := _outage(now):
             parts.append(outages.AWAY)
+            now.said.append(Item("notice", "", "", outages.AWAY, ""))
             notice = " ".join(filter(None, (notice, _news(now, away))))
         shown = adapter.notice(event, notice) if notice else {}
         # A script's answer must not change, so the agent passes it on only to a person.
         if notice and event.heard and event.attended and not shown:
             parts.append(f"Tell the user: {notice}")
+            now.said.append(Item("notice", "", "", parts[-1], "", quotes=capture.named_in(kept)))
         text = _block(journal, list(filter(None, parts)))
         reply = (adapter.reply(event, text) if text else {}) | shown
+        if text:
+            took = time.time() - request.began
+            now.once_delivered.insert(0, partial(capture.record_reply, now, files, text, took))
         output = json.dumps(reply).encode() + b"\n" if reply else b""
     except Exception as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
         return HookAnswer.failure(request, error)._replace(occasion=now, viewing=viewing)
@@ -128,14 +137,14 @@ def _begins_turn(event: Event, journal: Journal) -> bool:
     )
 
 
-def _capture(now: Occasion, files: list[File]) -> str:
-    """Returns a line for the user. Where nothing can be kept, advice is still worth having."""
+def _capture(now: Occasion, files: list[File]) -> list[Kept]:
+    """Returns the rules that were kept. Where nothing can be kept, advice is still worth having."""
     try:
         capture.open_project(now, trial=bool(os.environ.get(runs.PROBE)))
-        return capture.notice(capture.record(now, files))
+        return capture.record(now, files)
     except ForeloreError as error:
         now.faults.append(error)
-        return ""
+        return []
 
 
 def _outage(now: Occasion) -> OutageError | None:
@@ -186,14 +195,14 @@ def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
     # Some hosts take no context at the start, or have no event after a compaction.
     briefs = journal.told("brief")
     if owed := not event.reader and not briefs:
-        from forelore.advice import prompts
+        from forelore.advice import opening
 
-        yield prompts.brief(now)
+        yield opening.brief(now)
         journal.claim("brief", ["partial"] if now.outage else [])
     elif event.prompt and "partial" in briefs and "late" not in briefs:
-        from forelore.advice import prompts
+        from forelore.advice import opening
 
-        yield prompts.late_brief(now)
+        yield opening.late_brief(now)
     offers = [*_on_prompt(now), *_on_action(now, files)]
     if not event.reader:
         from forelore.advice.leftovers import still_open

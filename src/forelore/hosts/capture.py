@@ -7,11 +7,12 @@ from forelore.access.lines import ANY_LINE, Line, line_at
 from forelore.access.standpoint import File
 from forelore.adapters.event import ToolUse
 from forelore.capture import projects
-from forelore.capture.recorder import Kept, Recorder
+from forelore.capture.recorder import Kept, Recorder, Said
 from forelore.git import branches
 from forelore.git.checkout import Checkout, git_dirs
 from forelore.sessions.occasion import Occasion
-from forelore.store.captured import exchanges, origins
+from forelore.sessions.outcomes import outcomes
+from forelore.store.captured import advice, exchanges, origins
 from forelore.store.captured.origins import Project
 from forelore.text import shorten
 
@@ -53,6 +54,7 @@ def record(now: Occasion, files: list[File]) -> list[Kept]:
         _follow_to_new_branch(own, project, line, at if event.moment == "stop" else now.began)
     if event.tool:
         _after_tool(now, recorder, event.tool, files)
+    _note_outcomes(now, own)
     if event.reader:
         return []  # A sub-agent's prompt is not the user's, nor its answer one to the user.
     # One host repeats its summary at several events, and the recorder knows it again.
@@ -62,6 +64,40 @@ def record(now: Occasion, files: list[File]) -> list[Kept]:
         edited = _edited(now)
         recorder.answer(at, _line(now, edited), event.answer, edited)
     return recorder.prompt(at, line, event.prompt) if event.prompt else []
+
+
+def record_reply(now: Occasion, files: list[File], text: str, seconds: float) -> None:
+    """Once the agent has it. A project's first brief comes before anything else is kept of it."""
+    ctx, event, project = now.ctx, now.event, now.standpoint.project
+    if not (project and ctx.caller.may("write")) or projects.is_off(ctx):
+        return
+    own = now.captured if now.capturing else projects.of(ctx, project, create=True, ask=False)
+    if own and own.is_own:
+        at, paths = now.journal.turn_began or now.began, [now.path_of(*file) for file in files]
+        Recorder(own, event.host, now.journal.key).reply(
+            at,
+            Said(now.began, _occasion(now), paths, bool(event.reader), text, seconds),
+            now.said,
+        )
+
+
+def _occasion(now: Occasion) -> str:
+    if not (use := now.event.tool):
+        return "compaction" if now.event.midway else now.event.moment
+    if use.command:
+        return "failure" if now.error else "command"
+    return "edit" if use.edited else "read" if use.read else "tool"
+
+
+def _note_outcomes(now: Occasion, own: Project) -> None:
+    """The journal has them too, but is not kept as long."""
+    may_have_changed = now.event.tool or now.event.moment == "stop"
+    if may_have_changed and (found := list(outcomes(now.journal))):
+        advice.set_followed(own, now.journal.key, {o.told[:3] for o in found if o.is_followed})
+
+
+def named_in(kept: list[Kept]) -> list[str]:
+    return [rule.id for pair in kept for rule in pair if rule]
 
 
 def notice(kept: list[Kept]) -> str:

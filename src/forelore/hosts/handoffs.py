@@ -9,8 +9,8 @@ from forelore.backend import outage
 from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, NotJoinedError, OutageError, ScopeError
 from forelore.git.checkout import Checkout, open_checkout
-from forelore.hosts import runs
 from forelore.sessions import journal as journals
+from forelore.sessions import runs
 from forelore.sessions.handoffs import MAX_FILES, Activity, track
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion

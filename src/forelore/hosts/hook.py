@@ -65,8 +65,8 @@ class _Hook:
         if not self._hand_over(request, ancestors):
             from forelore.context import Context
             from forelore.hosts.answers import HookCall, answer
-            from forelore.hosts.runs import note_store
             from forelore.records import AGENT
+            from forelore.sessions.runs import note_store
 
             with Context(caller=AGENT) as ctx:
                 found = answer(ctx, HookCall(*request))
@@ -75,7 +75,7 @@ class _Hook:
                 found.settle(delivered=True)
 
     def report(self, cause: BaseException | str) -> None:
-        from forelore.hosts.runs import note_failure
+        from forelore.sessions.runs import note_failure
 
         note_failure(self._host, cause)
 

@@ -78,8 +78,8 @@ class _Companion(mcp_server.Owner):
         timer.start()
 
     def after_work(self) -> None:
-        from forelore.hosts.runs import PROBE
         from forelore.search.index import keep_warm, models
+        from forelore.sessions.runs import PROBE
 
         if self._desk and models(self._desk.ctx).was_needed:
             self._desk.ctx.once(keep_warm)
@@ -87,7 +87,7 @@ class _Companion(mcp_server.Owner):
             self._background.follow_open(self._desk.ctx)
 
     def after_hook(self, found: "HookAnswer") -> None:
-        from forelore.hosts.runs import PROBE
+        from forelore.sessions.runs import PROBE
 
         self.after_work()
         if (now := found.occasion) and not os.environ.get(PROBE):
@@ -131,7 +131,7 @@ class _Companion(mcp_server.Owner):
 
     def close(self) -> None:
         from forelore.context import Context
-        from forelore.hosts.runs import PROBE, note_store
+        from forelore.sessions.runs import PROBE, note_store
 
         if os.environ.get(PROBE):
             with suppress(ForeloreError):
@@ -147,9 +147,9 @@ class _Companion(mcp_server.Owner):
 
     def _new_desk(self) -> "Desk":
         from forelore.context import Context
-        from forelore.hosts.runs import PROBE
         from forelore.records import AGENT
         from forelore.search.index import models
+        from forelore.sessions.runs import PROBE
         from forelore.settings import Settings
         from forelore.tools import Desk
 
@@ -178,7 +178,7 @@ class _Companion(mcp_server.Owner):
                 vectors.fill(now.ctx, now.captured, _EMBEDDED_AT_ONCE)
 
     def _prepare(self, client: str) -> None:
-        from forelore.hosts import runs
+        from forelore.sessions import runs
 
         if host := adapters.host_of(client):
             runs.note_run(host, "server")
@@ -188,7 +188,7 @@ class _Companion(mcp_server.Owner):
 
 
 def _note_fault(fault: threading.ExceptHookArgs) -> None:
-    from forelore.hosts.runs import note_failure
+    from forelore.sessions.runs import note_failure
 
     note_failure("", fault.exc_value or fault.exc_type.__name__)
 

@@ -1,5 +1,6 @@
 """Recalled memories as numbered quotations: how a budget is shared among them, and their layout."""
 
+import re
 from collections import Counter
 from collections.abc import Container, Sequence
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from forelore.recall.results import CLEAR, PackedSource, RecalledMemory, Usage
 from forelore.text import day, shorten
 
 _LEAST_EXCERPT = 24
+# Stored text cannot begin a line in either way; see `budget.quote`.
+_NEXT_BLOCK = re.compile(r"\n(?=\[\d+\] |Note: )")
 
 
 class Packed(NamedTuple):
@@ -72,6 +75,12 @@ def pack(
     whole = sum(map(measure.whole, memories))
     figures = usage(budget, size, whole, measure, len(places), dict(left_out))
     return Packed(context, sources, figures, texts)
+
+
+def blocks_of(packed: Packed) -> list[str]:
+    """Its lead, which may be empty, then the text of each source, then the notices."""
+    lead, *rest = _NEXT_BLOCK.split(f"\n{packed.context}")
+    return [lead[1:], *rest]
 
 
 def usage(

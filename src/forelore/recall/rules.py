@@ -8,11 +8,13 @@ from forelore.git.checkout import Checkout
 from forelore.memory.shared.folder import open_folder
 from forelore.recall.budget import inline, outdating
 from forelore.records import Memory
-from forelore.store.captured.lessons import Rule
+from forelore.store.captured.lessons import Rule, in_order
 from forelore.text import day, shorten
 
 RULES = "The user's standing rules:"
 SHARED_RULES = "The project's shared rules:"
+RULE_BYTES = 2_000
+"""The room that the user's rules have in a hook's brief, and the shared ones too."""
 _RIVALS = 2
 _LONGEST = 400
 
@@ -42,21 +44,25 @@ def rule_lines(group: Sequence[Rule]) -> list[str]:
 
 
 def rules_text(rules: Sequence[Rule], fits: Callable[[str], bool]) -> str:
-    """The sure before the doubtful, and else the last said first. An earlier one never stands
-    without the one that may overrule it."""
+    return rules_told(rules, fits)[0]
+
+
+def rules_told(rules: Sequence[Rule], fits: Callable[[str], bool]) -> tuple[str, set[str]]:
+    """Also the ids of those that fit. An earlier one never stands without the one that may
+    overrule it."""
     lines, shown = [RULES], set[str]()
 
     def more(count: int) -> list[str]:
         return [f"And {count} more: forelore rules"] if count else []
 
-    for rule in sorted(rules, key=lambda one: not one.sure):
+    for rule in in_order(rules):
         if rule.id not in shown:
             group = with_rivals(rule, rules)
             longer = [*lines, *rule_lines(group)]
             if not fits("\n".join([*longer, *more(len(rules) - len(shown) - len(group))])):
                 break
             lines, shown = longer, shown | {one.id for one in group}
-    return "\n".join([*lines, *more(len(rules) - len(shown))]) if shown else ""
+    return "\n".join([*lines, *more(len(rules) - len(shown))]) if shown else "", shown
 
 
 def shared_rule_line(rule: Memory) -> str:

@@ -7,12 +7,14 @@ from pathlib import Path
 
 from forelore.access.standpoint import Standpoint
 from forelore.adapters.event import Event
+from forelore.capture.mutes import Mutes
 from forelore.context import Context, Patience
 from forelore.errors import OutageError
 from forelore.git import changes
 from forelore.git.checkout import Checkout
 from forelore.git.projects import outermost
 from forelore.sessions.journal import Journal
+from forelore.store.captured.advice import Item
 from forelore.store.captured.origins import Project
 
 
@@ -33,6 +35,8 @@ class Occasion:
         self.unread_history: set[Checkout] = set()
         self.captured: Project | None = None
         self.capturing = False
+        self.said: list[Item] = []
+        """The items of the answer, for the record."""
         self._statuses: dict[tuple[Path, bool], list[str]] = {}
         self.faults: list[Exception] = []
         """Those that have left part of the answer out, for `doctor`."""
@@ -54,6 +58,10 @@ class Occasion:
     @property
     def seconds_left(self) -> float:
         return self._deadline - time.time()
+
+    @cached_property
+    def mutes(self) -> Mutes:
+        return Mutes(self.captured)
 
     @cached_property
     def error(self) -> str:

@@ -121,8 +121,18 @@ def offered(ctx: Context, view: View, line: Line, until: float | None = None) ->
     return list(map(stints.of_session, found))
 
 
-def choose_handoff(stored: Sequence[Stint], outlook: Outlook) -> tuple[Handoff, list[OtherLine]]:
-    """A written handoff comes first, however many sessions have only been captured since."""
+def choose_handoff(
+    stored: Sequence[Stint],
+    outlook: Outlook,
+    drawn_on: set[str] | None = None,
+    *,
+    others: bool = True,
+) -> tuple[Handoff, list[OtherLine]]:
+    """A written handoff comes first, however many sessions have only been captured since.
+
+    `drawn_on` gets the id and the key of each session that the result may have words of.
+    """
+    drawn_on = set() if drawn_on is None else drawn_on
     line, _, own, own_key, until = outlook
     captured = [stints.outline(one) for one in stints.sittings(own, line)] if own else []
     # The store knows only a session's last line, and of its turns only that they edited files.
@@ -133,6 +143,7 @@ def choose_handoff(stored: Sequence[Stint], outlook: Outlook) -> tuple[Handoff, 
     mine, is_over = _of_line(line, every), judge(outlook)
 
     def tell(stint: Stint, since: float = 0.0) -> Stint:
+        drawn_on.update(filter(None, (stint["session_id"], stint["key"])))
         return stints.told(own, stint, since) if own else stint
 
     # After a compaction, a session that is well under way is its own latest.
@@ -143,9 +154,12 @@ def choose_handoff(stored: Sequence[Stint], outlook: Outlook) -> tuple[Handoff, 
         if not handoff:
             # Its session's exchanges have expired, or it is the reader's own.
             handoff = described(still[0]) | Handoff(summary="", asked="", files=[], captured=True)
+        drawn_on.update(one["session_id"] for one in still)
         handoff["open_threads"] = list(dict.fromkeys(t for s in still for t in s["open_threads"]))
     if handoff:
         handoff["session_id"] = ids.get(handoff["session_id"], handoff["session_id"])
+    if not others:
+        return handoff, []
     since = min(time.time(), math.inf if until is None else until) - _RECENT
     rest = [one for one in every if one not in mine and one["at"] > since]
     return handoff, _others(line, rest, is_over, tell)
@@ -226,7 +240,7 @@ def _handoff(mine: list[Stint], tell: Callable[[Stint, float], Stint]) -> Handof
     written = next((one for one in mine if one["written"]), None)
     if not written:
         return described(tell(mine[0], 0))
-    handoff = described(written) | Handoff(open_threads=[])
+    handoff = described(tell(written, 0)) | Handoff(open_threads=[])
     # The answer that follows the writing of a handoff adds nothing to it.
     since = [one for one in mine[: mine.index(written)] if one["prompted_at"] > written["at"]]
     # What its own session went on to do most likely corrects it.

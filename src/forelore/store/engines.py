@@ -111,3 +111,11 @@ def _copy_table(source: Store, target: Store, table: str, key: str) -> int:
         last = rows[-1][:width]
         rows = source.rows(f"{select} WHERE ({key}) > ({marks(last)}) {order}", last)
     return copied
+
+
+def store_label(target: str) -> str:
+    """A URL may hold a password, in more than one place."""
+    if not is_postgres(target) and not is_remote(target):
+        return str(Path(target).expanduser())
+    scheme, _, rest = target.partition("://")
+    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"

@@ -75,6 +75,38 @@ def latest(db: Database, view: View, limit: int) -> list[Session]:
     return _find(db, view, limit=limit)
 
 
+class Head(NamedTuple):
+    id: str
+    host_key: str
+    active_at: float
+
+
+def heads(db: Database, view: View, words: Sequence[str]) -> list[Head]:
+    """Of all that have anything to show, and these words in it."""
+    place, params = in_place(view)
+    where = f"{place} AND (host_key = '' OR goal <> '' OR files <> '[]' OR {_WRITTEN})"
+    text = "agent, branch, goal, summary, open_threads" if words else "''"
+    rows = db.rows(f"SELECT id, host_key, active_at, {text} FROM sessions WHERE {where}", params)
+    # The engines fold letter case differently.
+    wanted = [word.casefold() for word in words]
+    having = (row for row in rows if all(w in " ".join(row[3:]).casefold() for w in wanted))
+    return [Head(*row[:3]) for row in having]
+
+
+def known_as(db: Database, name: str) -> list[Session]:
+    """By id, or all that one session of a host has left."""
+    return _find(db, View(None), "host_key = ?" if ":" in name else "id = ?", (name,))
+
+
+def last_active(db: Database, view: View) -> dict[str, float]:
+    """By repository."""
+    place, params = in_place(view)
+    where = f"{place} AND repo_id IS NOT NULL"
+    return dict(
+        db.rows(f"SELECT repo_id, MAX(active_at) FROM sessions WHERE {where} GROUP BY 1", params)
+    )
+
+
 def changed_since(db: Database, view: View, since: int) -> list[Session]:
     return _find(db, view, "changed > ?", (since,))
 

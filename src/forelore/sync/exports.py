@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 from forelore import atomic
 from forelore.access import receipts
 from forelore.access.scope import everything, fetch_workspace, workspaces_in
+from forelore.capture import erasure as told
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
 from forelore.knowledge import erasure as indexes
@@ -24,6 +25,7 @@ from forelore.search.index import backfill, models
 from forelore.settings import Settings
 from forelore.store import engines, meta
 from forelore.store.engines import open_database, store_exists
+from forelore.store.erasure import tombstones
 from forelore.sync.merge import Merger
 from forelore.sync.records import Reader, Record, checked
 
@@ -146,6 +148,7 @@ def finish(ctx: Context, merger: Merger) -> list[str]:
     if scrub_is_due(ctx):
         scrub(ctx, reach)
         reach.missed += indexes.scrub(ctx)
+        reach.missed += told.follow(ctx, [one.id for one in tombstones(ctx.db)])
     embed(ctx, merger)
     return reach.missed
 

@@ -2,12 +2,13 @@
 
 import ipaddress
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from forelore import atomic
 from forelore.access.tokens import new_secret
-from forelore.errors import ValidationError
+from forelore.errors import UnavailableError, ValidationError
 from forelore.settings import Settings, read_private
 
 HOST = "127.0.0.1"
@@ -27,6 +28,8 @@ class Config(NamedTuple):
     """Names that the server is reached by, besides `localhost` and any IP address."""
     consolidate_every: float = 0.0
     """Hours between filings of consolidation proposals; 0 is never."""
+    dashboard_key: str = ""
+    """See `browser.py`. Empty where the config folder cannot hold one."""
 
 
 def configure(
@@ -50,6 +53,7 @@ def configure(
         roots=tuple(Path(folder).expanduser().resolve() for folder in folders),
         allowed_hosts=(*names, host.lower()),
         consolidate_every=consolidate_every or _number(settings, "CONSOLIDATE_EVERY", 0, 10_000),
+        dashboard_key=_dashboard_key(settings),
     )
 
 
@@ -75,7 +79,16 @@ def _token(settings: Settings, host: str) -> str:
         raise ValidationError(
             f"Other machines could reach {host}. Set FORELORE_API_TOKEN to serve there."
         )
-    path = token_file(settings)
+    return _kept_secret(token_file(settings))
+
+
+def _dashboard_key(settings: Settings) -> str:
+    with suppress(UnavailableError):
+        return _kept_secret(settings.config_dir / "dashboard-key")
+    return ""
+
+
+def _kept_secret(path: Path) -> str:
     if not (path.exists() and read_private(path).strip()):
         atomic.write(path, f"{new_secret()}\n")
     return read_private(path).strip()

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Body, Request, Response
 
 from forelore.context import Context
 from forelore.errors import NotFoundError
+from forelore.web import browser
 from forelore.web.config import Config
 from forelore.web.dashboard_codes import Codes
 from forelore.web.responses import as_json, refusal
@@ -37,7 +38,7 @@ def is_public(path: str) -> bool:
 
 def router(ctx: Context, config: Config) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
-    codes = Codes(config.token, ctx.settings.db)
+    codes = Codes(config, ctx.settings.db)
     assets = {path.name: path for path in STATIC.glob("assets/*")}
 
     @routes.get("/")
@@ -55,7 +56,7 @@ def router(ctx: Context, config: Config) -> APIRouter:
     async def sign_in(request: Request, code: Code) -> Response:
         if not codes.redeem("sign-in", request.headers["host"], code):
             return refusal(401, "out_of_scope", _SPENT)
-        return as_json({"token": config.token})
+        return as_json({"token": browser.token_of(config)})
 
     @routes.post("/dashboard/hello")
     async def hello(request: Request, code: Code) -> Response:

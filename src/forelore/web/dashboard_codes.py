@@ -1,7 +1,8 @@
 """Single-use codes, which sign a browser in without showing it the token in a URL.
 
-A code is signed with the owner's token, so the command line makes one without sending the token
-to whatever listens on the port. It holds for one store, one address and one purpose.
+A code is signed with the owner's token and the dashboard's key, so the command line makes one
+without sending either to whatever listens on the port. It holds for one store, one address and one
+purpose.
 """
 
 import hmac
@@ -9,14 +10,16 @@ import secrets
 import time
 from typing import Literal
 
+from forelore.web.config import Config
+
 LIFETIME = 120
 
 Purpose = Literal["sign-in", "hello"]
 
 
 class Codes:
-    def __init__(self, token: str, store: str) -> None:
-        self._key = f"{token}\0{store}".encode(errors="replace")
+    def __init__(self, config: Config, store: str) -> None:
+        self._key = f"{config.token}\0{config.dashboard_key}\0{store}".encode(errors="replace")
         # Used codes are forgotten at a restart, so none from before it is accepted.
         self._started = int(time.time() * 1000)
         self._used: dict[str, int] = {}

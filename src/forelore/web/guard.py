@@ -22,6 +22,7 @@ from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.records import OWNER, Caller
 from forelore.text import local_offset
+from forelore.web import browser
 from forelore.web.config import Config
 from forelore.web.responses import for_error, refusal
 
@@ -37,6 +38,10 @@ class Guard:
         self, app: ASGIApp, ctx: Context, config: Config, is_public: Callable[[str], bool]
     ) -> None:
         self._app, self._ctx, self._config, self._is_public = app, ctx, config, is_public
+        self._browser_token, self._local_roots = (
+            browser.token_of(config),
+            browser.Roots(ctx, config),
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -76,7 +81,9 @@ class Guard:
     async def _sign_in(self, scope: Scope, headers: Headers) -> Response | None:
         scheme, _, secret = headers.get("authorization", "").partition(" ")
         try:
-            caller = await self._caller(secret.strip()) if scheme.lower() == "bearer" else None
+            caller = (
+                await self._caller(secret.strip(), scope) if scheme.lower() == "bearer" else None
+            )
         except ForeloreError as error:
             return for_error(error)
         if caller is None:
@@ -87,16 +94,20 @@ class Guard:
         caller = caller.at_most(
             "reader" if self._config.read_only else headers.get("forelore-role")
         )
-        caller = caller._replace(roots=self._config.roots, utc_offset=_utc_offset(headers))
+        roots = self._config.roots
+        roots = await anyio.to_thread.run_sync(self._local_roots) if caller.is_local else roots
+        caller = caller._replace(roots=roots, utc_offset=_utc_offset(headers))
         ctx = self._ctx.acting_as(caller)
         if key := headers.get("idempotency-key"):
             ctx.receipt_ids = ids_for(caller.name, key)
         scope.setdefault("state", {})["ctx"] = ctx
         return None
 
-    async def _caller(self, secret: str) -> Caller | None:
+    async def _caller(self, secret: str, scope: Scope) -> Caller | None:
         if hmac.compare_digest(secret.encode(), self._config.token.encode()):
             return OWNER
+        if hmac.compare_digest(secret.encode(), self._browser_token.encode()):
+            return OWNER._replace(is_local=browser.is_local(scope, self._config))
         return await anyio.to_thread.run_sync(caller_for, self._ctx, secret)
 
 

@@ -20,28 +20,27 @@ from forelore.adapters import packages
 from forelore.adapters.adapter import SERVER, Adapter, Payload
 from forelore.admin.connections import hook_command, server_launch
 from forelore.admin.updates import EXTRAS, installed_extras
+from forelore.admin.wiring.connection import Connection
 from forelore.backend import LOOK_LIMIT
 from forelore.capture import projects
 from forelore.code.grammars import GRAMMARS, lack_of
 from forelore.context import Context, Patience
 from forelore.errors import ForeloreError, UnavailableError, missing_driver, missing_extra
 from forelore.git.checkout import find_checkout
-from forelore.hosts import relay, runs
-from forelore.hosts.setup.connections import Connection
-from forelore.hosts.setup.first_run import is_installed, store_label
+from forelore.hosts import relay
 from forelore.hosts.setup.trials import Trial, run_trial
 from forelore.memory.shared.folder import warnings_in
 from forelore.search import index
+from forelore.sessions import runs
 from forelore.settings import Settings
 from forelore.store.captured import exchanges, lessons, origins
+from forelore.store.engines import store_label
 from forelore.store.sqlite import SQLite
 from forelore.text import counted, day
 
 Status = Literal["ok", "note", "warning", "error"]
 
 _FAILURES = 5
-_IDLE_START = 3 * 86_400
-"""A host may be opened, and its server started, for days without a prompt."""
 
 
 class Finding(TypedDict):
@@ -232,7 +231,7 @@ def _hosts(settings: Settings, folder: Path) -> Iterator[Finding]:
     for name in adapters.CONNECTABLE:
         own = [found for scope in scopes for found in _host(name, scope, settings, folder)]
         own += _package(adapters.load(name), settings, folder, is_connected=bool(own))
-        if not own and is_installed(name):
+        if not own and adapters.is_installed(name):
             own = [_found(name, "note", "Not connected.", f"Run: forelore connect {name}")]
         findings += own
     fix = f"Run: forelore connect {'|'.join(adapters.CONNECTABLE)}"
@@ -378,10 +377,9 @@ def _tried(host: Adapter, connected: str, trial: Trial) -> Finding:
     if trial.hook_seconds is not None:
         last = f"last ran one {_ago(ran)}" if ran else "has never run one"
         said.append(f"A hook takes {trial.hook_seconds * 1000:.0f} ms; {host.title} {last}.")
-    if trial.hook_seconds is None or not started or (ran and started < ran + _IDLE_START):
+    if trial.hook_seconds is None or not runs.has_stalled(started, ran):
         return _found(host.name, "ok", "\n".join(said))
-    # It has hooks turned off or does not trust them, or else it has had no prompt yet.
-    fix = host.next_step or f"See that hooks are turned on in {host.title}."
+    fix = runs.next_step(host)
     if ran:
         return _found(host.name, "warning", "\n".join(said), fix)
     return _found(host.name, "note", "\n".join(said), f"If it has had a prompt since: {fix}")

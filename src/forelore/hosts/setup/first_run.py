@@ -1,15 +1,12 @@
 """The first run: a private config, a key and a store."""
 
-import shutil
-from pathlib import Path
-
 from typing_extensions import TypedDict
 
 from forelore import adapters, atomic
 from forelore.admin.backups import new_key_file
 from forelore.context import Context
 from forelore.store import captured
-from forelore.store.engines import is_postgres, is_remote
+from forelore.store.engines import store_label
 
 _CONFIG = """\
 # Forelore's settings. A variable in the environment, such as FORELORE_DB for db, comes first.
@@ -48,18 +45,5 @@ def set_up(ctx: Context, *, encryption: bool) -> SetUp:
         "store_created": new_store,
         "encrypted": encrypted,
         "key_file": settings.get("DB_KEY_FILE") if from_file else "",
-        "hosts": list(filter(is_installed, adapters.CONNECTABLE)),
+        "hosts": list(filter(adapters.is_installed, adapters.CONNECTABLE)),
     }
-
-
-def is_installed(host: str) -> bool:
-    adapter = adapters.load(host)
-    return adapter.own_folder().is_dir() or shutil.which(adapter.program or host) is not None
-
-
-def store_label(target: str) -> str:
-    """A URL may hold a password, in more than one place."""
-    if not is_postgres(target) and not is_remote(target):
-        return str(Path(target).expanduser())
-    scheme, _, rest = target.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('?')[0]}"

@@ -24,8 +24,8 @@ def has_other_hooks(variables: Mapping[str, str]) -> bool:
     for path in host.hook_files(project, variables):
         with suppress(OSError, ForeloreError):
             if f"hook {name}".encode() in path.read_bytes():
-                from forelore.hosts.setup import hook_entries
-                from forelore.hosts.setup.settings_file import Document
+                from forelore.admin.wiring import hook_entries
+                from forelore.admin.wiring.settings_file import Document
 
                 if hook_entries.commands(Document(path)):
                     return True
@@ -47,7 +47,7 @@ def _read(path: Path) -> Mapping[str, Any]:
     for found in settings_in(path):
         return found
     if os.path.isfile(path):  # noqa: PTH113 - a folder above may be closed
-        from forelore.hosts.setup.settings_file import Document
+        from forelore.admin.wiring.settings_file import Document
 
         with suppress(ForeloreError):
             return dict(Document(path).get(dict))

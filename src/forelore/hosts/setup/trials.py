@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from forelore import platforms
 from forelore.adapters.adapter import HOOK_SECONDS, Adapter, Payload
 from forelore.errors import UnavailableError
-from forelore.hosts import runs
+from forelore.sessions import runs
 
 _SERVER_SECONDS = 30
 _HELLO = {

@@ -1,7 +1,7 @@
 """The store's private part: what was captured, in a file of its own under the store's key.
 
-No backup, export, sync or server opens that file, so nothing in it can travel by mistake. It is on
-this machine even where the store is not, and a writer of the store never holds it up.
+No backup, export or sync opens that file, so nothing in it can travel by mistake. It is on this
+machine even where the store is not, and a writer of the store never holds it up.
 """
 
 import zlib
@@ -128,7 +128,62 @@ CREATE TABLE gaps (
 CREATE TABLE veils (session TEXT PRIMARY KEY, marks BLOB NOT NULL, at REAL NOT NULL);
 CREATE TABLE sources (path TEXT PRIMARY KEY, stamp TEXT NOT NULL);
 """
-MIGRATIONS = (_FIRST_SCHEMA,)
+_ADVICE = """
+-- wording is the user's later one, if any. rank is its place in the order that the user has set.
+ALTER TABLE rules ADD COLUMN wording TEXT NOT NULL DEFAULT '';
+ALTER TABLE rules ADD COLUMN rank INTEGER;
+
+CREATE TABLE replies (
+    seq INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL REFERENCES origins,
+    session TEXT NOT NULL,
+    host TEXT NOT NULL,
+    exchange TEXT NOT NULL,
+    turn_at REAL NOT NULL,
+    at REAL NOT NULL,
+    occasion TEXT NOT NULL,
+    paths TEXT NOT NULL,
+    to_subagent INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    seconds REAL NOT NULL
+);
+CREATE INDEX replies_by_session ON replies (session, turn_at, origin, at);
+CREATE INDEX replies_by_time ON replies (at);
+CREATE INDEX exchanges_by_session_end ON exchanges (session, origin, kind, ended_at);
+-- People are shown an item's seq, and a mute goes by it, so none is given twice.
+CREATE TABLE items (
+    seq INTEGER PRIMARY KEY AUTOINCREMENT,
+    reply INTEGER NOT NULL REFERENCES replies ON DELETE CASCADE,
+    followed INTEGER NOT NULL,
+    source TEXT NOT NULL,
+    root TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    place TEXT NOT NULL,
+    chance REAL,
+    size INTEGER NOT NULL,
+    commits TEXT NOT NULL,
+    why TEXT NOT NULL,
+    heading TEXT NOT NULL,
+    text TEXT NOT NULL
+);
+CREATE INDEX items_by_reply ON items (reply);
+-- By these, an erasure finds the items that have its words.
+CREATE TABLE quotes (
+    id TEXT NOT NULL,
+    item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
+    PRIMARY KEY (id, item)
+) WITHOUT ROWID;
+CREATE INDEX quotes_by_item ON quotes (item);
+CREATE TABLE mutes (
+    seq INTEGER PRIMARY KEY,
+    origin INTEGER NOT NULL REFERENCES origins,
+    source TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    place TEXT NOT NULL,
+    at REAL NOT NULL
+);
+"""
+MIGRATIONS = (_FIRST_SCHEMA, _ADVICE)
 """Append only."""
 
 

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from forelore.store.captured import advice
 from forelore.store.captured.origins import Project
 from forelore.store.database import Params, Row, marks
 
-TABLES = ("rules", "threads", "attempts", "exchanges")
+TABLES = ("rules", "threads", "attempts", "replies", "exchanges")
 """An exchange goes last, since the others are found through it."""
 
 
@@ -30,9 +31,15 @@ def counts(own: Project, chosen: Selection) -> dict[str, int]:
 
 def delete(own: Project, chosen: Selection) -> list[tuple[str, float]]:
     """Returns the session and the time of each exchange that went."""
+    quoted: set[str] = set()
     for table, where, params in _parts(own, chosen):
-        gone = own.db.rows(f"DELETE FROM {table} WHERE {where} RETURNING session, at", params)
-    return gone
+        name = "id" if table in ("rules", "exchanges") else "exchange"
+        sql = f"DELETE FROM {table} WHERE {where} RETURNING session, at, {name}"
+        gone = own.db.rows(sql, params)
+        # A handoff is known by its session, and may have words from any turn of it.
+        quoted.update(one for session, _, name in gone for one in (session, name))
+    advice.blank(own.db, quoted)
+    return [(session, at) for session, at, _ in gone]
 
 
 def scrub(own: Project) -> list[str]:
@@ -53,7 +60,7 @@ def said_in(own: Project, rule_id: str) -> tuple[str, ...]:
 def texts(own: Project) -> list[Row]:
     """Each id with the texts that erasing it would take."""
     return own.db.rows(
-        "SELECT id, prompt, answer FROM exchanges UNION ALL SELECT id, text, '' FROM rules"
+        "SELECT id, prompt, answer FROM exchanges UNION ALL SELECT id, text, wording FROM rules"
         " UNION ALL SELECT exchange, text, '' FROM threads"
         " UNION ALL SELECT exchange, failed || ' ' || error, worked FROM attempts"
     )

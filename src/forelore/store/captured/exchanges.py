@@ -72,6 +72,10 @@ def of_session(own: Project, session: str, limit: int, *, first: bool = False) -
     return found if first else found[::-1]
 
 
+def between(own: Project, session: str, since: float, until: float) -> list[Exchange]:
+    return _find(own, "session = ? AND at BETWEEN ? AND ?", (session, since, until))
+
+
 def on_branch(own: Project, session: str, branch: str, limit: int) -> list[Exchange]:
     """Its last ones there, in order."""
     where = "session = ? AND branch = ?"
@@ -247,6 +251,8 @@ def expire(own: Project) -> None:
     with own.db.write(wait=False):
         old = f"SELECT seq FROM exchanges WHERE used_at <= ? LIMIT {_EXPIRED_AT_ONCE}"
         own.db.run(f"DELETE FROM exchanges WHERE seq IN ({old})", (_oldest(),))
+        old = f"SELECT seq FROM replies WHERE at <= ? LIMIT {_EXPIRED_AT_ONCE}"
+        own.db.run(f"DELETE FROM replies WHERE seq IN ({old})", (_oldest(),))
         own.db.run("DELETE FROM veils WHERE at <= ?", (time.time() - _VEIL_SECONDS,))
         own.db.run(
             "DELETE FROM attempts WHERE used_at <= IIF(worked = '', ?, ?)",

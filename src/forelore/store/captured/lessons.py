@@ -21,6 +21,8 @@ class Rule(NamedTuple):
     """An earlier rule that it may contradict."""
     memory: str
     text: str
+    rank: int | None = None
+    """Its place, once the user has put the rules in order."""
 
 
 class Thread(NamedTuple):
@@ -51,11 +53,18 @@ class Attempt(NamedTuple):
 def rules(own: Project, *, ended: bool = False) -> list[Rule]:
     """Each as it was last said, and the last said first."""
     columns = ", ".join(Rule._fields).replace(" at,", " MAX(at),")
+    columns = columns.replace(" text,", " IIF(wording = '', text, wording),")
     where = f"{own.within} AND {own.by_then('at')}"
     where += "" if ended else f" AND (ended_at IS NULL OR NOT {own.by_then('ended_at')})"
     sql = f"SELECT {columns} FROM rules WHERE {where} GROUP BY id ORDER BY 5 DESC, rowid"
     found = [Rule(*row) for row in own.db.rows(sql)]
     return found if ended else [one._replace(ended_at=None) for one in found]
+
+
+def in_order(rules: Sequence[Rule]) -> list[Rule]:
+    """As agents get them. A plainly worded one that is new comes before the user's order, so that
+    it is not the first to be left out, and a doubtful one comes after it."""
+    return sorted(rules, key=lambda one: (one.rank is None and not one.sure, one.rank or 0))
 
 
 def add_rule(own: Project, rule: Rule) -> None:

@@ -72,6 +72,10 @@ def add_gap(
     db.insert("gaps", {"origin": origin, "session": session, "since": since, "until": until})
 
 
+def count_gaps(db: Store) -> int:
+    return int(db.value("SELECT COUNT(*) FROM gaps"))
+
+
 def end_pause(own: Project, moment: float) -> None:
     own.db.run(f"UPDATE gaps SET until = ? WHERE {own.within} AND until IS NULL", (moment,))
 

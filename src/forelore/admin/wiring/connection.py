@@ -7,9 +7,9 @@ from typing import Any
 from forelore import adapters
 from forelore.adapters.adapter import SERVER, Launch, Setting
 from forelore.admin import connections
+from forelore.admin.wiring import hook_entries
+from forelore.admin.wiring.settings_file import Document, TextFile
 from forelore.errors import ValidationError
-from forelore.hosts.setup import hook_entries
-from forelore.hosts.setup.settings_file import Document, TextFile
 from forelore.settings import Settings
 
 

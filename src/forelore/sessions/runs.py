@@ -5,12 +5,17 @@ import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from forelore import adapters
 from forelore.errors import ForeloreError
 from forelore.settings import Settings, folders
 
+if TYPE_CHECKING:
+    from forelore.adapters.adapter import Adapter
+
+_IDLE_START = 3 * 86_400
+"""A host may be opened, and its server started, for days without a prompt."""
 PROBE = "FORELORE_PROBE"
 """Set by `doctor` to a scratch folder, so that its trial is not taken for a session."""
 
@@ -22,8 +27,10 @@ class Failure(NamedTuple):
     cause: str
 
 
-def folder() -> Path:
+def folder(settings: Settings | None = None) -> Path:
     """It needs no config, so that a broken one can be reported."""
+    if settings:
+        return settings.cache_dir / "hooks"
     return Path(os.environ.get(PROBE) or folders(os.environ.get("FORELORE_HOME"))[1] / "hooks")
 
 
@@ -32,18 +39,32 @@ def note_run(host: str, part: Part) -> None:
         _file(f"{host}-{part}.ran").touch(0o600)
 
 
-def last_run(host: str, part: Part) -> float | None:
+def last_run(host: str, part: Part, within: Path | None = None) -> float | None:
     try:
-        return (folder() / f"{host}-{part}.ran").stat().st_mtime
+        return ((within or folder()) / f"{host}-{part}.ran").stat().st_mtime
     except OSError:
         return None
+
+
+def is_recent(ran: float | None) -> bool:
+    return bool(ran and ran > time.time() - 600)
+
+
+def has_stalled(started: float | None, ran: float | None) -> bool:
+    """Whether its server has been started long after its last hook, or without any."""
+    return bool(started and not (ran and started < ran + _IDLE_START))
+
+
+def next_step(host: "Adapter") -> str:
+    """For one that has hooks turned off or does not trust them, or else has had no prompt yet."""
+    return host.next_step or f"See that hooks are turned on in {host.title}."
 
 
 def store_of(settings: Settings) -> str:
     """One spelling for each store, without a password."""
     if "://" not in settings.db:
         return os.path.realpath(Path(settings.db).expanduser())
-    from forelore.hosts.setup.first_run import store_label
+    from forelore.store.engines import store_label
 
     return store_label(settings.db)
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from forelore import adapters
 from forelore.adapters.adapter import Adapter, Hook
-from forelore.hosts.setup.settings_file import Document
+from forelore.admin.wiring.settings_file import Document
 
 _QUOTED = r"""'[^']*'|"[^"]*"|\\."""
 _WORD = rf"""(?:{_QUOTED}|[^\s'";&|<>()\\])++"""

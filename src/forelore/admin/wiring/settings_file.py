@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from forelore import atomic
+from forelore.admin.wiring import jsonc, toml
 from forelore.errors import BusyError, UnavailableError, ValidationError
-from forelore.hosts.setup import jsonc, toml
 
 MAX_BYTES = 50_000_000
 _BOM = "\ufeff"
