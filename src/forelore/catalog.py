@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overloa
 from forelore import roster
 from forelore.access import bindings, receipts, tokens
 from forelore.admin import (
+    audiences,
     audit,
     backups,
     connections,
@@ -190,6 +191,7 @@ class GovernanceOperations(Holder):
     link = _method(by_id.link)
     share = _method(sharing.share)
     list_shared = _method(sharing.list_shared)
+    audience = _method(audiences.audience)
     secure_erase = _method(erasure.secure_erase)
     review_inbox = _method(review.review_inbox)
     resolve_conflict = _method(review.resolve_conflict)
@@ -304,7 +306,7 @@ REQUESTS: dict[str, type[Request[Any]]] = {
     for kind in (
         *(delivery.Lookup, history.Beliefs, receipts.Delivery, receipts.Deliveries, Reviews),
         *(intake.Write, revisions.Correction, notes.ReadNotes, Reanchor),
-        *(FollowNotes, ReadFollowers),
+        *(FollowNotes, ReadFollowers, audiences.ReadReach),
         *(bindings.Identify, bindings.Register, repositories.Split, roster.RepoNames),
         *(handoffs.Start, handoffs.End, handoffs.Activity, listing.Latest),
         *(threads.Threads, threads.Close, controls.HostKey),

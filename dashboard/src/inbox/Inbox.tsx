@@ -11,6 +11,8 @@ import { Badge, Button, Tabs, useTab } from "../ui/controls";
 import { attempt, show, toast } from "../ui/dialogs";
 import { CodeDiff, WordDiff } from "../ui/diffs";
 import { Page } from "../ui/layout";
+import { useQuery } from "../data/queries";
+import { useStaleNotes } from "./stale";
 import { Queue, type Choice } from "./Queue";
 import { Empty, Loaded, Notice } from "../ui/states";
 
@@ -92,7 +94,7 @@ function Conflicts() {
     { label: "Both are true", done: "Kept both", run: keep("both") },
   ];
   return (
-    <Loaded query={usePlace().inbox}>
+    <Loaded query={useQuery("review_inbox", { workspace: usePlace().workspace, limit: 100 })}>
       {({ conflicts, conflict_count }) =>
         conflicts.length ? (
           <Queue
@@ -129,7 +131,8 @@ function Conflicts() {
 }
 
 function Stale() {
-  const { stale } = usePlace();
+  const { checkouts, workspace } = usePlace();
+  const stale = useStaleNotes(checkouts, workspace, true);
   type Note = NonNullable<typeof stale.data>["notes"][number];
   const choices: Choice<Note>[] = [
     {
@@ -149,7 +152,7 @@ function Stale() {
     <Loaded query={stale}>
       {({ notes, count, unchecked }) => (
         <>
-          {unchecked.map((problem) => (
+          {unchecked.map(({ problem }) => (
             <Notice tone="warn">{problem}</Notice>
           ))}
           {notes.length ? (
@@ -195,7 +198,8 @@ function Stale() {
 }
 
 function Approval() {
-  const { inbox, waiting } = usePlace();
+  const { workspace, waiting } = usePlace();
+  const inbox = useQuery("review_inbox", { workspace, limit: 100 });
   const choices: Choice<Memory>[] = [
     {
       label: "Approve",
@@ -265,7 +269,7 @@ function Proposals() {
     { label: "Dismiss", done: "Dismissed", run: settle(false) },
   ];
   return (
-    <Loaded query={usePlace().proposals}>
+    <Loaded query={useQuery("list_proposals", { workspace: usePlace().workspace })}>
       {({ proposals }) =>
         proposals.length ? (
           <Queue

@@ -19,3 +19,15 @@ export function Audience({ who }: { who: Who }) {
     </span>
   );
 }
+
+/** All who can see it. When `brief`, my own devices go without saying beside other people. */
+export function Audiences({ who = [], brief }: { who?: Who[]; brief?: boolean }) {
+  const shown = brief && who.length > 1 ? who.filter((one) => one !== "devices") : who;
+  return (
+    <>
+      {shown.map((one) => (
+        <Audience key={one} who={one} />
+      ))}
+    </>
+  );
+}

@@ -113,9 +113,11 @@ def file_proposals(ctx: Context, *, workspace: Name | None = None) -> Proposals:
 
 
 @operation("read", words="consolidation proposals awaiting review")
-def list_proposals(ctx: Context, *, workspace: Name | None = None) -> Proposals:
+def list_proposals(
+    ctx: Context, *, workspace: Name | None = None, repo: RepoName | None = None
+) -> Proposals:
     """List the filed consolidation proposals that still apply."""
-    view = read_view(ctx, Place(workspace))
+    view = read_view(ctx, Place(workspace, repo))
     filed = proposals.find(ctx.db, view, settled=False).values()
     named = (one for _, ids in filed for one in ids)
     live = {stored.id: stored for stored in memories.visible_among(ctx.db, view, named)}

@@ -339,6 +339,11 @@ def changed_since(db: Database, workspace_id: str, since: int) -> list[str]:
     return [memory_id for _, memory_id, place in sorted(rows) if place == workspace_id]
 
 
+def travels(row: Mapping[str, Any]) -> bool:
+    """Whether it goes to the other devices when its workspace is synced."""
+    return bool(row["scope"] != "session" and row["sensitivity"] != "secret")
+
+
 def private_among(db: Database, ids: Iterable[str], workspace_ids: Sequence[str]) -> set[str]:
     """Those that never leave the device with these workspaces."""
     sql = (

@@ -263,10 +263,7 @@ def outgoing(ctx: Context, state: State, reader: Reader) -> Iterator[Any]:
     for record in reader.changes():
         named = mentioned_in(record)
         private = memories.private_among(ctx.db, named, travelling) if named else set()
-        if not (
-            record["type"] == "memory"
-            and (record["scope"] == "session" or record["sensitivity"] == "secret")
-        ):
+        if record["type"] != "memory" or memories.travels(record):
             yield from without_mention([record], private)
         elif (clock := record["clocks"].get(memories.HIDDEN)) and record["endings"]:
             # A device that had it before must not keep it live once it is outdated.

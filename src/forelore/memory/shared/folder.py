@@ -177,10 +177,7 @@ class Folder:
 
     def saying(self, text: str) -> str:
         """The path of a note that says this word for word, or nothing."""
-        said = wording(text)
-        return next(
-            (path for path, one in self.entries.items() if wording(one.note.text) == said), ""
-        )
+        return self._by_wording.get(wording(text), "")
 
     def has_overruled(self, source: str, text: str) -> bool:
         """Whether its note is gone, or no longer has this text."""
@@ -210,6 +207,10 @@ class Folder:
                 tied.anchors if tied else [Anchor(path=p, symbol="", baseline={"v": 0}) for p in on]
             )
         return {path: anchors for path, anchors in found.items() if anchors}
+
+    @cached_property
+    def _by_wording(self) -> dict[str, str]:
+        return {wording(one.note.text): path for path, one in reversed(self.entries.items())}
 
     @cached_property
     def _sources(self) -> set[str]:
