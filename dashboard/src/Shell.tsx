@@ -4,7 +4,8 @@ import {
   FolderInput,
   Inbox as Tray,
   Keyboard,
-  LayoutDashboard,
+  GitBranch,
+  MessagesSquare,
   Library,
   LogOut,
   Menu,
@@ -30,7 +31,8 @@ import { Graph } from "./graph/Graph";
 import { Impact } from "./impact/Impact";
 import { Import } from "./import/Import";
 import { Memories } from "./memory/Memories";
-import { Overview } from "./work/Overview";
+import { Sessions } from "./sessions/Sessions";
+import { Work } from "./work/Work";
 import { Inbox } from "./inbox/Inbox";
 import { Settings } from "./settings/Settings";
 import { access, canWrite, signOut } from "./access";
@@ -40,11 +42,12 @@ import { Dialog, DialogHost, show, Toasts } from "./ui/dialogs";
 import { Empty, Failure, Notice } from "./ui/states";
 
 const SCREENS = [
-  { path: "", name: "Overview", key: "o", icon: LayoutDashboard, view: Overview },
-  { path: "ask", name: "Ask", key: "a", icon: MessageCircleQuestion, view: Ask },
-  { path: "memories", name: "Memories", key: "m", icon: Library, view: Memories },
+  { path: "", name: "Work", key: "o", icon: GitBranch, view: Work },
+  { path: "sessions", name: "Sessions", key: "e", icon: MessagesSquare, view: Sessions },
   { path: "review", name: "Inbox", key: "r", icon: Tray, view: Inbox },
   { path: "impact", name: "Impact", key: "i", icon: Radar, view: Impact },
+  { path: "ask", name: "Ask", key: "a", icon: MessageCircleQuestion, view: Ask },
+  { path: "memories", name: "Memories", key: "m", icon: Library, view: Memories },
   { path: "graph", name: "Graph", key: "g", icon: Waypoints, view: Graph },
   { path: "activity", name: "Activity", key: "t", icon: Pulse, view: Activity },
   { path: "import", name: "Import", key: "p", icon: FolderInput, view: Import },
@@ -94,7 +97,7 @@ export function Shell() {
             <current.view />
           ) : (
             <Empty icon={Compass} title="There is no such page">
-              <a href={to("")}>Go to the overview</a>
+              <a href={to("")}>Go to your work</a>
             </Empty>
           )}
         </Guarded>

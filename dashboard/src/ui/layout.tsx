@@ -10,9 +10,17 @@ interface Titled {
 }
 
 /** With `fill`, the page is as tall as the window and its last part scrolls. */
-export function Page({ title, about, actions, fill, children }: Titled & { fill?: boolean }) {
+export function Page({
+  title,
+  about,
+  actions,
+  back,
+  fill,
+  children,
+}: Titled & { back?: ComponentChildren; fill?: boolean }) {
   return (
     <div class={`page ${fill ? "fill" : ""}`}>
+      {back && <div class="back">{back}</div>}
       <div class="page-head">
         <div class="grow">
           <h1>{title}</h1>
@@ -144,5 +152,20 @@ export function Path({ path }: { path: string }) {
       <span>{path.slice(0, cut)}</span>
       {path.slice(cut)}
     </span>
+  );
+}
+
+const MOST_PATHS = 8;
+
+export function Paths({ paths, label }: { paths: string[]; label?: string }) {
+  if (!paths.length) return null;
+  return (
+    <div class="paths">
+      {label && <small>{label}</small>}
+      {paths.slice(0, MOST_PATHS).map((path) => (
+        <Path key={path} path={path} />
+      ))}
+      {paths.length > MOST_PATHS && <small>and {paths.length - MOST_PATHS} more</small>}
+    </div>
   );
 }

@@ -56,7 +56,7 @@ def _settings(folder: Path, model: str = "") -> dict[str, str]:
 def _show(folder: Path, no_open: bool) -> None:
     import signal
 
-    from forelore.cli.demo import store
+    from forelore.cli.demo import sessions, store
     from forelore.cli.servers import serve_and_open
     from forelore.models import files
     from forelore.web.config import configure
@@ -67,6 +67,7 @@ def _show(folder: Path, no_open: bool) -> None:
     model = files.DEFAULT_MODEL if files.find(files.DEFAULT_MODEL, "") else ""
     with Context(Settings(_settings(folder, model))) as ctx:
         roots = tuple(map(str, store.fill(ctx, folder)))
+        sessions.play(ctx, Path(roots[0]))
         serve_and_open(ctx, configure(ctx.settings, port=0, roots=roots), no_open)
 
 
