@@ -125,6 +125,7 @@ def shown_by(service, repo, ids, session):
             # A refusal shows nothing, and `SHOWING` says which reads must not be refused.
             with suppress(ForeloreError):
                 replies[name] = json.dumps(getattr(service, name)(**given))
+    replies.pop("get_session", None)  # It is the user's record of what was said earlier.
     agent = Session(repo.root, session)
     replies["start hook"] = agent.start()
     asked = f"{MARK.lower()} paginate rows?"  # It is captured, and must not pass for a memory.

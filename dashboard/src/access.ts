@@ -1,5 +1,5 @@
 /** Who is signed in. The token lives with the tab, unless the person asks to stay signed in. */
-import { post, token, type Result } from "./data/api";
+import { post, token, type ApiError, type Result } from "./data/api";
 import { store } from "./store";
 
 const KEY = "forelore-token";
@@ -66,7 +66,8 @@ export async function resume() {
       : (sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY));
     if (secret) return await signIn(secret);
   } catch (error) {
-    signInProblem.set((error as Error).message);
+    const isRefused = !code && (error as ApiError).status === 401;
+    signInProblem.set(isRefused ? "Your token no longer works." : (error as Error).message);
   }
   access.set(null);
   // A link opened in a new tab borrows the token of one that is signed in.

@@ -194,7 +194,10 @@ def test_a_broken_private_file_costs_no_advice(root, service, home, cli):
     assert service.recall("cents", repo_root=root)["count"] == 1
     assert "forelore.db.capture is damaged" in cli("doctor", cwd=root).output
     assert cli("learn", "--yes").exit_code == 0
-    assert cli("erase", service.list_memories()["memories"][0]["id"], "--yes").exit_code == 0
+    # The brief that quoted it may be in there.
+    erased = cli("erase", service.list_memories()["memories"][0]["id"], "--yes")
+    assert erased.exit_code == 3 and "what agents were told" in erased.output
+    assert service.list_memories()["memories"] == []
 
 
 def test_a_locked_store_loses_no_turn(root, service):

@@ -110,7 +110,8 @@ def test_the_demo_serves_a_throwaway_project(home, tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     with started("demo", "--dashboard") as client:
-        assert client.post("/v1/stale", json={"repo": "shop"}).json()["count"] == 2
+        assert client.post("/v1/stale", json={"repo": "shop"}).json()["count"] == 3
+        assert client.post("/v1/browse_sessions").json()["sessions"][0]["followed"] > 0
     assert not home.exists()
     assert list(tmp_path.glob("forelore-demo-*")) == []
 

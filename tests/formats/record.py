@@ -59,9 +59,14 @@ def record_captured(target, home):
     with MemoryService.create(home / "forelore.db") as service:
         service.start_session(repo_root=str(checkout.root))
         Session(checkout.root).turn(*CAPTURED, "pager.py")
+        Session(checkout.root, "two").start()
+        (rule,) = service.list_rules(repo="api")["rules"]
+        service.order_rules([service.edit_rule(rule["id"], rule["text"])["id"]])
+        service.mute_advice(service.get_session("two")["turns"][0]["replies"][0]["items"][1]["id"])
         file = projects.file(service._ctx)
         file.run("UPDATE exchanges SET worktree = '/work-tree', used_at = NULL")
         file.run("UPDATE threads SET worktree = '/work-tree'")
+        file.run("UPDATE items SET root = ''")
         file.scrub()
     (target / "file.gz").write_bytes(gzip.compress(file.path.read_bytes(), mtime=0))
 

@@ -122,3 +122,7 @@ def test_what_was_captured_opens_whole(file, service, home):
     assert (exchange["prompt"], exchange["answer"], exchange["edited"]) == (*CAPTURED, ["pager.py"])
     assert brief["last_session"]["open_threads"] == ["test_last_page still fails."]
     assert "counts from zero" in service.recall("pager", repo="api")["context"]
+    assert service.get_session(exchange["session"])["turns"][-1]["prompt"] == CAPTURED[0]
+    if file.parent.name != "captured-v1":
+        rules, handoff = service.get_session("two")["turns"][0]["replies"][0]["items"]
+        assert rule["text"] in rules["text"] and handoff["muted"]

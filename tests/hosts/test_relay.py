@@ -211,6 +211,9 @@ def test_tools_follow_the_agent_into_a_worktree(service, shop, tmp_path):
         assert "on only_here" in server.call(
             "remember", content="It is one.", symbols=["only_here"]
         )
+        asked = service.get_session("one")["turns"][-1]["replies"][-1]
+        assert asked["bytes"] and [one["text"] for one in asked["items"]] == [""]
+        assert asked["items"][0]["why"] == "The agent called the tool remember."
         assert server.leaves_nothing_at(signal.SIGINT)
 
 

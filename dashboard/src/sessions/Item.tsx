@@ -20,7 +20,11 @@ export function Item({ item, project, heads }: { item: Info; project?: Project; 
             {item.text}
           </pre>
         ) : (
-          <p class="muted">This quoted something that has since been erased.</p>
+          <p class="muted">
+            {item.source === "answer"
+              ? "The answer is in the agent’s own transcript, and is not kept here."
+              : "This quoted something that has since been erased."}
+          </p>
         )}
       </div>
       <div class="grounds">
@@ -47,7 +51,7 @@ function Outcome({ item: { followed, followed_means } }: { item: Info }) {
           Acted on
         </Badge>
       ) : (
-        <Badge>Not acted on</Badge>
+        <Badge>No action seen</Badge>
       )}
     </span>
   );

@@ -7,16 +7,16 @@ import { bytes, count, moment, number } from "../format";
 import { useWorkspaceAudience } from "../memory/audience";
 import { to } from "../route";
 import { Audiences } from "../ui/Audience";
-import { Badge, Button } from "../ui/controls";
+import { Button } from "../ui/controls";
 import { show } from "../ui/dialogs";
 import { Card, Page, Paths } from "../ui/layout";
 import { Empty, Loaded, Notice } from "../ui/states";
 import { useProjects } from "../work/projects";
 import { EraseSession } from "./EraseSession";
-import { Seen } from "./Seen";
+import { Live, Seen } from "./badges";
 import { titleOf } from "./SessionList";
 import { Turn } from "./Turn";
-import { isLive, tokens } from "./words";
+import { tokens } from "./words";
 
 const TURNS = 30;
 const MOST_TURNS = 5000;
@@ -59,7 +59,7 @@ function Turns({ record, more }: { record: Result<"get_session">; more?: () => v
       }
       about={
         <span class="memory-meta">
-          {session.captured && isLive(session.active_at) && <Badge tone="good">Live</Badge>}
+          <Live session={session} />
           <Seen session={session} />
           <span class="byline">
             {[session.agent, session.project, session.branch, moment(session.started_at)].map(
@@ -78,11 +78,14 @@ function Turns({ record, more }: { record: Result<"get_session">; more?: () => v
     >
       {session.captured ? (
         <dl class="tally">
-          <Figure name="Turns" value={number(session.turns)} />
-          <Figure name="Things told" value={number(session.told)} />
-          <Figure name="Acted on" value={number(session.followed)} />
+          <Figure name={session.turns === 1 ? "turn" : "turns"} value={number(session.turns)} />
           <Figure
-            name={`Tokens, roughly (${bytes(session.bytes)})`}
+            name={session.told === 1 ? "thing told" : "things told"}
+            value={number(session.told)}
+          />
+          <Figure name="acted on" value={number(session.followed)} />
+          <Figure
+            name={`tokens, roughly (${bytes(session.bytes)})`}
             value={tokens(session.bytes)}
           />
         </dl>

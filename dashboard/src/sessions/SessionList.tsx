@@ -6,12 +6,12 @@ import { useQuery } from "../data/queries";
 import { count, number } from "../format";
 import { usePlace } from "../place";
 import { change, here, to, useParams } from "../route";
-import { Badge, Search, Select } from "../ui/controls";
+import { Search, Select } from "../ui/controls";
 import { Page, Time } from "../ui/layout";
 import { Empty, Loaded } from "../ui/states";
 import { keyOf, placeOf, useProjects } from "../work/projects";
-import { Seen } from "./Seen";
-import { isLive, tokens } from "./words";
+import { Live, Seen } from "./badges";
+import { tokens } from "./words";
 
 const PAGE = 30;
 
@@ -106,7 +106,7 @@ export function SessionRows({
           <a class="memory" href={to("sessions", { id: one.session_id })}>
             <span class="memory-text session-title">{titleOf(one)}</span>
             <span class="memory-meta">
-              {one.captured && isLive(one.active_at) && <Badge tone="good">Live</Badge>}
+              <Live session={one} />
               {!brief && <Seen session={one} />}
               <span class="byline">
                 {one.agent && <span>{one.agent}</span>}

@@ -8,7 +8,7 @@ import { Path, Paths } from "../ui/layout";
 import type { Project } from "../work/projects";
 import { Item } from "./Item";
 import { Promote } from "./Promote";
-import { clock, OCCASIONS, tokens } from "./words";
+import { hour, OCCASIONS, tokens } from "./words";
 
 const FOLDED = 420;
 
@@ -17,7 +17,7 @@ export function Turn({ turn, project }: { turn: Schemas["Turn"]; project?: Proje
   const said = [prompt && `User: ${prompt}`, answer && `Agent: ${answer}`].filter(Boolean);
   return (
     <li class={`turn stack tight ${prompt ? "prompted" : ""}`}>
-      <time>{clock(turn.at)}</time>
+      <time>{hour(turn.at)}</time>
       {prompt ? (
         <Words who="You" text={prompt} />
       ) : (

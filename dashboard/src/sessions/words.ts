@@ -7,8 +7,9 @@ export type Source = Schemas["ItemInfo"]["source"];
 export const SOURCES: Record<Source, string> = {
   rules: "Standing rules",
   handoff: "Handoff",
+  answer: "Asked for",
   notice: "Notice",
-  partner: "Goes with it",
+  partner: "Partner file",
   long_shot: "Less likely files",
   test: "Tests",
   precedent: "Precedent",
@@ -34,6 +35,7 @@ export const OCCASIONS: Record<string, string | undefined> = {
   edit: "On editing",
   command: "After a command",
   failure: "After a command failed",
+  call: "When the agent asked",
   stop: "Before it finished",
 };
 
@@ -41,7 +43,5 @@ export const OCCASIONS: Record<string, string | undefined> = {
 const BYTES_PER_TOKEN = 3.3;
 
 export const tokens = (bytes: number) => number(Math.ceil(bytes / BYTES_PER_TOKEN));
-export const clock = (time: number) =>
+export const hour = (time: number) =>
   new Date(time * 1000).toLocaleTimeString(undefined, { timeStyle: "short" });
-/** Hosts do not say when a session is closed. */
-export const isLive = (activeAt: number) => Date.now() / 1000 - activeAt < 120;

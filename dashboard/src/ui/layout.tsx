@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { clock } from "../clock";
 import { ago, moment, percent } from "../format";
 import type { Tone } from "./controls";
 
@@ -85,6 +86,7 @@ export function Meter({ share, tone = "accent" }: { share: number; tone?: Tone }
 }
 
 export function Time({ at }: { at: number }) {
+  clock.use();
   return (
     <time title={moment(at)} dateTime={new Date(at * 1000).toJSON()}>
       {ago(at)}

@@ -1,4 +1,4 @@
-import { Check, CircleDot, GitBranch } from "lucide-preact";
+import { CircleDot, GitBranch } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { canWrite } from "../access";
 import { call, type Result } from "../data/api";
@@ -80,11 +80,12 @@ function Threads({ project, threads }: { project: Project; threads: string[] }) 
           <span class="grow">{thread}</span>
           {canWrite() && (
             <Button
-              icon={Check}
-              label={`Close: ${thread}`}
               quiet
+              aria-label={`Close: ${thread}`}
               onClick={() => show(<Close project={project} thread={thread} />)}
-            />
+            >
+              Close
+            </Button>
           )}
         </li>
       ))}

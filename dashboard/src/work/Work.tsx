@@ -16,6 +16,7 @@ import { Lines } from "./Lines";
 import { Mutes } from "./Mutes";
 import { keyOf, placeOf, useProjects, type Project } from "./projects";
 import { Rules } from "./Rules";
+import { Steps } from "./Steps";
 import { Welcome } from "./Welcome";
 import "./work.css";
 
@@ -66,11 +67,15 @@ function ProjectPage({ project, all }: { project: Project; all: Project[] }) {
       )}
       <div class="work">
         <div class="stack">
-          <Card title="Lines of work" about="What the next session on each branch is told">
-            <Loaded query={work} lines={5}>
-              {({ lines }) => <Lines project={project} lines={lines} />}
-            </Loaded>
-          </Card>
+          {all.every(({ active_at }) => !active_at) && !latest.data?.total ? (
+            <Steps />
+          ) : (
+            <Card title="Lines of work" about="What the next session on each branch is told">
+              <Loaded query={work} lines={5}>
+                {({ lines }) => <Lines project={project} lines={lines} />}
+              </Loaded>
+            </Card>
+          )}
           {work.data && <Rules project={project} work={work.data} />}
           {!!kept?.mutes.length && <Mutes mutes={kept.mutes} />}
         </div>

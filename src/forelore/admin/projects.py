@@ -15,7 +15,7 @@ from forelore.capture.muting import MuteInfo, mutes_of
 from forelore.capture.rules import RuleInfo, rule_info
 from forelore.context import Context
 from forelore.errors import ForeloreError, ValidationError
-from forelore.git.checkout import Checkout
+from forelore.git.checkout import Checkout, open_checkout
 from forelore.limits import FilePath, Name, RepoName
 from forelore.memory.shared.folder import open_folder
 from forelore.models.counters import byte_length
@@ -26,6 +26,7 @@ from forelore.store import sessions
 from forelore.store.captured import lessons, origins
 from forelore.store.captured import sessions as captured
 from forelore.store.captured.origins import Project
+from forelore.store.captured.sessions import Known
 
 
 class ProjectInfo(TypedDict):
@@ -92,7 +93,7 @@ def list_projects(ctx: Context, *, workspace: Name | None = None) -> Projects:
         for one in repos
     }
     every = projects.every(ctx) if projects.is_user(ctx) else None
-    for known in captured.projects(every) if every else ():
+    for known in _known(ctx, every) if every else ():
         root = known.worktree if known.worktree and Path(known.worktree).is_dir() else ""
         if listed := found.get(known.name):
             listed["active_at"] = max(listed["active_at"], known.active_at)
@@ -137,6 +138,16 @@ def checkouts(ctx: Context) -> list[Path]:
     # An agent that was started in the home folder must not open up the keys in it.
     roots = map(Path, filter(None, dict.fromkeys([*known, *listed])))
     return [root for root in roots if not Path.home().is_relative_to(root)]
+
+
+def _known(ctx: Context, every: Project) -> list[Known]:
+    """One that the store has come to know since its last session must not be listed twice."""
+    for one in captured.projects(every):
+        if not projects.repo_of(every, one.origin) and one.worktree:
+            with suppress(ForeloreError):
+                if not membership.server_of(ctx.settings, root := Path(one.worktree)):
+                    projects.catch_up(ctx, open_checkout(root))
+    return captured.projects(every)
 
 
 def _shared_rules(ctx: Context, checkout: Checkout) -> list[SharedRule]:

@@ -19,6 +19,7 @@ from forelore.impact.radius import FoundBy, Partner, Radius, TestFile
 from forelore.impact.work import Work
 from forelore.recall.budget import inline
 from forelore.sessions.occasion import Occasion
+from forelore.text import counted
 
 _IF_ONLY_READ = 0.6
 """Most of what goes with a file matters only if the file is then changed."""
@@ -31,7 +32,7 @@ _FEW_TESTS = 3
 _BY_NAME, _BY_CALL, _ALL_OF_FEW = 0.6, 0.35, 0.35
 """That tests are worth running or reading, even if they need no change."""
 _EXAMPLES = 3
-_UNSURE = "No one of these is likely, but the change may well reach one of them."
+_UNSURE = "None of these is likely by itself, but the change may well reach one of them."
 _COVERING = "These tests name or call the code at stake, or are named after it."
 
 
@@ -66,7 +67,11 @@ def of_partners(
         is_new = f"{root}/{partner['path']}" not in mentioned
         test, least = tests.pop(partner["path"], (None, 0.0)) if is_new else (None, 0.0)
         chance = scale * max(partner["probability"], least)
-        shared = ranked[partner["path"]].candidate.commits[:_EXAMPLES]
+        alike = (radius.timeline.ids[one.commit] for one in (likeness.best if likeness else ()))
+        shared = [one for one in alike if one[:8] in partner["reason"]]
+        shared = list(dict.fromkeys([*shared, *ranked[partner["path"]].candidate.commits]))[
+            :_EXAMPLES
+        ]
         yield of_partner(now, root, partner, chance, heading, test)._replace(commits=shared)
     for name, (test, chance) in tests.items():
         if name not in done:
@@ -144,7 +149,10 @@ def of_partner(
 
 
 def _why(partner: Partner) -> str:
-    said = f"It goes with {partner['via']}: {partner['reason']}."
+    via, together, of = partner["via"], partner["together"], counted(partner["of"], "commit")
+    said = f"Of the last {of} to {via}, {together or 'none'} changed this file too."
+    if not partner["reason"].startswith("together"):
+        said += f" For this task: {partner['reason']}."
     return said + " Neither imports or calls the other." * partner["hidden"]
 
 

@@ -86,6 +86,13 @@ def of(
     return found if found.origins else None
 
 
+def catch_up(ctx: Context, checkout: Checkout) -> None:
+    """A project's first turn is kept before the store has a name for it."""
+    own = of(ctx, checkout, ask=False)
+    if own and own.is_own and not repo_of(own, own.origins[0]):
+        of(ctx, checkout)
+
+
 def at(ctx: Context, place: Place, *, create: bool = False) -> Project | None:
     if not (db := file(ctx, create=create)):
         return None

@@ -24,8 +24,11 @@ _OCCASIONS = {
     "command": "After a command",
     "failure": "After a command failed",
     "stop": "At the stop",
+    "call": "When it asked",
 }
 _QUOTED = 600
+_NOT_KEPT = "(The answer is not kept.)"
+_ERASED = "(It quoted something that has been erased.)"
 
 
 @click.command()
@@ -88,7 +91,7 @@ def _reply(reply: ReplyInfo) -> Iterator[str]:
         if item["heading"] not in ("", heading):
             yield f"    {printable(item['heading'])}"
         heading = item["heading"]
-        text = item["text"] or "(It quoted something that has been erased.)"
+        text = item["text"] or (_NOT_KEPT if item["source"] == "answer" else _ERASED)
         yield textwrap.indent(printable(text), "    ")
         yield from (dim(f"      {printable(line)}") for line in _grounds(item))
 

@@ -144,7 +144,8 @@ def serve_and_open(ctx: Context, config: Config, no_open: bool) -> None:
     def announce(url: str) -> None:
         _open(Codes(config, ctx.settings.db), url, no_open)
         where = _token_source(ctx)
-        click.echo(dim(f"To sign in by hand, use the token in {where}. Ctrl+C stops the server."))
+        click.echo(dim(f"The token in {where} signs in too, but shows nothing that was captured."))
+        click.echo(dim("Ctrl+C stops the server."))
 
     with suppress(KeyboardInterrupt):
         serve(ctx, config, announce)

@@ -1,6 +1,7 @@
 """From a hook's event to what is kept of it. It is written before the reply, since a host may end
 its server the moment that it has one."""
 
+import time
 from collections.abc import Iterable
 
 from forelore.access.lines import ANY_LINE, Line, line_at
@@ -13,6 +14,7 @@ from forelore.git.checkout import Checkout, git_dirs
 from forelore.sessions.occasion import Occasion
 from forelore.sessions.outcomes import outcomes
 from forelore.store.captured import advice, exchanges, origins
+from forelore.store.captured.advice import Item
 from forelore.store.captured.origins import Project
 from forelore.text import shorten
 
@@ -79,6 +81,15 @@ def record_reply(now: Occasion, files: list[File], text: str, seconds: float) ->
             Said(now.began, _occasion(now), paths, bool(event.reader), text, seconds),
             now.said,
         )
+
+
+def record_call(last: Occasion, tool: str, text: str, began: float) -> None:
+    """Only its cost is kept. The answer may have secrets, and words that no erasure could trace."""
+    if last.capturing and last.captured:
+        said = Said(began, "call", (), False, text, time.time() - began)
+        item = Item("answer", "", "", "", f"The agent called the tool {tool}.")
+        at = last.journal.turn_began or began
+        Recorder(last.captured, last.event.host, last.journal.key).reply(at, said, [item])
 
 
 def _occasion(now: Occasion) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from forelore.access.lines import ANY_LINE, line_at
 from forelore.access.standpoint import Standpoint
 from forelore.backend import outage
+from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, NotJoinedError, OutageError, ScopeError
 from forelore.git.checkout import Checkout, open_checkout
@@ -31,6 +32,7 @@ def keep_up(now: Occasion) -> None:
     # git becomes a project only once something is done in it.
     if project and project.common_dir and ctx.has_store:
         now.once_delivered.append(lambda: _track(ctx, now.event.host, project, journal, []))
+        now.once_delivered.append(lambda: projects.catch_up(ctx, project))
 
 
 def save_edits(ctx: Context, journal: Journal, *, late: bool = False) -> None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 _PRELOADED = (
     "hosts.answers",
-    *(f"advice.{name}" for name in ("advisor", "prompts", "files", "verdicts", "exchanges")),
+    *(f"advice.{name}" for name in ("advisor", "opening", "files", "verdicts", "exchanges")),
     "mcp.calls",
 )
 _AFTER_LISTING = 0.02
@@ -68,6 +68,8 @@ class _Companion(mcp_server.Owner):
         self._opening = threading.Lock()
         self._files: dict[Path, tuple[int, int] | None] = {}
         self._background = Background()
+        self._last: Occasion | None = None
+        """The latest event of its own session, which a tool call does not name."""
 
     def may_write(self, request: object) -> bool:
         return not self._read_only
@@ -76,6 +78,13 @@ class _Companion(mcp_server.Owner):
         timer = threading.Timer(_AFTER_LISTING, self._prepare, [client])
         timer.daemon = True
         timer.start()
+
+    def answered(self, tool: str, text: str, began: float) -> None:
+        if self._last:
+            from forelore.hosts.capture import record_call
+
+            with suppress(ForeloreError):
+                record_call(self._last, tool, text, began)
 
     def after_work(self) -> None:
         from forelore.search.index import keep_warm, models
@@ -127,6 +136,7 @@ class _Companion(mcp_server.Owner):
             and found.standpoint.is_like(desk.standpoint)
         ):
             desk.follow(found.standpoint)
+            self._last = found.occasion
         return found
 
     def close(self) -> None:

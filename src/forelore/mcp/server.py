@@ -3,6 +3,7 @@
 import logging
 import sys
 import threading
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,9 @@ class Owner:
     def listed(self, client: str) -> None:
         """The tools are about to be sent."""
 
+    def answered(self, tool: str, text: str, began: float) -> None:
+        """A call has succeeded, and its reply is about to be sent."""
+
     def after_work(self) -> None:
         """A call has ended."""
 
@@ -47,13 +51,15 @@ def build(profile: str, owner: Owner) -> Server[Any]:
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(request: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
-        cancelled = threading.Event()
+        cancelled, began = threading.Event(), time.time()
 
         def work() -> "Reply":
             from forelore.mcp.calls import Call, reply_to
 
             call = Call(profile, params.name, params.arguments or {}, _client(request), cancelled)
             reply = reply_to(call, lambda: owner.desk(request))
+            if not (reply.is_error or cancelled.is_set()):
+                owner.answered(call.tool, reply.text, began)
             owner.after_work()
             return reply
 

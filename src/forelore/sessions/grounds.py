@@ -29,7 +29,7 @@ _OF_COMMITS = ("commit", "precedent", "reversal")
 _STORED = ("mem_", "ses_", "kno_")
 _LONGEST_BODY = 1_200
 
-Kind = Source | Literal["rules", "handoff", "notice"]
+Kind = Source | Literal["rules", "handoff", "notice", "answer"]
 
 
 class CommitInfo(TypedDict):
@@ -46,7 +46,8 @@ class ItemInfo(TypedDict):
     source: Kind
     heading: str
     text: str
-    """As the agent got it. Empty if something that it quoted has been erased."""
+    """As the agent got it. Empty if something that it quoted has been erased, and for the
+    `answer` of a tool."""
     why: str
     chance: float | None
     """That it would help, as estimated when it was chosen."""

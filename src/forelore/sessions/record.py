@@ -32,12 +32,12 @@ _WAIT = 3.0
 
 
 class ReplyInfo(TypedDict):
-    """One answer of a hook."""
+    """One answer of a hook or a tool."""
 
     at: float
     occasion: str
-    """`start`, `compaction`, `prompt`, `read`, `edit`, `command`, `failure`, `tool`, `turn` or
-    `stop`."""
+    """`start`, `compaction`, `prompt`, `read`, `edit`, `command`, `failure`, `tool`, `turn`,
+    `stop`, or the agent's own `call`."""
     paths: list[str]
     to_subagent: bool
     bytes: int

@@ -46,6 +46,6 @@ class Roots:
     def __call__(self) -> tuple[Path, ...]:
         if time.monotonic() > self._until:
             with suppress(ForeloreError):
-                self._found = (*self._given, *checkouts(self._ctx))
+                self._found = tuple(dict.fromkeys([*self._given, *checkouts(self._ctx)]))
             self._until = time.monotonic() + _FRESH_SECONDS
         return self._found

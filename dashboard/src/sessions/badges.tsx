@@ -1,6 +1,14 @@
 import type { Schemas } from "../data/api";
+import { clock } from "../clock";
+import { Badge } from "../ui/controls";
 import { useWorkspaceAudience } from "../memory/audience";
 import { Audiences } from "../ui/Audience";
+
+/** Hosts do not say when a session is closed, so it is live while it has just done something. */
+export function Live({ session }: { session: Schemas["Heading"] }) {
+  const isLive = clock.use() - session.active_at < 120 && session.captured;
+  return isLive ? <Badge tone="good">Live</Badge> : null;
+}
 
 /** Who can see a session's turns or, if it has none here, its record in the store. */
 export function Seen({ session }: { session: Schemas["Heading"] }) {
