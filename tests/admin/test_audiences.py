@@ -1,9 +1,8 @@
 """What is said of who can see a memory is what those people can in fact read."""
 
 from forelore import MemoryService
-from forelore.access.tokens import caller_for
 from forelore.errors import NotFoundError
-from tests.support import Repo
+from tests.support import Repo, with_token
 
 
 def who(service, *ids):
@@ -23,7 +22,7 @@ def kinds(service):
     return made | {service.remember("A thought.", workspace="own")["id"]: "A thought."}
 
 
-def test_my_devices_are_named_for_exactly_what_reaches_another(service, tmp_path, monkeypatch):
+def test_my_devices_are_named_for_exactly_what_reaches_another(service, tmp_path):
     made = kinds(service)
     assert who(service, *made, "mem_unknown") == [["me"]] * 5 + [None]
     key = service.sync_init(tmp_path / "folder", workspace="shop")["key"]
@@ -46,7 +45,7 @@ def test_the_team_is_named_for_exactly_what_a_token_reads(service):
 
     for role, count in (("reader", 3), ("owner", 4)):
         secret = service.create_token(f"a-{role}", role=role, workspaces=["shop"])["token"]
-        holder = MemoryService(service._ctx.acting_as(caller_for(service._ctx, secret)))
+        holder = with_token(service, secret)
         named = [found == ["team"] for found in who(service, *made)]
         assert named == [reads(holder, one) for one in made] and sum(named) == count
         own = holder.audience(list(made))

@@ -56,14 +56,13 @@ class ReadReach(Request[Reach]):
 
     def answer(self, ctx: Context) -> Reach:
         exits = _Exits(ctx)
-        found = memories.by_ids(ctx.db, self.ids).values()
+        view = everything(ctx)
+        found = memories.visible_among(ctx.db, view, self.ids)
         rewritten = {a for a, _, how in links.starting_at(ctx.db, self.ids) if how == "corrects"}
         return {
-            "workspaces": {
-                one.name: exits.of(one.id) for one in workspaces_in(ctx, everything(ctx))
-            },
+            "workspaces": {one.name: exits.of(one.id) for one in workspaces_in(ctx, view)},
             "memories": {one.id: exits.of_memory(one, one.id in rewritten) for one in found},
-            "texts": {s.id: s.row["content"] for s in found if s.memory["provenance"]["trusted"]},
+            "texts": memories.texts_among(ctx.db, view._replace(states=("approved",)), self.ids),
             "repos": list({s.memory["repo"] if s.row["scope"] == "repo" else None for s in found}),
         }
 
@@ -77,8 +76,9 @@ def audience(ctx: Context, memory_ids: _Ids | None = None) -> Audiences:
     files: dict[str, NoteFile] = {}
     for repo, checkout in _checkouts(ctx, reach["repos"]):
         with open_folder(ctx, checkout) as folder:
-            for memory_id, text in reach["texts"].items() if folder else ():
-                assert folder
+            if folder is None:
+                continue
+            for memory_id, text in reach["texts"].items():
                 path = folder.shared_from([memory_id]) or folder.saying(text)
                 if path:
                     files.setdefault(memory_id, {"repo": repo, "path": path})

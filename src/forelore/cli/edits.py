@@ -21,6 +21,7 @@ from forelore.cli.terminal import PARTIAL, confirm, dim, emit, one_line, printab
 from forelore.knowledge import edits as by_id
 from forelore.knowledge import sharing
 from forelore.memory import consolidation, edits, revisions
+from forelore.memory.reversals import Undone
 from forelore.memory.shared.problems import outdated
 from forelore.records import ExactType, MemoryType, Scope
 from forelore.text import counted
@@ -70,14 +71,17 @@ forget = click.Command(
 @_id
 @scope_options
 def undo(memory_id: str, as_json: bool, **place: Any) -> None:
-    """Take back a replacement, retirement, correction, merge or promotion."""
+    """Take back a replacement, retirement, correction, merge or promotion.
 
-    def render(result: edits.Undone) -> list[str]:
+    With the id of a receipt, take back all that its decision did.
+    """
+
+    def render(result: Undone) -> list[str]:
         return [
             f"{verb} {one}"
             for verb, ids in (("Restored", result["restored"]), ("Withdrew", result["withdrawn"]))
             for one in ids
-        ]
+        ] or ["Undone"]
 
     if memory_id.lower().startswith(rules.PREFIX):
         rule = rules.drop_rule(open_context(), memory_id, undo=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from typing_extensions import TypedDict
 
@@ -19,7 +19,7 @@ from forelore.git.files import WorkTree, list_files
 from forelore.git.ignore import IGNORE_FILE, IgnoreRules, is_note_path
 from forelore.guards import injection, secrets
 from forelore.knowledge.passages import is_passage_id
-from forelore.limits import FilePath, Id, Name, RepoName
+from forelore.limits import FilePath, Id, Name, RepoName, Text
 from forelore.memory.anchors import check_anchors, describe, is_stale, open_checker
 from forelore.memory.inspection import get_memory, inspect
 from forelore.memory.notes import ReadNotes, anchors_of
@@ -27,6 +27,8 @@ from forelore.memory.shared.folder import open_folder, wording
 from forelore.memory.shared.problems import Problem, misplaced
 from forelore.operation import operation
 from forelore.records import Memory
+
+_LONGEST_FILE = 1_000_000
 
 
 class Shared(TypedDict):
@@ -37,6 +39,8 @@ class Shared(TypedDict):
     """All of its file."""
     written: bool
     """False for a dry run, and if it was shared already."""
+    file: Literal["new", "changed", "same"]
+    """Against what was at that path."""
     next_step: str
 
 
@@ -63,11 +67,13 @@ def share(
     workspace: Name | None = None,
     rule: bool = False,
     dry_run: bool = False,
+    previewed: Annotated[str, Text(_LONGEST_FILE)] | None = None,
 ) -> Shared:
     """Write a memory or a standing rule as a file under `.forelore/notes`, to be committed.
 
     Everyone who clones the repository is then told it. From then on the file is the note: edit or
-    delete that. `rule` makes a rule of a memory, and `dry_run` only shows the file.
+    delete that. `rule` makes a rule of a memory, and `dry_run` only shows the file. Given that
+    `previewed` content, it writes nothing else.
     """
     from forelore.memory.shared.changes import path_for, save
     from forelore.memory.shared.format import render
@@ -93,7 +99,12 @@ def share(
     if there and (twin or there.note.source == source.id) and (there.note.rule or not is_rule):
         content, step = there.data.decode(errors="replace"), "To change it, edit that file."
         return Shared(
-            id=path, root=str(checkout.root), content=content, written=False, next_step=step
+            id=path,
+            root=str(checkout.root),
+            content=content,
+            written=False,
+            file="same",
+            next_step=step,
         )
     known = {wording(text) for text in (source.text, *source.earlier.values())}
     if there and wording(there.note.text) not in known:
@@ -105,11 +116,18 @@ def share(
     path = path or path_for(str(fields.get("title") or source.text), source.id)
     if not there and checkout.root.joinpath(path).exists():
         raise ValidationError(f"{path} exists already. Edit that file, or delete it.")
+    if previewed is not None and previewed.strip() != content.strip():
+        raise ValidationError("The file would differ from its preview, so nothing was written.")
     if not dry_run:
         save(ctx, checkout, path, content.encode())
     step = _next_step(checkout, path)
     return Shared(
-        id=path, root=str(checkout.root), content=content, written=not dry_run, next_step=step
+        id=path,
+        root=str(checkout.root),
+        content=content,
+        written=not dry_run,
+        file="changed" if there else "new",
+        next_step=step,
     )
 
 

@@ -11,12 +11,14 @@ from typing_extensions import TypedDict
 from forelore import terms
 from forelore.access import receipts
 from forelore.access.place import Place
+from forelore.access.receipts import Receipt
 from forelore.access.scope import fetch, read_view, workspaces_in
 from forelore.context import Context
 from forelore.limits import Between, Distinct, Fraction, Label, Name, RepoName
 from forelore.llm.claims import Evidence, claims_from, worth_keeping
 from forelore.memory import rows
 from forelore.memory.drafts import Draft
+from forelore.memory.reversals import WITHDRAWN, Recording
 from forelore.memory.revisions import derive, inherit
 from forelore.operation import operation
 from forelore.records import View
@@ -58,6 +60,8 @@ class Consolidation(Proposals):
     """Faded memories that the LLM advised to keep, with its reasons."""
     llm_note: NotRequired[str]
     """What was done without the LLM, and why."""
+    receipt: NotRequired[Receipt]
+    """If filed proposals were settled: the one that undoes it all."""
 
 
 class _Digest(NamedTuple):
@@ -139,10 +143,17 @@ def settle_proposals(
     wanted = set(proposal_ids)
     chosen = [found for found in list_proposals(ctx)["proposals"] if found["id"] in wanted]
     digests = _digests(ctx, chosen) if accept else []
-    with ctx.db.write():
+    action = "accept_proposal" if accept else "dismiss_proposal"
+    with ctx.db.write(), Recording(ctx.db) as recording:
         result = _carry_out(ctx, chosen, digests) if accept else _result(chosen, dry_run=False)
         for proposal in chosen:
-            _file(ctx, proposal, fetch(ctx, proposal["memory_ids"][0]).workspace_id, settled=True)
+            first = fetch(ctx, proposal["memory_ids"][0])
+            _file(ctx, proposal, first.workspace_id, settled=True)
+            result["receipt"] = receipts.record(
+                ctx, action, first.workspace_id, repo_id=first.repo_id, targets=[proposal["id"]]
+            )
+        if chosen:
+            recording.keep(result["receipt"], result["digests_created"], "owner")
     return result
 
 
@@ -159,9 +170,9 @@ def _file(ctx: Context, proposal: Proposal, workspace_id: str, *, settled: bool)
 
 def _propose(ctx: Context, view: View, size: int, faded: float) -> list[Proposal]:
     fading = memories.unimported(ctx.db, view._replace(mtypes=("episodic", "working")))
-    digested = {
-        k.b for k in links.around(ctx.db, [s.id for s in fading]) if k.relation == "digests"
-    }
+    made = [k for k in links.around(ctx.db, [s.id for s in fading]) if k.relation == "digests"]
+    ended = memories.in_force(ctx.db, {link.a for link in made})
+    digested = {k.b for k in made if k.a not in ended or ended[k.a].cause != WITHDRAWN}
     places: dict[tuple[object, ...], list[Stored]] = defaultdict(list)
     for stored in fading:
         if stored.memory["mtype"] == "episodic" and stored.id not in digested:

@@ -20,10 +20,11 @@ from forelore.text import shorten
 _Served = TypeVar("_Served", bound=Memory)
 
 RESTATED = "was said again after it"
+HANDED_ON = "was in doubt before one of the two was changed"
+BROUGHT_BACK = "is another version of it that was brought back"
 
 _QUOTED = 160
 _RESPELLED = 0.9
-_HANDED_ON = "was in doubt before one of the two was changed"
 
 
 def age(stored: Stored) -> tuple[float, str]:
@@ -68,7 +69,7 @@ def hand_on(db: Database, old: Stored, new: Stored) -> None:
     itself stays only while the next version says much the same."""
     if not (doubts := of(db, old.id)):
         return
-    known = links.around(db, [new.id], removed=True)
+    known = links.ever_around(db, [new.id])
     settled = {new.id, *(end for one in known if one.relation in links.DOUBTS for end in one[:2])}
     others = memories.by_ids(db, doubts.keys() - settled)
     for other_id, (link, *_) in doubts.items():
@@ -78,9 +79,9 @@ def hand_on(db: Database, old: Stored, new: Stored) -> None:
         # A reason may quote its two ends, and is erased with them. So none is passed on.
         verdict = other and by_wording(other.memory["content"], new.memory["content"])
         if not other or sides(link, old, other)[1] is old:
-            links.add(db, new.id, other_id, link.relation, "temporal", _HANDED_ON)
+            links.add(db, new.id, other_id, link.relation, "temporal", HANDED_ON)
         elif is_respelled(old.memory["content"], new.memory["content"]):
-            links.add(db, other_id, new.id, link.relation, "temporal", _HANDED_ON)
+            links.add(db, other_id, new.id, link.relation, "temporal", HANDED_ON)
         elif verdict and verdict.kind != "related":
             raise_between(db, other, new, links.CONFLICTS, verdict.reason)
 

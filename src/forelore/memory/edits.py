@@ -23,7 +23,8 @@ from forelore.limits import (
     promptable,
     storable,
 )
-from forelore.memory import disputes, rows
+from forelore.memory import disputes, reversals, rows
+from forelore.memory.reversals import Recording, Undone
 from forelore.operation import operation
 from forelore.records import MemoryType, When
 from forelore.store import links, memories
@@ -44,12 +45,6 @@ class Retired(TypedDict):
     id: str
     status: Literal["retired"]
     reason: str
-    receipt: Receipt
-
-
-class Undone(TypedDict):
-    restored: list[str]
-    withdrawn: list[str]
     receipt: Receipt
 
 
@@ -87,7 +82,7 @@ def retire(
 ) -> Retired:
     """Mark a memory as no longer true, now or from `at`. It stays as history."""
     moment = parse_time("at", at)
-    with ctx.db.write(at_memory(ctx, memory_id)):
+    with ctx.db.write(at_memory(ctx, memory_id)), Recording(ctx.db) as recording:
         stored, now = fetch(ctx, memory_id, Place(workspace, repo)), time.time()
         start, end = stored.memory["valid_from"], stored.memory["valid_to"]
         if moment is not None and moment < start:
@@ -100,7 +95,7 @@ def retire(
             for ending in _replaced_by(ctx.db, stored.id):
                 if ending.cause == "replaced":
                     _restore(ctx.db, ending, now)
-        receipt = _record(ctx, "retire", stored, detail=reason)
+        receipt = recording.keep(_record(ctx, "retire", stored, detail=reason), [stored.id])
     return {"id": stored.id, "status": "retired", "reason": reason, "receipt": receipt}
 
 
@@ -112,7 +107,12 @@ def undo(
 
     Give the memory that ended, or the one that took its place. After a replacement both are
     live; a correction, merge or promotion is withdrawn, and stays as history.
+
+    Or give the id of a decision's receipt, for 30 days, to take back all that it did. That also
+    covers a settled conflict or proposal, a confirmation, an approval and a rejection.
     """
+    if memory_id.startswith(reversals.PREFIX):
+        return reversals.reverse(ctx, memory_id, Place(workspace, repo))
     db = ctx.db
     with db.write(at_memory(ctx, memory_id)):
         stored, now = fetch(ctx, memory_id, Place(workspace, repo)), time.time()
@@ -249,8 +249,7 @@ def _dispute_sources(db: Database, revision: Stored) -> None:
     sources = memories.by_ids(db, (one.b for one in own if one.relation in links.SUCCESSION))
     for source in sources.values():
         if source.row["content_key"] != revision.row["content_key"]:
-            reason = "is another version of it that was brought back"
-            disputes.raise_between(db, source, revision, links.CONFLICTS, reason)
+            disputes.raise_between(db, source, revision, links.CONFLICTS, disputes.BROUGHT_BACK)
 
 
 def _restore(db: Database, ending: Ending, now: float) -> None:

@@ -1,5 +1,6 @@
 """Looking at memories without ranking them: one by its id, its versions, or a page of many."""
 
+import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any, Literal
@@ -12,7 +13,7 @@ from forelore.access.receipts import AuditEntry, entries_about
 from forelore.access.scope import everything, fetch, read_view, require_in
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
-from forelore.limits import MAX_TITLE, Between, Id, Name, RepoName, Text
+from forelore.limits import MAX_TITLE, Between, Distinct, Id, Name, RepoName, Text
 from forelore.memory import disputes
 from forelore.memory.drafts import TEXTS
 from forelore.operation import operation
@@ -104,6 +105,7 @@ def list_memories(
     mtype: MemoryType | None = None,
     pinned: bool | None = None,
     anchored: bool = False,
+    current_of: Annotated[list[Id], Distinct(1000)] | None = None,
     review_state: ReviewState | Literal["any"] = "approved",
     history: bool = False,
     limit: Annotated[int, Between(1, 1000)] = 200,
@@ -112,7 +114,10 @@ def list_memories(
     valid_at: When = None,
     known_at: When = None,
 ) -> Page:
-    """List memories, newest first. `q` keeps those with all its words; `history` adds the past."""
+    """List memories, newest first. `q` keeps those with all its words; `history` adds the past.
+
+    `current_of` keeps what these memories are now: each itself, or whatever has taken its place.
+    """
     view = read_view(ctx, Place(workspace, repo), Times.given(valid_at, known_at, as_of))._replace(
         states=ALL_STATES if review_state == "any" else (review_state,),
         mtypes=(mtype,) if mtype else None,
@@ -123,6 +128,8 @@ def list_memories(
     words = [] if q.startswith("mem_") else _forms(q)[:32]
     wanted = memories.Filter(words, "" if words else q, pinned, anchored)
     with ctx.db.snapshot():
+        if current_of is not None:
+            wanted = wanted._replace(ids=_current(ctx, current_of))
         total = memories.count(ctx.db, view, wanted)
         found = memories.page(ctx.db, view, wanted, _after(cursor), limit + 1)
         live = memories.texts_among(ctx.db, view._replace(history=False), [s.id for s in found])
@@ -163,6 +170,21 @@ def chain(ctx: Context, view: View, ids: Iterable[str]) -> list[Version]:
     ]
     last = {ending.memory_id: ending for ending in known}
     return [_version(shown(ctx, stored.memory), last.get(stored.id)) for stored in versions]
+
+
+def _current(ctx: Context, ids: list[str]) -> list[str]:
+    """A version that was withdrawn gives way again to those that it was made from."""
+    seen, frontier, now = set(ids), set(ids), time.time()
+    while frontier:
+        ended = memories.in_force(ctx.db, frontier).values()
+        withdrawn = [one.memory_id for one in ended if one.cause == "withdrawn"]
+        made_from = (
+            b for _, b, how in links.starting_at(ctx.db, withdrawn) if how in links.SUCCESSION
+        )
+        successors = (one.successor for one in ended if (one.valid_to or 0) <= now)
+        frontier = {*successors, *made_from} - seen - {""}
+        seen |= frontier
+    return sorted(seen)
 
 
 def _version(memory: Memory, ending: Ending | None) -> Version:

@@ -1,7 +1,7 @@
 """What waits for a decision: conflicts, and memories that are pending or quarantined."""
 
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -23,8 +23,9 @@ from forelore.limits import (
     Text,
     storable,
 )
-from forelore.memory import disputes, rows, succession
+from forelore.memory import disputes, explanations, rows, succession
 from forelore.memory.inspection import shown
+from forelore.memory.reversals import Recording
 from forelore.memory.rivals import of_stored
 from forelore.operation import operation
 from forelore.records import Memory, View, When
@@ -42,6 +43,8 @@ class Dispute(TypedDict):
     newer: Memory
     older: Memory
     reason: str
+    explanation: str
+    """The reason, as a sentence for a person."""
 
 
 class Inbox(TypedDict):
@@ -66,6 +69,8 @@ class Decided(TypedDict):
     memories: list[Memory]
     superseded: list[str]
     conflicts: list[succession.Conflict]
+    receipt: NotRequired[Receipt]
+    """If anything was decided: the one that undoes it all."""
 
 
 @operation("read", words="conflicts contradictions disputed pending quarantined awaiting review")
@@ -92,7 +97,12 @@ def review_inbox(
     pairs = [disputes.sides(link, sides[link.a], sides[link.b]) for link in disputed[:limit]]
     return {
         "conflicts": [
-            {"newer": newer.memory, "older": older.memory, "reason": link.reason}
+            {
+                "newer": newer.memory,
+                "older": older.memory,
+                "reason": link.reason,
+                "explanation": explanations.of_conflict(link.reason),
+            }
             for link, (older, newer) in zip(disputed, pairs, strict=False)
         ],
         "items": [shown(ctx, stored.memory) for stored in items[:limit]],
@@ -111,7 +121,7 @@ def resolve_conflict(
 
     `other_id` is needed only to keep one side when the memory is in several conflicts.
     """
-    with ctx.db.write(at_memory(ctx, memory_id)):
+    with ctx.db.write(at_memory(ctx, memory_id)), Recording(ctx.db) as recording:
         this = fetch(ctx, memory_id)
         doubts = disputes.of(ctx.db, this.id)
         view = View((this.workspace_id,), session_id=ANY_SESSION, upcoming=True)
@@ -142,6 +152,7 @@ def resolve_conflict(
             targets=kept + ended,
             status=keep,
         )
+        recording.keep(receipt, kept + ended)
     return {"kept": kept, "superseded": ended, "receipt": receipt}
 
 
@@ -166,12 +177,13 @@ def approve(
     if dry_run or not chosen:
         return result
     rivals = {s.id: of_stored(ctx, s.memory, rows.index(ctx, s.row).prepared) for s in chosen}
-    with ctx.db.write():
+    with ctx.db.write(), Recording(ctx.db) as recording:
         for stored in chosen:
-            _decide(ctx, "approve", stored, "approved", reason)
+            receipt = _decide(ctx, "approve", stored, "approved", reason)
             outcome = succession.settle_later(ctx.db, fetch(ctx, stored.id), rivals[stored.id])
             result["superseded"] += [old["id"] for old in outcome.superseded]
             result["conflicts"] += outcome.conflicts
+        result["receipt"] = recording.keep(receipt, rivals, "owner")
     return result
 
 
@@ -189,11 +201,14 @@ def reject(
     """Turn memories down: those named, or else all that await review. Nothing is deleted."""
     view = read_view(ctx, Place(workspace, repo))._replace(states=("pending", "quarantined"))
     chosen = _chosen(ctx, memory_ids, view, source)
-    if not dry_run:
-        with ctx.db.write():
-            for stored in chosen:
-                _decide(ctx, "reject", stored, "rejected", reason)
-    return _preview(chosen, dry_run)
+    result = _preview(chosen, dry_run)
+    if dry_run or not chosen:
+        return result
+    with ctx.db.write(), Recording(ctx.db) as recording:
+        for stored in chosen:
+            receipt = _decide(ctx, "reject", stored, "rejected", reason)
+        result["receipt"] = recording.keep(receipt, {stored.id for stored in chosen}, "owner")
+    return result
 
 
 def _waiting(ctx: Context, view: View, source: str | None, limit: int) -> list[Stored]:
@@ -220,9 +235,9 @@ def _preview(chosen: list[Stored], dry_run: bool) -> Decided:
     }
 
 
-def _decide(ctx: Context, action: str, stored: Stored, state: str, reason: str) -> None:
+def _decide(ctx: Context, action: str, stored: Stored, state: str, reason: str) -> Receipt:
     why = "" if state == "approved" else "was rejected"
     memories.change(ctx.db, stored.id, {"review_state": state, "review_reason": why})
-    receipts.record(
+    return receipts.record(
         ctx, action, stored.workspace_id, repo_id=stored.repo_id, targets=[stored.id], detail=reason
     )

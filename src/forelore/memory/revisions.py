@@ -20,6 +20,7 @@ from forelore.memory.anchors import renew_anchors
 from forelore.memory.drafts import MAX_KEYWORDS, Draft, Verbatim
 from forelore.memory.inspection import get_memory
 from forelore.memory.notes import anchors_of
+from forelore.memory.reversals import Recording
 from forelore.memory.rivals import Rivals, of_stored
 from forelore.memory.succession import strictest
 from forelore.operation import operation
@@ -308,11 +309,11 @@ def _rewrite(
     if is_new and not disputes.is_respelled(old.memory["content"], values["content"]):
         said = {**old.memory, "content": values["content"], "valid_from": None}
         rivals = of_stored(ctx, said, indexed.prepared)
-    with ctx.db.write(at_memory(ctx, old.id)):
+    with ctx.db.write(at_memory(ctx, old.id)), Recording(ctx.db) as recording:
         new = derive(ctx, sources, relation, values, indexed, reason, tied)
         if rivals and new.memory["provenance"]["trusted"]:
             succession.settle_rewritten(ctx.db, old, new, rivals)
-        return new, _receipt(ctx, action, new, sources, reason)
+        return new, recording.keep(_receipt(ctx, action, new, sources, reason), [new.id])
 
 
 def _receipt(ctx: Context, action: str, new: Stored, sources: list[Stored], reason: str) -> Receipt:

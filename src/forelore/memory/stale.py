@@ -1,5 +1,6 @@
 """Notes that their code has outgrown: listing them, and confirming those that still hold."""
 
+import re
 import time
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -7,6 +8,7 @@ from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
+from forelore import git
 from forelore.access import receipts
 from forelore.access.place import Place
 from forelore.access.receipts import Receipt
@@ -27,16 +29,28 @@ from forelore.memory.anchors import (
     renew_anchors,
 )
 from forelore.memory.notes import anchors_of, notes_in
+from forelore.memory.reversals import Recording
 from forelore.memory.shared.folder import open_folder, warnings_in
 from forelore.operation import operation
 from forelore.records import Anchor, AnchorState, Memory
 from forelore.store import anchors, memories
+from forelore.text import shorten
+
+
+class Culprit(TypedDict):
+    id: str
+    subject: str
+    author: str
+    time: float
+    """The author's, as `git log` shows it."""
 
 
 class StaleNote(TypedDict):
     memory: Memory
     diffs: dict[str, str]
     """By `path::symbol`, if asked for and the old code can still be had."""
+    commits: dict[str, Culprit]
+    """By `path::symbol`, the commit that outdated it, if diffs are asked for and it is known."""
 
 
 class StaleNotes(TypedDict):
@@ -71,7 +85,7 @@ class Reanchor(Request[Receipt]):
     def answer(self, ctx: Context) -> Receipt:
         from forelore.memory import drafts
 
-        with ctx.db.write(at_memory(ctx, self.memory_id)):
+        with ctx.db.write(at_memory(ctx, self.memory_id)), Recording(ctx.db) as recording:
             stored = fetch(ctx, self.memory_id, self.place)
             if self.place.repo and (repo := stored.memory["repo"]) not in (None, self.place.repo):
                 raise ScopeError(f"{stored.id} is about the repository '{repo}'.")
@@ -83,7 +97,7 @@ class Reanchor(Request[Receipt]):
             kept = [anchor for anchor in before if anchor not in self.remove]
             anchors.put(ctx.db, stored.id, drafts.checked_anchors([*kept, *self.add]))
             memories.change(ctx.db, stored.id, {}, "anchors")
-            return receipts.record(
+            receipt = receipts.record(
                 ctx,
                 self.action,
                 stored.workspace_id,
@@ -91,6 +105,7 @@ class Reanchor(Request[Receipt]):
                 targets=[stored.id],
                 detail=self.reason,
             )
+            return recording.keep(receipt, [stored.id])
 
 
 @operation(
@@ -139,7 +154,10 @@ def stale(
             diffs = {
                 location(state): checker.diff(anchor, state) for anchor, state in pairs if diff
             }
-            found.append(StaleNote(memory=memory, diffs={k: v for k, v in diffs.items() if v}))
+            diffs = {place: text for place, text in diffs.items() if text}
+            found.append(StaleNote(memory=memory, diffs=diffs, commits={}))
+    if diff:
+        _name_commits(checkout, found)
     step = "Still true: confirm. Partly true: correct. No longer true: retire." if found else ""
     return {
         "notes": found,
@@ -163,12 +181,14 @@ def confirm(
     files: CodeNames | None = None,
     symbols: CodeNames | None = None,
     reason: Reason = "",
+    undo: bool = False,
 ) -> Confirmed:
     """Say that a note is still true of the code as it is now, which makes it fresh again.
 
     Its anchors follow what has moved, and those whose code is gone are dropped. `files` and
     `symbols` add anchors, as for code that has taken the place of the old. For a shared note,
-    give its path: one line of its file changes, and is to be committed.
+    give its path: one line of its file changes, and is to be committed. `undo` puts that file
+    back; for a stored note, `undo` the receipt.
     """
     place = Place(workspace, repo, repo_root)
     checkout = require_checkout(ctx, place)
@@ -176,10 +196,15 @@ def confirm(
         from forelore.memory.shared import changes
 
         added = make_anchors(ctx, checkout, "", files, symbols)
-        now, gone = changes.confirm(ctx, checkout, path, added)
+        if undo:
+            now, gone = changes.put_back(ctx, checkout, path), list[str]()
+        else:
+            now, gone = changes.confirm(ctx, checkout, path, added)
         # Git is the record of it.
         unchained = Receipt(id="", operation="confirm", hash="")
         return {"id": path, "anchors": now, "dropped": gone, "receipt": unchained}
+    if undo:
+        raise ValidationError(f"{memory_id} is no shared note. Undo its confirmation's receipt.")
     old = anchors_of(ctx, memory_id)
     new = renew_anchors(ctx, checkout, old) + make_anchors(ctx, checkout, "", files, symbols)
     if not old and not new:
@@ -190,6 +215,30 @@ def confirm(
         dropped = [location(anchor) for anchor in old if checker.check(anchor)["state"] == "gone"]
         states = {location(anchor): checker.check(anchor) for anchor in new}
     return {"id": memory_id, "anchors": [*states.values()], "dropped": dropped, "receipt": receipt}
+
+
+def _name_commits(checkout: Checkout, notes: list[StaleNote]) -> None:
+    """With one git process for all."""
+    from forelore.guards.secrets import redact
+
+    blamed = [
+        (note, location(state), named[1])
+        for note in notes
+        for state in note["memory"]["anchors"]
+        if (named := re.match(r"commit ([0-9a-f]{7})\b", state["detail"]))
+    ]
+    if not blamed:
+        return
+    asked = ("log", "--no-walk", "--ignore-missing", "-z", "--format=%H%n%at%n%aN%n%s")
+    listed = git.text(checkout.root, *asked, *{short for *_, short in blamed}, "--") or ""
+    known = {}
+    for record in filter(None, listed.split("\0")):
+        commit, moment, author, subject = record.split("\n", 3)
+        subject = shorten(redact(subject), 200)
+        known[commit[:7]] = Culprit(id=commit, subject=subject, author=author, time=float(moment))
+    for note, place, short in blamed:
+        if short in known:
+            note["commits"][place] = known[short]
 
 
 def _shared_note(ctx: Context, checkout: Checkout, given: str) -> str:

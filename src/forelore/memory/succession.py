@@ -108,7 +108,7 @@ def settle_later(db: Database, stored: Stored, rivals: Rivals | None = None) -> 
 
 def settle_rewritten(db: Database, old: Stored, new: Stored, rivals: Rivals) -> None:
     """A correction says something new too. It ends no other memory, and reopens no doubt."""
-    known = links.around(db, [old.id, new.id], removed=True)
+    known = links.ever_around(db, [old.id, new.id])
     linked = memories.by_ids(db, {end for link in known for end in link[:2]})
     seen = {stored.seq for stored in linked.values()}
     doubts: Rivals = {

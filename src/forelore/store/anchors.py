@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterable
 
 from forelore.records import Anchor, View
-from forelore.store.database import Database, marks
+from forelore.store.database import Database, changing, marks
 from forelore.store.visibility import visible
 
 
 def put(db: Database, memory_id: str, anchors: Iterable[Anchor]) -> None:
     """Replace a memory's anchors. After the first time, follow it with
     `memories.change(db, memory_id, {}, "anchors")`, so that sync carries the change."""
+    changing("memory", memory_id)
     db.run("DELETE FROM anchors WHERE memory_id = ?", (memory_id,))
     for anchor in anchors:
         row = {"memory_id": memory_id, **anchor, "baseline": json.dumps(anchor["baseline"])}

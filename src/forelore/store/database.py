@@ -17,6 +17,13 @@ _FEW, _BATCH = 16, 5_000
 
 before_commit: ContextVar[Callable[[], None] | None] = ContextVar("before_commit", default=None)
 """A server sets this for a call. If it raises, the write is rolled back."""
+before_change: ContextVar[Callable[..., None] | None] = ContextVar("before_change", default=None)
+"""A decision that can be taken back sets this, to learn of each row before it changes."""
+
+
+def changing(kind: Literal["memory", "link", "proposal"], memory_id: str, *key: str) -> None:
+    if note := before_change.get():
+        note(kind, memory_id, *key)
 
 
 class Transaction:

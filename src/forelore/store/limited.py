@@ -32,7 +32,7 @@ def _has(table: str, key: str, column: str, condition: str = "o.workspace_id IN 
 WRITABLE = {
     **dict.fromkeys(("memories", "sessions", "events", "tombstones", "proposals"), _OWN),
     **dict.fromkeys(("audit", "receipts", "receipt_chains", "deliveries", "import_sources"), _OWN),
-    **dict.fromkeys(("endings", "anchors"), _has("memories", "id", "memory_id")),
+    **dict.fromkeys(("endings", "anchors", "reversals"), _has("memories", "id", "memory_id")),
     **dict.fromkeys(("checkouts", "repo_remotes"), _HELD),
     "workspaces": "{t}.id IN {ids}",
     "links": f"{_has('memories', 'id', 'a')} AND {_has('memories', 'id', 'b')}",

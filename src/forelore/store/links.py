@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from forelore.records import View
 from forelore.store import meta
-from forelore.store.database import Database
+from forelore.store.database import Database, changing
 from forelore.store.visibility import ALL_STATES, ANY_SESSION, visible
 
 CONFLICTS = "conflicts"
@@ -32,11 +32,17 @@ class Link(NamedTuple):
     removed_at: float | None
     clock: str
 
+    @property
+    def is_withdrawn(self) -> bool:
+        """Made by a decision that was undone. Unlike a removed doubt, nobody has settled it."""
+        return self.removed_at == self.created_at
+
 
 _SELECT = f"SELECT {', '.join(f'l.{name}' for name in Link._fields)} FROM links l"
 
 
 def put(db: Database, link: Link) -> None:
+    changing("link", *link[:3])
     db.insert("links", link._asdict() | {"changed": meta.stamp(db, "links")}, key="a, b, relation")
 
 
@@ -46,7 +52,17 @@ def add(db: Database, a: str, b: str, relation: str, layer: str, reason: str = "
 
 def remove(db: Database, link: Link) -> None:
     """The row stays, so that sync carries the removal."""
-    put(db, link._replace(removed_at=time.time(), clock=meta.tick(db)))
+    # A coarse clock may not have moved since the link was made, which would read as withdrawn.
+    moment = max(time.time(), math.nextafter(link.created_at, math.inf))
+    put(db, link._replace(removed_at=moment, clock=meta.tick(db)))
+
+
+def withdraw(db: Database, link: Link) -> None:
+    put(db, link._replace(removed_at=link.created_at, clock=meta.tick(db)))
+
+
+def reopen(db: Database, link: Link) -> None:
+    put(db, link._replace(removed_at=None, clock=meta.tick(db)))
 
 
 def touch(db: Database, ids: Iterable[str]) -> None:
@@ -68,6 +84,11 @@ def around(db: Database, ids: Iterable[str], *, removed: bool = False) -> list[L
     }
     kept = (link for link in rows if removed or link.removed_at is None)
     return sorted(kept, key=lambda link: (link.created_at, link[:3]))
+
+
+def ever_around(db: Database, ids: Iterable[str]) -> list[Link]:
+    """With those that held once and were removed."""
+    return [link for link in around(db, ids, removed=True) if not link.is_withdrawn]
 
 
 def starting_at(db: Database, ids: Iterable[str]) -> list[tuple[str, str, str]]:

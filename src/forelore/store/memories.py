@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from forelore.records import Memory, View
 from forelore.store import anchors, links, meta
-from forelore.store.database import Database, marks
+from forelore.store.database import Database, changing, marks
 from forelore.store.schema import PER_MEMORY
 from forelore.store.visibility import visible
 
@@ -78,6 +78,7 @@ class Filter(NamedTuple):
     pinned: bool | None = None
     anchored: bool = False
     only_for_repo: str = ""
+    ids: Sequence[str] | None = None
 
 
 class Opening(NamedTuple):
@@ -92,6 +93,7 @@ class Opening(NamedTuple):
 
 
 def insert(db: Database, values: Mapping[str, Any]) -> int:
+    changing("memory", values["id"])
     seq = meta.advance(db, "memories")
     db.insert("memories", _encoded(values) | {"seq": seq, "changed": meta.stamp(db, "memories")})
     return seq
@@ -103,6 +105,7 @@ def overwrite(db: Database, memory_id: str, values: Mapping[str, Any]) -> None:
 
 def change(db: Database, memory_id: str, values: Mapping[str, Any], *also: str) -> None:
     """Set mutable fields and their clocks. `also` names further clocks, such as `anchors`."""
+    changing("memory", memory_id)
     clocks = json.loads(db.value("SELECT clocks FROM memories WHERE id = ?", (memory_id,)))
     groups = [group for group, columns in MUTABLE.items() if set(columns) & set(values)]
     clocks |= dict.fromkeys([*groups, *also], meta.tick(db))
@@ -125,6 +128,7 @@ def end(
 
 def add_endings(db: Database, added: Sequence[Ending]) -> None:
     """Add endings of one memory."""
+    changing("memory", added[0].memory_id)
     for ending in added:
         db.insert("endings", ending._asdict(), key="memory_id, clock")
     last = endings(db, [added[0].memory_id])[-1]
@@ -425,6 +429,8 @@ def _condition(db: Database, wanted: Filter) -> tuple[str, list[Any]]:
         terms[f"m.pinned = {wanted.pinned:d}"] = []
     if wanted.anchored:
         terms["m.id IN (SELECT memory_id FROM anchors)"] = []
+    if wanted.ids is not None:
+        terms[f"m.id IN ({marks(wanted.ids) or 'NULL'})"] = list(wanted.ids)
     if wanted.only_for_repo:
         terms["m.repo_id = ? AND m.scope = 'repo'"] = [wanted.only_for_repo]
     return " AND ".join(terms) or "TRUE", [value for values in terms.values() for value in values]

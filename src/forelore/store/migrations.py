@@ -136,11 +136,30 @@ def _stem_other_languages(db: Store) -> None:
         after = ids[-1]
 
 
+def _keep_reversals(db: Store) -> None:
+    db.create(
+        """
+        CREATE TABLE reversals (
+            receipt_id TEXT NOT NULL,
+            memory_id TEXT NOT NULL REFERENCES memories (id) ON DELETE CASCADE,
+            workspace_id TEXT NOT NULL,
+            effect TEXT NOT NULL,
+            changes TEXT NOT NULL,
+            made_at DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (receipt_id, memory_id)
+        );
+        CREATE INDEX reversals_by_memory ON reversals (memory_id);
+        CREATE INDEX reversals_by_age ON reversals (workspace_id, made_at);
+        """
+    )
+
+
 MIGRATIONS: list[Callable[[Store], None]] = [
     _first_schema,
     _second_schema,
     _give_sessions_lines,
     _stem_other_languages,
+    _keep_reversals,
 ]
 
 

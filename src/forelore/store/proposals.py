@@ -4,7 +4,7 @@ import json
 import time
 
 from forelore.records import View
-from forelore.store.database import Database
+from forelore.store.database import Database, changing
 from forelore.store.visibility import in_place
 
 
@@ -17,6 +17,7 @@ def put(
     *,
     settled: bool,
 ) -> None:
+    changing("proposal", memory_ids[0], proposal_id)
     row = {"id": proposal_id, "workspace_id": workspace_id, "kind": kind}
     state = {
         "memory_ids": json.dumps(memory_ids),
@@ -32,6 +33,14 @@ def find(db: Database, view: View, *, settled: bool) -> dict[str, tuple[str, lis
     sql = f"SELECT id, kind, memory_ids FROM proposals WHERE {place} AND settled = ? ORDER BY id"
     rows = db.rows(sql, [*params, int(settled)])
     return {proposal_id: (kind, json.loads(ids)) for proposal_id, kind, ids in rows}
+
+
+def is_settled(db: Database, proposal_id: str) -> bool:
+    return bool(db.value("SELECT settled FROM proposals WHERE id = ?", (proposal_id,)))
+
+
+def reopen(db: Database, proposal_id: str) -> None:
+    db.update("proposals", proposal_id, {"settled": 0})
 
 
 def clear_open(db: Database, workspace_id: str) -> None:

@@ -23,6 +23,7 @@ TABLES = {
     "memories": "seq",
     "endings": "memory_id, clock",
     "anchors": "memory_id, path, symbol",
+    "reversals": "receipt_id, memory_id",
     "links": "a, b, relation",
     "tombstones": "id",
     "events": "id",

@@ -94,7 +94,7 @@ def _absorb(db: Database, kept: Stored, twin: Stored) -> None:
 
 def _take_doubts(db: Database, kept: str, twin: str) -> None:
     """Only the device that wrote the twin may have seen what it outdates, or what outdates it."""
-    own = (one for one in links.around(db, [kept], removed=True) if one.relation in links.DOUBTS)
+    own = (one for one in links.ever_around(db, [kept]) if one.relation in links.DOUBTS)
     known = {kept, *(end for link in own for end in link[:2])}
     for other, (link, *_) in disputes.of(db, twin).items():
         if other not in known:

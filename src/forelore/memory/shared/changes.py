@@ -5,15 +5,16 @@ import re
 import time
 import unicodedata
 from collections.abc import Sequence
+from difflib import SequenceMatcher
 
 from forelore import atomic
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
 from forelore.git.checkout import Checkout
-from forelore.git.files import WorkTree
+from forelore.git.files import WorkTree, blob_id
 from forelore.git.ignore import NOTES_FOLDER
 from forelore.memory.anchors import location, open_checker
-from forelore.memory.shared.folder import open_folder
+from forelore.memory.shared.folder import Entry, open_folder
 from forelore.memory.shared.format import edited
 from forelore.memory.shared.problems import described
 from forelore.records import Anchor, AnchorState
@@ -44,8 +45,11 @@ def header_of(places: Sequence[AnchorState]) -> dict[str, list[str]]:
     return {"files": whole, "symbols": list(dict.fromkeys(map(location, symbols)))}
 
 
-def save(ctx: Context, checkout: Checkout, path: str, content: bytes) -> list[AnchorState]:
-    """From now on the note is about the code as it is, which is what this returns."""
+def save(
+    ctx: Context, checkout: Checkout, path: str, content: bytes, saved_ns: int | None = None
+) -> list[AnchorState]:
+    """From now on the note is about the code as it is, or as it was when it was saved before.
+    Returns how that code stands."""
     tree, folder = WorkTree(checkout.root), ""
     try:
         for name in path.split("/")[:-1]:
@@ -55,6 +59,8 @@ def save(ctx: Context, checkout: Checkout, path: str, content: bytes) -> list[An
                 raise ValidationError(f"{folder} is not a folder, so no note can be written there.")
             (checkout.root / folder).mkdir(exist_ok=True)
         atomic.write(checkout.root / path, content, mode=_READABLE)
+        if saved_ns is not None:
+            os.utime(checkout.root / path, ns=(saved_ns, saved_ns))
     except OSError as error:
         raise UnavailableError(f"Cannot write {path}: {error.strerror}.") from error
     with open_folder(ctx, checkout) as notes, open_checker(ctx, checkout) as checker:
@@ -92,4 +98,40 @@ def confirm(
     # With the commit, the line is a new one each time that it has to be.
     after = f" after {checkout.head[:7]}" if checkout.head else ""
     fields["confirmed"] = f"{day(time.time())}{after}"
-    return save(ctx, checkout, path, edited(entry.data, fields)), dropped
+    status = tree.status(path)
+    states = save(ctx, checkout, path, content := edited(entry.data, fields))
+    with open_folder(ctx, checkout) as folder:
+        if status and folder and (now := folder.entries.get(path)):
+            patch = _patch(content, entry.data)
+            folder.cache.save(_before(checkout, now), [patch, status.st_mtime_ns])
+    return states, dropped
+
+
+def put_back(ctx: Context, checkout: Checkout, path: str) -> list[AnchorState]:
+    """Undo its last confirmation, to the byte. Its time goes back too, since a note that is not
+    committed is about the code as it was then."""
+    with open_folder(ctx, checkout) as folder:
+        entry = folder.entries.get(path) if folder else None
+        if not (folder and entry and (kept := folder.cache.load(_before(checkout, entry)))):
+            raise ValidationError(
+                f"{path} has changed since it was confirmed here, so that cannot be undone."
+            )
+    lines, (patch, saved_ns) = entry.data.splitlines(keepends=True), kept
+    for start, end, old in reversed(patch):
+        lines[start:end] = [old.encode("latin-1")]
+    return save(ctx, checkout, path, b"".join(lines), saved_ns)
+
+
+def _before(checkout: Checkout, entry: Entry) -> str:
+    return f"before {blob_id(entry.data)} {(str(checkout.root), entry.path, entry.saved)!a}"
+
+
+def _patch(new: bytes, old: bytes) -> list[tuple[int, int, str]]:
+    """Only the lines of the header that differ, since the cache holds no note's text."""
+    ours, theirs = (data.splitlines(keepends=True) for data in (new, old))
+    steps = SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes()
+    return [
+        (start, end, b"".join(theirs[first:last]).decode("latin-1"))
+        for kind, start, end, first, last in steps
+        if kind != "equal"
+    ]
