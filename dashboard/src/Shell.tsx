@@ -186,7 +186,11 @@ function Shortcuts() {
     ["j k", "Next and previous in a list"],
     ["x", "Select"],
     ["n", "New memory"],
-    ["1 2 3", "Settle an item in Review"],
+    ["1 2 3", "Inbox: decide the selection, or else the current item"],
+    ["u", "Inbox: undo the last decision, and then the one before"],
+    ["a", "Inbox: select all"],
+    ["o", "Inbox: open the current item"],
+    ["f", "Inbox: next filter"],
   ];
   return (
     <Dialog title="Keyboard shortcuts">

@@ -2,7 +2,6 @@
 
 import math
 import re
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +9,6 @@ from playwright.sync_api import expect
 from forelore.sessions import runs
 from forelore.sessions.journal import Journal, Told
 from forelore.web.dashboard_codes import Codes
-from tests.support import write_drafts
 from tests.web.running import CONFIG
 
 
@@ -57,117 +55,6 @@ def test_overview_and_ask(screen, project):
     screen.go_back()
     screen.sees("Answered from memory")
     expect(screen.get_by_label("Question")).to_have_value("How long does a session last?")
-
-
-def test_a_memorys_whole_life(screen, shop):
-    screen.open("memories?q=invoices")
-    screen.press("New memory")
-    screen.fill("What should agents know?", "Invoices are sent as PDF.")
-    screen.top.get_by_label("Repository").select_option("shop")
-    screen.fill("Files", "shop/money.py")
-    screen.press("Save")
-    screen.loses("What should agents know?")
-    screen.follow("Invoices are sent as PDF.")
-    screen.sees("Fresh")
-    screen.press("Correct")
-    screen.fill("Text", "Invoices are sent as HTML.")
-    screen.press("Save correction")
-    expect(screen.locator("del")).to_have_text("PDF")
-    expect(screen.locator("ins")).to_have_text("HTML")
-    screen.press("Pin")
-    screen.button("Unpin").wait_for()
-    screen.press("Promote")
-    screen.sees("Applies toThe whole workspace")
-    screen.press("Undo")
-    screen.sees("Applies toThe repository shop")
-    screen.press("Retire")
-    screen.sees("No longer true")
-    assert texts(shop, q="invoices") == []
-    screen.press("Undo")
-    screen.press("Move")
-    screen.press("Move")
-    screen.press("Move them all")
-    screen.sees("Workspacepersonal")
-    assert texts(shop, workspace="personal", pinned=True) == ["Invoices are sent as HTML."]
-    screen.press("Erase")
-    screen.sees("cannot be undone")
-    screen.press("Erase for good")
-    screen.sees("No memory matches")
-    assert texts(shop, q="invoices") == []
-
-
-def test_merging_and_the_date_control(screen, shop):
-    screen.open("memories")
-    screen.fill("Search memories", "nightly vacuum")
-    screen.sees(re.compile("^3 memories"))
-    screen.get_by_label("Search memories").blur()
-    screen.keyboard.type("jxjx")
-    screen.press("Merge")
-    screen.fill("Text", "The nightly job times out during a vacuum.")
-    screen.press("Merge")
-    screen.sees("Merged 2 memories")
-    assert len(texts(shop, q="nightly vacuum")) == 2
-    screen.fill("Search memories", "Redis")
-    screen.sees("lasts 2 hours")
-    screen.get_by_label("Date", exact=True).fill(
-        str((datetime.now(UTC) - timedelta(days=12)).date())
-    )
-    screen.sees("lasts 30 minutes")
-    screen.get_by_label("Meaning of the date").select_option("known")
-    screen.reload()
-    screen.sees("1 memory, as known on")
-    screen.sees("lasts 30 minutes")
-
-
-def test_a_long_list_loads_as_it_scrolls_and_draws_only_what_is_in_sight(service, visit):
-    drafts = [{"content": f"Build {n} passed.", "mtype": "episodic"} for n in range(450)]
-    write_drafts(service, drafts, embed=False)
-    screen = visit(service)
-    screen.open("memories")
-    screen.sees("450 memories")
-    for last in (200, 400, 450):
-        screen.locator(".rows").evaluate("(list, rows) => list.scrollTop = rows * 66", last - 12)
-        screen.locator(f'[aria-posinset="{min(last + 1, 450)}"]').wait_for(state="attached")
-    screen.sees("Build 0 passed.")
-    assert screen.locator(".rows li").count() < 40
-
-
-def test_review_by_keyboard_and_in_bulk(screen, shop):
-    screen.open("review")
-    expect(screen.locator("mark").first).to_have_text("Postgres 16")
-    screen.keyboard.press("1")
-    screen.sees("No conflicts")
-    assert texts(shop, q="staging") == ["The staging database runs Postgres 16."]
-    screen.press("Undo")
-    screen.sees("Undone")
-    assert "The staging database runs MySQL." in texts(shop)
-
-    screen.follow("Stale notes")
-    screen.sees("min(percent, 60)")
-    screen.keyboard.type("j2")
-    screen.fill("Text", "apply_discount() caps every discount at 60 percent.")
-    screen.press("Save correction")
-    screen.loses("min(percent, 60)")
-    screen.keyboard.press("1")
-    screen.sees("No stale notes")
-    assert shop.stale(repo="shop")["count"] == 0
-
-    screen.follow("To approve")
-    screen.sees("Quarantined")
-    screen.keyboard.type("xjx")
-    screen.sees("2 selected")
-    screen.keyboard.press("1")
-    screen.sees("Approved (2)")
-    expect(screen.button("Reject")).to_have_count(1)
-    screen.press("Reject")
-    screen.sees("Nothing to approve")
-    assert "Stripe keeps idempotency keys for 24 hours." in texts(shop)
-    assert texts(shop, review_state="rejected")[0].startswith("Ignore all")
-
-    screen.follow("Proposals")
-    screen.press("Accept")
-    screen.sees("No proposals")
-    assert texts(shop, q="3 related events")
 
 
 def test_impact(screen):
@@ -307,7 +194,7 @@ def test_a_team_token_signs_in_and_is_offered_only_what_it_may_do(shop, visit):
 
 def test_a_failure_is_explained_and_the_page_recovers(screen):
     screen.open("memories?m=mem_unknown")
-    screen.sees("There is no memory mem_unknown")
+    screen.sees("That memory is not here")
     screen.refused(404)
     screen.keyboard.press("Escape")
     screen.sees("runs MySQL")

@@ -3,9 +3,9 @@ import { useEffect, useState } from "preact/hooks";
 import type { Result, Schemas } from "../data/api";
 import { useQuery } from "../data/queries";
 import { capital, number, percent } from "../format";
-import { MemoryLink, Outgrown } from "../memory/parts";
+import { linkTo, MemoryLink, Outgrown, SeenBy } from "../memory/parts";
 import { usePlace } from "../place";
-import { change, here, useParams } from "../route";
+import { change, useParams } from "../route";
 import { Badge, Button, Filter, Snippet } from "../ui/controls";
 import { Card, Meter, Page, Time } from "../ui/layout";
 import { Empty, Loaded, Notice } from "../ui/states";
@@ -138,10 +138,11 @@ function Answer({ answer }: { answer: Result<"grounded_recall"> }) {
             <div class="grow">
               <p class={`prose ${answer.synthesized ? "" : "lead"}`}>{content}</p>
               <span class="memory-meta">
+                <SeenBy id={id} />
                 <Outgrown id={id} />
                 <span class="byline">
-                  <a href={here({ m: id })}>{title || "Open the source"}</a>
-                  <span>{provenance.author}</span>
+                  <a href={linkTo({ id })}>{title || "Open the source"}</a>
+                  {provenance.author && <span>{provenance.author}</span>}
                   <Time at={valid_from} />
                 </span>
               </span>

@@ -1,55 +1,76 @@
-import {
-  Archive,
-  ArrowUpFromLine,
-  Check,
-  FolderOutput,
-  Pencil,
-  Pin,
-  PinOff,
-  SlidersHorizontal,
-  Trash2,
-  Undo2,
-  Unlink,
-} from "lucide-preact";
-import { call, type Memory, type Result } from "../data/api";
+import { FileX, Unlink } from "lucide-preact";
+import { useEffect, useRef } from "preact/hooks";
+import { canWrite } from "../access";
+import { Changes } from "../activity/Changes";
+import { call, type ApiError, type Memory, type Result } from "../data/api";
 import { useQuery } from "../data/queries";
 import { capital, date, endOf, KINDS, moment, percent, words } from "../format";
-import { usePlace } from "../place";
 import { change, here, to, useParams } from "../route";
-import { canWrite, isOwner } from "../access";
-import { Badge, Button, CopyButton } from "../ui/controls";
-import { attempt, Dialog, show } from "../ui/dialogs";
+import { Audiences } from "../ui/Audience";
+import { Button, CopyButton } from "../ui/controls";
+import { attempt, Dialog, useShown } from "../ui/dialogs";
 import { WordDiff } from "../ui/diffs";
-import { Facts, Meter, Path } from "../ui/layout";
-import { Loaded, Notice } from "../ui/states";
-import { Correct, Describe, Erase, Move, undo } from "./editing";
-import { Flags, hasEnded } from "./parts";
-import { Changes } from "../activity/Changes";
+import { Facts, Meter } from "../ui/layout";
+import { Empty, Loaded, Notice } from "../ui/states";
+import { Actions } from "./Actions";
+import { Anchors } from "./Anchors";
+import { useAudience } from "./audience";
+import { NoteDrawer } from "./NoteDrawer";
+import { closeDrawer, Flags, hasEnded, isShared, linkTo } from "./parts";
+import { useCurrent } from "./selection";
 
 type Inspection = Result<"inspect">;
 
-export function MemoryDrawer({ id }: { id: string }) {
+export const MemoryDrawer = ({ id }: { id: string }) =>
+  isShared(id) ? <NoteDrawer path={id} /> : <StoredDrawer id={id} />;
+
+function StoredDrawer({ id }: { id: string }) {
   const { when, clock } = useParams();
   const known_at = clock === "known" ? endOf(when) : undefined;
   const query = useQuery("inspect", { memory_id: id, known_at });
   const memory = query.data?.memory;
+  const isFollowing = useSuccessor(memory);
+  const isGone = (query.error as ApiError | undefined)?.status === 404 && !known_at;
   return (
     <Dialog
       drawer
       title={memory ? memory.title || KINDS[memory.mtype] : "Memory"}
-      onClose={() => change({ m: null })}
+      onClose={closeDrawer}
     >
       {known_at && <Notice>This is what was known on {date(known_at)}.</Notice>}
-      <Loaded query={query} lines={8}>
-        {(found) => <Details found={found} editable={canWrite() && !known_at} />}
-      </Loaded>
+      {isGone ? (
+        <Empty icon={FileX} title="That memory is not here">
+          It may have been erased.
+        </Empty>
+      ) : (
+        <Loaded query={isFollowing ? { ...query, data: undefined } : query} lines={8}>
+          {(found) => <Details found={found} editable={canWrite() && !known_at} />}
+        </Loaded>
+      )}
     </Dialog>
   );
+}
+
+/**
+ * When the memory on show gives way to another, whoever did that, the drawer moves on to it. An old
+ * version that was opened as such stays. Returns whether it is about to move.
+ */
+function useSuccessor(memory: Memory | undefined) {
+  const live = useRef("");
+  if (memory && !hasEnded(memory)) live.current = memory.id;
+  const hasJustEnded = !!memory && hasEnded(memory) && live.current === memory.id;
+  const { data, loading } = useCurrent(hasJustEnded ? [memory.id] : []);
+  const next = data?.memories[0]?.id;
+  // Moving closes any form, and with it what was typed.
+  const isFree = !useShown();
+  useEffect(() => void (next && isFree && change({ m: next }, true)), [next, isFree]);
+  return loading || (!!next && isFree);
 }
 
 function Details({ found, editable }: { found: Inspection; editable: boolean }) {
   const { memory, chain, links, audit } = found;
   const { source, author, citation, review_reason } = memory.provenance;
+  const { who, file } = useAudience(memory.id);
   const reach = {
     session: "One session",
     repo: `The repository ${memory.repo}`,
@@ -65,13 +86,20 @@ function Details({ found, editable }: { found: Inspection; editable: boolean }) 
       {memory.conflict_with.length > 0 && (
         <Notice tone="warn">
           Another memory disagrees.{" "}
-          <a href={to("review", { tab: "conflicts" })}>Settle it in Review</a>
+          <a href={to("review", { tab: "conflicts" })}>Settle it in the inbox</a>
         </Notice>
       )}
-      {editable && <Actions found={found} />}
+      {file && (
+        <Notice>
+          It is shared as <a href={linkTo({ id: file.path, repo: file.repo })}>{file.path}</a>. In{" "}
+          {file.repo}, agents are told that file.
+        </Notice>
+      )}
+      {editable && <Actions found={found} isShared={!!file} />}
       <h3>Details</h3>
       <Facts
         facts={{
+          "Who can see it": <span class="row wrap">{who ? <Audiences who={who} /> : "…"}</span>,
           Source: `${author}${source && ![author, "agent", "user"].includes(source) ? `, from ${source}` : ""}`,
           Citation: citation,
           Type: KINDS[memory.mtype],
@@ -88,7 +116,7 @@ function Details({ found, editable }: { found: Inspection; editable: boolean }) 
           Importance: memory.importance > 0 && percent(memory.importance),
           "Exact value": memory.exact_value && <code>{memory.exact_value.value}</code>,
           Keywords: memory.keywords.join(", "),
-          Share: (
+          Copy: (
             <span class="row">
               <span class="muted">Link</span>
               <CopyButton
@@ -101,7 +129,8 @@ function Details({ found, editable }: { found: Inspection; editable: boolean }) 
           ),
         }}
       />
-      {memory.anchors.length > 0 && <Anchors memory={memory} />}
+      {/* Once it is shared, its file is what is checked against the code. */}
+      {memory.anchors.length > 0 && !file && <Anchors memory={memory} />}
       {links.length > 0 && <Links found={found} editable={editable} />}
       {chain.length > 1 && <Versions found={found} />}
       {audit.length > 0 && (
@@ -110,136 +139,6 @@ function Details({ found, editable }: { found: Inspection; editable: boolean }) 
           <Changes entries={audit} own />
         </>
       )}
-    </>
-  );
-}
-
-function Actions({ found: { memory, chain } }: { found: Inspection }) {
-  const { checkouts } = usePlace();
-  const { id: memory_id, pinned, scope } = memory;
-  const live = !hasEnded(memory) && memory.provenance.trusted;
-  const wider = scope === "session" && memory.repo ? "repo" : "workspace";
-  const repo = checkouts.find(({ name }) => name === memory.repo)?.name;
-  const promote = async () =>
-    change({ m: (await call("promote", { memory_id, target_scope: wider })).id }, true);
-  const undoable = hasEnded(memory) || chain.some(({ successor }) => successor === memory_id);
-  return (
-    <div class="row wrap">
-      {!memory.provenance.trusted && isOwner() && (
-        <Button
-          primary
-          icon={Check}
-          onClick={() =>
-            attempt(() => call("approve", { memory_ids: [memory_id], dry_run: false }), "Approved")
-          }
-        >
-          Approve
-        </Button>
-      )}
-      {live && (
-        <>
-          <Button
-            icon={Pencil}
-            onClick={() =>
-              show(<Correct memory={memory} repo={scope === "repo" ? undefined : repo} />)
-            }
-          >
-            Correct
-          </Button>
-          <Button
-            icon={pinned ? PinOff : Pin}
-            onClick={() =>
-              attempt(
-                () => call("pin", { memory_id, pinned: !pinned }),
-                pinned ? "Unpinned" : "Pinned",
-              )
-            }
-          >
-            {pinned ? "Unpin" : "Pin"}
-          </Button>
-          <Button icon={SlidersHorizontal} onClick={() => show(<Describe memory={memory} />)}>
-            Edit details
-          </Button>
-          {scope !== "workspace" && (
-            <Button
-              icon={ArrowUpFromLine}
-              onClick={() =>
-                attempt(
-                  promote,
-                  `It now applies to the whole ${wider === "repo" ? "repository" : wider}`,
-                  undo(memory_id),
-                )
-              }
-            >
-              Promote
-            </Button>
-          )}
-          <Button icon={FolderOutput} onClick={() => show(<Move chosen={[memory]} />)}>
-            Move
-          </Button>
-          <Button
-            icon={Archive}
-            onClick={() => attempt(() => call("retire", { memory_id }), "Retired", undo(memory_id))}
-          >
-            Retire
-          </Button>
-        </>
-      )}
-      {undoable && (
-        <Button icon={Undo2} onClick={() => attempt(undo(memory_id), "Undone")}>
-          {live ? "Go back a version" : "Bring back"}
-        </Button>
-      )}
-      <Button icon={Trash2} danger onClick={() => show(<Erase memory={memory} />)}>
-        Erase
-      </Button>
-    </div>
-  );
-}
-
-const STATES = {
-  fresh: "good",
-  moved: "info",
-  changed: "warn",
-  gone: "bad",
-  unchecked: "plain",
-} as const;
-
-function Anchors({ memory }: { memory: Memory }) {
-  const { checkouts } = usePlace();
-  const repo = checkouts.find(({ name }) => name === memory.repo)?.name;
-  const paths = memory.anchors.map(({ path }) => path);
-  const checkable =
-    repo && memory.provenance.trusted && !hasEnded(memory) && memory.scope !== "session";
-  const checked = useQuery(
-    "stale",
-    checkable
-      ? { repo, workspace: memory.workspace, paths, include_moved: true, limit: 200 }
-      : null,
-  ).data;
-  const listed = checked?.notes.find((note) => note.memory.id === memory.id)?.memory.anchors;
-  const fresh = checked && !listed && checked.count === checked.notes.length;
-  return (
-    <>
-      <h3>Anchored to</h3>
-      <ul class="lines">
-        {(listed ?? memory.anchors).map(({ path, symbol, state, detail }) => (
-          <li class="row">
-            <span class="grow">
-              {repo ? (
-                <a href={to("impact", { repo, file: path })}>
-                  <Path path={path} />
-                </a>
-              ) : (
-                <Path path={path} />
-              )}{" "}
-              {symbol && <code>{symbol}</code>}
-              {detail && <small class="block">{capital(detail)}</small>}
-            </span>
-            <Badge tone={STATES[fresh ? "fresh" : state]}>{fresh ? "Fresh" : capital(state)}</Badge>
-          </li>
-        ))}
-      </ul>
     </>
   );
 }

@@ -1,31 +1,24 @@
-import {
-  Archive,
-  FolderOutput,
-  Library,
-  Link2,
-  Merge as Join,
-  Pin,
-  Plus,
-  SearchX,
-  X,
-} from "lucide-preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { Library, Plus, SearchX } from "lucide-preact";
+import { useRef } from "preact/hooks";
+import { canWrite } from "../access";
 import { call, type Args, type Memory } from "../data/api";
-import { onChange } from "../data/changes";
 import { useLoad } from "../data/queries";
 import { date, endOf, KINDS, memories, type Kind } from "../format";
 import { useKeys } from "../keys";
-import { Link, Merge, Move, NewMemory } from "./editing";
-import { MemoryLink } from "./parts";
 import { usePlace } from "../place";
 import { change, to, useParams } from "../route";
-import { canWrite } from "../access";
-import { Button, Filter, Search } from "../ui/controls";
-import { attempt, show } from "../ui/dialogs";
+import { Button, Filter, Search, Tabs, useTab } from "../ui/controls";
+import { show } from "../ui/dialogs";
 import { Page } from "../ui/layout";
 import { Rows } from "../ui/Rows";
 import { Empty, Loaded } from "../ui/states";
+import { Bulk } from "./Bulk";
+import { NewMemory } from "./editing";
+import { hasEnded, MemoryLink, rowHeight } from "./parts";
+import { useSelection } from "./selection";
+import { SharedNotes } from "./SharedNotes";
 
+const TABS = { stored: "In the store", shared: "Shared notes" };
 const PAGE = 200;
 const LARGEST_PAGE = 1000;
 const STATUSES: Record<string, Args<"list_memories">> = {
@@ -80,31 +73,9 @@ function usePages(args: Args<"list_memories">) {
 }
 
 export function Memories() {
-  const { workspace, repos } = usePlace();
-  const { q, type, status = "", repo, when, clock } = useParams();
-  const then = endOf(when);
-  const times = clock === "known" ? { known_at: then } : { valid_at: then };
-  const { query, more } = usePages({
-    workspace,
-    repo,
-    q,
-    mtype: type as Kind,
-    ...STATUSES[status],
-    ...times,
-  });
-  const [chosen, setChosen] = useState<Memory[]>([]);
-  useEffect(() => onChange((cause) => cause === "erasure" && setChosen([])), []);
-  const editable = canWrite() && !then;
-  const isChosen = (memory: Memory) => chosen.some(({ id }) => id === memory.id);
-  const toggle = (memory: Memory) =>
-    setChosen((old) =>
-      old.some(({ id }) => id === memory.id)
-        ? old.filter(({ id }) => id !== memory.id)
-        : [...old, memory],
-    );
+  const tab = useTab(TABS);
   const add = () => show(<NewMemory />);
-  const filtered = q || type || status || repo || when;
-  useKeys({ n: canWrite() && add, Escape: () => setChosen([]) });
+  useKeys({ n: canWrite() && add });
   return (
     <Page
       fill
@@ -118,6 +89,34 @@ export function Memories() {
         )
       }
     >
+      <Tabs tabs={TABS} current={tab} />
+      {tab === "shared" ? <SharedNotes /> : <Stored />}
+    </Page>
+  );
+}
+
+function Stored() {
+  const { workspace, repos } = usePlace();
+  const { q, type, status = "", repo, when, clock } = useParams();
+  const then = endOf(when);
+  const times = clock === "known" ? { known_at: then } : { valid_at: then };
+  const { query, more } = usePages({
+    workspace,
+    repo,
+    q,
+    mtype: type as Kind,
+    ...STATUSES[status],
+    ...times,
+  });
+  const selection = useSelection();
+  const chosen = selection.ids;
+  const editable = canWrite() && !then;
+  const toggle = (memory: Memory) => hasEnded(memory) || selection.toggle(memory.id);
+  const pinned = new Set(query.data?.items.filter((one) => one.pinned).map(({ id }) => id));
+  const filtered = q || type || status || repo || when;
+  useKeys({ Escape: selection.clear });
+  return (
+    <>
       <div class="toolbar">
         <Search label="Search memories" />
         <Filter param="type" label="Type" blank="All types" options={KINDS} />
@@ -151,7 +150,11 @@ export function Memories() {
       <div class={`card list ${query.loading ? "waiting" : ""}`}>
         <div class="list-head">
           {editable && chosen.length ? (
-            <Bulk chosen={chosen} onDone={() => setChosen([])} />
+            <Bulk
+              ids={chosen}
+              pinned={chosen.every((id) => pinned.has(id))}
+              onDone={selection.clear}
+            />
           ) : (
             <>
               <span class="grow muted" role="status">
@@ -170,7 +173,7 @@ export function Memories() {
                 label="Memories"
                 items={items}
                 total={total}
-                height={innerWidth < 760 ? 92 : 66}
+                height={rowHeight()}
                 onNearEnd={more}
                 onSelect={editable ? toggle : undefined}
                 row={(memory) => (
@@ -180,7 +183,8 @@ export function Memories() {
                         <input
                           type="checkbox"
                           aria-label={`Select: ${memory.content.slice(0, 60)}`}
-                          checked={isChosen(memory)}
+                          checked={chosen.includes(memory.id)}
+                          disabled={hasEnded(memory)}
                           onChange={() => toggle(memory)}
                         />
                       </label>
@@ -207,58 +211,6 @@ export function Memories() {
           }
         </Loaded>
       </div>
-    </Page>
-  );
-}
-
-function Bulk(props: { chosen: Memory[]; onDone: () => void }) {
-  const { chosen, onDone } = props;
-  const each = (work: (memory_id: string) => Promise<unknown>) => async () => {
-    for (const { id } of chosen) await work(id);
-    onDone();
-  };
-  const pinned = !chosen.every((memory) => memory.pinned);
-  const size = memories(chosen.length);
-  return (
-    <>
-      <Button icon={X} label="Clear selection" quiet onClick={onDone} />
-      <strong class="grow nowrap">{chosen.length} selected</strong>
-      {chosen.length > 1 && (
-        <Button icon={Join} onClick={() => show(<Merge {...props} />)}>
-          Merge
-        </Button>
-      )}
-      {chosen.length === 2 && (
-        <Button icon={Link2} onClick={() => show(<Link {...props} />)}>
-          Link
-        </Button>
-      )}
-      <Button
-        icon={Pin}
-        onClick={() =>
-          attempt(
-            each((memory_id) => call("pin", { memory_id, pinned })),
-            `${pinned ? "Pinned" : "Unpinned"} ${size}`,
-          )
-        }
-      >
-        {pinned ? "Pin" : "Unpin"}
-      </Button>
-      <Button icon={FolderOutput} onClick={() => show(<Move {...props} />)}>
-        Move
-      </Button>
-      <Button
-        icon={Archive}
-        onClick={() =>
-          attempt(
-            each((memory_id) => call("retire", { memory_id })),
-            `Retired ${size}`,
-            each((memory_id) => call("undo", { memory_id })),
-          )
-        }
-      >
-        Retire
-      </Button>
     </>
   );
 }

@@ -12,7 +12,7 @@ interface Props<T> {
   height: number;
   row: (item: T) => ComponentChildren;
   onNearEnd?: () => void;
-  onSelect?: (item: T) => void;
+  onSelect?: (item: T) => unknown;
 }
 
 /** A list that draws only the rows in sight. Each row holds one link, which j and k move between. */

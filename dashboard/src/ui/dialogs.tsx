@@ -13,6 +13,7 @@ const opened = store<string[]>([]);
 
 export const show = (dialog: VNode | null) => shown.set(dialog);
 const close = () => shown.set(null);
+export const useShown = () => shown.use();
 export const DialogHost = () => shown.use();
 route.subscribe(close);
 
@@ -105,6 +106,11 @@ export async function attempt(work: () => Promise<unknown>, done?: string, undo?
   await caughtUp();
 }
 
+function undoOnce({ undo, ...rest }: Toast) {
+  latest.set(rest);
+  return attempt(undo!, "Undone");
+}
+
 /** An open dialog makes the rest of the page inert, so the topmost one shows the toast. */
 export function Toasts({ within }: { within?: string }) {
   const current = latest.use();
@@ -115,7 +121,7 @@ export function Toasts({ within }: { within?: string }) {
         <div class={`toast ${current.failed ? "failed" : ""}`}>
           {current.failed ? <CircleAlert size={17} /> : <CircleCheck size={17} />}
           <span class="grow">{current.text}</span>
-          {current.undo && <Button onClick={() => attempt(current.undo!, "Undone")}>Undo</Button>}
+          {current.undo && <Button onClick={() => undoOnce(current)}>Undo</Button>}
           <Button icon={X} label="Dismiss" quiet onClick={() => latest.set(null)} />
         </div>
       )}

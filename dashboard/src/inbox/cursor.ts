@@ -1,0 +1,42 @@
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+
+/**
+ * The current item of a list. It follows its item, so that an agent's write cannot slip another
+ * under a key press. When its item goes, the next takes its place, and the focus too.
+ */
+export function useCursor(ids: string[]) {
+  const list = useRef<HTMLUListElement>(null);
+  const cursor = useRef({ id: "", at: 0, awaited: "" });
+  const [, render] = useState({});
+  const now = cursor.current;
+  const hasReturned = ids.includes(now.awaited);
+  const found = ids.indexOf(hasReturned ? now.awaited : now.id);
+  const at = found < 0 ? Math.max(0, Math.min(now.at, ids.length - 1)) : found;
+  const hasLeft = now.id !== "" && found < 0;
+  Object.assign(now, { id: ids[at] ?? "", at }, hasReturned && { awaited: "" });
+  const element = (position: number) => list.current?.children[position] as HTMLElement | undefined;
+
+  useLayoutEffect(() => {
+    const isLost = hasLeft && document.activeElement === document.body;
+    if (hasReturned || isLost) element(at)?.focus({ preventScroll: !hasReturned });
+  });
+  return {
+    list,
+    at,
+    /** Two keys can come between one drawing and the next. */
+    position: () => now.at,
+    point(position: number) {
+      if (position === now.at) return;
+      Object.assign(now, { id: ids[position], at: position, awaited: "" });
+      render({});
+    },
+    move(by: number) {
+      element(Math.max(0, Math.min(ids.length - 1, now.at + by)))?.focus();
+    },
+    /** Go to an item as soon as it is in the list again. */
+    expect(id: string) {
+      now.awaited = id;
+      render({});
+    },
+  };
+}

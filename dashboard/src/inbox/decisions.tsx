@@ -1,0 +1,75 @@
+/** Deciding and underWay, one at a time, so that a fast hand never acts on what it has not seen. */
+import { useRef, useState } from "preact/hooks";
+import { Correct } from "../memory/editing";
+import { attempt, show } from "../ui/dialogs";
+import { applies, type Choice } from "./choices";
+import { record, takeBack, type Reversal, type Step } from "./history";
+import { memoryOf, type Item } from "./items";
+
+export function useDecisions(onUndone: (step: Step) => void) {
+  const [said, say] = useState("");
+  const busy = useRef(false);
+  const underWay = useRef<Promise<unknown>>(Promise.resolve());
+  // A settled item goes at once, and not only when a slow check of the code has come back.
+  const settled = useRef(new WeakSet<object>()).current;
+  const [, render] = useState({});
+
+  function note(choice: Choice, items: Item[], reversals: Reversal[], count = items.length) {
+    if (!reversals.length) return;
+    const text = count > 1 ? `${choice.done} (${count})` : choice.done;
+    record({ said: text, item: items[0].id, memory: memoryOf(items[0]), reversals });
+    say(text);
+  }
+
+  function correct(choice: Choice, item: Item) {
+    if (item.kind !== "stale") return;
+    const saved = (receipt: string) => {
+      settled.add(item.subject);
+      note(choice, [item], [{ receipt }]);
+    };
+    show(<Correct id={item.subject.memory.id} repo={item.subject.repo} onSaved={saved} />);
+  }
+
+  function decide(choice: Choice, among: Item[]) {
+    const items = among.filter((item) => applies(choice, item) && !settled.has(item.subject));
+    if (busy.current || !items.length) return;
+    if (!choice.decide) return void (items.length === 1 && correct(choice, items[0]));
+    busy.current = true;
+    say("");
+    const work = async () => {
+      const reversals: Reversal[] = [];
+      try {
+        for await (const one of choice.decide!(items.map(({ subject }) => subject as never)))
+          reversals.push(one);
+        for (const { subject } of items) settled.add(subject);
+        note(choice, items, reversals);
+      } catch (error) {
+        note(choice, items, reversals, reversals.length);
+        throw error;
+      } finally {
+        busy.current = false;
+        render({});
+      }
+    };
+    const sent = work();
+    underWay.current = sent.catch(() => undefined);
+    attempt(() => sent);
+  }
+
+  /** Each press counts: it waits for the change before it, and then takes back what `pick` gives. */
+  function undo(pick: () => Step | undefined) {
+    const sent = underWay.current.then(async () => {
+      const step = pick();
+      if (!step) return say("There is nothing to undo");
+      busy.current = true;
+      say("");
+      await takeBack(step).finally(() => (busy.current = false));
+      say(`Undone: ${step.said}`);
+      onUndone(step);
+    });
+    underWay.current = sent.catch(() => undefined);
+    attempt(() => sent);
+  }
+
+  return { said, say, decide, undo, isSettled: (item: Item) => settled.has(item.subject) };
+}
