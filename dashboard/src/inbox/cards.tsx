@@ -97,7 +97,7 @@ function Conflict({ newer, older }: Subjects["conflicts"]) {
 
 function Stale({ memory, repo, diffs, commits }: Subjects["stale"]) {
   return (
-    <div class="sides">
+    <div class="sides uneven">
       <div class="stack tight">
         <h3>The note</h3>
         <Words memory={memory} />

@@ -1,18 +1,29 @@
 /** Deciding and underWay, one at a time, so that a fast hand never acts on what it has not seen. */
 import { useRef, useState } from "preact/hooks";
+import { caughtUp } from "../data/writes";
 import { Correct } from "../memory/editing";
 import { attempt, show } from "../ui/dialogs";
 import { applies, type Choice } from "./choices";
 import { record, takeBack, type Reversal, type Step } from "./history";
 import { memoryOf, type Item } from "./items";
 
+const SLOWEST_CHECK_MS = 60_000;
+
 export function useDecisions(onUndone: (step: Step) => void) {
   const [said, say] = useState("");
   const busy = useRef(false);
   const underWay = useRef<Promise<unknown>>(Promise.resolve());
-  // A settled item goes at once, and not only when a slow check of the code has come back.
-  const settled = useRef(new WeakSet<object>()).current;
+  const settled = useRef(new Map<string, object>()).current;
   const [, render] = useState({});
+
+  /** They go at once, and not only when a slow check of the code has come back. */
+  async function hide(items: Item[]) {
+    const mark = {};
+    for (const { id } of items) settled.set(id, mark);
+    await caughtUp(SLOWEST_CHECK_MS);
+    for (const { id } of items) if (settled.get(id) === mark) settled.delete(id);
+    render({});
+  }
 
   function note(choice: Choice, items: Item[], reversals: Reversal[], count = items.length) {
     if (!reversals.length) return;
@@ -24,14 +35,14 @@ export function useDecisions(onUndone: (step: Step) => void) {
   function correct(choice: Choice, item: Item) {
     if (item.kind !== "stale") return;
     const saved = (receipt: string) => {
-      settled.add(item.subject);
+      hide([item]);
       note(choice, [item], [{ receipt }]);
     };
     show(<Correct id={item.subject.memory.id} repo={item.subject.repo} onSaved={saved} />);
   }
 
   function decide(choice: Choice, among: Item[]) {
-    const items = among.filter((item) => applies(choice, item) && !settled.has(item.subject));
+    const items = among.filter((item) => applies(choice, item) && !settled.has(item.id));
     if (busy.current || !items.length) return;
     if (!choice.decide) return void (items.length === 1 && correct(choice, items[0]));
     busy.current = true;
@@ -41,7 +52,7 @@ export function useDecisions(onUndone: (step: Step) => void) {
       try {
         for await (const one of choice.decide!(items.map(({ subject }) => subject as never)))
           reversals.push(one);
-        for (const { subject } of items) settled.add(subject);
+        hide(items);
         note(choice, items, reversals);
       } catch (error) {
         note(choice, items, reversals, reversals.length);
@@ -64,6 +75,7 @@ export function useDecisions(onUndone: (step: Step) => void) {
       busy.current = true;
       say("");
       await takeBack(step).finally(() => (busy.current = false));
+      settled.delete(step.item);
       say(`Undone: ${step.said}`);
       onUndone(step);
     });
@@ -71,5 +83,5 @@ export function useDecisions(onUndone: (step: Step) => void) {
     attempt(() => sent);
   }
 
-  return { said, say, decide, undo, isSettled: (item: Item) => settled.has(item.subject) };
+  return { said, say, decide, undo, isSettled: (item: Item) => settled.has(item.id) };
 }

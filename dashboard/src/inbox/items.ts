@@ -12,7 +12,6 @@ export interface Subjects {
   proposals: Result<"list_proposals">["proposals"][number];
 }
 
-/** `subject` is a part of an answer, so it is another object once that has loaded again. */
 export type Item = { [K in Kind]: { kind: K; id: string; subject: Subjects[K] } }[Kind];
 
 /** Each answer is the screen's own, so that coming here checks the notes against the code. */

@@ -36,7 +36,7 @@ export function CodeDiff({ place, diff }: { place: string; diff: string }) {
   return (
     <figure class="code-diff">
       <figcaption>{place}</figcaption>
-      <pre>
+      <pre tabIndex={0} role="group" aria-label={`Changes to ${place}`}>
         {diff.split("\n").map((line) => (
           <span class={kind(line)}>{line || " "}</span>
         ))}
