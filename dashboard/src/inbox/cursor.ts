@@ -1,4 +1,5 @@
-import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useShown } from "../ui/dialogs";
 
 /**
  * The current item of a list. It follows its item, so that an agent's write cannot slip another
@@ -6,20 +7,25 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
  */
 export function useCursor(ids: string[]) {
   const list = useRef<HTMLUListElement>(null);
-  const cursor = useRef({ id: "", at: 0, awaited: "" });
+  const cursor = useRef({ id: "", at: 0, awaited: "", adrift: false });
   const [, render] = useState({});
   const now = cursor.current;
   const hasReturned = ids.includes(now.awaited);
   const found = ids.indexOf(hasReturned ? now.awaited : now.id);
   const at = found < 0 ? Math.max(0, Math.min(now.at, ids.length - 1)) : found;
-  const hasLeft = now.id !== "" && found < 0;
+  now.adrift ||= now.id !== "" && found < 0;
   Object.assign(now, { id: ids[at] ?? "", at }, hasReturned && { awaited: "" });
   const element = (position: number) => list.current?.children[position] as HTMLElement | undefined;
 
-  useLayoutEffect(() => {
-    const isLost = hasLeft && document.activeElement === document.body;
-    if (hasReturned || isLost) element(at)?.focus({ preventScroll: !hasReturned });
-  });
+  // A dialog may have settled the item, so the focus is looked for once that has closed.
+  useShown();
+  function refocus() {
+    if (!now.adrift || document.querySelector("dialog[open]")) return;
+    now.adrift = false;
+    if (document.activeElement === document.body) element(now.at)?.focus({ preventScroll: true });
+  }
+  useLayoutEffect(() => (hasReturned ? element(at)?.focus() : refocus()));
+  useEffect(refocus);
   return {
     list,
     at,
