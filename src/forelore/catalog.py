@@ -11,6 +11,7 @@ from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast, overloa
 from forelore import roster
 from forelore.access import bindings, receipts, tokens
 from forelore.admin import (
+    activity,
     audit,
     backups,
     connections,
@@ -236,7 +237,7 @@ class StoreOperations(Holder):
     """The store as a whole: its record, its copies and who may reach it."""
 
     stats = _method(stats)
-    audit_log = _method(audit.audit_log)
+    audit_log = _method(activity.audit_log)
     receipt_log = _method(audit.receipt_log)
     export_receipts = _method(audit.export_receipts)
     verify_receipts = _method(audit.verify_receipts)

@@ -13,6 +13,7 @@ from typing import Annotated, Any, NamedTuple
 
 from typing_extensions import TypedDict
 
+from forelore.access import deeds
 from forelore.access.place import Place
 from forelore.access.scope import (
     everything,
@@ -27,10 +28,10 @@ from forelore.errors import BusyError, UnavailableError, ValidationError
 from forelore.guards import secrets
 from forelore.limits import Distinct, Id, Label
 from forelore.records import View
-from forelore.store import memories, receipts, retention, workspaces
+from forelore.store import memories, receipts, retention, trail, workspaces
 from forelore.store.database import Database
 from forelore.store.receipts import AuditRow, ReceiptRow
-from forelore.text import ID_LETTERS, LATEST_TIME, id_at, new_id
+from forelore.text import ID_LETTERS, LATEST_TIME, id_at, new_id, shorten
 from forelore.version import __version__
 
 _LISTED_TARGETS = 100
@@ -40,6 +41,7 @@ _HARMLESS_TWICE = (
     *("start_session", "track_session", "end_session", "close_thread", "import"),
 )
 _OWN_ID = re.compile(rf"[a-z]{{3,6}}_[{ID_LETTERS}]{{26}}")
+_last_change = 0.0
 
 
 class DeliveryEntry(TypedDict):
@@ -103,9 +105,11 @@ class AuditEntry(TypedDict):
     workspace: str
     actor: str
     action: str
+    deed: str
+    """The action in words. For a memory, those that come before its text."""
     target: str
     excerpt: str
-    """The start of the target's text, if that is an approved memory that still exists."""
+    """The start of an approved memory that still exists, or of a session's goal."""
     detail: str
 
 
@@ -139,14 +143,17 @@ def record(
                 )
             receipt_id = new_id("rcpt") if earlier else receipt_id
         chain_spooled(ctx)
-        rows = [
-            AuditRow(new_id("aud"), workspace_id, time.time(), ctx.caller.name, action, one, detail)
-            for one in (audited and targets) or [""]
-        ]
-        receipts.add_audit(ctx.db, rows)
+        receipts.add_audit(
+            ctx.db, _entries(ctx, action, workspace_id, audited * [*targets], detail)
+        )
         payload = _payload(ctx, action, workspace_id, repo_id, targets, status)
         (row,) = _chain(ctx.db, workspace_id, [payload | {"id": receipt_id}])
     return {"id": row.id, "operation": action, "hash": row.hash}
+
+
+def note(ctx: Context, action: str, detail: str) -> None:
+    """Put a change in the audit trail that no workspace's part of it could hold."""
+    receipts.add_audit(ctx.db.unlimited, _entries(ctx, action, None, [], detail))
 
 
 def ids_for(caller: str, key: str) -> Callable[[str], str]:
@@ -236,24 +243,41 @@ def digest(text: str, length: int = 64) -> str:
 
 def entries_about(ctx: Context, memory_id: str) -> list[AuditEntry]:
     view = everything(ctx)
-    return audit_entries(ctx, view, receipts.audit(ctx.db, view, target=memory_id, limit=200))
+    return audit_entries(ctx, view, trail.page(ctx.db, view, 200, target=memory_id))
 
 
-def audit_entries(ctx: Context, view: View, rows: list[AuditRow]) -> list[AuditEntry]:
+def audit_entries(ctx: Context, view: View, found: list[trail.Entry]) -> list[AuditEntry]:
     names = {workspace.id: workspace.name for workspace in workspaces_in(ctx, view)}
-    quoted = excerpts(ctx, (row.target for row in rows), view.workspace_ids)
+    targets = {row.target for row, _ in found}
+    quoted = excerpts(ctx, targets, view.workspace_ids)
+    goals = trail.goals(ctx.db, view, [one for one in targets if one.startswith("ses_")])
+    quoted |= {one: shorten(goal, 160) for one, goal in goals.items()}
     return [
         {
             "id": row.id,
             "ts": row.ts,
-            "workspace": names.get(row.workspace_id, ""),
+            "workspace": names.get(row.workspace_id or "", ""),
             "actor": row.actor,
             "action": row.action,
+            "deed": deeds.deed(row.action, row.target, is_further=is_further),
             "target": row.target,
             "excerpt": quoted.get(row.target, ""),
             "detail": row.detail,
         }
-        for row in rows
+        for row, is_further in found
+    ]
+
+
+def _entries(
+    ctx: Context, action: str, workspace_id: str | None, targets: Sequence[str], detail: str
+) -> list[AuditRow]:
+    """They share a moment, which keeps clear of the last change's even where clocks are coarse."""
+    global _last_change
+    now, earliest = time.time(), _last_change + 2 * trail.ONE_CHANGE
+    _last_change = moment = earliest if 0 < earliest - now < 1 else now
+    return [
+        AuditRow(new_id("aud"), workspace_id, moment, ctx.caller.name, action, target, detail)
+        for target in targets or [""]
     ]
 
 

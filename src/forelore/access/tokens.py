@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from forelore.access import receipts
 from forelore.access.place import Place
-from forelore.access.scope import destination, ensure_place, everything, workspaces_in
+from forelore.access.scope import destination, ensure_place, workspaces_in
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.limits import MAX_NAME, Distinct, Label, Name, Text, storable
@@ -113,9 +113,12 @@ def _hash(secret: str) -> str:
 
 
 def _record(ctx: Context, action: str, token: Token) -> None:
-    for workspace in workspaces_in(ctx, everything(ctx)):
-        if token.workspace_ids is None or workspace.id in token.workspace_ids:
-            receipts.record(ctx, action, workspace.id, targets=[token.id], detail=token.name)
+    ids = token.workspace_ids
+    reached = workspaces_in(ctx, View(None if ids is None else tuple(ids)))
+    for workspace in reached:
+        receipts.record(ctx, action, workspace.id, targets=[token.id], detail=token.name)
+    if not reached:
+        receipts.note(ctx, action, token.name)
 
 
 def _info(ctx: Context, token: Token) -> TokenInfo:

@@ -1,13 +1,12 @@
-"""Reading the record of what happened: the audit trail, and receipts with their verification."""
+"""Reading the receipts, and verifying their chains."""
 
 import json
 from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
-from forelore.access.place import Place
-from forelore.access.receipts import AuditEntry, audit_entries, digest, flush
-from forelore.access.scope import everything, fetch_workspace, read_view
+from forelore.access.receipts import digest, flush
+from forelore.access.scope import everything, fetch_workspace
 from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.limits import Between, Name
@@ -17,10 +16,6 @@ from forelore.store.receipts import ReceiptRow
 
 FORMAT = "forelore-receipts/1"
 _MOST_ERRORS = 20
-
-
-class AuditLog(TypedDict):
-    entries: list[AuditEntry]
 
 
 class ReceiptLog(TypedDict):
@@ -41,16 +36,6 @@ class Verification(TypedDict):
 
 class ReceiptExport(ReceiptLog):
     verification: Verification
-
-
-@operation("read", words="activity who changed what recent changes trail log")
-def audit_log(
-    ctx: Context, *, workspace: Name | None = None, limit: Annotated[int, Between(1, 10_000)] = 100
-) -> AuditLog:
-    """List the latest changes: who did what to which memory."""
-    view = read_view(ctx, Place(workspace))
-    rows = receipts.audit(ctx.db, view, limit=limit)
-    return {"entries": audit_entries(ctx, view, rows)}
 
 
 @operation("read", words="receipts hash chain list")

@@ -1,20 +1,22 @@
 """The settings that the owner may read and change through an operation."""
 
 import os
+from contextlib import suppress
 from typing import Annotated
 from urllib.parse import urlsplit
 
 from typing_extensions import TypedDict
 
+from forelore.access import receipts
 from forelore.context import Context
-from forelore.errors import ValidationError
+from forelore.errors import ForeloreError, ValidationError
 from forelore.limits import Text
 from forelore.operation import operation
 from forelore.settings import PREFIX
 
 # Nothing here may say where the store is, what the server may read, or who may sign in.
 NAMES = (
-    *("EMBED_MODEL", "EMBED_URL", "EMBED_API_KEY", "RERANK_MODEL"),
+    *("EMBED_MODEL", "EMBED_URL", "EMBED_SPACE", "EMBED_API_KEY", "RERANK_MODEL"),
     *("LLM_PROVIDER", "LLM_MODEL", "LLM_URL", "LLM_API_KEY"),
 )
 _DEPENDENTS = {
@@ -55,8 +57,18 @@ def save_settings(ctx: Context, values: dict[str, _Value | None]) -> Configurati
     A new provider or address clears the key, and a new provider the address, unless they are given.
     """
     checked = {name: _checked(name, value) for name, value in values.items()}
+    before = {name: ctx.settings.get(name, _UNSET) for name in NAMES}
     ctx.settings.save(_outdated(ctx, checked) | checked)
+    _note(ctx, [name for name in NAMES if ctx.settings.get(name, _UNSET) != before[name]])
     return get_settings(ctx)
+
+
+def _note(ctx: Context, changed: list[str]) -> None:
+    """They decide where memories' text is sent. A store that takes no entry must not bar them."""
+    subjects = {"the LLM provider" if name.startswith("LLM") else "the model" for name in changed}
+    if subjects and not ctx.remote and ctx.has_store:
+        with suppress(ForeloreError):
+            receipts.note(ctx, "save_settings", " and ".join(sorted(subjects)))
 
 
 def _outdated(ctx: Context, values: dict[str, str | None]) -> dict[str, str | None]:

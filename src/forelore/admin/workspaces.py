@@ -93,13 +93,16 @@ def create_workspace(
     if ctx.db.holder:
         check_effect(ctx, "create_workspace", "owner")
     with ctx.db.write():
-        if not exist_ok and find_workspace(ctx, name):
+        existed = find_workspace(ctx, name)
+        if existed and not exist_ok:
             raise ValidationError(f"A workspace '{name}' exists. Pick another name.")
         workspace = ensure_workspace(ctx, name)
         if description is not None:
             workspace = workspace._replace(description=description)
             workspaces.save(ctx.db, workspace)
-        receipts.record(ctx, "create_workspace", workspace.id)
+        if workspace != existed:
+            action = "describe_workspace" if existed else "create_workspace"
+            receipts.record(ctx, action, workspace.id, detail=workspace.name)
     return _info(ctx, workspace)
 
 
@@ -119,7 +122,7 @@ def rename_workspace(
             renamed = renamed._replace(description=description)
         _pass_on_default(ctx, found, found)
         workspaces.save(ctx.db, renamed)
-        receipts.record(ctx, "rename_workspace", found.id, detail=f"was {found.name}")
+        receipts.record(ctx, "rename_workspace", found.id, detail=f"{found.name} to {new_name}")
     return _info(ctx, renamed)
 
 
@@ -139,11 +142,12 @@ def merge_workspaces(ctx: Context, source: Name, target: Name) -> WorkspaceInfo:
         for memory_id in ids:
             memories.change(ctx.db, memory_id, {"workspace_id": new.id})
         links.touch(ctx.db, ids)
+        workspaces.hand_over(ctx.db.unlimited, old.id, new.id)
+        # Each chain gets a receipt. The first one's entry in the trail goes with its workspace.
         for workspace in (old, new):
             receipts.record(
                 ctx, "merge_workspaces", workspace.id, detail=f"{old.name} into {new.name}"
             )
-        workspaces.hand_over(ctx.db.unlimited, old.id, new.id)
         workspaces.delete(ctx.db, old.id)
     return _info(ctx, new)
 
@@ -159,6 +163,8 @@ def delete_workspace(ctx: Context, workspace: Name, *, confirmed: bool = False) 
             raise ValidationError(f"This would delete '{found.name}', with {held}. Confirm it.")
         backup = back_up_first(ctx)
         receipts.record(ctx, "delete_workspace", found.id)
+        held = counted(len(ids), "memory", "memories")
+        receipts.note(ctx, "delete_workspace", f"{found.name}, with {held}")
         for memory_id in ids:
             erasure.delete(ctx.db, memory_id)
         workspaces.delete(ctx.db, found.id)

@@ -7,9 +7,9 @@ import click
 
 from forelore.access.receipts import AuditEntry
 from forelore.admin import overview
+from forelore.admin.activity import audit_log
 from forelore.admin.audit import (
     Verification,
-    audit_log,
     export_receipts,
     receipt_log,
     verify_receipts,

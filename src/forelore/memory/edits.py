@@ -173,7 +173,9 @@ def update_memory(
         memories.change(ctx.db, fetch(ctx, stored.id).id, values)
         if indexed:
             rows.reindex(ctx, stored.seq, indexed)
-        receipt = _record(ctx, "update_memory", stored, detail=", ".join(values))
+        receipt = _record(
+            ctx, "update_memory", stored, detail=", ".join(values).replace("mtype", "type")
+        )
     return {"id": stored.id, "updated": list(values), "receipt": receipt}
 
 

@@ -136,11 +136,39 @@ def _stem_other_languages(db: Store) -> None:
         after = ids[-1]
 
 
+def _let_the_trail_outlive_workspaces(db: Store) -> None:
+    """An entry may belong to no workspace, and all of them can be read in order of time."""
+    db.create(
+        """
+        ALTER TABLE audit ALTER COLUMN workspace_id DROP NOT NULL;
+        """
+        if db.engine == "postgresql"
+        else """
+        ALTER TABLE audit RENAME TO earlier_audit;
+        CREATE TABLE audit (
+            id TEXT PRIMARY KEY,
+            workspace_id TEXT REFERENCES workspaces ON DELETE CASCADE,
+            ts DOUBLE PRECISION NOT NULL,
+            actor TEXT NOT NULL,
+            action TEXT NOT NULL,
+            target TEXT NOT NULL,
+            detail TEXT NOT NULL
+        );
+        INSERT INTO audit SELECT * FROM earlier_audit;
+        DROP TABLE earlier_audit;
+        CREATE INDEX audit_by_time ON audit (workspace_id, ts);
+        CREATE INDEX audit_by_target ON audit (target);
+        """
+    )
+    db.create("CREATE INDEX audit_by_moment ON audit (ts);")
+
+
 MIGRATIONS: list[Callable[[Store], None]] = [
     _first_schema,
     _second_schema,
     _give_sessions_lines,
     _stem_other_languages,
+    _let_the_trail_outlive_workspaces,
 ]
 
 

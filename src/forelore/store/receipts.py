@@ -18,7 +18,8 @@ class ReceiptRow(NamedTuple):
 
 class AuditRow(NamedTuple):
     id: str
-    workspace_id: str
+    workspace_id: str | None
+    """`None` for what concerns the whole store, or a workspace that is gone."""
     ts: float
     actor: str
     action: str
