@@ -127,6 +127,9 @@ def server(tmp_path_factory):
     settings = {"HOME": str(tmp_path_factory.mktemp("server")), "DB": ":memory:", "EMBED_MODEL": ""}
     ctx = Context(Settings(settings))
     with running(MemoryService(ctx), roots=(tmp_path_factory.getbasetemp(),)) as client:
+        # What it is still opening would otherwise take the place of a test's own store.
+        while client.get("/warm").is_error:
+            pass
         yield ctx, client.url
 
 

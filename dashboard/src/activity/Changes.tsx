@@ -1,52 +1,11 @@
 import type { Result } from "../data/api";
-import { clip, words } from "../format";
+import { clip, number } from "../format";
 import { here } from "../route";
+import { Badge } from "../ui/controls";
 import { Time } from "../ui/layout";
 
-const VERBS: Record<string, string> = {
-  remember: "saved",
-  correct: "corrected",
-  merge: "merged",
-  promote: "promoted",
-  retire: "retired",
-  undo: "undid a change to",
-  pin: "changed the pin on",
-  link: "changed a link of",
-  approve: "approved",
-  reject: "rejected",
-  confirm: "confirmed",
-  update_memory: "edited",
-  move_memories: "moved",
-  resolve_conflict: "settled a conflict over",
-  archive: "archived",
-  digest: "summarised events as",
-};
-const DEEDS: Record<string, string> = {
-  start_session: "started a session",
-  end_session: "ended a session",
-  secure_erase: "erased a memory",
-  record_event: "logged an event",
-  create_workspace: "set up a workspace",
-  rename_workspace: "renamed a workspace",
-  merge_workspaces: "merged two workspaces",
-  delete_workspace: "deleted a workspace",
-  join_repos: "joined two repositories",
-  split_repo: "split a repository",
-  set_workspace_routing: "changed a repository’s workspace",
-  restore: "restored a backup",
-};
-
-type Entry = Result<"audit_log">["entries"][number];
-
-/** A change to several memories has an entry for each. This keeps one of them. */
-export function folded(entries: Entry[]) {
-  const twin = (a: Entry, b?: Entry) =>
-    a.action === b?.action &&
-    a.action !== "remember" &&
-    a.actor === b.actor &&
-    Math.abs(a.ts - b.ts) < 0.002;
-  return entries.filter((entry, at) => !twin(entry, entries[at + 1]));
-}
+/** The server has the words, so that its filter matches what is shown. */
+type Entry = Result<"inspect">["audit"][number] & { more?: number };
 
 interface ChangesProps {
   entries: Entry[];
@@ -54,17 +13,21 @@ interface ChangesProps {
   own?: boolean;
   /** One line each. */
   brief?: boolean;
+  /** Each names its workspace. */
+  placed?: boolean;
+  /** They are of one day, so each has only its time of day. */
+  daily?: boolean;
 }
 
-export function Changes({ entries, own, brief }: ChangesProps) {
-  function deed({ action, target, excerpt }: Entry) {
-    if (!VERBS[action]) return DEEDS[action] ?? `ran ${words(action)}`;
-    if (own) return `${VERBS[action]} this`;
-    if (!target.startsWith("mem_")) return `${VERBS[action]} memories`;
+export function Changes({ entries, own, brief, placed, daily }: ChangesProps) {
+  function subject({ target, excerpt }: Entry) {
+    if (own) return " this";
+    if (!target.startsWith("mem_")) return excerpt && <span class="muted"> · {excerpt}</span>;
+    if (!excerpt) return " a memory";
     return (
       <>
-        {VERBS[action]}{" "}
-        {excerpt ? <a href={here({ m: target })}>{clip(excerpt, 110)}</a> : "a memory"}
+        {" "}
+        <a href={here({ m: target })}>{brief ? clip(excerpt, 110) : excerpt}</a>
       </>
     );
   }
@@ -73,17 +36,24 @@ export function Changes({ entries, own, brief }: ChangesProps) {
       {entries.map((entry) => (
         <li key={entry.id}>
           <span class="avatar" aria-hidden="true">
-            {entry.actor.slice(0, 1)}
+            {[...entry.actor][0]}
           </span>
           <span class={brief ? "grow clip" : "grow"}>
-            <strong>{entry.actor}</strong> {deed(entry)}
-            {entry.detail && <span class="muted"> · {entry.detail}</span>}
+            <strong>{entry.actor}</strong> {entry.deed}
+            {subject(entry)}
+            {!!entry.more && ` and ${number(entry.more)} more`}
+            {entry.detail && <span class="muted"> · {entry.detail}</span>}{" "}
+            {placed && entry.workspace && <Badge>{entry.workspace}</Badge>}
           </span>
-          <small>
-            <Time at={entry.ts} />
-          </small>
+          <small>{daily ? clock.format(entry.ts * 1000) : <Time at={entry.ts} />}</small>
         </li>
       ))}
     </ul>
   );
 }
+
+const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
+
+/** For a list that the server has not folded: keeps one entry of each change. */
+export const folded = (entries: Entry[]) =>
+  entries.filter((entry, at) => entry.ts !== entries[at + 1]?.ts);

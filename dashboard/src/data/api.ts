@@ -1,6 +1,7 @@
 import type { components, operations } from "../../generated/api";
 import { store } from "../store";
 import { effectOf } from "./changes";
+import { inWords, type Labels } from "./wording";
 import { write } from "./writes";
 
 type Json<T> = T extends { content: { "application/json": infer Body } } ? Body : never;
@@ -13,22 +14,23 @@ export type Repo = Result<"list_repos">["repos"][number];
 
 export class ApiError extends Error {
   constructor(
-    message: string,
+    private readonly said: string,
     /** 0 when the server did not answer. */
     readonly status: number,
+    private readonly asked?: unknown,
   ) {
-    super(message);
+    super(inWords(said, asked));
+  }
+
+  /** The message for a form, which knows what its fields are called. */
+  labelled(labels: Labels) {
+    return inWords(this.said, this.asked, labels);
   }
 }
 
 export const token = store("");
 
-export async function post<T>(
-  path: string,
-  body: unknown,
-  secret: string,
-  signal?: AbortSignal,
-): Promise<T> {
+async function send(path: string, body: unknown, secret: string, signal?: AbortSignal) {
   const headers = {
     "Content-Type": "application/json",
     Authorization: `Bearer ${secret}`,
@@ -39,16 +41,24 @@ export async function post<T>(
     headers,
     body: JSON.stringify(body),
     signal,
-  }).catch(() => {
-    throw new ApiError("The server does not answer. Is it still running?", 0);
-  });
-  if (reply.ok) return reply.json();
-  const problem = await reply.json().catch(() => null);
-  throw new ApiError(
-    problem?.error?.message ?? `The server failed (${reply.status}).`,
-    reply.status,
-  );
+  }).catch(isAway);
+  if (reply.ok) return reply;
+  const said = (await reply.json().catch(() => null))?.error?.message;
+  // A proxy answers for a server that is down, and not in its format.
+  if (!said && [502, 503, 504].includes(reply.status)) isAway();
+  throw new ApiError(said ?? "The server failed. Its log says why.", reply.status, body);
 }
+
+function isAway(): never {
+  throw new ApiError("The server does not answer. Is it still running?", 0);
+}
+
+export const post = <T>(path: string, body: unknown, secret: string, signal?: AbortSignal) =>
+  send(path, body, secret, signal).then((reply): Promise<T> => reply.json().catch(isAway));
+
+/** An answer byte for byte. Parsing it and writing it again would turn `0.0` into `0`. */
+export const bytesOf = <N extends Name>(name: N, args: Args<N>) =>
+  send(`/v1/${name}`, args, token.get()).then((reply) => reply.blob().catch(isAway));
 
 /** Asks without counting it as a change, as for a preview. */
 export const read = <N extends Name>(name: N, args: Args<N>, signal?: AbortSignal) =>

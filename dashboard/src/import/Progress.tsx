@@ -4,6 +4,7 @@ import { useEffect } from "preact/hooks";
 import { call, type Result } from "../data/api";
 import { announce } from "../data/changes";
 import { useQuery } from "../data/queries";
+import { inWords } from "../data/wording";
 import { capital, count, number } from "../format";
 import { usePlace } from "../place";
 import { to } from "../route";
@@ -48,7 +49,7 @@ export function ImportReport({
       {!dry_run && counts.quarantined > 0 && (
         <Notice tone="warn">
           {count(counts.quarantined, "passage")} read like instructions.{" "}
-          <a href={to("review", { tab: "approval" })}>See Review</a>
+          <a href={to("review", { tab: "approval" })}>See the inbox</a>
         </Notice>
       )}
       {shown.length > 0 && (
@@ -58,7 +59,7 @@ export function ImportReport({
           rows={shown.map(({ path, status, passages, reason }) => [
             <>
               <Path path={path} />
-              <small class="block">{reason}</small>
+              <small class="block">{inWords(reason)}</small>
             </>,
             <State state={status} name={future[status]} />,
             number(passages),
@@ -119,7 +120,7 @@ export function Jobs() {
                 </small>
               </div>
             )}
-            {error && <Notice tone="bad">{error}</Notice>}
+            {error && <Notice tone="bad">{inWords(error, { path })}</Notice>}
             {report && (
               <details open={state === "partial"}>
                 <summary>{count(report.counts.added, "passage")} added</summary>
@@ -143,6 +144,7 @@ export function Sources() {
           sources.length ? (
             <Table
               label="Sources"
+              stacks
               columns={["Source", "State", "#Files", "#Passages", ""]}
               rows={sources.map(
                 ({ id, label, workspace, state, documents, passages, options, updated_at }) => [

@@ -1,34 +1,40 @@
-import { PlugZap, Sparkles } from "lucide-preact";
+import { PlugZap } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { call, type Result } from "../data/api";
+import { read, type Result } from "../data/api";
 import { useQuery } from "../data/queries";
-import { capital, number, words } from "../format";
-import { to } from "../route";
+import { inWords } from "../data/wording";
+import { number } from "../format";
 import { Badge, Button } from "../ui/controls";
 import { attempt } from "../ui/dialogs";
-import { Card, Facts, Table, Time } from "../ui/layout";
-import { Empty, Loaded, Notice } from "../ui/states";
+import { Card, Facts } from "../ui/layout";
+import { Loaded, Notice } from "../ui/states";
 import { SettingsForm } from "./SettingsForm";
 
 export function LlmSettings() {
-  const [tested, setTested] = useState<Result<"test_llm">>();
+  const [isEdited, setEdited] = useState(false);
+  const [saves, setSaves] = useState(0);
+  function onEdited(edited: boolean) {
+    setEdited(edited);
+    if (!edited) setSaves(saves + 1);
+  }
   return (
     <Loaded query={useQuery("llm_status", {})}>
-      {({ enabled, provider, model, url, has_key, problem, providers }) => (
+      {(status) => (
         <div class="columns loose">
           <Card
             title="Provider"
             about="Forelore works without one. With one, the features that use it send it the text that they need."
           >
             <SettingsForm
+              onEdited={onEdited}
               fields={[
                 {
                   name: "LLM_PROVIDER",
                   label: "Provider",
-                  clears: ["LLM_URL", "LLM_API_KEY"],
+                  clears: ["LLM_MODEL", "LLM_URL", "LLM_API_KEY"],
                   options: {
                     "": "None",
-                    ...Object.fromEntries(providers.map(({ name, label }) => [name, label])),
+                    ...Object.fromEntries(status.providers.map(({ name, label }) => [name, label])),
                   },
                 },
                 { name: "LLM_MODEL", label: "Model" },
@@ -40,74 +46,56 @@ export function LlmSettings() {
                 {
                   name: "LLM_API_KEY",
                   label: "API key",
-                  hint: "Kept in a file that only you can read, and never shown again.",
+                  hint: "Kept in a file that only you can read, and never shown again. A new provider or address forgets the saved one.",
                 },
               ]}
             />
           </Card>
-          <Card
-            title="Connection"
-            actions={
-              enabled && (
-                <Button
-                  icon={PlugZap}
-                  onClick={() => attempt(async () => setTested(await call("test_llm", {})))}
-                >
-                  Test the connection
-                </Button>
-              )
-            }
-          >
-            <Facts
-              facts={{
-                Status: enabled ? <Badge tone="good">On</Badge> : <Badge>Off</Badge>,
-                Model: provider && model,
-                Address: provider && url,
-                Key: provider && (has_key ? "Saved" : "None"),
-              }}
-            />
-            {provider && problem && <Notice tone="warn">{problem}</Notice>}
-            {tested && (
-              <Notice tone={tested.ok ? "good" : "bad"}>
-                {tested.ok ? `It answered in ${number(tested.milliseconds)} ms.` : tested.message}
-              </Notice>
-            )}
-          </Card>
+          <Connection
+            key={JSON.stringify([status, isEdited, saves])}
+            status={status}
+            isEdited={isEdited}
+          />
         </div>
       )}
     </Loaded>
   );
 }
 
-export function LlmActivity() {
+/** A test is of the settings as they were saved, so any change of them starts this anew. */
+function Connection({ status, isEdited }: { status: Result<"llm_status">; isEdited: boolean }) {
+  const { enabled, provider, model, url, has_key, problem } = status;
+  const [tested, setTested] = useState<Result<"test_llm">>();
+  async function test() {
+    setTested(undefined);
+    setTested(await read("test_llm", {}));
+  }
   return (
-    <Loaded query={useQuery("llm_activity", { limit: 200 })}>
-      {({ entries }) =>
-        entries.length ? (
-          <Card title="Calls to the LLM" about="No key, prompt or reply is kept.">
-            <Table
-              label="Calls"
-              columns={["When", "For", "Model", "Outcome", "#Tokens in", "#Tokens out", "#Time"]}
-              rows={entries.map((entry) => [
-                <Time at={entry.ts} />,
-                capital(words(entry.feature)),
-                entry.model,
-                <Badge tone={entry.outcome === "ok" ? "good" : "warn"}>
-                  {entry.outcome === "ok" ? "Answered" : capital(words(entry.outcome))}
-                </Badge>,
-                number(entry.input_tokens),
-                number(entry.output_tokens),
-                `${number(entry.milliseconds)} ms`,
-              ])}
-            />
-          </Card>
-        ) : (
-          <Empty icon={Sparkles} title="No LLM has been called">
-            Forelore needs none. If you <a href={to("settings", { tab: "llm" })}>set one up</a>,
-            each call is listed here.
-          </Empty>
-        )
-      }
-    </Loaded>
+    <Card title="Connection">
+      <Facts
+        facts={{
+          Status: enabled ? <Badge tone="good">On</Badge> : <Badge>Off</Badge>,
+          Model: provider && model,
+          Address: provider && url,
+          Key: provider && (has_key ? "Saved" : "None"),
+        }}
+      />
+      {provider && problem && <Notice tone="warn">{inWords(problem)}</Notice>}
+      {enabled && (
+        <div class="row wrap">
+          <Button icon={PlugZap} disabled={isEdited} onClick={() => attempt(test)}>
+            Test the connection
+          </Button>
+          {isEdited && <small>Save your changes first.</small>}
+        </div>
+      )}
+      {tested && (
+        <Notice tone={tested.ok ? "good" : "bad"}>
+          {tested.ok
+            ? `It answered in ${number(tested.milliseconds)} ms.`
+            : inWords(tested.message)}
+        </Notice>
+      )}
+    </Card>
   );
 }

@@ -1,6 +1,7 @@
-import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import { call } from "../data/api";
 import { useQuery } from "../data/queries";
+import { caughtUp } from "../data/writes";
 import { Select } from "../ui/controls";
 import { toast } from "../ui/dialogs";
 import { Check, Field, Form } from "../ui/forms";
@@ -15,9 +16,19 @@ interface Setting {
   off?: string;
   /** Fields that are emptied when another option is picked. */
   clears?: string[];
+  /** It must be filled in if that field is. */
+  neededWith?: string;
 }
 
-export function SettingsForm({ fields, extra }: { fields: Setting[]; extra?: ComponentChildren }) {
+interface Props {
+  fields: Setting[];
+  /** Hears when the form comes to differ from what is saved, and when it is saved. */
+  onEdited?: (isEdited: boolean) => void;
+}
+
+export function SettingsForm({ fields, onEdited }: Props) {
+  // A key that replaces another changes nothing that is shown, yet must leave its box.
+  const [saves, setSaves] = useState(0);
   return (
     <Loaded query={useQuery("get_settings", {})}>
       {({ settings }) => {
@@ -29,11 +40,18 @@ export function SettingsForm({ fields, extra }: { fields: Setting[]; extra?: Com
             if (!name.endsWith("_KEY")) values[name] = off ? "" : typed[name].trim() || null;
             else if (typed[name] || off) values[name] = typed[name] || null;
           }
+          const isFilled = (name: string) => (name in values ? values[name] : settings[name].value);
+          for (const { name, label, neededWith } of fields)
+            if (neededWith && isFilled(neededWith) && !isFilled(name) && !typed[`${name} off`])
+              throw new Error(`“${label}” is needed with an embeddings API.`);
           await call("save_settings", { values });
+          await caughtUp();
+          setSaves(saves + 1);
+          onEdited?.(false);
           toast("Saved");
         }
         return (
-          <Form key={JSON.stringify(settings)} submit="Save" onSubmit={save} extra={extra}>
+          <Form key={JSON.stringify([settings, saves])} submit="Save" onSubmit={save}>
             {fields.map(({ name, label, hint, options, off, clears }) => {
               const { value, is_set, from_environment } = settings[name];
               const secret = name.endsWith("_KEY");
@@ -42,9 +60,13 @@ export function SettingsForm({ fields, extra }: { fields: Setting[]; extra?: Com
                   key={name}
                   class="stack tight"
                   disabled={from_environment}
-                  onChange={({ currentTarget: { form } }) =>
-                    clears?.forEach((other) => (form![other].value = ""))
-                  }
+                  onChange={({ currentTarget: { form } }) => {
+                    for (const other of clears ?? [])
+                      if (!settings[other].from_environment) form![other].value = "";
+                    // Typing tells sooner, but an option that is picked must reach the form first.
+                    if (options) onEdited?.(true);
+                  }}
+                  onInput={() => options || onEdited?.(true)}
                 >
                   <Field
                     label={label}

@@ -41,7 +41,7 @@ export function Workspaces() {
           quiet
           icon={Join}
           label={`Merge ${one.name}`}
-          onClick={() => show(<Merge workspace={one} names={names} />)}
+          onClick={() => show(<Merge name={one.name} />)}
         />
       )}
       {isOwner() && (
@@ -49,7 +49,7 @@ export function Workspaces() {
           quiet
           icon={Trash2}
           label={`Delete ${one.name}`}
-          onClick={() => show(<Delete workspace={one} />)}
+          onClick={() => show(<Delete name={one.name} />)}
         />
       )}
     </span>
@@ -83,6 +83,7 @@ export function Workspaces() {
             workspaces.length ? (
               <Table
                 label="Workspaces"
+                stacks
                 columns={["Name", "Repositories", "#Memories", ""]}
                 rows={workspaces.map((one) => [
                   <>
@@ -92,7 +93,14 @@ export function Workspaces() {
                     <small class="block">{one.description}</small>
                   </>,
                   one.repos.join(", ") || "–",
-                  number(one.memories),
+                  <>
+                    {number(one.memories)}
+                    {one.holds.memories > one.memories && (
+                      <small class="block">
+                        {number(one.holds.memories - one.memories)} past or held back
+                      </small>
+                    )}
+                  </>,
                   actions(one),
                 ])}
               />
@@ -110,6 +118,7 @@ export function Workspaces() {
             repos.length ? (
               <Table
                 label="Repositories"
+                stacks
                 columns={["Name", "Checkouts", "#Workspace"]}
                 rows={repos.map((repo) => [
                   <>
@@ -163,7 +172,7 @@ function Gather({ routing, left }: { routing: Args<"set_workspace_routing">; lef
 
 function Edit({ workspace }: { workspace?: Workspace }) {
   async function save({ name, description }: Record<string, string>) {
-    if (workspace && name !== workspace.name) {
+    if (workspace && name.trim() !== workspace.name) {
       const renaming = { workspace: workspace.name, new_name: name, description };
       leave(workspace.name, (await call("rename_workspace", renaming)).name);
     } else await call("create_workspace", { name, description, exist_ok: !!workspace });
@@ -190,8 +199,17 @@ function Edit({ workspace }: { workspace?: Workspace }) {
   );
 }
 
-function Merge({ workspace, names }: { workspace: Workspace; names: string[] }) {
-  const { name, tokens } = workspace;
+/** What a dialog counts must be what goes, even if an agent writes while it is open. */
+function useWorkspace(name: string) {
+  const every = usePlace().workspaces.data?.workspaces ?? [];
+  const others = every.map((one) => one.name).filter((other) => other !== name);
+  return { workspace: every.find((one) => one.name === name), others };
+}
+
+function Merge({ name }: { name: string }) {
+  const { workspace, others } = useWorkspace(name);
+  if (!workspace) return null;
+  const { tokens } = workspace;
   async function merge({ target }: Record<string, string>) {
     await call("merge_workspaces", { source: name, target });
     leave(name, target);
@@ -203,7 +221,7 @@ function Merge({ workspace, names }: { workspace: Workspace; names: string[] }) 
         label="Into"
         hint={`Its ${contents(workspace)} will move there, and ${name} will be removed. A backup is made first.`}
       >
-        <Select name="target" options={names.filter((other) => other !== name)} />
+        <Select name="target" options={others} />
       </Field>
       {tokens.length > 0 && (
         <Notice tone="warn">These tokens will reach all of it: {tokens.join(", ")}.</Notice>
@@ -212,8 +230,9 @@ function Merge({ workspace, names }: { workspace: Workspace; names: string[] }) 
   );
 }
 
-function Delete({ workspace }: { workspace: Workspace }) {
-  const { name } = workspace;
+function Delete({ name }: { name: string }) {
+  const { workspace } = useWorkspace(name);
+  if (!workspace) return null;
   async function remove({ typed }: Record<string, string>) {
     if (typed.trim() !== name) throw new Error("That is not its name, so nothing was deleted.");
     await call("delete_workspace", { workspace: name, confirmed: true });
@@ -226,6 +245,9 @@ function Delete({ workspace }: { workspace: Workspace }) {
         Its {contents(workspace)} will be deleted. A backup is made first, and other devices keep
         their copies.
       </p>
+      {workspace.tokens.length > 0 && (
+        <Notice tone="warn">These tokens will lose it: {workspace.tokens.join(", ")}.</Notice>
+      )}
       <Field label="Type its name to confirm">
         <input name="typed" required autocomplete="off" />
       </Field>

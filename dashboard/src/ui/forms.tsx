@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useId, useState } from "preact/hooks";
+import { ApiError } from "../data/api";
 import { Button } from "./controls";
 import { Notice } from "./states";
 
@@ -22,7 +23,7 @@ export function Form({ submit, danger, onSubmit, extra, children }: FormProps) {
     try {
       await onSubmit(Object.fromEntries(new FormData(form)) as Record<string, string>);
     } catch (error) {
-      setProblem((error as Error).message);
+      setProblem(error instanceof ApiError ? blame(form, error) : (error as Error).message);
     }
     setBusy(false);
   }
@@ -48,6 +49,19 @@ export function Form({ submit, danger, onSubmit, extra, children }: FormProps) {
       </div>
     </form>
   );
+}
+
+/** Words an error with the label of the field that it is about, and goes to that field. */
+function blame(form: HTMLFormElement, error: ApiError) {
+  const fields = [
+    ...form.querySelectorAll<HTMLInputElement>(".field :is(input, textarea, select)"),
+  ];
+  return error.labelled((name, value) => {
+    const field =
+      fields.find((one) => one.name === name) ?? fields.find((one) => value && one.value === value);
+    field?.focus();
+    return field?.labels?.[0]?.firstChild?.textContent?.replace(" (optional)", "");
+  });
 }
 
 export function Field({

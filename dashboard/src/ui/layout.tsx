@@ -105,14 +105,17 @@ export function Table({
   label,
   columns,
   rows,
+  stacks,
 }: {
   label: string;
+  /** On a phone each row becomes a block, so that its buttons stay on screen. */
+  stacks?: boolean;
   columns: string[];
   rows: ComponentChildren[][];
 }) {
   const kind = (column: string) => (!column || column.startsWith("#") ? "figure" : undefined);
   return (
-    <div class="table" role="group" aria-label={label} tabIndex={0}>
+    <div class={stacks ? "table stacks" : "table"} role="group" aria-label={label} tabIndex={0}>
       <table>
         <thead>
           <tr>
@@ -127,7 +130,12 @@ export function Table({
           {rows.map((cells) => (
             <tr>
               {cells.map((cell, at) => (
-                <td class={kind(columns[at])}>{cell}</td>
+                <td
+                  class={kind(columns[at])}
+                  data-column={stacks && at ? columns[at].replace(/^#/, "") : undefined}
+                >
+                  {stacks ? <div>{cell}</div> : cell}
+                </td>
               ))}
             </tr>
           ))}

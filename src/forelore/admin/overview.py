@@ -101,7 +101,11 @@ def store_revision(ctx: Context) -> Revision:
         counter = meta.counter(ctx.db) if ctx.caller.workspaces is None else 0
         state = repr((meta.identity(ctx.db), counter, heads))
         erasures = erasure.count(ctx.db)
-    return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16], "erasures": erasures, "captured": ""}
+    return {
+        "revision": hashlib.sha256(state.encode()).hexdigest()[:16],
+        "erasures": erasures,
+        "captured": "",
+    }
 
 
 @operation("read", words="knowledge graph entities nodes edges network map")
