@@ -12,7 +12,7 @@ from forelore import MemoryService
 from forelore.cli.demo.store import fill
 from forelore.context import Context
 from forelore.settings import Settings
-from tests.web.running import TOKEN, running
+from tests.web.running import LOCAL, running
 
 AXE = Path(__file__).parents[2] / "dashboard/node_modules/axe-core/axe.min.js"
 # Axe's results go unread but for these, and copying them all out of the page is slow.
@@ -62,6 +62,13 @@ class Screen:
         """The browser logs each refusal, so a test that provokes one takes it off the list."""
         assert self.errors and all(str(status) in error for error in self.errors)
         self.errors.clear()
+
+    def out_of_sight(self):
+        """The controls that a person would have to scroll sideways for."""
+        return self.page.locator("main :is(button, select, input):visible").evaluate_all(
+            "all => all.filter(one => one.getBoundingClientRect().right > innerWidth)"
+            ".map(one => one.outerHTML)"
+        )
 
     def faults(self):
         """Axe's serious findings, and whether the page scrolls sideways."""
@@ -140,7 +147,7 @@ def visit(window, server):
     screens = []
     with ExitStack() as stack:
 
-        def start(store, token=TOKEN):
+        def start(store, token=LOCAL):
             vars(ctx).update(vars(store._ctx))
             page = stack.enter_context(window.new_page())
             if token:

@@ -36,7 +36,6 @@ ELSEWHERE = (
     *("web/config.py", "web/server.py", "admin/updates.py", "documents/postgres.py"),
     *("access/place.py", "graph/graph_json.py", "models/counters.py", "membership.py"),
     "access/receipts.py",
-    "memory/writes.py",
 )
 
 

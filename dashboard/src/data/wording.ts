@@ -162,7 +162,7 @@ const SENTENCES: Rewording[] = [
     / has (?:a NUL character|a lone surrogate \(invalid Unicode\)) at/,
     " has an unusable character at",
   ],
-  [/(?<=^|\. )Item (\d+) of (\w+): it\b/g, "$2 has an entry (number $1) that"],
+  [/(?<=^|\. )Item (\d+) of \w+: it\b/g, "Entry $1 of the list"],
   [/, or name its encoding: --.*/, "."],
   [/^A value of values\b/, "A setting"],
 ];
@@ -199,7 +199,9 @@ export function inWords(message: string, asked: unknown = {}, labels?: Labels) {
     .replace(ID, thing)
     .replace(/(that \w+)(?:, \1)+/g, "several others")
     .replace(SETTING, (_, long, short) => named(long ?? short, "a setting of the server"))
-    .replace(FIELD, (name) => (name in given || name in NAMES || name.includes("_") ? named(name, spelled(name)) : name))
+    .replace(FIELD, (name) =>
+      name in given || name in NAMES || name.includes("_") ? named(name, spelled(name)) : name,
+    )
     .replace(ARGUMENT, (name) => NAMES[name] ?? name)
     .replace(
       /(?<=^|\. )(?:that|the|its|an?|no|it|what|where|there|passages)\b/g,
