@@ -1,38 +1,79 @@
-"""How soon the dashboard shows a large store, and how its graph responds, in real Chromium.
+"""How soon each screen of the dashboard shows a large store, in real Chromium, beside a small one.
 
-python -m benchmarks.dashboard [--memories 100000] [--keep FOLDER]
+python -m benchmarks.dashboard [--memories 100000] [--repository CHECKOUT] [--keep FOLDER]
 """
 
 import argparse
 import os
-import random
 import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
+from urllib.error import HTTPError
 
 from playwright.sync_api import BrowserContext, Page, Playwright, sync_playwright
 
-from benchmarks.recall_data import Note
-from benchmarks.recall_store import insert_all
-from forelore import MemoryService
-from forelore.search import index
+from benchmarks import dashboard_store
+from benchmarks.dashboard_store import REPO, TOPICS
 
 TOKEN = "a-token-for-the-benchmark"
 BASELINE = 100
-RUNS = 5
-SERVICES = 2_000
-TOPICS = ("latency", "retries", "caching", "billing", "rollout", "quota", "backfill", "alerts")
-# Resolves with the page's own clock, at the first frame in which the text is there.
-SHOWN = """([selector, text]) => new Promise((done) => {
-  const look = () => document.querySelector(selector)?.textContent.includes(text)
-    ? done(performance.now()) : requestAnimationFrame(look);
+
+
+class Screen(NamedTuple):
+    name: str
+    place: str
+    """What follows `#/`. `{file}` stands for the file of the repository that changed most."""
+    selector: str
+    text: str = ""
+    """It is shown once something that the selector finds has this text, and nothing is loading."""
+
+
+SCREENS = (
+    Screen("Overview", "", ".changes li"),
+    Screen("Ask", "ask", ".ask input"),
+    Screen("Ask, answered", "ask?q=Which database does ledger1 run", ".snippet", "ledger1"),
+    Screen("Memories", "memories", ".rows li"),
+    Screen("Memories, searched", "memories?q=latency", ".rows li", "latency"),
+    Screen("Inbox", "review", ".queue-item"),
+    Screen("Impact", "impact", ".picker li"),
+    Screen("Impact, of a file", f"impact?repo={REPO}&file={{file}}", ".lines > li"),
+    Screen("Graph", "graph", ".canvas-status", "nodes"),
+    Screen("Activity", "activity", ".trail li"),
+    Screen("Activity, filtered to one line", "activity?q=kept git", ".trail li", "kept in git"),
+    Screen("Activity, advice", "activity?tab=advice", ".bars"),
+    Screen("Activity, receipts", "activity?tab=receipts", "td code"),
+    Screen("Import", "import", "td", "handbook"),
+    Screen("Settings", "settings", "td", "clients"),
+    Screen("Settings, model", "settings?tab=model", ".facts", "Passages"),
+)
+
+# Resolves with the page's own clock, at the first frame that has the content.
+SHOWN = """([selector, text]) => new Promise((done, fail) => {
+  const late = performance.now() + 40000;
+  const look = () => {
+    const failure = document.querySelector("main .empty[role=alert]");
+    const found = [...document.querySelectorAll(`main :is(${selector})`)];
+    if (failure || performance.now() > late) fail(new Error(document.body.innerText));
+    else if (document.querySelector("main .skeleton")) requestAnimationFrame(look);
+    else if (found.some((one) => one.textContent.includes(text))) done(performance.now());
+    else requestAnimationFrame(look);
+  };
   look();
 })"""
+# A place that the sidebar lacks is one link further, as a tab is.
+FOLLOW = """(hash) => {
+  const link = document.querySelector(`.sidebar nav a[href="${CSS.escape(hash)}"]`);
+  const start = performance.now();
+  link ? link.click() : (location.hash = hash);
+  return start;
+}"""
 WATCH_FRAMES = """() => {
   window.gaps = [];
   let last = performance.now();
@@ -45,35 +86,51 @@ WATCH_FRAMES = """() => {
 }"""
 
 
-def notes(count: int) -> Iterator[Note]:
-    """Each names ten services, most of them from one of forty groups."""
-    chance = random.Random(1)
-    for number in range(count):
-        group = chance.randrange(40) * 50
-        named = [group + one for one in chance.sample(range(50), 10)]
-        if chance.random() < 0.2:
-            named[0] = (group + 50 + chance.randrange(200)) % SERVICES
-        services = ", ".join(f"svc-{one}" for one in named)
-        text = f"the {chance.choice(TOPICS)} change {number} touched {services}."
-        yield Note(text=text, session="", when=1.7e9 + number * 60)
+class Server(NamedTuple):
+    url: str
+    pid: int
+    file: str
+
+    def cpu(self) -> float:
+        """Milliseconds so far, with the git that it has run. Only Linux tells."""
+        with suppress(OSError):
+            fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
+            return 1000 * sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+        return float("nan")
+
+    def place(self, screen: Screen) -> str:
+        return f"#/{screen.place.format(file=self.file)}"
+
+    def wait_until_warm(self, page: Page) -> None:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        while True:
+            with suppress(HTTPError), direct.open(f"{self.url}/warm"):
+                return
+            page.wait_for_timeout(100)
+
+
+class Times(NamedTuple):
+    """In milliseconds, one for each run."""
+
+    loaded: list[float]
+    clicked: list[float]
+    server: list[float]
+    """CPU time for a load, as is the next."""
+    page: list[float]
 
 
 @contextmanager
-def served(folder: Path, count: int) -> Iterator[str]:
-    home = folder / str(count)
-    os.environ.update(FORELORE_HOME=str(home), FORELORE_EMBED_MODEL="", FORELORE_API_TOKEN=TOKEN)
-    os.environ["FORELORE_DB"] = str(home / "forelore.db")
-    if not home.exists():
-        with MemoryService.create(home / "forelore.db", embed_model="") as service:
-            prepared = (
-                (note, index.prepare(service._ctx, "", note.text, [], embed=False))
-                for note in notes(count)
-            )
-            insert_all(service, "default", prepared)
-    command = [sys.executable, "-m", "forelore", "serve", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=home) as server:
+def served(folder: Path) -> Iterator[Server]:
+    root = folder / REPO
+    log = ["git", "log", "-300", "--format=", "--name-only", "--", *dashboard_store.CODE]
+    changed = subprocess.check_output(log, cwd=root, text=True).split()
+    file = statistics.mode(one for one in changed if (root / one).is_file())
+    env = os.environ | {"FORELORE_HOME": str(folder / "home"), "FORELORE_API_TOKEN": TOKEN}
+    env["FORELORE_DB"] = str(folder / "home" / "forelore.db")
+    command = [sys.executable, "-P", "-m", "forelore", "serve", "--port", "0", "--root", folder]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=root, env=env) as server:
         try:
-            yield server.stdout.readline().split()[-1]
+            yield Server(server.stdout.readline().split()[-1], server.pid, file)
         finally:
             server.terminate()
 
@@ -85,7 +142,7 @@ def new_page(window: BrowserContext) -> Iterator[Page]:
         tools = window.new_cdp_session(page)
         tools.send("Network.enable")
         tools.send("Network.setCacheDisabled", {"cacheDisabled": True})
-        page.wait_for_timeout(500)
+        page.wait_for_timeout(300)
         yield page
 
 
@@ -96,6 +153,37 @@ def open_window(playwright: Playwright) -> BrowserContext:
     window.set_default_timeout(180_000)
     window.new_page().wait_for_timeout(2_000)
     return window
+
+
+def load(page: Page, server: Server, screen: Screen) -> float:
+    page.goto(f"{server.url}/{server.place(screen)}", wait_until="commit")
+    return page.evaluate(SHOWN, [screen.selector, screen.text])
+
+
+def measure(window: BrowserContext, server: Server, screen: Screen, runs: int) -> Times:
+    times = Times([], [], [], [])
+    for _ in range(runs):
+        with new_page(window) as page:
+            tools = window.new_cdp_session(page)
+            tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+            before = server.cpu()
+            times.loaded.append(load(page, server, screen))
+            metrics = tools.send("Performance.getMetrics")["metrics"]
+            times.page.extend(m["value"] * 1000 for m in metrics if m["name"] == "TaskDuration")
+            page.wait_for_load_state("networkidle")
+            times.server.append(server.cpu() - before)
+            # The page keeps nothing of a screen that it has left.
+            page.evaluate(FOLLOW, "#/nowhere")
+            page.wait_for_timeout(400)
+            start = page.evaluate(FOLLOW, server.place(screen))
+            times.clicked.append(page.evaluate(SHOWN, [screen.selector, screen.text]) - start)
+    return times
+
+
+def just_started(window: BrowserContext, folder: Path, screen: Screen) -> float:
+    """The page is asked for as soon as the server gives its address, as `dashboard` does."""
+    with new_page(window) as page, served(folder) as server:
+        return load(page, server, screen)
 
 
 def until(page: Page, act: Callable[[], object], selector: str, text: str) -> float:
@@ -109,23 +197,6 @@ def frames(page: Page, act: Callable[[], object]) -> str:
     act()
     gaps = sorted(page.evaluate("gaps"))
     return f"median {statistics.median(gaps):.0f} ms, longest {gaps[-1]:.0f} ms"
-
-
-def first_screens(window: BrowserContext, url: str, count: int) -> None:
-    for name, place, selector in (("Overview", "", ".stat"), ("Memories", "memories", ".list")):
-        times, work = [], []
-        for _ in range(RUNS):
-            with new_page(window) as page:
-                tools = page.context.new_cdp_session(page)
-                tools.send("Performance.enable", {"timeDomain": "threadTicks"})
-                page.goto(f"{url}/#/{place}", wait_until="commit")
-                times.append(page.evaluate(SHOWN, [selector, f"{count:,}"]))
-                metrics = tools.send("Performance.getMetrics")["metrics"]
-                work += [one["value"] * 1000 for one in metrics if one["name"] == "TaskDuration"]
-        print(
-            f"  {name} shown: median {statistics.median(times):.0f} ms, most {max(times):.0f} ms;"
-            f" the page's CPU time {statistics.median(work):.0f} ms"
-        )
 
 
 def long_list(window: BrowserContext, url: str) -> None:
@@ -164,22 +235,48 @@ def large_graph(window: BrowserContext, url: str, picture: Path | None) -> None:
         print(f"  picking a node: {pick:.0f} ms")
 
 
+def table(large: dict[str, Times], small: dict[str, Times]) -> Iterator[str]:
+    def wall(times: list[float]) -> str:
+        return f"{statistics.median(times) / 1000:.2f} ({max(times) / 1000:.2f})"
+
+    def cpu(times: Times) -> str:
+        return f"{statistics.median(times.server):.0f} + {statistics.median(times.page):.0f}"
+
+    yield "Seconds, as median (slowest). CPU is milliseconds for a load, as server + page."
+    yield "| Screen | Load | Click | CPU | Baseline: load | Click | CPU |"
+    yield "|---" * 7 + "|"
+    for name, *both in zip(large, large.values(), small.values(), strict=True):
+        cells = [cell for one in both for cell in (wall(one.loaded), wall(one.clicked), cpu(one))]
+        yield f"| {' | '.join([name, *cells])} |"
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memories", type=int, default=100_000)
+    parser.add_argument("--repository", type=Path, default=Path(__file__).parents[1])
     parser.add_argument("--keep", type=Path, help="keep the stores here, and use them again")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--only", help="only the screens whose names start with this")
     parser.add_argument("--picture", type=Path, help="save a screenshot of the graph")
     options = parser.parse_args()
+    screens = [one for one in SCREENS if one.name.startswith(options.only or "")]
+    results = []
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         window = open_window(playwright)
-        for count in (BASELINE, options.memories):
-            with served((options.keep or Path(scratch)).resolve(), count) as url:
-                load = f", load {os.getloadavg()[0]:.1f}" if hasattr(os, "getloadavg") else ""
-                print(f"{count:,} memories{load}", flush=True)
-                first_screens(window, url, count)
-                long_list(window, url)
-                large_graph(window, url, options.picture)
-    print(f"CPU time of this process and its children: {sum(os.times()[:4]):.0f} s")
+        for count in (options.memories, BASELINE):
+            busy = f", load {os.getloadavg()[0]:.1f}" if hasattr(os, "getloadavg") else ""
+            print(f"{count:,} memories{busy}", flush=True)
+            folder = (options.keep or Path(scratch)).resolve() / str(count)
+            dashboard_store.build(folder, count, options.repository)
+            first = [just_started(window, folder, screens[0]) for _ in range(options.runs)]
+            print(f"  {screens[0].name}, just after the start: {statistics.median(first):.0f} ms")
+            with served(folder) as server:
+                server.wait_until_warm(window.pages[0])
+                results.append({s.name: measure(window, server, s, options.runs) for s in screens})
+                if not options.only:
+                    long_list(window, server.url)
+                    large_graph(window, server.url, options.picture)
+    print(*table(*results), sep="\n")
 
 
 if __name__ == "__main__":

@@ -5,15 +5,16 @@ decision is made through the operations, as agents would make it.
 """
 
 import random
+import re
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from unittest import mock
 
-from forelore import MemoryService
+from forelore import MemoryService, ValidationError
 from forelore.access import receipts
 from forelore.context import Context
 from forelore.memory import drafts
@@ -28,6 +29,7 @@ REPO = "project"
 YEAR = 365 * 86_400
 TOPICS = ("latency", "retries", "caching", "billing", "rollout", "quota", "backfill", "alerts")
 AGENTS = ("claude-code", "codex", "gemini-cli")
+CODE = ("*.py", "*.ts", "*.go", "*.rs", "*.rb")
 WORKSPACES = {"default": 90, "clients": 9, "personal": 1}
 """With the share of the memories that each has."""
 _SERVICES = 2_000
@@ -40,8 +42,10 @@ def build(folder: Path, count: int, repository: Path) -> None:
     """Adds what `folder` lacks, so a part that is added here also reaches a store that was kept."""
     root = folder / REPO
     if not root.exists():
+        folder.mkdir(parents=True, exist_ok=True)
         subprocess.run(["git", "clone", "--quiet", repository, root], check=True)
-    with MemoryService(Context(Settings({"HOME": str(folder / "home")}))) as service:
+    settings = Settings({"HOME": str(folder / "home"), "DB": str(folder / "home" / "forelore.db")})
+    with MemoryService(Context(settings)) as service:
         for part in PARTS:
             if not (done := folder / f"{part.__name__}.done").exists():
                 start = time.process_time()
@@ -53,7 +57,8 @@ def build(folder: Path, count: int, repository: Path) -> None:
 def plain_memories(service: MemoryService, root: Path, count: int) -> None:
     """After every second one, something is recalled."""
     ctx, chance = service._ctx, random.Random(2)
-    service.remember("This project is kept in git.", repo_root=root)
+    with ago(YEAR + 60):
+        service.remember("This project is kept in git.", repo_root=root)
     template = drafts.check(ctx, {"content": "text", "scope": "repo"}).values
     repo_id = repos.named(ctx.db, REPO).id
     homes = [workspaces.ensure(ctx.db, name).id for name in WORKSPACES]
@@ -95,18 +100,28 @@ def handoffs(service: MemoryService, root: Path, count: int) -> None:
 
 
 def notes_on_code(service: MemoryService, root: Path, count: int) -> None:
-    """They are written some commits back, so those that came since have made some of them stale."""
-    branch = _git(root, "branch", "--show-current") or _git(root, "rev-parse", "HEAD")
-    earlier = _git(root, "rev-list", "--first-parent", f"-{_NOTED_COMMITS_AGO}", "HEAD").split()[-1]
-    changed = _git(root, "diff", "--name-only", "--diff-filter=M", earlier).splitlines()
-    _git(root, "checkout", "--quiet", earlier)
-    code = _git(root, "ls-files", "*.py", "*.ts", "*.go", "*.rs", "*.rb").splitlines()
+    code = _git(root, "ls-files", *CODE).splitlines()
     random.Random(3).shuffle(code)
-    total = max(count // 200, 5)
-    files = dict.fromkeys([*[one for one in code if one in changed][: total // 5], *code])
-    for at, path in enumerate(islice(files, total)):
+    for at, path in enumerate(code[: max(count // 200, 5)]):
         text = f"{Path(path).stem} must keep the {TOPICS[at % len(TOPICS)]} order of case {at}."
         service.remember(text, repo_root=root, files=[path])
+
+
+def stale_notes(service: MemoryService, root: Path, count: int) -> None:
+    """They are written some commits back, on functions in the files that have changed since."""
+    branch = _git(root, "branch", "--show-current") or _git(root, "rev-parse", "HEAD")
+    earlier = _git(root, "rev-list", "--first-parent", f"-{_NOTED_COMMITS_AGO}", "HEAD").split()[-1]
+    diff = _git(root, "diff", "--unified=0", "--diff-filter=M", earlier, "--", *CODE)
+    symbols, path = {}, ""
+    for file, name in re.findall(
+        r"^\+\+\+ b/(.*)|^@@.*\b(?:function|def|fn|func) (\w+)", diff, re.M
+    ):
+        path = file or path
+        symbols |= {f"{path}::{name}": name} if name else {}
+    _git(root, "checkout", "--quiet", earlier)
+    for at, (symbol, name) in enumerate(islice(symbols.items(), max(count // 2_000, 2))):
+        with suppress(ValidationError):  # It may be the name of several.
+            service.remember(f"{name} depends on step {at}.", repo_root=root, symbols=[symbol])
     _git(root, "checkout", "--quiet", branch)
 
 
@@ -137,7 +152,15 @@ def learned_history(service: MemoryService, root: Path, count: int) -> None:
 
 
 # A further part, such as captured sessions, is a function like these. `ago` turns the clock back.
-PARTS = (plain_memories, handoffs, notes_on_code, inbox, imported_folder, learned_history)
+PARTS = (
+    plain_memories,
+    handoffs,
+    notes_on_code,
+    stale_notes,
+    inbox,
+    imported_folder,
+    learned_history,
+)
 
 
 @contextmanager

@@ -43,9 +43,9 @@ def test_on_a_phone_a_refusal_is_explained_and_a_source_can_be_updated(service, 
     screen.fill("Folder or file", "/no/such/repo_root")
     screen.press("Preview")
     screen.sees("/no/such/repo_root is outside the folders that this server may read. Pick")
-    screen.refused(403)
     assert (screen.faults(), screen.out_of_sight()) == ([], [])
     (folder / "chairs.md").write_text("# Chairs\n\nEach chair has wheels.")
     screen.press("Update")
     screen.sees("1 passage added")
     assert len(texts(service, q="wheels")) == 1
+    screen.refused(403)

@@ -177,7 +177,7 @@ def test_the_owner_gets_their_own_set_up_and_a_server_in_clear_gets_a_tunnel(ser
     screen.sees("ssh -N -L 8701:localhost:8700 team.invalid")
     screen.sees("forelore connect claude --server http://localhost:8701")
     screen.unroute_all(behavior="ignoreErrors")
-    screen.goto("about:blank")
+    screen.close()
     screen.errors[:] = [error for error in screen.errors if "Cross-Origin-Opener" not in error]
 
 
