@@ -63,6 +63,13 @@ class Screen:
         assert self.errors and all(str(status) in error for error in self.errors)
         self.errors.clear()
 
+    def out_of_sight(self):
+        """The controls that a person would have to scroll sideways for."""
+        return self.page.locator("main :is(button, select, input):visible").evaluate_all(
+            "all => all.filter(one => one.getBoundingClientRect().right > innerWidth)"
+            ".map(one => one.outerHTML)"
+        )
+
     def faults(self):
         """Axe's serious findings, and whether the page scrolls sideways."""
         self.page.locator(".skeleton").first.wait_for(state="detached")
@@ -127,6 +134,9 @@ def server(tmp_path_factory):
     settings = {"HOME": str(tmp_path_factory.mktemp("server")), "DB": ":memory:", "EMBED_MODEL": ""}
     ctx = Context(Settings(settings))
     with running(MemoryService(ctx), roots=(tmp_path_factory.getbasetemp(),)) as client:
+        # What it is still opening would otherwise take the place of a test's own store.
+        while client.get("/warm").is_error:
+            pass
         yield ctx, client.url
 
 

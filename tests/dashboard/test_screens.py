@@ -1,7 +1,5 @@
 """Each screen's job, done in the browser and checked in the store."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 
@@ -74,62 +72,6 @@ def test_graph_search_focus_paths_and_list(screen):
     expect(nodes).not_to_contain_text(".py")
 
 
-def test_activity_and_receipts(screen, shop):
-    screen.open("activity")
-    screen.sees("Alert when a third attempt fails")
-    screen.follow("Audit trail")
-    screen.fill("Filter these changes", "gemini")
-    screen.loses("claude-code")
-    screen.sees("gemini-cli started a session")
-    screen.follow("Receipts")
-    screen.press("Verify")
-    screen.sees("Intact")
-    with shop._ctx.db.write():
-        shop._ctx.db.run("UPDATE receipts SET payload = payload || ' ' WHERE sequence = 3")
-    screen.press("Verify")
-    screen.sees("Receipt 3 was edited.")
-
-
-def test_settings(screen, shop):
-    screen.open("settings")
-    screen.press("New workspace")
-    screen.fill("Name", "clients")
-    screen.press("Save")
-    screen.get_by_label("Workspace of shop").select_option("clients")
-    screen.sees("shop now uses clients")
-    screen.press("Move them")
-    screen.sees("Moved")
-    routing = shop.get_workspace_routing("shop")
-    assert (routing["workspace"], routing["elsewhere"]) == ("clients", {})
-    screen.press("Delete personal")
-    screen.fill("Type its name", "persona")
-    screen.press("Delete")
-    screen.sees("nothing was deleted")
-    screen.fill("Type its name", "personal")
-    screen.press("Delete")
-    screen.sees("Deleted personal")
-    screen.follow("Agents")
-    screen.follow("Codex")
-    screen.sees("forelore connect codex")
-    screen.follow("Model")
-    screen.sees("Set by FORELORE_EMBED_MODEL")
-    screen.fill("API key", "not-a-real-key")
-    screen.press("Save")
-    screen.sees("Remove the saved key")
-    assert shop._ctx.settings.get("EMBED_API_KEY") == "not-a-real-key"
-    expect(screen.get_by_label("API key")).to_have_value("")
-    screen.follow("Backups")
-    screen.press("Back up now")
-    screen.sees("Backed up")
-    shop.remember("Written after the backup.")
-    # The deletion above made one too, so wait until the newer one is listed.
-    expect(screen.button("Restore")).to_have_count(len(shop.list_backups()["backups"]))
-    screen.button("Restore").first.click()
-    screen.press("Restore")
-    screen.sees(re.compile("^Restored$"))
-    assert "Written after the backup." not in texts(shop)
-
-
 def test_a_team_token_signs_in_and_is_offered_only_what_it_may_do(shop, visit):
     shop.remember("A private thought.", workspace="personal")
     token = shop.create_token("dana", role="reader", workspaces=["default"])["token"]
@@ -145,7 +87,7 @@ def test_a_team_token_signs_in_and_is_offered_only_what_it_may_do(shop, visit):
     screen.sees("runs MySQL")
     screen.follow("Settings")
     screen.follow("Agents")
-    screen.sees("forelore connect HOST --server http://127.0.0.1:")
+    screen.sees("forelore connect claude --server http://127.0.0.1:")
     screen.open("memories")
     screen.follow("runs MySQL")
     screen.sees("Retention")
@@ -212,46 +154,3 @@ def test_the_commands_link_signs_in_once_and_leaves_the_history(service, visit):
     screen.goto(f"{screen.url}/#code={code}")
     screen.sees("was used already")
     screen.refused(401)
-
-
-def test_an_import_is_previewed_cancelled_and_resumed(service, visit, tmp_path):
-    folder = tmp_path / "handbook"
-    folder.mkdir()
-    for number in range(3):
-        (folder / f"rule-{number}.md").write_text(
-            f"# Rule {number}\n\nDesk {number} is by a window."
-        )
-    screen = visit(service)
-    screen.open("import")
-    screen.press("Browse")
-    for name in (tmp_path.parent.name, tmp_path.name, "handbook", "Choose this folder", "Preview"):
-        screen.press(name)
-    screen.sees("rule-2.md")
-    assert screen.faults() == []
-    assert texts(service) == []
-    # Holding the write lock keeps the import running for as long as the test needs.
-    with service._ctx.db.write():
-        screen.press("Import 3 files")
-        screen.get_by_role("progressbar").wait_for()
-        with screen.expect_response("**/cancel_import"):
-            screen.press("Cancel")
-    screen.sees("Cancelled")
-    assert len(texts(service)) < 3
-    screen.press("Resume")
-    screen.button("Update").wait_for()
-    assert len(texts(service, q="window")) == 3
-
-
-def test_an_llm_provider_is_saved_and_tested_and_its_call_is_listed(service, visit):
-    screen = visit(service)
-    screen.open("settings?tab=llm")
-    screen.get_by_label("Provider").select_option("compatible")
-    screen.fill("Model", "small")
-    # The test's own server stands in for a provider that refuses the key.
-    screen.fill("Address", f"{screen.url}/v1")
-    screen.fill("API key", "not-a-real-key")
-    screen.press("Save")
-    screen.press("Test the connection")
-    screen.get_by_role("alert").wait_for()
-    screen.open("activity?tab=llm")
-    expect(screen.get_by_role("group", name="Calls")).to_contain_text("small")

@@ -125,7 +125,13 @@ def reverse(ctx: Context, receipt_id: str, place: Place) -> Undone:
             targets[stored.workspace_id, stored.repo_id].append(stored.id)
         reversals.remove(db, receipt_id)
         for (workspace_id, repo_id), ids in targets.items():
-            receipt = receipts.record(ctx, "undo", workspace_id, repo_id=repo_id, targets=ids)
+            receipt = receipts.record(
+                ctx,
+                "undo",
+                workspace_id,
+                repo_id=repo_id,
+                targets=sorted(ids, key=lambda one: one not in restored),
+            )
     return {"restored": restored, "withdrawn": withdrawn, "receipt": receipt}
 
 
