@@ -7,14 +7,17 @@ import { useShown } from "../ui/dialogs";
  */
 export function useCursor(ids: string[]) {
   const list = useRef<HTMLUListElement>(null);
-  const cursor = useRef({ id: "", at: 0, awaited: "", adrift: false });
+  const cursor = useRef({ ids, id: "", at: 0, awaited: "", adrift: false });
   const [, render] = useState({});
   const now = cursor.current;
   const hasReturned = ids.includes(now.awaited);
   const found = ids.indexOf(hasReturned ? now.awaited : now.id);
-  const at = found < 0 ? Math.max(0, Math.min(now.at, ids.length - 1)) : found;
+  // Others may have gone with it, so its position says nothing of which one followed it.
+  const next = () =>
+    now.ids.slice(now.at).find((id) => ids.includes(id)) ?? ids.at(now.id ? -1 : 0);
+  const at = Math.max(0, found < 0 ? ids.indexOf(next() ?? "") : found);
   now.adrift ||= now.id !== "" && found < 0;
-  Object.assign(now, { id: ids[at] ?? "", at }, hasReturned && { awaited: "" });
+  Object.assign(now, { ids, id: ids[at] ?? "", at }, hasReturned && { awaited: "" });
   const element = (position: number) => list.current?.children[position] as HTMLElement | undefined;
 
   // A dialog may have settled the item, so the focus is looked for once that has closed.
