@@ -95,6 +95,7 @@ def test_a_run_of_decisions_is_undone_step_by_step_on_both_devices(service, repo
             steps.append((state(service), decide(service, chance.choice(offered))))
         service.sync(), other.sync()
         assert len(steps) > 4
+        service.close()  # As by a restart.
         for before, receipt in reversed(steps):
             service.undo(receipt)
             assert state(service) == before

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
 
+from forelore.access.bindings import Identify
 from forelore.access.scope import everything, workspaces_in
-from forelore.admin.repositories import list_repos
 from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.git.checkout import Checkout, git_dirs, worktrees
@@ -17,7 +17,7 @@ from forelore.knowledge.passages import is_passage_id
 from forelore.limits import MAX_PATH, Distinct, Text
 from forelore.memory.shared.folder import open_folder
 from forelore.operation import operation
-from forelore.store import links, memories, tokens
+from forelore.store import links, memories, repos, tokens
 from forelore.store.memories import Stored
 from forelore.sync import state as states
 
@@ -44,8 +44,8 @@ class Reach(TypedDict):
     memories: dict[str, list[Who]]
     texts: dict[str, str]
     """Of the approved ones."""
-    repos: list[str | None]
-    """Those that they apply to. `None` is every one."""
+    repos: list[str]
+    """Those that they could have been shared in."""
 
 
 class ReadReach(Request[Reach]):
@@ -59,11 +59,13 @@ class ReadReach(Request[Reach]):
         view = everything(ctx)
         found = memories.visible_among(ctx.db, view, self.ids)
         rewritten = {a for a, _, how in links.starting_at(ctx.db, self.ids) if how == "corrects"}
+        homes = {one.repo_id for one in found}
+        is_wide = any(one.row["scope"] == "workspace" for one in found)
         return {
             "workspaces": {one.name: exits.of(one.id) for one in workspaces_in(ctx, view)},
             "memories": {one.id: exits.of_memory(one, one.id in rewritten) for one in found},
             "texts": memories.texts_among(ctx.db, view._replace(states=("approved",)), self.ids),
-            "repos": list({s.memory["repo"] if s.row["scope"] == "repo" else None for s in found}),
+            "repos": [one.name for one in repos.every(ctx.db) if one.id in homes or is_wide],
         }
 
 
@@ -127,11 +129,12 @@ class _Exits:
         return [*found, "repository"] if is_copy and not is_rewritten else found
 
 
-def _checkouts(ctx: Context, repos: list[str | None]) -> Iterator[tuple[str, Checkout]]:
+def _checkouts(ctx: Context, names: list[str]) -> Iterator[tuple[str, Checkout]]:
     """They are only named, so one without notes costs no git process."""
-    for repo in list_repos(ctx)["repos"] if repos and not ctx.remote else ():
-        for root in map(Path, repo["roots"] if None in repos or repo["name"] in repos else ()):
-            common = git_dirs(root)[1]
+    known = send(ctx, Identify(repos=names, machine=ctx.machine))["checkouts"] if names else {}
+    for name, bindings in known.items():
+        for root in (Path(one["root"]) for one in bindings):
+            common = git_dirs(root)[1] if root.is_dir() else None
             for tree in dict.fromkeys([root, *(worktrees(common) if common else ())]):
                 if tree.is_dir() and ctx.may_read(tree):
-                    yield repo["name"], Checkout(tree, common, None)
+                    yield name, Checkout(tree, common, None)

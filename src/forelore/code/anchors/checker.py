@@ -174,8 +174,9 @@ class Checker:
         import difflib
         import textwrap
 
-        original = self.versions.original(anchor["path"], usable(anchor["baseline"]))
-        if not anchor["symbol"] or original is None or state["state"] not in ("changed", "gone"):
+        if not anchor["symbol"] or state["state"] not in ("changed", "gone"):
+            return ""
+        if not (original := self.versions.original(anchor["path"], usable(anchor["baseline"]))):
             return ""
         current = self.versions.now(state["path"])
         sides = original.lines(anchor["symbol"]), current.lines(state["symbol"]) if current else []
