@@ -246,6 +246,7 @@ def test_what_cannot_be_shared_says_why(service, visit, api):
         screen.open(f"memories?m={saved['id']}")
         screen.press("Share")
         expect(screen.get_by_role("alert")).to_contain_text(why)
+        expect(screen.get_by_role("alert")).not_to_contain_text(re.compile("mem_|forelore "))
         expect(screen.button("Write the file")).to_have_count(0)
     screen.refused(400)
 

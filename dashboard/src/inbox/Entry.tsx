@@ -1,4 +1,4 @@
-import { useId } from "preact/hooks";
+import { useId, useMemo } from "preact/hooks";
 import { canWrite } from "../access";
 import { isShared } from "../memory/parts";
 import { Button } from "../ui/controls";
@@ -27,6 +27,8 @@ export function Entry({
   onChoose,
 }: EntryProps) {
   const id = useId();
+  // Each key press draws the whole list again.
+  const evidence = useMemo(() => <Evidence item={item} />, [item.subject]);
   const choices = choicesOf(item.kind);
   return (
     <li
@@ -40,7 +42,7 @@ export function Entry({
         <Heading item={item} />
       </h2>
       <div id={`${id}-what`} class="queue-what">
-        <Evidence item={item} />
+        {evidence}
       </div>
       {canWrite() && (
         <div class="queue-foot row wrap">

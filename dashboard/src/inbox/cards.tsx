@@ -63,11 +63,18 @@ export function Evidence({ item: { kind, subject } }: { item: Item }) {
   return kind === "approval" ? <Held memory={subject} /> : <Proposal {...subject} />;
 }
 
+/** Who can see it comes a moment later, so room is kept for that and nothing moves. */
+const Opener = (memory: { id: string; repo?: string | null }) => (
+  <span class="opener">
+    <a href={linkTo(memory)}>Details</a>
+    <SeenBy id={memory.id} />
+  </span>
+);
+
 const About = ({ memory }: { memory: Memory }) => (
   <span class="memory-meta">
-    <SeenBy id={memory.id} />
     <Byline memory={memory} />
-    <a href={linkTo(memory)}>Details</a>
+    <Opener id={memory.id} repo={memory.repo} />
   </span>
 );
 
@@ -176,9 +183,8 @@ function Proposal({ content, workspace, memory_ids: [first] }: Subjects["proposa
     <div class="stack tight">
       <p class="prose">{content.replace(/ \(mem_\w+\)/g, "")}</p>
       <span class="memory-meta">
-        <SeenBy id={first} />
         <span class="muted">{workspace}</span>
-        <a href={linkTo({ id: first })}>Details</a>
+        <Opener id={first} />
       </span>
     </div>
   );

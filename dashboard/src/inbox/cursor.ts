@@ -40,7 +40,9 @@ export function useCursor(ids: string[]) {
       render({});
     },
     move(by: number) {
-      element(Math.max(0, Math.min(ids.length - 1, now.at + by)))?.focus();
+      const item = element(Math.max(0, Math.min(ids.length - 1, now.at + by)));
+      item?.focus({ preventScroll: true });
+      item?.scrollIntoView({ block: "nearest" });
     },
     /** Go to an item as soon as it is in the list again. */
     expect(id: string) {

@@ -7,6 +7,7 @@ import { applies, type Choice } from "./choices";
 import { record, takeBack, type Reversal, type Step } from "./history";
 import { memoryOf, type Item } from "./items";
 
+const WORKING = "Working…";
 const SLOWEST_CHECK_MS = 60_000;
 
 export function useDecisions(onUndone: (step: Step) => void) {
@@ -26,7 +27,7 @@ export function useDecisions(onUndone: (step: Step) => void) {
   }
 
   function note(choice: Choice, items: Item[], reversals: Reversal[], count = items.length) {
-    if (!reversals.length) return;
+    if (!reversals.length) return say("");
     const text = count > 1 ? `${choice.done} (${count})` : choice.done;
     record({ said: text, item: items[0].id, memory: memoryOf(items[0]), reversals });
     say(text);
@@ -46,7 +47,7 @@ export function useDecisions(onUndone: (step: Step) => void) {
     if (busy.current || !items.length) return;
     if (!choice.decide) return void (items.length === 1 && correct(choice, items[0]));
     busy.current = true;
-    say("");
+    say(items.length > 1 ? WORKING : "");
     const work = async () => {
       const reversals: Reversal[] = [];
       try {
@@ -55,6 +56,7 @@ export function useDecisions(onUndone: (step: Step) => void) {
         hide(items);
         note(choice, items, reversals);
       } catch (error) {
+        say("");
         note(choice, items, reversals, reversals.length);
         throw error;
       } finally {
@@ -73,8 +75,11 @@ export function useDecisions(onUndone: (step: Step) => void) {
       const step = pick();
       if (!step) return say("There is nothing to undo");
       busy.current = true;
-      say("");
-      await takeBack(step).finally(() => (busy.current = false));
+      say(step.reversals.length > 1 ? WORKING : "");
+      await takeBack(step).finally(() => {
+        busy.current = false;
+        say("");
+      });
       settled.delete(step.item);
       say(`Undone: ${step.said}`);
       onUndone(step);

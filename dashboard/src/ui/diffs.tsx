@@ -31,13 +31,20 @@ export function WordDiff({
   );
 }
 
+/** A longer one scrolls, which nothing else may show. */
+const LINES_IN_SIGHT = 13;
+
 export function CodeDiff({ place, diff }: { place: string; diff: string }) {
+  const lines = diff.split("\n");
   const kind = (line: string) => ({ "+": "added", "-": "removed" })[line.charAt(0)];
   return (
     <figure class="code-diff">
-      <figcaption>{place}</figcaption>
+      <figcaption>
+        {place}
+        {lines.length > LINES_IN_SIGHT && ` · ${lines.length} lines`}
+      </figcaption>
       <pre tabIndex={0} role="group" aria-label={`Changes to ${place}`}>
-        {diff.split("\n").map((line) => (
+        {lines.map((line) => (
           <span class={kind(line)}>{line || " "}</span>
         ))}
       </pre>
