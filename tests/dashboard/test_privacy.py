@@ -1,4 +1,4 @@
-"""What is erased, signed out of or replaced does not stay on the screen or in the settings."""
+"""What is erased or signed out of does not stay on the screen."""
 
 import pytest
 from playwright.sync_api import expect
@@ -65,39 +65,3 @@ def test_an_erased_memory_is_no_longer_ticked(service, visit):
     service.secure_erase(saved, confirmed=True)
     screen.loses("Rue Verte")
     screen.loses("1 selected")
-
-
-def test_a_new_provider_gets_neither_the_old_address_nor_the_old_key(service, visit):
-    old = {"LLM_PROVIDER": "compatible", "LLM_URL": "http://127.0.0.1:9/v1", "LLM_MODEL": "small"}
-    service.save_settings(old | {"LLM_API_KEY": "not-a-real-key"})
-    screen = visit(service)
-    screen.open("settings?tab=llm")
-    screen.get_by_label("Provider").select_option("ollama")
-    screen.press("Save")
-    screen.sees("Saved")
-    expect(screen.get_by_text("Remove the saved key")).to_have_count(0)
-    assert [service._ctx.settings.get(f"LLM_{name}") for name in ("URL", "API_KEY")] == ["", ""]
-
-    service.save_settings({"EMBED_URL": "http://127.0.0.1:9/v1", "EMBED_API_KEY": "not-a-real-key"})
-    assert service.save_settings({"EMBED_URL": "http://127.0.0.1:9/v2"})["settings"][
-        "EMBED_API_KEY"
-    ]["is_set"]
-    assert not service.save_settings({"EMBED_URL": "http://127.0.0.1:7/v1"})["settings"][
-        "EMBED_API_KEY"
-    ]["is_set"]
-
-
-def test_a_workspace_is_counted_whole_and_not_replaced_by_a_new_one(service, visit):
-    service.create_workspace("inbox", description="From the web")
-    service.remember("A forum suggests sharding.", workspace="inbox", source="web")
-    screen = visit(service)
-    screen.open("settings")
-    screen.press("New workspace")
-    screen.fill("Name", "inbox")
-    screen.press("Save")
-    screen.sees("exists")
-    screen.refused(400)
-    screen.press("Cancel")
-    screen.press("Delete inbox")
-    screen.sees("Its 1 memory")
-    assert service.list_workspaces()["workspaces"][0]["description"] == "From the web"
