@@ -28,12 +28,13 @@ from forelore.admin.overview import stats
 from forelore.advice import briefs
 from forelore.advice.check import check
 from forelore.advice.decisions import decide
+from forelore.advice.preview import preview_advice
 from forelore.backend import Request
 from forelore.capture import controls, exchanges, rules
 from forelore.context import Context
 from forelore.documents import batches, folders, jobs, postgres, sources, texts
 from forelore.documents.run import Progress, watch_of
-from forelore.graph import export, reach, reasons, symbols
+from forelore.graph import export, knowledge_graph, reach, reasons, sketches, source, symbols
 from forelore.impact.backtest import backtest
 from forelore.impact.hotspots import hotspots
 from forelore.impact.report import impact
@@ -269,7 +270,10 @@ class DashboardOperations(Holder):
     """What an interactive client needs besides."""
 
     store_revision = _method(overview.store_revision)
-    memory_graph = _method(overview.memory_graph)
+    memory_graph = _method(knowledge_graph.memory_graph)
+    search_graph = _method(knowledge_graph.search_graph)
+    read_source = _method(source.read_source)
+    preview_advice = _method(preview_advice)
     list_files = _method(pickers.list_files)
     list_folder = _method(pickers.list_folder)
     get_settings = _method(settings.get_settings)
@@ -310,6 +314,6 @@ REQUESTS: dict[str, type[Request[Any]]] = {
         *(threads.Threads, threads.Close, controls.HostKey),
         *(sources.Holdings, batches.Batch),
         *(withheld.ReadWithheld, copies.StandIn, copies.EndSpares, gaps.ReadGaps, gaps.FillGap),
-        erasure.Erase,
+        *(erasure.Erase, sketches.ReadSketches),
     )
 }

@@ -27,28 +27,23 @@ function model(nodes: Node[], edges: Edge[]): Model {
   return { nodes, edges, around, positions: new Map(nodes.map(({ id }, at) => [id, at])) };
 }
 
-export function combine(
-  known: Result<"memory_graph">,
-  code?: Result<"export_code_graph">["graph"],
-) {
-  const nodes = [...known.nodes];
-  const edges = [...known.edges] as Edge[];
-  if (!code) return model(nodes, edges);
-  const positions = new Map(nodes.map(({ id }, at) => [id, at]));
-  const ofCode = new Map<string, number>();
-  for (const node of code.nodes) {
-    const kind = node.kind === "file" ? "file" : "symbol";
-    const id = `${kind}:${node.id}`;
-    ofCode.set(node.id, positions.get(id) ?? nodes.push({ id, kind, label: node.fqname }) - 1);
-  }
-  const drawn = new Set(edges.filter((edge) => edge[2] === "contains").map(String));
-  for (const { source, target, relation } of code.edges) {
-    const [a, b] = [ofCode.get(source), ofCode.get(target)];
-    if (a !== undefined && b !== undefined && a !== b && !drawn.has(String([a, b, relation])))
-      edges.push([a, b, relation]);
-  }
-  return model(nodes, edges);
+export const modelOf = ({ nodes, edges }: Result<"memory_graph">) => model(nodes, edges as Edge[]);
+
+export function union(one: Model, other: Model) {
+  const nodes = [...one.nodes];
+  const moved = other.nodes.map((node) => one.positions.get(node.id) ?? nodes.push(node) - 1);
+  const isDrawn = ([a, b]: Edge) =>
+    one.around[a]?.some((edge) => otherEnd(one.edges[edge], a) === b);
+  const edges = other.edges.map(([a, b, relation]): Edge => [moved[a], moved[b], relation]);
+  return model(nodes, one.edges.concat(edges.filter((edge) => !isDrawn(edge))));
 }
+
+/** Whether both would be drawn alike. */
+export const isSame = (one: Model, other: Model) =>
+  one === other ||
+  (one.nodes.length === other.nodes.length &&
+    one.edges.length === other.edges.length &&
+    one.nodes.every(({ id, label }) => other.nodes[other.positions.get(id)!]?.label === label));
 
 export function only(whole: Model, keep: (node: Node, at: number) => boolean) {
   const nodes: Node[] = [];

@@ -1,7 +1,7 @@
-"""The store as a whole: whether it has changed, its counts, its index and its graph."""
+"""The store as a whole: whether it has changed, its counts and its index."""
 
 import hashlib
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typing_extensions import TypedDict
 
@@ -10,14 +10,13 @@ from forelore.access.scope import read_view, workspaces_in
 from forelore.capture import projects, vectors
 from forelore.context import Context
 from forelore.errors import UnavailableError
-from forelore.limits import Between, Name, RepoName
+from forelore.limits import Between, Name
 from forelore.models.pace import in_bulk
 from forelore.operation import operation
 from forelore.records import When
 from forelore.search import index
 from forelore.search.index import IndexStatus
 from forelore.store import (
-    anchors,
     erasure,
     links,
     memories,
@@ -28,12 +27,6 @@ from forelore.store import (
 )
 from forelore.store.migrations import MIGRATIONS
 from forelore.store.visibility import ALL_STATES, ANY_SESSION
-from forelore.text import shorten
-
-MOST_DRAWN = 50_000
-_CHARACTERS_READ = 2_000
-
-NodeKind = Literal["memory", "entity", "file", "symbol"]
 
 
 class Revision(TypedDict):
@@ -42,22 +35,6 @@ class Revision(TypedDict):
     """How many there have been, so that a page can drop text that it still shows."""
     captured: str
     """The same for what hooks keep on this machine. Empty for those who may not see it."""
-
-
-class KnowledgeNode(TypedDict):
-    id: str
-    """A memory's id, or the kind and name of anything else, as in `file:src/app.py`."""
-    kind: NodeKind
-    label: str
-
-
-class KnowledgeGraph(TypedDict):
-    nodes: list[KnowledgeNode]
-    edges: list[tuple[int, int, str]]
-    """Two positions in `nodes`, and the relation."""
-    memories: int
-    """How many are live, drawn or not."""
-    truncated: bool
 
 
 class Stats(TypedDict):
@@ -101,41 +78,10 @@ def store_revision(ctx: Context) -> Revision:
         counter = meta.counter(ctx.db) if ctx.caller.workspaces is None else 0
         state = repr((meta.identity(ctx.db), counter, heads))
         erasures = erasure.count(ctx.db)
-    return {"revision": hashlib.sha256(state.encode()).hexdigest()[:16], "erasures": erasures, "captured": ""}
-
-
-@operation("read", words="knowledge graph entities nodes edges network map")
-def memory_graph(
-    ctx: Context,
-    *,
-    workspace: Name | None = None,
-    repo: RepoName | None = None,
-    limit: Annotated[int, Between(1, MOST_DRAWN)] = 500,
-) -> KnowledgeGraph:
-    """Get the newest memories as a graph, with their links, entities, files and symbols."""
-    from forelore.search.entities import extract
-
-    view = read_view(ctx, Place(workspace, repo))
-    with ctx.db.snapshot():
-        total = memories.count(ctx.db, view)
-        found = memories.openings(ctx.db, view, limit, _CHARACTERS_READ)
-        ids = [memory.id for memory in found]
-        tied, linked = anchors.locations(ctx.db, ids), links.starting_at(ctx.db, ids)
-    graph = _Builder()
-    at = {m.id: graph.node(m.id, "memory", shorten(m.title or m.text, 120)) for m in found}
-    for a, b, relation in linked:
-        if b in at:
-            graph.edge(at[a], at[b], relation)
-    for memory_id, path, symbol in tied:
-        graph.anchor(at[memory_id], path, symbol)
-    for memory in found:
-        for entity in extract(memory.text):
-            graph.mention(at[memory.id], entity.name, entity.kind)
     return {
-        "nodes": graph.nodes,
-        "edges": [(a, b, relation) for (a, b), relation in graph.edges.items()],
-        "memories": total,
-        "truncated": total > len(found),
+        "revision": hashlib.sha256(state.encode()).hexdigest()[:16],
+        "erasures": erasures,
+        "captured": "",
     }
 
 
@@ -212,40 +158,3 @@ def reindex(
     tried = models.remote and (limit is None or embedded < limit)
     refused = max(min(awaited - embedded, status["awaiting_vectors"]), 0) if tried else 0
     return {**status, "embedded": embedded, "refused": refused, "dropped": dropped}
-
-
-class _Builder:
-    def __init__(self) -> None:
-        self.nodes: list[KnowledgeNode] = []
-        self.edges: dict[tuple[int, int], str] = {}
-        self._positions: dict[str, int] = {}
-        self._anchored: dict[str, int] = {}
-
-    def node(self, key: str, kind: NodeKind, label: str) -> int:
-        if key not in self._positions:
-            self._positions[key] = len(self.nodes)
-            self.nodes.append({"id": key, "kind": kind, "label": label})
-        return self._positions[key]
-
-    def edge(self, a: int, b: int, relation: str) -> None:
-        self.edges.setdefault((a, b), relation)
-
-    def anchor(self, memory: int, path: str, symbol: str) -> None:
-        target = file = self.node(f"file:{path}", "file", path)
-        if symbol:
-            target = self.node(f"symbol:{path}::{symbol}", "symbol", symbol)
-            self.edge(file, target, "contains")
-        self.edge(memory, target, "about")
-        self._anchored[symbol or path.rpartition("/")[2]] = target
-
-    def mention(self, memory: int, name: str, kind: str) -> None:
-        # A bare name means the code that some note is anchored to, and not a second node.
-        if name in self._anchored:
-            target = self._anchored[name]
-        elif kind == "file":
-            target = self.node(f"file:{name}", "file", name)
-        elif kind == "symbol":
-            target = self.node(f"symbol:{name}", "symbol", name)
-        else:
-            target = self.node(f"entity:{name.casefold()}", "entity", name)
-        self.edge(memory, target, "mentions")

@@ -6,11 +6,12 @@ from typing import Annotated
 
 from typing_extensions import TypedDict
 
-from forelore import git
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
+from forelore.git import files
+from forelore.git.ignore import IGNORE_FILE, IgnoreRules
 from forelore.limits import MAX_TITLE, Between, FilePath, RepoName, Text
 from forelore.operation import operation
 
@@ -45,13 +46,17 @@ def list_files(
     q: Annotated[str, Text(MAX_TITLE)] = "",
     limit: Annotated[int, Between(1, MOST_ENTRIES)] = 50,
 ) -> Files:
-    """List a repository's tracked files whose paths hold every word of `q`, best match first."""
+    """List a repository's files whose paths hold every word of `q`, best match first.
+
+    Those that git or `.foreloreignore` ignores are left out, and so are deleted ones.
+    """
     words = q.casefold().replace("\\", "/").split()
     checkout = checkout_of(ctx, Place(repo=repo, root=repo_root))
     if checkout is None:
         raise ValidationError("No checkout of that repository is known here. Give repo_root.")
-    tracked = set(git.fields(git.run(checkout.root, "ls-files", "-z")))
-    found = [path for path in tracked if all(word in path.casefold() for word in words)]
+    rules, paths = IgnoreRules(checkout.root, IGNORE_FILE), files.present_files(checkout)
+    named = (path for path in paths if all(word in path.casefold() for word in words))
+    found = [path for path in named if not rules.ignores(path)]
 
     def rank(path: str) -> tuple[int, int, str]:
         name = path.rpartition("/")[2].casefold()

@@ -16,7 +16,7 @@ from forelore.git.checkout import Checkout
 from forelore.impact.focus import compounds
 from forelore.impact.history.likeness import Likeness, likeness_of
 from forelore.impact.precedents import precedents
-from forelore.impact.radius import date_of, open_radius
+from forelore.impact.radius import open_radius
 from forelore.impact.setbacks import setbacks
 from forelore.knowledge.commits import CommitMessage, is_bare_merge, messages
 from forelore.sessions.occasion import Occasion
@@ -79,7 +79,7 @@ def tellable(now: Occasion, checkout: Checkout, ids: list[str]) -> dict[str, Com
 
 
 def line_of(message: CommitMessage, part: str, reason: str) -> str:
-    return commit_line(message.id, date_of(int(message.time)), message.subject, part, reason)
+    return commit_line(message.id, message.date, message.subject, part, reason)
 
 
 def reason_of(message: CommitMessage, wanted: Collection[str], most: int) -> str:

@@ -29,4 +29,5 @@ def task_of(now: Occasion) -> str:
     """Its latest prompt that has a subject, as captured. A reply such as "yes, do that" leaves the
     task as it was."""
     recent = exchanges.of_session(now.captured, now.journal.key, 3) if now.captured else []
-    return next((one.prompt for one in reversed(recent) if len(telling_terms(one.prompt)) > 1), "")
+    prompts = [now.event.prompt, *(one.prompt for one in reversed(recent))]
+    return next((one for one in prompts if len(telling_terms(one)) > 1), "")

@@ -51,6 +51,7 @@ _LONG = 4096
 @click.command()
 @click.argument("files", nargs=-1, type=click.Path(readable=False))
 @click.option("--symbol", metavar="NAME", help="Narrow to one function's callers, tests and notes.")
+@click.option("--lines", metavar="N-M", help="Narrow to these lines of the one file.")
 @task_option
 @click.option(
     "--dependents/--no-dependents",
@@ -110,6 +111,11 @@ def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
         or file["probability"] >= _NEGLIGIBLE
     ]
     partners = list(_partners(files, len(asked) > 1, verbose))
+    is_narrowed, unlisted = (
+        result["symbol"] or result["lines"],
+        result["test_file_count"] - len(result["tests"]),
+    )
+    more = [dim(f"  and {counted(unlisted, 'more test file')}")] if unlisted else []
     return _sections(
         (None, _warnings(result["warnings"])),
         (f"Notes on {subject}", _notes(result["notes"])),
@@ -117,9 +123,9 @@ def impact_lines(result: "Impact", verbose: bool) -> Iterator[str]:
         ("Tried before, and reverted", _commits(result["reverts"])),
         ("Earlier commits like this task", _commits(result["precedents"])),
         (f"Changes with {subject}", partners) if files else (None, [_alone(result, subject)]),
-        ("Its latest commits" if result["symbol"] else "Recent fixes", _commits(result["commits"])),
+        ("Its latest commits" if is_narrowed else "Recent fixes", _commits(result["commits"])),
         _users(result, verbose),
-        ("Tests", _tests(result["tests"], _LONG if verbose else _BRIEF)),
+        ("Tests", [*_tests(result["tests"], _LONG if verbose else _BRIEF), *more]),
     )
 
 

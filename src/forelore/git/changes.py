@@ -181,3 +181,10 @@ def _diff(checkout: Checkout, *sides: str) -> list[Change]:
 def _renames(checkout: Checkout) -> str:
     """A partial clone lacks the contents by which a file that was also edited is recognised."""
     return "--find-renames=100%" if is_partial(checkout) else "--find-renames"
+
+
+def staged_renames(checkout: Checkout) -> dict[str, str]:
+    """From the old path to the new, after a `git mv` that is not committed yet."""
+    asked = ("diff", "--cached", "--no-ext-diff", "-M", "--diff-filter=R", "--name-status", "-z")
+    names = (git.text(checkout.root, *asked) or "").split("\0")
+    return dict(zip(names[1::3], names[2::3], strict=False))

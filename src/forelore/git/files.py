@@ -45,6 +45,13 @@ def list_files(checkout: Checkout) -> list[str]:
     return sorted({path for path in paths if is_own(path)})
 
 
+def present_files(checkout: Checkout) -> list[str]:
+    """Like `list_files`, without the deleted ones."""
+    asked = checkout.root, "ls-files", "-z", "--deleted"
+    deleted = set(git.fields(git.run(*asked))) if checkout.common_dir else set()
+    return [path for path in list_files(checkout) if path not in deleted]
+
+
 def status_rows(checkout: Checkout, *options: str) -> list[str]:
     """The fields of `git status`."""
     return git.fields(git.run(checkout.root, "status", "--porcelain", "-z", *options))
@@ -149,6 +156,11 @@ class WorkTree:
 def blob_id(data: bytes) -> str:
     """The id that git gives this content."""
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def lines_of(content: bytes) -> list[str]:
+    text = content.decode(errors="replace")
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def is_notebook(path: str) -> bool:

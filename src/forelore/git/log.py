@@ -67,6 +67,14 @@ def ancestry_briefly(
     return [line.split() for line in output.decode().split("\n")[:-1]], finished
 
 
+def dates(root: Path, ids: Sequence[str]) -> dict[str, str]:
+    """Each commit's date as `git log` shows it: the author's, in the author's time zone."""
+    asked = "".join(f"{commit_id}\n" for commit_id in ids).encode()
+    arguments = "log", "--no-walk=unsorted", "--stdin", "--no-notes", "--format=%H %as"
+    rows = git.run(root, *arguments, stdin=asked).decode().splitlines() if ids else []
+    return {commit_id: date for commit_id, _, date in (row.partition(" ") for row in rows)}
+
+
 def walk(rows: Sequence[list[str]], start: Iterable[str]) -> Walk:
     reached = {parent for row in rows for parent in row[1:]}.union(start)
     frontier = sorted(reached.difference(row[0] for row in rows))

@@ -11,9 +11,11 @@ from forelore.access.place import Place
 from forelore.context import Context
 from forelore.errors import UnavailableError, ValidationError
 from forelore.git import traces
+from forelore.git.changes import staged_renames
 from forelore.git.checkout import Checkout, holder, open_checkout
-from forelore.graph.spots import Spot, find_spot, lines_of, split_target
-from forelore.impact.radius import WAIT, Listed, Radius, Wait, date_of, git_checkout, open_radius
+from forelore.git.files import lines_of
+from forelore.graph.spots import Spot, find_spot, split_target
+from forelore.impact.radius import WAIT, Listed, Wait, git_checkout, open_radius
 from forelore.limits import MAX_PATH, FilePath, Name, RepoName, Text
 from forelore.memory.anchors import open_snapshot
 from forelore.operation import operation
@@ -95,7 +97,8 @@ def why_code(
         written, gap = lineage_of(history, traces.ranges_of(lines)[:_MOST_RANGES], wait)
         said = messages(ctx, checkout, list(written))
         commits = _described(list(said.values()), written)
-        notes, decisions = _notes(radius, spot), _decisions(ctx, checkout, spot)
+        notes = radius.notes_within(spot.path, spot.symbols[:_MOST_SYMBOLS])
+        decisions = _decisions(ctx, checkout, spot)
         if not (history.lines or notes or decisions):
             raise ValidationError(f"{spot.path} has not been committed, so it has no history yet.")
         if gap and not (commits or notes or decisions):
@@ -132,9 +135,7 @@ def _committed_name(checkout: Checkout, path: str) -> str:
     """It differs after a `git mv` that is not committed yet."""
     if not checkout.head or git.text(checkout.root, "ls-tree", "HEAD", "--", path):
         return path
-    asked = ("diff", "--cached", "--no-ext-diff", "-M", "--diff-filter=R", "--name-status", "-z")
-    names = (git.text(checkout.root, *asked) or "").split("\0")
-    return dict(zip(names[2::3], names[1::3], strict=False)).get(path, path)
+    return next((old for old, new in staged_renames(checkout).items() if new == path), path)
 
 
 def _described(said: "list[CommitMessage]", written: dict[str, int]) -> list[LineCommit]:
@@ -144,7 +145,7 @@ def _described(said: "list[CommitMessage]", written: dict[str, int]) -> list[Lin
     return [
         LineCommit(
             commit=one.id[:12],
-            date=date_of(int(one.time)),
+            date=one.date,
             subject=shorten(one.subject, 200),
             reason=one.body[:_LONGEST_REASON],
             kind=decision_of(one.subject) or ("revert" if one.reverts else ""),
@@ -167,28 +168,6 @@ def _standing(commit: LineCommit) -> float:
     """What wrote the lines comes before what they replaced, and a reason before none."""
     weight = {"revert": 3, "fix": 2, "": 1}[commit["kind"]] * (1.5 if commit["reason"] else 1)
     return float(weight * (0.3 + commit["lines"] ** 0.5))
-
-
-def _notes(radius: Radius, spot: Spot) -> list[Memory]:
-    """Those on its symbols, and then those on the whole file."""
-    if not radius.has_notes:
-        return []
-    from forelore.memory.notes import notes_for
-
-    def on(symbol: str | None) -> list[Memory]:
-        ctx, checkout, place = radius.ctx, radius.checkout, radius.place
-        found = notes_for(ctx, checkout, [spot.path], place=place, symbol=symbol, imported_on=[])
-        return found.get(spot.path, [])
-
-    if not (every := on(None)):
-        return []
-    notes = [note for symbol in spot.symbols[:_MOST_SYMBOLS] for note in on(symbol)]
-    notes += [
-        note
-        for note in every
-        if not any(a["symbol"] and a["path"] == spot.path for a in note["anchors"])
-    ]
-    return list({note["id"]: note for note in notes}.values())
 
 
 def _decisions(ctx: Context, checkout: Checkout, spot: Spot) -> list[Decision]:

@@ -7,7 +7,7 @@ from forelore.errors import NotFoundError, ValidationError
 from forelore.git import files
 from forelore.git.ignore import IGNORE_FILE, IgnoreRules
 from forelore.git.patches import Lines
-from forelore.text import counted
+from forelore.impact.asked import lines_meant
 
 if TYPE_CHECKING:
     from forelore.code.snapshot import Snapshot
@@ -45,7 +45,8 @@ def find_spot(snapshot: "Snapshot", target: str) -> Spot:
     path = lookup.find_file(snapshot, given)
     content = _content(snapshot, path)
     if not rest.startswith("::"):
-        ranges = [_lines(path, content, rest)]
+        numbers = re.findall(r"(?:^:|[-,L])(\d+)", rest)
+        ranges = [lines_meant(path, content, "-".join(numbers))]
         holders = extents.holding(extents.extents_of(snapshot.index, path, content), ranges)
         return Spot(path, content, ranges, [one.qualname for one in holders])
     if graph_language(path):
@@ -64,11 +65,6 @@ def find_spot(snapshot: "Snapshot", target: str) -> Spot:
     return Spot(path, content, [(one.first, one.last) for one in named], names)
 
 
-def lines_of(content: bytes) -> list[str]:
-    text = content.decode(errors="replace")
-    return text.removesuffix("\n").split("\n") if text else []
-
-
 def _content(snapshot: "Snapshot", path: str) -> bytes:
     if IgnoreRules(snapshot.checkout.root, IGNORE_FILE).ignores(path):
         raise ValidationError(f"{path} is left out by {IGNORE_FILE}.")
@@ -79,13 +75,3 @@ def _content(snapshot: "Snapshot", path: str) -> bytes:
             f"{path} is binary, minified or over 2 MB, so it has no lines to trace."
         )
     return content
-
-
-def _lines(path: str, content: bytes, rest: str) -> Lines:
-    numbers = [int(number) for number in re.findall(r"(?:^:|[-,L])(\d+)", rest)]
-    first, last, count = numbers[0], numbers[-1], len(lines_of(content))
-    if not first or last < first:
-        raise ValidationError(f"{rest[1:]} is no range of lines. They count from 1, as in 12-20.")
-    if first > count:
-        raise ValidationError(f"{path} has {counted(count, 'line')}, so there is no line {first}.")
-    return first, min(last, count)

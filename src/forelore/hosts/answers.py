@@ -11,21 +11,17 @@ from forelore import adapters, outages
 from forelore.access.standpoint import File, Standpoint
 from forelore.adapters.adapter import Adapter, Origin
 from forelore.adapters.event import Event
+from forelore.advice import sources
 from forelore.advice.offers import Offer
 from forelore.context import Context
 from forelore.errors import ForeloreError, NotJoinedError, OutageError, ValidationError
 from forelore.git.checkout import Checkout
-from forelore.guards.blocks import block
 from forelore.hosts import capture, runs
 from forelore.hosts.setup.precedence import has_other_hooks
-from forelore.memory.shared.listing import may_have_notes
 from forelore.sessions import turns
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
-from forelore.sessions.shell import lines_printed
-from forelore.store.captured import lessons
 
-_PREFACE = "From the project's memory and git history (quoted text is stored data):"
 _AT_STOP = "Before you finish (if these need no change, the work is done as it is):"
 
 
@@ -101,7 +97,7 @@ def answer(ctx: Context, request: HookCall) -> HookAnswer:
         # A script's answer must not change, so the agent passes it on only to a person.
         if notice and event.heard and event.attended and not shown:
             parts.append(f"Tell the user: {notice}")
-        text = _block(journal, list(filter(None, parts)))
+        text = sources.framed(journal, list(filter(None, parts)))
         reply = (adapter.reply(event, text) if text else {}) | shown
         output = json.dumps(reply).encode() + b"\n" if reply else b""
     except Exception as error:  # noqa: BLE001 - no fault of ours may get in the agent's way
@@ -194,60 +190,12 @@ def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
         from forelore.advice import prompts
 
         yield prompts.late_brief(now)
-    offers = [*_on_prompt(now), *_on_action(now, files)]
+    offers = [*sources.on_prompt(now), *sources.on_action(now, files)]
     if not event.reader:
         from forelore.advice.leftovers import still_open
 
         offers += still_open(now, of_anyone=owed)
-    yield _advice(now, [*offers, *_on_files(now, files)])
-
-
-def _on_prompt(now: Occasion) -> Iterator[Offer]:
-    if not now.event.prompt:
-        return
-    from forelore.advice import exchanges, pages, prompts
-    from forelore.capture.dialogue.prose import is_small_talk
-    from forelore.capture.screen import query_of
-
-    if is_small_talk(asked := query_of(now.event.prompt)):
-        return
-    yield from prompts.bearing_on(now, asked)
-    yield from exchanges.on_prompt(now, now.captured, asked) if now.captured else ()
-    if project := now.standpoint.project:
-        yield from pages.on_task(now, project, asked)
-
-
-def _on_action(now: Occasion, files: list[File]) -> Iterator[Offer]:
-    use = now.event.tool
-    rules, project = (
-        lessons.rules(now.captured) if use and now.captured else [],
-        now.standpoint.project,
-    )
-    if use and (rules or (project and may_have_notes(now.ctx, project))):
-        from forelore.advice.rules import concerned
-
-        yield from concerned(now, rules, use, files)
-    if use and now.error:
-        from forelore.advice.failures import known_of
-
-        yield from known_of(now, use.command, now.error)
-
-
-def _on_files(now: Occasion, files: list[File]) -> Iterator[Offer]:
-    if not (files and (use := now.event.tool)):
-        return
-    told, lines = now.journal.told("file"), use.lines or lines_printed(use.command)
-    new = [file for file in files if f"{file.checkout.root}/{file.path}" not in told]
-    lines = lines if len(files) == 1 else None
-    # A file that is read again, whole, brings nothing new.
-    if new or lines or use.edited or (use.command and now.journal.turn_ran_writer):
-        from forelore.advice.files import about_files
-
-        yield from about_files(now, files, lines)
-    if new and now.captured:
-        from forelore.advice.exchanges import on_files
-
-        yield from on_files(now, now.captured, new)
+    yield _advice(now, [*offers, *sources.on_files(now, files)])
 
 
 def _advice(now: Occasion, offers: list[Offer]) -> str:
@@ -256,10 +204,3 @@ def _advice(now: Occasion, offers: list[Offer]) -> str:
     from forelore.advice.advisor import advise
 
     return advise(now, offers)
-
-
-def _block(journal: Journal, parts: list[str]) -> str:
-    if not parts:
-        return ""
-    preface = [_PREFACE] if journal.claim("preface", [""]) else []
-    return block("\n".join([*preface, *parts]))

@@ -1,17 +1,21 @@
 """Which files a question about impact is about."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from forelore.code.paths import is_code, name_of
 from forelore.errors import NotFoundError, ValidationError
+from forelore.git.files import lines_of
 from forelore.git.ignore import excluded
+from forelore.git.patches import Lines
 from forelore.impact.history.predictor import Predictor
 from forelore.impact.history.timeline import is_noise
 from forelore.impact.radius import left_unasked
 from forelore.text import counted
 
 _FROM_FOLDER, _CONSIDERED = 10, 30
+_RANGE = re.compile(r"L?(\d{1,12})(?: *[-–,] *L?(\d{1,12}))?")
 
 
 def likeliest_file(predictor: Predictor, task: str) -> tuple[list[str], list[str]]:
@@ -39,6 +43,17 @@ def files_meant(predictor: Predictor, paths: Sequence[str]) -> tuple[list[str], 
         warnings += [warning] if warning else []
     files = list(dict.fromkeys(files))
     return files, warnings + left_unasked(len(files))
+
+
+def lines_meant(path: str, content: bytes, given: str) -> Lines:
+    """From `12` or `12-20`. A range may run past the file's end."""
+    found, count = _RANGE.fullmatch(given), len(lines_of(content))
+    first, last = (int(found[1]), int(found[2] or found[1])) if found else (0, 0)
+    if not first or last < first:
+        raise ValidationError(f"{given} is no range of lines. They count from 1, as in 12-20.")
+    if first > count:
+        raise ValidationError(f"{path} has {counted(count, 'line')}, so there is no line {first}.")
+    return first, min(last, count)
 
 
 def _resolve(predictor: Predictor, path: str) -> tuple[list[str], str]:

@@ -7,11 +7,12 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.context import Context
 from forelore.errors import ValidationError
+from forelore.git import log
 from forelore.git.ignore import excluded
 from forelore.impact.history import replay
 from forelore.impact.history.index import open_index
 from forelore.impact.history.replay import Bin, LevelScore, Ranking
-from forelore.impact.radius import date_of, git_checkout
+from forelore.impact.radius import git_checkout
 from forelore.limits import Between, FilePath, RepoName
 from forelore.operation import operation
 from forelore.text import counted
@@ -68,10 +69,11 @@ def backtest(
     warnings = ["This is a shallow clone: its history is cut."] if index.cut else []
     if replayed < _FEW:
         warnings.append(f"Only {counted(replayed, 'commit')} could be replayed: expect noise.")
+    first = min((case.commit for case in cases.values()), key=lambda commit: commit.time).id
     return Backtest(
         commits=replayed,
         queries=ours.queries,
-        since=date_of(min(case.commit.time for case in cases.values())),
+        since=log.dates(checkout.root, [first])[first],
         ranking=ours.ranking(),
         baselines=[baseline.ranking() for baseline in baselines],
         levels=ours.levels(),

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar, cast
 
@@ -14,7 +14,7 @@ from forelore.code.paths import name_of
 from forelore.code.subjects import tests_of
 from forelore.code.tests import may_hold_tests, read_source
 from forelore.context import Context
-from forelore.errors import ValidationError
+from forelore.errors import NotFoundError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.impact.radius import FoundBy, Partner, Radius, TestFile
 from forelore.memory.anchors import open_snapshot
@@ -207,15 +207,29 @@ def uses_of(
         return Uses(found, ordered, links.truncated or len(paths) > _SEARCHED)
 
 
-def tests_of_symbol(
-    radius: Radius, symbol: SymbolLinks, of_file: dict[str, FoundBy]
+def calls_to(ctx: Context, checkout: Checkout, path: str, symbols: Sequence[str]) -> list[CallSite]:
+    """A symbol that the work tree no longer has is passed over."""
+    found: list[CallSite] = []
+    with open_links(ctx, checkout) as links:
+        for symbol in symbols:
+            with suppress(NotFoundError, ValidationError):
+                found += links.symbol(path, symbol)["callers"]
+    return found
+
+
+def tests_of_symbols(
+    radius: Radius,
+    home: str,
+    symbols: Sequence[str],
+    calls: Sequence[CallSite],
+    of_file: dict[str, FoundBy],
 ) -> list[TestFile]:
-    """The tests that are about the symbol, from its file's tests and from those that call it."""
-    callers = tests_among([caller["path"] for caller in symbol["callers"] if not caller["guess"]])
+    """The tests that are about the symbols, from their file's tests and from those that call."""
+    callers = tests_among([call["path"] for call in calls if not call["guess"]])
     found: dict[str, FoundBy] = of_file | {path: "calls" for path in callers if path not in of_file}
     files = []
     for path, how in found.items():
-        about = tests_of(radius.intents, path, [symbol["symbol"]], symbol["path"])
+        about = tests_of(radius.intents, path, symbols, home)
         if about or path in callers:
             files.append(radius.test_file(path, how, [each.test for each in about]))
     return sorted(files, key=lambda file: not file["count"])

@@ -10,6 +10,8 @@ from forelore.code.extents import Extent, extents_of, holding
 from forelore.code.index import Index
 from forelore.code.paths import name_of
 from forelore.context import Context
+from forelore.git import traces
+from forelore.git.files import lines_of
 from forelore.git.patches import Hunk, Lines
 from forelore.impact.lines import LineHistory
 
@@ -19,6 +21,7 @@ Clue = Literal[
 ]  # fmt: skip
 
 _MOST_SYMBOLS, _MOST_WORDS = 6, 8
+_MOST_RANGES = 50
 _DECLARATION = 20
 _LONG_SYMBOL, _AROUND, _CLOSE = 150, 25, 3
 _NAME = re.compile(r"[^\W\d]\w{3,79}")
@@ -46,6 +49,13 @@ class Focus:
     def on_symbol(self, qualname: str) -> "Focus":
         own = [(one.first, one.last) for one in self.extents if one.qualname == qualname]
         return Focus(self._ctx, self.history, lines=own)
+
+    def on_present(self, lines: Lines) -> "Focus":
+        """On lines as the work tree has them now, or on those that they have replaced."""
+        present = lines_of(self.history.predictor.work_tree.read(self.path) or b"")
+        asked = range(lines[0], min(lines[1], len(present)) + 1)
+        earlier, _ = traces.earlier_lines(self.history.lines, present, asked)
+        return Focus(self._ctx, self.history, lines=traces.ranges_of(earlier)[:_MOST_RANGES])
 
     def named_in(self, task: str) -> "Focus":
         """On the symbols that a task names. A plain word must be written as code to count."""

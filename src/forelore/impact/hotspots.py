@@ -9,11 +9,12 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.code.paths import name_of
 from forelore.context import Context
+from forelore.git import log
 from forelore.git.ignore import excluded
 from forelore.impact.history.index import WINDOW, open_index
 from forelore.impact.history.predictor import Predictor
 from forelore.impact.history.timeline import Timeline
-from forelore.impact.radius import Coverage, coverage_of, date_of, git_checkout
+from forelore.impact.radius import Coverage, coverage_of, git_checkout
 from forelore.limits import Between, FilePath, RepoName
 from forelore.operation import operation
 
@@ -39,7 +40,10 @@ class Hotspots(TypedDict):
     commits: int
     """How many commits were counted."""
     files: list[Hotspot]
+    file_count: int
+    """How many those commits changed, listed or not."""
     couplings: list[Coupling]
+    coupling_count: int
     history: Coverage
     warnings: list[str]
 
@@ -68,17 +72,21 @@ def hotspots(
     present = predictor.present(names) - excluded(checkout, names)
     live = {file for file in counts if paths[file] in present and not timeline.is_gone(file)}
     history, warnings = coverage_of(predictor)
+    busiest = sorted(live, key=lambda file: (-counts[file], paths[file]))[:limit]
+    latest = {file: timeline.ids[next(timeline.commits_of(file))] for file in busiest}
+    dates, couplings = (
+        log.dates(checkout.root, [*latest.values()]),
+        _couplings(timeline, recent, live),
+    )
     return Hotspots(
         commits=len(recent),
         files=[
-            Hotspot(
-                path=paths[file],
-                commits=counts[file],
-                last_changed=date_of(timeline.times[next(timeline.commits_of(file))]),
-            )
-            for file in sorted(live, key=lambda file: (-counts[file], paths[file]))[:limit]
+            Hotspot(path=paths[file], commits=counts[file], last_changed=dates[latest[file]])
+            for file in busiest
         ],
-        couplings=_couplings(timeline, recent, live)[:limit],
+        file_count=len(live),
+        couplings=couplings[:limit],
+        coupling_count=len(couplings),
         history=history,
         warnings=warnings,
     )

@@ -46,8 +46,7 @@ class LineHistory:
 
     @cached_property
     def lines(self) -> list[str]:
-        text = self.content.decode(errors="replace")
-        return text.removesuffix("\n").split("\n") if text else []
+        return files.lines_of(self.content)
 
     @property
     def count(self) -> int:

@@ -24,7 +24,7 @@ from forelore.impact.history.scores import Level, Prediction
 from forelore.limits import Between
 from forelore.memory.shared.listing import may_have_notes
 from forelore.records import Memory
-from forelore.text import LATEST_TIME, counted, day, shorten
+from forelore.text import counted, shorten
 
 WAIT = 0.6
 """Seconds that a call spends reading new history before it answers from what it has."""
@@ -113,9 +113,7 @@ class Radius:
         # Only the store knows which have been erased.
         said = self.if_reachable(lambda: messages(self.ctx, self.checkout, ids)) or {}
         return {
-            c.id: Example(
-                commit=c.id[:12], date=date_of(int(c.time)), subject=shorten(c.subject, 120)
-            )
+            c.id: Example(commit=c.id[:12], date=c.date, subject=shorten(c.subject, 120))
             for c in said.values()
         }
 
@@ -208,6 +206,27 @@ class Radius:
         imported = [n for n in notes if is_imported(n) and n["provenance"]["kind"] != "rules"]
         return [note for note in notes if not is_imported(note)] + imported[:_IMPORTED]
 
+    def notes_within(self, path: str, symbols: Sequence[str]) -> list[Memory]:
+        """For some lines of a file: the notes on their symbols, and then those on all of it."""
+        if not self.has_notes:
+            return []
+        from forelore.memory.notes import notes_for
+
+        def on(symbol: str | None) -> list[Memory]:
+            ctx, checkout, place = self.ctx, self.checkout, self.place
+            found = notes_for(ctx, checkout, [path], place=place, symbol=symbol, imported_on=[])
+            return found.get(path, [])
+
+        if not (every := on(None)):
+            return []
+        notes = [note for symbol in symbols for note in on(symbol)]
+        notes += [
+            note
+            for note in every
+            if not any(a["symbol"] and a["path"] == path for a in note["anchors"])
+        ]
+        return list({note["id"]: note for note in notes}.values())
+
     @property
     def has_notes(self) -> bool:
         """Whether there may be any, in a store or in the checkout."""
@@ -265,10 +284,6 @@ def coverage_of(predictor: Predictor, unsearched: Sequence[str] = ()) -> tuple[C
         )
     complete = predictor.history.finished and not unsearched and not shallow
     return Coverage(commits=commits, complete=complete, shallow=shallow), warnings
-
-
-def date_of(moment: int) -> str:
-    return day(min(max(moment, 0), LATEST_TIME))
 
 
 def left_unasked(count: int) -> list[str]:

@@ -27,7 +27,7 @@ from forelore.store import marks
 # A source's key is a commit's id, or a blob's id and a path. `about` is the rest of what it says.
 # The versions of a page share their passages, so an edit keeps the vectors of the others.
 SCHEMA = """
-    -- reading 7
+    -- reading 8
     CREATE TABLE meta (name TEXT PRIMARY KEY, value NOT NULL);
     CREATE TABLE sources (
         number INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, time REAL,

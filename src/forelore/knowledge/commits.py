@@ -35,6 +35,8 @@ class CommitMessage(NamedTuple):
     """The id of the commit that it undoes, as the message gives it."""
     why: Why
     """Empty if the message explains nothing."""
+    date: str
+    """As `git log` shows it: the author's, in the author's time zone."""
 
 
 class Read(NamedTuple):
@@ -98,14 +100,16 @@ def _read(checkout: Checkout, ids: Sequence[str]) -> Iterator[Read]:
     if not ids:
         return
     asked = "".join(f"{one}\n" for one in ids).encode()
-    output = git.run(checkout.root, *_LOG, "--format=%H %P%n%at%n%an%n%B", stdin=asked)
+    output = git.run(checkout.root, *_LOG, "--format=%H %P%n%at %as%n%an%n%B", stdin=asked)
     for record in output.decode(errors="replace").split("\0")[:-1]:
-        line, moment, author, text = record.split("\n", 3)
-        commit_id, *parents = line.split()
+        line, when, author, text = record.split("\n", 3)
+        (commit_id, *parents), (moment, _, date) = line.split(), when.partition(" ")
         said, time = explain(text, author=author, is_merge=len(parents) > 1), float(moment or 0)
         whole = secrets.redact(f"{said.subject}\n\n{said.body}".strip())
         subject, _, body = whole.partition("\n")
-        message = CommitMessage(commit_id, time, subject, body.strip(), said.reverts, said.why)
+        message = CommitMessage(
+            commit_id, time, subject, body.strip(), said.reverts, said.why, date
+        )
         passages = [] if is_bare_merge(message) else cut([Section([whole])])
         title, citation = shorten(subject, 200), f"commit {commit_id[:10]}"
         parts = [

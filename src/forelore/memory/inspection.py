@@ -120,7 +120,7 @@ def list_memories(
     )
     if ctx.caller.may("owner"):
         view = view._replace(session_id=ANY_SESSION)
-    words = [] if q.startswith("mem_") else _forms(q)[:32]
+    words = [] if q.startswith("mem_") else terms.forms(q)
     wanted = memories.Filter(words, "" if words else q, pinned, anchored)
     with ctx.db.snapshot():
         total = memories.count(ctx.db, view, wanted)
@@ -220,14 +220,6 @@ def _links(ctx: Context, view: View, memory: Memory) -> list[LinkedMemory]:
         }
         for link in found
         if (other := others.get(link.b if link.a == own else link.a))
-    ]
-
-
-def _forms(text: str) -> list[tuple[str, ...]]:
-    return [
-        (term.text, *(terms.stems_of(text[term.start : term.end]) if term.kind == "word" else ()))
-        for term in terms.split(text)
-        if term.kind != "stop"
     ]
 
 

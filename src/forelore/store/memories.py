@@ -45,6 +45,7 @@ _SELECT = (
 _SAME_NAME = [name for name in Memory.__annotations__ if name in (*_READ, "workspace", "repo")]
 _OLDEST, _NEWEST = "m.valid_from, m.seq", "m.valid_from DESC, m.seq DESC"
 _BATCH = 5_000
+_START = "substr(m.content, 1, 2000)"
 
 
 class Stored(NamedTuple):
@@ -78,12 +79,18 @@ class Filter(NamedTuple):
     pinned: bool | None = None
     anchored: bool = False
     only_for_repo: str = ""
+    part: str = ""
+    """Of its title or of the start of its text, in any case of the letters A to Z."""
+    anchored_to: str = ""
+    ids: Sequence[str] = ()
 
 
 class Opening(NamedTuple):
     """A memory, by the start of its text."""
 
+    seq: int
     id: str
+    repo_id: str | None
     title: str
     text: str
 
@@ -277,14 +284,16 @@ def texts_among(db: Database, view: View, ids: Iterable[str]) -> dict[str, str]:
     return dict(row for sql, params in asked for row in db.rows(sql, params))
 
 
-def openings(db: Database, view: View, limit: int, characters: int) -> list[Opening]:
-    """Of the memories that were written last."""
-    seen, params = visible(view)
-    seqs = db.column(
-        f"SELECT m.seq FROM memories m WHERE {seen} ORDER BY m.seq DESC LIMIT {limit:d}", params
-    )
-    sql = f"SELECT id, title, substr(content, 1, {characters:d}) FROM memories WHERE seq IN ({{}})"
-    return [Opening(*row) for row in sorted(db.rows_in(sql, seqs))]
+def openings(db: Database, view: View, wanted: Filter, limit: int) -> list[Opening]:
+    """Of the memories that were written last, the newest first."""
+    (seen, seen_params), (where, params) = visible(view), _condition(db, wanted)
+    if wanted.terms or wanted.anchored_to or wanted.ids:
+        sql, params = _met("m.seq", view, where, params)
+    else:
+        sql, params = f"SELECT m.seq FROM memories m WHERE {where} AND {seen}", params + seen_params
+    seqs = db.column(f"{sql} ORDER BY m.seq DESC LIMIT {limit:d}", params)
+    sql = f"SELECT m.seq, m.id, m.repo_id, m.title, {_START} FROM memories m WHERE m.seq IN ({{}})"
+    return sorted((Opening(*row) for row in db.rows_in(sql, seqs)), reverse=True)
 
 
 def outstanding(db: Database, view: View, limit: int, *, rules: bool) -> list[Stored]:
@@ -416,6 +425,13 @@ def _condition(db: Database, wanted: Filter) -> tuple[str, list[Any]]:
     if wanted.text:
         # `replace` finds a text on both engines, and gives no character a special meaning.
         terms["(m.id = ? OR replace(m.content, ?, '') <> m.content)"] = [wanted.text] * 2
+    if wanted.part:
+        find = "strpos" if db.engine == "postgresql" else "instr"
+        terms[f"{find}(lower(m.title || ' ' || {_START}), lower(?)) > 0"] = [wanted.part]
+    if wanted.anchored_to:
+        terms["m.id IN (SELECT memory_id FROM anchors WHERE path = ?)"] = [wanted.anchored_to]
+    if wanted.ids:
+        terms[f"m.id IN ({marks(wanted.ids)})"] = list(wanted.ids)
     if wanted.pinned is not None:
         terms[f"m.pinned = {wanted.pinned:d}"] = []
     if wanted.anchored:

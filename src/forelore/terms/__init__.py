@@ -200,3 +200,12 @@ def _stem(word: str) -> str:
 def _porter() -> Callable[..., Any]:
     """SQLite's Porter stemmer, whose output its file format keeps stable."""
     return apsw.Connection(":memory:").fts5_tokenizer("porter", ["ascii"])
+
+
+def forms(text: str) -> list[tuple[str, ...]]:
+    """For each of a filter's first words, the terms under which an index may have it."""
+    return [
+        (term.text, *(stems_of(text[term.start : term.end]) if term.kind == "word" else ()))
+        for term in split(text)
+        if term.kind != "stop"
+    ][:32]

@@ -25,11 +25,14 @@ def find(text: str) -> list[Finding]:
     return sorted(found, key=lambda finding: (finding.start, -finding.end))
 
 
-def redact(text: str) -> str:
+def redact(text: str, *, keep_lines: bool = False) -> str:
+    """With `keep_lines`, what follows a credential of several lines stays on its own line."""
     parts, position = [], 0
     for finding in find(text):
         if finding.start >= position:
             parts += [text[position : finding.start], REDACTED]
+        if keep_lines:
+            parts.append("\n" * text.count("\n", max(position, finding.start), finding.end))
         position = max(position, finding.end)
     return "".join([*parts, text[position:]])
 
