@@ -4,10 +4,12 @@ import type { Node } from "./model";
 import { UNPICKED } from "./queries";
 
 /** The change of the URL that picks a node, or none. */
-export const picking = (id: string | null) =>
-  route.get().params.to === UNPICKED && id
-    ? { to: id, q: null }
-    : { node: id, to: null, q: null, more: null, focus: id && route.get().params.focus };
+export function picking(id: string | null) {
+  const { to, q, focus } = route.get().params;
+  if (to === UNPICKED && id) return { to: id, q: null };
+  // What was searched for would be a speck in the whole picture.
+  return { node: id, to: null, q: null, more: null, focus: id && (focus ?? (q && "1")) };
+}
 
 export function NodeLink({ node, note }: { node: Node; note?: string }) {
   const { id, kind, label, path, repo } = node;

@@ -2,7 +2,7 @@
 import type { Result } from "../data/api";
 import { useQuery } from "../data/queries";
 import { count, percent } from "../format";
-import { Snippet } from "../ui/controls";
+import { Badge, Snippet } from "../ui/controls";
 import { Card } from "../ui/layout";
 import { Loaded, Notice } from "../ui/states";
 import { nameOf, spell } from "./spot";
@@ -43,28 +43,38 @@ export function AgentText({ repo, source, spot, task }: Question) {
   );
 }
 
-function Step({ title, reply: { text, size, unsaid } }: { title: string; reply: Reply }) {
+function Step({ title, reply: { text, size, offers } }: { title: string; reply: Reply }) {
+  const said = offers.filter(({ fate }) => fate === "said");
+  const unsaid = offers.filter(({ fate }) => fate !== "said");
   return (
-    <Card
-      title={title}
-      about={text ? `${count(size, "byte")} of its context` : "It is told nothing."}
-    >
+    <Card title={title} about={text ? `${count(size, "byte")} of its context` : "It is told nothing."}>
       {text && <Snippet text={text} />}
-      {unsaid.length > 0 && (
-        <details>
-          <summary>
-            Weighed and left unsaid: {unsaid.length}, each with its chance of helping
-          </summary>
-          <ul class="lines unsaid">
-            {unsaid.map(({ text, chance }) => (
-              <li class="row top">
-                <pre class="grow">{text}</pre>
-                <small class="figure">{percent(chance)}</small>
-              </li>
-            ))}
-          </ul>
-        </details>
+      {offers.length > 0 && (
+        <div>
+          <Offers title="Why it is told this" offers={said} />
+          <Offers title={`Weighed and left unsaid: ${unsaid.length}`} offers={unsaid} />
+        </div>
       )}
     </Card>
+  );
+}
+
+function Offers({ title, offers }: { title: string; offers: Reply["offers"] }) {
+  if (!offers.length) return null;
+  return (
+    <details>
+      <summary>{title}</summary>
+      <ul class="lines offers">
+        {offers.map(({ text, why, chance, fate }) => (
+          <li class="stack">
+            <pre>{text}</pre>
+            <small>
+              {fate === "muted" && <Badge>You found it not useful</Badge>} {why} Its chance of
+              helping is {percent(chance)}.
+            </small>
+          </li>
+        ))}
+      </ul>
+    </details>
   );
 }

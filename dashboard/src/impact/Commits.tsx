@@ -53,7 +53,7 @@ export function Precedents({ repo, found }: { repo: string; found: Impact }) {
           {precedents.map((one) => (
             <li key={one.commit} class="stack">
               <Commit of={one}>
-                <span>{percent(one.probability)} that you will change half of its files</span>
+                <span>{percent(one.probability)} chance that half of its files change again</span>
               </Commit>
               <div class="pile">
                 {one.files.map((path) => (
@@ -101,8 +101,9 @@ export function LineHistory({
     <Card title={`The history of ${subject}`} about={query.data && summary(query.data)}>
       <Loaded query={query} lines={5}>
         {({ commits, changes }) => {
-          const standing = commits.filter(({ lines }) => lines);
-          const replaced = commits.filter(({ lines }) => !lines);
+          const ranked = commits.toSorted((a, b) => b.weight - a.weight);
+ const standing = ranked.filter(({ lines }) => lines);
+          const replaced = ranked.filter(({ lines }) => !lines);
           return (
             <>
               <Changes name="authors" commits={standing} first={5} />
@@ -129,7 +130,7 @@ function summary({ changes, fixes, reverts, uncommitted }: Result<"why_code">) {
   const kinds = [fixes && count(fixes, "fix", "fixes"), reverts && count(reverts, "revert")];
   const among = kinds.filter(Boolean).join(" and ");
   const past = changes
-    ? `${count(changes, "commit")}${among && `, with ${among}`}.`
+    ? `${count(changes, "commit")}${among && `, with ${among}`}. Those that explain most come first.`
     : "No commits.";
   return uncommitted ? `${past} Not committed yet: ${count(uncommitted, "line")}.` : past;
 }

@@ -33,8 +33,11 @@ export function Evidence({ repo, source, spot, task }: Question) {
     "why_code",
     spot && hasHistory ? { repo, workspace, target, limit: MOST_COMMITS } : null,
   );
-  const ofFile = useQuery("impact", spot && impact.data?.tests.length === 0 ? whole : null);
   const subject = spot ? nameOf(spot) : source.state === "folder" ? "this folder" : "this file";
+  // As a task, the symbols' names bring the nearest of the file's tests to the top.
+  const names = spot?.symbol ? [subject] : (impact.data?.lines?.symbols ?? []);
+  const lacksTests = spot && !impact.loading && impact.data?.tests.length === 0;
+  const ofFile = useQuery("impact", lacksTests ? { ...whole, task: [...names, task].join(" ") } : null);
   return (
     <Loaded query={impact} lines={9}>
       {(found) => (

@@ -37,7 +37,7 @@ export function Partners({
           {(shown) => (
             <ul class="lines">
               {shown.map((partner) => (
-                <Partner key={partner.path} repo={repo} partner={partner} />
+                <Partner key={partner.path} repo={repo} partner={partner} subject={subject} />
               ))}
             </ul>
           )}
@@ -47,10 +47,11 @@ export function Partners({
   );
 }
 
-function Partner({ repo, partner }: { repo: string; partner: Impact["files"][number] }) {
+function Partner({ repo, partner, subject }: { repo: string; partner: Impact["files"][number]; subject: string }) {
   const { path, probability, level, hidden, together, of, examples, notes, weak, reason } = partner;
   const isCounted = reason.startsWith("together");
-  const why = capital(reason) + (hidden ? ", though neither imports or calls the other" : "");
+  const brief = reason.replace(/, counting only those to .*/, () => ` to ${subject}`);
+  const why = capital(brief) + (hidden ? ", though neither imports or calls the other" : "");
   return (
     <li class="stack">
       <div class="row wrap">

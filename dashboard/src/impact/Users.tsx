@@ -9,7 +9,7 @@ export function Users({ repo, found: { symbol, dependents } }: { repo: string; f
   if (!users.length) return null;
   return (
     <Card
-      title={symbol ? `Calls to ${symbol.symbol}` : "Imported or called by"}
+      title={symbol ? `Calls to ${symbol.symbol.split(".").at(-1)}` : "Imported or called by"}
       about={symbol?.truncated && "There may be more than these."}
     >
       <Some<Partial<NonNullable<typeof symbol>["callers"][number]> & { path: string }>

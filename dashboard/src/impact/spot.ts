@@ -12,7 +12,7 @@ export interface Spot {
 export const spell = ([first, last]: Range) => (first === last ? `${first}` : `${first}-${last}`);
 export const between = (a: number, b: number): Range => [Math.min(a, b), Math.max(a, b)];
 export const nameOf = ({ symbol, range: [first, last] }: Spot) =>
-  symbol ?? (first === last ? `line ${first}` : `lines ${first}–${last}`);
+  symbol?.split(".").at(-1) ?? (first === last ? `line ${first}` : `lines ${first}–${last}`);
 
 /** The lines that a person means, or why they mean none. */
 export function readRange(text: string, count: number): Range | string {

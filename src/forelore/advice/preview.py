@@ -16,6 +16,7 @@ from forelore.access.standpoint import File
 from forelore.adapters.event import Event, ToolUse
 from forelore.advice import sources
 from forelore.advice.advisor import advise, choose
+from forelore.advice.offers import Offer
 from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import NotFoundError
@@ -35,11 +36,14 @@ _FAINT = 0.02
 Step = Literal["prompt", "read", "edit"]
 
 
-class UnsaidOffer(TypedDict):
+class WeighedOffer(TypedDict):
     source: Source
     text: str
+    why: str
     chance: float
     """That it helps."""
+    fate: Literal["said", "muted", "unsaid"]
+    """The user has called a muted one not useful. An unsaid one was unlikely, or had no room."""
 
 
 class PreviewedReply(TypedDict):
@@ -48,8 +52,8 @@ class PreviewedReply(TypedDict):
     """As it is put into the agent's context. Empty where Forelore is silent."""
     size: int
     """In bytes."""
-    unsaid: list[UnsaidOffer]
-    """What was weighed and left out, as too unlikely or for lack of room. The likeliest first."""
+    offers: list[WeighedOffer]
+    """The likeliest first. Those that an earlier reply has made are left out."""
 
 
 class AdvicePreview(TypedDict):
@@ -90,7 +94,10 @@ def preview_advice(
 class _Rehearsal:
     def __init__(self, ctx: Context, file: File, task: str, journal: Path) -> None:
         self._ctx, self._file, self._task, self._journal = ctx, file, task, journal
-        self._captured = projects.of(ctx, file.checkout, ask=False)
+        # An agent must not find earlier conversations by a way that does not count as sent.
+        self._captured = (
+            projects.of(ctx, file.checkout, ask=False) if projects.is_user(ctx) else None
+        )
         self.is_early = False
         Journal(journal).begin_turn(time.time(), 0)
 
@@ -106,13 +113,12 @@ class _Rehearsal:
         text = sources.framed(now.journal, list(filter(None, [advise(now, offers)])))
         now.journal.settle(delivered=True)
         self.is_early |= bool(now.unread_history)
-        unsaid = [
-            UnsaidOffer(source=one.source, text=one.text, chance=round(one.chance, 3))
+        weighed = [
+            _weighed(now, one, is_said=one in chosen)
             for one in sorted(offers, key=lambda one: -one.chance)
-            if one not in chosen and one.chance >= _FAINT
-            if not any(name in now.journal.told(kind) for kind, name in one.claims[:1])
+            if one in chosen or (one.chance >= _FAINT and not _is_told(now, one))
         ]
-        return PreviewedReply(step=step, text=text, size=byte_length(text), unsaid=unsaid)
+        return PreviewedReply(step=step, text=text, size=byte_length(text), offers=weighed)
 
     def _occasion(self, use: ToolUse | None) -> Occasion:
         root, began = self._file.checkout.root, time.time()
@@ -124,6 +130,21 @@ class _Rehearsal:
         now.ctx = self._ctx.acting_as(now.ctx.caller)
         now.captured = self._captured
         return now
+
+
+def _weighed(now: Occasion, offer: Offer, *, is_said: bool) -> WeighedOffer:
+    is_muted = now.mutes.has(offer.source, offer.subjects[0], offer.place)
+    return WeighedOffer(
+        source=offer.source,
+        text=offer.text,
+        why=offer.why,
+        chance=round(offer.chance, 3),
+        fate="said" if is_said else "muted" if is_muted else "unsaid",
+    )
+
+
+def _is_told(now: Occasion, offer: Offer) -> bool:
+    return any(name in now.journal.told(kind) for kind, name in offer.claims[:1])
 
 
 def _is_edited(checkout: Checkout, path: str) -> bool:

@@ -39,6 +39,8 @@ class LineCommit(TypedDict):
     lines: int
     """How many of the lines are as it wrote them. None are, if later commits have replaced them."""
     reverted_by: str
+    weight: float
+    """How much it explains, beside the others."""
 
 
 class Decision(TypedDict):
@@ -94,7 +96,7 @@ def why_code(
         history = LineHistory(radius.predictor, _committed_name(checkout, spot.path))
         asked = {line for first, last in spot.ranges for line in range(first, last + 1)}
         lines, uncommitted = traces.earlier_lines(history.lines, lines_of(spot.content), asked)
-        written, gap = lineage_of(history, traces.ranges_of(lines)[:_MOST_RANGES], wait)
+        written, gap = lineage_of(ctx, history, traces.ranges_of(lines)[:_MOST_RANGES], wait)
         said = messages(ctx, checkout, list(written))
         commits = _described(list(said.values()), written)
         notes = radius.notes_within(spot.path, spot.symbols[:_MOST_SYMBOLS])
@@ -142,7 +144,7 @@ def _described(said: "list[CommitMessage]", written: dict[str, int]) -> list[Lin
     from forelore.impact.reversals import decision_of
 
     reverts = [one for one in said if one.reverts]
-    return [
+    commits = [
         LineCommit(
             commit=one.id[:12],
             date=one.date,
@@ -151,14 +153,16 @@ def _described(said: "list[CommitMessage]", written: dict[str, int]) -> list[Lin
             kind=decision_of(one.subject) or ("revert" if one.reverts else ""),
             lines=written[one.id],
             reverted_by=next((r.id[:12] for r in reverts if one.id.startswith(r.reverts)), ""),
+            weight=0,
         )
         for one in sorted(said, key=lambda one: -one.time)
     ]
+    return [one | {"weight": round(_standing(one), 2)} for one in commits]
 
 
 def _chosen(commits: list[LineCommit], limit: int) -> list[LineCommit]:
     """The weightiest, the newest, and in up to half of the places reverts and fixes."""
-    ranked = sorted(commits, key=_standing, reverse=True)
+    ranked = sorted(commits, key=lambda one: one["weight"], reverse=True)
     decided = sorted((one for one in ranked if one["kind"]), key=lambda one: one["kind"] == "fix")
     every = (*ranked[:1], *decided[: limit // 2], *commits[:1], *ranked)
     return list({one["commit"]: one for one in every}.values())[:limit]

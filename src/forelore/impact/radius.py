@@ -31,6 +31,7 @@ WAIT = 0.6
 _EXAMPLES = 3
 _IMPORTED = 3
 _INTENTS = 40
+_TASK_READ = 1_000
 _PARTNER_INTENTS = 10
 _LIKELY_TEST = 0.1
 
@@ -161,9 +162,15 @@ class Radius:
         return {path: how for path, how in found.items() if path not in left_out}
 
     def test_file(
-        self, path: str, found_by: FoundBy, only: Sequence[Intent] | None = None
+        self, path: str, found_by: FoundBy, only: Sequence[Intent] | None = None, task: str = ""
     ) -> TestFile:
+        """The titles that share most words with a `task` come first."""
         titles = [intent.title for intent in (self.intents.of(path) if only is None else only)]
+        if task:
+            from forelore.capture.dialogue.prose import telling_terms
+
+            wanted = telling_terms(task[:_TASK_READ])
+            titles.sort(key=lambda title: -len(wanted & telling_terms(title)))
         return TestFile(
             path=path,
             found_by=found_by,

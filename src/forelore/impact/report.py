@@ -196,7 +196,9 @@ def _impact(
         calls = callers["callers"] if callers else calls_to(ctx, checkout, paths[0], symbols)
         test_files = tests_of_symbols(radius, paths[0], symbols, calls, tests)
     else:
-        test_files = [radius.test_file(*test) for test in list(tests.items())[:_TEST_FILES]]
+        test_files = [
+            radius.test_file(*test, task=task) for test in list(tests.items())[:_TEST_FILES]
+        ]
     notes = radius.notes([*paths, *ignored], partners, callers["symbol"] if callers else None)
     history, gaps = coverage_of(radius.predictor, forecast.unsearched)
     new = [path for path, count in forecast.commits.items() if not count]
