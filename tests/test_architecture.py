@@ -96,7 +96,7 @@ SHOWING = {
     *("recall", "grounded_recall", "adaptive_context", "recall_proactive", "proactive_context"),
     *("impact", "check", "stale", "search_code", "explain_code", "code_impact", "memory_graph"),
     *("list_proposals", "consolidate", "move_memories", "start hook", "prompt hook", "read hook"),
-    "stop hook",
+    *("stop hook", "search_graph", "preview_advice"),
 }
 
 
@@ -107,6 +107,8 @@ def shown_by(service, repo, ids, session):
         "task": "paginate",
         "history": "We talked about paging. " * 2000,
         "files": ["pager.py"],
+        "file": "pager.py",
+        "q": "paginate",
         "changed_files": ["pager.py"],
         "memory_id": ids[0],
         "memory_ids": ids[:1],

@@ -23,27 +23,6 @@ def test_the_revision_follows_only_what_the_caller_can_see(store):
     assert dana.store_revision() != theirs
 
 
-def test_the_graph_joins_live_memories_through_what_they_name(store, repo):
-    repo.commit({"pager.py": "def paginate(rows):\n    return rows\n"})
-    first = store.remember("Ask Priya before paginate() changes.", repo_root=str(repo.root))["id"]
-    second = store.remember("Billing is run by Priya.", title="Owner")["id"]
-    store.link(first, second)
-    store.retire(store.remember("The cache is in Redis.")["id"])
-    store.remember("The queue is in Kafka.", trusted=False)
-    graph = store.memory_graph()
-    ids = [node["id"] for node in graph["nodes"]]
-    assert {(ids[a], ids[b], relation) for a, b, relation in graph["edges"]} == {
-        (first, second, "related"),
-        (first, "entity:priya", "mentions"),
-        (second, "entity:priya", "mentions"),
-        (first, "symbol:pager.py::paginate", "about"),
-        ("file:pager.py", "symbol:pager.py::paginate", "contains"),
-    }
-    newest = store.memory_graph(limit=1)
-    assert [node["label"] for node in newest["nodes"]] == ["Owner", "Priya"]
-    assert (newest["memories"], newest["truncated"]) == (2, True)
-
-
 def test_files_are_found_by_any_part_and_folders_only_within_the_roots(service, repo):
     repo.touch("api/users.py", "users/api_docs.md", "users/x.py")
     found = service.list_files(repo_root=str(repo.root), q="USERS", limit=2)

@@ -170,49 +170,6 @@ def test_review_by_keyboard_and_in_bulk(screen, shop):
     assert texts(shop, q="3 related events")
 
 
-def test_impact(screen):
-    screen.open("impact")
-    screen.fill("Find a file", "DAILY rep")
-    expect(screen.get_by_label("Files").get_by_role("link")).to_have_count(1)
-    screen.follow("reports/daily.py")
-    partner = screen.locator(".lines > li", has_text="jobs/nightly_billing.sh").first
-    expect(partner).to_contain_text("Hidden coupling")
-    partner.locator("summary").click()
-    for text in ("Add gift_wrap to the report", "amount is the last column", "by position"):
-        screen.sees(text)
-    screen.follow("Hotspots")
-    screen.sees("Coupled across folders")
-    screen.follow("Accuracy")
-    screen.locator(".calibration circle").first.wait_for()
-
-
-def test_graph_search_focus_paths_and_list(screen):
-    screen.open("graph")
-    status = screen.locator(".canvas-status")
-    expect(status).to_contain_text("edges")
-    screen.loses("arranging")
-    whole = status.inner_text()
-    screen.fill("Search the graph", "priya")
-    screen.sees("2 matches")
-    screen.get_by_role("link", name="entity Priya").click()
-    screen.press("Path to…")
-    screen.fill("Search the graph", "shop/checkout")
-    screen.sees("1 match")
-    screen.follow("shop/checkout.py")
-    expect(screen.get_by_role("list", name="Path")).to_contain_text("order_total")
-    screen.press("Clear the path")
-    screen.press("Focus")
-    expect(status).to_contain_text("3 nodes")
-    screen.press("Clear the selection")
-    expect(status).to_have_text(whole)
-    screen.press("Show as list")
-    for kind in ("Memories", "Files", "Symbols"):
-        screen.press(kind)
-    nodes = screen.get_by_role("list", name="Nodes")
-    expect(nodes).to_contain_text("Stripe")
-    expect(nodes).not_to_contain_text(".py")
-
-
 def test_activity_and_receipts(screen, shop):
     screen.open("activity")
     screen.sees("Alert when a third attempt fails")

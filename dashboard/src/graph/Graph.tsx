@@ -14,7 +14,7 @@ const SIZES = { 3000: "Newest 3,000", 20000: "Newest 20,000" };
 
 export function Graph() {
   const { repos } = usePlace();
-  const { repo, size = "", view, hide = "" } = useParams();
+  const { q, node, repo, size = "", view, hide = "" } = useParams();
   const limit = Object.hasOwn(SIZES, size) ? Number(size) : 300;
   const selection = useSelection();
   const picture = usePicture(limit, selection.ended);
@@ -77,7 +77,7 @@ export function Graph() {
       )}
       <Loaded query={{ ...picture, data: picture.model }} lines={10}>
         {(model) =>
-          model.nodes.length || picture.lacksCode ? (
+          model.nodes.length || picture.lacksCode || q || node ? (
             <Explorer picture={model} selection={selection} hidden={hidden} />
           ) : (
             <Empty icon={Waypoints} title="Nothing to draw yet">

@@ -47,7 +47,10 @@ function Step({ title, reply: { text, size, offers } }: { title: string; reply: 
   const said = offers.filter(({ fate }) => fate === "said");
   const unsaid = offers.filter(({ fate }) => fate !== "said");
   return (
-    <Card title={title} about={text ? `${count(size, "byte")} of its context` : "It is told nothing."}>
+    <Card
+      title={title}
+      about={text ? `${count(size, "byte")} of its context` : "It is told nothing."}
+    >
       {text && <Snippet text={text} />}
       {offers.length > 0 && (
         <div>

@@ -15,7 +15,9 @@ import { Story } from "./Story";
 
 export function ByFile({ repo }: { repo: string }) {
   const { q, file, symbol, lines } = useParams();
-  const query = useQuery("read_source", file ? { repo, file } : null, { follows: ["store", "checkout"] });
+  const query = useQuery("read_source", file ? { repo, file } : null, {
+    follows: ["store", "checkout"],
+  });
   const source = query.data?.state === "moved" ? undefined : query.data;
   const found = source?.state === "text" ? findSpot(source, symbol, lines) : null;
   const spot = typeof found === "string" ? null : found;

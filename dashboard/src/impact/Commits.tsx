@@ -102,7 +102,7 @@ export function LineHistory({
       <Loaded query={query} lines={5}>
         {({ commits, changes }) => {
           const ranked = commits.toSorted((a, b) => b.weight - a.weight);
- const standing = ranked.filter(({ lines }) => lines);
+          const standing = ranked.filter(({ lines }) => lines);
           const replaced = ranked.filter(({ lines }) => !lines);
           return (
             <>

@@ -37,7 +37,10 @@ export function Evidence({ repo, source, spot, task }: Question) {
   // As a task, the symbols' names bring the nearest of the file's tests to the top.
   const names = spot?.symbol ? [subject] : (impact.data?.lines?.symbols ?? []);
   const lacksTests = spot && !impact.loading && impact.data?.tests.length === 0;
-  const ofFile = useQuery("impact", lacksTests ? { ...whole, task: [...names, task].join(" ") } : null);
+  const ofFile = useQuery(
+    "impact",
+    lacksTests ? { ...whole, task: [...names, task].join(" ") } : null,
+  );
   return (
     <Loaded query={impact} lines={9}>
       {(found) => (

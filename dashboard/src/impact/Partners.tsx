@@ -47,7 +47,15 @@ export function Partners({
   );
 }
 
-function Partner({ repo, partner, subject }: { repo: string; partner: Impact["files"][number]; subject: string }) {
+function Partner({
+  repo,
+  partner,
+  subject,
+}: {
+  repo: string;
+  partner: Impact["files"][number];
+  subject: string;
+}) {
   const { path, probability, level, hidden, together, of, examples, notes, weak, reason } = partner;
   const isCounted = reason.startsWith("together");
   const brief = reason.replace(/, counting only those to .*/, () => ` to ${subject}`);

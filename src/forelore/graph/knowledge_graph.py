@@ -101,7 +101,7 @@ def search_graph(
     Exact names come first, and memories last.
     """
     name = q.strip("`").removesuffix("()") or q
-    found = send(ctx, ReadSketches(Place(workspace, repo), _SEARCHED, words=[name], part=name))
+    found = send(ctx, ReadSketches(Place(workspace, repo), _SEARCHED, names=[name], q=name))
     atlas, warnings = _atlas(ctx, found, with_code=True)
     atlas.add_memories(found)
     words = name.casefold().replace("\\", "/").replace("::", " ").split()

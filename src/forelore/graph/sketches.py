@@ -1,5 +1,6 @@
 """What the knowledge graph needs of the store: some memories, each by what it is tied to."""
 
+from itertools import islice
 from typing import Annotated
 
 from typing_extensions import TypedDict
@@ -11,12 +12,14 @@ from forelore.backend import Request
 from forelore.context import Context
 from forelore.limits import MAX_TITLE, Between, Distinct, FilePath, Id, Text
 from forelore.records import View
+from forelore.search.entities import extract
 from forelore.store import anchors, links, memories, repos
 from forelore.store.database import Database
 from forelore.store.memories import Filter, Opening
 from forelore.text import shorten
 
 MOST_DRAWN = 50_000
+_MOST_SIFTED = 20_000
 
 _Words = Annotated[str, Text(MAX_TITLE)]
 
@@ -54,14 +57,12 @@ class ReadSketches(Request[Sketches]):
     """These, and those that they are linked to."""
     paths: Annotated[list[FilePath], Distinct(10)] | None = None
     """Those that are anchored there."""
-    words: Annotated[list[_Words], Distinct(10)] | None = None
-    """Those that hold all the words of one of these."""
-    part: _Words = ""
-    """Those that hold this, even within a word."""
+    names: Annotated[list[_Words], Distinct(10)] | None = None
+    """Those whose text names one of these."""
+    q: _Words = ""
+    """Those that hold all its words, or the whole of it even within a word."""
 
     def answer(self, ctx: Context) -> Sketches:
-        from forelore.search.entities import extract
-
         db, view = ctx.db, read_view(ctx, self.place)
         with db.snapshot():
             successors = _successors(db, view, self.ids or [])
@@ -69,6 +70,7 @@ class ReadSketches(Request[Sketches]):
                 memories.openings(db, view, wanted, self.limit + 1)
                 for wanted in self._questions(db, list(successors.values()))
             ]
+            pages += [self._naming(db, view, name) for name in self.names or ()]
             found = sorted({one for page in pages for one in page[: self.limit]}, reverse=True)
             tied: dict[str, list[tuple[str, str]]] = {one.id: [] for one in found}
             for memory_id, path, symbol in anchors.locations(db, tied):
@@ -96,15 +98,42 @@ class ReadSketches(Request[Sketches]):
         )
 
     def _questions(self, db: Database, successors: list[str]) -> list[Filter]:
-        if self.ids is None and self.paths is None and self.words is None and not self.part:
+        if self.ids is None and self.paths is None and self.names is None and not self.q:
             return [Filter()]
-        asked = [Filter(terms=forms) for text in self.words or () if (forms := terms.forms(text))]
+        asked = _holding(self.q)
         asked += [Filter(anchored_to=path) for path in self.paths or ()]
-        asked += [Filter(part=self.part)] if self.part else []
         if own := [*(self.ids or ()), *successors]:
             ends = {end for link in links.around(db, own) for end in (link.a, link.b)}
             asked += [Filter(ids=some[:5_000]) for some in (own, sorted(ends)) if some]
         return asked
+
+    def _naming(self, db: Database, view: View, name: str) -> list[Opening]:
+        """Many that are newer may hold its word in another sense, as in "build" and "Build"."""
+        found: set[Opening] = set()
+        for wanted in _holding(name):
+            for most in (self.limit + 1, _MOST_SIFTED):
+                holders = memories.openings(db, view, wanted, most)
+                naming = list(islice((o for o in holders if _names(o.text, name)), self.limit + 1))
+                if len(holders) < most or len(naming) > self.limit:
+                    break
+            if len(found := found.union(naming)) > self.limit:
+                break
+        return sorted(found, reverse=True)
+
+
+def _holding(text: str) -> list[Filter]:
+    """The index knows words in any form and script, and only a scan finds a part of one."""
+    by_words = [Filter(terms=forms)] if (forms := terms.forms(text)) else []
+    return [*by_words, Filter(part=text)] if text else []
+
+
+def _names(text: str, name: str) -> bool:
+    """Also at the end of a path, or of a dotted name."""
+    wanted = name.casefold()
+    endings = tuple(mark + wanted for mark in "/.:")
+    return wanted in text.casefold() and any(
+        f"/{one.name}".casefold().endswith(endings) for one in extract(text)
+    )
 
 
 def _successors(db: Database, view: View, ids: list[str]) -> dict[str, str]:

@@ -199,7 +199,7 @@ def _parts(now: Occasion, files: list[File]) -> Iterator[str]:
         from forelore.advice import opening
 
         yield opening.late_brief(now)
-    offers = [*_on_prompt(now), *_on_action(now, files)]
+    offers = [*sources.on_prompt(now), *sources.on_action(now, files)]
     if not event.reader:
         from forelore.advice.leftovers import still_open
 
