@@ -36,6 +36,14 @@ def test_lines_and_symbols_are_those_of_the_work_tree(read, repo):
     assert read("new.txt")["lines"] == ["caf\ufffd", "", "last"]
 
 
+def test_each_symbol_can_be_asked_about_by_its_name(service, read, repo):
+    repo.commit({"a.rs": "struct Job;\nimpl Job {\n    fn r#async() {}\n}\n", "pager.py": PAGER})
+    for path in ("a.rs", "pager.py"):
+        names = [one["name"] for one in read(path)["symbols"]]
+        asked = [service.why_code(f"./{path}::{name}", repo_root=repo.root) for name in names]
+        assert [one["symbols"][0] for one in asked] == names != []
+
+
 def test_credentials_go_and_every_line_keeps_its_number(read, repo):
     repo.commit({"conf.py": f'DB_PASSWORD = "{PASSWORD}"\nPEM = """{KEY}"""\ndef last(): pass\n'})
     found = read("conf.py")

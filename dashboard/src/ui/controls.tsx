@@ -99,10 +99,14 @@ export function Search({ label, param = "q" }: { label: string; param?: string }
   const sent = useRef(saved);
   useEffect(() => void (saved !== sent.current && setText((sent.current = saved))), [saved]);
   useEffect(() => () => clearTimeout(timer.current), []);
+  function send(next: string) {
+    clearTimeout(timer.current);
+    if (next !== sent.current) change({ [param]: (sent.current = next) }, !!saved);
+  }
   function type(next: string) {
     setText(next);
     clearTimeout(timer.current);
-    timer.current = setTimeout(() => change({ [param]: (sent.current = next) }, !!saved), 150);
+    timer.current = setTimeout(() => send(next), 150);
   }
   return (
     <div class="search">
@@ -114,6 +118,8 @@ export function Search({ label, param = "q" }: { label: string; param?: string }
         maxLength={200}
         value={text}
         onInput={(event) => type(event.currentTarget.value)}
+        // Or the text would arrive after a click on a result, and bring the results back.
+        onBlur={(event) => send(event.currentTarget.value)}
       />
     </div>
   );

@@ -44,7 +44,10 @@ def split_spec(spec: str) -> tuple[str, str]:
     path, name = "", spec.strip().strip("`")
     if (found := _WITH_PATH.fullmatch(name)) and graph_language(found[1]):
         path, name = found.groups()
-    return path, re.sub(r"::|(?<=\w)#", ".", re.sub(r"(?<!operator)\(.*\)$", "", name)).strip()
+    # In Rust, `r#async` is one name.
+    return path, re.sub(
+        r"::|(?<=\w)(?<!\br)#", ".", re.sub(r"(?<!operator)\(.*\)$", "", name)
+    ).strip()
 
 
 def matching(snapshot: "Snapshot", name: str, paths: Iterable[str]) -> "dict[Node, Symbol]":
