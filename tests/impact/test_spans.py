@@ -79,3 +79,19 @@ def test_every_date_is_the_one_that_git_log_shows(service, repo, monkeypatch):
         assert [one["date"] for one in why["commits"]] == shown
     assert service.hotspots(repo_root=repo.root)["files"][0]["last_changed"] == shown[0]
     assert service.backtest(repo_root=repo.root)["since"] in shown
+
+
+def test_what_is_kept_of_a_trace_or_a_backtest_ends_with_its_grounds(service, repo):
+    def asked():
+        commits = service.why_code("price.py:2", repo_root=repo.root)["changes"]
+        return commits, service.backtest(repo_root=repo.root)
+
+    for turn in range(3):
+        repo.commit({"price.py": code(turn, 0), "sums.sql": str(turn), "rates.sql": str(turn)})
+    first = asked()
+    assert asked() == first
+    repo.commit({"price.py": code(9, 0), "sums.sql": "9"})
+    commits, replayed = asked()
+    assert (commits, replayed["commits"]) == (first[0] + 1, first[1]["commits"] + 1)
+    repo.write({".foreloreignore": "sums.sql\n"})
+    assert asked()[1]["commits"] < replayed["commits"]

@@ -50,7 +50,7 @@ export function Explorer({ picture, selection, hidden }: Props) {
     [model, path, found],
   );
   return (
-    <div class="explorer">
+    <div class={`explorer ${q ? "searching" : ""}`}>
       <div class="card list">
         {view ? (
           <Rows

@@ -1,6 +1,6 @@
 import { usePlace } from "../place";
-import { here, route } from "../route";
-import type { Node } from "./model";
+import { here, route, useParams } from "../route";
+import { shortName, type Node } from "./model";
 import { UNPICKED } from "./queries";
 
 /** The change of the URL that picks a node, or none. */
@@ -14,13 +14,16 @@ export function picking(id: string | null) {
 export function NodeLink({ node, note }: { node: Node; note?: string }) {
   const { id, kind, label, path, repo } = node;
   // Namesakes are told apart by where they are.
-  const home = [usePlace().repos.length > 1 && path && repo, kind === "symbol" && path];
+  const [{ repos }, params] = [usePlace(), useParams()];
+  const name = kind === "symbol" ? shortName(node) : label;
+  const owner = label.slice(0, -name.length - 1);
+  const home = [owner, kind === "symbol" && path, repos.length > 1 && !params.repo && path && repo];
   const where = home.filter(Boolean).join(" · ");
   return (
-    <a class="node" href={here(picking(id))} title={[label, where].filter(Boolean).join("\n")}>
+    <a class="node" href={here(picking(id))} title={[name, where].filter(Boolean).join("\n")}>
       <span class={`dot ${kind}`} role="img" aria-label={kind} />
       <span class="grow pile">
-        <span class="clip">{label}</span>
+        <span class="clip">{name}</span>
         {where && <small class="clip">{where}</small>}
       </span>
       <small class="nowrap">{note}</small>

@@ -10,7 +10,7 @@ import {
 } from "sigma/rendering";
 import { clip } from "../format";
 import type { Job, Progress } from "./layout.worker";
-import { backbone, otherEnd, type Model } from "./model";
+import { backbone, otherEnd, shortName, type Model } from "./model";
 
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 const MOST_LIT_EDGES = 2000;
@@ -61,7 +61,7 @@ export function draw(
       y: start[at * 2 + 1],
       size,
       kind,
-      label: clip(label, 26),
+      label: clip(shortName(nodes[at]), 26),
       whole: label,
     });
   });

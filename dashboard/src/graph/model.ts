@@ -18,6 +18,12 @@ export const NODE_KINDS = {
   symbol: "Symbols",
 };
 
+/** For where there is little room: a name's end says most. */
+export function shortName({ kind, label }: Node) {
+  if (kind === "symbol") return label.slice(label.lastIndexOf(".") + 1);
+  return kind === "file" ? label.split("/").slice(-2).join("/") : label;
+}
+
 function model(nodes: Node[], edges: Edge[]): Model {
   const around = nodes.map((): number[] => []);
   edges.forEach(([a, b], at) => {

@@ -5,11 +5,20 @@ import { count, number, percent } from "../format";
 import { Badge } from "../ui/controls";
 import { Card, Stat, Table } from "../ui/layout";
 import { CalibrationPlot } from "../ui/plots";
-import { Empty, Loaded, Notice } from "../ui/states";
+import { useSettled } from "../ui/settled";
+import { Empty, Loaded, Notice, Skeleton } from "../ui/states";
 import { LEVELS } from "./links";
 
 export function Accuracy({ repo }: { repo: string }) {
   const query = useQuery("backtest", { repo }, { follows: [] });
+  const isSlow = useSettled(query.loading, 800, false) && query.loading;
+  if (isSlow)
+    return (
+      <>
+        <Notice>Replaying the last 300 commits. The result is kept until the next commit.</Notice>
+        <Skeleton lines={9} />
+      </>
+    );
   // Trying again would not give a young repository more commits.
   if (query.error?.message.startsWith("Nothing to replay"))
     return (

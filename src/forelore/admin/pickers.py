@@ -58,9 +58,10 @@ def list_files(
     named = (path for path in paths if all(word in path.casefold() for word in words))
     found = [path for path in named if not rules.ignores(path)]
 
-    def rank(path: str) -> tuple[int, int, str]:
+    def rank(path: str) -> tuple[int, int, bool, str]:
         name = path.rpartition("/")[2].casefold()
-        return sum(word not in name for word in words), len(path) if words else 0, path
+        missing = sum(word not in name for word in words)
+        return missing, len(path) if words else 0, path.startswith("."), path
 
     return {"files": heapq.nsmallest(limit, found, key=rank), "total_count": len(found)}
 

@@ -116,7 +116,7 @@ def search_graph(
         if node["kind"] == "memory" or _holds(node["label"], node["path"], words)
     ]
     # Of equals, the newest memories stay first.
-    best = heapq.nsmallest(limit, matches, key=lambda node: _rank(node, words[-1] if words else ""))
+    best = heapq.nsmallest(limit, matches, key=lambda node: _rank(node, words))
     is_cut = len(matches) > limit or (found["is_cut"] and (kinds is None or "memory" in kinds))
     return GraphMatches(nodes=best, truncated=is_cut, warnings=warnings)
 
@@ -247,10 +247,11 @@ def _holds(label: str, path: str, words: Sequence[str]) -> bool:
     )
 
 
-def _rank(node: KnowledgeNode, word: str) -> tuple[int, ...]:
-    if node["kind"] == "memory":
-        return (4,)
+def _rank(node: KnowledgeNode, words: Sequence[str]) -> tuple[int, ...]:
     label = node["label"].casefold()
+    if node["kind"] == "memory":
+        return 4, f" {' '.join(words)} " not in f" {label} ", " ".join(words) not in label
+    word = words[-1]
     name = label.rpartition("." if node["kind"] == "symbol" else "/")[2]
     is_exact = word in (label, name, name.partition(".")[0])
     closeness = 0 if is_exact else 1 if name.startswith(word) else 2 if word in name else 3
