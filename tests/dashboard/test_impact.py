@@ -6,6 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 HOSTILE = '<img src=x onerror="document.title=1">'
+INSIDE = {"x": 80, "y": 10}
+TAP = "line => line.dispatchEvent(new PointerEvent('click', {pointerType: 'touch', bubbles: true}))"
 
 
 def price(rule):
@@ -101,6 +103,12 @@ def test_lines_are_picked_by_pointer_by_keys_and_by_typing(service, till, visit)
     expect(screen.locator("[aria-selected=true]")).to_have_count(3)
     screen.go_back()
     expect(box).to_have_value("3")
+    line(screen, 6).drag_to(line(screen, 8), source_position=INSIDE, target_position=INSIDE)
+    expect(box).to_have_value("6-8")
+    screen.evaluate("getSelection().empty()")
+    for number, picked in ((9, "9"), (11, "9-11")):
+        line(screen, number).evaluate(TAP)
+        expect(box).to_have_value(picked)
     for key in ("End", "ArrowUp", "Enter", "Shift+ArrowUp", "Shift+ArrowUp"):
         screen.keyboard.press(key)
     expect(box).to_have_value("3004-3006")
