@@ -14,6 +14,7 @@ from forelore.context import Context
 from forelore.settings import Settings
 from tests.web.running import LOCAL, running
 
+BROWSER = os.environ.get("FORELORE_TEST_BROWSER", "")
 AXE = Path(__file__).parents[2] / "dashboard/node_modules/axe-core/axe.min.js"
 # Axe's results go unread but for these, and copying them all out of the page is slow.
 RUN_AXE = """axe.run({resultTypes: ["violations"], preload: false, selectors: false})
@@ -89,9 +90,8 @@ class Screen:
 # Not for the session: Playwright keeps an event loop running, which other tests would trip over.
 @pytest.fixture(scope="module")
 def window():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not chromium:
-        pytest.skip("needs Chromium on PATH")
+    if not (chromium := shutil.which(BROWSER)):
+        pytest.skip("needs Chromium: set FORELORE_TEST_BROWSER to its name or path")
     if not AXE.exists():
         pytest.skip("needs axe-core: run scripts/dashboard build")
     from playwright.sync_api import expect, sync_playwright

@@ -1,10 +1,11 @@
-import { ArrowDown, ArrowUp, Pencil, Pin, X } from "lucide-preact";
+import { ArrowDown, ArrowUp, Pencil, Pin, Share2, X } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { isLocal } from "../access";
 import { call, type Result } from "../data/api";
 import { useQuery } from "../data/queries";
 import { clip, date } from "../format";
 import { useAudience } from "../memory/audience";
+import { Share } from "../memory/Share";
 import { here, to } from "../route";
 import { Promote } from "../sessions/Promote";
 import { Audience, Audiences } from "../ui/Audience";
@@ -134,6 +135,14 @@ function Row({ project, rule, rules, move }: RowProps) {
             label="Make a pinned memory"
             quiet
             onClick={() => show(<Promote id={rule.id} project={project} text={rule.text} />)}
+          />
+        )}
+        {project.repo && project.root && !project.server && (
+          <Button
+            icon={Share2}
+            label="Share with the repository"
+            quiet
+            onClick={() => show(<Share id={rule.id} home={project.repo} />)}
           />
         )}
         <Button

@@ -2,18 +2,22 @@
 
 import time
 from collections import defaultdict
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from forelore import git
+from forelore.context import Context
 from forelore.git import patches, traces
 from forelore.git.blame import blame
+from forelore.git.cache import Entries
 from forelore.git.patches import Lines, bare
 from forelore.impact.lines import LineHistory
 from forelore.text import counted
+from forelore.version import __version__
 
 _MOST_AUTHORS = 40
 _TELLING = 8
+_KEPT = 2_000
 
 
 class Lineage(NamedTuple):
@@ -23,7 +27,21 @@ class Lineage(NamedTuple):
     """Why there may be more."""
 
 
-def lineage_of(history: LineHistory, ranges: list[Lines], seconds: float) -> Lineage:
+def lineage_of(ctx: Context, history: LineHistory, ranges: list[Lines], seconds: float) -> Lineage:
+    """One that is whole is kept, since git takes a second or two over a busy function."""
+    predictor, index = history.predictor, history.predictor.index
+    key = ascii((__version__, predictor.head, index.rules, history.path, ranges))
+    cache = Entries(index.checkout, ctx.settings.cache_dir, ctx.cache_key, "lineages", _KEPT)
+    with closing(cache):
+        if commits := cache.load(key):
+            return Lineage(commits)
+        found = _traced(history, ranges, seconds)
+        if not found.gap and predictor.history.finished and not index.partial:
+            cache.save(key, found.commits)
+    return found
+
+
+def _traced(history: LineHistory, ranges: list[Lines], seconds: float) -> Lineage:
     index, head = history.predictor.index, history.predictor.head
     if not (ranges and head):
         return Lineage({})
