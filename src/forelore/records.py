@@ -56,6 +56,11 @@ class Caller(NamedTuple):
     def may(self, effect: Effect) -> bool:
         return effect in ALLOWED[self.role]
 
+    @property
+    def is_own(self) -> bool:
+        """Whether it is the store's owner or their agent. No team token is, whatever its role."""
+        return self.name in (OWNER.name, AGENT.name) and self.workspaces is None
+
     def at_most(self, role: str | None) -> "Caller":
         """In that role, if it is one and allows nothing more."""
         lower = (one for one in ALLOWED if one == role and ALLOWED[one] <= ALLOWED[self.role])

@@ -2,9 +2,11 @@
 
 import pytest
 
-from forelore import NotFoundError, ValidationError
+from forelore import NotFoundError, ValidationError, git
 from forelore.sessions import runs
+from tests.capture.told import items
 from tests.hosts.sessions import Session
+from tests.support import as_owner, with_token
 
 TASK = "Round the invoice total half up"
 NOTE = "total() works in whole cents."
@@ -72,3 +74,54 @@ def test_a_secret_note_is_not_shown_as_told_and_bad_input_is_named(service, shop
         service.preview_advice("price.py", repo_root=shop.root, lines="8")
     with pytest.raises(NotFoundError, match="no file"):
         service.preview_advice("gone.py", repo_root=shop.root)
+
+
+@pytest.mark.parametrize("source", ["note", "commit", "partner"])
+def test_what_was_muted_is_left_out_as_the_hooks_leave_it_out(service, shop, source):
+    agents = {name: Session(shop.root, name) for name in ("one", "two", "three")}
+    for agent in agents.values():
+        agent.start()
+        agent.prompt("Go on")
+    service.remember(NOTE, repo_root=shop.root, symbols=["total"])
+    given = {"file_path": str(shop.root / "price.py"), "offset": 1, "limit": 3}
+
+    def work(name):
+        told = [agents[name].said("PostToolUse", tool_name="Read", tool_input=given)]
+        replies = service.preview_advice("price.py", repo_root=shop.root, lines="1-3")["replies"]
+        assert [one["text"] for one in replies] == told
+        return [one for reply in replies for one in reply["offers"] if one["fate"] == "muted"], told
+
+    assert work("one")[0] == []
+    item = items(service, "one", source)[0]
+    service.mute_advice(item["id"])
+    muted, told = work("two")
+    assert item["text"] in [one["text"] for one in muted] and item["text"] not in "".join(told)
+    service.mute_advice(item["id"], undo=True)
+    assert work("three")[0] == []
+
+
+def test_only_this_machines_user_is_shown_what_was_captured(service, shop):
+    (agent := Session(shop.root)).start()
+    agent.prompt("From now on, never round in price.py without asking the quokka team.")
+    agent.edit("price.py", price("round(cents, 5)"))
+    agent.stop(last_assistant_message="I will ask the quokka team before rounding the total.")
+    service.remember(NOTE, repo_root=shop.root, symbols=["total"], sensitivity="secret")
+    asked = {"repo_root": shop.root, "task": "Who is to be asked before rounding the total?"}
+    assert "quokka" in str(service.preview_advice("price.py", **asked))
+    token = service.create_token("dana", role="owner")["token"]
+    for caller in (with_token(service, token), as_owner(service, roots=(shop.root,))):
+        said = str(caller.preview_advice("price.py", **asked))
+        assert "quokka" not in said and NOTE not in said
+
+
+def test_lines_are_blamed_once_for_each_commit(service, shop, monkeypatch):
+    asked, run = [], git.run_briefly
+    monkeypatch.setattr(git, "run_briefly", lambda *a, **k: asked.append(a[1]) or run(*a, **k))
+
+    def told(task):
+        return str(service.preview_advice("price.py", repo_root=shop.root, lines="1-3", task=task))
+
+    assert all("wrote 1 line of total" in told(task) for task in (None, TASK))
+    assert asked.count("blame") == 1
+    shop.commit({"price.py": price("cents or 0")}, "Fix the total of an empty cart")
+    assert 'empty cart" wrote 1 line of total' in told(None)

@@ -118,3 +118,23 @@ def test_it_keeps_to_the_servers_roots_and_the_tokens_workspaces(service, repo, 
     for caller in (holder("shop"), as_owner(service, roots=(tmp_path / "elsewhere",))):
         with pytest.raises(ScopeError):
             getattr(caller, name)("pager.py", repo_root=repo.root)
+
+
+@pytest.mark.parametrize("role", ["reader", "writer", "owner"])
+def test_a_team_token_gets_the_outline_and_no_text(service, repo, role):
+    repo.commit({"pager.py": PAGER})
+    service.remember("A note.", repo_root=repo.root)
+    repo.write({"pager.py": PAGER.replace("return 1", "return 'quokka'")})
+    made = service.create_token("dana", role=role)
+    held, own = with_token(service, made["token"]), as_owner(service, roots=(repo.root,))
+    outline, whole = (one.read_source("pager.py", repo_root=repo.root) for one in (held, own))
+    assert (outline["state"], outline["lines"], outline["line_count"]) == ("outline", [], 7)
+    assert outline["symbols"] == whole["symbols"] != [] and "quokka" in whole["lines"][2]
+    asked = {"repo_root": repo.root, "lines": "1-3", "task": "Fix the next page"}
+    answers = (
+        held.preview_advice("pager.py", **asked),
+        held.impact(["pager.py"], **asked),
+        held.why_code("pager.py:1-3", repo_root=repo.root),
+        held.memory_graph(code=True, limit=1_000),
+    )
+    assert "quokka" not in str(answers) and "return 1" not in str(answers)

@@ -23,6 +23,9 @@ interface Options {
   keep?: boolean;
 }
 
+const FIRST_RETRY_MS = 500;
+const SLOWEST_RETRY_MS = 30_000;
+
 class Answer<T> {
   state?: { data?: T; error?: Error };
   readonly readers = new Set<() => void>();
@@ -31,6 +34,8 @@ class Answer<T> {
   private running?: Promise<void>;
   private again = false;
   private outdated = false;
+  private retry = 0;
+  private misses = 0;
 
   constructor(
     public load: Load<T>,
@@ -52,21 +57,31 @@ class Answer<T> {
   close() {
     this.control.abort();
     this.unsubscribe();
+    clearTimeout(this.retry);
   }
 
   private async run() {
     const { signal } = this.control;
     while (this.again && !signal.aborted) {
       this.again = this.outdated = false;
+      clearTimeout(this.retry);
       const outcome = await this.load(signal).then(
         (data) => ({ data }),
         (error: ApiError) => ({ error }),
       );
-      // The banner says that the server is away, so what was shown can stay.
-      const isAway = "error" in outcome && outcome.error.status === 0 && this.state;
+      if (signal.aborted) break;
+      const isLost = "error" in outcome && outcome.error.status === 0;
+      this.misses = isLost ? this.misses + 1 : 0;
+      // One request can be lost while the polls get through, and then nothing else would ask again.
+      if (isLost) {
+        const wait = Math.min(SLOWEST_RETRY_MS, FIRST_RETRY_MS * 2 ** (this.misses - 1));
+        this.retry = setTimeout(() => this.reload(), wait);
+      }
+      // If the server is away, the banner says so, and what was shown can stay.
+      if (isLost && (this.state || this.misses === 1)) continue;
       // What was asked before a change would show it as undone. An agent's writes do not count
       // here, or a slow query would never get through.
-      if (signal.aborted || this.outdated || isAway) continue;
+      if (this.outdated) continue;
       this.state = outcome;
       for (const render of this.readers) render();
     }

@@ -6,10 +6,10 @@ import { change, useParams } from "../route";
 import { Search } from "../ui/controls";
 import { toast } from "../ui/dialogs";
 import { Path } from "../ui/layout";
-import { Empty, Loaded } from "../ui/states";
+import { Empty, Loaded, Notice } from "../ui/states";
 import { FileList, Suggestions } from "./FileList";
 import { SourceView } from "./SourceView";
-import { findSpot, type Source } from "./spot";
+import { findSpot, hasOutline, type Source } from "./spot";
 import { SpotFields } from "./SpotFields";
 import { Story } from "./Story";
 
@@ -19,7 +19,7 @@ export function ByFile({ repo }: { repo: string }) {
     follows: ["store", "checkout"],
   });
   const source = query.data?.state === "moved" ? undefined : query.data;
-  const found = source?.state === "text" ? findSpot(source, symbol, lines) : null;
+  const found = source && hasOutline(source) ? findSpot(source, symbol, lines) : null;
   const spot = typeof found === "string" ? null : found;
   useFollowing(query.data, typeof found === "string" ? found : "");
   const isGone = source?.state === "gone";
@@ -36,14 +36,18 @@ export function ByFile({ repo }: { repo: string }) {
             </h2>
             <Loaded query={{ ...query, data: source }} lines={12}>
               {(source) =>
-                source.lines.length ? (
+                source.line_count ? (
                   <>
                     <SpotFields source={source} spot={spot} />
-                    <SourceView key={source.path} source={source} range={spot?.range} />
+                    {source.state === "text" ? (
+                      <SourceView key={source.path} source={source} range={spot?.range} />
+                    ) : (
+                      <Notice>{source.reason}</Notice>
+                    )}
                   </>
                 ) : (
                   <Empty icon={FileX} title="No lines to show">
-                    {source.reason || "The file is empty."}
+                    {hasOutline(source) ? "The file is empty." : source.reason}
                   </Empty>
                 )
               }

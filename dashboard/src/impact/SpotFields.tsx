@@ -21,7 +21,7 @@ export function SpotFields({ source, spot }: { source: Source; spot: Spot | null
     [source],
   );
   function submit() {
-    const range = text.trim() ? readRange(text, source.lines.length) : null;
+    const range = text.trim() ? readRange(text, source.line_count) : null;
     setProblem(typeof range === "string" ? range : "");
     if (typeof range === "string" || text === picked) return;
     setText(range ? spell(range) : "");

@@ -9,6 +9,7 @@ export interface Spot {
   symbol?: string;
 }
 
+export const hasOutline = ({ state }: Source) => state === "text" || state === "outline";
 export const spell = ([first, last]: Range) => (first === last ? `${first}` : `${first}-${last}`);
 export const between = (a: number, b: number): Range => [Math.min(a, b), Math.max(a, b)];
 export const nameOf = ({ symbol, range: [first, last] }: Spot) =>
@@ -35,7 +36,7 @@ export function findSpot(source: Source, symbol?: string, lines?: string): Spot 
       ? { symbol, range: [found.line, found.end_line] }
       : `This file no longer defines ${symbol}.`;
   }
-  const range = lines ? readRange(lines, source.lines.length) : null;
+  const range = lines ? readRange(lines, source.line_count) : null;
   return Array.isArray(range) ? { range } : range;
 }
 

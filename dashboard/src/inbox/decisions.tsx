@@ -1,4 +1,4 @@
-/** Deciding and underWay, one at a time, so that a fast hand never acts on what it has not seen. */
+/** Deciding and undoing, one at a time, so that a fast hand never acts on what it has not seen. */
 import { useRef, useState } from "preact/hooks";
 import { caughtUp } from "../data/writes";
 import { Correct } from "../memory/editing";

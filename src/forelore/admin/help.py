@@ -17,7 +17,6 @@ from forelore.backend import send
 from forelore.context import Context
 from forelore.errors import ForeloreError
 from forelore.git.checkout import open_checkout
-from forelore.records import AGENT, OWNER
 from forelore.sessions.journal import KEPT_DAYS, Source, active_since
 from forelore.sessions.outcomes import OF_NOTES, SIGNS, Outcome, outcomes
 from forelore.sessions.reviews import GRACE, MOST_IDS, Reviews
@@ -51,8 +50,7 @@ def help_given(
     ctx: Context, place: Place, start: float | None, end: float | None, release: str
 ) -> Help | None:
     """`None` for anyone but this machine's user. Over HTTP that is only the owner's own token."""
-    caller = ctx.caller
-    if caller.name not in (OWNER.name, AGENT.name) or caller.workspaces is not None:
+    if not ctx.caller.is_own:
         return None
     is_there, sessions = _judge_of(ctx, place), []
     for journal in active_since(ctx.settings.cache_dir / "hooks", start or 0.0):

@@ -9,7 +9,7 @@ from forelore.context import Context
 from forelore.errors import BusyError, ForeloreError, NotFoundError, ScopeError, ValidationError
 from forelore.git.checkout import Checkout
 from forelore.git.identity import birth_of, sight, storable
-from forelore.records import AGENT, OWNER
+from forelore.records import OWNER
 from forelore.store import captured
 from forelore.store.captured import Captured, origins
 from forelore.store.captured.origins import Project
@@ -23,8 +23,7 @@ def is_at_hand(ctx: Context) -> bool:
     """Whether the caller is this machine's user, or their agent. Over HTTP, only the browser that
     they have signed in is."""
     caller = ctx.caller
-    own = caller.name in (OWNER.name, AGENT.name)
-    return own and (caller.roots is None or caller.is_local) and caller.workspaces is None
+    return caller.is_own and (caller.roots is None or caller.is_local)
 
 
 def is_user(ctx: Context) -> bool:

@@ -22,8 +22,8 @@ from forelore.memory.anchors import open_snapshot
 from forelore.operation import operation
 
 State = Literal[
-    "text", "binary", "large", "minified", "link", "folder", "ignored", "unreadable", "moved",
-    "gone",
+    "text", "outline", "binary", "large", "minified", "link", "folder", "ignored", "unreadable",
+    "moved", "gone",
 ]  # fmt: skip
 
 MOST_LINES = 100_000
@@ -44,6 +44,8 @@ class SourceFile(TypedDict):
     reason: str
     """Why there are no lines, unless it is `text`."""
     lines: list[str]
+    line_count: int
+    """Also of an `outline`, which has symbols and no lines."""
     redacted: bool
     """Whether credentials were taken out. Every line keeps its number."""
     symbols: list[Definition]
@@ -62,8 +64,9 @@ def read_source(
 ) -> SourceFile:
     """Get the lines and symbols of a file of the work tree, with credentials redacted.
 
-    A file gives no lines, and says why, if git or `.foreloreignore` ignores it, or if it is a link,
-    binary, minified, or over 2 MB or 100,000 lines.
+    A team token gets only its outline. A file gives nothing, and says why, if git or
+    `.foreloreignore` ignores it, or if it is a link, binary, minified, or over 2 MB or 100,000
+    lines.
     """
     from forelore.code.extents import extents_of
     from forelore.code.grammars import graph_language
@@ -77,23 +80,29 @@ def read_source(
             return _without_lines(path, "unreadable", "cannot be read.")
         if not files.is_source(content):
             return _no_text(path, content)
-        if len(files.lines_of(content)) > MOST_LINES:
+        if (count := len(files.lines_of(content))) > MOST_LINES:
             return _without_lines(path, "large", f"has over {MOST_LINES:,} lines, the most shown.")
         extents = extents_of(snapshot.index, path, content)
-    text = content.decode("utf-8-sig", "replace")
-    shown = secrets.redact(text, keep_lines=True)
-    return SourceFile(
+    outline = SourceFile(
         path=path,
-        state="text",
-        reason="",
-        lines=files.lines_of(shown.encode()),
-        redacted=shown != text,
+        state="outline",
+        reason="A team token is shown a file's symbols and history, but not its text.",
+        lines=[],
+        line_count=count,
+        redacted=False,
         symbols=[
             Definition(name=secrets.redact(one.qualname), line=one.first, end_line=one.last)
             for one in extents
         ],
         parsed=bool(graph_language(path)),
     )
+    # A token is for the team's memory. Who may read the code is for the repository's host to say.
+    if not ctx.caller.is_own:
+        return outline
+    text = content.decode("utf-8-sig", "replace")
+    shown = secrets.redact(text, keep_lines=True)
+    lines = files.lines_of(shown.encode())
+    return outline | {"state": "text", "reason": "", "lines": lines, "redacted": shown != text}
 
 
 def _withheld(
@@ -149,6 +158,7 @@ def _without_lines(path: str, state: State, why: str) -> SourceFile:
         state=state,
         reason=f"{path} {why}",
         lines=[],
+        line_count=0,
         redacted=False,
         symbols=[],
         parsed=False,

@@ -126,9 +126,17 @@ class LineHistory:
         self, ranges: list[Lines], seconds: float, since: int, ignored: set[str]
     ) -> list[Origin]:
         head = self.predictor.head or "HEAD"
+        reuse = self._index.rules if self.predictor.head else ""
         try:
             return blame(
-                self._root, head, self.path, ranges, seconds=seconds, since=since, ignored=ignored
+                self._root,
+                head,
+                self.path,
+                ranges,
+                seconds=seconds,
+                since=since,
+                ignored=ignored,
+                reuse=reuse,
             )
         except git.GitError:  # A partial clone lacks the earlier contents.
             return []
