@@ -121,7 +121,8 @@ def test_lines_are_blamed_once_for_each_commit(service, shop, monkeypatch):
     def told(task):
         return str(service.preview_advice("price.py", repo_root=shop.root, lines="1-3", task=task))
 
-    assert all("wrote 1 line of total" in told(task) for task in (None, TASK))
+    first = told(None)
+    assert "wrote 1 line of total" in first and told(TASK) != first == told(None)
     assert asked.count("blame") == 1
     shop.commit({"price.py": price("cents or 0")}, "Fix the total of an empty cart")
     assert 'empty cart" wrote 1 line of total' in told(None)

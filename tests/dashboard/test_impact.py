@@ -5,6 +5,9 @@ from urllib.parse import parse_qsl
 import pytest
 from playwright.sync_api import expect
 
+from tests.capture.told import items
+from tests.hosts.sessions import Session
+
 HOSTILE = '<img src=x onerror="document.title=1">'
 INSIDE = {"x": 80, "y": 10}
 TAP = "line => line.dispatchEvent(new PointerEvent('click', {pointerType: 'touch', bubbles: true}))"
@@ -153,6 +156,32 @@ def test_a_selection_does_not_outlive_what_it_names(service, till, visit):
     screen.sees("logo.png is binary")
     screen.open("impact?repo=nowhere&file=logo.png")
     screen.sees("No checkout of nowhere")
+
+
+def test_a_team_token_picks_a_spot_without_being_shown_the_source(service, till, visit):
+    screen = visit(service, service.create_token("dana", role="writer")["token"])
+    screen.open("impact?repo=till&file=price.py")
+    screen.sees("but not its text")
+    screen.get_by_label("Symbol").select_option("total")
+    screen.sees("The history of total")
+    screen.get_by_label("Lines", exact=True).fill("3-9000")
+    screen.keyboard.press("Enter")
+    screen.sees("The history of lines 3–3007")
+    assert "sum(items)" not in screen.content()
+
+
+def test_the_agents_text_loses_what_is_muted_meanwhile(service, till, visit, monkeypatch):
+    monkeypatch.setenv("FORELORE_HOOK_SECONDS", "60")
+    (agent := Session(till.root, "one")).start()
+    agent.prompt("Go on")
+    agent.read("price.py")
+    screen = visit(service)
+    screen.open("impact?repo=till&file=price.py&view=agent")
+    expect(screen.locator(".snippet")).to_contain_text("schema.sql")
+    service.mute_advice(items(service, "one", "partner")[0]["id"])
+    expect(screen.locator(".snippet", has_text="schema.sql")).to_have_count(0)
+    screen.get_by_text("Weighed and left unsaid").click()
+    expect(screen.locator(".offers li", has_text="not useful")).to_contain_text("schema.sql")
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 375)])

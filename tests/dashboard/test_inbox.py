@@ -249,3 +249,44 @@ def test_a_token_is_offered_only_its_own_decisions(shop, visit, role, decidable)
         decidable
     )
     assert screen.faults() == []
+
+
+def test_what_an_agent_adds_moves_nothing_under_the_pointer(service, visit):
+    two_conflicts(service)
+    screen = visit(service)
+    screen.open("review?tab=conflicts")
+    screen.button("Keep older").first.hover()
+    for name in ("Redis", "Memcached"):
+        service.remember(f"The cache uses {name}.")
+    expect(items(screen)).to_contain_text(["German", "Postgres", "Redis"])
+    screen.mouse.down()
+    screen.mouse.up()
+    said(screen, "Kept the older")
+    assert "Release notes are written in French." not in texts(service)
+
+
+@pytest.mark.parametrize("when", ["on arrival", "after a write"])
+def test_a_request_that_is_lost_is_sent_again(service, visit, when):
+    screen, lost = visit(service), set()
+
+    def lose_once(route):
+        asked = route.request.post_data
+        route.continue_() if asked in lost else route.abort("connectionreset")
+        lost.add(asked)
+
+    if when == "after a write":
+        screen.open("review")
+        screen.sees("Nothing needs your decision")
+    screen.route("**/v1/review_inbox", lose_once)
+    service.remember("The vendor limits requests.", source="web", trusted=False)
+    screen.open("review")
+    expect(items(screen)).to_have_count(1)
+    screen.refused("CONNECTION_RESET")
+
+
+def test_a_teammate_is_not_told_that_the_owners_memory_is_theirs(service, visit):
+    held = service.remember("The vendor limits requests.", source="web", trusted=False)["id"]
+    screen = visit(service, service.create_token("dana", role="reader")["token"])
+    screen.open(f"review?m={held}")
+    expect(screen.locator("dialog")).to_contain_text("Only the owner")
+    assert "Only me" not in screen.content() and "from withheld" not in screen.content()

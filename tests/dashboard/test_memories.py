@@ -271,3 +271,43 @@ def test_each_memory_says_who_can_see_it(service, visit, tmp_path):
     reader.follow("Open the source")
     reader.sees("Retention")
     expect(reader.button("Share")).to_have_count(0)
+
+
+def test_details_are_saved_on_the_live_version_and_only_as_edited(service, visit):
+    first = service.remember("Deploys happen on Tuesdays.")["id"]
+    screen = visit(service)
+    screen.open(f"memories?m={first}")
+    screen.press("Edit details")
+    screen.fill("Title", "Deploy day")
+    second = service.correct(first, "Deploys happen on Mondays.")["id"]
+    service.update_memory(second, importance=0.9)
+    screen.press("Save")
+    screen.sees("Saved")
+    now = service.get_memory(second)
+    assert (now["title"], now["importance"]) == ("Deploy day", 0.9)
+
+
+def test_a_selections_buttons_fit_a_phone_and_a_move_to_nowhere_is_not_done(service, visit):
+    for text in ("Ask Ines first.", "Be brief."):
+        service.remember(text)
+    screen = visit(service)
+    screen.set_viewport_size({"width": 375, "height": 760})
+    screen.open("memories")
+    tick(screen, "Ask Ines", "Be brief")
+    screen.sees("2 selected")
+    assert screen.out_of_sight() == []
+    screen.press("Move")
+    screen.sees("To workspace")
+    screen.press("Move")
+    screen.sees("Pick another workspace")
+
+
+def test_an_answer_from_memories_that_disagree_says_so(service, visit):
+    for name in ("Postgres", "MySQL"):
+        service.remember(f"The staging database runs {name}.")
+    screen = visit(service)
+    screen.open("ask?q=Which database does staging run?")
+    answer = screen.get_by_role("region", name="Answer")
+    expect(answer).to_contain_text("The memories disagree")
+    expect(answer.get_by_text("In conflict")).to_have_count(2)
+    expect(answer).not_to_contain_text("support")

@@ -145,6 +145,18 @@ def test_undo_overrules_nothing_that_was_done_since(service):
     assert service.undo(receipt)["restored"] == [old]
 
 
+@pytest.mark.parametrize("by", ["receipt", "id"])
+def test_what_comes_back_is_in_conflict_with_what_took_its_key(service, by):
+    old = service.remember("It listens on port 80.", subject_key="port")["id"]
+    receipt = service.retire(old)["receipt"]["id"]
+    new = service.remember("TLS only, on 443.", subject_key="port")["id"]
+    service.remember("It is 8080 there.", subject_key="port", workspace="other")
+    service.undo(receipt if by == "receipt" else old)
+    (found,) = service.review_inbox()["conflicts"]
+    assert (found["older"]["id"], found["newer"]["id"]) == (old, new)
+    assert found["explanation"].endswith("one was brought back.")
+
+
 def test_a_change_that_was_called_off_is_on_again(service):
     old = service.remember("The rate limit is 60.", subject_key="limit")["id"]
     new = service.remember("The rate limit is 90.", subject_key="limit", valid_from="2099-01-01")

@@ -95,6 +95,7 @@ const SENTENCES: Rewording[] = [
   [/ has the passage \S+\./, " has that passage."],
   [/^\S+ conflicts with .* Give other_id\./, "That memory is in several conflicts. Settle each."],
   [/ is in no such conflict\./, " is no longer in that conflict."],
+  [/^There is nothing to undo under that receipt\. It/, "That cannot be undone any more. It"],
   [/ is history already\./, " has been replaced or retired."],
   [
     /^\S+ has ended since\. Undo that first\./,

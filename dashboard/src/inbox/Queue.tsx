@@ -14,6 +14,7 @@ import { useDecisions } from "./decisions";
 import { Entry } from "./Entry";
 import { latest, steps, type Step } from "./history";
 import { memoryOf, type Item } from "./items";
+import { useSteadyOrder } from "./order";
 import { Recent } from "./Recent";
 import { useSelection } from "./selection";
 
@@ -28,8 +29,10 @@ interface Props {
 
 /** Items that each await one choice: by mouse or by key, singly or several at once. */
 export function Queue({ items: loaded, total, pending, empty }: Props) {
-  const { said, say, decide, undo, isSettled } = useDecisions(({ item }) => cursor.expect(item));
-  const items = loaded.filter((item) => !isSettled(item));
+  const { said, say, decide, undo, isSettled, isUndoing } = useDecisions(({ item }) =>
+    cursor.expect(item),
+  );
+  const items = useSteadyOrder(loaded, !!pending || isUndoing).filter((item) => !isSettled(item));
   const cursor = useCursor(items.map(({ id }) => id));
   const selection = useSelection(items.filter(({ kind }) => choicesOf(kind).length));
   const current = () => items.slice(cursor.position(), cursor.position() + 1);

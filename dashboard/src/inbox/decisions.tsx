@@ -16,6 +16,7 @@ export function useDecisions(onUndone: (step: Step) => void) {
   const underWay = useRef<Promise<unknown>>(Promise.resolve());
   const settled = useRef(new Map<string, object>()).current;
   const [, render] = useState({});
+  const [undoing, setUndoing] = useState(0);
 
   /** They go at once, and not only when a slow check of the code has come back. */
   async function hide(items: Item[]) {
@@ -76,7 +77,9 @@ export function useDecisions(onUndone: (step: Step) => void) {
       if (!step) return say("There is nothing to undo");
       busy.current = true;
       say(step.reversals.length > 1 ? WORKING : "");
+      setUndoing((count) => count + 1);
       await takeBack(step).finally(() => {
+        caughtUp(SLOWEST_CHECK_MS).then(() => setUndoing((count) => count - 1));
         busy.current = false;
         say("");
       });
@@ -88,5 +91,6 @@ export function useDecisions(onUndone: (step: Step) => void) {
     attempt(() => sent);
   }
 
-  return { said, say, decide, undo, isSettled: (item: Item) => settled.has(item.id) };
+  const isSettled = (item: Item) => settled.has(item.id);
+  return { said, say, decide, undo, isSettled, isUndoing: undoing > 0 };
 }

@@ -20,6 +20,7 @@ import { Correct, Describe, undoing } from "./editing";
 import { Erase } from "./Erase";
 import { hasEnded } from "./parts";
 import { Move } from "./regrouping";
+import { liveId } from "./selection";
 import { Share } from "./Share";
 
 /** Makes a change that its receipt can take back. */
@@ -75,7 +76,7 @@ export function Actions({ found: { memory, chain }, isShared }: Props) {
             icon={pinned ? PinOff : Pin}
             onClick={() =>
               attempt(
-                () => call("pin", { memory_id, pinned: !pinned }),
+                async () => call("pin", { memory_id: await liveId(memory_id), pinned: !pinned }),
                 pinned ? "Unpinned" : "Pinned",
               )
             }

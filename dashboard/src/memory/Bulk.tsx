@@ -6,6 +6,7 @@ import { attempt, show, toast } from "../ui/dialogs";
 import { undoing } from "./editing";
 import { Link, Merge, Move } from "./regrouping";
 import { currentOf } from "./selection";
+import "./memory.css";
 
 interface Props {
   ids: string[];
@@ -48,25 +49,27 @@ export function Bulk({ ids, pinned, onDone }: Props) {
       <strong class="grow nowrap" role="status">
         {ids.length} selected
       </strong>
-      {ids.length > 1 && (
-        <Button icon={Join} onClick={() => show(<Merge {...several} />)}>
-          Merge
+      <div class="row picked">
+        {ids.length > 1 && (
+          <Button icon={Join} onClick={() => show(<Merge {...several} />)}>
+            Merge
+          </Button>
+        )}
+        {ids.length === 2 && (
+          <Button icon={Link2} onClick={() => show(<Link {...several} />)}>
+            Link
+          </Button>
+        )}
+        <Button icon={Pin} onClick={pin}>
+          {pinned ? "Unpin" : "Pin"}
         </Button>
-      )}
-      {ids.length === 2 && (
-        <Button icon={Link2} onClick={() => show(<Link {...several} />)}>
-          Link
+        <Button icon={FolderOutput} onClick={() => show(<Move {...several} />)}>
+          Move
         </Button>
-      )}
-      <Button icon={Pin} onClick={pin}>
-        {pinned ? "Unpin" : "Pin"}
-      </Button>
-      <Button icon={FolderOutput} onClick={() => show(<Move {...several} />)}>
-        Move
-      </Button>
-      <Button icon={Archive} onClick={retire}>
-        Retire
-      </Button>
+        <Button icon={Archive} onClick={retire}>
+          Retire
+        </Button>
+      </div>
     </>
   );
 }

@@ -100,7 +100,7 @@ function Details({ found, editable }: { found: Inspection; editable: boolean }) 
       <Facts
         facts={{
           "Who can see it": <span class="row wrap">{who ? <Audiences who={who} /> : "…"}</span>,
-          Source: `${author}${source && ![author, "agent", "user"].includes(source) ? `, from ${source}` : ""}`,
+          Source: `${author}${source && ![author, "agent", "user", "withheld"].includes(source) ? `, from ${source}` : ""}`,
           Citation: citation,
           Type: KINDS[memory.mtype],
           Workspace: memory.workspace,

@@ -1,8 +1,6 @@
 import { Library, Plus, SearchX } from "lucide-preact";
-import { useRef } from "preact/hooks";
 import { canWrite } from "../access";
-import { call, type Args, type Memory } from "../data/api";
-import { useLoad } from "../data/queries";
+import type { Args, Memory } from "../data/api";
 import { date, endOf, KINDS, memories, type Kind } from "../format";
 import { useKeys } from "../keys";
 import { usePlace } from "../place";
@@ -14,13 +12,12 @@ import { Rows } from "../ui/Rows";
 import { Empty, Loaded } from "../ui/states";
 import { Bulk } from "./Bulk";
 import { NewMemory } from "./editing";
+import { usePages } from "./pages";
 import { hasEnded, MemoryLink, rowHeight } from "./parts";
 import { useSelection } from "./selection";
 import { SharedNotes } from "./SharedNotes";
 
 const TABS = { stored: "In the store", shared: "Shared notes" };
-const PAGE = 200;
-const LARGEST_PAGE = 1000;
 const STATUSES: Record<string, Args<"list_memories">> = {
   pinned: { pinned: true },
   history: { history: true },
@@ -35,42 +32,6 @@ const STATUS_NAMES = {
   quarantined: "Quarantined",
   rejected: "Rejected",
 };
-
-/** The list so far. `more` adds a page; a change in the store loads what is shown again. */
-function usePages(args: Args<"list_memories">) {
-  const key = JSON.stringify(args);
-  const held = useRef({ key, items: [] as Memory[], cursor: "", adding: false });
-  const query = useLoad(
-    ["memories", key],
-    async (signal) => {
-      const before =
-        held.current.key === key
-          ? held.current
-          : { items: [] as Memory[], cursor: "", adding: false };
-      const wanted = before.adding
-        ? before.items.length + PAGE
-        : Math.max(PAGE, before.items.length);
-      let { items, cursor } = before.adding ? before : { items: [] as Memory[], cursor: "" };
-      let total;
-      do {
-        const limit = Math.min(LARGEST_PAGE, wanted - items.length);
-        const page = await call("list_memories", { ...args, cursor, limit }, signal);
-        items = items.concat(page.memories);
-        cursor = page.next_cursor;
-        total = page.total_count;
-      } while (cursor && items.length < wanted);
-      held.current = { key, items, cursor, adding: false };
-      return { key, items, total };
-    },
-    { keep: true },
-  );
-  function more() {
-    if (held.current.key !== key || !held.current.cursor || held.current.adding) return;
-    held.current.adding = true;
-    query.reload();
-  }
-  return { query, more };
-}
 
 export function Memories() {
   const tab = useTab(TABS);

@@ -1,5 +1,6 @@
 /** The dialogs that write and change one memory. */
 import type { VNode } from "preact";
+import { useState } from "preact/hooks";
 import { call, type Memory, type Schemas } from "../data/api";
 import { useQuery } from "../data/queries";
 import { KINDS, type Kind } from "../format";
@@ -9,6 +10,7 @@ import { Select } from "../ui/controls";
 import { Dialog, FormDialog, toast } from "../ui/dialogs";
 import { Check, Field } from "../ui/forms";
 import { Loaded } from "../ui/states";
+import { liveId } from "./selection";
 
 export const Reason = () => (
   <Field label="Reason (optional)">
@@ -134,23 +136,32 @@ export const Describe = ({ id }: { id: string }) => (
 );
 
 function Description({ memory }: { memory: Memory }) {
+  // Only what was edited is sent, since an agent may have changed the rest meanwhile.
+  const [was] = useState({
+    title: memory.title,
+    mtype: memory.mtype,
+    importance: memory.importance,
+  });
   async function save({ title, mtype, importance }: Record<string, string>) {
+    const typed = { title, mtype, importance: Number(importance) };
+    const edited = Object.entries(typed).filter(
+      ([name, now]) => now !== was[name as keyof typeof was],
+    );
+    if (!edited.length) return;
     await call("update_memory", {
-      memory_id: memory.id,
-      title,
-      mtype: mtype as Kind,
-      importance: Number(importance),
+      memory_id: await liveId(memory.id),
+      ...Object.fromEntries(edited),
     });
     toast("Saved");
   }
   return (
     <FormDialog title="Edit details" submit="Save" onSubmit={save}>
       <Field label="Title">
-        <input name="title" defaultValue={memory.title} />
+        <input name="title" defaultValue={was.title} />
       </Field>
       <div class="pair">
         <Field label="Type">
-          <Select name="mtype" options={KINDS} value={memory.mtype} />
+          <Select name="mtype" options={KINDS} value={was.mtype} />
         </Field>
         <Field label="Importance, from 0 to 1">
           <input
@@ -159,7 +170,7 @@ function Description({ memory }: { memory: Memory }) {
             min={0}
             max={1}
             step="any"
-            defaultValue={String(memory.importance)}
+            defaultValue={String(was.importance)}
           />
         </Field>
       </div>

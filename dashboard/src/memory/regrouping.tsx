@@ -134,6 +134,9 @@ function MoveForm({ chosen, onDone }: { chosen: Memory[]; onDone?: () => void })
   );
   const seen = useWorkspaceAudience(target);
   async function preview({ repo }: Record<string, string>) {
+    const stays = (one: Memory) =>
+      one.workspace === target && (!repo || (one.repo === repo && one.scope !== "workspace"));
+    if (chosen.every(stays)) throw new Error("Pick another workspace or repository.");
     const args = {
       memory_ids: chosen.map(({ id }) => id),
       target_workspace: target,

@@ -16,6 +16,13 @@ export const useCurrent = (ids: string[]) =>
 export const currentOf = async (ids: string[]) =>
   (await read("list_memories", asked(ids))).memories;
 
+/** For a change that the store would also make to an ended version, where nobody would see it. */
+export async function liveId(id: string) {
+  const stored = id.startsWith("mem_") ? await currentOf([id]) : [{ id }];
+  if (stored.length !== 1) throw new Error("That memory has since been retired or erased.");
+  return stored[0].id;
+}
+
 export function useSelection() {
   const [ticked, setTicked] = useState<string[]>([]);
   const now = useCurrent(ticked).data?.memories.map(({ id }) => id);

@@ -1,4 +1,5 @@
 import { GitBranch, Lock, MonitorSmartphone, Users } from "lucide-preact";
+import { isOwner } from "../access";
 
 const AUDIENCES = {
   me: { icon: Lock, name: "Only me", why: "It stays on this machine" },
@@ -8,9 +9,12 @@ const AUDIENCES = {
 };
 export type Who = keyof typeof AUDIENCES;
 
+/** The server's "me" is the owner, which a teammate who is looking is not. */
+const OWNERS = { icon: Lock, name: "Only the owner", why: "No other token can read it" };
+
 /** Who can see a thing. */
 export function Audience({ who }: { who: Who }) {
-  const { icon: Icon, name, why } = AUDIENCES[who];
+  const { icon: Icon, name, why } = who === "me" && !isOwner() ? OWNERS : AUDIENCES[who];
   return (
     <span class="badge plain" title={why}>
       <Icon size={12} />

@@ -13,7 +13,7 @@ _MOVES = ("-M60", "-C80")
 _ENTRY = re.compile(rb"(?ms)^([0-9a-f]{40,64}) (\d+) (\d+) (\d+)\n(.*?)^filename ([^\n]*)\n")
 _KEPT = 32
 _recent: dict[object, bytes] = {}
-"""A server is asked about the same lines again with each new task, and git takes most of the time."""
+"""A server is asked about the same lines with each new task, and git takes most of the time."""
 
 
 class Origin(NamedTuple):

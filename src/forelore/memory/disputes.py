@@ -21,6 +21,7 @@ _Served = TypeVar("_Served", bound=Memory)
 
 RESTATED = "was said again after it"
 HANDED_ON = "was in doubt before one of the two was changed"
+KEY_TAKEN = "took its subject_key before it was brought back"
 BROUGHT_BACK = "is another version of it that was brought back"
 
 _QUOTED = 160

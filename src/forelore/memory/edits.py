@@ -23,7 +23,7 @@ from forelore.limits import (
     promptable,
     storable,
 )
-from forelore.memory import disputes, reversals, rows
+from forelore.memory import disputes, reversals, rows, succession
 from forelore.memory.reversals import Recording, Undone
 from forelore.operation import operation
 from forelore.records import MemoryType, When
@@ -128,6 +128,7 @@ def undo(
             if ending.cause == "withdrawn":
                 _dispute_sources(db, stored)
         restored, gone = [e.memory_id for e in undone], [s.id for s in withdrawn]
+        succession.dispute_keys(db, restored)
         receipt = receipts.record(
             ctx, "undo", stored.workspace_id, repo_id=stored.repo_id, targets=restored + gone
         )

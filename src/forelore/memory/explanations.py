@@ -20,6 +20,7 @@ _SENTENCES = {
     "may report a change to it": "The newer one may report a change to the older one.",
     "has the same subject_key, in another scope": f"{_SAME_KEY}, and apply in different places.",
     "has the same subject_key, and .*": f"{_SAME_KEY}, and only one says which aspect it is about.",
+    disputes.KEY_TAKEN: f"{_SAME_KEY}, and one was brought back.",
     disputes.RESTATED: "The newer one was first said earlier, and said again after the other.",
     disputes.HANDED_ON: "An earlier version of one of them was in conflict with the other.",
     disputes.BROUGHT_BACK: "They are two versions of one memory, and one was brought back.",

@@ -20,6 +20,7 @@ from forelore.access.scope import fetch
 from forelore.backend import check_effect
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
+from forelore.memory.succession import dispute_keys
 from forelore.records import Effect
 from forelore.store import anchors, links, memories, proposals, reversals
 from forelore.store.database import Database, before_change
@@ -123,6 +124,7 @@ def reverse(ctx: Context, receipt_id: str, place: Place) -> Undone:
                 is_withdrawn = due["endings"] and due["endings"][-1][1] == WITHDRAWN
                 (withdrawn if is_withdrawn else restored).append(stored.id)
             targets[stored.workspace_id, stored.repo_id].append(stored.id)
+        dispute_keys(db, restored)
         reversals.remove(db, receipt_id)
         for (workspace_id, repo_id), ids in targets.items():
             receipt = receipts.record(

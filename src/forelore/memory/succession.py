@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from typing_extensions import TypedDict
@@ -15,7 +15,7 @@ from forelore.records import Anchor, Memory, View
 from forelore.store import anchors, links, memories, retention
 from forelore.store.database import Database
 from forelore.store.memories import Stored
-from forelore.store.visibility import ALL_STATES
+from forelore.store.visibility import ALL_STATES, ANY_SESSION
 from forelore.text import shorten
 
 NAMED = "was named in replaces"
@@ -273,6 +273,24 @@ def _restrict(db: Database, stored: Stored, sensitivity: str) -> None:
     if strictest([stored.row["sensitivity"], sensitivity]) != stored.row["sensitivity"]:
         also = [memories.HIDDEN] if sensitivity == "secret" else []
         memories.change(db, stored.id, {"sensitivity": sensitivity}, *also)
+
+
+def dispute_keys(db: Database, restored: Iterable[str]) -> None:
+    """A key may have been given another value while the memory that is brought back was away."""
+    for back in memories.by_ids(db, restored).values():
+        key, view = back.memory["subject_key"], View((back.workspace_id,), session_id=ANY_SESSION)
+        claims = memories.claims_about(db, view, key) if key else []
+        if back.id not in (one.id for one in claims):
+            continue
+        met = {end for link in links.ever_around(db, [back.id]) for end in link[:2]}
+        for other in claims:
+            if (
+                other.id not in met
+                and other.row["content_key"] != back.row["content_key"]
+                and other.memory["claim_kind"] == back.memory["claim_kind"]
+                and same_place(other.row, back.row)
+            ):
+                disputes.raise_between(db, back, other, links.CONFLICTS, disputes.KEY_TAKEN)
 
 
 def _take_place_in_chain(
