@@ -290,3 +290,16 @@ def test_a_teammate_is_not_told_that_the_owners_memory_is_theirs(service, visit)
     screen.open(f"review?m={held}")
     expect(screen.locator("dialog")).to_contain_text("Only the owner")
     assert "Only me" not in screen.content() and "from withheld" not in screen.content()
+
+
+def test_a_failure_is_not_left_standing_beside_a_later_success(service, visit):
+    two_conflicts(service)
+    screen = visit(service)
+    screen.open("review")
+    screen.route("**/v1/resolve_conflict", lambda route: route.abort("connectionreset"), times=1)
+    screen.button("Keep newer").first.click()
+    screen.sees("The server does not answer")
+    screen.keyboard.press("2")
+    said(screen, "Kept the newer. 1 item left.")
+    expect(screen.locator(".toast")).to_have_count(0)
+    screen.refused("CONNECTION_RESET")

@@ -97,6 +97,8 @@ export function toast(text: string, more: Omit<Toast, "text"> = {}) {
 
 /** Makes a change, says how it went, and resolves when the screen shows it. */
 export async function attempt(work: () => Promise<unknown>, done?: string, undo?: Toast["undo"]) {
+  // It would read as the outcome of this change.
+  if (latest.get()?.failed && !latest.get()?.undo) latest.set(null);
   try {
     await work();
     if (done) toast(done, { undo });
