@@ -10,19 +10,16 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
-from urllib.error import HTTPError
 
 from playwright.sync_api import BrowserContext, Page, Playwright, sync_playwright
 
 from benchmarks import dashboard_store
 from benchmarks.dashboard_store import REPO, TOPICS
 
-TOKEN = "a-token-for-the-benchmark"
 BASELINE = 100
 
 
@@ -36,7 +33,8 @@ class Screen(NamedTuple):
 
 
 SCREENS = (
-    Screen("Overview", "", ".changes li"),
+    Screen("Work", "", ".attention li"),
+    Screen("Sessions", "sessions", ".session-title"),
     Screen("Ask", "ask", ".ask input"),
     Screen("Ask, answered", "ask?q=Which database does ledger1 run", ".snippet", "ledger1"),
     Screen("Memories", "memories", ".rows li"),
@@ -87,9 +85,14 @@ WATCH_FRAMES = """() => {
 
 
 class Server(NamedTuple):
-    url: str
+    link: str
+    """It signs a browser in, once."""
     pid: int
     file: str
+
+    @property
+    def url(self) -> str:
+        return self.link.partition("/#")[0]
 
     def cpu(self) -> float:
         """Milliseconds so far, with the git that it has run. Only Linux tells."""
@@ -101,12 +104,15 @@ class Server(NamedTuple):
     def place(self, screen: Screen) -> str:
         return f"#/{screen.place.format(file=self.file)}"
 
-    def wait_until_warm(self, page: Page) -> None:
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        while True:
-            with suppress(HTTPError), direct.open(f"{self.url}/warm"):
-                return
-            page.wait_for_timeout(100)
+    def sign_in(self, window: BrowserContext) -> None:
+        """For every later tab. It returns once the model and the index are loaded."""
+        code = {"code": self.link.partition("#code=")[2]}
+        token = window.request.post(f"{self.url}/dashboard/sign-in", data=code).json()["token"]
+        window.add_init_script(
+            f"location.origin === '{self.url}' && sessionStorage.setItem('forelore-token', '{token}')"
+        )
+        while not window.request.get(f"{self.url}/warm").ok:
+            window.pages[0].wait_for_timeout(100)
 
 
 class Times(NamedTuple):
@@ -125,12 +131,13 @@ def served(folder: Path) -> Iterator[Server]:
     log = ["git", "log", "-300", "--format=", "--name-only", "--", *dashboard_store.CODE]
     changed = subprocess.check_output(log, cwd=root, text=True).split()
     file = statistics.mode(one for one in changed if (root / one).is_file())
-    env = os.environ | {"FORELORE_HOME": str(folder / "home"), "FORELORE_API_TOKEN": TOKEN}
+    env = os.environ | {"FORELORE_HOME": str(folder / "home")}
     env["FORELORE_DB"] = str(folder / "home" / "forelore.db")
-    command = [sys.executable, "-P", "-m", "forelore", "serve", "--port", "0", "--root", folder]
+    command = [sys.executable, "-P", "-m", "forelore", "dashboard", "--no-open", "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=root, env=env) as server:
         try:
-            yield Server(server.stdout.readline().split()[-1], server.pid, file)
+            words = (word for line in server.stdout for word in line.split())
+            yield Server(next(word for word in words if "#code=" in word), server.pid, file)
         finally:
             server.terminate()
 
@@ -149,7 +156,6 @@ def new_page(window: BrowserContext) -> Iterator[Page]:
 def open_window(playwright: Playwright) -> BrowserContext:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
     window = browser.new_context(viewport={"width": 1320, "height": 820})
-    window.add_init_script(f"sessionStorage.setItem('forelore-token', '{TOKEN}')")
     window.set_default_timeout(180_000)
     window.new_page().wait_for_timeout(2_000)
     return window
@@ -181,9 +187,10 @@ def measure(window: BrowserContext, server: Server, screen: Screen, runs: int) -
 
 
 def just_started(window: BrowserContext, folder: Path, screen: Screen) -> float:
-    """The page is asked for as soon as the server gives its address, as `dashboard` does."""
+    """The sign-in link is opened as soon as the command gives it. That leads to the first screen."""
     with new_page(window) as page, served(folder) as server:
-        return load(page, server, screen)
+        page.goto(server.link, wait_until="commit")
+        return page.evaluate(SHOWN, [screen.selector, screen.text])
 
 
 def until(page: Page, act: Callable[[], object], selector: str, text: str) -> float:
@@ -268,10 +275,10 @@ def main() -> None:
             print(f"{count:,} memories{busy}", flush=True)
             folder = (options.keep or Path(scratch)).resolve() / str(count)
             dashboard_store.build(folder, count, options.repository)
-            first = [just_started(window, folder, screens[0]) for _ in range(options.runs)]
-            print(f"  {screens[0].name}, just after the start: {statistics.median(first):.0f} ms")
+            first = [just_started(window, folder, SCREENS[0]) for _ in range(options.runs)]
+            print(f"  {SCREENS[0].name}, just after the start: {statistics.median(first):.0f} ms")
             with served(folder) as server:
-                server.wait_until_warm(window.pages[0])
+                server.sign_in(window)
                 results.append({s.name: measure(window, server, s, options.runs) for s in screens})
                 if not options.only:
                     long_list(window, server.url)

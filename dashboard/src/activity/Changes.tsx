@@ -1,5 +1,5 @@
 import type { Result } from "../data/api";
-import { clip, number } from "../format";
+import { number } from "../format";
 import { here } from "../route";
 import { Badge } from "../ui/controls";
 import { Time } from "../ui/layout";
@@ -11,15 +11,13 @@ interface ChangesProps {
   entries: Entry[];
   /** The entries are about the memory on show, so they do not quote it. */
   own?: boolean;
-  /** One line each. */
-  brief?: boolean;
   /** Each names its workspace. */
   placed?: boolean;
   /** They are of one day, so each has only its time of day. */
   daily?: boolean;
 }
 
-export function Changes({ entries, own, brief, placed, daily }: ChangesProps) {
+export function Changes({ entries, own, placed, daily }: ChangesProps) {
   function subject({ target, excerpt }: Entry) {
     if (own) return " this";
     if (!target.startsWith("mem_")) return excerpt && <span class="muted"> · {excerpt}</span>;
@@ -27,7 +25,7 @@ export function Changes({ entries, own, brief, placed, daily }: ChangesProps) {
     return (
       <>
         {" "}
-        <a href={here({ m: target })}>{brief ? clip(excerpt, 110) : excerpt}</a>
+        <a href={here({ m: target })}>{excerpt}</a>
       </>
     );
   }
@@ -38,7 +36,7 @@ export function Changes({ entries, own, brief, placed, daily }: ChangesProps) {
           <span class="avatar" aria-hidden="true">
             {[...entry.actor][0]}
           </span>
-          <span class={brief ? "grow clip" : "grow"}>
+          <span class="grow">
             <strong>{entry.actor}</strong> {entry.deed}
             {subject(entry)}
             {!!entry.more && ` and ${number(entry.more)} more`}
@@ -53,7 +51,3 @@ export function Changes({ entries, own, brief, placed, daily }: ChangesProps) {
 }
 
 const clock = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
-
-/** For a list that the server has not folded: keeps one entry of each change. */
-export const folded = (entries: Entry[]) =>
-  entries.filter((entry, at) => entry.ts !== entries[at + 1]?.ts);
