@@ -108,9 +108,8 @@ class Server(NamedTuple):
         """For every later tab. It returns once the model and the index are loaded."""
         code = {"code": self.link.partition("#code=")[2]}
         token = window.request.post(f"{self.url}/dashboard/sign-in", data=code).json()["token"]
-        window.add_init_script(
-            f"location.origin === '{self.url}' && sessionStorage.setItem('forelore-token', '{token}')"
-        )
+        keep = f"sessionStorage.setItem('forelore-token', '{token}')"
+        window.add_init_script(f"location.origin === '{self.url}' && {keep}")
         while not window.request.get(f"{self.url}/warm").ok:
             window.pages[0].wait_for_timeout(100)
 
@@ -187,7 +186,7 @@ def measure(window: BrowserContext, server: Server, screen: Screen, runs: int) -
 
 
 def just_started(window: BrowserContext, folder: Path, screen: Screen) -> float:
-    """The sign-in link is opened as soon as the command gives it. That leads to the first screen."""
+    """The sign-in link is opened as soon as the command gives it, and leads to this screen."""
     with new_page(window) as page, served(folder) as server:
         page.goto(server.link, wait_until="commit")
         return page.evaluate(SHOWN, [screen.selector, screen.text])
@@ -217,7 +216,10 @@ def long_list(window: BrowserContext, url: str) -> None:
 
         print(f"  frames while scrolling: {frames(page, scroll)}")
         box = page.get_by_label("Search memories")
-        times = [until(page, lambda w=word: box.fill(w), ".rows li", word) for word in TOPICS]
+        until(page, lambda: box.fill("ledger1"), ".rows li:first-child", "ledger1")
+        times = [
+            until(page, lambda w=word: box.fill(w), ".rows li:first-child", word) for word in TOPICS
+        ]
         print(f"  search, with the pause for typing: median {statistics.median(times):.0f} ms")
 
 

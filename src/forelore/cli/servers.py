@@ -148,7 +148,7 @@ def serve_and_open(ctx: Context, config: Config, no_open: bool) -> None:
         click.echo(dim("Ctrl+C stops the server."))
 
     with suppress(KeyboardInterrupt):
-        serve(ctx, config, announce)
+        serve(ctx, config._replace(is_personal=True), announce)
 
 
 def _token_line(found: tokens.TokenInfo) -> str:

@@ -21,6 +21,8 @@ from forelore.store.search_index import Passage, Vectors
 
 Progress = Callable[[int, int], object]
 """Called with the passages done and their total."""
+Rehearsal = Callable[[Context], object]
+"""A search like those to come, which loads what they need in place of the usual workspaces."""
 
 _BATCH = 64
 
@@ -125,16 +127,16 @@ def current_space(ctx: Context) -> str:
     return models(ctx).embed(["probe"])[0]
 
 
-def keep_warm(ctx: Context) -> threading.Thread:
+def keep_warm(ctx: Context, rehearse: Rehearsal | None = None) -> threading.Thread:
     """For a server: get the model in the background. Until it is there, search is by text."""
     models(ctx).wait_for_download = False
     ctx.once(_Warmth).reached.clear()
-    thread = threading.Thread(target=warm, args=(ctx,), daemon=True)
+    thread = threading.Thread(target=warm, args=(ctx, rehearse), daemon=True)
     thread.start()
     return thread
 
 
-def warm(ctx: Context) -> None:
+def warm(ctx: Context, rehearse: Rehearsal | None = None) -> None:
     """Load what a recall needs, then fill in missing vectors."""
     with suppress(ForeloreError), ExitStack() as loading:
         loading.callback(ctx.once(_Warmth).reached.set)
@@ -152,7 +154,12 @@ def warm(ctx: Context) -> None:
             return
         from forelore.search import mirror
 
-        mirror.preload(ctx, space, closing.closed)
+        if rehearse:
+            # A checkout that cannot be read must not keep the vectors from being made.
+            with suppress(ForeloreError):
+                rehearse(ctx)
+        else:
+            mirror.preload(ctx, space, closing.closed)
         loading.close()
         if ctx.caller.may("write"):
             backfill(ctx, threads=1)

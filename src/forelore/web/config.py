@@ -30,6 +30,8 @@ class Config(NamedTuple):
     """Hours between filings of consolidation proposals; 0 is never."""
     dashboard_key: str = ""
     """See `browser.py`. Empty where the config folder cannot hold one."""
+    is_personal: bool = False
+    """It serves one person's dashboard, so it gets ready for that and not for a team's load."""
 
 
 def configure(

@@ -19,6 +19,7 @@ from forelore.context import Context
 from forelore.errors import ForeloreError, UnavailableError
 from forelore.mcp import server as mcp_server
 from forelore.memory.consolidation import file_proposals
+from forelore.recall.retrieval import recall
 from forelore.records import AGENT, OWNER
 from forelore.search.index import is_warm, keep_warm
 from forelore.search.mirror import serve_many
@@ -52,8 +53,11 @@ def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         anyio.to_thread.current_default_thread_limiter().total_tokens = MOST_AT_WORK
-        serve_many(ctx)
-        ctx.once(keep_warm)
+        if config.is_personal:
+            ctx.once(functools.partial(keep_warm, rehearse=_ask))
+        else:
+            serve_many(ctx)
+            ctx.once(keep_warm)
         async with mcp.session_manager.run(), anyio.create_task_group() as tasks:
             if config.consolidate_every and not config.read_only:
                 tasks.start_soon(_propose_regularly, ctx, config.consolidate_every)
@@ -109,6 +113,11 @@ def serve(
         host = f"[{config.host}]" if ":" in config.host else config.host
         announce(f"http://{host}:{listener.getsockname()[1]}")
         uvicorn.Server(options).run([listener])
+
+
+def _ask(ctx: Context) -> None:
+    """As the dashboard does, across all workspaces, so that its first answer loads nothing."""
+    recall(ctx, "What was decided?", record_receipt=False)
 
 
 def _is_public(path: str) -> bool:
