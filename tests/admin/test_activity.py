@@ -103,6 +103,7 @@ def test_any_part_of_a_line_finds_it_and_pages_hold_each_line_once(store):
             page = store.audit_log(fold=fold, limit=limit, cursor=cursor)
             paged, cursor = paged + page["entries"], page["next_cursor"]
         assert paged == store.audit_log(fold=fold)["entries"]
+    assert store.audit_log(fold=True, until=whole[4]["ts"])["entries"] == whole[4:]
     with pytest.raises(ValidationError, match="earlier page"):
         store.audit_log(cursor="nan:x")
 

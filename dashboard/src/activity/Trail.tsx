@@ -1,6 +1,6 @@
 import { ChevronLeft, ChevronRight, ScrollText } from "lucide-preact";
 import { useQuery } from "../data/queries";
-import { date } from "../format";
+import { date, endOf } from "../format";
 import { usePlace } from "../place";
 import { change, useParams } from "../route";
 import { Button, Search } from "../ui/controls";
@@ -12,10 +12,10 @@ const PAGE = 50;
 
 export function Trail() {
   const { workspace, workspaces } = usePlace();
-  const { q = "", older, of = "" } = useParams();
+  const { q = "", when, older, of = "" } = useParams();
   // The cursors that led here are in the URL. They belong to the filter that they were made with.
   const cursors = older && of === q ? older.split(" ") : [];
-  const asked = { workspace, q, fold: true, limit: PAGE, cursor: cursors.at(-1) };
+  const asked = { workspace, q, until: endOf(when), fold: true, limit: PAGE, cursor: cursors.at(-1) };
   const query = useQuery("audit_log", asked, { keep: true });
   const placed = !workspace && (workspaces.data?.workspaces.length ?? 0) > 1;
   function turn(to: string[]) {
@@ -26,6 +26,14 @@ export function Trail() {
     <>
       <div class="toolbar">
         <Search label="Filter all changes" />
+        <label class="until">
+          <small>Up to</small>
+          <input
+            type="date"
+            value={when ?? ""}
+            onChange={({ currentTarget }) => change({ when: currentTarget.value, older: null, of: null }, !!when)}
+          />
+        </label>
       </div>
       <Loaded query={query} lines={8}>
         {({ entries, next_cursor }) => (
@@ -36,9 +44,9 @@ export function Trail() {
               </Card>
             ))}
             {!entries.length && (
-              <Empty icon={ScrollText} title={q ? "No change matches" : "No changes yet"}>
+              <Empty icon={ScrollText} title={q || when ? "No change matches" : "No changes yet"}>
                 {q
-                  ? "The whole trail was searched, for lines that have all of these words."
+                  ? "Every page was searched for lines that have all of these words."
                   : "Each one is listed here, with who made it."}
               </Empty>
             )}

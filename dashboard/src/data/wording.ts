@@ -25,6 +25,7 @@ const NAMES: Record<string, string> = {
   metadata: "its metadata",
   encoding: "the encoding",
   since: "the start",
+  until: "the date",
   target_scope: "where it applies",
   new_name: "the name",
   repo: "the repository",

@@ -41,7 +41,7 @@ export function ImportReport({
     Number(["failed", "conflict"].includes(file.status));
   const shown = files.toSorted((a, b) => troubles(b) - troubles(a)).slice(0, MOST_FILES);
   return (
-    <div class="stack tight">
+    <div class="stack">
       <p>{summary}</p>
       {counts.redacted > 0 && (
         <Notice tone="warn">Secrets are left out of {count(counts.redacted, "passage")}.</Notice>

@@ -29,6 +29,8 @@ interface Props {
 export function SettingsForm({ fields, onEdited }: Props) {
   // A key that replaces another changes nothing that is shown, yet must leave its box.
   const [saves, setSaves] = useState(0);
+  const labelOf = (wanted: string) =>
+    fields.find(({ name }) => name === wanted)?.label.replace(" (optional)", "");
   return (
     <Loaded query={useQuery("get_settings", {})}>
       {({ settings }) => {
@@ -43,7 +45,7 @@ export function SettingsForm({ fields, onEdited }: Props) {
           const isFilled = (name: string) => (name in values ? values[name] : settings[name].value);
           for (const { name, label, neededWith } of fields)
             if (neededWith && isFilled(neededWith) && !isFilled(name) && !typed[`${name} off`])
-              throw new Error(`“${label}” is needed with an embeddings API.`);
+              throw new Error(`“${label}” is needed with “${labelOf(neededWith)}”.`);
           await call("save_settings", { values });
           await caughtUp();
           setSaves(saves + 1);
@@ -66,7 +68,11 @@ export function SettingsForm({ fields, onEdited }: Props) {
                     // Typing tells sooner, but an option that is picked must reach the form first.
                     if (options) onEdited?.(true);
                   }}
-                  onInput={() => options || onEdited?.(true)}
+                  onInput={({ target, currentTarget: { form } }) => {
+                    // What is typed is meant, and a ticked box would throw it away.
+                    if (off && target === form![name]) form![`${name} off`].checked = false;
+                    if (!options) onEdited?.(true);
+                  }}
                 >
                   <Field
                     label={label}

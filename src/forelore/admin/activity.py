@@ -16,8 +16,9 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.limits import Between, Label, Name
 from forelore.operation import operation
-from forelore.records import View
+from forelore.records import View, When
 from forelore.store import trail
+from forelore.text import parse_time
 
 _MOST_WORDS = 12
 _LARGEST_BATCH = 4_000
@@ -41,6 +42,7 @@ def audit_log(
     *,
     workspace: Name | None = None,
     q: Label = "",
+    until: When = None,
     fold: bool = False,
     limit: Annotated[int, Between(1, 10_000)] = 100,
     cursor: Label = "",
@@ -50,9 +52,12 @@ def audit_log(
     A change has an entry for each thing that it touched or, with `fold`, one in all.
     """
     words = list(dict.fromkeys(q.lower().split()))
+    end = parse_time("until", until)
+    # No id sorts before the empty one, so the page starts with the last entry up to that moment.
+    after = _after(cursor) or (None if end is None else (math.nextafter(end, math.inf), ""))
     with ctx.db.snapshot():
         view = read_view(ctx, Place(workspace))
-        entries = _matching(ctx, view, words, _after(cursor), fold=fold, batch=2 * limit)
+        entries = _matching(ctx, view, words, after, fold=fold, batch=2 * limit)
         groups = _grouped(entries) if fold else ([entry] for entry in entries)
         found = list(islice(groups, limit + 1))
     last = found[limit - 1][-1] if found[limit:] else None

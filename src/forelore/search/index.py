@@ -127,11 +127,14 @@ def current_space(ctx: Context) -> str:
     return models(ctx).embed(["probe"])[0]
 
 
-def keep_warm(ctx: Context, rehearse: Rehearsal | None = None) -> threading.Thread:
-    """For a server: get the model in the background. Until it is there, search is by text."""
+def keep_warm(ctx: Context, work: Callable[[Context], None] | None = None) -> threading.Thread:
+    """For a server: get the model in the background. Until it is there, search is by text.
+
+    `work` takes the place of `warm`, and must call it.
+    """
     models(ctx).wait_for_download = False
     ctx.once(_Warmth).reached.clear()
-    thread = threading.Thread(target=warm, args=(ctx, rehearse), daemon=True)
+    thread = threading.Thread(target=work or warm, args=(ctx,), daemon=True)
     thread.start()
     return thread
 

@@ -1,5 +1,6 @@
 """The dashboard's static shell, and the exchange of a sign-in code."""
 
+import threading
 from pathlib import Path
 from typing import Annotated
 
@@ -36,13 +37,14 @@ def is_public(path: str) -> bool:
     return path in ("/", "/dashboard/sign-in", "/dashboard/hello") or path.startswith("/assets/")
 
 
-def router(ctx: Context, config: Config) -> APIRouter:
+def router(ctx: Context, config: Config, visited: threading.Event) -> APIRouter:
     routes = APIRouter(include_in_schema=False)
     codes = Codes(config, ctx.settings.db)
     assets = {path.name: path for path in STATIC.glob("assets/*")}
 
     @routes.get("/")
     def shell() -> Response:
+        visited.set()
         return _file(STATIC / "index.html", "no-cache")
 
     @routes.get("/assets/{name}")

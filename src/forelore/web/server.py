@@ -3,6 +3,7 @@
 import functools
 import logging
 import socket
+import threading
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Any
@@ -19,14 +20,12 @@ from forelore.context import Context
 from forelore.errors import ForeloreError, UnavailableError
 from forelore.mcp import server as mcp_server
 from forelore.memory.consolidation import file_proposals
-from forelore.recall.retrieval import recall
 from forelore.records import AGENT, OWNER
-from forelore.search.index import is_warm, keep_warm
-from forelore.search.mirror import serve_many
+from forelore.search.index import is_warm
 from forelore.store import meta
 from forelore.tools import Desk
 from forelore.version import __version__
-from forelore.web import dashboard, rest
+from forelore.web import dashboard, rest, warming
 from forelore.web.config import Config
 from forelore.web.guard import LARGEST_BODY, Guard, context_of
 from forelore.web.protocol import WholeReplies
@@ -50,14 +49,12 @@ def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI
         transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
     )
 
+    visited = threading.Event()
+
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         anyio.to_thread.current_default_thread_limiter().total_tokens = MOST_AT_WORK
-        if config.is_personal:
-            ctx.once(functools.partial(keep_warm, rehearse=_ask))
-        else:
-            serve_many(ctx)
-            ctx.once(keep_warm)
+        warming.start(ctx, config, visited)
         async with mcp.session_manager.run(), anyio.create_task_group() as tasks:
             if config.consolidate_every and not config.read_only:
                 tasks.start_soon(_propose_regularly, ctx, config.consolidate_every)
@@ -80,7 +77,7 @@ def create_app(ctx: Context, config: Config, profile: str = "native") -> FastAPI
     app.get("/api/health", include_in_schema=False)(_health)
     app.get("/api/ready", include_in_schema=False)(_ready)
     app.router.routes.extend(rest.routes(read_only=config.read_only))
-    app.include_router(dashboard.router(ctx, config))
+    app.include_router(dashboard.router(ctx, config, visited))
     app.router.routes.extend(mcp_app.routes)
     for kind in (ForeloreError, RequestValidationError, HTTPException):
         app.add_exception_handler(kind, _explain)
@@ -113,11 +110,6 @@ def serve(
         host = f"[{config.host}]" if ":" in config.host else config.host
         announce(f"http://{host}:{listener.getsockname()[1]}")
         uvicorn.Server(options).run([listener])
-
-
-def _ask(ctx: Context) -> None:
-    """As the dashboard does, across all workspaces, so that its first answer loads nothing."""
-    recall(ctx, "What was decided?", record_receipt=False)
 
 
 def _is_public(path: str) -> bool:
