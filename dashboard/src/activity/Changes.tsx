@@ -41,7 +41,9 @@ export function Changes({ entries, own, placed, daily }: ChangesProps) {
             {subject(entry)}
             {!!entry.more && ` (and ${number(entry.more)} more)`}
             {entry.detail && <span class="muted"> · {entry.detail}</span>}{" "}
-            {placed && ![entry.detail, ""].includes(entry.workspace) && <Badge>{entry.workspace}</Badge>}
+            {placed && ![entry.detail, ""].includes(entry.workspace) && (
+              <Badge>{entry.workspace}</Badge>
+            )}
           </span>
           <small>{daily ? clock.format(entry.ts * 1000) : <Time at={entry.ts} />}</small>
         </li>

@@ -15,7 +15,14 @@ export function Trail() {
   const { q = "", when, older, of = "" } = useParams();
   // The cursors that led here are in the URL. They belong to the filter that they were made with.
   const cursors = older && of === q ? older.split(" ") : [];
-  const asked = { workspace, q, until: endOf(when), fold: true, limit: PAGE, cursor: cursors.at(-1) };
+  const asked = {
+    workspace,
+    q,
+    until: endOf(when),
+    fold: true,
+    limit: PAGE,
+    cursor: cursors.at(-1),
+  };
   const query = useQuery("audit_log", asked, { keep: true });
   const placed = !workspace && (workspaces.data?.workspaces.length ?? 0) > 1;
   function turn(to: string[]) {
@@ -31,7 +38,9 @@ export function Trail() {
           <input
             type="date"
             value={when ?? ""}
-            onChange={({ currentTarget }) => change({ when: currentTarget.value, older: null, of: null }, !!when)}
+            onChange={({ currentTarget }) =>
+              change({ when: currentTarget.value, older: null, of: null }, !!when)
+            }
           />
         </label>
       </div>
