@@ -55,9 +55,10 @@ def page(
     if target is not None:
         terms.append(("a.target = ?", (target,)))
     where = " AND ".join(sql for sql, _ in terms) or "TRUE"
+    newest = "ORDER BY a.ts DESC, a.id DESC"
+    found = f"SELECT {_COLUMNS} FROM audit a{_QUOTED * bool(words)} WHERE {where} {newest}"
     rows = db.rows(
-        f"SELECT {_COLUMNS}, {_IS_FURTHER} FROM audit a{_QUOTED * bool(words)} WHERE {where}"
-        f" ORDER BY a.ts DESC, a.id DESC LIMIT {limit:d}",
+        f"SELECT {_COLUMNS}, {_IS_FURTHER} FROM ({found} LIMIT {limit:d}) a {newest}",
         [value for _, values in terms for value in values],
     )
     return [Entry(AuditRow(*row[:-1]), bool(row[-1])) for row in rows]
