@@ -218,7 +218,8 @@ def long_list(window: BrowserContext, url: str) -> None:
         box = page.get_by_label("Search memories")
         until(page, lambda: box.fill("ledger1"), ".rows li:first-child", "ledger1")
         times = [
-            until(page, lambda w=word: box.fill(w), ".rows li:first-child", word) for word in TOPICS
+            until(page, lambda w=word: box.fill(f"{w} touched"), ".rows li:first-child", word)
+            for word in TOPICS
         ]
         print(f"  search, with the pause for typing: median {statistics.median(times):.0f} ms")
 

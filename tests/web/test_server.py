@@ -1,3 +1,4 @@
+import socket
 import stat
 import threading
 import time
@@ -149,3 +150,13 @@ def test_the_token_is_made_once_for_the_owner_and_never_used_beyond_loopback():
     assert stat.S_IMODE(config.token_file(settings).stat().st_mode) == 0o600
     with pytest.raises(ValidationError, match="FORELORE_API_TOKEN"):
         config.configure(settings, host="0.0.0.0")
+
+
+def test_a_request_that_is_dropped_halfway_leaves_no_traceback(service, capfd):
+    with running(service) as server:
+        head = f"POST /v1/stats HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n"
+        with socket.create_connection(("127.0.0.1", server.base_url.port)) as dropped:
+            dropped.sendall(f"{head}Content-Length: 9\r\n\r\n{{".encode())
+            assert server.call("stats").is_success
+        assert server.call("stats").is_success
+    assert "Traceback" not in capfd.readouterr().err

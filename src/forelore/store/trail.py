@@ -49,7 +49,9 @@ def page(
     """Each has all of `words` somewhere, though maybe in a part of a text that is not shown."""
     terms: list[tuple[str, Sequence[Any]]] = [_having(db, word) for word in words]
     if view.workspace_ids is not None:
-        terms.append((f"a.workspace_id IN ({marks(view.workspace_ids)})", view.workspace_ids))
+        # With a plus, SQLite reads several workspaces in order of time, and need not sort them.
+        plus = "+" * (db.engine == "sqlite" and len(view.workspace_ids) > 1)
+        terms.append((f"{plus}a.workspace_id IN ({marks(view.workspace_ids)})", view.workspace_ids))
     if after:
         terms.append(("a.ts <= ? AND (a.ts < ? OR a.id < ?)", (after[0], *after)))
     if target is not None:

@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 import anyio
 from fastapi import APIRouter, Request, Response, Security
 from fastapi.security import HTTPBearer
+from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
 from forelore import arguments, backend
@@ -118,7 +119,8 @@ def _endpoint(
 async def _body(request: Request) -> dict[str, Any]:
     try:
         body = await request.json() if await request.body() else {}
-    except (ValueError, RecursionError):
+    # The dashboard drops a request when its screen is left, which is no cause for a traceback.
+    except (ValueError, RecursionError, ClientDisconnect):
         body = None
     if not isinstance(body, dict):
         raise ValidationError("The body must be a JSON object.")
