@@ -101,6 +101,11 @@ def test_rules_are_ordered_edited_promoted_and_dropped(service, visit, root):
     screen.press("Drop")
     expect(rows).to_have_count(2)
     assert "sign commits" not in Session(root, "next").start()
+    rows.last.get_by_label("Share with the repository").click()
+    expect(screen.locator(".note-file")).to_contain_text(pnpm)
+    screen.press("Write the file")
+    expect(rows.last).to_contain_text("To change it, edit .forelore/notes/")
+    expect(rows).to_have_count(2)
 
 
 def test_capture_is_paused_and_a_turn_is_kept_and_its_session_erased(

@@ -34,6 +34,6 @@ async function reload() {
 }
 
 /** Resolves when the screen shows what the changes so far have made. */
-export async function caughtUp() {
-  await Promise.race([Promise.resolve(due).then(() => reloaded), pause(PATIENCE_MS)]);
+export async function caughtUp(patience = PATIENCE_MS) {
+  await Promise.race([Promise.resolve(due).then(() => reloaded), pause(patience)]);
 }

@@ -159,7 +159,12 @@ export function Path({ path }: { path: string }) {
   const cut = path.lastIndexOf("/") + 1;
   return (
     <span class="path">
-      <span>{path.slice(0, cut)}</span>
+      <span>
+        {path
+          .slice(0, cut)
+          .split(/(?<=\/)/)
+          .map((folder) => [folder, <wbr />])}
+      </span>
       {path.slice(cut)}
     </span>
   );

@@ -32,6 +32,8 @@ _DEEDS = {
     "track_session": "worked in a session",
     "end_session": "ended a session",
     "close_thread": "closed a thread of a session",
+    "accept_proposal": "accepted a proposal",
+    "dismiss_proposal": "dismissed a proposal",
     "record_event": "logged an event",
     "secure_erase": "erased a passage, a handoff or an event",
     "import": "imported memories",

@@ -24,13 +24,14 @@ from forelore.impact.history.scores import Level, Prediction
 from forelore.limits import Between
 from forelore.memory.shared.listing import may_have_notes
 from forelore.records import Memory
-from forelore.text import LATEST_TIME, counted, day, shorten
+from forelore.text import counted, shorten
 
 WAIT = 0.6
 """Seconds that a call spends reading new history before it answers from what it has."""
 _EXAMPLES = 3
 _IMPORTED = 3
 _INTENTS = 40
+_TASK_READ = 1_000
 _PARTNER_INTENTS = 10
 _LIKELY_TEST = 0.1
 
@@ -113,9 +114,7 @@ class Radius:
         # Only the store knows which have been erased.
         said = self.if_reachable(lambda: messages(self.ctx, self.checkout, ids)) or {}
         return {
-            c.id: Example(
-                commit=c.id[:12], date=date_of(int(c.time)), subject=shorten(c.subject, 120)
-            )
+            c.id: Example(commit=c.id[:12], date=c.date, subject=shorten(c.subject, 120))
             for c in said.values()
         }
 
@@ -163,9 +162,15 @@ class Radius:
         return {path: how for path, how in found.items() if path not in left_out}
 
     def test_file(
-        self, path: str, found_by: FoundBy, only: Sequence[Intent] | None = None
+        self, path: str, found_by: FoundBy, only: Sequence[Intent] | None = None, task: str = ""
     ) -> TestFile:
+        """The titles that share most words with a `task` come first."""
         titles = [intent.title for intent in (self.intents.of(path) if only is None else only)]
+        if task:
+            from forelore.capture.dialogue.prose import telling_terms
+
+            wanted = telling_terms(task[:_TASK_READ])
+            titles.sort(key=lambda title: -len(wanted & telling_terms(title)))
         return TestFile(
             path=path,
             found_by=found_by,
@@ -207,6 +212,27 @@ class Radius:
         notes = {note["id"]: note for path in paths for note in found.get(path, [])}.values()
         imported = [n for n in notes if is_imported(n) and n["provenance"]["kind"] != "rules"]
         return [note for note in notes if not is_imported(note)] + imported[:_IMPORTED]
+
+    def notes_within(self, path: str, symbols: Sequence[str]) -> list[Memory]:
+        """For some lines of a file: the notes on their symbols, and then those on all of it."""
+        if not self.has_notes:
+            return []
+        from forelore.memory.notes import notes_for
+
+        def on(symbol: str | None) -> list[Memory]:
+            ctx, checkout, place = self.ctx, self.checkout, self.place
+            found = notes_for(ctx, checkout, [path], place=place, symbol=symbol, imported_on=[])
+            return found.get(path, [])
+
+        if not (every := on(None)):
+            return []
+        notes = [note for symbol in symbols for note in on(symbol)]
+        notes += [
+            note
+            for note in every
+            if not any(a["symbol"] and a["path"] == path for a in note["anchors"])
+        ]
+        return list({note["id"]: note for note in notes}.values())
 
     @property
     def has_notes(self) -> bool:
@@ -265,10 +291,6 @@ def coverage_of(predictor: Predictor, unsearched: Sequence[str] = ()) -> tuple[C
         )
     complete = predictor.history.finished and not unsearched and not shallow
     return Coverage(commits=commits, complete=complete, shallow=shallow), warnings
-
-
-def date_of(moment: int) -> str:
-    return day(min(max(moment, 0), LATEST_TIME))
 
 
 def left_unasked(count: int) -> list[str]:

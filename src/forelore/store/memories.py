@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from forelore.records import Memory, View
 from forelore.store import anchors, links, meta
-from forelore.store.database import Database, marks
+from forelore.store.database import Database, changing, marks
 from forelore.store.schema import PER_MEMORY
 from forelore.store.visibility import visible
 
@@ -45,6 +45,7 @@ _SELECT = (
 _SAME_NAME = [name for name in Memory.__annotations__ if name in (*_READ, "workspace", "repo")]
 _OLDEST, _NEWEST = "m.valid_from, m.seq", "m.valid_from DESC, m.seq DESC"
 _BATCH = 5_000
+_START = "substr(m.content, 1, 2000)"
 
 
 class Stored(NamedTuple):
@@ -78,12 +79,18 @@ class Filter(NamedTuple):
     pinned: bool | None = None
     anchored: bool = False
     only_for_repo: str = ""
+    part: str = ""
+    """Of its title or of the start of its text, in any case of the letters A to Z."""
+    anchored_to: str = ""
+    ids: Sequence[str] | None = None
 
 
 class Opening(NamedTuple):
     """A memory, by the start of its text."""
 
+    seq: int
     id: str
+    repo_id: str | None
     title: str
     text: str
 
@@ -92,6 +99,7 @@ class Opening(NamedTuple):
 
 
 def insert(db: Database, values: Mapping[str, Any]) -> int:
+    changing("memory", values["id"])
     seq = meta.advance(db, "memories")
     db.insert("memories", _encoded(values) | {"seq": seq, "changed": meta.stamp(db, "memories")})
     return seq
@@ -103,6 +111,7 @@ def overwrite(db: Database, memory_id: str, values: Mapping[str, Any]) -> None:
 
 def change(db: Database, memory_id: str, values: Mapping[str, Any], *also: str) -> None:
     """Set mutable fields and their clocks. `also` names further clocks, such as `anchors`."""
+    changing("memory", memory_id)
     clocks = json.loads(db.value("SELECT clocks FROM memories WHERE id = ?", (memory_id,)))
     groups = [group for group, columns in MUTABLE.items() if set(columns) & set(values)]
     clocks |= dict.fromkeys([*groups, *also], meta.tick(db))
@@ -125,6 +134,7 @@ def end(
 
 def add_endings(db: Database, added: Sequence[Ending]) -> None:
     """Add endings of one memory."""
+    changing("memory", added[0].memory_id)
     for ending in added:
         db.insert("endings", ending._asdict(), key="memory_id, clock")
     last = endings(db, [added[0].memory_id])[-1]
@@ -281,14 +291,16 @@ def texts_among(db: Database, view: View, ids: Iterable[str]) -> dict[str, str]:
     return dict(row for sql, params in asked for row in db.rows(sql, params))
 
 
-def openings(db: Database, view: View, limit: int, characters: int) -> list[Opening]:
-    """Of the memories that were written last."""
-    seen, params = visible(view)
-    seqs = db.column(
-        f"SELECT m.seq FROM memories m WHERE {seen} ORDER BY m.seq DESC LIMIT {limit:d}", params
-    )
-    sql = f"SELECT id, title, substr(content, 1, {characters:d}) FROM memories WHERE seq IN ({{}})"
-    return [Opening(*row) for row in sorted(db.rows_in(sql, seqs))]
+def openings(db: Database, view: View, wanted: Filter, limit: int) -> list[Opening]:
+    """Of the memories that were written last, the newest first."""
+    (seen, seen_params), (where, params) = visible(view), _condition(db, wanted)
+    if wanted.terms or wanted.anchored_to or wanted.ids:
+        sql, params = _met("m.seq", view, where, params)
+    else:
+        sql, params = f"SELECT m.seq FROM memories m WHERE {where} AND {seen}", params + seen_params
+    seqs = db.column(f"{sql} ORDER BY m.seq DESC LIMIT {limit:d}", params)
+    sql = f"SELECT m.seq, m.id, m.repo_id, m.title, {_START} FROM memories m WHERE m.seq IN ({{}})"
+    return sorted((Opening(*row) for row in db.rows_in(sql, seqs)), reverse=True)
 
 
 def outstanding(db: Database, view: View, limit: int, *, rules: bool) -> list[Stored]:
@@ -425,10 +437,17 @@ def _condition(db: Database, wanted: Filter) -> tuple[str, list[Any]]:
     if wanted.text:
         # `replace` finds a text on both engines, and gives no character a special meaning.
         terms["(m.id = ? OR replace(m.content, ?, '') <> m.content)"] = [wanted.text] * 2
+    if wanted.part:
+        find = "strpos" if db.engine == "postgresql" else "instr"
+        terms[f"{find}(lower(m.title || ' ' || {_START}), lower(?)) > 0"] = [wanted.part]
+    if wanted.anchored_to:
+        terms["m.id IN (SELECT memory_id FROM anchors WHERE path = ?)"] = [wanted.anchored_to]
     if wanted.pinned is not None:
         terms[f"m.pinned = {wanted.pinned:d}"] = []
     if wanted.anchored:
         terms["m.id IN (SELECT memory_id FROM anchors)"] = []
+    if wanted.ids is not None:
+        terms[f"m.id IN ({marks(wanted.ids) or 'NULL'})"] = list(wanted.ids)
     if wanted.only_for_repo:
         terms["m.repo_id = ? AND m.scope = 'repo'"] = [wanted.only_for_repo]
     return " AND ".join(terms) or "TRUE", [value for values in terms.values() for value in values]
