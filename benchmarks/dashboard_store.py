@@ -39,7 +39,10 @@ _NOTED_COMMITS_AGO = 100
 
 
 def build(folder: Path, count: int, repository: Path) -> None:
-    """Adds what `folder` lacks, so a part that is added here also reaches a store that was kept."""
+    """Adds what `folder` lacks, so a part that is added here also reaches a store that was kept.
+
+    The history is learned each time, since a new version of its cache starts empty.
+    """
     root = folder / REPO
     if not root.exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -52,6 +55,9 @@ def build(folder: Path, count: int, repository: Path) -> None:
                 part(service, root, count)
                 done.touch()
                 print(f"  built {part.__name__} in {time.process_time() - start:.0f} s", flush=True)
+        # As after `forelore connect` and `forelore learn`.
+        service.learn(repo_root=root)
+        service.index_repo(repo_root=root)
 
 
 def plain_memories(service: MemoryService, root: Path, count: int) -> None:
@@ -145,12 +151,6 @@ def imported_folder(service: MemoryService, root: Path, count: int) -> None:
     service.import_document_tree(handbook, confirmed=True)
 
 
-def learned_history(service: MemoryService, root: Path, count: int) -> None:
-    """As after `forelore connect`, which reads the history and the pages once."""
-    service.learn(repo_root=root)
-    service.index_repo(repo_root=root)
-
-
 # A further part, such as captured sessions, is a function like these. `ago` turns the clock back.
 PARTS = (
     plain_memories,
@@ -159,7 +159,6 @@ PARTS = (
     stale_notes,
     inbox,
     imported_folder,
-    learned_history,
 )
 
 
