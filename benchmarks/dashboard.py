@@ -18,6 +18,7 @@ from typing import NamedTuple
 from playwright.sync_api import BrowserContext, Page, Playwright, sync_playwright
 
 from benchmarks import dashboard_store
+from benchmarks.dashboard_sessions import LONGEST
 from benchmarks.dashboard_store import REPO, TOPICS
 
 BASELINE = 100
@@ -33,8 +34,10 @@ class Screen(NamedTuple):
 
 
 SCREENS = (
-    Screen("Work", "", ".attention li"),
+    Screen("Work", "", ".branch"),
     Screen("Sessions", "sessions", ".session-title"),
+    Screen("Sessions, searched", "sessions?q=quota", ".session-title"),
+    Screen("A session of 300 turns", f"sessions?id={LONGEST}", ".item"),
     Screen("Ask", "ask", ".ask input"),
     Screen("Ask, answered", "ask?q=Which database does ledger1 run", ".snippet", "ledger1"),
     Screen("Memories", "memories", ".rows li"),
@@ -42,6 +45,11 @@ SCREENS = (
     Screen("Inbox", "review", ".queue-item"),
     Screen("Impact", "impact", ".file-list li"),
     Screen("Impact, of a file", f"impact?repo={REPO}&file={{file}}", ".partner"),
+    Screen(
+        "Impact, as the agent gets it",
+        f"impact?repo={REPO}&file={{file}}&view=agent&task=fix the build",
+        "pre",
+    ),
     Screen("Graph", "graph", ".canvas-status", "nodes"),
     Screen("Activity", "activity", ".trail li"),
     Screen("Activity, filtered to one line", "activity?q=kept git", ".trail li", "kept in git"),

@@ -14,6 +14,7 @@ from itertools import islice
 from pathlib import Path
 from unittest import mock
 
+from benchmarks.dashboard_sessions import captured_sessions
 from forelore import MemoryService, ValidationError
 from forelore.access import receipts
 from forelore.context import Context
@@ -151,7 +152,6 @@ def imported_folder(service: MemoryService, root: Path, count: int) -> None:
     service.import_document_tree(handbook, confirmed=True)
 
 
-# A further part, such as captured sessions, is a function like these. `ago` turns the clock back.
 PARTS = (
     plain_memories,
     handoffs,
@@ -159,6 +159,7 @@ PARTS = (
     stale_notes,
     inbox,
     imported_folder,
+    captured_sessions,
 )
 
 
