@@ -3,6 +3,7 @@
 None of it has expired, which in real use three quarters would have.
 """
 
+import os
 import random
 import subprocess
 import time
@@ -73,4 +74,6 @@ def captured_sessions(service: MemoryService, root: Path, count: int) -> None:
 
 def _git(root: Path, *words: str) -> str:
     author = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
-    return subprocess.check_output(["git", *author, *words], cwd=root, text=True).strip()
+    # A branch that is younger than the work on it would be taken for a namesake.
+    env = os.environ | {"GIT_COMMITTER_DATE": f"{time.time() - _YEAR:.0f} +0000"}
+    return subprocess.check_output(["git", *author, *words], cwd=root, env=env, text=True).strip()
