@@ -21,7 +21,9 @@ export const revisionAtSignIn = store<Result<"store_revision">>({
 export const canWrite = () => access.get()?.role !== "reader";
 export const isOwner = () => access.get()?.role === "owner";
 /** The machine's own user, who alone is shown what hooks have captured on it. */
-export const isLocal = () => !!access.get()?.local && isOwner();
+export const isLocal = () => !!access.get()?.local;
+/** The same, unless the server is read-only. */
+export const ownsMachine = () => isLocal() && isOwner();
 export const ownsStore = () => isOwner() && !!access.get()?.whole_store;
 
 export async function signIn(secret: string, stay = false) {

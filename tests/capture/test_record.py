@@ -1,15 +1,19 @@
 """The record of what a session was told: true to the word, mutable, and within erasure's reach."""
 
 import json
-import time
+import shutil
+from pathlib import Path
 
 import pytest
 
 from forelore import MemoryService, NotFoundError, ScopeError, ValidationError
+from forelore.capture import projects
 from forelore.records import AGENT
+from forelore.sessions import runs
 from tests.capture.test_privacy import holding
 from tests.capture.told import JOB, NOTE, RULE, TASK, WRITER, items, replies, report, work
 from tests.hosts.sessions import Session
+from tests.support import Repo
 from tests.web.running import LOCAL, TOKEN, running
 
 
@@ -112,6 +116,47 @@ def test_each_kind_can_be_muted_and_nothing_else_goes_with_it(service, shop, sou
     assert before - session("two")[1] == {muted["text"].split("] ")[-1]}
 
 
+def test_a_muted_handoff_does_not_silence_the_work_that_follows_it(service, shop):
+    written = service.start_session(repo_root=shop, agent="codex")["session_id"]
+    service.end_session(written, summary="The ledger is half done.", open_threads=["Tell Support"])
+    Session(shop).start()
+    service.mute_advice(items(service, source="handoff")[0]["id"])
+    assert Session(shop, "two").start() == ""
+    assert service.get_project(repo_root=shop)["lines"][0]["muted"]
+    Session(shop, "two").turn("Port the wombat totals", "The totals still fail.", "shop/cart.py")
+    brief = Session(shop, "three").start()
+    assert "wombat" in brief and "totals still fail" in brief
+    assert "ledger" not in brief and "Support" not in brief
+    assert not service.get_project(repo_root=shop)["lines"][0]["muted"]
+
+
+def test_a_mute_holds_in_a_worktree_for_a_subagent_and_after_a_compaction(service, shop, tmp_path):
+    Session(shop).read(WRITER)
+    service.mute_advice(items(service, source="partner")[0]["id"])
+    Repo(shop).git("worktree", "add", "-q", tmp_path / "tree")
+    agent = Session(tmp_path / "tree", "two")
+    said = [agent.read(WRITER, agent_id="helper"), agent.start("compact"), agent.read(WRITER)]
+    assert JOB not in "".join(said)
+
+
+def test_what_was_acted_on_stays_so_when_the_session_is_resumed_much_later(service, shop):
+    (agent := Session(shop)).prompt("go on")
+    agent.read(WRITER)
+    agent.edit(JOB)
+    shutil.rmtree(runs.folder())
+    agent.read(JOB)
+    agent.stop()
+    assert items(service, source="partner")[0]["followed"] is True
+
+
+def test_the_evidence_outlasts_the_worktree(service, shop, tmp_path):
+    Repo(shop).git("worktree", "add", "-q", tmp_path / "tree")
+    Session(shop, "before").prompt("go on")
+    Session(tmp_path / "tree").read(WRITER)
+    Repo(shop).git("worktree", "remove", tmp_path / "tree")
+    assert items(service, source="partner")[0]["commits"]
+
+
 def test_only_the_user_mutes_and_rules_are_dropped_instead(service, shop):
     Session(shop, "before").turn(RULE, "Fine.")
     Session(shop).start()
@@ -127,13 +172,16 @@ def test_only_the_user_mutes_and_rules_are_dropped_instead(service, shop):
         agent.get_session("one")
 
 
-@pytest.mark.parametrize("how", ["here", "over http", "on another device"])
+@pytest.mark.parametrize("how", ["here", "over http", "on another device", "with its workspace"])
 def test_an_erased_memory_leaves_the_record_and_the_disk(service, shop, home, tmp_path, how):
     note = service.remember(NOTE, repo_root=shop, files=[WRITER])["id"]
     work(shop)
     assert "quokka" in items(service, source="memory")[0]["text"]
     if how == "here":
         service.secure_erase(note, confirmed=True)
+    elif how == "with its workspace":
+        Path(service.delete_workspace("default", confirmed=True)["backup"]).unlink()
+        service._ctx.db.scrub()
     elif how == "over http":
         with running(service) as server:
             assert server.call("secure_erase", memory_id=note, confirmed=True).is_success
@@ -146,6 +194,23 @@ def test_an_erased_memory_leaves_the_record_and_the_disk(service, shop, home, tm
     assert holding(home, "quokka") == []
     assert items(service, source="memory")[0]["text"] == ""
     assert items(service, source="precedent")[0]["text"]
+
+
+def test_a_commit_that_is_erased_on_another_device_leaves_the_record(service, shop, home, tmp_path):
+    reason = "The quokka auditors need a refund column in the report, because totals hid refunds."
+    Repo(shop).commit({WRITER: "x = 1\n"}, message=f"Add a refund column to the report\n\n{reason}")
+    service.learn(repo_root=shop)
+    Session(shop).prompt("Why do the quokka auditors need a refund column in the report totals?")
+    (told,) = (one for one in items(service) if "quokka" in one["text"])
+    key = service.sync_init(str(tmp_path / "sync"), workspace="default")["key"]
+    with MemoryService.create(tmp_path / "laptop.db") as other:
+        other.sync_join(str(tmp_path / "sync"), key)
+        other.learn(repo_root=shop)
+        found = other.recall("quokka auditors", repo_root=shop)["memories"][0]
+        other.secure_erase(found["id"], repo="reports", confirmed=True)
+    service.sync()
+    assert not [one for one in holding(home, "hid refunds") if "capture" in str(one)]
+    assert next(one for one in items(service) if one["id"] == told["id"])["text"] == ""
 
 
 def test_an_erased_session_leaves_what_later_ones_were_told_of_it(service, shop, home):
@@ -174,16 +239,20 @@ def test_a_private_word_in_a_path_is_not_kept(service, shop, home):
     agent.prompt("Look at <private>nightly</private> things")
     assert "nightly" in agent.read(WRITER)
     assert "nightly" not in json.dumps(service.get_session("one")["turns"])
+    # A mute of what is left of that path would never hold.
+    assert not items(service, source="partner")[0]["mutable"]
 
 
-def test_it_expires_with_the_turns(service, shop, monkeypatch):
+def test_it_expires_with_the_turns(service, shop, later):
     work(shop)
-    later = time.time() + 91 * 86_400
-    monkeypatch.setattr(time, "time", lambda: later)
+    work(shop, "kept")
+    service.promote_captured(service.get_session("kept")["turns"][-1]["id"])
+    later(91)
+    (kept,) = service.get_session("kept")["turns"]
+    assert (kept["prompt"], kept["replies"], kept["replies_known"]) == (TASK, [], False)
+    assert [one["captured"] for one in service.browse_sessions()["sessions"]] == [True, False]
     Session(shop, "later").start()
-    assert not service.get_session(
-        service.list_sessions(repo_root=shop)["sessions"][-1]["session_id"]
-    )["turns"]
+    assert projects.file(service._ctx).value("SELECT COUNT(DISTINCT session) FROM replies") == 1
 
 
 def test_over_http_only_the_users_own_browser_gets_it(service, shop):

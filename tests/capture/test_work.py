@@ -1,11 +1,18 @@
 """What the dashboard opens on: projects, lines of work, rules in order, sessions, and hooks."""
 
 import os
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from forelore import ValidationError
+from forelore.access.lines import ANY_LINE
+from forelore.admin.wiring.connection import Connection
+from forelore.capture import projects
+from forelore.capture.recorder import Recorder
+from forelore.git.checkout import open_checkout
 from forelore.sessions import runs
 from tests.hosts.sessions import Session
 from tests.support import Repo, with_token
@@ -34,6 +41,44 @@ def test_each_open_branch_has_the_handoff_that_a_session_on_it_gets(service, rep
     assert vat["handoff"]["open_threads"] == ["test_vat still fails."]
     shown = reader(service).get_project(repo="shop")
     assert shown["private"] is None and "ledger" not in str(shown)
+    assert [vat["is_private"], *(one["is_private"] for one in shown["lines"])] == [
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_line_follows_its_branch_and_a_thread_is_closed_on_that_line_alone(
+    service, repo, root, tmp_path
+):
+    repo.git("checkout", "-qb", "old")
+    Session(root, "old").turn("Port the ledger", "The totals still fail.", "vat.py")
+    repo.commit(message="ledger")
+    repo.git("checkout", "-q", "main")
+    repo.git("branch", "-m", "old", "new")
+    repo.git("worktree", "add", "-qb", "beside", tmp_path / "tree")
+    Session(tmp_path / "tree", "tree").turn("Retry less", "The totals still fail.", "retry.py")
+
+    def lines():
+        found = service.get_project(repo="shop")["lines"]
+        return [(o["branch"], o["checked_out"], len(o["handoff"]["open_threads"])) for o in found]
+
+    assert lines() == [("beside", True, 1), ("new", False, 1)]
+    service.close_thread("The totals still fail.", repo="shop", branch="new")
+    assert lines() == [("beside", True, 1), ("new", False, 0)]
+    assert service.list_projects()["projects"][0]["root"] == str(root)
+
+
+def test_folders_without_git_are_projects_from_their_first_session(service, tmp_path):
+    for name in ("a", "b", "edited"):
+        (folder := tmp_path / name / ("notes" if len(name) == 1 else name)).mkdir(parents=True)
+        Session(folder, name).turn(RULES[0], "Fine.", *["one.md"] * (name == "edited"))
+    found = service.list_projects()["projects"]
+    assert [one["name"] for one in found] == ["edited", "b/notes", "a/notes"]
+    for one in found:
+        place = {"repo": one["repo"]} if one["repo"] else {"repo_root": one["root"]}
+        assert len(service.get_project(**place)["private"]["rules"]) == 1
+        assert service.browse_sessions(**place)["sessions"][0]["project"] in one["name"]
 
 
 def test_rules_are_reworded_and_ordered_and_agents_get_them_so(service, root, cli):
@@ -53,6 +98,19 @@ def test_rules_are_reworded_and_ordered_and_agents_get_them_so(service, root, cl
             service.edit_rule(pnpm, wording)
     service.erase_captured(session_id="one", confirmed=True)
     assert service.get_project(repo_root=root)["private"]["rules"] == []
+
+
+def test_a_rewording_outlasts_the_rule_being_said_again_or_read_from_a_transcript(service, root):
+    Session(root).turn(RULES[0], "Fine.")
+    (rule,) = service.list_rules(repo_root=root)["rules"]
+    service.edit_rule(rule["id"], "Use pnpm!")
+    Session(root).turn(RULES[0], "Fine.")
+    assert [one["text"] for one in service.list_rules(repo_root=root)["rules"]] == ["Use pnpm!"]
+    service.edit_rule(rule["id"], "Use bun.")
+    own = projects.of(service._ctx, open_checkout(root))
+    Recorder(own, "claude", "past", live=False).prompt(time.time() - 900, ANY_LINE, RULES[0])
+    assert [one["text"] for one in service.list_rules(repo_root=root)["rules"]] == ["Use bun."]
+    assert not service.get_session("past")["turns"][0]["replies_known"]
 
 
 def test_sessions_of_all_projects_are_listed_once_each_and_searched(store, tmp_path):
@@ -87,3 +145,7 @@ def test_a_host_counts_as_running_only_once_a_hook_has_run(service, root, cli):
     os.utime(runs.folder() / "codex-hook.ran", (0, time.time() - 4 * 86_400))
     runs.note_run("codex", "server")
     assert state() == "stalled"
+    (hooks := Connection("codex", None).hooks.path).write_text(
+        hooks.read_text().replace(Path(sys.executable).name, "gone")
+    )
+    assert state() == "broken"

@@ -3,6 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
+from forelore import MemoryService
+from forelore.context import Context
 from tests.capture.told import JOB, NOTE, RULE, TASK, WRITER, report, work
 from tests.dashboard.conftest import Screen
 from tests.hosts.sessions import Session
@@ -58,7 +60,7 @@ def test_a_session_is_followed_live_and_an_item_is_muted_and_heard_again(service
     expect(item).to_contain_text("Acted on: the file was then changed")
     item.get_by_role("button", name="Not useful").dblclick()
     expect(item).to_contain_text(f"No longer said on {WRITER}")
-    assert JOB not in Session(root, "two").read(WRITER)
+    assert f"- {JOB}" not in Session(root, "two").read(WRITER)
     screen.press("Undo")
     item.get_by_role("button", name="Not useful").click()
     expect(item).to_contain_text("No longer said")
@@ -66,7 +68,7 @@ def test_a_session_is_followed_live_and_an_item_is_muted_and_heard_again(service
     screen.sees(f"Not said on {WRITER}")
     screen.press("Say it again")
     screen.loses("Marked not useful")
-    assert JOB in Session(root, "three").read(WRITER)
+    assert f"- {JOB}" in Session(root, "three").read(WRITER)
 
 
 def test_rules_are_ordered_edited_promoted_and_dropped(service, visit, root):
@@ -141,7 +143,7 @@ def test_a_note_that_is_erased_from_its_drawer_leaves_the_session_behind_it(serv
     work(root)
     screen = visit(service)
     screen.open("sessions?id=one")
-    screen.follow("The note")
+    screen.follow("The memory")
     screen.press("Erase")
     screen.press("Erase for good")
     screen.sees("has since been erased")
@@ -166,6 +168,52 @@ def test_a_token_sees_the_written_handoffs_and_nothing_captured(service, visit, 
     screen.open("sessions?id=one")
     screen.sees("This session is not here")
     screen.refused(404)
+
+
+def test_an_agent_in_another_project_does_not_move_the_page(service, visit, root, repo):
+    work(root)
+    screen = visit(service)
+    screen.open()
+    screen.sees(TASK)
+    repo.commit({"a.py": "a"})
+    Session(repo.root, "elsewhere").turn("Port the ledger", "Done.", "a.py")
+    expect(screen.get_by_label("Projects").get_by_role("link")).to_have_text(["reports", "shop"])
+    expect(screen.locator("h1")).to_have_text("reports")
+
+
+def test_a_read_only_server_shows_what_was_captured_and_offers_no_change(service, window, root):
+    Session(root, "before").turn(RULE, "Fine.")
+    work(root)
+    with window.new_page() as page, running(service, read_only=True) as server:
+        page.add_init_script(f"sessionStorage.setItem('forelore-token', '{LOCAL}')")
+        screen = Screen(page, server.url)
+        for place, text in (("", RULE), ("sessions?id=one", "On reading")):
+            screen.open(place)
+            screen.sees(text)
+            expect(screen.locator("main button")).to_have_count(0)
+        assert screen.errors == []
+
+
+def test_a_session_of_a_team_is_marked_so_and_its_own_part_is_erased(
+    service, visit, root, tmp_path, monkeypatch, cli
+):
+    token = service.create_token("ada", workspaces=["default"])["token"]
+    with running(service) as team:
+        monkeypatch.setenv("FORELORE_HOME", str(tmp_path / "laptop"))
+        cli("connect", "claude", "--server", team.url, "-y", cwd=root, stdin=token)
+        work(root)
+        with MemoryService(Context()) as laptop:
+            screen = visit(laptop)
+            screen.open()
+            screen.sees("This repository has joined a team")
+            screen.follow(TASK)
+            expect(screen.locator(".card", has_text="on the team")).to_contain_text("Seen by: Team")
+            expect(screen.button("Keep as a memory")).to_have_count(0)
+            screen.press("Erase")
+            expect(screen.top).to_contain_text(team.url)
+            screen.press("Erase for good")
+            screen.sees("No sessions yet")
+            screen.close()
 
 
 def test_the_page_outlasts_a_restart_and_catches_up(service, window, root):

@@ -1,14 +1,19 @@
+import { clock } from "../clock";
 import { call, type Schemas } from "../data/api";
 import { useQuery } from "../data/queries";
 import { count } from "../format";
 import { go, to } from "../route";
 import { Dialog, FormDialog, toast } from "../ui/dialogs";
 import { Loaded, Notice } from "../ui/states";
+import { isLive } from "./badges";
 
 const TITLE = "Erase this session for good?";
 
-export function EraseSession({ session }: { session: Schemas["Heading"] }) {
-  const { session_id, captured, records } = session;
+/** With a `server`, its records are a team's, which this page has no way to. */
+export function EraseSession({ session, server }: { session: Schemas["Heading"]; server: string }) {
+  const { session_id, captured } = session;
+  const [records, away] = server ? [[], session.records] : [session.records, []];
+  const now = clock.use();
   const asked = captured ? { session_id, dry_run: true } : null;
   const preview = useQuery("erase_captured", asked, { follows: [] });
   async function erase() {
@@ -48,6 +53,17 @@ export function EraseSession({ session }: { session: Schemas["Heading"] }) {
         <Notice tone="warn">
           {count(found.rules, "standing rule")} that you stated in it will go too, unless you also
           said so in another session.
+        </Notice>
+      )}
+      {away.length > 0 && (
+        <Notice tone="warn">
+          Its branch, its files and any handoff that it wrote stay at <code>{server}</code>. Erase
+          them in that server’s dashboard.
+        </Notice>
+      )}
+      {isLive(session, now) && (
+        <Notice>
+          It may still be running. Its later turns are kept, unless you pause capture.
         </Notice>
       )}
       <p class="muted">

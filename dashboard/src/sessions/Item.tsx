@@ -1,4 +1,5 @@
 import { BellOff, Check } from "lucide-preact";
+import { isOwner } from "../access";
 import { call, type Schemas } from "../data/api";
 import { capital, date, percent } from "../format";
 import { here, to } from "../route";
@@ -32,7 +33,7 @@ export function Item({ item, project, heads }: { item: Info; project?: Project; 
           <strong>{SOURCES[item.source]}</strong>
           <Outcome item={item} />
           <span class="grow" />
-          {item.mutable && <Mute item={item} />}
+          {item.mutable && isOwner() && <Mute item={item} />}
         </div>
         {item.why && <p>{item.why}</p>}
         {item.muted && <p class="doubt">No longer said {item.mutable}.</p>}
@@ -76,7 +77,8 @@ function Evidence({ item, project }: { item: Info; project?: Project }) {
   const links = [
     memory_id && (
       <a href={here({ m: memory_id })}>
-        {item.memory_ended ? "The note, which has ended since" : "The note"}
+        {source === "memory" ? "The memory" : "The note"}
+        {item.memory_ended && ", which has ended since"}
       </a>
     ),
     session_id && <a href={to("sessions", { id: session_id })}>That session</a>,

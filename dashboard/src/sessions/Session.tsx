@@ -11,7 +11,6 @@ import { Button } from "../ui/controls";
 import { show } from "../ui/dialogs";
 import { Card, Page, Paths } from "../ui/layout";
 import { Empty, Loaded, Notice } from "../ui/states";
-import { useProjects } from "../work/projects";
 import { EraseSession } from "./EraseSession";
 import { Live, Seen } from "./badges";
 import { titleOf } from "./SessionList";
@@ -43,10 +42,11 @@ export function Session({ id }: { id: string }) {
 }
 
 function Turns({ record, more }: { record: Result<"get_session">; more?: () => void }) {
-  const { session, turns, earlier } = record;
-  const { projects } = useProjects();
+  const { session, turns, earlier, root, server } = record;
+  // A link can lead here from any workspace.
+  const projects = useQuery("list_projects", {}).data?.projects ?? [];
   const project = projects.find((one) =>
-    session.repo ? one.repo === session.repo : one.name === session.project,
+    session.repo ? one.repo === session.repo : one.root === root,
   );
   useFollowing(session.active_at);
   return (
@@ -70,7 +70,10 @@ function Turns({ record, more }: { record: Result<"get_session">; more?: () => v
       }
       actions={
         isOwner() && (
-          <Button icon={Trash2} onClick={() => show(<EraseSession session={session} />)}>
+          <Button
+            icon={Trash2}
+            onClick={() => show(<EraseSession session={session} server={server} />)}
+          >
             Erase
           </Button>
         )
@@ -104,12 +107,17 @@ function Turns({ record, more }: { record: Result<"get_session">; more?: () => v
       {turns.length > 0 && (
         <ol class="turns" aria-label="Turns">
           {turns.map((turn) => (
-            <Turn key={`${turn.kind === "summary"} ${turn.at}`} turn={turn} project={project} />
+            <Turn
+              key={`${turn.kind === "summary"} ${turn.at}`}
+              turn={turn}
+              project={project}
+              canKeep={isOwner() && !server}
+            />
           ))}
         </ol>
       )}
       {session.records.map((one) => (
-        <Stored key={one.session_id} stored={one} />
+        <Stored key={one.session_id} stored={one} server={server} />
       ))}
     </Page>
   );
@@ -139,14 +147,19 @@ function useFollowing(activeAt: number) {
 }
 
 /** The part of a session that is in the store, and so may leave the machine. */
-function Stored({ stored }: { stored: Schemas["SessionInfo"] }) {
+function Stored({ stored, server }: { stored: Schemas["SessionInfo"]; server: string }) {
   const { summary, outcome, open_threads, closed_threads, files, goal, repo } = stored;
-  const who = useWorkspaceAudience(stored.workspace);
+  const here = useWorkspaceAudience(stored.workspace);
+  const who = server ? ["team" as const] : here;
   const isWritten = !!(summary || outcome || open_threads.length);
   if (!isWritten && !files.length) return null;
   return (
     <Card
-      title={isWritten ? "The handoff that it wrote" : "Its record in the store"}
+      title={
+        isWritten
+          ? "The handoff that it wrote"
+          : `Its record ${server ? "on the team’s server" : "in the store"}`
+      }
       about={
         isWritten
           ? goal

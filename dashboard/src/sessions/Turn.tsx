@@ -12,7 +12,14 @@ import { hour, OCCASIONS, tokens } from "./words";
 
 const FOLDED = 420;
 
-export function Turn({ turn, project }: { turn: Schemas["Turn"]; project?: Project }) {
+interface Props {
+  turn: Schemas["Turn"];
+  project?: Project;
+  /** Whether it can be made a memory from here. */
+  canKeep: boolean;
+}
+
+export function Turn({ turn, project, canKeep }: Props) {
   const { kind, prompt, answer, replies } = turn;
   const said = [prompt && `User: ${prompt}`, answer && `Agent: ${answer}`].filter(Boolean);
   return (
@@ -32,7 +39,13 @@ export function Turn({ turn, project }: { turn: Schemas["Turn"]; project?: Proje
       {replies.map((reply) => (
         <Reply key={reply.at} reply={reply} project={project} />
       ))}
-      {kind === "turn" && !replies.length && <small>Forelore said nothing in this turn.</small>}
+      {kind === "turn" && !replies.length && (
+        <small>
+          {turn.replies_known
+            ? "Forelore said nothing in this turn."
+            : "There is no record of what Forelore said in this turn."}
+        </small>
+      )}
       {answer && <Words who={kind === "summary" ? "Summary" : "Agent"} text={answer} />}
       {turn.id && (
         <div class="row wrap">
@@ -43,7 +56,7 @@ export function Turn({ turn, project }: { turn: Schemas["Turn"]; project?: Proje
             <Badge icon={Bookmark}>Kept as a memory</Badge>
           ) : (
             said.length > 0 &&
-            !project?.server && (
+            canKeep && (
               <Button
                 icon={Bookmark}
                 quiet

@@ -11,6 +11,7 @@ const STATES: Record<Host["state"], [string, Tone]> = {
   running: ["Running", "good"],
   silent: ["No hook has run yet", "warn"],
   stalled: ["Hooks have stopped", "bad"],
+  broken: ["Hooks cannot run", "bad"],
   no_hooks: ["No hooks", "warn"],
   not_connected: ["Not connected", "plain"],
   unreadable: ["Its settings cannot be read", "bad"],

@@ -35,7 +35,7 @@ function LineOfWork({ project, line }: { project: Project; line: Line }) {
   const { handoff } = line;
   const shared = useWorkspaceAudience(project.workspace);
   // The store has the branch and the files of a captured session, but none of its words.
-  const who = handoff.captured ? ["me" as const] : shared;
+  const who = line.is_private ? ["me" as const] : shared;
   return (
     <li class="stack tight">
       <div class="row wrap">
@@ -43,6 +43,7 @@ function LineOfWork({ project, line }: { project: Project; line: Line }) {
         <h3 class="branch">{line.branch || "No branch"}</h3>
         {line.package && <code>{line.package}</code>}
         {line.checked_out && <Badge tone="accent">Checked out</Badge>}
+        {line.muted && <Badge tone="warn">Marked not useful, so not told</Badge>}
         <span class="grow" />
         <Audiences who={who} brief />
       </div>
@@ -54,7 +55,7 @@ function LineOfWork({ project, line }: { project: Project; line: Line }) {
           {asked} {summary && <span class="muted">{summary}</span>} <Audiences who={["me"]} />
         </p>
       ))}
-      <Threads project={project} threads={handoff.open_threads ?? []} />
+      <Threads project={project} line={line} />
       <Paths paths={[...new Set([...(handoff.files ?? []), ...(handoff.edited_since ?? [])])]} />
       <span class="byline">
         {handoff.agent && <span>{handoff.agent}</span>}
@@ -68,8 +69,9 @@ function LineOfWork({ project, line }: { project: Project; line: Line }) {
   );
 }
 
-function Threads({ project, threads }: { project: Project; threads: string[] }) {
+function Threads({ project, line }: { project: Project; line: Line }) {
   const [all, setAll] = useState(false);
+  const threads = line.handoff.open_threads ?? [];
   if (!threads.length) return null;
   const shown = all ? threads : threads.slice(0, FIRST_THREADS);
   return (
@@ -82,7 +84,7 @@ function Threads({ project, threads }: { project: Project; threads: string[] }) 
             <Button
               quiet
               aria-label={`Close: ${thread}`}
-              onClick={() => show(<Close project={project} thread={thread} />)}
+              onClick={() => show(<Close project={project} line={line} thread={thread} />)}
             >
               Close
             </Button>
@@ -100,9 +102,14 @@ function Threads({ project, threads }: { project: Project; threads: string[] }) 
   );
 }
 
-function Close({ project, thread }: { project: Project; thread: string }) {
+function Close({ project, line, thread }: { project: Project; line: Line; thread: string }) {
   async function close() {
-    await call("close_thread", { thread, ...placeOf(project) });
+    await call("close_thread", {
+      thread,
+      branch: line.branch,
+      package: line.package,
+      ...placeOf(project),
+    });
     toast("Closed");
   }
   return (

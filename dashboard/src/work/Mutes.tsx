@@ -1,3 +1,4 @@
+import { isOwner } from "../access";
 import { call, type Schemas } from "../data/api";
 import { here } from "../route";
 import { SOURCES, type Source } from "../sessions/words";
@@ -25,9 +26,11 @@ export function Mutes({ mutes }: { mutes: Mute[] }) {
                 Not said {mute.where}, since <Time at={mute.at} />
               </small>
             </span>
-            <Button onClick={() => attempt(() => unmute(mute), "It may be said again")}>
-              Say it again
-            </Button>
+            {isOwner() && (
+              <Button onClick={() => attempt(() => unmute(mute), "It may be said again")}>
+                Say it again
+              </Button>
+            )}
           </li>
         ))}
       </ul>

@@ -1,6 +1,6 @@
 import { ArrowDown, ArrowUp, Pencil, Pin, Share2, X } from "lucide-preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { isLocal } from "../access";
+import { isLocal, isOwner } from "../access";
 import { call, type Result } from "../data/api";
 import { useQuery } from "../data/queries";
 import { clip, date } from "../format";
@@ -97,70 +97,80 @@ function Row({ project, rule, rules, move }: RowProps) {
         <p>{rule.text}</p>
         {rival && <small class="doubt">It may contradict “{clip(rival.text, 120)}”</small>}
         <span class="memory-meta">
-          {rule.memory_id ? <Promoted id={rule.memory_id} /> : <Audience who="me" />}
+          {rule.memory_id ? (
+            <Promoted id={rule.memory_id} project={project} />
+          ) : (
+            <Audience who="me" />
+          )}
           {!rule.in_brief && <Badge tone="warn">No room in the brief</Badge>}
           <span class="byline">
             <a href={to("sessions", { id: rule.session_id })}>Said on {date(rule.said_at)}</a>
           </span>
         </span>
       </div>
-      <div class="row actions">
-        {rules.length > 1 && (
-          <>
-            <Button
-              icon={ArrowUp}
-              label="Move up"
-              quiet
-              aria-disabled={isFirst}
-              onClick={() => move(rule, -1)}
-            />
-            <Button
-              icon={ArrowDown}
-              label="Move down"
-              quiet
-              aria-disabled={isLast}
-              onClick={() => move(rule, 1)}
-            />
-          </>
-        )}
-        <Button
-          icon={Pencil}
-          label="Edit"
-          quiet
-          onClick={() => show(<Edit rule={rule} rules={rules} />)}
-        />
-        {!rule.memory_id && !project.server && (
+      {isOwner() && (
+        <div class="row actions">
+          {rules.length > 1 && (
+            <>
+              <Button
+                icon={ArrowUp}
+                label="Move up"
+                quiet
+                aria-disabled={isFirst}
+                onClick={() => move(rule, -1)}
+              />
+              <Button
+                icon={ArrowDown}
+                label="Move down"
+                quiet
+                aria-disabled={isLast}
+                onClick={() => move(rule, 1)}
+              />
+            </>
+          )}
           <Button
-            icon={Pin}
-            label="Make a pinned memory"
+            icon={Pencil}
+            label="Edit"
             quiet
-            onClick={() => show(<Promote id={rule.id} project={project} text={rule.text} />)}
+            onClick={() => show(<Edit rule={rule} rules={rules} />)}
           />
-        )}
-        {project.repo && project.root && !project.server && (
+          {!rule.memory_id && !project.server && (
+            <Button
+              icon={Pin}
+              label="Make a pinned memory"
+              quiet
+              onClick={() => show(<Promote id={rule.id} project={project} text={rule.text} />)}
+            />
+          )}
+          {project.repo && project.root && !project.server && (
+            <Button
+              icon={Share2}
+              label="Share with the repository"
+              quiet
+              onClick={() => show(<Share id={rule.id} home={project.repo} />)}
+            />
+          )}
           <Button
-            icon={Share2}
-            label="Share with the repository"
+            icon={X}
+            label="Drop"
             quiet
-            onClick={() => show(<Share id={rule.id} home={project.repo} />)}
+            onClick={() =>
+              rule.memory_id ? show(<Drop rule={rule} />) : attempt(() => drop(rule))
+            }
           />
-        )}
-        <Button
-          icon={X}
-          label="Drop"
-          quiet
-          onClick={() => (rule.memory_id ? show(<Drop rule={rule} />) : attempt(() => drop(rule)))}
-        />
-      </div>
+        </div>
+      )}
     </li>
   );
 }
 
-function Promoted({ id }: { id: string }) {
+function Promoted({ id, project }: { id: string; project: Project }) {
   const { who } = useAudience(id);
+  // One that this store lacks is on the team's server, or has been erased.
+  const otherwise = project.server ? "team" : "me";
   return (
     <>
-      <Audiences who={who ?? ["me"]} brief />
+      <Audiences who={who ?? [otherwise]} brief />
       {who && <a href={here({ m: id })}>Its memory</a>}
     </>
   );

@@ -1,11 +1,11 @@
-import { canWrite, isLocal } from "../access";
+import { canWrite, ownsMachine } from "../access";
 import { useQuery } from "../data/queries";
 import { to } from "../route";
 import { Snippet } from "../ui/controls";
 
 /** Until an agent has worked anywhere: the next step, by how far the hooks have got. */
 export function Steps() {
-  const hasHosts = isLocal();
+  const hasHosts = ownsMachine();
   const states = useQuery("host_status", hasHosts ? {} : null).data?.hosts.map((one) => one.state);
   const isConnected = states?.some((state) => ["running", "silent", "stalled"].includes(state));
   const steps = [

@@ -1,4 +1,4 @@
-import { isLocal } from "../access";
+import { ownsMachine } from "../access";
 import { usePlace } from "../place";
 import { Card, Page } from "../ui/layout";
 import { Decisions } from "./Decisions";
@@ -16,7 +16,7 @@ export function Welcome() {
       <div class="work">
         <Steps />
         <div class="stack">
-          {isLocal() && (
+          {ownsMachine() && (
             <Card title="Hooks" about="This updates as soon as one runs">
               <Hosts />
             </Card>

@@ -1,5 +1,6 @@
 import { CirclePause, CirclePlay } from "lucide-preact";
-import { isLocal } from "../access";
+import { useRef } from "preact/hooks";
+import { isOwner, ownsMachine } from "../access";
 import { call, type Result } from "../data/api";
 import { useQuery } from "../data/queries";
 import { date } from "../format";
@@ -24,15 +25,15 @@ const MOST_TABS = 6;
 
 export function Work() {
   const { query, projects, named } = useProjects();
-  const project = named ?? projects[0];
+  // The list is ordered by activity, and an agent elsewhere must not change what is under the mouse.
+  const first = useRef<string[]>([]);
+  first.current = [...new Set([...first.current, ...projects.map(keyOf)])];
+  const all = first.current.flatMap((key) => projects.filter((one) => keyOf(one) === key));
+  const project = named ?? all[0];
   return (
     <Loaded query={query} lines={8}>
       {() =>
-        project ? (
-          <ProjectPage key={keyOf(project)} project={project} all={projects} />
-        ) : (
-          <Welcome />
-        )
+        project ? <ProjectPage key={keyOf(project)} project={project} all={all} /> : <Welcome />
       }
     </Loaded>
   );
@@ -47,7 +48,9 @@ function ProjectPage({ project, all }: { project: Project; all: Project[] }) {
     <Page
       title={project.name}
       about={project.root || "Its checkout is not on this machine."}
-      actions={kept && !kept.is_off && project.root && <Pause project={project} kept={kept} />}
+      actions={
+        kept && !kept.is_off && project.root && isOwner() && <Pause project={project} kept={kept} />
+      }
     >
       <Switcher current={project} all={all} />
       {kept?.is_off && (
@@ -95,7 +98,7 @@ function ProjectPage({ project, all }: { project: Project; all: Project[] }) {
               }
             </Loaded>
           </Card>
-          {isLocal() && (
+          {ownsMachine() && (
             <Card title="Hooks">
               <Hosts />
             </Card>
@@ -117,6 +120,7 @@ function Switcher({ current, all }: { current: Project; all: Project[] }) {
           <a
             key={keyOf(one)}
             href={to("", { project: keyOf(one) })}
+            title={one.root}
             aria-current={one === current ? "true" : undefined}
           >
             {one.name}

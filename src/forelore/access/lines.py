@@ -55,6 +55,14 @@ def line_at(checkout: Checkout | None, folder: Path, edited: Collection[str] = (
         # A lock file or a changelog at the root goes with the work in a package.
         packages = {package_of(root, one) for one in folders} - {""}
         package = packages.pop() if len(packages) == 1 else ""
+    return line_on(checkout, branch, package)
+
+
+def line_on(checkout: Checkout | None, branch: str, package: str) -> Line:
+    """As it would be with that branch checked out."""
+    if not (checkout and checkout.common_dir):
+        # A line without a worktree would take in every branch.
+        return Line(branch, branch, package)
     former = branches.former_names(checkout, branch)[-_MOST_NAMES:] if branch else []
     since = branches.created_at(checkout, branch) if branch else 0.0
-    return Line(storable(branch), storable(root), storable(package), former, since)
+    return Line(storable(branch), storable(checkout.root), storable(package), former, since)

@@ -11,7 +11,6 @@ from forelore.access.place import Place
 from forelore.access.repositories import name_of
 from forelore.access.scope import destination, ensure_workspace, fetch, find_workspace
 from forelore.backend import Request, send
-from forelore.capture import erasure as told
 from forelore.capture import projects
 from forelore.context import Context
 from forelore.errors import (
@@ -33,6 +32,7 @@ from forelore.limits import Between, Content, Id, Name, RepoName
 from forelore.memory.erasure import Reach, carry_out, held_anywhere, is_foreign, plan, scrub
 from forelore.operation import operation
 from forelore.records import OWNER
+from forelore.sessions import erasure as told
 from forelore.store import erasure, memories, meta, sessions, workspaces
 from forelore.store.captured import erasure as captured
 from forelore.store.erasure import Held, Tombstone

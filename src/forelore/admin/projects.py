@@ -1,5 +1,6 @@
 """Projects as their developer sees them: the work under way, the rules, and what is kept."""
 
+from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from typing_extensions import TypedDict
 from forelore import membership
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of, named
-from forelore.access.scope import read_view, repo_name_of
+from forelore.access.scope import destination, read_view, repo_name_of
 from forelore.admin.repositories import list_repos
 from forelore.capture import projects
 from forelore.capture.muting import MuteInfo, mutes_of
@@ -93,17 +94,21 @@ def list_projects(ctx: Context, *, workspace: Name | None = None) -> Projects:
         for one in repos
     }
     every = projects.every(ctx) if projects.is_user(ctx) else None
+    usual = destination(ctx, Place(repo=None)).workspace if every and is_here else ""
     for known in _known(ctx, every) if every else ():
-        root = known.worktree if known.worktree and Path(known.worktree).is_dir() else ""
+        root = known.root if known.root and Path(known.root).is_dir() else ""
         if listed := found.get(known.name):
             listed["active_at"] = max(listed["active_at"], known.active_at)
-            listed["root"] = root or listed["root"]
-        elif root and not workspace:
-            name = projects.folder_name(root)
+            listed["root"] = listed["root"] or root
+        elif root and workspace in (None, usual):
+            name, at = projects.folder_name(root), known.active_at
             found[known.name] = ProjectInfo(
-                name=name, repo=None, root=root, workspace="", server="", active_at=known.active_at
+                name=name, repo=None, root=root, workspace=usual, server="", active_at=at
             )
+    names = Counter(one["name"] for one in found.values())
     for one in found.values() if every else ():
+        if not one["repo"] and names[one["name"]] > 1:
+            one["name"] = "/".join(Path(one["root"]).parts[-2:])
         if one["root"]:
             one["server"] = membership.server_of(ctx.settings, Path(one["root"])) or ""
     return {"projects": sorted(found.values(), key=lambda one: (-one["active_at"], one["name"]))}
@@ -143,10 +148,10 @@ def checkouts(ctx: Context) -> list[Path]:
 def _known(ctx: Context, every: Project) -> list[Known]:
     """One that the store has come to know since its last session must not be listed twice."""
     for one in captured.projects(every):
-        if not projects.repo_of(every, one.origin) and one.worktree:
+        if not projects.repo_of(every, one.origin) and one.root and Path(one.root).is_dir():
             with suppress(ForeloreError):
-                if not membership.server_of(ctx.settings, root := Path(one.worktree)):
-                    projects.catch_up(ctx, open_checkout(root))
+                if not membership.server_of(ctx.settings, root := Path(one.root)):
+                    projects.catch_up(ctx, open_checkout(root, need_git=False))
     return captured.projects(every)
 
 

@@ -25,7 +25,9 @@ from forelore.context import Context
 from forelore.errors import ValidationError
 from forelore.limits import Distinct, Label, Name, Reason, RepoName
 from forelore.operation import operation
-from forelore.store import erasure, links, memories, meta, repos, tokens, workspaces
+from forelore.records import View
+from forelore.sessions import erasure as told
+from forelore.store import erasure, links, memories, meta, repos, sessions, tokens, workspaces
 from forelore.store.memories import Stored
 from forelore.store.visibility import ANY_SESSION
 from forelore.store.workspaces import Workspace
@@ -158,6 +160,7 @@ def delete_workspace(ctx: Context, workspace: Name, *, confirmed: bool = False) 
     with ctx.db.write():
         found = fetch_workspace(ctx, workspace)
         ids = workspaces.memory_ids(ctx.db, found.id)
+        handoffs = [one.id for one in sessions.heads(ctx.db, View((found.id,)), ())]
         if not confirmed:
             held = describe_contents(_info(ctx, found)["holds"])
             raise ValidationError(f"This would delete '{found.name}', with {held}. Confirm it.")
@@ -169,6 +172,7 @@ def delete_workspace(ctx: Context, workspace: Name, *, confirmed: bool = False) 
             erasure.delete(ctx.db, memory_id)
         workspaces.delete(ctx.db, found.id)
         meta.new_identity(ctx.db)
+    told.follow(ctx, [*ids, *handoffs])
     return {"workspace": found.name, "deleted": len(ids), "backup": "" if ctx.db.holder else backup}
 
 

@@ -60,7 +60,7 @@ def choose(now: Occasion, offers: Sequence[Offer]) -> list[Offer]:
         if is_told or counts[group] > _MOST.get(offer.source, len(offers)):
             continue
         # A muted one has been counted, so that no weaker one takes its place.
-        if now.mutes.has(offer.source, offer.subjects[0], offer.place):
+        if not offer.parts and now.mutes.has(offer.source, offer.subjects[0], offer.place):
             continue
         size = byte_length(offer.text) + (offer.heading not in headings) * byte_length(
             offer.heading
@@ -101,7 +101,7 @@ def _item(offer: Offer) -> Item:
         offer.place,
         offer.text,
         offer.why,
-        offer.heading,
+        "\n".join(filter(None, (offer.section, offer.heading))),
         str(offer.root or ""),
         round(offer.chance, 3),
         offer.commits,

@@ -19,7 +19,7 @@ from forelore.recall.results import RecalledMemory
 from forelore.recall.rules import RULE_BYTES, rules_told, shared_rules_text, unshared
 from forelore.records import Memory
 from forelore.sessions.occasion import Occasion
-from forelore.sessions.outlook import Outlook, choose_handoff
+from forelore.sessions.outlook import Outlook, key_of, unmuted_handoff
 from forelore.sessions.stints import Stint
 from forelore.store.captured import lessons
 from forelore.store.captured.advice import Item
@@ -97,13 +97,8 @@ def _shared_rules(now: Occasion, shared: list[Memory]) -> str:
 
 
 def _handoff(now: Occasion, stored: list[Stint], outlook: Outlook) -> str:
-    drawn_on: set[str] = set()
-    handoff, others = choose_handoff(stored, outlook, drawn_on)
-    # A session's id changes once the store has a record of it, and its key does not.
-    keys = {one["session_id"]: one["key"] for one in stored if one["key"]}
-    subject = keys.get(given := handoff.get("session_id", ""), given)
-    if now.mutes.has("handoff", subject, START):
-        return ""
+    handoff, others, drawn_on = unmuted_handoff(stored, outlook, now.mutes)
+    subject = key_of(handoff, stored)
     text = handoff_text(handoff, others, lambda text: byte_length(text) <= HANDOFF_BYTES)
     why = "It is the latest handoff of this line of work." if handoff else "Other work is recent."
     return _noted(now, Item("handoff", subject, START, text, why, quotes=sorted(drawn_on)))

@@ -1,5 +1,7 @@
 """What an item of advice is the same as, and where it is not to be said again."""
 
+import re
+
 from forelore.store.captured import advice
 from forelore.store.captured.origins import Project
 
@@ -16,6 +18,7 @@ MOMENTS = {
 
 # These say one thing in different words, or at different times.
 _SAME_AS = {"test": "partner", "forgotten": "partner", "precedent": "commit", "note": "memory"}
+_SCREENED = re.compile(r"\[(?:private|REDACTED)]")
 
 Key = tuple[str, str, str]
 
@@ -25,9 +28,11 @@ def key_of(source: str, subject: str, place: str) -> Key:
     return _SAME_AS.get(source, source), "" if source == "long_shot" else subject, place
 
 
-def can_be_muted(source: str, subject: str) -> bool:
-    """The rules that open a session are the user's to drop."""
-    return source not in ("rules", "notice") and bool(subject or source == "no_test")
+def can_be_muted(source: str, subject: str, place: str) -> bool:
+    """The rules that open a session are the user's to drop. A path that has lost a word to the
+    screen would never match."""
+    is_whole = not _SCREENED.search(" ".join(key_of(source, subject, place)))
+    return is_whole and source not in ("rules", "notice") and bool(subject or source == "no_test")
 
 
 def where(place: str) -> str:

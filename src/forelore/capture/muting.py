@@ -38,8 +38,9 @@ def mute_advice(ctx: Context, item_id: Id, *, undo: bool = False) -> Muted:
         raise NotFoundError(
             f"There is no item of advice {secrets.redact(item_id)}. It may have expired."
         )
-    if not mutes.can_be_muted(mute.source, mute.subject):
-        raise ValidationError("That cannot be muted. A rule that no longer holds can be dropped.")
+    if not mutes.can_be_muted(mute.source, mute.subject, mute.place):
+        instead = " A rule that no longer holds can be dropped." * (mute.source == "rules")
+        raise ValidationError(f"That cannot be muted.{instead}")
     own = origins.project(db, origins.name_of(db, mute.origin))
     with db.write():
         same = [one for one in advice.mutes(own) if _key(one) == _key(mute)]

@@ -82,6 +82,8 @@ def of(
         if last and not born and not last.startswith(_UNNAMED):
             origins.remark(db, mark, new_id("former"))  # It may be another project in its place.
         origins.assign(db, mark, name)
+    if may_write and (ask or not last):
+        origins.note_root(db, mark, storable(checkout.root))
     found = origins.project(db, name, mark)
     return found if found.origins else None
 
@@ -131,9 +133,14 @@ def repo_of(own: Project, origin: int) -> str | None:
     return None if name.startswith(_UNNAMED) else name
 
 
-def folder_name(worktree: str) -> str:
+def folder_name(root: str) -> str:
     """For a project that the store has no name for."""
-    return Path(worktree).name
+    return Path(root).name
+
+
+def beside(ctx: Context, root: str) -> Context:
+    """With the store that is used in that checkout, which may be a team's."""
+    return ctx.at(Path(root)) if root and Path(root).is_dir() else ctx
 
 
 def revision(ctx: Context) -> tuple[str, int]:

@@ -252,14 +252,14 @@ class Recorder:
         own, rival = self._own, None
         name = _short_id("rule", f"{turn.id} {text}", 6)
         rule = Rule(name, turn.origin, self._session, turn.id, turn.at, None, sure, "", "", text)
-        # A transcript must not bring back a rule that has been dropped since.
+        # A transcript must not bring back a rule that has been dropped or reworded since.
+        former = {} if self._live else lessons.reworded(own)
         for other in lessons.rules(own, ended=not self._live)[:MOST_RULES]:
             verdict = compare(text, other.text)
-            if verdict == "same":
-                said = {
-                    name: getattr(rule, name) for name in ("origin", "session", "exchange", "at")
-                }
-                lessons.add_rule(own, other._replace(**said, sure=True, text=text))
+            if verdict == "same" or (
+                other.id in former and compare(text, former[other.id]) == "same"
+            ):
+                lessons.say_again(own, other.id, rule)
                 return None
             rival = rival or (other if verdict == "contradicts" and not other.ended_at else None)
         lessons.add_rule(own, rule := rule._replace(rival=rival.id if rival else ""))

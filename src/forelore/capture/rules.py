@@ -61,7 +61,8 @@ def edit_rule(ctx: Context, rule_id: Id, text: _Wording) -> RuleInfo:
     if PRIVATE in without_private(text)[0]:
         raise ValidationError("A rule is told to every session, so it cannot have a private part.")
     if memory and text != rule.text:
-        memory = _corrected(ctx, memory, text)
+        there = projects.beside(ctx, origins.root_of(every.db, rule.origin))
+        memory = _corrected(there, memory, text)
     own = _project_of(every, rule)
     with own.db.write():
         rules = {one.id: one for one in lessons.rules(own, ended=True)}

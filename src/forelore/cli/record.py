@@ -28,6 +28,7 @@ _OCCASIONS = {
 }
 _QUOTED = 600
 _NOT_KEPT = "(The answer is not kept.)"
+_NO_RECORD = "  There is no record of what Forelore said."
 _ERASED = "(It quoted something that has been erased.)"
 
 
@@ -70,11 +71,12 @@ def _turn(turn: Turn) -> Iterator[str]:
         return
     said = f"> {one_line(turn['prompt'], _QUOTED)}" if turn["prompt"] else "Without a prompt"
     is_start = turn["replies"] and turn["replies"][0]["occasion"] == "start" and not turn["prompt"]
-    yield f"{clock} {bold('Session start' if is_start else said)}  {dim(turn['id'])}".rstrip()
+    name = f"  {dim(turn['id'])}" if turn["id"] else ""
+    yield f"{clock} {bold('Session start' if is_start else said)}{name}"
     for reply in turn["replies"]:
         yield from _reply(reply)
     if not turn["replies"]:
-        yield dim("  Forelore said nothing.")
+        yield dim("  Forelore said nothing." if turn["replies_known"] else _NO_RECORD)
     if turn["edited"]:
         yield f"  {dim('Edited:')} {printable(', '.join(turn['edited']))}"
     if turn["answer"]:

@@ -22,6 +22,13 @@ def current(checkout: Checkout) -> str:
     return next((ref.removeprefix(_HEADS) for ref in named if ref.startswith(_HEADS)), "")
 
 
+def local(checkout: Checkout) -> dict[str, bool]:
+    """Each with whether one of the repository's worktrees has it checked out."""
+    columns = "--format=%(refname) %(if)%(worktreepath)%(then)out%(end)"
+    rows = (git.text(checkout.root, "for-each-ref", columns, _HEADS) or "").splitlines()
+    return {row.partition(" ")[0].removeprefix(_HEADS): row.endswith(" out") for row in rows}
+
+
 def former_names(checkout: Checkout, branch: str) -> list[str]:
     return re.findall(rf"\tBranch: renamed {_HEADS}(\S+) to ", _reflog(checkout, branch))
 

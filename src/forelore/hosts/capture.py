@@ -104,7 +104,7 @@ def _note_outcomes(now: Occasion, own: Project) -> None:
     """The journal has them too, but is not kept as long."""
     may_have_changed = now.event.tool or now.event.moment == "stop"
     if may_have_changed and (found := list(outcomes(now.journal))):
-        advice.set_followed(own, now.journal.key, {o.told[:3] for o in found if o.is_followed})
+        advice.set_followed(own, now.journal.key, {o.told[:3]: o.is_followed for o in found})
 
 
 def named_in(kept: list[Kept]) -> list[str]:

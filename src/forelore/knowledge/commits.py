@@ -14,7 +14,7 @@ from forelore.knowledge.cache import AMONG, Source, marks_of, row_of
 from forelore.knowledge.explanations import Why, explain
 from forelore.knowledge.passages import Part
 from forelore.knowledge.shelf import shelf_of
-from forelore.knowledge.withheld import Cause, Screen, commit_key
+from forelore.knowledge.withheld import ERASURES, Cause, Screen, commit_key
 from forelore.text import shorten
 
 _MOST_PASSAGES = 3
@@ -78,6 +78,14 @@ def messages(ctx: Context, checkout: Checkout, ids: Sequence[str]) -> dict[str, 
     # A hook has no time to place the gaps, and only a commit that explains can be in one.
     is_unsure = shelf.has_open_gaps
     return {one: message for one, message in told.items() if not (is_unsure and message.why)}
+
+
+def erased_among(ctx: Context, checkout: Checkout, ids: Sequence[str]) -> set[str]:
+    """Also the rebased copies and the reverts of one that was erased."""
+    if not (ids and (screen := shelf_of(ctx, checkout).screen()[1]).has_erasures):
+        return set()
+    found = read(checkout, [one for one in ids if _ID.fullmatch(one)])
+    return {one.message.id for one in found if one.causes(screen) & ERASURES}
 
 
 def read(checkout: Checkout, ids: Sequence[str]) -> Iterator[Read]:

@@ -25,6 +25,7 @@ from forelore.store.database import Database
 Cause = Literal["erased", "erased elsewhere", "ended", "kept", "private"]
 """`elsewhere` is in another workspace than the repository's. `kept` is a live memory, and
 `private` a whole page that was imported as sensitive."""
+ERASURES: frozenset[Cause] = frozenset({"erased", "erased elsewhere"})
 
 _TELLING_WORDS = 6
 _LONGEST_LOOK_BACK = 1_000
@@ -98,6 +99,10 @@ class Screen:
         for entry in self._entries:
             for mark in entry.marks.split():
                 self._by_mark.setdefault(mark, []).append(entry)
+
+    @property
+    def has_erasures(self) -> bool:
+        return any(entry.cause in ERASURES for entry in self._entries)
 
     def page(self, path: str, texts: Sequence[str]) -> list[str]:
         """What is left of each passage, which may be nothing."""

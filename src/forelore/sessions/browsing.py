@@ -113,7 +113,7 @@ def heading(
         session_id=span.session,
         agent=agent_title(outline.host),
         title=goal or _request(own, span.session),
-        project=repo or projects.folder_name(outline.worktree),
+        project=repo or projects.folder_name(outline.root),
         repo=repo,
         branch=outline.branch,
         started_at=outline.started_at,

@@ -11,10 +11,11 @@ from typing_extensions import TypedDict
 from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
 from forelore.backend import send
-from forelore.capture import mutes
+from forelore.capture import mutes, projects
 from forelore.context import Context
 from forelore.errors import ForeloreError
-from forelore.knowledge.commits import CommitMessage, messages
+from forelore.git.checkout import Checkout
+from forelore.knowledge.commits import CommitMessage, erased_among, messages
 from forelore.sessions.journal import Source
 from forelore.sessions.outcomes import OF_NOTES, SIGNS
 from forelore.sessions.reviews import GRACE, MOST_IDS, Fate, Fates, Reviews
@@ -74,7 +75,10 @@ class Grounds:
     def __init__(self, ctx: Context, own: Project, span: Span, items: Sequence[Item]) -> None:
         self._ctx, self._own, self._until = ctx, own, span.active_at + GRACE
         self._mutes = mutes.Mutes(origins.project(own.db, origins.name_of(own.db, span.origin)))
-        self._commits = dict(self._messages(items))
+        self._home = origins.root_of(own.db, span.origin), projects.repo_of(own, span.origin)
+        self._commits: dict[str, CommitMessage] = {}
+        self._erased: set[str] = set()
+        self._read_commits(items)
         self._fates: dict[str, Fate] = {}
         self._reviews: dict[str, list[float]] = {}
         ids = sorted({one for item in items for one in item.quotes if one[:4] in _STORED})
@@ -83,10 +87,11 @@ class Grounds:
                 self._reviews |= send(ctx, Reviews(ids[at : at + MOST_IDS]))
                 self._fates |= send(ctx, Fates(ids[at : at + MOST_IDS]))
         # An erasure on a team's server, or on a store's other machine, is first heard of here.
-        self._erased = {one for one, fate in self._fates.items() if fate == "erased"}
+        self._erased |= {one for one, fate in self._fates.items() if fate == "erased"}
         if self._erased:
             with suppress(ForeloreError):
-                advice.blank(own.db, self._erased)
+                if advice.blank(own.db, self._erased):
+                    own.db.scrub()
 
     def explain(self, item: Item, at: float) -> ItemInfo:
         source, fate = cast("Source", item.source), self._fates.get(item.subject)
@@ -94,7 +99,7 @@ class Grounds:
         followed = bool(item.followed) or any(at < one <= self._until for one in reviews)
         # Heeding a note leaves no sign, so only looking after it can be told.
         is_seen = source in SIGNS and (followed or source not in ("note", "memory"))
-        is_mutable = mutes.can_be_muted(item.source, item.subject)
+        is_mutable = mutes.can_be_muted(item.source, item.subject, item.place)
         return ItemInfo(
             id=f"{mutes.PREFIX}{item.seq}",
             source=source,
@@ -114,15 +119,25 @@ class Grounds:
             muted=self._mutes.has(item.source, item.subject, item.place),
         )
 
-    def _messages(self, items: Sequence[Item]) -> Iterator[tuple[str, CommitMessage]]:
+    def _read_commits(self, items: Sequence[Item]) -> None:
         wanted = defaultdict[str, list[str]](list)
         for item in items:
             wanted[item.root] += _commits_of(item)
         for root, ids in wanted.items():
             with suppress(ForeloreError):
-                is_there = ids and root and Path(root).is_dir()
-                if is_there and (checkout := checkout_of(self._ctx, Place(root=root))):
-                    yield from messages(self._ctx, checkout, ids).items()
+                if ids and (checkout := self._checkout(root)):
+                    self._commits |= messages(self._ctx, checkout, ids)
+                    withheld = [one for one in ids if one not in self._commits]
+                    self._erased |= erased_among(self._ctx, checkout, withheld)
+
+    def _checkout(self, root: str) -> Checkout | None:
+        """A worktree is often gone once its task is done, and the project still has its commits."""
+        last_seen, repo = self._home
+        folders = (Path(one) for one in (root, last_seen) if one)
+        there = next(
+            (str(one) for one in folders if one.is_dir() and self._ctx.may_read(one)), None
+        )
+        return checkout_of(self._ctx, Place(root=there) if there else Place(repo=repo))
 
     def _evidence(self, item: Item) -> Iterator[CommitInfo]:
         for one in filter(None, map(self._commits.get, _commits_of(item))):

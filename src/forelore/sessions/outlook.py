@@ -20,6 +20,7 @@ from forelore.access.place import Place
 from forelore.access.repositories import checkout_of
 from forelore.access.scope import destination
 from forelore.capture import projects
+from forelore.capture.mutes import START, Mutes
 from forelore.context import Context
 from forelore.errors import UnavailableError
 from forelore.git.branches import Branches
@@ -127,10 +128,12 @@ def choose_handoff(
     drawn_on: set[str] | None = None,
     *,
     others: bool = True,
+    after: float = 0.0,
 ) -> tuple[Handoff, list[OtherLine]]:
     """A written handoff comes first, however many sessions have only been captured since.
 
-    `drawn_on` gets the id and the key of each session that the result may have words of.
+    `drawn_on` gets the id and the key of each session that the result may have words of. The
+    line's work is left out unless it ended `after` that time.
     """
     drawn_on = set() if drawn_on is None else drawn_on
     line, _, own, own_key, until = outlook
@@ -147,10 +150,11 @@ def choose_handoff(
         return stints.told(own, stint, since) if own else stint
 
     # After a compaction, a session that is well under way is its own latest.
-    handoff = _handoff([one for one in mine if one["written"] or own_key not in keys], tell)
+    wanted = [one for one in mine if (one["written"] or own_key not in keys) and one["at"] > after]
+    handoff = _handoff(wanted, tell)
     line = replace(line, package=line.package or (mine[0]["package"] if mine else ""))
     threads = [*stored, *(stints.with_threads(own, _MOST_THREADS, line) if own else ())]
-    if still := _open_threads(line, threads, is_over):
+    if still := [one for one in _open_threads(line, threads, is_over) if one["at"] > after]:
         if not handoff:
             # Its session's exchanges have expired, or it is the reader's own.
             handoff = described(still[0]) | Handoff(summary="", asked="", files=[], captured=True)
@@ -163,6 +167,26 @@ def choose_handoff(
     since = min(time.time(), math.inf if until is None else until) - _RECENT
     rest = [one for one in every if one not in mine and one["at"] > since]
     return handoff, _others(line, rest, is_over, tell)
+
+
+def unmuted_handoff(
+    stored: Sequence[Stint], outlook: Outlook, mutes: Mutes, *, others: bool = True
+) -> tuple[Handoff, list[OtherLine], set[str]]:
+    """A muted handoff takes along what came before it, but not the work that has been done since.
+    The last is what `choose_handoff` has drawn on."""
+    after = 0.0
+    while True:
+        drawn_on: set[str] = set()
+        handoff, rest = choose_handoff(stored, outlook, drawn_on, others=others, after=after)
+        if not (handoff and mutes.has("handoff", key_of(handoff, stored), START)):
+            return handoff, rest, drawn_on
+        after = handoff["ended_at"]
+
+
+def key_of(handoff: Handoff, stored: Sequence[Stint]) -> str:
+    """A session's id changes once the store has a record of it, and its key does not."""
+    given = handoff.get("session_id", "")
+    return next((one["key"] for one in stored if one["session_id"] == given and one["key"]), given)
 
 
 def described(stint: Stint) -> Handoff:
@@ -191,11 +215,15 @@ def judge(outlook: Outlook) -> Callable[[Stint], bool]:
         if not (checkout and checkout.common_dir and stint["branch"]):
             return False
         # Of a branch in someone else's clone, being absent here says nothing.
-        here = stint["worktree"] == line.worktree or _is_gone_worktree(stint)
+        here = is_of_this_clone(line, stint)
         branch = line.branch if stint["branch"] in line.former else stint["branch"]
         return branches(checkout).is_over(branch, stint["at"], was_here=here)
 
     return is_over
+
+
+def is_of_this_clone(line: Line, stint: Stint) -> bool:
+    return stint["worktree"] == line.worktree or _is_gone_worktree(stint)
 
 
 def _is_gone_worktree(stint: Stint) -> bool:
@@ -225,7 +253,7 @@ def _of_line(line: Line, every: Sequence[Stint]) -> list[Stint]:
 
 def _is_of_namesake(line: Line, stint: Stint) -> bool:
     """A branch that was fetched is older than its checkout here, so only local work tells."""
-    here = stint["worktree"] == line.worktree or _is_gone_worktree(stint)
+    here = is_of_this_clone(line, stint)
     return here and stint["branch"] == line.branch and stint["at"] < line.since
 
 

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 from typing import Annotated, Literal
 
 from typing_extensions import TypedDict
@@ -21,10 +20,11 @@ from forelore.sessions.browsing import Heading, heading
 from forelore.sessions.grounds import Grounds, ItemInfo
 from forelore.sessions.handoffs import SessionInfo, describe
 from forelore.store import sessions
-from forelore.store.captured import advice, exchanges
+from forelore.store.captured import advice, exchanges, origins
 from forelore.store.captured import sessions as captured
 from forelore.store.captured.advice import Item, Reply
 from forelore.store.captured.origins import Project
+from forelore.store.captured.sessions import Span
 from forelore.text import session_key
 
 _WAIT = 3.0
@@ -56,6 +56,8 @@ class Turn(TypedDict):
     edited: list[str]
     promoted: bool
     replies: list[ReplyInfo]
+    replies_known: bool
+    """Not of a turn that was read from a transcript, or has outlasted its replies."""
 
 
 class Record(TypedDict):
@@ -63,6 +65,10 @@ class Record(TypedDict):
     turns: list[Turn]
     earlier: int
     """How many come before those that are given."""
+    root: str
+    """The checkout that it worked in, if its turns are here."""
+    server: str
+    """The team's, if that is the store which has its `records`."""
 
 
 class Records(TypedDict):
@@ -95,9 +101,15 @@ def get_session(
                 f"There is no session {secrets.redact(key)}. It may have expired or been erased."
             )
         found = heading(None, None, stored["records"], stored["active_at"])
-        return {"session": found, "turns": [], "earlier": 0}
+        return {
+            "session": found,
+            "turns": [],
+            "earlier": 0,
+            "root": "",
+            "server": ctx.settings.joined,
+        }
     outline = captured.outline(own, span.session)
-    there = _beside(ctx, outline.worktree)
+    there = _beside(ctx, outline.root)
     with suppress(ForeloreError):
         stored = _stored(there, f"{outline.host}:{span.session}")
     times = advice.turn_times(own, span.session)
@@ -105,12 +117,13 @@ def get_session(
     replies = advice.replies(own, span.session, shown[0], shown[-1])
     items = advice.items_of(own, [one.seq for one in replies])
     grounds = Grounds(there, own, span, items)
-    turns = _turns(own, span.session, shown, _replies(replies, items, grounds))
+    turns = _turns(own, span, shown, _replies(replies, items, grounds))
     found = heading(own, span, stored["records"] if stored else [])
     if len(times) <= limit:
         said = (item for turn in turns for one in turn["replies"] for item in one["items"])
         found["followed"] = sum(bool(item["followed"]) for item in said)
-    return {"session": found, "turns": turns, "earlier": max(len(times) - limit, 0)}
+    earlier, server = max(len(times) - limit, 0), there.settings.joined
+    return Record(session=found, turns=turns, earlier=earlier, root=outline.root, server=server)
 
 
 class ReadRecords(Request[Records | None]):
@@ -137,10 +150,8 @@ def _latest(ctx: Context, place: Place) -> str:
     return max(spans, key=lambda one: (bool(one.turns), one.active_at)).session
 
 
-def _beside(ctx: Context, worktree: str) -> Context:
-    """With the store that the session used, which may be a team's."""
-    there = ctx.at(Path(worktree)) if worktree and Path(worktree).is_dir() else ctx
-    there = there.acting_as(there.caller)
+def _beside(ctx: Context, root: str) -> Context:
+    there = projects.beside(ctx, root).acting_as(ctx.caller)
     there.patience = Patience(_WAIT, time.time() + _WAIT)
     return there
 
@@ -168,10 +179,10 @@ def _replies(
 
 
 def _turns(
-    own: Project, session: str, times: list[float], replies: dict[float, list[ReplyInfo]]
+    own: Project, span: Span, times: list[float], replies: dict[float, list[ReplyInfo]]
 ) -> list[Turn]:
-    turns = []
-    for one in exchanges.between(own, session, times[0], times[-1]):
+    turns, unheard = [], origins.from_transcripts(own, span.origin, times[0], times[-1])
+    for one in exchanges.between(own, span.session, times[0], times[-1]):
         files = exchanges.files(own, one.seq or 0)
         turns.append(
             Turn(
@@ -184,6 +195,7 @@ def _turns(
                 edited=[path for path, edited in files.items() if edited],
                 promoted=one.used_at is None,
                 replies=replies.pop(one.at, []) if one.kind == "turn" else [],
+                replies_known=one.at > exchanges.oldest() and one.at not in unheard,
             )
         )
     blank = Turn(
@@ -196,6 +208,7 @@ def _turns(
         edited=[],
         promoted=False,
         replies=[],
+        replies_known=True,
     )
     turns += [blank | {"at": at, "replies": some} for at, some in replies.items()]
     return sorted(turns, key=lambda one: one["at"])

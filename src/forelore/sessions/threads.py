@@ -6,14 +6,15 @@ from typing import Annotated
 from typing_extensions import TypedDict
 
 from forelore.access import receipts
+from forelore.access.lines import line_on
 from forelore.access.place import Place
-from forelore.access.repositories import named
+from forelore.access.repositories import checkout_of, named
 from forelore.access.scope import read_view
 from forelore.backend import Request, send
 from forelore.context import Context
 from forelore.errors import NotFoundError, ValidationError
 from forelore.guards import secrets
-from forelore.limits import MAX_REASON, Distinct, FilePath, Id, Name, RepoName, Text
+from forelore.limits import MAX_PATH, MAX_REASON, Distinct, FilePath, Id, Name, RepoName, Text
 from forelore.operation import operation
 from forelore.records import View
 from forelore.sessions import stints
@@ -25,6 +26,7 @@ from forelore.text import shorten
 
 MOST_SEARCHED = 2_000
 
+_Name = Annotated[str, Text(MAX_PATH)]
 _Words = Annotated[str, Text(MAX_REASON, required=True)]
 
 
@@ -46,11 +48,20 @@ def close_thread(
     workspace: Name | None = None,
     repo: RepoName | None = None,
     repo_root: FilePath | None = None,
+    branch: _Name | None = None,
+    package: _Name = "",
 ) -> Closed:
-    """Close an open thread, given its text or a part that no other has."""
+    """Close an open thread, given its text or a part that no other has.
+
+    Where several lines of work have it, it is closed on the checkout's, or else on that of `branch`
+    and `package`.
+    """
     place = named(ctx, Place(workspace, repo, repo_root))
-    outlook = outlook_at(ctx, place, line_of(ctx, place))
-    own, line, is_over = outlook.captured, outlook.line, judge(outlook)
+    line = line_of(ctx, place)
+    if branch is not None:
+        line = line_on(checkout_of(ctx, place), branch, package)
+    outlook = outlook_at(ctx, place, line)
+    own, is_over = outlook.captured, judge(outlook)
     # The words of a captured thread must not reach a team's server, so the choice is made here.
     every = send(ctx, Threads(place)) if ctx.has_store else []
     every += stints.with_threads(own, MOST_SEARCHED) if own else []

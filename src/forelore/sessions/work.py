@@ -1,21 +1,30 @@
 """A project's lines of work, each with the handoff that a session on it would get."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 
 from typing_extensions import TypedDict
 
-from forelore.access.lines import ANY_LINE, Line, line_at
+from forelore.access.lines import ANY_LINE, Line, line_at, line_on
 from forelore.access.place import Place
 from forelore.backend import send
+from forelore.capture.mutes import Mutes
 from forelore.context import Context
 from forelore.git import branches
 from forelore.git.checkout import Checkout
 from forelore.sessions import stints, threads
 from forelore.sessions.browsing import agent_title
 from forelore.sessions.listing import Latest
-from forelore.sessions.outlook import Handoff, Outlook, choose_handoff, judge
+from forelore.sessions.outlook import (
+    Handoff,
+    Outlook,
+    choose_handoff,
+    is_of_this_clone,
+    judge,
+    key_of,
+    unmuted_handoff,
+)
 from forelore.sessions.stints import Stint
 from forelore.store.captured.origins import Project
 
@@ -29,6 +38,9 @@ class LineOfWork(TypedDict):
     checked_out: bool
     active_at: float
     handoff: Handoff
+    is_private: bool
+    """Its handoff is from what was captured, and not from the store."""
+    muted: bool
 
 
 def lines_of_work(
@@ -38,27 +50,48 @@ def lines_of_work(
     repository has no sessions in the store."""
     stored = _stored(ctx, place) if place.repo and ctx.has_store else []
     here = line_at(checkout, checkout.root) if checkout else ANY_LINE
-    every = [*stored, *(_captured(own) if own else ())]
-    is_over, found = judge(Outlook(here, checkout)), list[LineOfWork]()
+    captured = list(_captured(own)) if own else []
+    every, keys = [*stored, *captured], {one["key"] for one in captured}
+    is_over, mutes = judge(Outlook(here, checkout)), Mutes(own)
+    names, found = _Names(checkout), list[LineOfWork]()
     for last in islice(_latest_of_each(every), _MOST_JUDGED):
         if len(found) == MOST_LINES or is_over(last):
             continue
-        line = _line(last, here, checkout)
-        # Of a branch in another clone, being absent from this one says nothing.
-        beside = checkout if line.worktree == here.worktree else None
-        handoff, _ = choose_handoff(stored, Outlook(line, beside, own), others=False)
-        if handoff and not any(_is_same(handoff, one["handoff"]) for one in found):
-            handoff["agent"] = agent_title(handoff["agent"])
-            found.append(
-                LineOfWork(
-                    branch=line.branch,
-                    package=handoff["package"],
-                    checked_out=bool(beside and line.worktree and line.branch == here.branch),
-                    active_at=last["at"],
-                    handoff=handoff,
-                )
+        outlook = _outlook(last, here, names, own)
+        told = unmuted_handoff(stored, outlook, mutes, others=False)[0]
+        handoff = told or choose_handoff(stored, outlook, others=False)[0]
+        if not handoff or any(_is_same(handoff, one["handoff"]) for one in found):
+            continue
+        handoff["agent"], branch = agent_title(handoff["agent"]), outlook.line.branch
+        found.append(
+            LineOfWork(
+                branch=branch,
+                package=handoff["package"],
+                checked_out=bool(outlook.checkout and names.local.get(branch)),
+                active_at=last["at"],
+                handoff=handoff,
+                is_private=handoff["captured"] and key_of(handoff, stored) in keys,
+                muted=not told,
             )
+        )
     return found
+
+
+class _Names:
+    """What a checkout's branches are called now."""
+
+    def __init__(self, checkout: Checkout | None) -> None:
+        self.checkout = checkout
+        self.local = branches.local(checkout) if checkout and checkout.common_dir else {}
+
+    def of(self, branch: str) -> str:
+        return branch if not branch or branch in self.local else self._renamed.get(branch, branch)
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        if not (checkout := self.checkout):
+            return {}
+        return {old: new for new in self.local for old in branches.former_names(checkout, new)}
 
 
 def _stored(ctx: Context, place: Place) -> list[Stint]:
@@ -81,14 +114,12 @@ def _latest_of_each(every: list[Stint]) -> Iterator[Stint]:
     return iter(latest.values())
 
 
-def _line(stint: Stint, here: Line, checkout: Checkout | None) -> Line:
-    branch, package = stint["branch"], stint["package"]
-    if branch and branch in (here.branch, *here.former):
-        return replace(here, package=package)
-    is_local = checkout and branch and stint["worktree"] == here.worktree
-    since = branches.created_at(checkout, branch) if checkout and is_local else 0.0
-    # A line without a worktree would take in every branch.
-    return Line(branch, stint["worktree"] or branch, package, (), since)
+def _outlook(stint: Stint, here: Line, names: _Names, own: Project | None) -> Outlook:
+    branch, worktree, package = stint["branch"], stint["worktree"], stint["package"]
+    if here.worktree and branch and (branch == here.branch or is_of_this_clone(here, stint)):
+        return Outlook(line_on(names.checkout, names.of(branch), package), names.checkout, own)
+    # Of a branch in another clone, being absent from this one says nothing.
+    return Outlook(Line(branch, worktree or branch, package), None, own)
 
 
 def _is_same(one: Handoff, other: Handoff) -> bool:

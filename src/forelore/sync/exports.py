@@ -14,7 +14,6 @@ from typing_extensions import TypedDict
 from forelore import atomic
 from forelore.access import receipts
 from forelore.access.scope import everything, fetch_workspace, workspaces_in
-from forelore.capture import erasure as told
 from forelore.context import Context
 from forelore.errors import NotFoundError, UnavailableError, ValidationError
 from forelore.knowledge import erasure as indexes
@@ -22,6 +21,7 @@ from forelore.limits import FilePath, Name
 from forelore.memory.erasure import Reach, remove_drafts, scrub, scrub_is_due
 from forelore.operation import operation
 from forelore.search.index import backfill, models
+from forelore.sessions import erasure as told
 from forelore.settings import Settings
 from forelore.store import engines, meta
 from forelore.store.engines import open_database, store_exists

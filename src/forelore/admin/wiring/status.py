@@ -1,5 +1,7 @@
 """Whether each host's hooks really run, from its settings and from the traces that hooks leave."""
 
+import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -12,7 +14,7 @@ from forelore.errors import ForeloreError
 from forelore.operation import operation
 from forelore.sessions import runs
 
-State = Literal["running", "silent", "stalled", "no_hooks", "not_connected", "unreadable"]
+State = Literal["running", "silent", "stalled", "broken", "no_hooks", "not_connected", "unreadable"]
 
 _MOST_PROJECTS = 20
 
@@ -22,7 +24,7 @@ class HostStatus(TypedDict):
     label: str
     state: State
     """`silent`: it has hooks, and none has ever run. `stalled`: it has been started for days since
-    the last one."""
+    the last one. `broken`: the program that they run is gone."""
     last_hook_at: float | None
     advice: str
     command: str
@@ -51,7 +53,7 @@ def host_status(ctx: Context) -> Hosts:
         started, ran = (runs.last_run(name, part, folder) for part in ("server", "hook"))
         state, advice = _state(name, roots, started, ran)
         if state != "not_connected" or adapters.is_installed(name):
-            needs_it = state in ("no_hooks", "not_connected")
+            needs_it = state in ("broken", "no_hooks", "not_connected")
             found.append(
                 HostStatus(
                     name=name,
@@ -82,6 +84,9 @@ def _state(
             )
         except ForeloreError as error:
             problem = problem or str(error)
+            continue
+        if (gone := _gone(found.hook_commands)) and not runs.is_recent(ran):
+            return "broken", f"They run {gone}, which is gone."
         if has_hooks:
             break
     # Hooks may be set where Forelore does not look, such as in a company's settings.
@@ -94,3 +99,13 @@ def _state(
     if has_server:
         return "no_hooks", "It can ask Forelore, but is told nothing unasked."
     return "not_connected", ""
+
+
+def _gone(commands: list[str | list[str]]) -> str:
+    """A bare name is left alone, since the host's PATH may not be this process's."""
+    for command in commands:
+        with suppress(ValueError, IndexError):
+            program = Path((shlex.split(command) if isinstance(command, str) else command)[0])
+            if program.is_absolute() and not program.exists():
+                return str(program)
+    return ""

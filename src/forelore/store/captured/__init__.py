@@ -183,7 +183,11 @@ CREATE TABLE mutes (
     at REAL NOT NULL
 );
 """
-MIGRATIONS = (_FIRST_SCHEMA, _ADVICE)
+_ROOTS = """
+-- Where it was last seen. The exchanges of a folder without git name no worktree.
+ALTER TABLE origins ADD COLUMN root TEXT NOT NULL DEFAULT '';
+"""
+MIGRATIONS = (_FIRST_SCHEMA, _ADVICE, _ROOTS)
 """Append only."""
 
 

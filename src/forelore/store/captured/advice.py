@@ -2,9 +2,11 @@
 
 import json
 import time
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from forelore.store.captured.exchanges import oldest
 from forelore.store.captured.origins import Project
 from forelore.store.database import Store
 
@@ -86,8 +88,8 @@ def replies(own: Project, session: str, since: float, until: float) -> list[Repl
     """Of the turns that began in that time, in order."""
     rows = own.db.rows(
         f"SELECT {', '.join(Reply._fields)} FROM replies WHERE session = ?"
-        f" AND turn_at BETWEEN ? AND ? AND +{own.within} ORDER BY at",
-        (session, since, until),
+        f" AND turn_at BETWEEN ? AND ? AND at > ? AND +{own.within} ORDER BY at",
+        (session, since, until, oldest()),
     )
     return [one._replace(paths=json.loads(str(one.paths))) for one in map(Reply._make, rows)]
 
@@ -95,8 +97,11 @@ def replies(own: Project, session: str, since: float, until: float) -> list[Repl
 def turn_times(own: Project, session: str) -> list[float]:
     """When each of its turns began, whether a prompt or only a reply was kept of it."""
     mine = f"WHERE session = ?1 AND +{own.within}"
-    sql = f"SELECT at FROM exchanges {mine} UNION SELECT turn_at FROM replies {mine} ORDER BY 1"
-    return own.db.column(sql, (session,))
+    return own.db.column(
+        f"SELECT at FROM exchanges {mine} AND (used_at IS NULL OR +used_at > ?2)"
+        f" UNION SELECT turn_at FROM replies {mine} AND +at > ?2 ORDER BY 1",
+        (session, oldest()),
+    )
 
 
 def items_of(own: Project, replies: Collection[int | None]) -> list[Item]:
@@ -112,19 +117,32 @@ def items_of(own: Project, replies: Collection[int | None]) -> list[Item]:
 
 
 def tally(own: Project, session: str) -> Tally:
-    mine = f"WHERE session = ?1 AND +{own.within}"
+    mine = f"WHERE session = ?1 AND +at > ?2 AND +{own.within}"
     size = f"SELECT TOTAL(size) FROM replies {mine}"
     sql = f"SELECT COUNT(*), TOTAL(followed), ({size}) FROM {_ITEMS} {mine}"
-    return Tally(*map(int, own.db.rows(sql, (session,))[0]))
+    return Tally(*map(int, own.db.rows(sql, (session, oldest()))[0]))
 
 
-def set_followed(own: Project, session: str, followed: Collection[tuple[str, ...]]) -> None:
-    """Those of the session's items, by source, checkout and subject, and no others."""
+def set_followed(own: Project, session: str, outcomes: Mapping[tuple[str, ...], bool]) -> None:
+    """By source, checkout and subject. A session that is resumed after its journal is gone has
+    other items too, which stay as they are."""
     sql = f"SELECT items.seq, followed, source, root, subject FROM {_ITEMS} WHERE session = ?"
     rows = own.db.rows(sql, (session,))
-    if changed := [(not was, seq) for seq, was, *key in rows if was != (tuple(key) in followed)]:
+    changed = [(not was, seq) for seq, was, *key in rows if was != outcomes.get(tuple(key), was)]
+    if changed:
         with own.db.write():
             own.db.run_many("UPDATE items SET followed = ? WHERE seq = ?", changed)
+
+
+def quoted_commits(db: Store) -> dict[str, list[str]]:
+    """By checkout, the ids that are as long as a commit's."""
+    found = defaultdict(list)
+    for root, commit in db.rows(
+        "SELECT DISTINCT root, id FROM quotes JOIN items ON seq = item"
+        " WHERE LENGTH(id) IN (40, 64) AND root <> ''"
+    ):
+        found[root].append(commit)
+    return found
 
 
 def blank(db: Store, ids: Collection[str]) -> int:

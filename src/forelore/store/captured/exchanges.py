@@ -129,7 +129,7 @@ def sittings(own: Project, depth: int, branches: Sequence[str] | None = None) ->
         f" AND (used_at IS NULL OR +used_at > ?) ORDER BY at DESC LIMIT {depth:d})"
     ).format("" if branches is None else "AND branch = ?")
     each = [
-        (origin, *branch, _oldest())
+        (origin, *branch, oldest())
         for origin in own.origins
         for branch in ([()] if branches is None else zip(branches))
     ]
@@ -250,17 +250,18 @@ def expire(own: Project) -> None:
     """Of every project, since one that nobody works on has no session to do it."""
     with own.db.write(wait=False):
         old = f"SELECT seq FROM exchanges WHERE used_at <= ? LIMIT {_EXPIRED_AT_ONCE}"
-        own.db.run(f"DELETE FROM exchanges WHERE seq IN ({old})", (_oldest(),))
+        own.db.run(f"DELETE FROM exchanges WHERE seq IN ({old})", (oldest(),))
         old = f"SELECT seq FROM replies WHERE at <= ? LIMIT {_EXPIRED_AT_ONCE}"
-        own.db.run(f"DELETE FROM replies WHERE seq IN ({old})", (_oldest(),))
+        own.db.run(f"DELETE FROM replies WHERE seq IN ({old})", (oldest(),))
         own.db.run("DELETE FROM veils WHERE at <= ?", (time.time() - _VEIL_SECONDS,))
         own.db.run(
             "DELETE FROM attempts WHERE used_at <= IIF(worked = '', ?, ?)",
-            (time.time() - 86_400, _oldest()),
+            (time.time() - 86_400, oldest()),
         )
 
 
-def _oldest() -> float:
+def oldest() -> float:
+    """What was last used by then has expired, even before a hook has come to delete it."""
     return time.time() - KEPT_SECONDS
 
 
@@ -273,6 +274,6 @@ def _find(own: Project, where: str, params: Params, order: str = "at") -> list[E
     rows = own.db.rows(
         f"SELECT {', '.join(Exchange._fields)} FROM exchanges WHERE {where} AND +{own.within}"
         f" AND {own.by_then('ended_at')} AND (used_at IS NULL OR +used_at > ?) ORDER BY {order}",
-        [*params, _oldest()],
+        [*params, oldest()],
     )
     return [Exchange(*row) for row in rows]

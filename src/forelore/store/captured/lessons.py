@@ -71,6 +71,21 @@ def add_rule(own: Project, rule: Rule) -> None:
     own.db.insert("rules", rule._asdict(), key="id, exchange")
 
 
+def say_again(own: Project, rule_id: str, saying: Rule) -> None:
+    """It keeps all that the user has decided of it, its wording too."""
+    own.db.run(
+        "REPLACE INTO rules (origin, session, exchange, at, text, sure,"
+        " id, ended_at, rival, memory, wording, rank) SELECT ?, ?, ?, ?, ?, TRUE,"
+        " id, ended_at, rival, memory, wording, rank FROM rules WHERE id = ? LIMIT 1",
+        (saying.origin, saying.session, saying.exchange, saying.at, saying.text, rule_id),
+    )
+
+
+def reworded(own: Project) -> dict[str, str]:
+    """By id, how each rule that the user has worded anew was said."""
+    return dict(own.db.rows(f"SELECT id, text FROM rules WHERE {own.within} AND wording <> ''"))
+
+
 def change_rule(own: Project, rule_id: str, **values: object) -> None:
     own.db.update("rules", rule_id, values)
 

@@ -32,6 +32,15 @@ def assign(db: Store, mark: str, name: str) -> None:
     db.insert("origins", {"mark": mark, "project": name}, key="mark")
 
 
+def note_root(db: Store, mark: str, root: str) -> None:
+    if db.one("SELECT 1 FROM origins WHERE mark = ? AND root <> ?", (mark, root)):
+        db.run("UPDATE origins SET root = ? WHERE mark = ?", (root, mark))
+
+
+def root_of(db: Store, origin: int) -> str:
+    return str(db.value("SELECT root FROM origins WHERE seq = ?", (origin,)))
+
+
 def remark(db: Store, mark: str, new: str) -> None:
     db.run("UPDATE origins SET mark = ? WHERE mark = ?", (new, mark))
 
@@ -96,6 +105,12 @@ def has_seen(own: Project, session: str, at: float, mark: int) -> bool:
         " mark = ?2 OR (live_session = ?3 AND ABS(at - ?1) <= 5))"
     )
     return own.db.one(sql, (at, mark, session)) is not None
+
+
+def from_transcripts(own: Project, origin: int, since: float, until: float) -> set[float]:
+    """When the turns began that were read later, and not by a hook."""
+    sql = "SELECT at FROM seen WHERE origin = ? AND at BETWEEN ? AND ? AND live_session = ''"
+    return set(own.db.column(sql, (origin, since, until)))
 
 
 def veil_of(db: Store, session: str) -> bytes:
