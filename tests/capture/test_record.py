@@ -225,6 +225,16 @@ def test_an_erased_session_leaves_what_later_ones_were_told_of_it(service, shop,
         service.get_session("before")
 
 
+def test_a_session_that_was_broken_off_and_erased_does_not_come_back(service, shop):
+    (agent := Session(shop)).prompt(TASK)
+    agent.edit(JOB)
+    (record,) = service.get_session("one")["session"]["records"]
+    service.secure_erase(record["session_id"], confirmed=True)
+    service.erase_captured(session_id="one", confirmed=True)
+    assert Session(shop, "next").start() == ""
+    assert service.browse_sessions()["total"] == 0
+
+
 def test_an_erased_handoff_leaves_the_record(service, shop):
     written = service.start_session(repo_root=shop, agent="codex")["session_id"]
     service.end_session(written, summary="The quokka ledger is half done.")
@@ -274,4 +284,14 @@ def test_over_http_only_the_users_own_browser_gets_it(service, shop):
         assert showing(LOCAL) == list(calls)
         assert showing(TOKEN) == showing(teammate) == []
         assert server.call("store_revision", TOKEN).json()["captured"] == ""
+        # Programs come by this way, and the browser does not.
+        asked = {"name": "recall", "arguments": {"query": "quokka tables", "repo": "reports"}}
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": asked}
+        accept = {
+            "Authorization": f"Bearer {LOCAL}",
+            "Accept": "application/json, text/event-stream",
+        }
+        answer = server.post("/mcp", json=message, headers=accept).text
+        assert '"result"' in answer and "never touch" not in answer
+        assert "never touch" in server.call("recall", LOCAL, **asked["arguments"]).text
         assert showing(LOCAL, **{"X-Forwarded-For": "192.0.2.7"}) == []

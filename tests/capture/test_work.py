@@ -48,6 +48,11 @@ def test_each_open_branch_has_the_handoff_that_a_session_on_it_gets(service, rep
     ]
 
 
+def test_a_failure_that_is_too_vague_for_a_thread_stays_in_the_handoff(service, root):
+    Session(root).turn("Port the ledger", "Done. The tests still fail.", "vat.py")
+    assert "The tests still fail." in Session(root, "next").start()
+
+
 def test_a_line_follows_its_branch_and_a_thread_is_closed_on_that_line_alone(
     service, repo, root, tmp_path
 ):
@@ -111,6 +116,17 @@ def test_a_rewording_outlasts_the_rule_being_said_again_or_read_from_a_transcrip
     Recorder(own, "claude", "past", live=False).prompt(time.time() - 900, ANY_LINE, RULES[0])
     assert [one["text"] for one in service.list_rules(repo_root=root)["rules"]] == ["Use bun."]
     assert not service.get_session("past")["turns"][0]["replies_known"]
+
+
+def test_a_rule_keeps_track_of_its_memory_when_that_is_corrected(service, root, cli):
+    Session(root).turn(RULES[0], "Fine.")
+    (rule,) = service.list_rules(repo_root=root)["rules"]
+    corrected = service.correct(service.promote_captured(rule["id"])["id"], "Use yarn.")["id"]
+    assert service.get_project(repo="shop")["private"]["rules"][0]["memory_id"] == corrected
+    service.edit_rule(rule["id"], "Use bun.")
+    (memory,) = service.list_memories()["memories"]
+    assert memory["content"] == "Use bun."
+    assert f"forelore forget {memory['id']}" in cli("forget", rule["id"]).stdout
 
 
 def test_sessions_of_all_projects_are_listed_once_each_and_searched(store, tmp_path):

@@ -13,7 +13,7 @@ from forelore.access.scope import destination, read_view, repo_name_of
 from forelore.admin.repositories import list_repos
 from forelore.capture import projects
 from forelore.capture.muting import MuteInfo, mutes_of
-from forelore.capture.rules import RuleInfo, rule_info
+from forelore.capture.rules import RuleInfo, live_memory, rule_info
 from forelore.context import Context
 from forelore.errors import ForeloreError, ValidationError
 from forelore.git.checkout import Checkout, open_checkout
@@ -49,8 +49,6 @@ class StandingRule(RuleInfo):
     in_brief: bool
     """Otherwise there is no room for it, and it is said only at an action that it concerns."""
     session_id: str
-    memory_id: str
-    """The pinned memory that it was promoted to."""
 
 
 class SharedRule(TypedDict):
@@ -168,10 +166,9 @@ def _private(ctx: Context, own: Project | None, checkout: Checkout | None) -> Pr
     return Private(
         rules=[
             StandingRule(
-                **rule_info(one),
+                **rule_info(one._replace(memory=live_memory(ctx, one) or one.memory)),
                 in_brief=one.id in told,
                 session_id=one.session,
-                memory_id=one.memory,
             )
             for one in lessons.in_order(rules)
         ],

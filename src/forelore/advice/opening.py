@@ -29,6 +29,7 @@ BRIEF_TOKENS = 900
 """It is kept to by a bound that counts our own words in bytes, so less is really sent."""
 HANDOFF_BYTES = 1_400
 _KEY_MEMORIES = 8
+_ONLY_OTHERS = "These other lines of work were active in the last two weeks."
 _KEPT_APART = (
     "This checkout does not share the memories of one that it resembles. Tell the user: "
     "'forelore doctor' says which, and how to join them if they are one project."
@@ -100,7 +101,7 @@ def _handoff(now: Occasion, stored: list[Stint], outlook: Outlook) -> str:
     handoff, others, drawn_on = unmuted_handoff(stored, outlook, now.mutes)
     subject = key_of(handoff, stored)
     text = handoff_text(handoff, others, lambda text: byte_length(text) <= HANDOFF_BYTES)
-    why = "It is the latest handoff of this line of work." if handoff else "Other work is recent."
+    why = "It is the latest handoff of this line of work." if handoff else _ONLY_OTHERS
     return _noted(now, Item("handoff", subject, START, text, why, quotes=sorted(drawn_on)))
 
 

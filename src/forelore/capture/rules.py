@@ -1,6 +1,7 @@
 """The user's standing rules: listing, rewording, ordering and dropping them."""
 
 import time
+from contextlib import suppress
 from typing import Annotated
 
 from typing_extensions import TypedDict
@@ -10,7 +11,7 @@ from forelore.capture import projects
 from forelore.capture.screen import without_private
 from forelore.capture.veil import PRIVATE
 from forelore.context import Context
-from forelore.errors import NotFoundError, ValidationError
+from forelore.errors import ForeloreError, NotFoundError, ValidationError
 from forelore.guards import secrets
 from forelore.limits import Distinct, FilePath, Id, RepoName, Text, promptable
 from forelore.operation import operation
@@ -33,6 +34,8 @@ class RuleInfo(TypedDict):
     dropped: bool
     exchange: str
     """In which it was last said."""
+    memory_id: str
+    """The pinned memory that it was promoted to."""
 
 
 class Rules(TypedDict):
@@ -61,8 +64,7 @@ def edit_rule(ctx: Context, rule_id: Id, text: _Wording) -> RuleInfo:
     if PRIVATE in without_private(text)[0]:
         raise ValidationError("A rule is told to every session, so it cannot have a private part.")
     if memory and text != rule.text:
-        there = projects.beside(ctx, origins.root_of(every.db, rule.origin))
-        memory = _corrected(there, memory, text)
+        memory = _corrected(ctx, every, rule, text)
     own = _project_of(every, rule)
     with own.db.write():
         rules = {one.id: one for one in lessons.rules(own, ended=True)}
@@ -98,10 +100,15 @@ def order_rules(ctx: Context, rule_ids: Annotated[list[Id], Distinct(5_000)]) ->
 def drop_rule(
     ctx: Context, rule_id: Id, *, undo: bool = False, repo_root: FilePath | None = None
 ) -> RuleInfo:
-    """Stop giving agents a standing rule or, with `undo`, give it again."""
+    """Stop giving agents a standing rule or, with `undo`, give it again.
+
+    A memory that it was promoted to stays, and is named for as long as it is live.
+    """
     own, rule = fetch(ctx, rule_id, repo_root)
     rule = rule._replace(ended_at=None if undo else rule.ended_at or time.time())
     lessons.change_rule(own, rule.id, ended_at=rule.ended_at)
+    with suppress(ForeloreError):
+        rule = rule._replace(memory=live_memory(_store_of(ctx, own, rule), rule))
     return rule_info(rule)
 
 
@@ -121,21 +128,36 @@ def rule_info(rule: Rule) -> RuleInfo:
         "may_contradict": rule.rival or None,
         "dropped": rule.ended_at is not None,
         "exchange": rule.exchange,
+        "memory_id": rule.memory,
     }
+
+
+def live_memory(ctx: Context, rule: Rule) -> str:
+    """The memory that it was promoted to, or its correction. A merge has more than the rule."""
+    from forelore.memory.inspection import inspect
+
+    try:
+        chain = inspect(ctx, rule.memory)["chain"] if rule.memory and ctx.has_store else []
+    except NotFoundError:
+        return ""
+    versions, name = {one["id"]: one for one in chain}, rule.memory
+    while (found := versions.pop(name, None)) and found["ended_by"] in ("corrected", "promoted"):
+        name = found["successor"]
+    return name if found and not found["ended_by"] else ""
 
 
 def _project_of(every: Project, rule: Rule) -> Project:
     return origins.project(every.db, origins.name_of(every.db, rule.origin))
 
 
-def _corrected(ctx: Context, memory_id: str, text: str) -> str:
-    """Its new id. One that has been erased or has ended meanwhile is left so."""
-    from forelore.memory.inspection import get_memory
+def _store_of(ctx: Context, own: Project, rule: Rule) -> Context:
+    return projects.beside(ctx, origins.root_of(own.db, rule.origin))
+
+
+def _corrected(ctx: Context, own: Project, rule: Rule, text: str) -> str:
+    """Its memory's new id. One that has been erased or retired meanwhile is left so."""
     from forelore.memory.revisions import correct
 
-    try:
-        has_ended = get_memory(ctx, memory_id)["valid_to"] is not None
-    except NotFoundError:
-        return ""
-    reason = "its standing rule was reworded"
-    return memory_id if has_ended else correct(ctx, memory_id, text, reason=reason)["id"]
+    if not (memory_id := live_memory(there := _store_of(ctx, own, rule), rule)):
+        return rule.memory
+    return correct(there, memory_id, text, reason="its standing rule was reworded")["id"]

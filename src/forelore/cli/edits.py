@@ -64,11 +64,16 @@ def retire(memory_id: str, as_json: bool, **options: Any) -> None:
         return
     if memory_id.lower().startswith(rules.PREFIX):
         dropped = rules.drop_rule(open_context(), memory_id)
-        emit(dropped, as_json, lambda one: f"Dropped {one['id']}: {one_line(one['text'])}")
+        emit(dropped, as_json, _dropped)
         return
     _require_memory(memory_id)
     result = by_id.retire(open_context(), memory_id, **options)
     emit(result, as_json, lambda done: [f"Retired {done['id']}", *_note_left(memory_id)])
+
+
+def _dropped(rule: rules.RuleInfo) -> list[str]:
+    left = f"Its pinned memory still says it. To retire that: forelore forget {rule['memory_id']}"
+    return [f"Dropped {rule['id']}: {one_line(rule['text'])}", *[left] * bool(rule["memory_id"])]
 
 
 forget = click.Command(

@@ -15,6 +15,7 @@ from forelore.sessions import runs
 from forelore.sessions.handoffs import MAX_FILES, Activity, track
 from forelore.sessions.journal import Journal
 from forelore.sessions.occasion import Occasion
+from forelore.store.captured import origins
 
 
 def keep_up(now: Occasion) -> None:
@@ -25,7 +26,9 @@ def keep_up(now: Occasion) -> None:
         for earlier in journals.unsaved(journal.path.parent):
             with suppress(ForeloreError):
                 is_ours = ctx.at(earlier.recall_place("start")).settings.db == ctx.settings.db
-                if is_ours and not outage(ctx):
+                if _is_erased(ctx, earlier):
+                    earlier.mark_saved()
+                elif is_ours and not outage(ctx):
                     save_edits(ctx, earlier, late=True)
         now.once_delivered.append(lambda: journals.prune(journal.path.parent))
     # The agent's own `session` call joins the host session that was active last. A folder without
@@ -54,6 +57,14 @@ def save_edits(ctx: Context, journal: Journal, *, late: bool = False) -> None:
     saved = [_track(ctx, *where, journal, paths, late=late) for where, paths in records.items()]
     if all(saved):
         journal.mark_saved()
+
+
+def _is_erased(ctx: Context, journal: Journal) -> bool:
+    """A session that was broken off and then erased must not come back as a list of files."""
+    db = None
+    with suppress(ForeloreError):
+        db = projects.file(ctx)
+    return bool(db and origins.is_erased(db, journal.key, journal.active_at))
 
 
 def _track(

@@ -69,9 +69,12 @@ def listed_as_open(summary: str) -> list[str]:
 
 
 def without_open(answer: str) -> list[str]:
-    """Its other sentences."""
-    found = sentences(answer)
-    return running(one for one in found if not all(_is_open(one, part) for part in _split(one)))
+    """Its other sentences. "The tests still fail" names too little for a thread, and so stays."""
+
+    def is_thread(one: Sentence) -> bool:
+        return all(_is_open(one, part) and _subject(part) for part in _split(one))
+
+    return running(one for one in sentences(answer) if not is_thread(one))
 
 
 class Report:

@@ -75,6 +75,12 @@ def has_gap(own: Project, session: str, since: float, until: float) -> bool:
     return own.db.one(sql, (session, session, until, since)) is not None
 
 
+def is_erased(db: Store, session: str, until: float) -> bool:
+    """Whether all of a session up to that time has been."""
+    sql = "SELECT 1 FROM gaps WHERE session = ? AND since = 0 AND until >= ?"
+    return db.one(sql, (session, until)) is not None
+
+
 def add_gap(
     db: Store, origin: int | None, session: str | None, since: float, until: float | None
 ) -> None:
