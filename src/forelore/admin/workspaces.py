@@ -257,7 +257,7 @@ def _info(ctx: Context, workspace: Workspace) -> WorkspaceInfo:
     view = read_view(ctx, Place(workspace.name))._replace(session_id=ANY_SESSION)
     used, rows = (
         repos.used_in(ctx.db, [workspace.id]),
-        workspaces.row_counts(ctx.db, [workspace.id]),
+        workspaces.row_counts(ctx.db, [workspace.id], only=Contents.__annotations__),
     )
     issued = tokens.find(ctx.db) if ctx.caller.may("owner") else []
     return {

@@ -54,9 +54,12 @@ def sizes(db: Database, view: View) -> list[tuple[str, int, int, float, int]]:
     """Each source's id, documents and passages, time of last addition and newest `seq`."""
     seen, params = visible(view)
     return db.rows(
-        f"SELECT substr(document, 1, {ID_LENGTH}), COUNT(DISTINCT document), COUNT(*),"
-        " MAX(ingested_at), MAX(seq) FROM memories m WHERE document <> ''"
-        f" AND substr(document, 1, 4) = 'src_' AND {seen} GROUP BY 1",
+        # First, or SQLite reads every memory of the workspace to find them.
+        "WITH imported AS MATERIALIZED (SELECT seq FROM memories"
+        " WHERE document <> '' AND substr(document, 1, 4) = 'src_')"
+        f" SELECT substr(document, 1, {ID_LENGTH}), COUNT(DISTINCT document), COUNT(*),"
+        " MAX(ingested_at), MAX(m.seq) FROM imported CROSS JOIN memories m"
+        f" WHERE m.seq = imported.seq AND {seen} GROUP BY 1",
         params,
     )
 
