@@ -63,7 +63,7 @@ export function EraseSession({ session, server }: { session: Schemas["Heading"];
       )}
       {isLive(session, now) && (
         <Notice>
-          It may still be running. Its later turns are kept, unless you pause capture.
+          It may still be running. What it does from now on is captured, unless you pause that.
         </Notice>
       )}
       <p class="muted">
