@@ -48,7 +48,7 @@ SCREENS = (
     Screen(
         "Impact, as the agent gets it",
         f"impact?repo={REPO}&file={{file}}&view=agent&task=fix the build",
-        "pre",
+        ".evidence",
     ),
     Screen("Graph", "graph", ".canvas-status", "nodes"),
     Screen("Activity", "activity", ".trail li"),

@@ -33,7 +33,10 @@ def captured_sessions(service: MemoryService, root: Path, count: int) -> None:
     notes = [one["id"] for one in service.list_memories(limit=200)["memories"]]
     branches = [f"work-{at // _SESSIONS_A_BRANCH}" for at in range(total)]
     for branch in list(dict.fromkeys(branches))[-_OPEN_BRANCHES:]:
-        tip = _git(root, "commit-tree", "HEAD~3^{tree}", "-p", "HEAD", "-m", branch)
+        blob = _git(root, "hash-object", "-w", "--stdin", given=branch)
+        listing = f"{_git(root, 'ls-tree', 'HEAD~3')}\n100644 blob {blob}\t{branch}.txt\n"
+        tree = _git(root, "mktree", given=listing)
+        tip = _git(root, "commit-tree", tree, "-p", "HEAD~3", "-m", branch)
         _git(root, "branch", "--force", branch, tip)
     end = time.time() + 1
 
@@ -72,8 +75,10 @@ def captured_sessions(service: MemoryService, root: Path, count: int) -> None:
         track(ctx, checkout, Activity("claude", key, paths, began, at + 19, line=line))
 
 
-def _git(root: Path, *words: str) -> str:
+def _git(root: Path, *words: str, given: str = "") -> str:
     author = ("-c", "user.name=Benchmark", "-c", "user.email=benchmark@example.invalid")
     # A branch that is younger than the work on it would be taken for a namesake.
     env = os.environ | {"GIT_COMMITTER_DATE": f"{time.time() - _YEAR:.0f} +0000"}
-    return subprocess.check_output(["git", *author, *words], cwd=root, env=env, text=True).strip()
+    return subprocess.check_output(
+        ["git", *author, *words], cwd=root, env=env, input=given, text=True
+    ).strip()

@@ -165,3 +165,13 @@ def test_a_host_counts_as_running_only_once_a_hook_has_run(service, root, cli):
         hooks.read_text().replace(Path(sys.executable).name, "gone")
     )
     assert state() == "broken"
+
+
+def test_a_handoff_without_a_branch_hides_no_line(service, repo, root):
+    for branch in ("vat", "hotfix"):
+        repo.git("checkout", "-qb", branch, "main")
+        Session(root, branch).turn(f"Port the {branch} ledger", "Done.", "vat.py")
+        repo.commit(message=branch)
+    service.end_session(service.start_session(repo="shop")["session_id"], summary="Anywhere.")
+    lines = service.get_project(repo="shop")["lines"]
+    assert [one["handoff"]["summary"] for one in lines] == ["Anywhere.", "Done."]

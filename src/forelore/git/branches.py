@@ -1,8 +1,10 @@
 """Which branch is checked out, and whether another one's work has reached a trunk."""
 
+import functools
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from forelore import git
 from forelore.git.checkout import Checkout, first_line, git_dirs, shared_file
@@ -53,7 +55,6 @@ class Branches:
         self._checkout = checkout
         self._tips: dict[str, str] = {}
         self._trunks: dict[str, tuple[str, float]] = {}
-        self._verdicts: dict[tuple[str, str], bool] = {}
         self._spared = set(TRUNKS)
         columns = "--format=%(refname) %(objectname) %(committerdate:unix) %(symref)"
         listed = git.text(checkout.root, "for-each-ref", columns, _HEADS, "refs/remotes/") or ""
@@ -89,30 +90,34 @@ class Branches:
         return next((str(tip) for tip, at in reversed(moves) if int(at) < int(moment)), "")
 
     def _is_in(self, branch: str, trunk: str) -> bool:
-        if (branch, trunk) not in self._verdicts:
-            self._verdicts[branch, trunk] = self._compare(branch, trunk)
-        return self._verdicts[branch, trunk]
-
-    def _compare(self, branch: str, trunk: str) -> bool:
         checkout, tip = self._checkout, self._tips[branch]
-        if leads_to(checkout, tip, trunk):
-            # So does a branch whose work is not committed yet.
+        if (how := _taken_in(checkout, tip, trunk)) == "reached":
+            # So is a branch whose work is not committed yet.
             log = _reflog(checkout, branch)
             return "\tcommit" in log or (not log and tip != trunk)
-        # After a squash or a rebase, the trunk has had the branch's files but not its commits.
-        raw = ("diff-tree", "-r", "-z", "--no-renames", "--diff-filter=d", "--merge-base")
-        fields = (git.text(checkout.root, *raw, trunk, tip) or "").split("\0")
-        changes = list(zip(fields[::2], fields[1::2], strict=False))[:_MOST_COMPARED]
-        search = ("log", "-1", "--format=%h", trunk, f"^{tip}")
-        return bool(changes) and all(
-            git.text(checkout.root, *search, f"--find-object={about.split()[3]}", "--", path)
-            for about, path in changes
-        )
+        return how == "copied"
 
     def _logged(self, ref: str) -> float:
         with suppress(OSError):
             return Path(self._checkout.common_dir or "", "logs", ref).stat().st_mtime
         return 0.0
+
+
+@functools.lru_cache(maxsize=2_000)
+def _taken_in(checkout: Checkout, tip: str, trunk: str) -> Literal["reached", "copied", ""]:
+    """It is of two commits, so it never changes, and a dashboard asks again at every hook."""
+    if leads_to(checkout, tip, trunk):
+        return "reached"
+    # After a squash or a rebase, the trunk has had the branch's files but not its commits.
+    raw = ("diff-tree", "-r", "-z", "--no-renames", "--diff-filter=d", "--merge-base")
+    fields = (git.text(checkout.root, *raw, trunk, tip) or "").split("\0")
+    changes = list(zip(fields[::2], fields[1::2], strict=False))[:_MOST_COMPARED]
+    search = ("log", "-1", "--format=%h", trunk, f"^{tip}")
+    is_copied = bool(changes) and all(
+        git.text(checkout.root, *search, f"--find-object={about.split()[3]}", "--", path)
+        for about, path in changes
+    )
+    return "copied" if is_copied else ""
 
 
 def _short(ref: str) -> str:

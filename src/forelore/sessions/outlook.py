@@ -88,6 +88,8 @@ class Outlook(NamedTuple):
     own_key: str = ""
     """The reader's session, which needs no handoff from itself."""
     until: float | None = None
+    branches: Callable[[Checkout], Branches] | None = None
+    """For one that is among several of the same moment, which need not each ask git."""
 
     def back_to(self, moment: float | None) -> "Outlook":
         captured = self.captured and self.captured._replace(until=moment)
@@ -136,7 +138,7 @@ def choose_handoff(
     line's work is left out unless it ended `after` that time.
     """
     drawn_on = set() if drawn_on is None else drawn_on
-    line, _, own, own_key, until = outlook
+    line, _, own, own_key, until, _ = outlook
     captured = [stints.outline(one) for one in stints.sittings(own, line)] if own else []
     # The store knows only a session's last line, and of its turns only that they edited files.
     keys, ids = {one["key"] for one in captured}, {one["key"]: one["session_id"] for one in stored}
@@ -209,7 +211,7 @@ def described(stint: Stint) -> Handoff:
 def judge(outlook: Outlook) -> Callable[[Stint], bool]:
     """Whether a stint's branch is merged or gone. Git is asked only once that is in question."""
     checkout, line = outlook.checkout, outlook.line
-    branches = functools.cache(Branches)
+    branches = outlook.branches or functools.cache(Branches)
 
     def is_over(stint: Stint) -> bool:
         if not (checkout and checkout.common_dir and stint["branch"]):

@@ -1,7 +1,7 @@
 """A project's lines of work, each with the handoff that a session on it would get."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 
 from typing_extensions import TypedDict
@@ -52,14 +52,17 @@ def lines_of_work(
     here = line_at(checkout, checkout.root) if checkout else ANY_LINE
     captured = list(_captured(own)) if own else []
     every, keys = [*stored, *captured], {one["key"] for one in captured}
-    is_over, mutes = judge(Outlook(here, checkout)), Mutes(own)
+    known = cache(branches.Branches)
+    is_over, mutes = judge(Outlook(here, checkout, branches=known)), Mutes(own)
     names, found = _Names(checkout), list[LineOfWork]()
     for last in islice(_latest_of_each(every), _MOST_JUDGED):
         if len(found) == MOST_LINES or is_over(last):
             continue
-        outlook = _outlook(last, here, names, own)
-        told = unmuted_handoff(stored, outlook, mutes, others=False)[0]
-        handoff = told or choose_handoff(stored, outlook, others=False)[0]
+        outlook = _outlook(last, here, names, own)._replace(branches=known)
+        # A handoff that names no branch goes to every line. It is shown once, and hides none.
+        offered = [one for one in stored if _is_placed(one)] if found else stored
+        told = unmuted_handoff(offered, outlook, mutes, others=False)[0]
+        handoff = told or choose_handoff(offered, outlook, others=False)[0]
         if not handoff or any(_is_same(handoff, one["handoff"]) for one in found):
             continue
         handoff["agent"], branch = agent_title(handoff["agent"]), outlook.line.branch
@@ -107,11 +110,15 @@ def _captured(own: Project) -> Iterator[Stint]:
 
 def _latest_of_each(every: list[Stint]) -> Iterator[Stint]:
     """Work that names no branch or worktree counts for every line, and is none by itself."""
-    placed = [one for one in every if one["branch"] or one["worktree"]]
+    placed = [one for one in every if _is_placed(one)]
     latest: dict[tuple[str, str], Stint] = {}
     for one in sorted(placed or every, key=lambda one: -one["at"]):
         latest.setdefault((one["branch"] or one["worktree"], one["package"]), one)
     return iter(latest.values())
+
+
+def _is_placed(stint: Stint) -> bool:
+    return bool(stint["branch"] or stint["worktree"])
 
 
 def _outlook(stint: Stint, here: Line, names: _Names, own: Project | None) -> Outlook:
