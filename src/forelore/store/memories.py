@@ -268,7 +268,8 @@ def unimported(db: Database, view: View) -> list[Stored]:
 
 def first_written(db: Database, view: View, source: str | None, limit: int) -> list[Stored]:
     where, params = ("m.source = ?", [source]) if source else ("TRUE", [])
-    return _find(db, view, where, params, order="m.seq", limit=limit)
+    # For the sake of a plain `seq`'s order, SQLite would read every memory.
+    return _find(db, view, where, params, order="m.seq + 0", limit=limit)
 
 
 def page(
@@ -276,6 +277,9 @@ def page(
 ) -> list[Stored]:
     """Newest first. `after` is the `valid_from` and `seq` of the previous page's last."""
     where, params = _condition(db, wanted)
+    if where == "TRUE" and view.workspace_ids is None:
+        # SQLite then reads only the newest of each workspace, where it would sort them all.
+        where = "m.workspace_id IN (SELECT id FROM workspaces)"
     if after:
         where, params = f"{where} AND (m.valid_from, m.seq) < (?, ?)", [*params, *after]
     return _find(db, view, where, params, order=_NEWEST, limit=limit)

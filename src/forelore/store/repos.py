@@ -67,14 +67,14 @@ def every(db: Database) -> list[Repo]:
 
 
 def used_in(db: Database, workspace_ids: list[str]) -> set[str]:
+    """Each repository is looked up in an index, so the cost does not follow the memories."""
     where = f"workspace_id IN ({marks(workspace_ids)})"
-    return set(
-        db.column(
-            f"SELECT repo_id FROM memories WHERE {where} UNION SELECT repo_id FROM sessions"
-            f" WHERE {where} UNION SELECT id FROM repos WHERE {where}",
-            workspace_ids * 3,
-        )
+    uses = (
+        f"(SELECT 1 FROM {table} WHERE repo_id = repos.id AND {where} LIMIT 1) = 1"
+        for table in ("memories", "sessions")
     )
+    sql = f"SELECT id FROM repos WHERE {where} OR {' OR '.join(uses)}"
+    return set(db.column(sql, workspace_ids * 3))
 
 
 def ensure(db: Database, name: str, repo_id: str | None = None) -> Repo:

@@ -49,15 +49,18 @@ def page(
     """Each has all of `words` somewhere, though maybe in a part of a text that is not shown."""
     terms: list[tuple[str, Sequence[Any]]] = [_having(db, word) for word in words]
     if view.workspace_ids is not None:
-        terms.append((f"a.workspace_id IN ({marks(view.workspace_ids)})", view.workspace_ids))
+        # With a plus, SQLite reads several workspaces in order of time, and need not sort them.
+        plus = "+" * (db.engine == "sqlite" and len(view.workspace_ids) > 1)
+        terms.append((f"{plus}a.workspace_id IN ({marks(view.workspace_ids)})", view.workspace_ids))
     if after:
         terms.append(("a.ts <= ? AND (a.ts < ? OR a.id < ?)", (after[0], *after)))
     if target is not None:
         terms.append(("a.target = ?", (target,)))
     where = " AND ".join(sql for sql, _ in terms) or "TRUE"
+    newest = "ORDER BY a.ts DESC, a.id DESC"
+    found = f"SELECT {_COLUMNS} FROM audit a{_QUOTED * bool(words)} WHERE {where} {newest}"
     rows = db.rows(
-        f"SELECT {_COLUMNS}, {_IS_FURTHER} FROM audit a{_QUOTED * bool(words)} WHERE {where}"
-        f" ORDER BY a.ts DESC, a.id DESC LIMIT {limit:d}",
+        f"SELECT {_COLUMNS}, {_IS_FURTHER} FROM ({found} LIMIT {limit:d}) a {newest}",
         [value for _, values in terms for value in values],
     )
     return [Entry(AuditRow(*row[:-1]), bool(row[-1])) for row in rows]

@@ -1,6 +1,7 @@
 """Rows of `workspaces`."""
 
 import time
+from collections.abc import Container
 from typing import NamedTuple
 
 from forelore.store import imports, meta, tokens
@@ -105,7 +106,10 @@ def made_by(db: Database, moment: float) -> set[str]:
 
 
 def row_counts(
-    db: Database, workspace_ids: list[str], until: float | None = None
+    db: Database,
+    workspace_ids: list[str],
+    until: float | None = None,
+    only: Container[str] = TABLES,
 ) -> dict[str, int]:
     payload = "payload" if db.engine == "sqlite" else "CAST(payload AS json)"
     times = {
@@ -117,6 +121,8 @@ def row_counts(
     }
     counts = {}
     for table, moment in times.items():
+        if table not in only:
+            continue
         by_then, params = ("", ()) if until is None else (f" AND {moment} <= ?", (until,))
         sql = f"SELECT COUNT(*) FROM {table} WHERE workspace_id IN ({{}}){by_then}"
         counts[table] = sum(row[0] for row in db.rows_in(sql, workspace_ids, params))
