@@ -138,3 +138,13 @@ def test_a_team_token_gets_the_outline_and_no_text(service, repo, role):
         held.memory_graph(code=True, limit=1_000),
     )
     assert "quokka" not in str(answers) and "return 1" not in str(answers)
+
+
+def test_asking_about_lines_does_not_measure_an_ignored_file(service, repo):
+    repo.commit({"pager.py": PAGER, ".foreloreignore": "pager.py\n"})
+    repo.write({"pager.py": PAGER * 2})
+    asked = {"repo_root": repo.root, "lines": "900"}
+    assert [one["step"] for one in service.preview_advice("pager.py", **asked)["replies"]] == [
+        "read"
+    ]
+    assert not service.impact(["pager.py"], **asked).get("lines")

@@ -23,6 +23,7 @@ from forelore.errors import NotFoundError
 from forelore.git import patches
 from forelore.git.checkout import Checkout
 from forelore.git.files import WorkTree
+from forelore.git.ignore import IGNORE_FILE, IgnoreRules
 from forelore.impact.asked import lines_meant
 from forelore.limits import MAX_CONTENT, FilePath, RepoName, Text
 from forelore.models.counters import byte_length
@@ -80,12 +81,14 @@ def preview_advice(
     path = checkout.relative(file)
     if (content := WorkTree(checkout.root).read(path)) is None:
         raise NotFoundError(f"{path} is no file that an agent could read in this checkout.")
-    span = lines_meant(path, content, lines) if lines else None
+    # Hooks do not look inside such a file, so neither its length nor its edits are told.
+    is_open = not IgnoreRules(checkout.root, IGNORE_FILE).ignores(path)
+    span = lines_meant(path, content, lines) if lines and is_open else None
     with tempfile.TemporaryDirectory() as folder:
         session = _Rehearsal(ctx, File(checkout, path), task or "", Path(folder, "journal.jsonl"))
         replies = [session.reply("prompt")] if task else []
         replies.append(session.reply("read", ToolUse("Read", read=(path,), lines=span)))
-        if _is_edited(checkout, path):
+        if is_open and _is_edited(checkout, path):
             replies.append(session.reply("edit", ToolUse("Edit", edited=(path,))))
     unread = ["History is still being read, so there may be more to say."] * session.is_early
     return AdvicePreview(replies=replies, warnings=unread + left_out(ctx, checkout))
