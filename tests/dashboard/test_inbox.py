@@ -303,3 +303,17 @@ def test_a_failure_is_not_left_standing_beside_a_later_success(service, visit):
     said(screen, "Kept the newer. 1 item left.")
     expect(screen.locator(".toast")).to_have_count(0)
     screen.refused("CONNECTION_RESET")
+
+
+def test_a_long_inbox_is_drawn_as_the_keys_or_the_scrolling_reach_it(service, visit):
+    service.remember_many([{"content": f"Forum post {n}.", "source": "web"} for n in range(90)])
+    screen = visit(service)
+    screen.open("review")
+    screen.sees("90 items")
+    cards = screen.locator(".queue-item")
+    assert cards.count() < 60
+    screen.keyboard.type("j" * 30)
+    expect(cards.nth(30)).to_be_focused()
+    for at in (50, 70, 89):
+        cards.last.scroll_into_view_if_needed()
+        cards.nth(at).wait_for()

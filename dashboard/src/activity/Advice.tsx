@@ -31,7 +31,7 @@ function Totals({ help, estimated, receipt_count }: Savings) {
       {help && (
         <>
           <Stat
-            label="Told unasked"
+            label="Advice, besides briefs"
             value={number(help.told)}
             note={`To ${count(help.sessions, "session")} in ${help.kept_days} days`}
           />

@@ -11,6 +11,7 @@ import { Bulk } from "./Bulk";
 import { choicesOf } from "./choices";
 import { useCursor } from "./cursor";
 import { useDecisions } from "./decisions";
+import { useDrawn } from "./drawn";
 import { Entry } from "./Entry";
 import { latest, steps, type Step } from "./history";
 import { memoryOf, type Item } from "./items";
@@ -35,6 +36,7 @@ export function Queue({ items: loaded, total, pending, empty }: Props) {
   const items = useSteadyOrder(loaded, !!pending || isUndoing).filter((item) => !isSettled(item));
   const cursor = useCursor(items.map(({ id }) => id));
   const selection = useSelection(items.filter(({ kind }) => choicesOf(kind).length));
+  const { drawn, end } = useDrawn(cursor.at, items.length);
   const current = () => items.slice(cursor.position(), cursor.position() + 1);
   const left = total - (loaded.length - items.length);
   const last = steps.use() && latest();
@@ -104,7 +106,7 @@ export function Queue({ items: loaded, total, pending, empty }: Props) {
       </div>
       {!items.length && empty}
       <ul class="stack" aria-label="Inbox" ref={cursor.list}>
-        {items.map((item, position) => (
+        {items.slice(0, drawn).map((item, position) => (
           <Entry
             key={item.id}
             item={item}
@@ -117,6 +119,7 @@ export function Queue({ items: loaded, total, pending, empty }: Props) {
           />
         ))}
       </ul>
+      <div ref={end} hidden={drawn >= items.length} />
       <Bulk chosen={selection.chosen} onChoose={decide} onClear={selection.clear} />
     </>
   );

@@ -1,7 +1,7 @@
 import { BellOff, Check } from "lucide-preact";
 import { isOwner } from "../access";
 import { call, type Schemas } from "../data/api";
-import { capital, date, percent } from "../format";
+import { capital, percent } from "../format";
 import { here, to } from "../route";
 import { Badge, Button } from "../ui/controls";
 import { attempt } from "../ui/dialogs";
@@ -97,10 +97,9 @@ function Evidence({ item, project }: { item: Info; project?: Project }) {
         <details>
           <summary>Evidence</summary>
           <ul class="stack tight">
-            {commits.map(({ commit, at, subject, body }) => (
+            {commits.map(({ commit, date, subject, body }) => (
               <li key={commit}>
-                <code>{commit.slice(0, 8)}</code> {subject}{" "}
-                <span class="muted nowrap">{date(at)}</span>
+                <code>{commit.slice(0, 8)}</code> {subject} <span class="muted nowrap">{date}</span>
                 {body && <p class="prose muted">{body}</p>}
               </li>
             ))}

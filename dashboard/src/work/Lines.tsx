@@ -44,7 +44,7 @@ function LineOfWork({ project, line }: { project: Project; line: Line }) {
         {line.package && <code>{line.package}</code>}
         {line.checked_out && <Badge tone="accent">Checked out</Badge>}
         {line.muted && <Badge tone="warn">Marked not useful, so not told</Badge>}
-        <span class="grow" />
+        <span class="spacer" />
         <Audiences who={who} brief />
       </div>
       {handoff.asked && <p class="asked">{handoff.asked}</p>}

@@ -103,7 +103,7 @@ def _grounds(item: ItemInfo) -> Iterator[str]:
         yield f"Why: {item['why']}"
     for one in item["commits"]:
         if one["commit"][:8] not in item["text"]:
-            yield f"  {one['commit'][:8]} {day(one['at'])} {one_line(one['subject'])}"
+            yield f"  {one['commit'][:8]} {one['date']} {one_line(one['subject'])}"
     outcome = {True: f"Acted on: {item['followed_means']}", False: "No sign that it was acted on"}
     remarks = [
         "" if item["followed"] is None else outcome[item["followed"]],

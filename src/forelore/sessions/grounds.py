@@ -35,8 +35,8 @@ Kind = Source | Literal["rules", "handoff", "notice", "answer"]
 
 class CommitInfo(TypedDict):
     commit: str
-    at: float
-    """The author's time."""
+    date: str
+    """As `git log` shows it."""
     subject: str
     body: str
     """Only of a commit that the item is about."""
@@ -143,7 +143,7 @@ class Grounds:
         for one in filter(None, map(self._commits.get, _commits_of(item))):
             body = one.body if one.id == item.subject and not item.commits else ""
             cut = body if len(body) <= _LONGEST_BODY else shorten(body, _LONGEST_BODY)
-            yield CommitInfo(commit=one.id, at=one.time, subject=one.subject, body=cut)
+            yield CommitInfo(commit=one.id, date=one.date, subject=one.subject, body=cut)
 
     def _quoted_session(self, item: Item) -> str:
         if item.source in ("exchange", "fix"):
