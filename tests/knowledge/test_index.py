@@ -161,8 +161,8 @@ def test_a_commits_message_before_anything_is_indexed(service, repo, monkeypatch
     repo.git("revert", "--no-edit", made)
     checkout = open_checkout(repo.root)
     told = messages(service._ctx, checkout, [checkout.head, made])
-    assert told[made] == (made, 1_714_564_800, *WHY.split("\n\n"), "", "removal")
-    assert told[checkout.head][3:] == ("", made, "revert")
+    assert told[made] == (made, 1_714_564_800, *WHY.split("\n\n"), "", "removal", "2024-05-01")
+    assert told[checkout.head][3:6] == ("", made, "revert")
     served(service, repo)
     assert messages(service._ctx, checkout, [checkout.head, made]) == told
 

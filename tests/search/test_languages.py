@@ -106,6 +106,8 @@ def test_an_earlier_store_gets_the_new_terms(store):
         for passage in db.column("SELECT id FROM passages")[:2]:
             search_index.reword(db, passage, "former", 0)
         db.run("UPDATE passages SET traits = 0")
+        db.run("DROP TABLE reversals")
+        db.run("DROP INDEX audit_by_moment")
         db.run("DELETE FROM forelore_migrations WHERE version >= 4")
     migrations.migrate(db, back_up=False)
     assert [search_index.read(db, seq) for seq in (1, 2, 3)] == written
