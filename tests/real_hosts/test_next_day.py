@@ -1,5 +1,7 @@
 """No tool of Forelore's is called on day one, and another host knows it all on day two."""
 
+import json
+
 import pytest
 
 from tests.real_hosts.drivers import HOSTS
@@ -23,6 +25,12 @@ def test_the_rule_the_thread_and_the_file_are_in_the_first_request(desk, first, 
     day_two = two.run("Good morning.", ["Hello."])
     told = day_two.requests[0].text.partition("standing rules")[2]
     assert [part for part in KNOWN if part not in told] == []
+
+    # The user's record of that session has what its model really got.
+    turns = json.loads(desk.forelore("session", "show", "--json"))["turns"]
+    items = [item for turn in turns for reply in turn["replies"] for item in reply["items"]]
+    assert [item["source"] for item in items[:3]] == ["rules", "handoff", "memory"]
+    assert [item for item in items if item["text"] not in day_two.requests[0].text] == []
 
     # Both hosts have written transcripts of what the hooks have kept already.
     assert '"exchanges": 0' in desk.forelore("learn", "--yes", "--json", "--no-vectors")
