@@ -28,6 +28,14 @@ class Screen:
         self.page, self.url, self.errors = page, url, []
         page.on("console", lambda said: said.type == "error" and self.errors.append(said.text))
         page.on("pageerror", lambda error: self.errors.append(str(error)))
+        self.asked = set()
+        page.on("request", lambda request: self.asked.add(request.url.rpartition("/")[2]))
+
+    @property
+    def unexpected(self):
+        """A read that is under way when its subject is erased finds nothing."""
+        has_erased = self.asked & {"secure_erase", "erase_captured", "delete_workspace", "restore"}
+        return [error for error in self.errors if not (has_erased and "404" in error)]
 
     def __getattr__(self, name):
         return getattr(self.page, name)
@@ -156,7 +164,7 @@ def visit(window, server):
             return screens[-1]
 
         yield start
-        assert [error for screen in screens for error in screen.errors] == []
+        assert [error for screen in screens for error in screen.unexpected] == []
 
 
 @pytest.fixture

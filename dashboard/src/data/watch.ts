@@ -4,6 +4,7 @@ import { forget, revisionAtSignIn } from "../access";
 import { store } from "../store";
 import { call, type ApiError } from "./api";
 import { announce, type Cause } from "./changes";
+import { isErasing } from "./writes";
 
 const POLL_MS = 1000;
 
@@ -24,8 +25,10 @@ export function watch() {
           ["store", now.revision !== known.revision],
           ["captured", now.captured !== known.captured],
         ];
-        for (const [cause, hasMoved] of moved) if (hasMoved) announce(cause);
-        known = now;
+        if (!isErasing()) {
+          for (const [cause, hasMoved] of moved) if (hasMoved) announce(cause);
+          known = now;
+        }
         online.set(true);
       }
     } catch (error) {
